@@ -3,6 +3,7 @@
 from tichujax.agents import Agent, load_agent
 from tichujax.core import Env, State, available_envs, make
 from tichujax.errors import TichujaxError
+from tichujax.pictures import draw
 from tichujax.vector import VectorEnv
 
 __version__ = "0.1.0"
@@ -14,6 +15,7 @@ __all__ = [
     "TichujaxError",
     "VectorEnv",
     "available_envs",
+    "draw",
     "load_agent",
     "make",
 ]

@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast, dataclass_transform
 
@@ -17,6 +17,7 @@ from jax.typing import ArrayLike
 from tichujax import masks
 from tichujax.errors import TichujaxError
 from tichujax.ops import select
+from tichujax.scene import Scene, Seat
 from tichujax.structure import ActionStructure
 
 if TYPE_CHECKING:
@@ -55,6 +56,27 @@ class State(Struct):
     rewards: Array  # float32[num_players]: of the last step, in the game's points
     terminated: Array  # bool
     illegal: Array  # bool: an illegal action ended the episode
+
+    def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
+        """The table as `viewer` knows it, or with all hands open. The arrays are NumPy's.
+
+        A game overrides this to show its cards. `tichujax.draw` makes the picture.
+        """
+        due = None if self.terminated else int(self.current_player)
+        seats = tuple(Seat(name, to_act=seat == due) for seat, name in enumerate(names))
+        status = "The game is over" if due is None else f"{names[due]} to move"
+        return Scene(seats, viewer, status=status)
+
+    def _repr_svg_(self) -> str | None:
+        """For notebooks, which show the fields instead if this gives None."""
+        from tichujax.pictures import draw
+
+        if type(self).scene is State.scene:
+            return None
+        try:
+            return draw(self, limit=4).svg
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None  # the leaves are not a game's: shapes, say, or means
 
 
 S = TypeVar("S", bound=State)
