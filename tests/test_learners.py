@@ -181,3 +181,14 @@ def test_a_fifth_of_the_tables_have_an_older_team_drawn_evenly_from_the_past():
 
     drawn = jax.vmap(ages)(jax.random.split(jax.random.key(0), 1000))
     np.testing.assert_allclose(np.bincount(drawn.ravel())[1:] / drawn.size, 0.1, atol=0.015)
+
+
+def test_a_widened_network_scores_as_before():
+    env = tichujax.make("tichu")
+    narrow = tichujax.load_agent("pretrained", env).network
+    wide = learn.PPOConfig(init="pretrained", widen=2).learner().initial_network()
+    assert wide.hidden == tuple(2 * width for width in narrow.hidden)
+    assert wide.trunk.layers[-1].kernel[...].any(0).all()
+    inputs = np.random.default_rng(0).random((5, narrow.trunk.layers[0].in_features)), [1.0]
+    for before, after in zip(narrow(*inputs), wide(*inputs), strict=True):
+        np.testing.assert_allclose(before, after, atol=1e-3, rtol=1e-3)

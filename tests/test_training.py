@@ -135,6 +135,7 @@ def test_a_run_is_never_overwritten_unasked(copy, capsys):
         ("--seed -1", "seed must be"),
         ("--game skat", "unknown game 'skat'"),
         ("--kl 1", "needs --init"),
+        ("--widen 2", "needs --init"),
         ("--init nowhere", "no weights at nowhere"),
         ("--resume", "no ppo run"),
         ("--resume --out nowhere", "no run to resume"),

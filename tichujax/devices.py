@@ -1,4 +1,4 @@
-"""Spreading work over the local devices, each with its own share of the data."""
+"""Spreading work over the devices, each with its own share of the data."""
 
 import contextlib
 import os
@@ -10,6 +10,8 @@ import jax
 import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from tichujax.errors import TichujaxError
 
 T = TypeVar("T")
 
@@ -32,37 +34,63 @@ def _cores() -> int:
 
 
 class Devices:
-    """As many of the local devices as can share `items` evenly."""
+    """As many devices of every process as can share `items` evenly."""
 
-    def __init__(self, items: int) -> None:
-        devices = jax.local_devices()
-        self.count = max(n for n in range(1, len(devices) + 1) if items % n == 0)
-        self.mesh = Mesh(np.array(devices[: self.count]), (_AXIS,))
+    def __init__(self, items: int, name: str = "the batch") -> None:
+        self.processes = jax.process_count()
+        if items % self.processes:
+            raise TichujaxError(
+                f"{name} must be a multiple of the {self.processes} processes, not {items}"
+            )
+        counts = range(1, jax.local_device_count() + 1)
+        self.local = max(n for n in counts if items // self.processes % n == 0)
+        self.count = self.local * self.processes
+        by_process = [jax.local_devices(p)[: self.local] for p in range(self.processes)]
+        self.mesh = Mesh(np.ravel(by_process), (_AXIS,))
 
     def __str__(self) -> str:
         first = self.mesh.devices[0]
         kind = "CPU" if first.platform == "cpu" else first.device_kind
-        return f"the {kind}" if self.count == 1 else f"{self.count} {kind} devices"
+        where = f" in {self.processes} processes" if self.processes > 1 else ""
+        return f"the {kind}" if self.count == 1 else f"{self.count} {kind} devices{where}"
 
-    def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
+    def spread(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
         """Run `function` on each device. `inputs` and `outputs` say what is WHOLE or SPLIT."""
-        spread = jax.shard_map(
+        return jax.shard_map(
             function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
-        if self.mesh.devices[0].platform == "cpu" and self.count >= _cores():
+
+    def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
+        """`spread`, compiled."""
+        if self.mesh.devices[0].platform == "cpu" and self.local >= _cores():
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
         return jax.jit(
-            spread, in_shardings=self.places(inputs), out_shardings=self.places(outputs), **options
+            self.spread(function, inputs, outputs),
+            in_shardings=self._places(inputs),
+            out_shardings=self._places(outputs),
+            **options,
         )
-
-    def places(self, specs: Any) -> Any:
-        return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), specs)
 
     def compile(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
         """`jit`, for arguments that may come from anywhere: they would be compiled for anew."""
-        compiled = self.jit(function, inputs, outputs)
-        return lambda *arguments: compiled(*jax.device_put(arguments, self.places(inputs)))
+        compiled, places = self.jit(function, inputs, outputs), self._places(inputs)
+        return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
+
+    def _places(self, specs: Any) -> Any:
+        return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), specs)
+
+    def _put(self, place: NamedSharding, tree: T) -> T:
+        if self.processes == 1:
+            return jax.device_put(tree, place)
+
+        def put(x: Any) -> Array:
+            if isinstance(x, Array) and not x.is_fully_addressable:
+                return x
+            # Every process holds the same whole array, and gives its devices their parts.
+            return jax.make_array_from_callback(np.shape(x), place, np.asarray(x).__getitem__)
+
+        return jax.tree.map(put, tree)
 
     # Inside such a function
 

@@ -18,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from tichujax.ops import on_cpu
 from tichujax.unroll import NotUnrollable, Scalar, evaluate, in_order, unroll
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,7 +35,7 @@ def kernel(function: F) -> F:
 
         def run(*args: Any) -> Any:
             try:
-                return as_one_loop(bound, *args) if _on_cpu() else bound(*args)
+                return as_one_loop(bound, *args) if on_cpu() else bound(*args)
             except NotUnrollable:  # a later JAX may trace to new operations: that costs only speed
                 return bound(*args)
 
@@ -46,7 +47,7 @@ def kernel(function: F) -> F:
 
 def stored(x: Array) -> Array:
     """`x`, kept out of the loop that uses it: a look-up inside a kernel stops its vectorising."""
-    if not _on_cpu():
+    if not on_cpu():
         return x
     if jax.__version_info__ >= (0, 12):
         return lax.optimization_barrier(x)
@@ -103,10 +104,6 @@ def _in_reduction(
 
     twice = [lax.broadcast(word, (2,)) for word in (_INPUTS, *padded(words))]
     return lax.reduce(twice, [_EMPTY] * len(twice), merge, (0,))[1:]
-
-
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
 
 
 # Values cross the loop's boundary as 32-bit words: LLVM vectorises only so many streams.

@@ -34,12 +34,19 @@ def lookup(table: np.ndarray | Array, *index: ArrayLike) -> Array:
     return jnp.asarray(table).at[wide].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
 def rarely(condition: Array, make: Callable[[Any], T], argument: Any, otherwise: T) -> T:
     """`make(argument) if condition else otherwise`, for a costly `make` that is seldom needed.
 
     Under `vmap`, `lax.cond` runs both branches for the whole batch. This gathers the rows
-    that need `make` and runs it on those alone, a small chunk at a time.
+    that need `make` and runs it on those alone, a small chunk at a time. An accelerator
+    would have to wait for the host to decide on each chunk, so there all rows are made.
     """
+    if not on_cpu():
+        return select(condition, make(argument), otherwise)
 
     @jax.custom_batching.custom_vmap
     def single(condition: Array, argument: Any, otherwise: T) -> T:

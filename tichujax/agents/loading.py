@@ -1,4 +1,4 @@
-"""Finding an agent by name."""
+"""Finding an agent by name, and saving one so that it can be found."""
 
 import importlib
 import inspect
@@ -23,11 +23,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     """
     if isinstance(name, str) and name in _BASELINES:
         return _BASELINES[name](env)
-    if name == "pretrained":
-        name = _PRETRAINED / f"{env.family}.safetensors"
-        if not name.exists():
-            raise TichujaxError(f"there is no pretrained agent for {env.id}")
-    path = Path(name).expanduser()
+    path = weights_of(name, env)
     if not name or not path.exists():
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
@@ -40,6 +36,31 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     from tichujax.agents.weights import load_network
 
     return NetworkAgent(load_network(path, env), env)
+
+
+def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
+    """Where a trained agent's name leads."""
+    if name != "pretrained":
+        return Path(name).expanduser()
+    if not (path := _PRETRAINED / f"{env.family}.safetensors").exists():
+        raise TichujaxError(f"there is no pretrained agent for {env.id}")
+    return path
+
+
+def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
+    """Write a network agent's weights to a file that `load_agent` and `--init` read."""
+    from tichujax.agents.policy import NetworkAgent
+    from tichujax.agents.weights import save_network
+
+    if not isinstance(agent, NetworkAgent):
+        raise TichujaxError(f"only a trained agent has weights to save, not {type(agent).__name__}")
+    if agent.network.moves.kernel.ndim != 2:
+        raise TichujaxError("this is a batch of agents; take one with jax.tree.map")
+    file = Path(path).expanduser()
+    if file.is_dir():
+        raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    save_network(file, agent.network, agent.env)
 
 
 def _import_agent(name: str, env: Env) -> Agent:

@@ -68,3 +68,15 @@ class PolicyNetwork(nnx.Module):
         for i, feature in enumerate(move_features, start=2):
             moves += own[..., i, None] * feature
         return Scores(moves, self.variants(h), own[..., 0] + _FIRST_FORECAST, own[..., 1])
+
+
+def widened(network: PolicyNetwork, env: Env, factor: int, seed: int) -> PolicyNetwork:
+    """A wider network with the same scores: no old unit or output reads a new unit yet."""
+    wide = PolicyNetwork(env, [factor * width for width in network.hidden], nnx.Rngs(seed))
+
+    def inherit(new: Array, old: Array) -> Array:
+        new = new.at[..., : old.shape[-1]].set(0)
+        return new.at[tuple(map(slice, old.shape))].set(old)
+
+    leaves, tree = jax.tree.flatten(wide)
+    return jax.tree.unflatten(tree, map(inherit, leaves, jax.tree.leaves(network)))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tichujax import hosts
 from tichujax.cli.terminal import parse
 from tichujax.devices import use_a_device_for_each_core
 from tichujax.errors import TichujaxError
@@ -27,6 +28,14 @@ class _Where:
     """Go on with the run in --out, or else the latest under runs/, with its own settings."""
     overwrite: bool = False
     """Replace a run that is already in --out."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard, into the run's folder."""
+    coordinator: str | None = None
+    """To train on several hosts: the HOST:PORT at which process 0 listens."""
+    num_processes: int = 1
+    """How many processes train as one. Start each with the same flags, but for --process-id."""
+    process_id: int = 0
+    """This process's number, from 0."""
 
 
 def main(argv: Sequence[str]) -> None:
@@ -45,20 +54,34 @@ def main(argv: Sequence[str]) -> None:
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
     rest = _with_out(rest)
     flags = parse(flags_kind, rest, f"train {name}")
+    if flags.resume and flags.overwrite:
+        raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
+    _join(flags)
     if not flags.resume:
-        learn.train(_only(kind, flags), flags.out, overwrite=flags.overwrite)
+        config = _only(kind, flags)
+        learn.train(config, flags.out, overwrite=flags.overwrite, tensorboard=flags.tensorboard)
         return
 
     from tichujax.learn.folder import RunFolder
     from tichujax.learn.learner import check_unchanged
 
-    if flags.overwrite:
-        raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
-    folder = RunFolder(Path(flags.out).expanduser()) if flags.out else RunFolder.latest(kind)
-    saved = folder.read_config([kind])
-    asked = parse(flags_kind, rest, f"train {name}", flags_kind(**dataclasses.asdict(saved)))
-    check_unchanged(saved, asked, folder.path)
-    learn.resume(folder.path, **{kind.length_setting: getattr(asked, kind.length_setting)})
+    with hosts.together():
+        folder = RunFolder(Path(flags.out).expanduser()) if flags.out else RunFolder.latest(kind)
+        saved = folder.read_config([kind])
+        asked = parse(flags_kind, rest, f"train {name}", flags_kind(**dataclasses.asdict(saved)))
+        check_unchanged(saved, asked, folder.path)
+    length = {kind.length_setting: getattr(asked, kind.length_setting)}
+    learn.resume(folder.path, tensorboard=flags.tensorboard, **length)
+
+
+def _join(flags: _Where) -> None:
+    if flags.coordinator is not None:
+        if flags.num_processes < 2:
+            raise TichujaxError("--coordinator needs --num-processes of 2 or more")
+        print(f"process {flags.process_id} of {flags.num_processes}: connecting ...", flush=True)
+        hosts.join(flags.coordinator, flags.num_processes, flags.process_id)
+    elif (flags.num_processes, flags.process_id) != (1, 0):
+        raise TichujaxError("--num-processes and --process-id need --coordinator")
 
 
 def _with_out(argv: list[str]) -> list[str]:

@@ -86,9 +86,10 @@ class BC(Learner[BCConfig]):
         self._read()
         self._split()
 
-        fitting = max(len(self.training) // 32 // 8 * 8, 32)
+        unit = 8 * jax.process_count()
+        fitting = max(len(self.training) // 32 // unit, 4) * unit
         self.minibatch_size = min(config.minibatch_size, fitting)
-        self.devices = Devices(self.minibatch_size)
+        self.devices = Devices(self.minibatch_size, "--minibatch-size")
         minibatches = -(-len(self.training) // self.minibatch_size)
         self.iterations = -(-minibatches // _MINIBATCHES_AT_ONCE)  # in an epoch
         self.shape = self.minibatch_size, -(-minibatches // self.iterations)

@@ -1,4 +1,7 @@
-"""A run's folder: its settings, metrics, weights, learning curve and checkpoint."""
+"""A run's folder: its settings, metrics, weights, learning curve and checkpoint.
+
+Of several processes that train as one, all may read it, and only the leader writes.
+"""
 
 import contextlib
 import dataclasses
@@ -9,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tichujax import __version__, storage
+from tichujax import __version__, hosts, storage
 from tichujax.agents import weights
 from tichujax.errors import TichujaxError
+from tichujax.learn import board
 from tichujax.learn.learner import Config, Metrics
 
 _VERSION = 1  # of the folder: config.json, metrics.jsonl and the checkpoint
@@ -35,10 +39,12 @@ class RunFolder:
         self.weights_file = path / weights.FILE_NAME
         self.curve_file = path / "curve.png"
         self.events_file = path / "events.png"
+        self.board_folder = path / "tensorboard"
 
     @classmethod
     def claim_new(cls, config: Config) -> "RunFolder":
-        return cls(storage.new_folder(f"{config.name}-{config.game}"))
+        own = storage.new_folder(f"{config.name}-{config.game}") if hosts.leads() else None
+        return cls(Path(hosts.exchange(str(own))[0]))
 
     @classmethod
     def latest(cls, kind: type[Config]) -> "RunFolder":
@@ -48,6 +54,7 @@ class RunFolder:
                 return cls(path)
         raise TichujaxError(f"there is no {kind.name} run in runs/ to resume; name it with --out")
 
+    @hosts.leader_only
     def check_free(self, overwrite: bool) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise TichujaxError(f"{self.path} is a file, not a folder")
@@ -57,6 +64,7 @@ class RunFolder:
                 "--overwrite, or choose another --out"
             )
 
+    @hosts.leader_only
     def clear(self) -> None:
         """Remove the run's own files and nothing else, the checkpoint first."""
         for file in self._files():
@@ -64,11 +72,19 @@ class RunFolder:
 
     def _files(self) -> list[Path]:
         results = [self.weights_file, self.metrics_file, self.curve_file, self.events_file]
-        return [self.checkpoint_file, *results, self.config_file]
+        return [
+            self.checkpoint_file,
+            *results,
+            *board.event_files(self.board_folder),
+            self.config_file,
+        ]
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep a second process out. The system lifts the lock if this one is killed."""
+        """Keep a second run out. The system lifts the lock if this process is killed."""
+        if not hosts.leads():
+            yield
+            return
         self.path.mkdir(parents=True, exist_ok=True)
         with (self.path / ".lock").open("a") as file:
             if sys.platform != "win32":
@@ -84,6 +100,7 @@ class RunFolder:
 
     # Settings
 
+    @hosts.leader_only
     def write_config(self, config: Config) -> None:
         header = {"format_version": _VERSION, "tichujax": __version__, "learner": config.name}
         text = json.dumps(header | dataclasses.asdict(config), indent=2) + "\n"
@@ -107,6 +124,7 @@ class RunFolder:
 
     # Metrics
 
+    @hosts.leader_only
     def append_metrics(self, metrics: Metrics) -> None:
         with self.metrics_file.open("a") as file:
             file.write(json.dumps(metrics) + "\n")
@@ -123,11 +141,13 @@ class RunFolder:
             history = [dict(json.loads(line)) for line in lines]
         except (ValueError, TypeError) as error:
             raise TichujaxError(f"{self.metrics_file} is damaged: {error}") from None
-        storage.write_whole(self.metrics_file, b"".join(line + b"\n" for line in lines))
+        kept = b"".join(line + b"\n" for line in lines)
+        hosts.leader_only(storage.write_whole)(self.metrics_file, kept)
         return history
 
     # The checkpoint
 
+    @hosts.leader_only
     def write_checkpoint(self, carry: Any, position: Position, notes: dict[str, Any]) -> None:
         notes = notes | {"position": dataclasses.asdict(position)}
         storage.save_arrays(self.checkpoint_file, "checkpoint", _VERSION, carry, notes)

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from tichujax.agents.networks import PolicyNetwork
+from tichujax.agents.loading import weights_of
+from tichujax.agents.networks import PolicyNetwork, widened
 from tichujax.agents.weights import load_network
 from tichujax.arena.duplicate import check_seed
 from tichujax.core import make
@@ -32,7 +33,9 @@ class Config(ABC):
     hidden: tuple[int, ...] = (256, 128)
     """The widths of the policy's hidden layers. With --init, that network's are used."""
     init: str | None = None
-    """A run's folder or a weights file to start from."""
+    """A run's folder, a weights file or "pretrained", to start from."""
+    widen: int = 1
+    """Make the hidden layers of --init this many times as wide. It plays as before."""
     evals: int = 10
     """How often in the run to play the rule agent. It is only measured against, never learned."""
     eval_deals: int = 512
@@ -43,8 +46,10 @@ class Config(ABC):
             object.__setattr__(self, field.name, _plain(getattr(self, field.name)))
         make(self.game)
         check_seed(self.seed)
-        self.require("hidden", "eval_deals", at_least=1)
+        self.require("hidden", "widen", "eval_deals", at_least=1)
         self.require("evals", at_least=0)
+        if self.widen > 1 and self.init is None:
+            raise TichujaxError("--widen grows the network from --init, so it needs --init")
 
     def require(self, *names: str, at_least: float, at_most: float = math.inf) -> None:
         """Refuse settings that are out of range, or not finite."""
@@ -92,6 +97,7 @@ class Learner(ABC, Generic[C]):
 
     total_steps: int
     devices: Devices
+    fingerprint = np.uint32(0)  # of the data that it learns from, if there is any
 
     def __init__(self, config: C) -> None:
         self.config = config
@@ -101,7 +107,9 @@ class Learner(ABC, Generic[C]):
         """The network that `--init` names."""
         if self.config.init is None:
             return None
-        return load_network(Path(self.config.init).expanduser(), self.env)
+        init, widen = self.config.init, self.config.widen
+        network = load_network(weights_of(init, self.env), self.env)
+        return network if widen == 1 else widened(network, self.env, widen, self.config.seed)
 
     @abstractmethod
     def start(self, network: PolicyNetwork | None, hidden: tuple[int, ...]) -> Any:

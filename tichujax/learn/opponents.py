@@ -14,7 +14,7 @@ from tichujax.core import Env
 from tichujax.errors import TichujaxError
 from tichujax.ops import select
 
-_SLOTS = 8
+_SLOTS = 8  # whatever the number of tables, so that a checkpoint suits any number of devices
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,16 @@ class OlderOpponents:
         wanted = round(self.share * self.num_tables)
         return wanted if wanted < _SLOTS * _SLOTS else wanted // _SLOTS * _SLOTS
 
-    @property
-    def slots(self) -> int:
-        """Each slot serves as many tables; with few tables, each has a slot of its own."""
-        return _SLOTS if self.tables % _SLOTS == 0 else self.tables
-
     def new_pool(self, network: PolicyNetwork) -> Any:
         if not self.tables:
             return None
-        return jax.tree.map(lambda w: jnp.broadcast_to(w, (self.slots, *w.shape)), network)
+        return jax.tree.map(lambda w: jnp.broadcast_to(w, (_SLOTS, *w.shape)), network)
 
     def refreshed(self, key: Array, pool: Any, network: PolicyNetwork, seen: Array) -> Any:
         """Reservoir sampling: each slot stays a uniform draw from all `seen` policies so far."""
         if pool is None:
             return None
-        replace = jax.random.uniform(key, (self.slots,)) * seen < 1
+        replace = jax.random.uniform(key, (_SLOTS,)) * seen < 1
         return select(replace, self.new_pool(network), pool)
 
     def learner_moves(self, movers: Array) -> Array:
@@ -63,8 +58,12 @@ class OlderOpponents:
         if pool is None:
             return own
 
+        groups = self.tables if self.tables % _SLOTS else _SLOTS
+        if groups != _SLOTS:  # too few tables to share out evenly, so each takes a copy
+            pool = jax.tree.map(lambda w: w[np.arange(groups) % _SLOTS], pool)
+
         def by_slot(x: Array) -> Array:
-            return x[-self.tables :].reshape(self.slots, -1, *x.shape[1:])
+            return x[-self.tables :].reshape(groups, -1, *x.shape[1:])
 
         inputs = jax.tree.map(by_slot, (view.features, view.move_features))
         older = jax.vmap(PolicyNetwork.__call__)(pool, *inputs)

@@ -143,6 +143,7 @@ class PPO(SelfPlay[PPOConfig]):
             *critic.payoffs(steps.outcome), next_values, self.config.gae_lambda
         )
         advantage = advantages(returns[..., RETURN, :], steps.values[..., RETURN, :], steps.mover)
+        advantage -= self.devices.mean(advantage.mean())
         advantage /= jnp.sqrt(self.devices.mean(jnp.mean(advantage**2)) + 1e-8)
         return Lesson(steps.mover, steps.view, steps.choice, steps.log_prob, returns, advantage)
 

@@ -33,13 +33,15 @@ _EXPLORED_TICKETS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class QConfig(SelfPlayConfig):
+    learning_rate: float = 0.04
+    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
     epsilon: float = 0.3
     """The share of random legal moves at the start."""
     final_epsilon: float = 0.1
     """The share at the end."""
     memory: int = 128
     """How many decisions of each game the replay buffer holds."""
-    replay_ratio: float = 1.0
+    replay_ratio: float = 0.5
     """How often a decision is learned from, on average."""
 
     def __post_init__(self) -> None:

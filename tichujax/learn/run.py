@@ -1,44 +1,20 @@
-"""The run loop: iterate, log, measure and save, whatever the learner."""
+"""Starting a run and going on with one: all that is checked before the loop."""
 
 import contextlib
 import dataclasses
-import math
 import os
-import signal
-import threading
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
-
-from tichujax import storage
-from tichujax.agents import Agent, load_agent
-from tichujax.agents.networks import PolicyNetwork
-from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.weights import save_network
-from tichujax.arena import evaluate
+from tichujax import hosts
 from tichujax.errors import TichujaxError
-from tichujax.learn.curve import draw_curve, draw_events
+from tichujax.learn import board
 from tichujax.learn.display import Display
-from tichujax.learn.folder import Position, RunFolder
-from tichujax.learn.learner import Config, Learner, Metrics
-
-_CHECKPOINT_SECONDS = 15.0  # or longer, if saving would take more than a fortieth of the time
-_PROGRESS_DEALS = 2**32 - 1  # the seed of a run's own measurements; `eval` deals others
-
-
-@dataclass(frozen=True)
-class Run:
-    """A finished run."""
-
-    folder: Path
-    config: Config
-    metrics: list[Metrics]  # one entry for each iteration
-    agent: Agent
+from tichujax.learn.folder import RunFolder
+from tichujax.learn.learner import Config, Learner, Metrics, flag
+from tichujax.learn.loop import Loop, Run
 
 
 def train(
@@ -47,53 +23,76 @@ def train(
     *,
     overwrite: bool = False,
     quiet: bool = False,
+    tensorboard: bool = False,
     on_metrics: Callable[[Metrics], None] | None = None,
 ) -> Run:
     """Train from the start, into the folder `out` or else a new one under `runs/`."""
-    given = None if out is None else RunFolder(Path(out).expanduser())
-    if given:
-        given.check_free(overwrite)
-    display = Display(quiet)
-    learner = _learner(config, display)
-    network = learner.initial_network()
-    folder = given or RunFolder.claim_new(config)
-    init = Path(config.init).expanduser().resolve() if config.init else None
-    if init and folder.path.resolve() in (init, init.parent):
-        raise TichujaxError(f"--out would replace the weights that --init reads from {init}")
-    with folder.locked():
-        folder.check_free(overwrite)
-        folder.clear()
-        folder.write_config(config)
-        return _Loop(learner, folder, display, on_metrics).run(network)
+    display = Display(quiet or not hosts.leads())
+    with contextlib.ExitStack() as held:
+        with hosts.together():
+            if tensorboard:
+                board.check_installed()
+            given = None if out is None else RunFolder(Path(out).expanduser())
+            if given:
+                given.check_free(overwrite)
+            learner = _learner(config, display)
+            network = learner.initial_network()
+            _check_alike(learner)
+            folder = given or RunFolder.claim_new(config)
+            init = Path(config.init).expanduser().resolve() if config.init else None
+            if init and folder.path.resolve() in (init, init.parent):
+                raise TichujaxError(
+                    f"--out would replace the weights that --init reads from {init}"
+                )
+            held.enter_context(folder.locked())
+            folder.check_free(overwrite)
+            folder.clear()
+            folder.write_config(config)
+        return Loop(learner, folder, display, on_metrics).run(network, False, tensorboard)
 
 
 def resume(
     folder: str | os.PathLike[str],
     *,
     quiet: bool = False,
+    tensorboard: bool = False,
     on_metrics: Callable[[Metrics], None] | None = None,
     **longer: int,
 ) -> Run:
     """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`."""
-    run_folder = RunFolder(Path(folder).expanduser())
-    config = run_folder.read_config(_concrete(Config))
-    if unknown := set(longer) - {config.length_setting}:
-        raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
-    length = getattr(config, config.length_setting)
-    config = dataclasses.replace(config, **longer)  # type: ignore[arg-type]
-    with run_folder.locked():
-        if run_folder.weights_file.exists() and not run_folder.checkpoint_file.exists():
-            raise TichujaxError(
-                f"{run_folder.path} has weights but no checkpoint; start a new run from them "
-                "with --init"
-            )
-        display = Display(quiet)
-        learner = _learner(config, display)
-        shortened = getattr(config, config.length_setting) < length
-        if shortened and (done := run_folder.steps_done()) > learner.total_steps:
-            raise TichujaxError(f"{run_folder.path} is already past that length, at {done:,} steps")
-        network = None if run_folder.checkpoint_file.exists() else learner.initial_network()
-        return _Loop(learner, run_folder, display, on_metrics).run(network)
+    saved, display = RunFolder(Path(folder).expanduser()), Display(quiet or not hosts.leads())
+    with contextlib.ExitStack() as held:
+        with hosts.together():
+            if tensorboard:
+                board.check_installed()
+            config = saved.read_config(_concrete(Config))
+            if unknown := set(longer) - {config.length_setting}:
+                raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
+            length = getattr(config, config.length_setting)
+            config = dataclasses.replace(config, **longer)  # type: ignore[arg-type]
+            held.enter_context(saved.locked())
+            restores = saved.checkpoint_file.exists()
+            if saved.weights_file.exists() and not restores:
+                raise TichujaxError(
+                    f"{saved.path} has weights but no checkpoint; start a new run from them "
+                    "with --init"
+                )
+            learner = _learner(config, display)
+            shortened = getattr(config, config.length_setting) < length
+            if shortened and (done := saved.steps_done()) > learner.total_steps:
+                raise TichujaxError(f"{saved.path} is already past that length, at {done:,} steps")
+            network = None if restores else learner.initial_network()
+            _check_alike(learner)
+        return Loop(learner, saved, display, on_metrics).run(network, restores, tensorboard)
+
+
+def _check_alike(learner: Learner) -> None:
+    """Processes that differ would wait for each other for ever, or train nonsense."""
+    own = dataclasses.asdict(learner.config) | {"data": learner.fingerprint}
+    first, *others = hosts.exchange({name: zlib.crc32(repr(own[name]).encode()) for name in own})
+    for name in first:
+        if any(other.get(name) != first[name] for other in others):
+            raise TichujaxError(f"the processes differ in {flag(name)}; start them all alike")
 
 
 def _learner(config: Config, display: Display) -> Learner:
@@ -104,145 +103,3 @@ def _learner(config: Config, display: Display) -> Learner:
 def _concrete(kind: Any) -> list[type[Config]]:
     own = [kind] if "name" in vars(kind) else []
     return own + [found for child in kind.__subclasses__() for found in _concrete(child)]
-
-
-class _Loop:
-    def __init__(
-        self,
-        learner: Learner,
-        folder: RunFolder,
-        display: Display,
-        on_metrics: Callable[[Metrics], None] | None,
-    ) -> None:
-        self.learner, self.config, self.env = learner, learner.config, learner.env
-        self.folder, self.display, self.on_metrics = folder, display, on_metrics
-        self.position = Position()
-        self.history: list[Metrics] = []
-        self.carry: Any = None
-
-    def run(self, network: PolicyNetwork | None) -> Run:
-        learner, folder, display = self.learner, self.folder, self.display
-        display.say(
-            f"training {self.config.name} for {self.env.id} on {learner.devices}, in {folder.path}"
-        )
-        display.say(*learner.remarks(None))
-        try:
-            with display.waiting("compiling"):
-                self._load(network)
-                if self.position.steps < learner.total_steps:
-                    self._iterate(timed=False)
-            with _deferred_interrupts() as interrupted, display.bar(learner.total_steps):
-                self._train(interrupted)
-        except KeyboardInterrupt:
-            display.say(f"stopped; go on with --resume --out {folder.path}")
-            raise
-        display.say(*learner.remarks(self.history[-1]), f"saved {folder.weights_file}")
-        return Run(folder.path, self.config, self.history, self._agent())
-
-    def _load(self, network: PolicyNetwork | None) -> None:
-        """The first carry, or the checkpoint's."""
-        if self.folder.checkpoint_file.exists():
-            arrays, self.position, notes = self.folder.read_checkpoint()
-            if (found := notes["game_version"]) != self.env.version:
-                raise TichujaxError(
-                    f"{self.folder.path} was trained on version {found} of {self.env.id}, "
-                    f"but this is version {self.env.version}"
-                )
-            template = jax.eval_shape(lambda: self.learner.start(None, tuple(notes["hidden"])))
-            self.carry = storage.restore(template, arrays, self.folder.checkpoint_file)
-            self.folder.write_config(self.config)
-        else:
-            self.carry = self.learner.start(network, (network or self.config).hidden)
-            self._checkpoint()
-        self.history = self.folder.rewind_metrics(self.position.iteration)
-
-    def _train(self, interrupted: threading.Event) -> None:
-        due = time.monotonic() + _CHECKPOINT_SECONDS
-        self.display.update(self.history)
-        while self.position.steps < self.learner.total_steps and not interrupted.is_set():
-            self._iterate(timed=True)
-            self.display.update(self.history)
-            if (now := time.monotonic()) > due:
-                self._checkpoint()
-                due = now + max(_CHECKPOINT_SECONDS, 40 * (time.monotonic() - now))
-        self._checkpoint()
-        title = f"{self.config.name} on {self.env.id}"
-        draw_curve(self.folder.curve_file, self.history, title)
-        if self.history[-1].get("events"):
-            draw_events(self.folder.events_file, {title: self.history})
-        if interrupted.is_set():
-            raise KeyboardInterrupt
-
-    def _iterate(self, timed: bool) -> None:
-        """One iteration. The first in a process includes compiling, so it is not timed."""
-        before, total = self.position, self.learner.total_steps
-        began = time.perf_counter()
-        carry, raw = self.learner.iterate(self.carry, before.iteration, before.steps / total)
-        learned = jax.tree.map(lambda value: value.item(), jax.device_get(raw))
-        seconds = time.perf_counter() - began
-        steps = int(learned.pop("steps"))
-        for name, value in learned.items():
-            if isinstance(value, float) and not math.isfinite(value):
-                raise self._diverged(f"{name} is {value}")
-        network = jax.device_get(self.learner.network(carry))
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(network)):
-            raise self._diverged("the weights are not finite")
-
-        self.carry = carry
-        self.position = Position(
-            before.iteration + 1, before.steps + steps, before.seconds + seconds * timed
-        )
-        metrics = dataclasses.asdict(self.position) | learned
-        metrics["steps_per_second"] = round(steps / seconds) if timed else None
-        due = [min(at.steps, total) * self.config.evals // total for at in (before, self.position)]
-        if self.config.evals and (due[0] < due[1] or not before.iteration):
-            metrics |= self._measure()
-        elif self.position.steps >= total:
-            metrics |= self.learner.examine(self.carry)
-        self.history.append(metrics)
-        self.folder.append_metrics(metrics)
-        if self.on_metrics:
-            self.on_metrics(metrics)
-
-    def _diverged(self, cause: str) -> TichujaxError:
-        return TichujaxError(
-            f"training diverged in iteration {self.position.iteration + 1}: {cause}; "
-            "the last sound checkpoint is kept. Try a lower --learning-rate"
-        )
-
-    def _measure(self) -> Metrics:
-        rule = load_agent("rule", self.env)
-        result = evaluate(self.env, self._agent(), rule, self.config.eval_deals, _PROGRESS_DEALS)
-        interval = result.ci95 if math.isfinite(result.ci95) else None
-        return {"vs_rule": result.mean, "vs_rule_ci95": interval} | self.learner.examine(self.carry)
-
-    def _agent(self) -> NetworkAgent:
-        # By way of the host, so that it is no longer tied to the learner's devices.
-        network = jax.device_put(jax.device_get(self.learner.network(self.carry)))
-        return NetworkAgent(network, self.env)
-
-    def _checkpoint(self) -> None:
-        network = self.learner.network(self.carry)
-        notes = {"game_version": self.env.version, "hidden": list(network.hidden)}
-        self.folder.write_checkpoint(self.carry, self.position, notes)
-        save_network(self.folder.weights_file, network, self.env)
-
-
-@contextlib.contextmanager
-def _deferred_interrupts() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM lets the iteration finish and be saved. A second one stops at once."""
-    interrupted = threading.Event()
-
-    def handle(*_: Any) -> None:
-        if interrupted.is_set():
-            raise KeyboardInterrupt
-        interrupted.set()
-
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    on_main = threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, handle) for number in numbers if on_main}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

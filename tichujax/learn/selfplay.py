@@ -68,6 +68,10 @@ class Carry(NamedTuple):
     updates: Array  # int32: how many rollouts have been learned from
 
 
+_PLACES = Carry(WHOLE, SPLIT, WHOLE, WHOLE)  # type: ignore[arg-type]
+_INPUTS, _OUTPUTS = (_PLACES, WHOLE, WHOLE, WHOLE), (_PLACES, WHOLE, WHOLE)
+
+
 class Look(NamedTuple):
     mask: Array
     view: View
@@ -79,13 +83,15 @@ C = TypeVar("C", bound=SelfPlayConfig)
 
 
 class SelfPlay(Learner[C]):
-    """Runs `_update` on every local device, each with its own share of the games."""
+    """Runs `_update` on every device, each with its own share of the games."""
 
     def __init__(self, config: C) -> None:
         super().__init__(config)
-        self.devices = Devices(config.num_envs)
+        self.devices = Devices(config.num_envs, "--num-envs")
         count = self.devices.count
         self.total_steps = config.total_steps
+        self.rollout_size = config.num_envs * config.rollout_length
+        self.repeats = min(max(config.total_steps // (100 * self.rollout_size), 1), _MOST_REPEATS)
         self.games = VectorEnv(self.env, config.num_envs // count)
         self.opponents = OlderOpponents(self.env, self.games.num_envs, config.older_opponents)
 
@@ -120,22 +126,22 @@ class SelfPlay(Learner[C]):
         return round(wanted / size), size
 
     def start(self, network: PolicyNetwork | None, hidden: tuple[int, ...]) -> Carry:
-        def start(network: PolicyNetwork | None, seed: Array) -> Carry:
-            deals, weights = jax.random.split(jax.random.key(seed))
-            rngs = nnx.Rngs(weights)
-            policy = PolicyNetwork(self.env, hidden, rngs) if network is None else network
-            games = VectorEnv(self.env, self.config.num_envs).reset(deals)
-            pool = self.opponents.new_pool(policy)
-            return Carry(*self._start(policy, games, rngs), pool, jnp.int32(0))
+        start = jax.jit(self.first_carry, static_argnums=1)
+        return start(network, hidden, np.uint32(self.config.seed))
 
-        return jax.jit(start)(network, np.uint32(self.config.seed))
+    def first_carry(
+        self, network: PolicyNetwork | None, hidden: tuple[int, ...], seed: Array
+    ) -> Carry:
+        deals, weights = jax.random.split(jax.random.key(seed))
+        rngs = nnx.Rngs(weights)
+        policy = PolicyNetwork(self.env, hidden, rngs) if network is None else network
+        games = VectorEnv(self.env, self.config.num_envs).reset(deals)
+        pool = self.opponents.new_pool(policy)
+        return Carry(*self._start(policy, games, rngs), pool, jnp.int32(0))
 
     def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
-        decisions = self.config.num_envs * self.config.rollout_length
-        repeats = np.clip(self.total_steps // (100 * decisions), 1, _MOST_REPEATS)
-        seed = np.uint32(self.config.seed)
         carry, metrics, counts = self._compiled(
-            carry, seed, np.float32(progress), np.int32(repeats)
+            carry, np.uint32(self.config.seed), np.float32(progress), np.int32(self.repeats)
         )
         steps, rounds, events = jax.device_get(counts)
         counted = {"rounds": rounds, "events": dict(zip(self.env.event_names, events, strict=True))}
@@ -143,10 +149,12 @@ class SelfPlay(Learner[C]):
 
     @cached_property
     def _compiled(self) -> Any:
-        carry = Carry(WHOLE, SPLIT, WHOLE, WHOLE)  # type: ignore[arg-type]
-        return self.devices.compile(
-            self._repeat, (carry, WHOLE, WHOLE, WHOLE), (carry, WHOLE, WHOLE)
-        )
+        return self.devices.compile(self._repeat, _INPUTS, _OUTPUTS)
+
+    @property
+    def iteration(self) -> Any:
+        """`_repeat` on all devices, for use inside another compiled function."""
+        return self.devices.spread(self._repeat, _INPUTS, _OUTPUTS)
 
     def _repeat(
         self, carry: Carry, seed: Array, progress: Array, repeats: Array

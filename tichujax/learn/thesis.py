@@ -17,8 +17,9 @@ from tichujax.learn.display import Display
 from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.folder import RunFolder
 from tichujax.learn.learner import Config, check_unchanged
+from tichujax.learn.loop import Run
 from tichujax.learn.ppo import PPOConfig
-from tichujax.learn.run import Run, resume, train
+from tichujax.learn.run import resume, train
 
 # Table 4.1 of Nicolas Wyss, "Reinforcement Learning for Tichu"
 _THESIS_TABLE = [
