@@ -107,6 +107,27 @@ class NetworkAgent:
         luck = jax.random.uniform(key, (3,)) if self.sample else None
         return choose(self.env.action_structure, scores, view, mask, luck)[0]
 
+    @jax.jit
+    def probabilities(self, state: State) -> Array:
+        """float32[num_actions]: the chance of each action when sampling; 0 for an illegal one.
+
+        `act` makes its three choices in turn, so its action is not always the likeliest here.
+        """
+        structure, mask = self.env.action_structure, self.env.legal_action_mask(state)
+        view = view_of(self.env, state, mask)
+        scores = self.network(view.features, view.move_features)
+        variants = mask[structure.action_at] & (structure.action_at >= 0)  # by move
+        wager, move, variant = map(jax.nn.softmax, logits_of(scores, view, variants))
+        plain = wager[0] * (move[:, None] * variant)[structure.move_of, structure.variant_of]
+        wagers = np.arange(len(mask)) == _wager_on_offer(structure, mask)
+        return jnp.where(wagers, wager[1], plain * mask)
+
+    @jax.jit
+    def forecast(self, state: State) -> Array:
+        """The current player's chance of winning a wager: in Tichu, of going out first."""
+        view = view_of(self.env, state, self.env.legal_action_mask(state))
+        return jax.nn.sigmoid(self.network(view.features, view.move_features).forecast)
+
 
 def _masked(logits: Array, legal: Array) -> Array:
     return jnp.where(legal, logits, jnp.finfo(logits.dtype).min)
