@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.core import Env, S
+from tichujax.dialogue import Dialogue
 from tichujax.errors import TichujaxError
 
 Deal: TypeAlias = Sequence[int]  # 32-bit words, laid out as the game likes
@@ -115,6 +116,10 @@ class Notation(ABC, Generic[S]):
     def explain(self, state: S, action: int, cards: int) -> str:
         """Why the current player's move is illegal. The state's arrays are NumPy's."""
         return f"seat {state.current_player} may not play {self.env.action_name(action)!r} here"
+
+    def dialogue(self, names: Sequence[str]) -> Dialogue[S]:
+        """How the game talks with a person, and tells of moves, at a table with these names."""
+        return Dialogue(self.env, names)
 
     # For games whose actions leave the exact cards open
 

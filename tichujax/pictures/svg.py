@@ -59,7 +59,7 @@ def grid(scenes: Sequence[Scene], footer: str) -> str:
 def document(
     shown: Iterable[Card], body: str, title: str, width: int = WIDTH, height: int = HEIGHT
 ) -> str:
-    pixels = 800 if width == WIDTH else 1100
+    pixels = 800 if width == WIDTH else 960  # JupyterLab does not shrink it to fit
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{pixels}" '
         f'height="{pixels * height // width}" style="max-width:100%;height:auto" role="img" '
@@ -69,8 +69,10 @@ def document(
 
 
 def cards_in(scenes: Iterable[Scene]) -> list[Card]:
-    held = (part.cards for scene in scenes for part in (*scene.seats, *scene.middle))
-    return sorted(set().union(*held))
+    found: set[Card] = set()
+    for scene in scenes:
+        found.update(*(seat.cards for seat in scene.seats), *(pile.cards for pile in scene.middle))
+    return sorted(found)
 
 
 def parts(scene: Scene) -> list[str]:
@@ -93,7 +95,7 @@ def _places(count: int) -> list[_Place]:
     share = (WIDTH - 30) / above
     top = [_Place(15 + share * (n + 0.5), _TOP, share - 20) for n in range(above)]
     if count > 3:
-        top = [_Place(174, _LEVEL, 304), *top, _Place(WIDTH - 174, _LEVEL, 304)]
+        top = [_Place(173, _LEVEL, 312), *top, _Place(WIDTH - 173, _LEVEL, 312)]
     return [_Place(WIDTH / 2, _BOTTOM, 600), *top]
 
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.dialogue import Dialogue
 from tichujax.errors import TichujaxError
 from tichujax.games.tichu import actions, cards, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
@@ -136,6 +137,11 @@ class TichuNotation(Notation[TichuState]):
             return move in (ACTIONS[action] for action in readings(cards, self.env.full_bombs))
         return ranks_of(cards) == move.held
 
+    def dialogue(self, names: Sequence[str]) -> Dialogue[TichuState]:
+        from tichujax.games.tichu.dialogue import TichuDialogue
+
+        return TichuDialogue(self.env, names)
+
     def cards_of(self, state: TichuState, action: Array) -> Array:
         return self.env.cards_of(state, action)
 
@@ -190,7 +196,7 @@ def pack_deal(piles: Sequence[int], rest: Deal = (0, 0, 0, 0, 0, 0, _BY_MAHJONG)
 
 
 @cache
-def _plays_by_ranks() -> dict[tuple[int, ...], list[int]]:
+def plays_by_ranks() -> dict[tuple[int, ...], list[int]]:
     plays: dict[tuple[int, ...], list[int]] = {}
     for number, action in enumerate(ACTIONS):
         if action.is_play:
@@ -210,7 +216,7 @@ def ranks_of(cards: int) -> tuple[int, ...]:
 def readings(cards: int, suit_bombs: bool) -> tuple[int, ...]:
     """The plays that these cards can be, lowest first: two at most, by the Phoenix's rank."""
     bomb = suit_bombs and cards.bit_count() >= 5 and any(cards & suit == cards for suit in _SUITS)
-    plays = _plays_by_ranks().get(ranks_of(cards), [])
+    plays = plays_by_ranks().get(ranks_of(cards), [])
     return tuple(play for play in plays if (ACTIONS[play].kind == Kind.SUIT_BOMB) == bomb)
 
 

@@ -66,19 +66,22 @@ def _seat(state: TichuState, seat: int, viewer: int | None, name: str) -> Seat:
     return Seat(
         name,
         tuple(_CARDS[card] if viewer in (None, seat) else FACE_DOWN for card in held),
-        labels=points + (() if viewer in (None, seat) else _gifts(state, seat, viewer or 0)),
+        labels=points + _ties(state, seat, viewer),
         badges=_CALLS[int(state.calls[seat])] + out,
         side=seat % 2,
         to_act=bool(seat == state.current_player and not state.terminated),
     )
 
 
-def _gifts(state: TichuState, seat: int, viewer: int) -> tuple[str, ...]:
-    """What has passed between the viewer and another seat."""
+def _ties(state: TichuState, seat: int, viewer: int | None) -> tuple[str, ...]:
+    """What another seat is to the viewer, and the cards that have passed between them."""
+    if viewer is None or viewer == seat:
+        return ()
     got = int(state.gifts[viewer, (seat - viewer) % 4 - 1])
     gave = int(state.gifts[seat, (viewer - seat) % 4 - 1]) if state.phase > Phase.EXCHANGE else -1
     gifts = (("got", got), ("gave", gave))
-    return tuple(f"{verb} {CARD_NAMES[card]}" for verb, card in gifts if card >= 0)
+    partner = ("partner",) if seat == viewer ^ 2 else ()
+    return partner + tuple(f"{verb} {CARD_NAMES[card]}" for verb, card in gifts if card >= 0)
 
 
 def _trick(state: TichuState, names: Sequence[str]) -> tuple[Pile, ...]:

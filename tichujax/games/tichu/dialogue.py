@@ -1,0 +1,190 @@
+"""What Tichu asks a person, and what it says of their moves and the others'."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from tichujax.dialogue import Dialogue, Move
+from tichujax.errors import TichujaxError
+from tichujax.games.tichu import typed
+from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
+from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
+from tichujax.games.tichu.notation import beats
+from tichujax.games.tichu.picture import CARD_NAMES, KIND_NAMES, by_team, in_order, receiver
+from tichujax.games.tichu.state import Phase, TichuState
+from tichujax.scene import counted
+
+_NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
+_GRAND = ("grand tichu", "grand", "gt")
+_SEATS_ON = {"next": 1, "left": 1, "previous": 3, "right": 3}
+_DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
+
+
+class TichuDialogue(Dialogue[TichuState]):
+    guide = """\
+5 5, 10 j q k a   play these cards, in any order
+r5 g5             the same with exact suits: r red, g green, b blue, s black
+ph, dr, dog, 1    Phoenix, Dragon, Dog, Mah Jong; ph=9 makes the Phoenix a 9
+bomb 5 6 7 8 9    a bomb in one suit
+pass, p           pass, or say no
+tichu, grand      call Tichu before your first card, or Grand Tichu on eight cards
+2 a 3             in the exchange: for the next seat, your partner, the previous seat
+k, none           after the Mah Jong: your wish
+next, previous    after the Dragon: who gets the trick; a seat's number does too"""
+
+    def ask(self, state: TichuState) -> str:
+        seat, phase = int(state.current_player), Phase(int(state.phase))
+        if phase == Phase.EXCHANGE:
+            waiting = [self.names[(seat + on) % 4] for on in range(1, 4)]
+            waiting = waiting[(receiver(state) - seat) % 4 - 1 :]
+            return f"Give a card {'each ' if waiting[1:] else ''}to {', '.join(waiting)}"
+        if phase == Phase.DRAGON_GIFT:
+            following, previous = self.names[(seat + 1) % 4], self.names[seat - 1]
+            return f"Give the trick to next ({following}) or previous ({previous})"
+        return {
+            Phase.GRAND_TICHU: "Grand Tichu? yes or no",
+            Phase.LEAD: "Your lead",
+            Phase.BOMB: "Bomb out of turn? Enter for no",
+            Phase.WISH: "Wish for a rank, or none",
+        }.get(phase, "Play or pass")
+
+    def label(self, state: TichuState, action: int) -> str:
+        name = ACTIONS[action].name
+        return _DECLINES.get(Phase(int(state.phase)), name) if action == PASS else name
+
+    # Reading
+
+    def read(self, state: TichuState, text: str) -> list[Move]:
+        text = re.sub(r"mah[ -]?jongg?", "mahjong", text.lower().replace(",", " "))
+        words = re.sub(r"\s*([(=])\s*", r"\1", text).split()
+        line, phase = " ".join(words).rstrip("!"), state.phase
+        if line in ("tichu", "call tichu"):
+            return [Move(TICHU)]
+        if line in _GRAND or (phase == Phase.GRAND_TICHU and line in ("yes", "y")):
+            return [Move(GRAND_TICHU)]
+        if phase == Phase.WISH:
+            return [_wish(line.removeprefix("wish "))]
+        if line in _NO:
+            return [Move(PASS)]
+        if phase == Phase.GRAND_TICHU:
+            raise TichujaxError("first say whether you call Grand Tichu: yes or no")
+        if phase == Phase.DRAGON_GIFT:
+            return [_dragon_gift(state, words[-1] if words else "")]
+        if "wish" in words:
+            raise TichujaxError("you are asked for a wish once you have played the Mah Jong")
+        if phase == Phase.EXCHANGE:
+            return typed.gifts(self.env, state, typed.read_cards(_without(words, "give")))
+        if "give" in words:
+            raise TichujaxError("the exchange is over")
+        named = typed.read_cards(_without(words, "play", "bomb"))
+        return [typed.play(self.env, state, named, bomb="bomb" in words)]
+
+    def refuse(self, state: TichuState, move: Move) -> str:
+        play, table, phase = ACTIONS[move.action], ACTIONS[int(state.table)], state.phase
+        if play.kind == Kind.GRAND_TICHU:
+            return "Grand Tichu is called on the first eight cards only"
+        if play.kind == Kind.TICHU:
+            return _why_no_call(state)
+        if phase == Phase.EXCHANGE:
+            return "you cannot pass: everyone gives away three cards"
+        if phase == Phase.DRAGON_GIFT:
+            return "the Dragon's trick must go to an opponent: next or previous"
+        if phase == Phase.LEAD and not play.is_play:
+            return "you have the lead, so you cannot pass"
+        if phase == Phase.BOMB and not play.is_bomb:
+            return "it is not your turn: only a bomb may be played now"
+        if play.is_play and table.is_play and (flaw := _why_too_weak(play, table, state)):
+            return flaw
+        wish = RANK_NAMES[int(state.wish)]
+        return f"the wish for {wish} is open and you can meet it, so you must"
+
+    # Telling
+
+    def tell(
+        self, before: TichuState, move: Move, after: TichuState, viewer: int | None
+    ) -> list[str]:
+        seat, action = int(before.current_player), ACTIONS[move.action]
+        cards = self.env.notation.write_cards(move.cards).split()
+        private = action.kind == Kind.GIVE or (move.action == PASS and before.phase == Phase.BOMB)
+        if action.kind == Kind.GIVE:
+            deed = f"{cards[0]} to {self.names[receiver(before)]}"
+        elif action.is_play:
+            wild = f"Phoenix({RANK_NAMES[action.wild]})" if action.wild else "Phoenix"
+            deed = " ".join(in_order(cards, action)).replace("Phoenix", wild)
+            deed += ", a bomb!" if action.is_bomb else ""
+        else:
+            calls = {TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
+            deed = calls.get(move.action) or self.label(before, move.action)
+        said = [] if private and viewer not in (None, seat) else [f"{self.names[seat]}: {deed}"]
+        return [*said, *self._outcome(before, action, after, viewer)]
+
+    def _outcome(
+        self, before: TichuState, action: Action, after: TichuState, viewer: int | None
+    ) -> Iterator[str]:
+        seat, names = int(before.current_player), self.names
+        if after.round > before.round:
+            score = by_team(after.standing - before.standing, names)
+            yield f"Round {int(after.round)} is over. {score}"
+            return
+        if viewer is not None and before.phase == Phase.EXCHANGE != after.phase:
+            givers = [((viewer + on) % 4, 3 - on) for on in range(1, 4)]
+            got = (f"{CARD_NAMES[int(after.gifts[g, slot])]} from {names[g]}" for g, slot in givers)
+            yield f"Received {', '.join(got)}"
+        if action.is_play and not card_names(after.hands[seat]):
+            yield f"Out{' first' if after.first_out == seat else ''}: {names[seat]}"
+        if action.is_play and action.rank == DOG:
+            yield f"The Dog hands the lead to {names[int(after.current_player)]}"
+        elif before.table != PASS and after.table == PASS:
+            seats_on = action.rank if action.kind == Kind.DRAGON_GIFT else 0
+            taker = names[(int(before.table_owner) + seats_on) % 4]
+            yield f"Trick to {taker}: {counted(int(before.trick_points), 'point')}"
+
+
+def _without(words: Sequence[str], *fillers: str) -> list[str]:
+    return [word for word in words if word not in fillers]
+
+
+def _wish(word: str) -> Move:
+    rank = 0 if word in _NO else typed.RANKS.get(word)
+    if word not in _NO and rank not in NATURAL:
+        raise TichujaxError("wish for a rank from 2 to A, or for none")
+    return Move(ACTIONS.index(Action(Kind.WISH, rank or 0)))
+
+
+def _dragon_gift(state: TichuState, word: str) -> Move:
+    by_number = {str((int(state.current_player) + on) % 4): on for on in (1, 3)}
+    if seats_on := (_SEATS_ON | by_number).get(word):
+        return Move(ACTIONS.index(Action(Kind.DRAGON_GIFT, seats_on)))
+    raise TichujaxError("the Dragon's trick must go to an opponent: next or previous")
+
+
+def _why_no_call(state: TichuState) -> str:
+    seat = state.current_player
+    if state.calls[seat]:
+        return "you have called already"
+    if state.played[seat].any():
+        return "Tichu can be called only before you play your first card"
+    if state.phase == Phase.GRAND_TICHU:
+        return "Tichu is called on fourteen cards; for Grand Tichu, type grand"
+    return "you can call Tichu when it is your turn"
+
+
+def _why_too_weak(play: Action, table: Action, state: TichuState) -> str:
+    """Empty if the play beats the table."""
+    if play.rank == DOG:
+        return "the Dog can only be led"
+    if table.rank == DRAGON and not play.is_bomb:
+        return "only a bomb beats the Dragon"
+    if beats(play, table, int(state.table_rank)):
+        return ""
+    if table.is_bomb:
+        return f"only a higher bomb beats {table.name}"
+    if (play.kind, len(play.ranks)) != (table.kind, len(table.ranks)):
+        return f"{_kind(play)} cannot go on {_kind(table)}: follow with the same kind, or bomb"
+    return f"{play.name} does not beat {table.name}"
+
+
+def _kind(play: Action) -> str:
+    if play.kind == Kind.STEPS:
+        return f"steps of {len(play.ranks) // 2} pairs"
+    length = f" of {len(play.ranks)}" if play.kind == Kind.STRAIGHT else ""
+    return f"a {KIND_NAMES[play.kind]}{length}"

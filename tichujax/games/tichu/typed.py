@@ -1,0 +1,139 @@
+"""From the cards that a person types to the moves that they mean."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tichujax.dialogue import Move
+from tichujax.errors import TichujaxError
+from tichujax.games.tichu.actions import ACTIONS, Action, Kind
+from tichujax.games.tichu.cards import (
+    DOG,
+    DRAGON,
+    MAHJONG,
+    NATURAL,
+    PHOENIX,
+    RANK_NAMES,
+    SUIT_NAMES,
+    card_id,
+)
+from tichujax.games.tichu.notation import as_int, plays_by_ranks, ranks_of, readings
+from tichujax.games.tichu.picture import CARD_NAMES, receiver
+from tichujax.games.tichu.state import Phase, TichuState
+from tichujax.notation import quote
+
+RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
+RANKS |= {"t": 10, "jack": 11, "queen": 12, "king": 13, "ace": 14}
+RANKS |= {"1": MAHJONG, "ma": MAHJONG, "mj": MAHJONG, "hound": DOG, "ph": PHOENIX, "dr": DRAGON}
+
+_RANK = "10|[2-9tjqka]"
+_SUITED = re.compile(rf"([rgbs])({_RANK})|({_RANK})([rgbs])")
+_WILD = re.compile(rf"(?:ph|phoenix)[(=]({_RANK})\)?")
+
+
+class Named(NamedTuple):
+    """A card, as far as it was typed."""
+
+    rank: int
+    card: int = 0  # its bit, if the suit was given
+    wild: int = 0  # what a Phoenix is to stand for, if that was given
+
+
+def read_cards(words: Sequence[str]) -> list[Named]:
+    named = [card for word in words for card in _read_word(word)]
+    if not named:
+        raise TichujaxError("name some cards, such as 5 5 or 10 j q k a")
+    return named
+
+
+def _read_word(word: str) -> Iterator[Named]:
+    if word in RANKS:
+        yield Named(RANKS[word])
+    elif match := _SUITED.fullmatch(word):
+        suit, rank = SUIT_NAMES.lower().index(match[1] or match[4]), RANKS[match[2] or match[3]]
+        yield Named(rank, 1 << card_id(suit, rank))
+    elif match := _WILD.fullmatch(word):
+        yield Named(PHOENIX, wild=RANKS[match[1]])
+    elif re.fullmatch(f"(?:{_RANK})+", word):
+        yield from (Named(RANKS[rank]) for rank in re.findall(_RANK, word))
+    else:
+        raise TichujaxError(f"{quote(word)} is neither a card nor a command; type help")
+
+
+def gifts(env: Any, state: TichuState, named: Sequence[Named]) -> list[Move]:
+    """One card or several, for the seats that have yet to get one."""
+    owed = (int(state.current_player) - receiver(state)) % 4
+    if len(named) > owed:
+        raise TichujaxError(f"that is {len(named)} cards, and you have {owed} left to give")
+    ways = _ways(state, named)
+    actions = [ACTIONS.index(Action(Kind.GIVE, card.rank, (card.rank,))) for card in named]
+    if not any(card.card for card in named):
+        return [Move(action) for action in actions]
+    usual = [as_int(env.cards_of(state, np.int32(action))) for action in actions]
+    chosen = max(ways, key=lambda way: sum(map(int.__eq__, way, usual)))
+    return list(map(Move, actions, chosen))
+
+
+def play(env: Any, state: TichuState, named: Sequence[Named], bomb: bool) -> Move:
+    """Where the words leave a choice: the highest Phoenix, no bomb, and the engine's suits."""
+    ways = sorted({sum(way) for way in _ways(state, named)})
+    ranks, wild = ranks_of(ways[0]), max(card.wild for card in named)
+    spelled = " ".join(RANK_NAMES[rank] for rank in ranks)
+    actions = plays_by_ranks().get(ranks, [])[::-1]
+    if not actions:
+        raise TichujaxError(f"{spelled} is no combination{_what_is_amiss(ranks)}")
+    if wild and not (actions := [a for a in actions if ACTIONS[a].wild == wild]):
+        raise TichujaxError(f"the Phoenix cannot be a {RANK_NAMES[wild]} in {spelled}")
+    if bomb and not (actions := [a for a in actions if ACTIONS[a].is_bomb]):
+        raise TichujaxError(f"{spelled} is no bomb")
+    only_bombs = state.phase == Phase.BOMB
+    for action in sorted(actions, key=lambda a: ACTIONS[a].is_bomb != only_bombs):
+        if fitting := [way for way in ways if action in readings(way, env.full_bombs)]:
+            usual = as_int(env.cards_of(state, np.int32(action)))
+            return Move(action, max(fitting, key=lambda way: (way & usual).bit_count()))
+    reason = "it is not all of one suit" if env.full_bombs else f"{env.id} has only bombs of four"
+    raise TichujaxError(f"{spelled} is no bomb: {reason}")
+
+
+def _ways(state: TichuState, named: Sequence[Named]) -> list[tuple[int, ...]]:
+    """Each way to take the named cards from the hand, with a bit for each in turn."""
+    hand = as_int(state.hands[state.current_player])
+    exact = [card.card for card in named if card.card]
+    for bit in exact:
+        name = CARD_NAMES[bit.bit_length() - 1]
+        if not bit & hand:
+            raise TichujaxError(f"you do not hold {name}")
+        if exact.count(bit) > 1:
+            raise TichujaxError(f"you name {name} twice")
+    held = Counter(ranks_of(hand))
+    for rank, wanted in Counter(card.rank for card in named).items():
+        if wanted > held[rank]:
+            amount = ("no", "only one", "only two", "only three", "only four")[held[rank]]
+            plural = "s" if held[rank] > 1 else ""
+            raise TichujaxError(f"you hold {amount} {RANK_NAMES[rank]}{plural}")
+
+    def choices(card: Named) -> list[int]:
+        bits = (1 << card_id(suit, card.rank) for suit in range(4 if card.rank in NATURAL else 1))
+        return [card.card] if card.card else [bit for bit in bits if bit & hand]
+
+    ways: list[tuple[int, ...]] = [()]
+    for card in named:
+        ways = [
+            (*way, bit) for way, bit in itertools.product(ways, choices(card)) if bit not in way
+        ]
+    return ways
+
+
+def _what_is_amiss(ranks: Sequence[int]) -> str:
+    for rank in (DOG, DRAGON):
+        if rank in ranks:
+            return f": the {RANK_NAMES[rank]} is played alone"
+    if len(ranks) < 5 and list(ranks) == list(range(ranks[0], ranks[0] + len(ranks))):
+        return ": a straight takes five cards or more"
+    if PHOENIX in ranks and len(ranks) == 4 and len(set(ranks)) == 2:
+        return ": the Phoenix cannot be part of a bomb"
+    return ": play a single, a pair, a trio, a full house, a straight, pair steps or a bomb"
