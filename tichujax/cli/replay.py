@@ -6,12 +6,16 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from tyro.conf import Positional
 
 from tichujax.cli.terminal import parse
 from tichujax.errors import TichujaxError, printable
-from tichujax.records.reading import Rejected, read, verdicts
+from tichujax.records.page import MAX_ROUNDS, page
+from tichujax.records.reading import Confirmed, Rejected, read, verdicts
+from tichujax.records.writing import check_page_destination, write_whole
+from tichujax.scene import counted
 
 
 @dataclass
@@ -25,6 +29,10 @@ class Flags:
     """.tch logs, .jsonl records, folders, and zip, gzip or tar archives."""
     json: bool = False
     """Print {"rounds", "ok", "rejected": [{"file", "round", "line", "reason"}]}."""
+    html: str | None = None
+    """Write the first 100 rounds that pass into this new web page, to step through."""
+    round: int | None = None
+    """Only this round, counted from 1 in each file."""
 
 
 def main(argv: Sequence[str]) -> None:
@@ -32,13 +40,18 @@ def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, switches_first, "replay")
     if not flags.paths:
         raise TichujaxError("name a file or folder to replay (see tichujax replay --help)")
+    if flags.html is not None:
+        check_page_destination(flags.html)
+    shown: list[Confirmed] = []
     rounds = ok = rejected = 0
     # The counts come first in the JSON, and memory must not grow with the list.
     with tempfile.SpooledTemporaryFile(2**20, "w+") as entries:
-        for verdict in verdicts(read(flags.paths)):
+        for verdict in verdicts(read(flags.paths, only=flags.round)):
             rounds += verdict.place.round is not None
             if not isinstance(verdict, Rejected):
                 ok += 1
+                if flags.html is not None and ok <= MAX_ROUNDS:
+                    shown.append(verdict)
                 continue
             if flags.json:
                 entries.write((", " if rejected else "") + _entry(verdict))
@@ -52,6 +65,10 @@ def main(argv: Sequence[str]) -> None:
             print("]}")
         else:
             print(f"{ok:,} of {rounds:,} rounds pass")
+    if flags.html is not None:
+        write_whole(Path(flags.html), [page(shown)])
+        which = counted(ok, "round") if ok == len(shown) else f"the first {len(shown)} rounds"
+        print(f"wrote {which} to {printable(flags.html)}", file=sys.stderr)
     if rejected:
         sys.exit(1)
 

@@ -4,7 +4,7 @@ from tichujax.records.decisions import Decisions, Tally, decisions
 from tichujax.records.reading import load, replay
 from tichujax.records.record import Record, Round
 from tichujax.records.recording import record_games
-from tichujax.records.writing import check_destination, save
+from tichujax.records.writing import check_destination, save, save_html
 
 __all__ = [
     "Decisions",
@@ -17,4 +17,5 @@ __all__ = [
     "record_games",
     "replay",
     "save",
+    "save_html",
 ]

@@ -60,8 +60,15 @@ def replay(record: Record) -> Any:
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
 
 
-def read(paths: PathLike | Iterable[PathLike]) -> Iterator[tuple[Place, Script | Damage]]:
-    """The rounds as they are written, and what is wrong with whole files."""
+def read(
+    paths: PathLike | Iterable[PathLike], only: int | None = None
+) -> Iterator[tuple[Place, Script | Damage]]:
+    """The rounds as they are written, and what is wrong with whole files.
+
+    `only` keeps the round with that number in each file.
+    """
+    if only is not None and only < 1:
+        raise TichujaxError(f"rounds count from 1, so there is no round {only}")
     formats = _formats()
     files = text_files(paths, tuple(dict.fromkeys(kind.suffix for kind in formats)))
     for visit, (file, lines) in enumerate(files):
@@ -71,12 +78,17 @@ def read(paths: PathLike | Iterable[PathLike]) -> Iterator[tuple[Place, Script |
                 item = next(rounds, None)
                 if item is None and number == 1:
                     raise TichujaxError("holds no round")
+                if item is None and only is not None:
+                    raise TichujaxError(f"has no round {only}: its last is {number - 1}")
             except TichujaxError as error:
                 yield Place(file, visit, None), Damage(0, str(error))
                 break
             if item is None:
                 break
-            yield Place(file, visit, number), item
+            if only in (None, number):
+                yield Place(file, visit, number), item
+            if only == number:
+                break
 
 
 def check(records: Iterable[Record]) -> Iterator[Confirmed | Rejected]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.errors import TichujaxError
+from tichujax.errors import TichujaxError, printable
 from tichujax.notation import (
     FORFEIT,
     MOVE,
@@ -20,6 +20,7 @@ from tichujax.notation import (
     quote,
     whole_numbers,
 )
+from tichujax.scene import counted
 
 MAX_MOVES = 2000  # in a round
 SCORES = range(-100_000, 100_001)
@@ -47,6 +48,17 @@ class Record:
     notes: Mapping[str, Any] = field(default_factory=dict)  # any JSON
     group: int | None = None  # neighbours in a file that share it are held out together
     finished: bool = True
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
+        """In a notebook, a replay."""
+        from tichujax.records.page import framed
+
+        moves = sum(len(played.moves) for played in self.rounds)
+        size = f"{counted(len(self.rounds), 'round')}, {counted(moves, 'move')}"
+        try:
+            return {"text/plain": f"<Record of {self.env.id}: {size}>", "text/html": framed(self)}
+        except TichujaxError as error:
+            return {"text/plain": f"<Record of {self.env.id}: {size}; {printable(error)}>"}
 
 
 def scripts_of(record: Record, line: int = 0, serial: int = 0) -> Iterator[Script | Damage]:

@@ -11,6 +11,7 @@ from tichujax.errors import TichujaxError
 from tichujax.notation import WritableLogFormat
 from tichujax.records.files import PathLike
 from tichujax.records.jsonl import JsonLines, to_json
+from tichujax.records.page import page_of
 from tichujax.records.reading import check, confirmed
 from tichujax.records.record import Record
 
@@ -19,6 +20,16 @@ def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = 
     """Raise now what `save` would raise about this path, for the games of `env` or of any."""
     path = Path(path)
     _log_format(path, env)
+    _check_free(path, overwrite)
+
+
+def check_page_destination(path: PathLike, overwrite: bool = False) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise TichujaxError(f"{path}: the name of a web page must end in .html")
+    _check_free(Path(path), overwrite)
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
     if path.is_dir():
         raise TichujaxError(f"{path} is a folder")
     if path.exists() and not overwrite:
@@ -41,6 +52,18 @@ def save(path: PathLike, records: Record | Iterable[Record], overwrite: bool = F
             yield record
 
     texts = _log_texts(path, counted()) if _log_format(path) else map(to_json, counted())
+    write_whole(path, texts, overwrite)
+    return count
+
+
+def save_html(path: PathLike, records: Record | Iterable[Record], overwrite: bool = False) -> None:
+    """Write a replay of the records as one web page, which needs no network."""
+    check_page_destination(path, overwrite)
+    page = page_of([records] if isinstance(records, Record) else records)
+    write_whole(Path(path), [page], overwrite)
+
+
+def write_whole(path: Path, texts: Iterable[str], overwrite: bool = False) -> None:
     draft = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with open(draft, "xb") as file:
@@ -51,11 +74,10 @@ def save(path: PathLike, records: Record | Iterable[Record], overwrite: bool = F
                 file.writelines(text.encode() for text in texts)
             file.flush()
             os.fsync(file.fileno())
-        check_destination(path, overwrite=overwrite)
+        _check_free(path, overwrite)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    return count
 
 
 def _log_format(path: Path, env: Env | None = None) -> WritableLogFormat | None:

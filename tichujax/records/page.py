@@ -1,0 +1,96 @@
+"""Rounds as one web page that steps through them, and needs no network."""
+
+import base64
+import gzip
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from importlib import resources
+from itertools import islice
+from typing import Any
+
+from tichujax.dialogue import Move
+from tichujax.errors import TichujaxError
+from tichujax.notation import FORFEIT, UNKNOWN
+from tichujax.pictures import svg
+from tichujax.pictures.picture import game_at
+from tichujax.records.reading import Confirmed, check, confirmed
+from tichujax.records.record import Record
+from tichujax.scene import Card, Scene, Seat, seat_names
+
+MAX_ROUNDS = 100
+
+
+def page_of(records: Iterable[Record]) -> str:
+    return page(list(islice(confirmed(check(records)), MAX_ROUNDS + 1)))
+
+
+def framed(record: Record) -> str:
+    """For a notebook: in a frame of its own, a replay can disturb neither the page nor another."""
+    return (
+        f'<iframe srcdoc="{escape(page_of([record]))}" sandbox="allow-scripts" title="Replay" '
+        'style="width:100%;max-width:820px;height:590px;border:0;border-radius:14px"></iframe>'
+    )
+
+
+def page(rounds: Sequence[Confirmed]) -> str:
+    if not rounds:
+        raise TichujaxError("there is no round to show")
+    if len(rounds) > MAX_ROUNDS:
+        raise TichujaxError(f"a page holds up to {MAX_ROUNDS} rounds: show fewer at once")
+    film = _Film()
+    several = len({played.place.visit for played in rounds}) > 1
+    listed = [film.add(played, several) for played in rounds]
+    table = svg.document(sorted(film.cards), '<g id="scene"></g>', "The table")
+    data = json.dumps({"table": table, "parts": list(film.parts), "rounds": listed})
+    packed = base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()
+    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    return template.replace("PACKED_ROUNDS", packed)
+
+
+class _Film:
+    """A frame lists the numbers of its parts, which are stored once for all frames."""
+
+    def __init__(self) -> None:
+        self.parts: dict[str, int] = {}
+        self.cards: set[Card] = set()
+
+    def add(self, played: Confirmed, name_file: bool) -> dict[str, Any]:
+        place, script, batch, row = played
+        count, moves = script.env.num_players, batch.moves_of(row).tolist()
+        stacked = batch.states_of(row)
+        states = [game_at(stacked, time) for time in range(len(moves) + 1)]
+        names = seat_names(script.players, count)
+        dialogue = script.env.notation.dialogue(names)
+
+        def captions(viewer: int | None) -> Iterator[str]:
+            yield "The deal"
+            for time, (seat, flags, action, cards) in enumerate(moves):
+                if action == FORFEIT:
+                    yield f"{names[seat]}: an illegal move"
+                    continue
+                told = dialogue.tell(states[time], Move(action, cards), states[time + 1], viewer)
+                yield "  ·  ".join(told) + (" (not in the source)" if flags & UNKNOWN else "")
+
+        def view(viewer: int | None) -> dict[str, Any]:
+            scenes = [state.scene(viewer, names) for state in states]
+            if batch.over[row] and not states[-1].terminated:
+                scenes[-1] = _cleared(scenes[-1])
+            self.cards.update(svg.cards_in(scenes))
+            return {
+                "name": "All hands" if viewer is None else names[viewer],
+                "frames": [list(map(self._number, svg.parts(scene))) for scene in scenes],
+                "captions": list(captions(viewer)),
+            }
+
+        name = f"{place.file}, round {place.round}" if name_file else f"Round {place.round}"
+        return {"name": name, "views": [view(viewer) for viewer in (None, *range(count))]}
+
+    def _number(self, part: str) -> int:
+        return self.parts.setdefault(part, len(self.parts))
+
+
+def _cleared(scene: Scene) -> Scene:
+    """Between rounds the engine has dealt again, and not always as the record goes on."""
+    seats = tuple(Seat(seat.name, side=seat.side) for seat in scene.seats)
+    return Scene(seats, scene.viewer, status="The round is over", notes=scene.notes)
