@@ -11,9 +11,11 @@ _COMMANDS = {
     "train": "train an agent",
     "eval": "play two agents against each other on duplicate deals",
     "tournament": "play all pairs of some agents, and compare how they play",
+    "play": "play a round or a match with and against agents",
+    "review": "show where an agent would have played otherwise in a log or record",
     "thesis": "train and compare the four agents of the thesis",
     "bench": "time the environment",
-    "replay": "check game logs and records against the engine",
+    "replay": "check game logs and records against the engine, or make a web page of them",
     "convert": "turn game logs into records, or records into logs",
 }
 

@@ -1,0 +1,100 @@
+"""`tichujax play`: a person with and against agents."""
+
+import contextlib
+import itertools
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tichujax import load_agent, make, records
+from tichujax.cli.terminal import parse
+from tichujax.errors import TichujaxError, printable
+from tichujax.play import Table
+
+_STOPS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Play in the terminal. The game is saved as a record, however it ends."""
+
+    game: str = "tichu"
+    """The game's id: tichu is one round, and tichu_match goes to 1,000."""
+    opponents: str = "pretrained"
+    """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
+    partner: str | None = None
+    """Your partner; by default the same agent."""
+    adviser: str | None = None
+    """The agent that gives hints; by default pretrained."""
+    seat: int = 0
+    """Where you sit."""
+    seed: int | None = None
+    """The same seed deals the same cards; by default the deal is new."""
+    name: str = "person"
+    """Your name in the record."""
+    out: str | None = None
+    """A new file for the record, .jsonl or .tch; by default tichu-1.jsonl, or the next number."""
+
+
+def main(argv: Sequence[str]) -> None:
+    flags = parse(Flags, argv, "play")
+    env = make(flags.game)
+    records.check_destination(_free_name(env.id) if flags.out is None else flags.out, env)
+    if sys.stdin.isatty():
+        with contextlib.suppress(ImportError):
+            import readline  # noqa: F401  (it gives `input` the arrow keys and a history)
+        print("compiling and dealing ...", file=sys.stderr)
+    adviser = "pretrained" if flags.adviser is None else load_agent(flags.adviser, env)
+    table = Table(
+        env,
+        flags.opponents,
+        flags.partner,
+        seat=flags.seat,
+        seed=flags.seed,
+        adviser=adviser,
+        name=flags.name,
+    )
+    with _on_stop(signal.SIG_IGN):  # while saving
+        try:
+            with _on_stop(signal.default_int_handler):  # a kill or a closed terminal is a Ctrl-C
+                print(f"You have seat {table.seat} in {env.id}, seed {table.seed}. Try: help")
+                table.run()
+        finally:
+            _keep(table.record, flags.out)
+
+
+def _keep(record: records.Record, out: str | None) -> None:
+    """Save first and speak then, since the terminal may be gone."""
+    trouble = ""
+    if out is not None:
+        try:
+            records.save(out, record)
+        except (TichujaxError, OSError) as error:  # a log cannot hold half a round, for one
+            trouble, out = f"Not saved as {printable(out)}: {printable(error)}\n", None
+    if out is None:
+        records.save(out := _free_name(record.env.id), record)
+    shown = printable(shlex.quote(out))
+    print(f"\n{trouble}Saved as {shown}. To go through it: tichujax review {shown}")
+
+
+def _free_name(game: str) -> str:
+    names = (f"{game}-{number}.jsonl" for number in itertools.count(1))
+    return next(name for name in names if not Path(name).exists())
+
+
+@contextlib.contextmanager
+def _on_stop(handler: Any) -> Iterator[None]:
+    stops = _STOPS if threading.current_thread() is threading.main_thread() else []
+    before = {stop: signal.signal(stop, handler) for stop in stops}
+    try:
+        yield
+    finally:
+        for stop, old in before.items():
+            signal.signal(stop, old)

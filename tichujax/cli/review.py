@@ -1,0 +1,92 @@
+"""`tichujax review`: where an agent would have played otherwise."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, Literal
+
+from tyro.conf import Positional
+
+from tichujax import Env, load_agent
+from tichujax.cli.terminal import parse
+from tichujax.errors import TichujaxError, printable
+from tichujax.play import Remark, remarks
+from tichujax.records.reading import Confirmed, Rejected, read, verdicts
+from tichujax.scene import counted
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Show each decision that an agent would have made otherwise, from that seat's knowledge.
+
+    The exit code is 1 if a round is damaged; the others are reviewed all the same.
+    """
+
+    file: Positional[str]
+    """A .tch log or a .jsonl record, or a folder or an archive of them."""
+    agent: str = "pretrained"
+    """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
+    seat: int | Literal["all"] | None = None
+    """Whose decisions; by default yours in a game from tichujax play, or else everyone's."""
+    round: int | None = None
+    """Only this round, counted from 1 in each file."""
+    json: bool = False
+    """Print a line of JSON for every decision, also where the agent agrees."""
+
+
+def main(argv: Sequence[str]) -> None:
+    flags = parse(Flags, argv, "review")
+    agent_for = cache(partial(load_agent, flags.agent))
+    counts: Counter[str] = Counter()
+    file = flags.file
+    for verdict in verdicts(read(file, only=flags.round)):
+        if isinstance(verdict, Rejected):
+            counts["damaged"] += 1
+            print(printable(verdict), file=sys.stderr)
+            continue
+        env, counts["rounds"] = verdict.script.env, counts["rounds"] + 1
+        if verdict.place.file != file and not flags.json:
+            print(f"{printable(file := verdict.place.file)}\n")
+        for remark in remarks.on(verdict, agent_for(env), _seat(flags, verdict)):
+            counts["decisions"] += 1
+            counts["agreed"] += not remark.differs
+            if flags.json:
+                print(json.dumps({"file": verdict.place.file, **_fields(remark, env)}))
+            elif remark.differs:
+                print(f"{remark}\n")
+    if not counts:
+        raise TichujaxError(f"{flags.file} holds no round to review")
+    if counts["rounds"] and not flags.json:
+        share = f" ({counts['agreed'] / counts['decisions']:.0%})" if counts["decisions"] else ""
+        print(
+            f"{printable(flags.agent)} agrees with {counts['agreed']:,} of "
+            f"{counted(counts['decisions'], 'decision')}{share} in "
+            f"{counted(counts['rounds'], 'round')}; forced moves are not counted"
+        )
+    if counts["damaged"]:
+        sys.exit(1)
+
+
+def _seat(flags: Flags, played: Confirmed) -> int | None:
+    if flags.seat is not None:
+        return None if flags.seat == "all" else flags.seat
+    person = played.script.notes.get("person")
+    return person if type(person) is int and 0 <= person < played.script.env.num_players else None
+
+
+def _fields(remark: Remark, env: Env) -> dict[str, Any]:
+    chances = None
+    if remark.probabilities is not None:
+        legal = remark.probabilities.nonzero()[0]
+        chances = {env.action_name(a): round(float(remark.probabilities[a]), 4) for a in legal}
+    return {
+        "round": remark.round,
+        "move": remark.move,
+        "seat": remark.seat,
+        "played": env.action_name(remark.played),
+        "preferred": env.action_name(remark.preferred),
+        "probabilities": chances,
+    }
