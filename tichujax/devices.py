@@ -34,10 +34,11 @@ def _cores() -> int:
 
 
 class Devices:
-    """As many devices of every process as can share `items` evenly."""
+    """As many devices as can share `items` evenly: of every process, or of this one `alone`."""
 
-    def __init__(self, items: int, name: str = "the batch") -> None:
-        self.processes = jax.process_count()
+    def __init__(self, items: int, name: str = "the batch", alone: bool = False) -> None:
+        processes = [jax.process_index()] if alone else range(jax.process_count())
+        self.processes = len(processes)
         if items % self.processes:
             raise TichujaxError(
                 f"{name} must be a multiple of the {self.processes} processes, not {items}"
@@ -45,7 +46,7 @@ class Devices:
         counts = range(1, jax.local_device_count() + 1)
         self.local = max(n for n in counts if items // self.processes % n == 0)
         self.count = self.local * self.processes
-        by_process = [jax.local_devices(p)[: self.local] for p in range(self.processes)]
+        by_process = [jax.local_devices(p)[: self.local] for p in processes]
         self.mesh = Mesh(np.ravel(by_process), (_AXIS,))
 
     def __str__(self) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree
 from tichujax.core import Env, State
+from tichujax.devices import SPLIT, WHOLE, Devices
 from tichujax.errors import TichujaxError
 from tichujax.ops import select
 
@@ -100,14 +101,14 @@ def play(env: Env, first: Agent, second: Agent, deals: int, seed: int) -> Iterat
     check_deals(deals)
     batch, seatings = min(deals, _DEALS_AT_ONCE), len(env.seatings)
     agents = as_pytree(first), as_pytree(second)
-    seats = np.tile(env.seatings, (batch, 1))
+    seats, take_turns = np.tile(env.seatings, (batch, 1)), _on_all_devices(env, batch)
     for start in range(0, deals, batch):
         keys, tables = _deal(env, np.uint32(seed), start + np.arange(batch).repeat(seatings))
         log = []
-        while not np.all(tables.state.terminated):
-            tables, actions = _take_turns(env, agents, seats, tables)
+        while not np.asarray(tables.state.terminated).all():
+            tables, actions = take_turns(agents, seats, tables)
             log.append(actions)
-        tables, actions = jax.device_get(tables._replace(key=None)), np.concatenate(log).T
+        tables, actions = jax.device_get(tables._replace(key=None)), np.hstack(log)
         _check_legal(env, tables.state, seats, tables.last_action)
         played_first = np.argsort(actions < 0, axis=1, kind="stable")
         actions = np.take_along_axis(actions, played_first, axis=1)
@@ -136,7 +137,12 @@ def _deal(env: Env, seed: Array, numbers: Array) -> tuple[Array, _Table]:
     return jax.vmap(deal)(numbers)
 
 
-@partial(jax.jit, static_argnums=0)
+@cache
+def _on_all_devices(env: Env, deals: int) -> Callable[..., tuple[_Table, Array]]:
+    devices = Devices(deals, alone=True)
+    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT)
+
+
 def _take_turns(
     env: Env, agents: tuple[Agent, Agent], seats: Array, tables: _Table
 ) -> tuple[_Table, Array]:
@@ -158,7 +164,8 @@ def _take_turns(
         tables = tables._replace(key=keys[:, 0])
         return jax.vmap(move, (0, 0, 0, None))(tables, seats, actions, is_first)
 
-    return jax.lax.scan(turn, tables, jnp.arange(_TURNS_AT_ONCE) % 2 == 0)
+    tables, actions = jax.lax.scan(turn, tables, jnp.arange(_TURNS_AT_ONCE) % 2 == 0)
+    return tables, actions.T
 
 
 def _act(agent: Agent, keys: Array, states: State) -> Array:

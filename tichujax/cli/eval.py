@@ -13,12 +13,13 @@ from tyro.conf import Positional
 from tichujax import Env, load_agent, make, records
 from tichujax.arena.duplicate import Games, evaluate
 from tichujax.cli.terminal import parse
+from tichujax.devices import use_a_device_for_each_core
 from tichujax.errors import printable
 
 
 @dataclass(frozen=True)
 class Flags:
-    """Play each deal twice with the teams swapped, and give A's points a round."""
+    """Play each deal in every seating, and give A's points a round."""
 
     a: Positional[str]
     """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
@@ -38,6 +39,7 @@ class Flags:
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "eval")
+    use_a_device_for_each_core()
     env = make(flags.game)
     first, second = load_agent(flags.a, env), load_agent(flags.b, env)
     played: list[Games] = []

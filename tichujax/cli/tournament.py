@@ -10,6 +10,7 @@ from tyro.conf import Positional
 from tichujax import load_agent, make, storage
 from tichujax.arena import report, tournament
 from tichujax.cli.terminal import parse
+from tichujax.devices import use_a_device_for_each_core
 from tichujax.errors import TichujaxError, printable
 
 
@@ -33,6 +34,7 @@ class Flags:
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "tournament")
+    use_a_device_for_each_core()
     env = make(flags.game)
     if twice := [name for name in flags.agents if flags.agents.count(name) > 1]:
         raise TichujaxError(f"{twice[0]} is entered twice")
