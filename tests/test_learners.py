@@ -12,8 +12,8 @@ import pytest
 import tichujax
 from tests import tiny_game
 from tichujax import learn, storage
+from tichujax.agents.networks import RETURN
 from tichujax.cli import main
-from tichujax.learn import critic
 from tichujax.learn.advantages import advantages, lambda_returns
 from tichujax.learn.dqn import transitions
 from tichujax.learn.opponents import OlderOpponents
@@ -56,6 +56,10 @@ def test_a_learner_solves_the_tiny_game(name, tmp_path):
     run = learn.train(CONFIGS[name](older_opponents=0.2), tmp_path, quiet=True)
     assert choices(run.agent) == [tiny_game.best_action(*position) for position in POSITIONS]
 
+    # Seat 2 has only to name the coin. The saved critic knows who gains, if not quite how much.
+    value = tichujax.load_agent(tmp_path, run.agent.env).value(tiny_game.state_at(3, 1))
+    np.testing.assert_allclose(value, tiny_game.VALUE * tiny_game.TEAMS, atol=0.5)
+
     if name == "dqn":  # off-policy, so its values are those of perfect play, for every seat
         learner, carry = final_carry(run)
         networks = carry.shared.policy.network, carry.shared.critic.network
@@ -66,7 +70,7 @@ def test_a_learner_solves_the_tiny_game(name, tmp_path):
             found = learner.estimate(
                 networks, states, *learner.observe(states), jnp.full(4, action)
             )
-            q = found.q[:, critic.RETURN] * learner.env.reward_scale
+            q = found.q[:, RETURN] * learner.env.reward_scale
             np.testing.assert_allclose(q, np.outer(true_q, tiny_game.TEAMS), atol=0.3)
 
 
@@ -93,6 +97,8 @@ def test_a_clone_of_an_agent_plays_like_it_and_the_first_updates_keep_that(tmp_p
     settings = {"game": "tiny", "hidden": (32,), "evals": 0, "games": 2000, "epochs": 4}
     clone = learn.train(learn.BCConfig(**settings), tmp_path / "clone", quiet=True)
     assert clone.metrics[-1]["accuracy"] == {"play": 1.0, "all": 1.0}
+    with pytest.raises(tichujax.TichujaxError, match="no critic"):
+        clone.agent.value(tiny_game.state_at(0, 0))
 
     # The rule agent always goes left, which a free learner soon unlearns.
     held = CONFIGS["ppo"](init=tmp_path / "clone", kl=100.0)

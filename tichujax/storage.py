@@ -50,7 +50,7 @@ def save_arrays(path: Path, kind: str, version: int, tree: Any, notes: Mapping[s
     """Write a pytree's arrays as safetensors, named by their paths, with `notes` as JSON."""
     import safetensors.numpy
 
-    arrays = {name: np.array(leaf, order="C") for name, leaf in _named_leaves(tree).items()}
+    arrays = {name: np.array(leaf, order="C") for name, leaf in named_leaves(tree).items()}
     header = {"format": kind, "format_version": version, **notes}
     # One entry only: safetensors writes several in an order that changes from run to run.
     metadata = {"tichujax": json.dumps(header | {"sha256": _digest(header, arrays)})}
@@ -85,7 +85,7 @@ def check_version(path: Path, found: object, known: int) -> None:
 
 def restore(template: T, arrays: Mapping[str, np.ndarray], path: Path) -> T:
     """`template` with the arrays of the same names as its leaves."""
-    leaves = _named_leaves(template)
+    leaves = named_leaves(template)
     for name, leaf in leaves.items():
         found = arrays.get(name)
         if found is None or (found.shape, found.dtype) != (leaf.shape, leaf.dtype):
@@ -93,7 +93,7 @@ def restore(template: T, arrays: Mapping[str, np.ndarray], path: Path) -> T:
     return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in leaves])
 
 
-def _named_leaves(tree: Any) -> dict[str, Any]:
+def named_leaves(tree: Any) -> dict[str, Any]:
     return {
         jax.tree_util.keystr(path, simple=True, separator=".").removesuffix(".value"): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)

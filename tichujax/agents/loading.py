@@ -32,10 +32,9 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
             "a run's folder, a weights file or module:name"
         )
 
-    from tichujax.agents.policy import NetworkAgent  # these load flax, which takes a while
-    from tichujax.agents.weights import load_network
+    from tichujax.agents.weights import read_weights  # loads flax, which takes a while
 
-    return NetworkAgent(load_network(path, env), env)
+    return read_weights(path, env)
 
 
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
@@ -50,7 +49,7 @@ def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
 def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     """Write a network agent's weights to a file that `load_agent` and `--init` read."""
     from tichujax.agents.policy import NetworkAgent
-    from tichujax.agents.weights import save_network
+    from tichujax.agents.weights import write_weights
 
     if not isinstance(agent, NetworkAgent):
         raise TichujaxError(f"only a trained agent has weights to save, not {type(agent).__name__}")
@@ -60,7 +59,7 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     if file.is_dir():
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
     file.parent.mkdir(parents=True, exist_ok=True)
-    save_network(file, agent.network, agent.env)
+    write_weights(file, agent)
 
 
 def _import_agent(name: str, env: Env) -> Agent:

@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 from jax import Array
 
 from tichujax.core import Env
+
+# A critic's values are [..., 2, seats]: each seat's return, and its chance of winning a wager.
+RETURN, WAGER = 0, 1
 
 _FIRST_FORECAST = -1.1  # one chance in four, so that a new network seldom wagers
 
@@ -31,6 +35,18 @@ class MLP(nnx.Module):
 
     def __call__(self, x: Array) -> Array:
         return self.head(self.embed(x))
+
+
+class Critic(MLP):
+    def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
+        super().__init__(env.shape_of(env.critic_view)[0], hidden, 2 * env.num_players, rngs)
+
+    def values(self, inputs: Array, movers: Array) -> Array:
+        """[games, 2, seats]. The network counts seats from the mover; this counts them from 0."""
+        relative = self(inputs.astype(jnp.float32)).reshape(len(inputs), 2, -1)
+        seats = np.arange(relative.shape[-1])
+        turned = (seats - movers[:, None]) % len(seats)
+        return jnp.take_along_axis(relative, turned[:, None, :], axis=-1)
 
 
 class Scores(NamedTuple):

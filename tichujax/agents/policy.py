@@ -11,8 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.networks import PolicyNetwork, Scores
+from tichujax.agents.networks import RETURN, Critic, PolicyNetwork, Scores
 from tichujax.core import Env, State
+from tichujax.errors import TichujaxError
 from tichujax.ops import lookup
 from tichujax.structure import ActionStructure
 
@@ -98,6 +99,7 @@ class NetworkAgent:
     network: PolicyNetwork
     env: Env = field(metadata={"static": True})
     sample: bool = field(default=False, metadata={"static": True})
+    critic: Critic | None = None  # it has no part in choosing a move
 
     @jax.jit
     def act(self, key: Array, state: State) -> Array:
@@ -127,6 +129,14 @@ class NetworkAgent:
         """The current player's chance of winning a wager: in Tichu, of going out first."""
         view = view_of(self.env, state, self.env.legal_action_mask(state))
         return jax.nn.sigmoid(self.network(view.features, view.move_features).forecast)
+
+    @jax.jit
+    def value(self, state: State) -> Array:
+        """float32[num_players]: the points still to come in this round, judged with all hands."""
+        if self.critic is None:
+            raise TichujaxError("this agent has no critic: only self-play trains one")
+        values = self.critic.values(self.env.critic_view(state)[None], state.current_player[None])
+        return jnp.where(state.terminated, 0.0, values[0, RETURN] * self.env.reward_scale)
 
 
 def _masked(logits: Array, legal: Array) -> Array:

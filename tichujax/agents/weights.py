@@ -1,4 +1,4 @@
-"""A policy network on disk, with what it takes to use it safely."""
+"""An agent's networks on disk, with what it takes to use them safely."""
 
 from pathlib import Path
 
@@ -7,7 +7,8 @@ import numpy as np
 from flax import nnx
 
 from tichujax import storage
-from tichujax.agents.networks import PolicyNetwork
+from tichujax.agents.networks import Critic, PolicyNetwork
+from tichujax.agents.policy import NetworkAgent
 from tichujax.core import Env
 from tichujax.errors import TichujaxError
 
@@ -15,17 +16,20 @@ FILE_NAME = "weights.safetensors"
 _FORMAT, _VERSION = "weights", 1
 
 
-def save_network(path: Path, network: PolicyNetwork, env: Env) -> None:
+def write_weights(path: Path, agent: NetworkAgent) -> None:
     notes = {
-        "game": env.id,
-        "family": env.family,
-        "game_version": env.version,
-        "hidden": list(network.hidden),
+        "game": agent.env.id,
+        "family": agent.env.family,
+        "game_version": agent.env.version,
+        "hidden": list(agent.network.hidden),
     }
-    storage.save_arrays(path, _FORMAT, _VERSION, network, notes)
+    if agent.critic is not None:
+        notes["critic_hidden"] = [layer.out_features for layer in agent.critic.layers]
+    arrays = storage.named_leaves(agent.network) | {"critic": agent.critic}
+    storage.save_arrays(path, _FORMAT, _VERSION, arrays, notes)
 
 
-def load_network(path: Path, env: Env) -> PolicyNetwork:
+def read_weights(path: Path, env: Env) -> NetworkAgent:
     """Read a weights file, or the one in a run's folder."""
     if path.is_dir():
         path /= FILE_NAME
@@ -41,5 +45,11 @@ def load_network(path: Path, env: Env) -> PolicyNetwork:
         )
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise TichujaxError(f"{path} holds weights that are not finite")
-    template = jax.eval_shape(lambda: PolicyNetwork(env, notes["hidden"], nnx.Rngs(0)))
-    return jax.device_put(storage.restore(template, arrays, path))
+
+    def blank() -> tuple[PolicyNetwork, dict[str, Critic | None]]:
+        rngs, widths = nnx.Rngs(0), notes.get("critic_hidden")
+        critic = Critic(env, widths, rngs) if widths else None
+        return PolicyNetwork(env, notes["hidden"], rngs), {"critic": critic}
+
+    network, extras = (storage.restore(part, arrays, path) for part in jax.eval_shape(blank))
+    return jax.device_put(NetworkAgent(network, env, **extras))

@@ -15,7 +15,7 @@ from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree
 from tichujax.agents.networks import PolicyNetwork
-from tichujax.agents.policy import NetworkAgent, choice_of, logits_of, view_of
+from tichujax.agents.policy import choice_of, logits_of, view_of
 from tichujax.devices import SPLIT, WHOLE, Devices
 from tichujax.errors import TichujaxError
 from tichujax.learn.accuracy import accuracy
@@ -207,7 +207,7 @@ class BC(Learner[BCConfig]):
     def examine(self, carry: Carry) -> Metrics:
         if not len(self.held_out):
             return {}
-        clone = NetworkAgent(jax.device_put(jax.device_get(self.network(carry))), self.env)
+        clone = jax.device_put(jax.device_get(self.agent(carry)))
         return {"accuracy": accuracy(clone, self.examples, self.held_out)}
 
     def remarks(self, last: Metrics | None) -> list[str]:

@@ -22,9 +22,9 @@ class DMCConfig(QConfig):
 
     name = "dmc"
 
-    epsilon: float = 0.2
+    epsilon: float = 0.4
     """The share of random legal moves at the start."""
-    final_epsilon: float = 0.05
+    final_epsilon: float = 0.15
     """The share at the end."""
     memory: int = 128
     """How many decisions of each game the buffer holds. A round should fit in it."""

@@ -11,7 +11,8 @@ import numpy as np
 
 from tichujax.agents.loading import weights_of
 from tichujax.agents.networks import PolicyNetwork, widened
-from tichujax.agents.weights import load_network
+from tichujax.agents.policy import NetworkAgent
+from tichujax.agents.weights import read_weights
 from tichujax.arena.duplicate import check_seed
 from tichujax.core import make
 from tichujax.devices import Devices
@@ -108,7 +109,7 @@ class Learner(ABC, Generic[C]):
         if self.config.init is None:
             return None
         init, widen = self.config.init, self.config.widen
-        network = load_network(weights_of(init, self.env), self.env)
+        network = read_weights(weights_of(init, self.env), self.env).network
         return network if widen == 1 else widened(network, self.env, widen, self.config.seed)
 
     @abstractmethod
@@ -124,7 +125,11 @@ class Learner(ABC, Generic[C]):
 
     @abstractmethod
     def network(self, carry: Any) -> PolicyNetwork:
-        """The policy to play and to save."""
+        """The policy."""
+
+    def agent(self, carry: Any) -> NetworkAgent:
+        """What is measured and saved."""
+        return NetworkAgent(self.network(carry), self.env)
 
     def examine(self, carry: Any) -> Metrics:
         """Slower measurements, taken at each evaluation."""

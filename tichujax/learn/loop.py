@@ -18,7 +18,7 @@ from tichujax import hosts, storage
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.networks import PolicyNetwork
 from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.weights import save_network
+from tichujax.agents.weights import write_weights
 from tichujax.arena import evaluate
 from tichujax.errors import TichujaxError
 from tichujax.learn import board
@@ -134,8 +134,8 @@ class Loop:
         for name, value in learned.items():
             if isinstance(value, float) and not math.isfinite(value):
                 raise self._diverged(f"{name} is {value}")
-        network = jax.device_get(self.learner.network(carry))
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(network)):
+        agent = jax.device_get(self.learner.agent(carry))
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(agent)):
             raise self._diverged("the weights are not finite")
 
         self.carry = carry
@@ -170,15 +170,14 @@ class Loop:
 
     def _agent(self) -> NetworkAgent:
         # By way of the host, so that it is no longer tied to the learner's devices.
-        network = jax.device_put(jax.device_get(self.learner.network(self.carry)))
-        return NetworkAgent(network, self.env)
+        return jax.device_put(jax.device_get(self.learner.agent(self.carry)))
 
     def _checkpoint(self) -> None:
         carry = hosts.gathered(self.carry)
-        network = self.learner.network(carry)
-        notes = {"game_version": self.env.version, "hidden": list(network.hidden)}
+        agent = self.learner.agent(carry)
+        notes = {"game_version": self.env.version, "hidden": list(agent.network.hidden)}
         self.folder.write_checkpoint(carry, self.position, notes)
-        hosts.leader_only(save_network)(self.folder.weights_file, network, self.env)
+        hosts.leader_only(write_weights)(self.folder.weights_file, agent)
 
 
 @contextlib.contextmanager

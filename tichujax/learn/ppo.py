@@ -9,11 +9,10 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from tichujax.agents.networks import MLP, PolicyNetwork
+from tichujax.agents.networks import RETURN, Critic, PolicyNetwork
 from tichujax.agents.policy import Choice, View, choose, logits_of
 from tichujax.learn import critic
 from tichujax.learn.advantages import advantages, lambda_returns
-from tichujax.learn.critic import RETURN
 from tichujax.learn.forced import Counts, Outcome, advance
 from tichujax.learn.learner import Metrics
 from tichujax.learn.likelihood import entropy, kl_divergence, log_prob
@@ -52,7 +51,7 @@ class PPOConfig(SelfPlayConfig):
 
 class Networks(NamedTuple):
     policy: Trainee[PolicyNetwork]
-    critic: Trainee[MLP]
+    critic: Trainee[Critic]
     anchor: PolicyNetwork | None  # what the KL term pulls toward
 
 
@@ -83,11 +82,8 @@ class Lesson(NamedTuple):
 
 class PPO(SelfPlay[PPOConfig]):
     def _start(self, policy: PolicyNetwork, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        value = critic.new_critic(self.env, self.config.critic_hidden, rngs)
+        value = Critic(self.env, self.config.critic_hidden, rngs)
         return Networks(trainee(policy), trainee(value), policy if self.config.kl else None), games
-
-    def network(self, carry: Carry) -> PolicyNetwork:
-        return carry.shared.policy.network
 
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
         rollout_key, policy_key, critic_key = jax.random.split(key, 3)
@@ -125,7 +121,7 @@ class PPO(SelfPlay[PPOConfig]):
             action, choice = draw(scores, view, mask, luck)
             likelihood = log_prob(logits_of(scores, view, choice.variants), choice)
             mover, inputs = games.current_player, critic.critic_inputs(self.env, games)
-            values = critic.values(carry.shared.critic.network, inputs, mover)
+            values = carry.shared.critic.network.values(inputs, mover)
             games, outcome, counts = advance(self.games, deal_key, games, action)
             step = Step(mover, own, view, choice, likelihood, inputs, values, outcome, counts)
             return games, step
@@ -135,9 +131,9 @@ class PPO(SelfPlay[PPOConfig]):
         luck = jax.random.uniform(keys[-1], (length, self.games.num_envs, 3))
         return jax.lax.scan(decide, carry.local, (keys[:-1], luck))
 
-    def _judge(self, value: MLP, steps: Step, games: Any) -> Lesson:
+    def _judge(self, value: Critic, steps: Step, games: Any) -> Lesson:
         """Returns and advantages of a rollout that has left the tables at `games`."""
-        last = critic.values(value, critic.critic_inputs(self.env, games), games.current_player)
+        last = value.values(critic.critic_inputs(self.env, games), games.current_player)
         next_values = jnp.concatenate([steps.values[1:], last[None]])
         returns = lambda_returns(
             *critic.payoffs(steps.outcome), next_values, self.config.gae_lambda
@@ -177,5 +173,5 @@ class PPO(SelfPlay[PPOConfig]):
         return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
 
 
-def _value_loss(network: MLP, inputs: Array, movers: Array, returns: Array) -> Array:
-    return jnp.mean((critic.values(network, inputs, movers) - returns) ** 2)
+def _value_loss(network: Critic, inputs: Array, movers: Array, returns: Array) -> Array:
+    return jnp.mean((network.values(inputs, movers) - returns) ** 2)

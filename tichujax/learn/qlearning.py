@@ -15,10 +15,9 @@ import jax.numpy as jnp
 from flax import nnx
 from jax import Array
 
-from tichujax.agents.networks import MLP, PolicyNetwork
+from tichujax.agents.networks import RETURN, Critic, PolicyNetwork
 from tichujax.agents.policy import Choice, Logits, choice_of, choose, logits_of, view_of
 from tichujax.learn import critic
-from tichujax.learn.critic import RETURN
 from tichujax.learn.forced import Counts, Outcome, advance
 from tichujax.learn.learner import Metrics
 from tichujax.learn.likelihood import kl_divergence
@@ -53,8 +52,8 @@ class QConfig(SelfPlayConfig):
 
 class Networks(NamedTuple):
     policy: Trainee[PolicyNetwork]
-    critic: Trainee[MLP]
-    target: tuple[PolicyNetwork, MLP] | None  # slow copies of the two, for those who bootstrap
+    critic: Trainee[Critic]
+    target: tuple[PolicyNetwork, Critic] | None  # slow copies of the two, for those who bootstrap
     anchor: PolicyNetwork | None  # what the KL term pulls toward
 
 
@@ -104,7 +103,7 @@ class QLearner(SelfPlay[C]):
         return networks
 
     def _start(self, policy: PolicyNetwork, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        value = critic.new_critic(self.env, self.config.critic_hidden, rngs)
+        value = Critic(self.env, self.config.critic_hidden, rngs)
         target = (policy, value) if self.bootstraps else None
         anchor = policy if self.config.kl else None
         # Valid states and no `own` ones: what is not yet stored can be drawn, but has no weight.
@@ -114,9 +113,6 @@ class QLearner(SelfPlay[C]):
         first = Memory(games, jax.vmap(self.env.rule_action)(opaque), no, no, outcome)
         memory = jax.tree.map(lambda x: x[:, None].repeat(self.config.memory, axis=1), first)
         return Networks(trainee(policy), trainee(value), target, anchor), (games, memory)
-
-    def network(self, carry: Carry) -> PolicyNetwork:
-        return carry.shared.policy.network
 
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
         play_key, pick_key = jax.random.split(key)
@@ -168,7 +164,12 @@ class QLearner(SelfPlay[C]):
         return jax.vmap(partial(view_of, self.env))(state, mask), mask
 
     def estimate(
-        self, networks: tuple[PolicyNetwork, MLP], state: Any, view: Any, mask: Array, action: Array
+        self,
+        networks: tuple[PolicyNetwork, Critic],
+        state: Any,
+        view: Any,
+        mask: Array,
+        action: Array,
     ) -> Estimate:
         env, (policy, value) = self.env, networks
         scores = policy(view.features, view.move_features)
@@ -180,12 +181,12 @@ class QLearner(SelfPlay[C]):
         count = allies.sum(1, keepdims=True)
         shares = jnp.where(allies, -1.0, count / (env.num_players - count))
         cost = _VALUE_OF_A_LOGIT * _regret(logits, choice)[:, None] * shares
-        values = critic.values(value, critic.critic_inputs(env, state), state.current_player)
+        values = value.values(critic.critic_inputs(env, state), state.current_player)
         return Estimate(values.at[:, RETURN].add(cost), logits, choice, scores.forecast)
 
     def _loss(
         self,
-        online: tuple[PolicyNetwork, MLP],
+        online: tuple[PolicyNetwork, Critic],
         anchor: PolicyNetwork | None,
         state: Any,
         action: Array,

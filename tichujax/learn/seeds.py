@@ -55,6 +55,6 @@ def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
         *_, carry, log = jax.lax.while_loop(
             lambda run: run[0] < config.total_steps, go_on, (zero, zero, carry, log)
         )
-        return Trained(NetworkAgent(learner.network(carry), learner.env), log)
+        return Trained(learner.agent(carry), log)
 
     return train

@@ -12,7 +12,7 @@ from flax import nnx
 from jax import Array
 
 from tichujax.agents.networks import PolicyNetwork, Scores
-from tichujax.agents.policy import View, view_of
+from tichujax.agents.policy import NetworkAgent, View, view_of
 from tichujax.devices import SPLIT, WHOLE, Devices
 from tichujax.errors import TichujaxError
 from tichujax.learn.forced import Counts
@@ -62,7 +62,7 @@ class SelfPlayConfig(Config):
 
 
 class Carry(NamedTuple):
-    shared: Any  # the same on every device: the networks
+    shared: Any  # the same on every device: the networks, `policy` and `critic` among them
     local: Any  # split among the devices along its first axis: the games
     pool: Any  # the older opponents
     updates: Array  # int32: how many rollouts have been learned from
@@ -102,6 +102,12 @@ class SelfPlay(Learner[C]):
     @abstractmethod
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
         """One device's rollout and the learning from it, with the counts of each decision."""
+
+    def network(self, carry: Carry) -> PolicyNetwork:
+        return carry.shared.policy.network
+
+    def agent(self, carry: Carry) -> NetworkAgent:
+        return NetworkAgent(self.network(carry), self.env, critic=carry.shared.critic.network)
 
     def look(self, carry: Carry, games: Any) -> Look:
         """What the policies make of the tables, be it the learner's turn or an older one's."""
