@@ -7,12 +7,15 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
+from tichujax.agents.search import with_search
 from tichujax.core import Env
 from tichujax.errors import TichujaxError
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
+_SEARCH_OPTIONS = ("samples", "candidates", "depth", "caution")
 _PRETRAINED = Path(__file__).with_name("pretrained")
 
 
@@ -20,11 +23,14 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     """The agent "random", "rule" or "pretrained", one in a run's folder or a file, or your own.
 
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
+    Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
     """
     if isinstance(name, str) and name in _BASELINES:
         return _BASELINES[name](env)
     path = weights_of(name, env)
     if not name or not path.exists():
+        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+search(?::(.*))?", name)):
+            return with_search(load_agent(found[1], env), env, **_search_options(found[2]))
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
         raise TichujaxError(
@@ -60,6 +66,21 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
     file.parent.mkdir(parents=True, exist_ok=True)
     write_weights(file, agent)
+
+
+def _search_options(text: str | None) -> dict[str, Any]:
+    options = {}
+    for option in text.split(",") if text else ():
+        name, _, number = (part.strip() for part in option.partition("="))
+        try:
+            if name not in _SEARCH_OPTIONS:
+                raise ValueError
+            options[name] = int(number) if number.isdecimal() else float(number)
+        except ValueError:
+            raise TichujaxError(
+                f"search takes NAME=NUMBER for {', '.join(_SEARCH_OPTIONS)}, not {option!r}"
+            ) from None
+    return options
 
 
 def _import_agent(name: str, env: Env) -> Agent:

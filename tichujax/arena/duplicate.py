@@ -160,7 +160,11 @@ def _take_turns(
     def turn(tables: _Table, is_first: Array) -> tuple[_Table, Array]:
         keys = jax.vmap(jax.random.split)(tables.key)
         acts = [partial(_act, agent) for agent in agents]
-        actions = jax.lax.cond(is_first, *acts, keys[:, 1], tables.state)
+        # A table that waits for the other agent is shown as finished, so that a search skips it.
+        states = tables.state
+        idle = jax.vmap(jnp.take)(seats, states.current_player) != is_first
+        shown = states.replace(terminated=states.terminated | idle)
+        actions = jax.lax.cond(is_first, *acts, keys[:, 1], shown)
         tables = tables._replace(key=keys[:, 0])
         return jax.vmap(move, (0, 0, 0, None))(tables, seats, actions, is_first)
 

@@ -13,6 +13,7 @@ _COMMANDS = {
     "tournament": "play all pairs of some agents, and compare how they play",
     "play": "play a round or a match with and against agents",
     "review": "show where an agent would have played otherwise in a log or record",
+    "search": "measure what search adds to an agent, against its thinking time",
     "thesis": "train and compare the four agents of the thesis",
     "bench": "time the environment",
     "replay": "check game logs and records against the engine, or make a web page of them",

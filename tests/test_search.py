@@ -1,0 +1,98 @@
+"""Search finds the known answers of a tiny game, and never sees a hidden card."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import tichujax
+from tests import playing, tiny_game
+from tests.commands import refusal
+from tests.tiny_game import LEFT, RIGHT, TEAMS, state_at
+from tichujax import TichujaxError
+from tichujax.agents import search, with_search
+from tichujax.cli import main
+
+TINY = tiny_game.Tiny()
+RULE = tichujax.load_agent("rule", TINY)  # always goes left
+KEY = jax.random.key(0)
+
+
+def moves(agent, *positions):
+    states = jax.tree.map(lambda *x: jnp.stack(x), *(state_at(*at) for at in positions))
+    return jax.vmap(agent.act, (None, 0))(KEY, states).tolist()
+
+
+@pytest.mark.parametrize("cpu", [True, False])
+def test_it_takes_the_best_reply_to_the_policy_that_plays_on(cpu, monkeypatch):
+    monkeypatch.setattr(search, "on_cpu", lambda: cpu)
+    agent = with_search(RULE, TINY, samples=8 + cpu)
+    assert moves(agent, (0, 0), (0, 1), (3, 0), (3, 1)) == [0, 1, 0, 1]
+    # Seat 0 goes on, since the rule agent would pay it 4; seat 1 would rather not pay that.
+    assert moves(agent, (1, 0), (2, 0), (2, 1)) == [RIGHT] * 3
+
+
+def test_a_value_function_scores_what_a_shallow_search_leaves_open():
+    def choice(worth):
+        agent = with_search(RULE, TINY, depth=0, value=lambda state: jnp.asarray(worth * TEAMS))
+        return moves(agent, (1, 0))
+
+    # Going left takes a sure 1 and ends the game, so the value is not added to that.
+    assert (choice(0.9), choice(1.1)) == ([LEFT], [RIGHT])
+
+
+def test_a_gain_within_its_error_does_not_overrule_the_policy():
+    def gamble(state):  # for seat 1, who cannot see the coin: 10 better or 6 worse than left
+        return jnp.where(state.coin, 6, -10) * -TEAMS
+
+    bold, careful = (
+        with_search(RULE, TINY, samples=256, depth=0, value=gamble, caution=caution)
+        for caution in (0, 20)
+    )
+    assert (moves(bold, (2, 0)), moves(careful, (2, 0))) == ([RIGHT], [LEFT])
+
+
+@pytest.mark.parametrize(
+    "game", [g for g in tichujax.available_envs() if tichujax.make(g).family == g]
+)
+def test_its_moves_are_legal_its_own_and_the_same_whatever_the_hidden_cards(game):
+    env = tichujax.make(game)
+    agent = tichujax.load_agent("rule+search:samples=4,candidates=4", env)
+    act = jax.jit(jax.vmap(agent.act, (None, 0)))
+    states = playing.some(playing.moves(env)[0], playing.BATCH)
+    imagined = playing.resample(env, states, states.current_player)
+    chosen = np.asarray(act(KEY, states))
+    np.testing.assert_array_equal(chosen, act(KEY, imagined))
+    assert not playing.step(env, states, chosen).illegal.any()
+    assert (chosen != jax.vmap(env.rule_action)(states)).any()
+
+
+@pytest.mark.usefixtures("tiny")
+def test_the_command_gives_strength_against_time(capsys):
+    main(["search", "rule", "--game", "tiny", "--samples", "8", "--deals", "64"])
+    samples, milliseconds, points, *_ = capsys.readouterr().out.splitlines()[-1].split()
+    assert samples == "8"
+    assert float(milliseconds) >= 0
+    assert float(points) > 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("rule+search:samples=0", "samples must be a whole number from 1"),
+        ("rule+search:samples=1.5", "samples must be a whole number"),
+        ("rule+search:samples=many", "samples=many"),
+        ("rule+search:samples=1000000", "at most 65,536"),
+        ("rule+search:caution=nan", "caution must be"),
+        ("rule+search:depth=2", "needs a value function"),
+        ("rule+search:width=2", "width=2"),
+        ("nobody+search", "unknown agent 'nobody'"),
+    ],
+)
+def test_a_search_that_cannot_be_made_gets_one_line(name, cause, capsys):
+    assert cause in refusal(capsys, "eval", name, "rule")
+
+
+def test_a_value_of_the_wrong_shape_is_named():
+    with pytest.raises(TichujaxError, match="for each seat"):
+        with_search(RULE, TINY, depth=0, value=lambda state: 0.0).act(KEY, state_at(0, 0))

@@ -1,0 +1,65 @@
+"""`tichujax search AGENT`: what search adds to an agent, against its thinking time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tyro.conf import Positional
+
+from tichujax import load_agent, make
+from tichujax.agents import with_search
+from tichujax.arena.duplicate import check_deals, check_seed, evaluate
+from tichujax.arena.thinking import thinking_time
+from tichujax.cli.terminal import parse
+from tichujax.devices import use_a_device_for_each_core
+from tichujax.errors import printable
+
+
+@dataclass(frozen=True)
+class Flags:
+    """Play an agent with search against the same agent without, and time its thinking."""
+
+    agent: Positional[str] = "rule"
+    """The agent that proposes moves and plays them out."""
+    game: str = "tichu"
+    """The game's id."""
+    samples: tuple[int, ...] = (4, 16, 64)
+    """How many deals it imagines; a line is measured for each number."""
+    candidates: int = 6
+    """How many moves it tries."""
+    depth: int | None = None
+    """Stop a playout after this many moves, and ask the agent's critic."""
+    caution: float = 0.5
+    """By how many standard errors a move must beat the agent's own."""
+    deals: int = 200
+    """How many duplicate deals each line plays."""
+    seed: int = 0
+    """For the deals."""
+
+
+def main(argv: Sequence[str]) -> None:
+    flags = parse(Flags, argv, "search")
+    use_a_device_for_each_core()
+    env = make(flags.game)
+    policy = load_agent(flags.agent, env)
+    check_deals(flags.deals)
+    check_seed(flags.seed)
+    searchers = [
+        with_search(
+            policy,
+            env,
+            samples=samples,
+            candidates=flags.candidates,
+            depth=flags.depth,
+            caution=flags.caution,
+        )
+        for samples in flags.samples
+    ]
+    print(f"search against plain {printable(flags.agent)} in {env.id}, with 95% intervals")
+    print("samples  CPU-ms a decision  points a round       games won   rounds", flush=True)
+    for searcher in searchers:
+        seconds = thinking_time(env, searcher, flags.seed)
+        result = evaluate(env, searcher, policy, flags.deals, flags.seed)
+        points = f"{result.mean:+.2f} ± {result.ci95:.2f}"
+        won = f"{result.win_rate:.1%} ± {result.win_rate_ci95:.1%}"
+        row = f"{searcher.samples:7}{1000 * seconds:19.1f}{points:>16}{won:>16}{result.rounds:9,}"
+        print(row, flush=True)
