@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -28,6 +29,9 @@ _REGISTRY = {
     "tichu": "tichujax.games.tichu:Tichu",
     "tichu_simple": "tichujax.games.tichu:TichuSimple",
     "tichu_match": "tichujax.games.tichu:TichuMatch",
+    "wizard": "tichujax.games.wizard:Wizard",
+    "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
+    "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",
 }
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -89,15 +93,30 @@ class Env(ABC, Generic[S]):
     """
 
     id: ClassVar[str]
-    family: ClassVar[str]  # games of one family share actions and views, and so their agents
     version: ClassVar[int]  # changes whenever rules, actions or observation do
-    num_players: int
     num_actions: int
     reward_scale: float  # the size of a typical return; learners divide by it
+    decimals: ClassVar[int] = 0  # that a mean score is worth printing with
     phases: ClassVar[tuple[str, ...]] = ("play",)
     event_names: ClassVar[tuple[str, ...]] = ()
     human_rates: ClassVar[Mapping[str, float]] = {}  # of events, for one player in one round
     peer: ClassVar[str | None] = None  # the nearest OpenSpiel game, to compare speed with
+
+    @property
+    def full_id(self) -> str:
+        """The id and the options that are not the usual ones, as `make` reads them."""
+        values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))  # type: ignore[arg-type]
+        given = [f"{field.name}={value}" for field, value in values if value != field.default]
+        return f"{self.id}:{','.join(given)}" if given else self.id
+
+    @property
+    @abstractmethod
+    def family(self) -> str:
+        """Games of one family share actions and views, and so their agents."""
+
+    @property
+    @abstractmethod
+    def num_players(self) -> int: ...
 
     @property
     @abstractmethod
@@ -291,9 +310,16 @@ def available_envs() -> tuple[str, ...]:
 
 
 def make(env_id: str, **options: Any) -> Env:
-    """The game with this id. `options` go to its class."""
+    """The game with this id. Its options are keywords, or follow as in "wizard:players=5"."""
+    env_id, _, written = str(env_id).partition(":")
     if env_id not in _REGISTRY:
         raise TichujaxError(f"unknown game {env_id!r}; choose from {', '.join(_REGISTRY)}")
+    for item in written.split(",") if written else ():
+        if not (match := re.fullmatch(r" *(\w+) *= *(-?[0-9]{1,9}) *", item)):
+            raise TichujaxError(f"write an option of {env_id} as name=number, not {item!r}")
+        if match[1] in options:
+            raise TichujaxError(f"the option {match[1]} is given twice")
+        options[match[1]] = int(match[2])
     module, name = _REGISTRY[env_id].split(":")
     game = getattr(importlib.import_module(module), name)
     known = [field.name for field in dataclasses.fields(game)]

@@ -81,10 +81,16 @@ class Notation(ABC, Generic[S]):
 
     env: Any
 
-    deal_size: ClassVar[int]
-    score_size: ClassVar[int]
     calls: ClassVar[tuple[int, ...]] = ()  # actions that are offered beside a seat's move
-    decline: ClassVar[int] = 0  # the action that says no to a question out of turn
+    decline: ClassVar[int] = 0  # the action that says no to a question out of turn; -1 if none
+
+    @property
+    @abstractmethod
+    def deal_size(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def score_size(self) -> int: ...
 
     @abstractmethod
     def deal_of(self, state: S) -> Array:
@@ -105,6 +111,9 @@ class Notation(ABC, Generic[S]):
     @abstractmethod
     def standing(self, state: S) -> Array:
         """int32[score_size]: the points so far. A round's score is what it adds to them."""
+
+    def check_deal(self, deal: Deal, number: int) -> None:
+        """Raise a `TichujaxError` if the deal cannot follow `number` other rounds."""
 
     def rounds_done(self, state: S) -> Array:
         return state.terminated.astype(jnp.int32)

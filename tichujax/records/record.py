@@ -56,9 +56,12 @@ class Record:
         moves = sum(len(played.moves) for played in self.rounds)
         size = f"{counted(len(self.rounds), 'round')}, {counted(moves, 'move')}"
         try:
-            return {"text/plain": f"<Record of {self.env.id}: {size}>", "text/html": framed(self)}
+            return {
+                "text/plain": f"<Record of {self.env.full_id}: {size}>",
+                "text/html": framed(self),
+            }
         except TichujaxError as error:
-            return {"text/plain": f"<Record of {self.env.id}: {size}; {printable(error)}>"}
+            return {"text/plain": f"<Record of {self.env.full_id}: {size}; {printable(error)}>"}
 
 
 def scripts_of(record: Record, line: int = 0, serial: int = 0) -> Iterator[Script | Damage]:
@@ -73,9 +76,10 @@ def scripts_of(record: Record, line: int = 0, serial: int = 0) -> Iterator[Scrip
                 standing = [a + b for a, b in zip(standing, score, strict=True)]
             if len(played.moves) > MAX_MOVES:
                 raise TichujaxError(f"the round has more than {MAX_MOVES:,} moves")
+            notation.check_deal(deal := notation.read_deal(played.deal), number)
             yield Script(
                 env,
-                notation.read_deal(played.deal),
+                deal,
                 b"".join(map(_move_reader(env), played.moves)),
                 played.score,
                 calls_known=played.calls_known,

@@ -1,0 +1,7 @@
+"""Doppelkopf: one deal under tournament rules, and the paper's simpler deal."""
+
+from tichujax.games.doppelkopf.cards import Contract
+from tichujax.games.doppelkopf.env import Doppelkopf, DoppelkopfSimple
+from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
+
+__all__ = ["Contract", "Doppelkopf", "DoppelkopfSimple", "DoppelkopfState", "Phase"]

@@ -1,0 +1,132 @@
+"""Doppelkopf's 48 cards, and how each contract ranks them.
+
+A card is 6 × suit + rank. `Kinds` is a set of cards without their number, with a bit for each.
+A pile's first word has the kinds that it holds, and its second those that it holds twice.
+"""
+
+from enum import IntEnum
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.flags import Flags
+from tichujax.games.tricks.deck import NO_CARD, Deck, french_names
+from tichujax.games.tricks.seats import pick
+from tichujax.ops import lookup
+
+Kinds: TypeAlias = Array
+
+NINE, JACK, QUEEN, KING, TEN, ACE = range(6)
+NUM_CARDS, HAND_SIZE = 24, 12
+TRUMP = 4  # a suit of its own
+CARDS = np.arange(NUM_CARDS)
+POINTS = np.tile([0, 2, 3, 4, 10, 11], 4)
+
+
+class _DoppelkopfDeck(Deck):
+    names = french_names(["9", "J", "Q", "K", "10", "A"])
+    places = tuple((card, 32 + card) for card in range(NUM_CARDS))
+    num_suits = 5
+
+    def copies_of(self, card: Array) -> Cards:
+        return jnp.stack([bits.bit(card)] * 2)
+
+    def tidy(self, pile: Cards) -> Cards:
+        first, second = pile[..., 0], pile[..., 1]
+        return jnp.stack([first | second, first & second], -1)
+
+    def flags(self, pile: Cards) -> list[Flags]:
+        return [(pile[0], NUM_CARDS), (pile[1], NUM_CARDS)]
+
+
+DECK = _DoppelkopfDeck()
+FOX, HEART_TEN, CLUB_JACK, CLUB_QUEEN = map(DECK.names.index, ("DA", "H10", "CJ", "CQ"))
+
+
+class Contract(IntEnum):
+    NORMAL = 0
+    WEDDING = 1
+    QUEENS = 2
+    JACKS = 3
+    NO_TRUMP = 4
+    DIAMONDS = 5
+    HEARTS = 6
+    SPADES = 7
+    CLUBS = 8
+
+
+def of_rank(rank: int) -> list[int]:
+    return [6 * suit + rank for suit in range(4)]
+
+
+def as_kinds(cards: Any) -> np.uint32:
+    return np.uint32(sum(1 << int(card) for card in cards))
+
+
+def trump_order(contract: Contract) -> list[int]:
+    """The trumps from low to high."""
+    alone = {Contract.QUEENS: of_rank(QUEEN), Contract.JACKS: of_rank(JACK), Contract.NO_TRUMP: []}
+    if contract in alone:
+        return alone[contract]
+    suit = max(contract - Contract.DIAMONDS, 0)
+    low = [6 * suit + rank for rank in (NINE, KING, TEN, ACE) if 6 * suit + rank != HEART_TEN]
+    return [*low, *of_rank(JACK), *of_rank(QUEEN), HEART_TEN]
+
+
+class Ranking(NamedTuple):
+    """Tables by contract."""
+
+    trumps: np.ndarray  # Kinds[contracts]
+    suit: np.ndarray  # int32[contracts, cards]
+    strength: np.ndarray  # int32[contracts, cards], all different: plain by rank, then trumps
+    beaten_by: np.ndarray  # Kinds[contracts, cards]: the higher ones of its suit, and trumps
+
+
+@cache
+def ranking() -> Ranking:
+    suit = np.tile(CARDS // 6, (len(Contract), 1))
+    strength = 4 * (CARDS % 6) + suit
+    for contract in Contract:
+        for place, card in enumerate(trump_order(contract)):
+            suit[contract, card], strength[contract, card] = TRUMP, NUM_CARDS + place
+    rivals = (suit[:, None, :] == suit[..., None]) | (suit[:, None, :] == TRUMP)
+    beats = rivals & (strength[:, None, :] > strength[..., None])
+    trumps, beaten_by = ((x << CARDS).sum(-1).astype(np.uint32) for x in (suit == TRUMP, beats))
+    return Ranking(trumps, suit.astype(np.int32), strength.astype(np.int32), beaten_by)
+
+
+def trumps(contract: Array) -> Kinds:
+    return pick(ranking().trumps, contract)
+
+
+def suit_of(card: Any, contract: Array) -> Array:
+    return jnp.where(bits.has(trumps(contract), card), TRUMP, card // 6)
+
+
+def of_suit(suit: Any, contract: Array) -> Kinds:
+    """Nothing for NO_SUIT."""
+    plain = np.uint32(0b111111) * bits.bit(6 * suit) & ~trumps(contract)
+    return jnp.where(suit == TRUMP, trumps(contract), plain)
+
+
+def taking(top: Array, contract: Array) -> Kinds:
+    """The cards that would hold the trick that `top` holds so far. Of equal ones the first wins."""
+    beating = lookup(ranking().beaten_by, contract, jnp.maximum(top, 0))
+    return jnp.where(top == NO_CARD, as_kinds(CARDS), beating)
+
+
+def points(card: Array) -> Array:
+    return pick(POINTS[:6], card % 6)
+
+
+def how_many(pile: Cards, kinds: Any) -> Array:
+    return bits.count(pile[..., 0] & kinds) + bits.count(pile[..., 1] & kinds)
+
+
+def club_queens(pile: Cards) -> Array:
+    return how_many(pile, as_kinds([CLUB_QUEEN]))

@@ -1,0 +1,129 @@
+"""The two Doppelkopf environments."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.core import compiled
+from tichujax.games.bits import Cards
+from tichujax.games.doppelkopf import actions, cards, events, features, observation, rules, scoring
+from tichujax.games.doppelkopf.notation import DoppelkopfNotation
+from tichujax.games.doppelkopf.resample import resample
+from tichujax.games.doppelkopf.rule_agent import rule_action
+from tichujax.games.doppelkopf.sides import is_re
+from tichujax.games.doppelkopf.state import (
+    KONTRA,
+    RE,
+    DoppelkopfState,
+    Phase,
+    deal,
+    deal_without_wedding,
+    new_deal,
+)
+from tichujax.games.tricks.env import TrickEnv
+from tichujax.kernel import kernel, stored
+from tichujax.structure import ActionStructure
+
+
+@dataclass(frozen=True)
+class Doppelkopf(TrickEnv[DoppelkopfState]):
+    """One deal under tournament rules. It pays only at its end, so no reward shows a side."""
+
+    id = "doppelkopf"
+    family = "doppelkopf"
+    version = 1
+    num_players = 4
+    deck = cards.DECK
+    action_names = actions.NAMES
+    num_actions = actions.NUM_ACTIONS
+    reward_scale = 4.0
+    decimals = 2
+    phases = tuple(phase.name.lower() for phase in Phase)
+    event_names = events.EVENTS
+    simple: ClassVar[bool] = False
+
+    @property
+    def max_steps(self) -> int:
+        return 4 + 48 + 2 * 5  # contracts, cards, calls
+
+    @property
+    def illegal_penalty(self) -> float:
+        return 100.0  # the worst legal deal costs a soloist 63
+
+    @compiled
+    def reset(self, key: Array) -> DoppelkopfState:
+        return self._start(deal_without_wedding(key) if self.simple else deal(key))
+
+    def _start(self, hands: Cards) -> DoppelkopfState:
+        return new_deal(hands, Phase.PLAY if self.simple else Phase.CONTRACT)
+
+    @compiled
+    def _observe(self, state: DoppelkopfState, seat: Array) -> Array:
+        return observation.observe(state, seat)
+
+    @property
+    def observation_fields(self) -> dict[str, tuple[int, ...]]:
+        return dict(observation.FIELDS)
+
+    def resample(self, key: Array, state: DoppelkopfState, seat: ArrayLike) -> DoppelkopfState:
+        return resample(key, state, self._checked_seat(seat), self.simple)
+
+    def sides(self, state: DoppelkopfState) -> Array:
+        return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)
+
+    @compiled
+    def rule_action(self, state: DoppelkopfState) -> Array:
+        return rule_action(state, self.legal_action_mask(state))
+
+    @property
+    def action_structure(self) -> ActionStructure:
+        return features.structure()
+
+    @compiled
+    def policy_view(self, state: DoppelkopfState) -> Array:
+        return features.policy_view(state)
+
+    @compiled
+    def move_view(self, state: DoppelkopfState) -> list[Array]:
+        return features.move_view(state)
+
+    @compiled
+    def critic_view(self, state: DoppelkopfState) -> Array:
+        return features.critic_view(state)
+
+    def events(self, before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
+        return events.events(before, action)
+
+    @compiled
+    def wager_outcome(self, state: DoppelkopfState) -> tuple[Array, Array]:
+        wins = scoring.winners(state, rules.counted_calls(state, self.simple))
+        return state.terminated, jnp.where(is_re(state), wins[RE], wins[KONTRA])
+
+    @property
+    def notation(self) -> DoppelkopfNotation:
+        return DoppelkopfNotation(self)
+
+    def _legal_actions(self, state: DoppelkopfState) -> Array:
+        return rules.legal_actions(state, simple=self.simple)
+
+    def _apply(self, state: DoppelkopfState, action: Array, legal: Array) -> DoppelkopfState:
+        taking = stored(cards.taking(state.top, state.contract))
+        return _move(state, action, stored(legal), taking, env=self)
+
+
+@dataclass(frozen=True)
+class DoppelkopfSimple(Doppelkopf):
+    """One deal under the paper's rules: no solos or weddings, and calls only show the side."""
+
+    id = "doppelkopf_simple"
+    simple = True
+
+
+@kernel
+def _move(
+    state: DoppelkopfState, action: Array, legal: Array, taking: cards.Kinds, *, env: Doppelkopf
+) -> DoppelkopfState:
+    return env._uphold_contract(state, rules.apply(state, action, taking, env.simple), legal)

@@ -1,0 +1,181 @@
+"""What networks see: the cards, who is known to be with whom, and what each move would do.
+
+Saved weights depend on every number here, so a change needs a new `Doppelkopf.version`.
+"""
+
+from functools import cache
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.doppelkopf import cards, rules
+from tichujax.games.doppelkopf.actions import CALL, DECLARE, NUM_ACTIONS
+from tichujax.games.doppelkopf.cards import (
+    ACE,
+    CARDS,
+    DECK,
+    FOX,
+    HEART_TEN,
+    JACK,
+    NUM_CARDS,
+    POINTS,
+    QUEEN,
+    TRUMP,
+    Contract,
+)
+from tichujax.games.doppelkopf.sides import friends_and_foes, is_re, own_side, seeks_partner
+from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState, Phase
+from tichujax.games.flags import Flags, one_hot
+from tichujax.games.tricks import views
+from tichujax.games.tricks.choosing import is_best
+from tichujax.games.tricks.deck import NO_SUIT
+from tichujax.games.tricks.seats import from_seat, pick
+from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
+from tichujax.kernel import kernel
+from tichujax.ops import lookup
+from tichujax.structure import ActionStructure
+
+_SUITS = np.arange(DECK.num_suits)
+_NOTABLE = np.array(
+    [*(cards.as_kinds(cards.of_rank(rank)) for rank in (JACK, QUEEN, ACE)), 1 << HEART_TEN],
+    np.uint32,
+)
+
+
+@cache
+def structure() -> ActionStructure:
+    """Re and Kontra bet on winning the deal, and a seat is offered only one of them."""
+    actions = np.arange(NUM_ACTIONS)
+    is_card = actions < NUM_CARDS
+    traits = [is_card, *(is_card & (actions % 6 == rank) for rank in range(6))]
+    traits += [(actions > DECLARE + Contract.WEDDING) & (actions < CALL), actions > CALL + KONTRA]
+    shared = np.stack(traits, 1).astype(np.float32)
+    return ActionStructure(actions, np.zeros_like(actions), shared, (CALL + RE, CALL + KONTRA))
+
+
+def policy_view(state: DoppelkopfState) -> Array:
+    return views.as_features(_policy_parts(state))
+
+
+def critic_view(state: DoppelkopfState) -> Array:
+    return views.as_features(_critic_parts(state))
+
+
+@kernel
+def _policy_parts(state: DoppelkopfState) -> views.Packed:
+    seat = state.current_player
+    hand, hidden = own_hand(state), unseen(state, seat, DECK)
+    flags, numbers = _public(state, *friends_and_foes(state))
+    flags += [*DECK.flags(hand), *DECK.flags(hidden)]
+    flags += views.each(from_seat(state.voids, seat)[1:], DECK.num_suits)
+    numbers += [*_summary(hand, state), _lengths(hidden, state) / 6]
+    return views.packed(flags, numbers, jnp.float32)
+
+
+@kernel
+def _critic_parts(state: DoppelkopfState) -> views.Packed:
+    seat, re = state.current_player, is_re(state)
+    hands, friends = from_seat(state.hands, seat), re == pick(re, seat)
+    flags, numbers = _public(state, friends, ~friends)
+    flags += views.each(hands[:, 0], NUM_CARDS)
+    by_seat = [jnp.concatenate(_summary(hands[other], state)) for other in range(4)]
+    signs = jnp.where(from_seat(friends, seat), 0.5, -0.5)
+    numbers += [*by_seat, sum(signs[other] * by_seat[other] for other in range(4))]
+    return views.packed(flags, numbers, jnp.float32)
+
+
+def _public(state: DoppelkopfState, friends: Array, foes: Array) -> tuple[list[Flags], list[Any]]:
+    """All but the cards. The critic is told the true sides, and the policy those that it knows."""
+    seat, side, later = state.current_player, own_side(state), yet_to_play(state)
+    holds = state.winner == SEATS
+    flags = [
+        (state.phase == Phase.CONTRACT, 1),
+        one_hot(state.contract, len(Contract)),
+        (seeks_partner(state), 1),
+        (side == RE, 1),
+        *((bits.bit(pick(state.calls, own)) - 1, 5) for own in (side, 1 - side)),
+        *(
+            views.seat_flag(state, seat, who)
+            for who in (state.declarer, state.leader, state.winner)
+        ),
+        *(flag for who in (friends, foes) for flag in views.each(from_seat(who, seat)[1:])),
+        *(((who & some).any(), 1) for who in (friends, foes) for some in (holds, later)),
+        ((later & ~friends & is_void(state.voids, state.led)).any(), 1),
+        one_hot(state.led, DECK.num_suits),
+        one_hot(state.top, NUM_CARDS),
+        ((state.trick == FOX).any(), 1),
+        (bits.size(own_hand(state)) <= 2, 1),
+    ]
+    signs = friends.astype(jnp.int32) - foes
+    numbers = [
+        bits.size(own_hand(state)) / 6,
+        state.trick_points / 10,
+        (holds * signs).sum() * state.trick_points / 10,
+        from_seat(state.points, seat) / 40,
+        *((state.points * who).sum() / 60 for who in (friends, foes)),
+        (state.points * signs).sum() / 40,
+        (signs * (state.extras + (state.foxes * (signs[:, None] != signs)).sum(1))).sum(),
+    ]
+    return flags, numbers
+
+
+def _lengths(pile: Cards, state: DoppelkopfState) -> Array:
+    return cards.how_many(pile, cards.of_suit(_SUITS, state.contract))
+
+
+def _summary(hand: Cards, state: DoppelkopfState) -> list[Array]:
+    lengths = _lengths(hand, state)
+    return [lengths / 3, lengths[:TRUMP] == 0, cards.how_many(hand, _NOTABLE) / 2]
+
+
+def move_view(state: DoppelkopfState) -> list[Array]:
+    contract, hand = state.contract, own_hand(state)
+    hidden, legal, foe_voids, is_unopposed = _move_basics(state)
+    suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
+    of_its_suit, is_trump = cards.of_suit(suit, contract), suit == TRUMP
+    legal, takes = bits.has(legal, CARDS), bits.has(cards.taking(state.top, contract), CARDS)
+    higher = cards.how_many(hidden, beaten_by & of_its_suit)
+
+    led = jnp.where(state.led == NO_SUIT, suit, state.led)
+    still_out = cards.how_many(hidden, cards.of_suit(led, contract))
+    ruffed = (led != TRUMP) & (is_void(foe_voids, led) | (still_out < yet_to_play(state).sum()))
+    runs_through = (led != TRUMP) & ~ruffed & (is_trump | (higher == 0))
+    safe = takes & (is_unopposed | runs_through | is_trump & (higher == 0))
+    worth = (POINTS + 2) // 4
+    level = is_trump * (4 - jnp.minimum((higher + 2) // 3, 4))
+
+    of_cards = [
+        takes,
+        safe,
+        worth * safe,
+        worth * (takes & ~safe),
+        worth * ~takes,
+        level * takes,
+        level * ~takes,
+        is_best(legal & takes, -strength),
+        is_best(legal & safe, -strength),
+        is_trump,
+        higher == 0,
+        ruffed & ~is_trump,
+        ~is_trump * jnp.minimum(cards.how_many(hand, of_its_suit), 3),
+    ]
+    trumps = cards.ranking().trumps
+    edge = cards.how_many(hand, trumps) - bits.count(jnp.asarray(trumps))  # over half of them
+    of_solos = [edge, cards.how_many(hand, _NOTABLE[2] & ~trumps) - 2]
+    first_solo = DECLARE + Contract.QUEENS
+    return [
+        *(views.for_actions(feature, 0, NUM_ACTIONS) for feature in of_cards),
+        *(views.for_actions(x[Contract.QUEENS :], first_solo, NUM_ACTIONS) for x in of_solos),
+    ]
+
+
+@kernel
+def _move_basics(state: DoppelkopfState) -> tuple[Array, ...]:
+    """The unseen and the playable cards; the voids of later rivals, and whether there are none."""
+    rivals = yet_to_play(state) & ~friends_and_foes(state)[0]
+    voids = bits.union(jnp.where(rivals & ~is_void(state.voids, TRUMP), state.voids, 0))
+    return unseen(state, state.current_player, DECK), rules.playable(state), voids, ~rivals.any()

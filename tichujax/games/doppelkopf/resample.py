@@ -1,0 +1,57 @@
+"""Dealing anew the hands that one seat cannot see. The Q♣ go first, since they make the sides."""
+
+import itertools
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games.doppelkopf import cards
+from tichujax.games.doppelkopf.cards import CLUB_QUEEN, DECK, HAND_SIZE, Contract
+from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState
+from tichujax.games.tricks.redeal import Unseen, appetites, by_weight, redeal, spare_room, unseen_by
+from tichujax.games.tricks.seats import put
+from tichujax.games.tricks.state import is_void, unseen
+
+# [ways, seats]: how up to two unseen Q♣ can lie
+_WAYS = np.array([way for way in itertools.product(range(3), repeat=4) if sum(way) <= 2], np.int32)
+
+
+@partial(jax.jit, static_argnames="simple")
+def resample(key: Array, state: DoppelkopfState, seat: Array, simple: bool) -> DoppelkopfState:
+    queens_key, cards_key = jax.random.split(key)
+    queen = cards.as_kinds([CLUB_QUEEN])
+    suits = cards.of_suit(np.arange(DECK.num_suits), state.contract) & ~queen
+    rest = unseen_by(state, seat, unseen(state, seat, DECK) & suits[:, None])
+
+    weights = jnp.where(_fit_the_play(state, seat, simple), _likelihoods(rest), 0)
+    way = jnp.asarray(_WAYS)[by_weight(jax.random.uniform(queens_key), weights)]
+    piles = redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
+    hands = DECK.tidy(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
+    return state.replace(hands=put(hands, seat, state.hands[seat]))
+
+
+def _fit_the_play(state: DoppelkopfState, seat: Array, simple: bool) -> Array:
+    """bool[ways]: true to the Q♣ that are seen, to voids, to a wedding and to the calls."""
+    seen = cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
+    dealt = seen + _WAYS
+    fits = (_WAYS == 0) | ~is_void(state.voids, cards.suit_of(CLUB_QUEEN, state.contract))
+    fits &= (dealt == 2) | (state.bride != SEATS)
+    as_called = state.called != jnp.where(dealt > 0, KONTRA, RE)
+    fits &= as_called | (state.contract != Contract.NORMAL)
+    if simple:
+        fits &= dealt < 2
+    return fits.all(1) & (dealt.sum(1) == 2)
+
+
+def _likelihoods(rest: Unseen) -> Array:
+    """float32[ways]: about how many deals each way leaves; 0 if it leaves none."""
+    rooms = rest.room - _WAYS
+    spare = jax.vmap(lambda room: spare_room(rest._replace(room=room)))(rooms)
+    appetite = appetites(rest)
+    one = rest.room * appetite
+    two = one * (rest.room - 1) * appetite / 2
+    weights = jnp.where(_WAYS == 0, 1, jnp.where(_WAYS == 1, one, two)).prod(1)
+    return jnp.where((spare >= 0).all(1), weights, 0)

@@ -1,0 +1,77 @@
+"""The rule agent. It is a yardstick: never tune it."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.doppelkopf import cards
+from tichujax.games.doppelkopf.actions import CALL, DECLARE
+from tichujax.games.doppelkopf.cards import (
+    ACE,
+    CARDS,
+    DECK,
+    HEART_TEN,
+    NUM_CARDS,
+    POINTS,
+    QUEEN,
+    TRUMP,
+    Contract,
+)
+from tichujax.games.doppelkopf.sides import friends_and_foes, own_side
+from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
+from tichujax.games.tricks.choosing import best, if_any
+from tichujax.games.tricks.deck import NO_CARD
+from tichujax.games.tricks.seats import pick
+from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
+from tichujax.ops import lookup
+
+_ACES = cards.as_kinds(cards.of_rank(ACE))
+_HIGH_TRUMPS = cards.as_kinds([*cards.of_rank(QUEEN), HEART_TEN])
+_ABOVE_STRENGTH = 64
+
+
+def rule_action(state: DoppelkopfState, mask: Array) -> Array:
+    call = CALL + own_side(state)
+    play = jnp.where(mask[call] & _is_strong(state), call, _card(state, mask[:NUM_CARDS]))
+    other = DECLARE + jnp.where(state.phase == Phase.CONTRACT, _contract(state), Contract.NORMAL)
+    return jnp.where(state.phase == Phase.PLAY, play, other).astype(jnp.int32)
+
+
+def _contract(state: DoppelkopfState) -> Array:
+    hand, contracts = own_hand(state), np.arange(len(Contract))
+    trumps, aces = cards.how_many(hand, cards.ranking().trumps), cards.how_many(hand, _ACES)
+    of_a_rank = np.isin(contracts, [Contract.QUEENS, Contract.JACKS]) & (trumps >= 5) & (aces >= 4)
+    of_a_suit = (contracts >= Contract.DIAMONDS) & (trumps >= 11)
+    solos = (cards.how_many(hand, _HIGH_TRUMPS) >= 5) & of_a_suit | of_a_rank
+    otherwise = jnp.where(cards.club_queens(hand) == 2, Contract.WEDDING, Contract.NORMAL)
+    return jnp.where(solos.any(), best(solos, trumps), otherwise)
+
+
+def _is_strong(state: DoppelkopfState) -> Array:
+    hand, trumps = own_hand(state), cards.trumps(state.contract)
+    return (cards.how_many(hand, trumps) >= 7) & (cards.how_many(hand, trumps & _HIGH_TRUMPS) >= 4)
+
+
+def _card(state: DoppelkopfState, legal: Array) -> Array:
+    contract, is_last = state.contract, ~yet_to_play(state).any()
+    suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
+    of_its_suit = cards.of_suit(suit, contract)
+    is_boss = unseen(state, state.current_player, DECK)[0] & beaten_by & of_its_suit == 0
+    cheapest = best(legal, -(_ABOVE_STRENGTH * (POINTS + 12 * (suit == TRUMP)) + strength))
+    richest = best(if_any(legal & (CARDS != HEART_TEN), legal), _ABOVE_STRENGTH * POINTS - strength)
+
+    untouched = bits.union(state.played)[0] & of_its_suit == 0
+    aces = legal & bits.has(_ACES, CARDS) & (suit != TRUMP) & untouched
+    leads = if_any(aces, legal & is_boss & (suit == TRUMP))
+    lead = jnp.where(leads.any(), best(leads, strength), cheapest)
+
+    taking = legal & bits.has(cards.taking(state.top, contract), CARDS)
+    follows = (legal & (suit == state.led)).any()
+    contested = ~is_last & follows & ((state.led != TRUMP) | (state.trick_points >= 10))
+    take = jnp.where(
+        taking.any(), best(taking, jnp.where(contested, strength, -strength)), cheapest
+    )
+
+    feeds = pick(friends_and_foes(state)[0], state.winner) & (is_last | is_boss[state.top])
+    return jnp.where(state.top == NO_CARD, lead, jnp.where(feeds, richest, take))

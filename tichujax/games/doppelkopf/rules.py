@@ -1,0 +1,137 @@
+"""Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.doppelkopf import cards, scoring
+from tichujax.games.doppelkopf.actions import CALL, CALL_NAMES, DECLARE, SOLOS
+from tichujax.games.doppelkopf.cards import (
+    CLUB_JACK,
+    DECK,
+    FOX,
+    HAND_SIZE,
+    NUM_CARDS,
+    Contract,
+    Kinds,
+)
+from tichujax.games.doppelkopf.sides import own_side, seeks_partner
+from tichujax.games.doppelkopf.state import NO_SIDE, SEATS, DoppelkopfState, Phase
+from tichujax.games.flags import pack_flags
+from tichujax.games.tricks.deck import NO_SUIT
+from tichujax.games.tricks.seats import pick, put
+from tichujax.games.tricks.state import all_are_played, collect, lay, own_hand, trick_is_full
+from tichujax.kernel import kernel
+from tichujax.ops import select
+
+_WEDDING_TRICKS = 3
+
+
+@kernel
+def legal_actions(state: DoppelkopfState, *, simple: bool) -> Array:
+    """uint32[2]. A finished game offers "healthy", which does nothing."""
+    playing, declaring = state.phase == Phase.PLAY, state.phase == Phase.CONTRACT
+    calls = _simple_calls(state) if simple else _calls(state)
+    return pack_flags(
+        [
+            (jnp.where(playing, playable(state), 0), NUM_CARDS),
+            (~playing, 1),
+            (declaring & (cards.club_queens(own_hand(state)) == 2), 1),
+            *[(declaring, 1)] * len(SOLOS),
+            (jnp.where(playing, calls, 0), len(CALL_NAMES)),
+        ]
+    )
+
+
+def playable(state: DoppelkopfState) -> Kinds:
+    held = own_hand(state)[0]
+    following = held & cards.of_suit(state.led, state.contract)
+    return jnp.where(following != 0, following, held)
+
+
+def cards_needed(state: DoppelkopfState, level: Array | int) -> Array:
+    """For a call: 11 for Re or Kontra, 10 for no 90, and so on; fewer after a slow wedding."""
+    return HAND_SIZE - level - state.delay
+
+
+def _calls(state: DoppelkopfState) -> Array:
+    """Bits: Re, Kontra, and the levels from 2 to 5."""
+    side, held = own_side(state), bits.size(own_hand(state))
+    ours, theirs = pick(state.calls, side), pick(state.calls, 1 - side)
+    in_time = held >= cards_needed(state, ours + 1)
+    answers = (theirs > 0) & (held >= cards_needed(state, theirs) - 1)
+    opening = jnp.where(in_time | answers, 1 << side, 0)
+    raising = jnp.where(in_time & ~pick(state.late, side), 0b111111 >> ours + 1 << ours + 1, 0)
+    return jnp.where(seeks_partner(state), 0, jnp.where(ours == 0, opening, raising))
+
+
+def _simple_calls(state: DoppelkopfState) -> Array:
+    """Each seat may show its side before its first card."""
+    silent = pick(state.called, state.current_player) == NO_SIDE
+    return jnp.where(silent & (bits.size(own_hand(state)) == HAND_SIZE), 1 << own_side(state), 0)
+
+
+def apply(state: DoppelkopfState, action: Array, taking: Kinds, simple: bool) -> DoppelkopfState:
+    """`taking` are the cards that would hold the trick."""
+    before = state
+    state = select(action < DECLARE, _play(before, action, taking), state)
+    state = select(before.phase == Phase.CONTRACT, _declare(before, action - DECLARE), state)
+    state = select(action >= CALL, _call(before, jnp.maximum(action - CALL, 1)), state)
+    state = select(trick_is_full(state), _take_trick(state), state)
+    score = scoring.score(state, counted_calls(state, simple))
+    final = state.replace(phase=Phase.OVER, terminated=True, score=score, rewards=score)
+    return select(all_are_played(state), final, state)
+
+
+def counted_calls(state: DoppelkopfState, simple: bool) -> Array:
+    return jnp.zeros_like(state.calls) if simple else state.calls
+
+
+def _declare(state: DoppelkopfState, contract: Array) -> DoppelkopfState:
+    """No later seat can go before a solo, so one ends the asking."""
+    seat, speaks = state.current_player, contract != Contract.NORMAL
+    settled = (seat == 3) | (contract > Contract.WEDDING)
+    return state.replace(
+        contract=jnp.where(speaks, contract, state.contract),
+        declarer=jnp.where(speaks, seat, state.declarer),
+        bride=jnp.where(contract == Contract.WEDDING, seat, state.bride),
+        phase=jnp.where(settled, Phase.PLAY, Phase.CONTRACT),
+        current_player=jnp.where(settled, state.leader, seat + 1),
+    )
+
+
+def _call(state: DoppelkopfState, level: Array) -> DoppelkopfState:
+    """Any call shows the caller's side."""
+    side = own_side(state)
+    late = (level == 1) & (bits.size(own_hand(state)) < cards_needed(state, 1))
+    return state.replace(
+        calls=put(state.calls, side, level),
+        late=put(state.late, side, late),
+        called=put(state.called, state.current_player, side),
+    )
+
+
+def _play(state: DoppelkopfState, card: Array, taking: Kinds) -> DoppelkopfState:
+    suit = cards.suit_of(card, state.contract)
+    led = jnp.where(state.led == NO_SUIT, suit, state.led)
+    state = lay(state, DECK, card, bits.has(taking, card), fails_to_follow=suit != led)
+    return state.replace(led=led, trick_points=state.trick_points + cards.points(card))
+
+
+def _take_trick(state: DoppelkopfState) -> DoppelkopfState:
+    taker = state.winner == SEATS
+    charlie = all_are_played(state) & (state.top == CLUB_JACK)
+    return collect(_find_partner(state)).replace(
+        points=state.points + taker * state.trick_points,
+        extras=state.extras + (taker & (state.trick_points >= 40)) + (taker & charlie),
+        foxes=state.foxes + (taker[:, None] & (state.trick == FOX)),
+        trick_points=0,
+    )
+
+
+def _find_partner(state: DoppelkopfState) -> DoppelkopfState:
+    """The first other seat to win one of the first three tricks joins a wedding."""
+    earlier = state.tricks.sum()
+    decides = (state.winner != state.declarer) | (earlier == _WEDDING_TRICKS - 1)
+    decided = state.replace(partner=state.winner, delay=earlier)
+    return select(seeks_partner(state) & decides, decided, state)

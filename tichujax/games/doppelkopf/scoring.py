@@ -1,0 +1,51 @@
+"""Who has won a finished deal, and by how much. Pairs of numbers are Re's and Kontra's."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games.doppelkopf.sides import is_re
+from tichujax.games.doppelkopf.state import KONTRA, RE, DoppelkopfState
+
+_MARKS = np.array([120, 90, 60, 30])
+
+
+def score(state: DoppelkopfState, calls: Array) -> Array:
+    """int32[4], with a sum of zero."""
+    re = is_re(state)
+    points, raises = _by_side(state.points, re), jnp.maximum(calls - 1, 0)
+    wins = winners(state, calls)
+
+    game = 1 + 2 * (calls > 0).sum() + raises.sum()
+    reached = ((points[:, None] >= _MARKS) & (_theirs(raises)[:, None] > np.arange(4))).sum(1)
+    earned = wins * game + ~_theirs(wins) * (_marks_denied(state) + reached)
+
+    foxes = (state.foxes * (re[:, None] != re)).sum(1)
+    extras = _by_side(state.extras + foxes, re) + (wins & (np.arange(2) == KONTRA))
+    solo = re.sum() == 1
+    earned += ~solo * extras
+    return (earned[RE] - earned[KONTRA]) * jnp.where(re, jnp.where(solo, 3, 1), -1)
+
+
+def winners(state: DoppelkopfState, calls: Array) -> Array:
+    """bool[2]. If both sides raise, both can fail."""
+    points, raises = _by_side(state.points, is_re(state)), jnp.maximum(calls - 1, 0)
+    kept_word = _marks_denied(state) >= raises
+    only_kontra = (calls[KONTRA] > 0) & (calls[RE] == 0)
+    needed = jnp.where(only_kontra, np.array([120, 121]), np.array([121, 120]))
+    unraised = jnp.where(_theirs(raises) > 0, ~_theirs(kept_word), points >= needed)
+    return jnp.where(raises > 0, kept_word, unraised)
+
+
+def _marks_denied(state: DoppelkopfState) -> Array:
+    """Of 90, 60, 30 and a trick, how many the other side has stayed under."""
+    points, tricks = (_theirs(_by_side(x, is_re(state))) for x in (state.points, state.tricks))
+    return (points[:, None] < _MARKS[1:]).sum(1) + (tricks == 0)
+
+
+def _by_side(values: Array, re: Array) -> Array:
+    return jnp.stack([(values * re).sum(), (values * ~re).sum()])
+
+
+def _theirs(pair: Array) -> Array:
+    return jnp.stack([pair[KONTRA], pair[RE]])

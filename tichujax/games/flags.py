@@ -1,0 +1,35 @@
+"""Building a vector of flags from words of bits, which is far quicker than joining arrays."""
+
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games.bits import bit
+
+Flags: TypeAlias = tuple[Array, int]  # the bits, and how many of them there are
+
+
+def one_hot(value: Array, width: int, present: Array | bool = True) -> Flags:
+    return jnp.where(present, bit(value), 0) & (1 << width) - 1, width
+
+
+def pack_flags(parts: Iterable[Flags]) -> Array:
+    """uint32[n]: the parts one after another, lowest bit first."""
+    words: list[Array] = []
+    position = 0
+    for bits, width in parts:
+        bits, shift = bits.astype(jnp.uint32), position % 32
+        if shift:
+            words[-1] |= bits << shift
+        if not shift or shift + width > 32:
+            words.append(bits >> -shift % 32)
+        position += width
+    return jnp.stack(words)
+
+
+def spread(words: Array) -> Array:
+    """int8[32 * n]: a 0 or 1 for each bit."""
+    return (words[:, None] >> np.arange(32, dtype=np.uint32) & 1).astype(jnp.int8).ravel()

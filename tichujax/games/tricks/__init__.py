@@ -1,0 +1,1 @@
+"""What trick-taking games with French cards have in common."""

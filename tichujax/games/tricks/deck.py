@@ -1,0 +1,90 @@
+"""French cards and their names.
+
+A *card* is a number, which is also the action that plays it. Equal cards share it, but have a
+bit each in a pile. A *tidy* pile uses the first of those bits, so that it never tells which copy
+was dealt where.
+"""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.flags import Flags
+from tichujax.scene import Card
+
+NO_CARD = NO_SUIT = -1
+SUITS = ("diamonds", "hearts", "spades", "clubs")
+
+_SUIT_OF_LETTER = {suit[0].upper(): suit for suit in SUITS}
+_SYMBOLS = str.maketrans("♦♥♠♣", "dhsc")
+
+
+def french_names(ranks: Sequence[str]) -> tuple[str, ...]:
+    """Suit by suit, such as "H10" and "CQ"."""
+    return tuple(letter + rank for letter in _SUIT_OF_LETTER for rank in ranks)
+
+
+class Deck(ABC):
+    names: ClassVar[tuple[str, ...]]
+    places: ClassVar[tuple[tuple[int, ...], ...]]  # by card: the bits of its copies
+    num_suits: ClassVar[int]  # that a seat can fail to follow
+
+    @abstractmethod
+    def copies_of(self, card: Array) -> Cards:
+        """All copies of a card."""
+
+    @abstractmethod
+    def tidy(self, pile: Cards) -> Cards:
+        """The same cards on the first bits of their copies."""
+
+    @abstractmethod
+    def flags(self, pile: Cards) -> list[Flags]:
+        """A tidy pile as observations show it."""
+
+    @cached_property
+    def full(self) -> np.ndarray:
+        return bits.pack(place for places in self.places for place in places)
+
+    def without(self, pile: Cards, card: Array) -> Cards:
+        first = bits.pack(places[0] for places in self.places)
+        return self.tidy(pile & ~(self.copies_of(card) & first))
+
+    def plus(self, pile: Cards, card: Array) -> Cards:
+        last = bits.pack(places[-1] for places in self.places)
+        return self.tidy(pile | self.copies_of(card) & last)
+
+    # On the host
+
+    def listed(self, pile: ArrayLike | Sequence[int]) -> list[int]:
+        low, high = np.asarray(pile).tolist()
+        held = low | high << 32
+        return [card for card, places in enumerate(self.places) for p in places if held >> p & 1]
+
+    def pile_of(self, cards: Iterable[int]) -> np.ndarray:
+        return bits.pack(p for card, n in Counter(cards).items() for p in self.places[card][:n])
+
+    def find(self, word: str) -> int | None:
+        """The card that a word names in any case, such as "H10", "10h", "ht" or "♥10"."""
+        return self._spellings.get(word.lower().translate(_SYMBOLS).replace("10", "t"))
+
+    @cached_property
+    def _spellings(self) -> dict[str, int]:
+        found = {}
+        for card, name in enumerate(self.names):
+            word = name.lower().replace("10", "t")
+            found |= {word: card, word[::-1] if len(word) == 2 else word[0]: card}
+        return found
+
+    def face(self, card: int) -> Card:
+        name = self.names[card]
+        if len(name) > 3:
+            return Card(name, name, name.lower())
+        return Card(name, name[1:], _SUIT_OF_LETTER[name[0]].removesuffix("s"))

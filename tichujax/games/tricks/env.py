@@ -1,0 +1,94 @@
+"""The part of an environment that follows from its deck and its legal actions."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax import masks
+from tichujax.core import Env, compiled
+from tichujax.errors import TichujaxError
+from tichujax.games import bits
+from tichujax.games.flags import spread
+from tichujax.games.tricks.deck import Deck
+from tichujax.games.tricks.seats import pick
+from tichujax.games.tricks.state import T
+from tichujax.kernel import kernel
+from tichujax.notation import quote
+
+
+class TrickEnv(Env[T]):
+    """The first actions play the deck's cards, and every action is a move of its own."""
+
+    deck: ClassVar[Deck]
+    action_names: ClassVar[tuple[str, ...]]
+    peer = "oh_hell"
+
+    @abstractmethod
+    def _legal_actions(self, state: T) -> Array:
+        """uint32[n]: a bit for each action."""
+
+    @abstractmethod
+    def _observe(self, state: T, seat: Array) -> Array: ...
+
+    def observe(self, state: T, seat: ArrayLike | None = None) -> Array:
+        seat = state.current_player if seat is None else self._checked_seat(seat)
+        return self._observe(state, seat)
+
+    @compiled
+    def legal_action_mask(self, state: T) -> Array:
+        return spread(self._legal_actions(state))[: self.num_actions] != 0
+
+    def legal_moves(self, state: T) -> Array:
+        return self.legal_action_mask(state)
+
+    @compiled
+    def random_action(self, key: Array, state: T) -> Array:
+        return _any_of(self._legal_actions(state), jax.random.uniform(key, dtype=jnp.float32))
+
+    @compiled
+    def forced_action(self, state: T) -> Array:
+        legal = self._legal_actions(state)
+        return jnp.where(bits.count(legal).sum() == 1, bits.lowest(legal), -1)
+
+    def _is_legal(self, state: T, action: Array) -> Array:
+        return bits.has(pick(self._legal_actions(state), action >> 5), action & 31)
+
+    def phase_of(self, state: T) -> Array:
+        return state.phase
+
+    def action_name(self, action: ArrayLike) -> str:
+        number = np.asarray(action)
+        if number.shape or number.dtype.kind not in "iu" or not 0 <= number < self.num_actions:
+            raise TichujaxError(f"the actions run from 0 to {self.num_actions - 1}, not {action}")
+        return self.action_names[int(number)]
+
+    def parse_action(self, text: str) -> int:
+        words = str(text).lower().split()
+        if (card := self.deck.find("".join(words))) is not None:
+            return card
+        if (name := " ".join(words)) in self.action_names:
+            return self.action_names.index(name)
+        raise TichujaxError(
+            f"{quote(text)} is not a move of {self.id}: name a card, such as H10 or CQ, "
+            f"or say something like {self.action_names[len(self.deck.names) + 1]!r}"
+        )
+
+
+@kernel
+def _any_of(words: Array, luck: Array) -> Array:
+    """A uniformly random set bit, found by halving."""
+    counts = bits.count(words)
+    total = counts.sum()
+    index, n = masks.locate(jnp.minimum((luck * total).astype(jnp.int32), total - 1), counts)
+    word, number = pick(words, index), 32 * index
+    for half in (16, 8, 4, 2, 1):
+        below = bits.count(word & (1 << half) - 1)
+        beyond = n >= below
+        word, n = jnp.where(beyond, word >> half, word), n - beyond * below
+        number += beyond * half
+    return number

@@ -1,0 +1,111 @@
+"""Dealing the unseen cards anew, so that no seat gets a suit that it has failed to follow.
+
+The cards go out one by one. By Hall's theorem the rest can still be dealt as long as no set of
+holders has less room than there are cards that only they may hold, so no deal ever gets stuck.
+Among the holders that leave it so, a card goes by its chance in a table of suits by holders that
+is scaled to fit both margins. That is exactly even without voids, and nearly so with them.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.tricks.seats import put
+from tichujax.games.tricks.state import TrickState, is_void
+from tichujax.kernel import kernel
+
+_FIRST_FITS = 8
+_TINY = 1e-6
+
+
+class Unseen(NamedTuple):
+    """What is to be dealt. The seat that looks on keeps its hand, and holds the stock instead."""
+
+    suits: Cards  # [suits]
+    allowed: Array  # bool[suits, holders]
+    room: Array  # int32[holders]
+
+
+def unseen_by(state: TrickState, seat: Array, suits: Cards) -> Unseen:
+    room = put(bits.size(state.hands), seat, 0)
+    stock = jnp.maximum(bits.size(suits).sum() - room.sum(), 0)
+    allowed = ~is_void(put(state.voids, seat, 0), np.arange(len(suits))[:, None])
+    return Unseen(suits, allowed, put(room, seat, stock))
+
+
+def spare_room(unseen: Unseen) -> Array:
+    """For each set of holders, its room less the cards that no one else may hold.
+
+    The cards can be dealt if none is negative.
+    """
+    holders = np.arange(len(unseen.room))
+    members = np.arange(2 ** len(holders))[:, None] >> holders & 1 == 1
+    confined = (members[:, None] | ~unseen.allowed).all(-1)
+    return (members * unseen.room).sum(-1) - (confined * bits.size(unseen.suits)).sum(-1)
+
+
+def appetites(unseen: Unseen) -> Array:
+    """float32[holders]: how strongly a free place draws a card; more so where few can fill it."""
+    even = jnp.ones(len(unseen.room), jnp.float32)
+    return jax.lax.fori_loop(0, _FIRST_FITS, lambda _, so_far: _refit(unseen, so_far), even)
+
+
+def redeal(key: Array, unseen: Unseen, most_cards: int) -> Cards:
+    """A pile for each holder, not yet tidy."""
+    piles = jnp.zeros((len(unseen.room), 2), jnp.uint32)
+    start = _Dealing(unseen, spare_room(unseen).astype(jnp.int8), appetites(unseen), piles)
+    luck = jax.random.uniform(key, (most_cards,), jnp.float32)
+    return jax.lax.scan(lambda so_far, u: (_deal_one(so_far, u), None), start, luck)[0].piles
+
+
+def by_weight(luck: Array, weights: Array) -> Array:
+    """The index that a uniform number picks; never one of no weight."""
+    index, start, point = jnp.int32(0), jnp.float32(0), luck * weights.sum()
+    for i in range(len(weights)):
+        index = jnp.where((weights[i] > 0) & (start <= point), i, index)
+        start += weights[i]
+    return index
+
+
+class _Dealing(NamedTuple):
+    unseen: Unseen
+    spare: Array  # int8[sets of holders]
+    appetites: Array
+    piles: Cards
+
+
+def _refit(unseen: Unseen, appetites: Array) -> Array:
+    """A step of iterative proportional fitting."""
+    demand = jnp.where(unseen.allowed, unseen.room * appetites, 0).sum(1)
+    supply = bits.size(unseen.suits) / jnp.maximum(demand, _TINY)
+    offered = jnp.where(unseen.allowed, supply[:, None], 0).sum(0)
+    return 1 / jnp.clip(offered, _TINY, 1 / _TINY)
+
+
+@kernel
+def _deal_one(dealing: _Dealing, luck: Array) -> _Dealing:
+    """Once all cards are out, the piles stay as they are."""
+    (suits, allowed, room), spare, appetites, piles = dealing
+    holders, sets = np.arange(len(room)), np.arange(len(spare), dtype=np.uint32)
+    card = bits.single(bits.lowest(bits.union(suits)))
+    of_its_suit = ~bits.is_empty(suits & card)
+    takers = jnp.where((allowed & of_its_suit[:, None]).any(0), bits.bit(holders), 0).sum()
+
+    # A set without spare room takes only the cards that have nowhere else to go.
+    could_leave = takers & ~sets != 0
+    full = bits.union(jnp.where(could_leave & (spare == 0), sets, 0))
+    appetites = _refit(dealing.unseen, appetites)
+    holder = by_weight(luck, jnp.where(bits.has(takers & ~full, holders), room * appetites, 0))
+
+    gets = holders == holder
+    return _Dealing(
+        Unseen(suits & ~card, allowed, room - gets),
+        spare - (could_leave & bits.has(sets, holder)),
+        appetites,
+        piles | jnp.where(gets[:, None], card, 0),
+    )

@@ -1,0 +1,40 @@
+"""Arrays by seat, for any number of seats. A kernel cannot index, so these select."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+NOBODY = -1
+
+
+def pick(values: Array | np.ndarray, index: ArrayLike) -> Array:
+    """`values[index]` for a few values; the first if there is no such index."""
+    chosen = jnp.asarray(values[0])
+    for i in range(1, len(values)):
+        chosen = jnp.where(index == i, values[i], chosen)
+    return chosen
+
+
+def put(values: Array, index: ArrayLike, value: ArrayLike) -> Array:
+    """`values` with `value` at `index`."""
+    places = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
+    return jnp.where(index == places, jnp.asarray(value).astype(values.dtype), values)
+
+
+def from_seat(values: Array, seat: Array) -> Array:
+    """Values by seat, turned so that `seat` comes first."""
+    for step in (1, 2, 4):
+        if step < len(values):
+            turned = jnp.concatenate([values[step:], values[:step]])
+            values = jnp.where(seat & step == 0, values, turned)
+    return values
+
+
+def left_of(seat: Array, players: int) -> Array:
+    return jnp.where(seat == players - 1, 0, seat + 1)
+
+
+def seats_on(seat: Array, other: Array, players: int) -> Array:
+    """How far to the left of `seat` the other sits; NOBODY stays NOBODY."""
+    return jnp.where(other == NOBODY, NOBODY, other - seat + players * (other < seat))

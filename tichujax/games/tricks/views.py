@@ -1,0 +1,87 @@
+"""The parts of observations and of networks' inputs that any trick-taking game has."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import jax.numpy as jnp
+from jax import Array
+
+from tichujax.games.flags import Flags, one_hot, pack_flags, spread
+from tichujax.games.tricks.deck import Deck
+from tichujax.games.tricks.seats import from_seat, pick, seats_on
+from tichujax.games.tricks.state import TrickState, unseen
+
+Fields: TypeAlias = dict[str, tuple[int, ...]]
+
+_WIDEST = 31  # flags in one part
+
+
+class Packed(NamedTuple):
+    """A view as a kernel gives it."""
+
+    words: Array  # uint32[n]: the flags
+    numbers: Array
+
+
+def packed(flags: Sequence[Flags], numbers: Sequence[Any], dtype: type) -> Packed:
+    return Packed(pack_flags(flags), jnp.concatenate([jnp.ravel(n).astype(dtype) for n in numbers]))
+
+
+def as_observation(view: Packed, fields: Fields) -> Array:
+    num_flags = sum(map(math.prod, fields.values())) - len(view.numbers)
+    return jnp.concatenate([spread(view.words)[:num_flags], view.numbers])
+
+
+def as_features(view: Packed) -> Array:
+    return jnp.concatenate([spread(view.words).astype(jnp.float32), view.numbers])
+
+
+def for_actions(feature: Any, first: int, num_actions: int) -> Array:
+    """int8[num_actions] from a feature of the actions from `first` on."""
+    return jnp.pad(feature.astype(jnp.int8), (first, num_actions - first - len(feature)))
+
+
+def each(values: Array, width: int = 1) -> list[Flags]:
+    return [(values[i], width) for i in range(len(values))]
+
+
+def card_flag(card: Array, deck: Deck) -> list[Flags]:
+    cards = len(deck.names)
+    return [one_hot(card - at, min(_WIDEST, cards - at)) for at in range(0, cards, _WIDEST)]
+
+
+def seat_flag(state: TrickState, seat: Array, other: Array) -> Flags:
+    players = len(state.trick)
+    return one_hot(seats_on(seat, other, players), players)
+
+
+def table_fields(players: int, deck: Deck, pile: tuple[int, ...]) -> Fields:
+    return {
+        "hand": pile,
+        "unseen": pile,
+        "played": (players, *pile),
+        "trick": (players, len(deck.names)),
+        "led": (deck.num_suits,),
+        "voids": (players, deck.num_suits),
+        "turn": (players,),
+        "leader": (players,),
+        "winner": (players,),
+    }
+
+
+def table_flags(state: TrickState, seat: Array, deck: Deck) -> list[Flags]:
+    """The `table_fields`, with seats counted from `seat`."""
+    played, trick = from_seat(state.played, seat), from_seat(state.trick, seat)
+    return [
+        *deck.flags(pick(state.hands, seat)),
+        *deck.flags(unseen(state, seat, deck)),
+        *(part for other in range(len(played)) for part in deck.flags(played[other])),
+        *(part for other in range(len(trick)) for part in card_flag(trick[other], deck)),
+        one_hot(state.led, deck.num_suits),
+        *each(from_seat(state.voids, seat), deck.num_suits),
+        *(
+            seat_flag(state, seat, who)
+            for who in (state.current_player, state.leader, state.winner)
+        ),
+    ]

@@ -1,0 +1,109 @@
+"""Wizard's sixty cards, and which takes a trick.
+
+A suited card is 13 × suit + rank, from 0 for a 2 up to 12 for an Ace. A word of a pile holds two
+suits and then four special cards: the first word the jesters, and the second the wizards.
+"""
+
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.flags import Flags
+from tichujax.games.tricks.deck import NO_CARD, Deck, french_names
+
+JESTER, WIZARD, NUM_CARDS = 52, 53, 54
+JACK, QUEEN, KING, ACE, NUM_RANKS = 9, 10, 11, 12, 13
+SPECIAL = 4  # in place of a suit
+CARDS = np.arange(NUM_CARDS)
+
+_RANKS = (1 << NUM_RANKS) - 1
+_SPECIAL_AT = 2 * NUM_RANKS
+_SUITED = (1 << _SPECIAL_AT) - 1
+SUIT_CARDS = np.array(
+    [
+        *((_RANKS << NUM_RANKS * (suit % 2)) * (np.arange(2) == suit // 2) for suit in range(4)),
+        [0b1111 << _SPECIAL_AT] * 2,
+    ],
+    np.uint32,
+)
+
+
+class _WizardDeck(Deck):
+    names = (*french_names([*map(str, range(2, 11)), *"JQKA"]), "Jester", "Wizard")
+    places = (
+        *((32 * word + place,) for word in range(2) for place in range(_SPECIAL_AT)),
+        *(tuple(32 * word + _SPECIAL_AT + copy for copy in range(4)) for word in range(2)),
+    )
+    num_suits = 4
+
+    def copies_of(self, card: Array) -> Cards:
+        suited = bits.bit(card - _SPECIAL_AT * np.arange(2)) & _SUITED
+        return suited | jnp.where(card == np.array([JESTER, WIZARD]), SUIT_CARDS[SPECIAL], 0)
+
+    def tidy(self, pile: Cards) -> Cards:
+        return pile & _SUITED | bits.bit(bits.count(pile >> _SPECIAL_AT)) - 1 << _SPECIAL_AT
+
+    def flags(self, pile: Cards) -> list[Flags]:
+        suited, special = pile & _SUITED, pile >> _SPECIAL_AT
+        return [
+            (suited[0], _SPECIAL_AT),
+            (suited[1], _SPECIAL_AT),
+            (special[0], 4),
+            (special[1], 4),
+        ]
+
+
+DECK = _WizardDeck()
+
+
+def suit_of(card: Any) -> Any:
+    return card // NUM_RANKS
+
+
+def rank_of(card: Any) -> Any:
+    return card % NUM_RANKS
+
+
+def suits(pile: Cards) -> list[Array]:
+    """The ranks held in each suit, as bits."""
+    return [pile[..., suit // 2] >> NUM_RANKS * (suit % 2) & _RANKS for suit in range(4)]
+
+
+def jesters(pile: Cards) -> Array:
+    return bits.count(pile[..., 0] >> _SPECIAL_AT)
+
+
+def wizards(pile: Cards) -> Array:
+    return bits.count(pile[..., 1] >> _SPECIAL_AT)
+
+
+def kinds(pile: Cards) -> list[Flags]:
+    """A flag for each card that is in the pile."""
+    return [*DECK.flags(pile)[:2], (jesters(pile) > 0, 1), (wizards(pile) > 0, 1)]
+
+
+def lone_card(pile: Cards) -> Array:
+    """The card in a pile of one; NO_CARD in an empty one."""
+    place = bits.lowest(pile)
+    word, within = place >> 5, place & 31
+    card = jnp.where(within < _SPECIAL_AT, _SPECIAL_AT * word + within, JESTER + word)
+    return jnp.where(word < 2, card, NO_CARD)
+
+
+def takes(card: Any, top: Array, trump: Array) -> Array:
+    """Whether a card would hold the trick that `top` holds so far."""
+    higher = (suit_of(card) == suit_of(top)) & (card > top)
+    trumps = (suit_of(card) == trump) & (suit_of(top) != trump)
+    beats = (card == WIZARD) | (top == JESTER) | higher | trumps
+    return (top == NO_CARD) | beats & (top != WIZARD) & (card != JESTER)
+
+
+def strengths(trump: Array) -> Array:
+    """int32[cards], all different: a jester, plain cards by rank, trumps by rank, a wizard."""
+    plain = 4 * rank_of(CARDS) + suit_of(CARDS)
+    plain = np.where(CARDS == JESTER, -1, np.where(CARDS == WIZARD, 104, plain))
+    return plain + 52 * (suit_of(CARDS) == trump)

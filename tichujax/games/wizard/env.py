@@ -1,0 +1,152 @@
+"""The Wizard environment."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.core import compiled
+from tichujax.errors import TichujaxError
+from tichujax.games import bits
+from tichujax.games.tricks.env import TrickEnv
+from tichujax.games.wizard import actions, events, features, observation, rules
+from tichujax.games.wizard.cards import DECK
+from tichujax.games.wizard.notation import WizardNotation
+from tichujax.games.wizard.resample import resample
+from tichujax.games.wizard.rule_agent import rule_action
+from tichujax.games.wizard.state import Deal, Phase, WizardState, deal, new_round
+from tichujax.kernel import kernel, stored
+from tichujax.ops import rarely, select
+from tichujax.structure import ActionStructure
+
+
+@dataclass(frozen=True)
+class Wizard(TrickEnv[WizardState]):
+    """Each round pays every seat its own points as it ends."""
+
+    players: int = 4
+    round: int = 0  # the only one to play, from 1; 0 for the whole game
+
+    id = "wizard"
+    version = 1
+    deck = DECK
+    action_names = actions.NAMES
+    num_actions = actions.NUM_ACTIONS
+    reward_scale = 30.0
+    decimals = 1
+    phases = tuple(phase.name.lower() for phase in Phase)
+    event_names = events.EVENTS
+
+    def __post_init__(self) -> None:
+        self._require("players", 3, 6)
+        self._require("round", 0, 60 // self.players, f" with {self.players} players")
+
+    def _require(self, option: str, least: int, most: int, given: str = "") -> None:
+        value = getattr(self, option)
+        whole = isinstance(value, Integral) and not isinstance(value, bool)
+        if not whole or not least <= value <= most:
+            raise TichujaxError(f"{option} must be from {least} to {most}{given}, not {value!r}")
+        object.__setattr__(self, option, int(value))
+
+    @property
+    def num_players(self) -> int:
+        return self.players
+
+    @property
+    def family(self) -> str:
+        return self.id if self.players == 4 else f"{self.id}_{self.players}"
+
+    @property
+    def rounds(self) -> range:
+        """Those of an episode, each numbered by the cards that a seat is dealt."""
+        return range(self.round or 1, (self.round or 60 // self.players) + 1)
+
+    @property
+    def max_steps(self) -> int:
+        return sum(1 + self.players * (1 + number) for number in self.rounds)
+
+    @property
+    def illegal_penalty(self) -> float:
+        # A round gains at most 20 and 10 a card, and loses at most 10 a card.
+        return float(sum(20 + 20 * number for number in self.rounds))
+
+    @compiled
+    def reset(self, key: Array) -> WizardState:
+        first = deal(key, self.players, self.rounds[0])
+        return new_round(first._replace(key=jnp.zeros_like(first.key)) if self.round else first)
+
+    @compiled
+    def _observe(self, state: WizardState, seat: Array) -> Array:
+        return observation.observe(state, seat)
+
+    @property
+    def observation_fields(self) -> dict[str, tuple[int, ...]]:
+        return observation.fields(self.players)
+
+    def resample(self, key: Array, state: WizardState, seat: ArrayLike) -> WizardState:
+        return resample(key, state, self._checked_seat(seat))
+
+    def sides(self, state: WizardState) -> Array:
+        return jnp.array(range(self.players), jnp.int32)
+
+    @compiled
+    def rule_action(self, state: WizardState) -> Array:
+        return rule_action(state, self.legal_action_mask(state))
+
+    @property
+    def action_structure(self) -> ActionStructure:
+        return features.structure()
+
+    @compiled
+    def policy_view(self, state: WizardState) -> Array:
+        return features.policy_view(state)
+
+    @compiled
+    def move_view(self, state: WizardState) -> list[Array]:
+        return features.move_view(state)
+
+    @compiled
+    def critic_view(self, state: WizardState) -> Array:
+        return features.critic_view(state)
+
+    def events(self, before: WizardState, action: Array, after: WizardState) -> Array:
+        return events.events(before, action)
+
+    def rounds_played(self, state: WizardState) -> Array:
+        return state.rounds_done.astype(jnp.int32)
+
+    @property
+    def notation(self) -> WizardNotation:
+        return WizardNotation(self)
+
+    def _legal_actions(self, state: WizardState) -> Array:
+        return rules.legal_actions(state)
+
+    def _apply(self, state: WizardState, action: Array, legal: Array) -> WizardState:
+        return _move(state, action, stored(legal), self._next_deal(state), env=self)
+
+    def _next_deal(self, state: WizardState) -> Deal | None:
+        """It is needed, and so made, only at a round's last card."""
+        if self.round:
+            return None
+
+        def make(seed: tuple[Array, Array]) -> Deal:
+            key = jax.random.wrap_key_data(seed[0], impl="threefry2x32")
+            return deal(key, self.players, seed[1] + 1)
+
+        unused = Deal(state.hands, state.turned, state.key)
+        return rarely(bits.size(state.hands).sum() == 1, make, (state.key, state.round), unused)
+
+
+@kernel
+def _move(
+    state: WizardState, action: Array, legal: Array, following: Deal | None, *, env: Wizard
+) -> WizardState:
+    moved = rules.apply(state, action)
+    if following is not None:
+        goes_on = moved.terminated & (state.round < env.rounds[-1])
+        moved = select(goes_on, rules.next_round(moved, following), moved)
+    return env._uphold_contract(state, moved, legal)

@@ -1,0 +1,205 @@
+"""What networks see: trumps and plain suits, never a suit's name, and what each move would do.
+
+Saved weights depend on every number here, so a change needs a new `Wizard.version`.
+"""
+
+from functools import cache
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.flags import Flags, one_hot, spread
+from tichujax.games.tricks import views
+from tichujax.games.tricks.choosing import is_best
+from tichujax.games.tricks.deck import NO_CARD, NO_SUIT
+from tichujax.games.tricks.seats import from_seat, pick
+from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
+from tichujax.games.wizard import cards, rules
+from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_ACTIONS, NUM_BIDS
+from tichujax.games.wizard.cards import (
+    ACE,
+    CARDS,
+    DECK,
+    JACK,
+    JESTER,
+    KING,
+    NUM_RANKS,
+    SUIT_CARDS,
+    WIZARD,
+)
+from tichujax.games.wizard.state import NO_BID, Phase, WizardState
+from tichujax.kernel import kernel
+from tichujax.structure import ActionStructure
+
+_MOST_NEEDED = 4  # tricks that have a flag of their own
+
+
+@cache
+def structure() -> ActionStructure:
+    """Suited cards share weights through their rank."""
+    actions = np.arange(NUM_ACTIONS)
+    suited, rank = actions < JESTER, cards.rank_of(actions)
+    traits = [suited, suited * (rank - 6) / 6, *(suited & (rank == r) for r in range(NUM_RANKS))]
+    return ActionStructure(actions, np.zeros_like(actions), np.stack(traits, 1).astype(np.float32))
+
+
+def policy_view(state: WizardState) -> Array:
+    return views.as_features(_policy_parts(state))
+
+
+def critic_view(state: WizardState) -> Array:
+    return views.as_features(_critic_parts(state))
+
+
+@kernel
+def _policy_parts(state: WizardState) -> views.Packed:
+    hand, hidden = own_hand(state), unseen(state, state.current_player, DECK)
+    flags, numbers = _public(state)
+    flags += [*_by_rank(hand, state.trump), *_by_rank(hidden, state.trump)[:2]]
+    numbers += _summary(hand, state)
+    numbers += [cards.wizards(hidden) / 2, cards.jesters(hidden) / 2]
+    numbers += [bits.size(_of_suit(hidden, suit)) / 6 for suit in (state.trump, state.led)]
+    numbers += [(_rough_bid(state) - _needed(state)[0]) / 2]
+    return views.packed(flags, numbers, jnp.float32)
+
+
+@kernel
+def _critic_parts(state: WizardState) -> views.Packed:
+    hands = from_seat(state.hands, state.current_player)
+    flags, numbers = _public(state)
+    return views.packed(flags, numbers + _summary(hands, state), jnp.float32)
+
+
+def _needed(state: WizardState) -> Array:
+    """The tricks that each seat still wants, from the current player on; 0 before its bid."""
+    return from_seat(jnp.maximum(state.bids, 0) - state.tricks, state.current_player)
+
+
+def _public(state: WizardState) -> tuple[list[Flags], list[Any]]:
+    seat, players, top = state.current_player, len(state.bids), state.top
+    needed, has_bid = _needed(state), from_seat(state.bids != NO_BID, seat)
+    left, voids = bits.size(own_hand(state)), from_seat(state.voids, seat)
+    wanted = jnp.clip(needed, -1, _MOST_NEEDED) + 1
+    flags = [
+        one_hot(state.phase, Phase.OVER),
+        one_hot(jnp.minimum(left, 8) - 1, 8),
+        views.seat_flag(state, seat, state.leader),
+        views.seat_flag(state, seat, state.winner),
+        *(one_hot(wanted[other], _MOST_NEEDED + 2, has_bid[other]) for other in range(players)),
+        *views.each(needed >= left),
+        *views.each(is_void(voids, state.trump)),
+        *views.each(is_void(voids, state.led)),
+        (state.trump == NO_SUIT, 1),
+        (rules.must_follow(state.led), 1),
+        *((top == card, 1) for card in (JESTER, WIZARD)),
+        ((top != NO_CARD) & (cards.suit_of(top) == state.trump), 1),
+    ]
+    fair_share = has_bid.sum() * left / players
+    numbers = [
+        left / 5,
+        state.round / 8,
+        needed / 2,
+        needed / jnp.maximum(left, 1),
+        from_seat(state.tricks, seat) / 3,
+        (jnp.maximum(needed, 0).sum() - fair_share) / 2,
+        jnp.where((top != NO_CARD) & (top < JESTER), cards.rank_of(top) / 6, 0),
+    ]
+    return flags, numbers
+
+
+def _of_suit(pile: Cards, suit: Array) -> Cards:
+    return pile & jnp.where(rules.must_follow(suit), pick(SUIT_CARDS, suit), 0)
+
+
+def _split(pile: Cards, trump: Array) -> tuple[Array, list[Array]]:
+    """The ranks of the trumps, and those of each suit without them."""
+    a, b, c, d = cards.suits(_of_suit(pile, trump))
+    return a | b | c | d, cards.suits(pile & ~_of_suit(pile, trump))
+
+
+def _by_rank(pile: Cards, trump: Array) -> list[Flags]:
+    trumps, (a, b, c, d) = _split(pile, trump)
+    twice = (a | b) & (c | d) | a & b | c & d
+    return [(ranks, NUM_RANKS) for ranks in (trumps, a | b | c | d, twice)]
+
+
+def _summary(hand: Cards, state: WizardState) -> list[Any]:
+    """Of one hand or of several."""
+    trumps, plain = _split(hand, state.trump)
+
+    def plain_from(rank: int) -> Any:
+        return sum(bits.count(ranks >> rank) for ranks in plain)
+
+    following = bits.size(_of_suit(hand, state.led))
+    return [
+        cards.wizards(hand),
+        cards.jesters(hand),
+        *(bits.count(trumps >> rank) / (2 - rank / NUM_RANKS) for rank in (0, 5, JACK, ACE)),
+        plain_from(ACE),
+        plain_from(KING) / 1.5,
+        plain_from(7) / 2,
+        (plain_from(0) - plain_from(4)) / 2,
+        *(sum(bits.count(ranks) > length for ranks in plain) / 2 for length in (0, 1, 3)),
+        following > 0,
+        following / 2,
+    ]
+
+
+def _rough_bid(state: WizardState) -> Array:
+    """A point from which bids are measured, so that their features stay small."""
+    trumps, plain = _split(own_hand(state), state.trump)
+    good = bits.count(trumps) + sum(bits.count(ranks >> KING) for ranks in plain)
+    return cards.wizards(own_hand(state)) + 2 * good // len(state.bids)
+
+
+def move_view(state: WizardState) -> list[Array]:
+    held, hidden, in_danger, rough_bid = _move_basics(state)
+    suit, rank = cards.suit_of(CARDS), cards.rank_of(CARDS).astype(np.uint32)
+    suited, is_trump = CARDS < JESTER, suit == state.trump
+    legal = spread(rules.legal_actions(state))[: len(CARDS)] != 0
+    own, others = (jnp.where(suited, pick(ranks, suit), 0) for ranks in (held, hidden))
+    higher = bits.count(others >> rank)
+    takes = cards.takes(CARDS, state.top, state.trump) & (CARDS != JESTER)
+    ruffed = suited & ~is_trump & bits.has(in_danger, suit)
+    is_last = ~yet_to_play(state).any()
+    safe = takes & (is_last | (CARDS == WIZARD) | (higher == 0) & ~ruffed)
+    strength = cards.strengths(state.trump)
+    level = (strength + 13) // 26
+
+    of_cards = [
+        takes,
+        safe,
+        takes * level,
+        ~takes * level,
+        is_best(legal & takes, -strength),
+        is_best(legal & ~takes, strength),
+        is_trump,
+        ruffed,
+        suited * jnp.minimum((higher + 1) // 2, 3),
+        suited & (own >> rank == 1),
+        suited & (own & bits.bit(rank) - 1 == 0),
+        jnp.minimum(bits.count(own), 4) - 2 * suited,
+    ]
+    off = jnp.clip(np.arange(NUM_BIDS) - rough_bid, -5, 5)
+    suit_worth = bits.count(held) + bits.count(held >> JACK)
+    return [
+        *(views.for_actions(feature, 0, NUM_ACTIONS) for feature in of_cards),
+        views.for_actions(suit_worth - suit_worth.max(), NAME_TRUMP, NUM_ACTIONS),
+        views.for_actions(off, BID, NUM_ACTIONS),
+        views.for_actions(off * (off + jnp.sign(off)) // 2, BID, NUM_ACTIONS),
+    ]
+
+
+@kernel
+def _move_basics(state: WizardState) -> tuple[Array, ...]:
+    """The ranks held and unseen by suit, and as bits the suits that a later seat may trump."""
+    hidden = unseen(state, state.current_player, DECK)
+    may_trump = yet_to_play(state) & ~is_void(state.voids, state.trump)
+    may_trump &= ~bits.is_empty(_of_suit(hidden, state.trump))
+    in_danger = bits.union(jnp.where(may_trump, state.voids, 0))
+    by_suit = (jnp.stack(cards.suits(pile)) for pile in (own_hand(state), hidden))
+    return *by_suit, in_danger, _rough_bid(state)

@@ -1,0 +1,86 @@
+"""Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.flags import pack_flags
+from tichujax.games.tricks.deck import NO_SUIT
+from tichujax.games.tricks.seats import left_of, pick, put
+from tichujax.games.tricks.state import all_are_played, collect, lay, own_hand, trick_is_full
+from tichujax.games.wizard import cards
+from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_BIDS
+from tichujax.games.wizard.cards import DECK, JESTER, SPECIAL, SUIT_CARDS
+from tichujax.games.wizard.state import Deal, Phase, WizardState, new_round
+from tichujax.kernel import kernel
+from tichujax.ops import select
+
+
+@kernel
+def legal_actions(state: WizardState) -> Array:
+    """uint32[3]. A finished game offers a bid of 0, which does nothing."""
+    phase = state.phase
+    plays = jnp.where(phase == Phase.PLAY, playable(own_hand(state), state.led), 0)
+    suits = jnp.where(phase == Phase.TRUMP, 0b1111, 0)
+    bids = jnp.where(phase == Phase.BID, bits.bit(state.round + 1) - 1, phase == Phase.OVER)
+    return pack_flags([*cards.kinds(plays), (suits, 4), (bids, NUM_BIDS)])
+
+
+def must_follow(led: Array) -> Array:
+    return (led != NO_SUIT) & (led != SPECIAL)
+
+
+def playable(hand: Cards, led: Array) -> Cards:
+    """Follow suit if able; wizards and jesters may always be played."""
+    following = hand & pick(SUIT_CARDS, led)
+    bound = must_follow(led) & ~bits.is_empty(following)
+    return jnp.where(bound, following | hand & SUIT_CARDS[SPECIAL], hand)
+
+
+def apply(state: WizardState, action: Array) -> WizardState:
+    before = state = state.replace(rewards=jnp.zeros_like(state.rewards))
+    state = select(before.phase == Phase.TRUMP, _name_trump(before, action - NAME_TRUMP), state)
+    state = select(before.phase == Phase.BID, _bid(before, action - BID), state)
+    state = select(before.phase == Phase.PLAY, _play(before, action), state)
+    state = select(trick_is_full(state), collect(state), state)
+    return select(all_are_played(state), _score(state), state)
+
+
+def _name_trump(state: WizardState, suit: Array) -> WizardState:
+    return state.replace(trump=suit, phase=Phase.BID, current_player=state.leader)
+
+
+def _bid(state: WizardState, tricks: Array) -> WizardState:
+    seat = state.current_player
+    return state.replace(
+        bids=put(state.bids, seat, tricks),
+        phase=jnp.where(seat == state.dealer, Phase.PLAY, Phase.BID),
+        current_player=left_of(seat, len(state.bids)),
+    )
+
+
+def _play(state: WizardState, card: Array) -> WizardState:
+    """The first card that is no jester sets the suit."""
+    suit = cards.suit_of(card)
+    fails_to_follow = must_follow(state.led) & (suit != state.led) & (suit != SPECIAL)
+    state = lay(state, DECK, card, cards.takes(card, state.top, state.trump), fails_to_follow)
+    return state.replace(led=jnp.where((state.led == NO_SUIT) & (card != JESTER), suit, state.led))
+
+
+def _score(state: WizardState) -> WizardState:
+    bids, tricks = state.bids.astype(jnp.int32), state.tricks.astype(jnp.int32)
+    points = jnp.where(tricks == bids, 20 + 10 * tricks, -10 * jnp.abs(tricks - bids))
+    return state.replace(
+        phase=Phase.OVER,
+        terminated=True,
+        rewards=points,
+        standing=state.standing + points,
+        rounds_done=state.rounds_done + 1,
+    )
+
+
+def next_round(state: WizardState, deal: Deal) -> WizardState:
+    return new_round(deal).replace(
+        rewards=state.rewards, standing=state.standing, rounds_done=state.rounds_done
+    )

@@ -1,0 +1,80 @@
+"""The state of a Wizard game, and how to start a round."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.tricks.deck import NO_SUIT
+from tichujax.games.tricks.state import TrickState, dealt
+from tichujax.games.wizard import cards
+from tichujax.games.wizard.cards import DECK, JESTER, WIZARD
+from tichujax.scene import Scene
+
+NO_BID = -1
+
+
+class Phase(IntEnum):
+    TRUMP = 0  # a wizard is turned up, so the dealer names a suit
+    BID = 1
+    PLAY = 2
+    OVER = 3
+
+
+class WizardState(TrickState):
+    """After a led wizard, `led` is SPECIAL: there is no suit to follow."""
+
+    round: Array  # int8: from 1, and so how many cards each seat is dealt
+    dealer: Array  # int8
+    turned: Array  # int8: the card that is turned up, or NO_CARD in the last round
+    trump: Array  # int8: a suit, or NO_SUIT
+    bids: Array  # int8[seats], or NO_BID
+
+    standing: Array  # int32[seats]: the totals over the finished rounds
+    rounds_done: Array  # int8: in this episode
+    key: Array  # uint32[2]: deals the later rounds
+
+    def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
+        from tichujax.games.wizard.picture import scene  # it needs this file
+
+        return scene(self, viewer, names)
+
+
+class Deal(NamedTuple):
+    hands: Cards  # [seats]
+    turned: Array  # int8
+    key: Array  # uint32[2]
+
+
+def deal(key: Array, players: int, cards_each: Array | int) -> Deal:
+    shuffle_key, later_key = jax.random.split(key)
+    sizes = jnp.where(np.arange(players + 1) < players, cards_each, 1)
+    piles = bits.deal(shuffle_key, DECK.full, sizes)
+    turned = cards.lone_card(piles[players]).astype(jnp.int8)
+    return Deal(DECK.tidy(piles[:players]), turned, jax.random.bits(later_key, (2,), jnp.uint32))
+
+
+def new_round(deal: Deal) -> WizardState:
+    """Seat 0 bids first in round 1, and the deal moves left."""
+    hands, turned, key = deal
+    players, number = len(hands), bits.size(hands[0])
+    dealer, leader = (number - 2) % players, (number - 1) % players
+    state = WizardState(
+        **dealt(hands, DECK.without(jnp.asarray(DECK.full), turned), leader),
+        phase=jnp.where(turned == WIZARD, Phase.TRUMP, Phase.BID).astype(jnp.int8),
+        round=number.astype(jnp.int8),
+        dealer=dealer.astype(jnp.int8),
+        turned=turned,
+        trump=jnp.where(turned < JESTER, cards.suit_of(turned), NO_SUIT),
+        bids=jnp.full(players, NO_BID, jnp.int8),
+        standing=jnp.zeros(players, jnp.int32),
+        rounds_done=jnp.int8(0),
+        key=key,
+    )
+    return state.replace(current_player=jnp.where(turned == WIZARD, dealer, leader))
