@@ -17,11 +17,15 @@ FILES = ("scores.csv", "standings.csv", "scores.png")
 
 def as_text(env: Env, standings: Standings) -> str:
     """Tables in Markdown, which also reads well in a terminal."""
+
+    def plus_minus(mean: float, interval: float) -> str:
+        return f"{mean:+.{env.decimals}f} ± {interval:.{env.decimals}f}"
+
     names = list(standings.results)
     scores, wins = [["points a round", *names, "total", "rank", "rating"]], [["games won", *names]]
     for a, row in standings.results.items():
-        cells = (_plus_minus(row[b].mean, row[b].ci95) if b in row else "" for b in names)
-        total, rating = _plus_minus(*standings.totals[a]), _plus_minus(*standings.ratings[a])
+        cells = (plus_minus(row[b].mean, row[b].ci95) if b in row else "" for b in names)
+        total, rating = plus_minus(*standings.totals[a]), plus_minus(*standings.ratings[a])
         scores.append([a, *cells, total, str(standings.ranks[a]), rating])
         rates = (
             f"{row[b].win_rate:.1%} ± {row[b].win_rate_ci95:.1%}" if b in row else "" for b in names
@@ -64,10 +68,6 @@ def save(standings: Standings, folder: Path) -> None:
     _draw_heat_map(picture, standings)
 
 
-def _plus_minus(mean: float, interval: float) -> str:
-    return f"{mean:+.0f} ± {interval:.0f}"
-
-
 def _write_csv(path: Path, rows: Iterable[dict]) -> None:
     rows, text = list(rows), io.StringIO()
     writer = csv.DictWriter(text, rows[0])
@@ -93,5 +93,6 @@ def _draw_heat_map(path: Path, standings: Standings) -> None:
     for (row, column), mean in np.ndenumerate(means):
         if row != column:
             colour = "white" if abs(mean) > 0.6 * limit else "black"
-            axes.text(column, row, f"{mean:+.0f}", ha="center", va="center", color=colour)
+            shown = f"{mean:+.{int(limit < 10)}f}"
+            axes.text(column, row, shown, ha="center", va="center", color=colour)
     storage.save_figure(path, figure)

@@ -153,11 +153,12 @@ def time_peer(name: str, seconds: float) -> float | None:
     """
     try:
         import pyspiel
-        from open_spiel.python.observation import make_observation
+        from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
     except ImportError:
         return None
     game = pyspiel.load_game(name)
-    observe = make_observation(game).set_from
+    # Some games, such as oh_hell, have only the tensor with the whole history.
+    observe = (make_observation(game) or make_observation(game, INFO_STATE_OBS_TYPE)).set_from
     mask = np.zeros(game.num_distinct_actions(), bool)
     uniform, over = random.Random(0).random, int(pyspiel.PlayerId.TERMINAL)
 

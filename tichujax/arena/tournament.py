@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import jax
 import numpy as np
 
 from tichujax.agents import Agent
-from tichujax.arena.duplicate import Result, by_deal, check_deals, play, ratio, summarise
+from tichujax.arena.duplicate import Games, Result, by_deal, check_deals, play, ratio, summarise
 from tichujax.core import Env
 from tichujax.errors import TichujaxError
 
@@ -19,7 +20,7 @@ class Standings:
     results: dict[str, dict[str, Result]]  # [agent][opponent]
     totals: dict[str, tuple[float, float]]  # the sum of its scores, and half the 95% interval
     ranks: dict[str, int]  # the sum of its places in each opponent's column: lower is better
-    ratings: dict[str, tuple[float, float]]  # likewise; differences predict points a round
+    ratings: dict[str, tuple[float, float]]  # likewise; differences predict the lead
     styles: dict[str, dict[str, float]]  # how often each event occurs, for one seat in one round
 
 
@@ -39,28 +40,29 @@ def tournament(
     swaps = len(env.seatings) == 2 and (env.seatings[0] != env.seatings[1]).all()
     pairs = itertools.combinations(names, 2) if swaps else itertools.permutations(names, 2)
     scores: dict[tuple[str, str], np.ndarray] = {}
+    leads: dict[tuple[str, str], np.ndarray] = {}
     events = {name: np.zeros(len(env.event_names)) for name in names}
     seat_rounds = dict.fromkeys(names, 0)
     for a, b in pairs:
         if on_pair:
             on_pair(a, b)
-        ours, theirs = [], []
+        batches = []
         for games in play(env, agents[a], agents[b], deals, seed):
-            ours.append(by_deal(env, games))
-            theirs.append(by_deal(env, games._replace(seats=~games.seats)))
+            batches.append(games._replace(keys=None, actions=None))  # type: ignore[arg-type]
             for side, (name, seats) in enumerate(((a, games.seats), (b, ~games.seats))):
                 events[name] += games.events[:, side].sum(0)
                 seat_rounds[name] += games.rounds @ seats.sum(1)
-        scores[a, b] = np.concatenate(ours, axis=1)
-        if swaps:
-            scores[b, a] = np.concatenate(theirs, axis=1)
+        played = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
+        views = {(a, b): played} | ({(b, a): played._replace(seats=~played.seats)} if swaps else {})
+        for pair, games in views.items():
+            scores[pair], leads[pair] = by_deal(env, games), _leads(env, games)
 
     results = {a: {b: summarise(env, scores[a, b]) for b in names if b != a} for a in names}
     margins = {pair: _margins(score) for pair, score in scores.items()}
     totals = {a: np.sum([margins[a, b] for b in results[a]], 0) for a in names}
     # The least-squares ratings of a full table, with a mean of zero.
     ratings = {
-        a: (totals[a] - np.sum([margins[b, a] for b in results[a]], 0)) / (2 * len(names))
+        a: np.sum([leads[a, b] - leads[b, a] for b in results[a]], 0) / (2 * len(names))
         for a in names
     }
     return Standings(
@@ -73,6 +75,12 @@ def tournament(
             for a in names
         },
     )
+
+
+def _leads(env: Env, games: Games) -> np.ndarray:
+    """Margins over the table's mean, which is not zero where all seats can gain at once."""
+    above_mean = games.returns - games.returns.mean(1, keepdims=True)
+    return _margins(by_deal(env, games._replace(returns=above_mean)))
 
 
 def _margins(scores: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ class Flags:
     """Time random play: observation, dense mask, a legal action, the step and fresh deals."""
 
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     batch_sizes: tuple[int, ...] = (410, HEADLINE_BATCH, 10 * HEADLINE_BATCH)
     """How many games run side by side. Each size is timed in a fresh process."""
     seconds: float = 2.0
