@@ -26,13 +26,13 @@ class Flags:
     """Play in the terminal. The game is saved as a record, however it ends."""
 
     game: str = "tichu"
-    """The game's id: tichu is one round, and tichu_match goes to 1,000."""
+    """The game's id and options, such as tichu_match, doppelkopf or wizard:players=5."""
     opponents: str = "pretrained"
     """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
     partner: str | None = None
     """Your partner; by default the same agent."""
-    adviser: str | None = None
-    """The agent that gives hints; by default pretrained."""
+    adviser: str = "pretrained"
+    """The agent that gives hints."""
     seat: int = 0
     """Where you sit."""
     seed: int | None = None
@@ -51,7 +51,7 @@ def main(argv: Sequence[str]) -> None:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` the arrow keys and a history)
         print("compiling and dealing ...", file=sys.stderr)
-    adviser = "pretrained" if flags.adviser is None else load_agent(flags.adviser, env)
+    adviser = "pretrained" if flags.adviser == "pretrained" else load_agent(flags.adviser, env)
     table = Table(
         env,
         flags.opponents,
@@ -64,7 +64,7 @@ def main(argv: Sequence[str]) -> None:
     with _on_stop(signal.SIG_IGN):  # while saving
         try:
             with _on_stop(signal.default_int_handler):  # a kill or a closed terminal is a Ctrl-C
-                print(f"You have seat {table.seat} in {env.id}, seed {table.seed}. Try: help")
+                print(f"You have seat {table.seat} in {env.full_id}, seed {table.seed}. Try: help")
                 table.run()
         finally:
             _keep(table.record, flags.out)

@@ -5,15 +5,16 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, Literal
 
 from tyro.conf import Positional
 
-from tichujax import Env, load_agent
+from tichujax import Agent, Env, load_agent
 from tichujax.cli.terminal import parse
 from tichujax.errors import TichujaxError, printable
 from tichujax.play import Remark, remarks
+from tichujax.play.opinion import available, stand_in_notice
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.scene import counted
 
@@ -39,7 +40,15 @@ class Flags:
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "review")
-    agent_for = cache(partial(load_agent, flags.agent))
+    judges: set[str] = set()
+
+    @cache
+    def agent_for(env: Env) -> Agent:
+        judges.add(name := available(flags.agent, env))
+        if name != flags.agent:
+            print(stand_in_notice(env), file=sys.stderr)
+        return load_agent(name, env)
+
     counts: Counter[str] = Counter()
     file = flags.file
     for verdict in verdicts(read(file, only=flags.round)):
@@ -62,7 +71,7 @@ def main(argv: Sequence[str]) -> None:
     if counts["rounds"] and not flags.json:
         share = f" ({counts['agreed'] / counts['decisions']:.0%})" if counts["decisions"] else ""
         print(
-            f"{printable(flags.agent)} agrees with {counts['agreed']:,} of "
+            f"{printable(' or '.join(sorted(judges)))} agrees with {counts['agreed']:,} of "
             f"{counted(counts['decisions'], 'decision')}{share} in "
             f"{counted(counts['rounds'], 'round')}; forced moves are not counted"
         )

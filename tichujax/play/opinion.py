@@ -1,14 +1,17 @@
 """What an agent would do in a player's place."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.agents.loading import weights_of
 from tichujax.core import Env, State
 from tichujax.errors import TichujaxError
+
+P = TypeVar("P")
 
 _RUNNERS_UP = 2
 _WORTH_A_MENTION = 0.01
@@ -32,6 +35,20 @@ class Opinion(NamedTuple):
             likely = np.argsort(-chances)[: (chances >= _WORTH_A_MENTION).sum()].tolist()
             others = [action for action in likely if action != self.action][:_RUNNERS_UP]
         return ", ".join(self.rated(action, label) for action in (self.action, *others))
+
+
+def available(player: P, env: Env) -> P | str:
+    """The player, or "rule" in place of a pretrained agent that the game does not have."""
+    if isinstance(player, str) and player == "pretrained":
+        try:
+            weights_of(player, env)
+        except TichujaxError:
+            return "rule"
+    return player
+
+
+def stand_in_notice(env: Env) -> str:
+    return f"{env.full_id} has no pretrained agent, so the rule agent stands in"
 
 
 def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:

@@ -13,7 +13,7 @@ from tichujax.errors import TichujaxError, printable
 from tichujax.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.picture import game_at
-from tichujax.play.opinion import Opinion, legal_actions, opinion_of
+from tichujax.play.opinion import Opinion, available, legal_actions, opinion_of
 from tichujax.records import Record
 from tichujax.records.reading import Confirmed, check, confirmed
 from tichujax.scene import counted, seat_names
@@ -58,10 +58,15 @@ class Remark:
 def review(
     record: Record, agent: Agent | str = "pretrained", seat: int | None = None
 ) -> list[Remark]:
-    """A remark on each decision of `seat`, or of all seats. Forced and unknown ones have none."""
+    """A remark on each decision of `seat`, or of all seats. Forced and unknown ones have none.
+
+    Where the game has no pretrained agent, the rule agent stands in.
+    """
     if not isinstance(record, Record):
         raise TichujaxError(f"review takes one Record, not {type(record).__name__}")
-    judge = agent if isinstance(agent, Agent) else load_agent(agent, record.env)
+    judge = (
+        agent if isinstance(agent, Agent) else load_agent(available(agent, record.env), record.env)
+    )
     return [remark for played in confirmed(check([record])) for remark in on(played, judge, seat)]
 
 

@@ -17,7 +17,13 @@ from tichujax.errors import TichujaxError, printable
 from tichujax.pictures import svg
 from tichujax.play import console
 from tichujax.play.history import Step, rounds_of, take_step
-from tichujax.play.opinion import legal_actions, legal_choice, opinion_of
+from tichujax.play.opinion import (
+    available,
+    legal_actions,
+    legal_choice,
+    opinion_of,
+    stand_in_notice,
+)
 from tichujax.records import Record
 from tichujax.scene import seat_names
 
@@ -30,7 +36,8 @@ class Table:
     """The agents play until it is the person's turn. It displays itself from their seat.
 
     The partner is by default the opponents' agent, and the adviser gives the hints.
-    Without a seed, the deal is new each time.
+    Without a seed, the deal is new each time. Where the game has no pretrained agent, the rule
+    agent stands in.
     """
 
     def __init__(
@@ -50,7 +57,10 @@ class Table:
         self.seed = secrets.randbelow(10**6) if seed is None else int(seed)
         names = ["You" if other == seat else "" for other in range(env.num_players)]
         self._dialogue = env.notation.dialogue(seat_names(names, env.num_players))
-        self._adviser = adviser
+        asked = opponents, partner, adviser
+        opponents, self._adviser = available(opponents, env), available(adviser, env)
+        partner = available(partner, env)
+        self._has_stand_in = (opponents, partner, self._adviser) != asked
 
         team = next(row for row in env.seatings if row[seat])
         if partner is not None and team.sum() == 1:
@@ -162,7 +172,8 @@ class Table:
         return self._load(self._adviser)
 
     def _view(self) -> console.View:
-        news = []
+        has_moved = any(step.before.current_player == self.seat for step in self._steps)
+        news = [stand_in_notice(self.env)] if self._has_stand_in and not has_moved else []
         for step in self._steps[self._told :]:
             lines = self._dialogue.tell(*step, self.seat)
             own = step.before.current_player == self.seat
