@@ -15,7 +15,7 @@ import pytest
 
 import tichujax
 from tests import playing
-from tests.playing import BATCH, differing, keys, some, take
+from tests.playing import BATCH, differing, keys, quick_trick_games, some, take  # noqa: F401
 from tichujax import TichujaxError
 
 
@@ -74,9 +74,13 @@ def types(tree):
 
 
 def test_a_game_is_made_by_its_id_and_equals_its_like(env):
-    assert tichujax.make(env.id) == env
+    assert tichujax.make(env.id) == tichujax.make(env.full_id) == env
     assert hash(tichujax.make(env.id)) == hash(env)
     assert env.version >= 1
+
+
+def test_duplicate_deals_put_an_agent_in_every_seat_once(env):
+    assert env.seatings.sum(0).tolist() == [1] * env.num_players
 
 
 def test_a_new_game_has_the_promised_fields(env):
