@@ -3,6 +3,7 @@
 import json
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 
@@ -63,7 +64,7 @@ def test_scores(points, tricks, levels, expected):
     state = after().replace(
         points=np.array([points, 0, 240 - points, 0]), tricks=np.array([tricks, 0, 12 - tricks, 0])
     )
-    assert jax.jit(scoring.score)(state, np.array(levels)).tolist() == [
+    assert jax.jit(scoring.score)(state.replace(calls=np.int8(levels))).tolist() == [
         *(expected, expected, -expected, -expected)
     ]
 
@@ -76,7 +77,7 @@ def test_extra_points_count_against_opponents_and_not_in_a_solo():
         foxes=np.int8([[0, 1, 1, 0], [0] * 4, [0] * 4, [0] * 4]),
     )
     solo = state.replace(contract=np.int8(Contract.JACKS), declarer=np.int8(0))
-    scores = [jax.jit(scoring.score)(s, np.array([0, 0])).tolist() for s in (state, solo)]
+    scores = [jax.jit(scoring.score)(s).tolist() for s in (state, solo)]
     assert scores == [[3, 3, -3, -3], [3, -1, -1, -1]]
 
 
@@ -104,6 +105,13 @@ def test_a_side_is_hidden_until_a_call_or_a_queen_shows_it(hands):
 
     assert known(f"{HEALTHY}, HA") == ([0, 0, 0, 0], [1, 0, 0, 0])
     assert known(f"{HEALTHY}, re") == known(f"{HEALTHY}, CQ") == ([0, 1, 0, 0], [1, 0, 0, 0])
+
+
+def test_two_kontra_seats_show_both_re_seats_only_where_no_one_can_have_both_queens():
+    state = after(f"{HEALTHY}, HA, HK, kontra")
+    for simple, re in ((False, [0, 0, 0, 0]), (True, [0, 1, 1, 0])):
+        seen = ENV.observe(state.replace(simple=jnp.bool_(simple)), 3)
+        assert ENV.split_observation(np.asarray(seen))["re"].tolist() == re
 
 
 @needs_data

@@ -8,7 +8,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.core import compiled
-from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import actions, cards, events, features, observation, rules, scoring
 from tichujax.games.doppelkopf.notation import DoppelkopfNotation
 from tichujax.games.doppelkopf.resample import resample
@@ -55,10 +54,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
 
     @compiled
     def reset(self, key: Array) -> DoppelkopfState:
-        return self._start(deal_without_wedding(key) if self.simple else deal(key))
-
-    def _start(self, hands: Cards) -> DoppelkopfState:
-        return new_deal(hands, Phase.PLAY if self.simple else Phase.CONTRACT)
+        return new_deal(deal_without_wedding(key) if self.simple else deal(key), self.simple)
 
     @compiled
     def _observe(self, state: DoppelkopfState, seat: Array) -> Array:
@@ -69,7 +65,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
         return dict(observation.FIELDS)
 
     def resample(self, key: Array, state: DoppelkopfState, seat: ArrayLike) -> DoppelkopfState:
-        return resample(key, state, self._checked_seat(seat), self.simple)
+        return resample(key, state, self._checked_seat(seat))
 
     def sides(self, state: DoppelkopfState) -> Array:
         return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)
@@ -99,7 +95,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
 
     @compiled
     def wager_outcome(self, state: DoppelkopfState) -> tuple[Array, Array]:
-        wins = scoring.winners(state, rules.counted_calls(state, self.simple))
+        wins = scoring.winners(state)
         return state.terminated, jnp.where(is_re(state), wins[RE], wins[KONTRA])
 
     @property
@@ -107,11 +103,11 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
         return DoppelkopfNotation(self)
 
     def _legal_actions(self, state: DoppelkopfState) -> Array:
-        return rules.legal_actions(state, simple=self.simple)
+        return rules.legal_actions(state)
 
     def _apply(self, state: DoppelkopfState, action: Array, legal: Array) -> DoppelkopfState:
         taking = stored(cards.taking(state.top, state.contract))
-        return _move(state, action, stored(legal), taking, env=self)
+        return _move(state, action, stored(legal), taking, env=Doppelkopf())  # one trace for both
 
 
 @dataclass(frozen=True)
@@ -126,4 +122,4 @@ class DoppelkopfSimple(Doppelkopf):
 def _move(
     state: DoppelkopfState, action: Array, legal: Array, taking: cards.Kinds, *, env: Doppelkopf
 ) -> DoppelkopfState:
-    return env._uphold_contract(state, rules.apply(state, action, taking, env.simple), legal)
+    return env._uphold_contract(state, rules.apply(state, action, taking), legal)

@@ -12,7 +12,7 @@ from tichujax.games.doppelkopf.cards import CLUB_QUEEN, HAND_SIZE, Contract
 from tichujax.games.doppelkopf.dialogue import DoppelkopfDialogue
 from tichujax.games.doppelkopf.picture import SIDE_NAMES
 from tichujax.games.doppelkopf.sides import own_side, seeks_partner
-from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
+from tichujax.games.doppelkopf.state import DoppelkopfState, Phase, new_deal
 from tichujax.games.tricks.deck import SUITS
 from tichujax.games.tricks.notation import TrickNotation
 from tichujax.notation import Deal
@@ -26,7 +26,7 @@ class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
         return state.hands.ravel()
 
     def start(self, deal: Array, number: Array, standing: Array) -> DoppelkopfState:
-        return self.env._start(deal.reshape(4, 2))
+        return new_deal(deal.reshape(4, 2), self.env.simple)
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
         return {"hands": self.write_hands(deal)}

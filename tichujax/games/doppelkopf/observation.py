@@ -14,6 +14,7 @@ from tichujax.kernel import kernel
 FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
     "declarer": (4,),
     "bride": (4,),
+    "simple": (),
     "phase": (len(Phase),),
     "contract": (len(Contract),),
     "re": (4,),
@@ -42,6 +43,7 @@ def _encode(state: DoppelkopfState, seat: Array) -> views.Packed:
         *views.table_flags(state, seat, DECK),
         views.seat_flag(state, seat, state.declarer),
         views.seat_flag(state, seat, state.bride),
+        (state.simple, 1),
         one_hot(state.phase, len(Phase)),
         one_hot(state.contract, len(Contract)),
         *(flag for flags in by_seat for flag in views.each(from_seat(flags, seat))),

@@ -1,7 +1,6 @@
 """Dealing anew the hands that one seat cannot see. The Q♣ go first, since they make the sides."""
 
 import itertools
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -19,21 +18,21 @@ from tichujax.games.tricks.state import is_void, unseen
 _WAYS = np.array([way for way in itertools.product(range(3), repeat=4) if sum(way) <= 2], np.int32)
 
 
-@partial(jax.jit, static_argnames="simple")
-def resample(key: Array, state: DoppelkopfState, seat: Array, simple: bool) -> DoppelkopfState:
+@jax.jit
+def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
     queens_key, cards_key = jax.random.split(key)
     queen = cards.as_kinds([CLUB_QUEEN])
     suits = cards.of_suit(np.arange(DECK.num_suits), state.contract) & ~queen
     rest = unseen_by(state, seat, unseen(state, seat, DECK) & suits[:, None])
 
-    weights = jnp.where(_fit_the_play(state, seat, simple), _likelihoods(rest), 0)
+    weights = jnp.where(_fit_the_play(state, seat), _likelihoods(rest), 0)
     way = jnp.asarray(_WAYS)[by_weight(jax.random.uniform(queens_key), weights)]
     piles = redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
     hands = DECK.tidy(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
     return state.replace(hands=put(hands, seat, state.hands[seat]))
 
 
-def _fit_the_play(state: DoppelkopfState, seat: Array, simple: bool) -> Array:
+def _fit_the_play(state: DoppelkopfState, seat: Array) -> Array:
     """bool[ways]: true to the Q♣ that are seen, to voids, to a wedding and to the calls."""
     seen = cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
     dealt = seen + _WAYS
@@ -41,8 +40,7 @@ def _fit_the_play(state: DoppelkopfState, seat: Array, simple: bool) -> Array:
     fits &= (dealt == 2) | (state.bride != SEATS)
     as_called = state.called != jnp.where(dealt > 0, KONTRA, RE)
     fits &= as_called | (state.contract != Contract.NORMAL)
-    if simple:
-        fits &= dealt < 2
+    fits &= (dealt < 2) | ~state.simple
     return fits.all(1) & (dealt.sum(1) == 2)
 
 

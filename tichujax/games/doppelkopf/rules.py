@@ -28,10 +28,10 @@ _WEDDING_TRICKS = 3
 
 
 @kernel
-def legal_actions(state: DoppelkopfState, *, simple: bool) -> Array:
+def legal_actions(state: DoppelkopfState) -> Array:
     """uint32[2]. A finished game offers "healthy", which does nothing."""
     playing, declaring = state.phase == Phase.PLAY, state.phase == Phase.CONTRACT
-    calls = _simple_calls(state) if simple else _calls(state)
+    calls = jnp.where(state.simple, _simple_calls(state), _calls(state))
     return pack_flags(
         [
             (jnp.where(playing, playable(state), 0), NUM_CARDS),
@@ -71,20 +71,16 @@ def _simple_calls(state: DoppelkopfState) -> Array:
     return jnp.where(silent & (bits.size(own_hand(state)) == HAND_SIZE), 1 << own_side(state), 0)
 
 
-def apply(state: DoppelkopfState, action: Array, taking: Kinds, simple: bool) -> DoppelkopfState:
+def apply(state: DoppelkopfState, action: Array, taking: Kinds) -> DoppelkopfState:
     """`taking` are the cards that would hold the trick."""
     before = state
     state = select(action < DECLARE, _play(before, action, taking), state)
     state = select(before.phase == Phase.CONTRACT, _declare(before, action - DECLARE), state)
     state = select(action >= CALL, _call(before, jnp.maximum(action - CALL, 1)), state)
     state = select(trick_is_full(state), _take_trick(state), state)
-    score = scoring.score(state, counted_calls(state, simple))
+    score = scoring.score(state)
     final = state.replace(phase=Phase.OVER, terminated=True, score=score, rewards=score)
     return select(all_are_played(state), final, state)
-
-
-def counted_calls(state: DoppelkopfState, simple: bool) -> Array:
-    return jnp.zeros_like(state.calls) if simple else state.calls
 
 
 def _declare(state: DoppelkopfState, contract: Array) -> DoppelkopfState:

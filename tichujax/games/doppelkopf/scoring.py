@@ -10,11 +10,11 @@ from tichujax.games.doppelkopf.state import KONTRA, RE, DoppelkopfState
 _MARKS = np.array([120, 90, 60, 30])
 
 
-def score(state: DoppelkopfState, calls: Array) -> Array:
+def score(state: DoppelkopfState) -> Array:
     """int32[4], with a sum of zero."""
-    re = is_re(state)
+    re, calls = is_re(state), _binding_calls(state)
     points, raises = _by_side(state.points, re), jnp.maximum(calls - 1, 0)
-    wins = winners(state, calls)
+    wins = winners(state)
 
     game = 1 + 2 * (calls > 0).sum() + raises.sum()
     reached = ((points[:, None] >= _MARKS) & (_theirs(raises)[:, None] > np.arange(4))).sum(1)
@@ -27,14 +27,19 @@ def score(state: DoppelkopfState, calls: Array) -> Array:
     return (earned[RE] - earned[KONTRA]) * jnp.where(re, jnp.where(solo, 3, 1), -1)
 
 
-def winners(state: DoppelkopfState, calls: Array) -> Array:
+def winners(state: DoppelkopfState) -> Array:
     """bool[2]. If both sides raise, both can fail."""
+    calls = _binding_calls(state)
     points, raises = _by_side(state.points, is_re(state)), jnp.maximum(calls - 1, 0)
     kept_word = _marks_denied(state) >= raises
     only_kontra = (calls[KONTRA] > 0) & (calls[RE] == 0)
     needed = jnp.where(only_kontra, np.array([120, 121]), np.array([121, 120]))
     unraised = jnp.where(_theirs(raises) > 0, ~_theirs(kept_word), points >= needed)
     return jnp.where(raises > 0, kept_word, unraised)
+
+
+def _binding_calls(state: DoppelkopfState) -> Array:
+    return jnp.where(state.simple, 0, state.calls)
 
 
 def _marks_denied(state: DoppelkopfState) -> Array:

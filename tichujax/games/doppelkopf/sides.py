@@ -36,10 +36,12 @@ def known_sides(state: DoppelkopfState, seat: Array) -> Known:
     """What `seat` can tell from its hand, the contract, the calls and where a Q♣ can still be."""
     queens = club_queens(state.played) + (seat == SEATS) * club_queens(state.hands)
     re = (queens > 0) | (state.called == RE)
-    one_is_missing = jnp.maximum(queens, re).sum() < 2
-    suspects = one_is_missing & (seat != SEATS) & (state.called != KONTRA)
+    missing = 2 - jnp.maximum(queens, re).sum()
+    suspects = (missing > 0) & (seat != SEATS) & (state.called != KONTRA) & ~(state.simple & re)
     suspects &= ~is_void(state.voids, TRUMP) & ~bits.is_empty(state.hands)
-    re |= suspects & (suspects.sum() == 1)
+    re |= suspects & (
+        suspects.sum() == jnp.where(state.simple, missing, 1)
+    )  # else one may have both
 
     normal = state.contract == Contract.NORMAL
     re = jnp.where(normal, re, is_re(state))

@@ -28,6 +28,7 @@ class Phase(IntEnum):
 class DoppelkopfState(TrickState):
     """All but `hands` is public. The sides follow from the cards, and so are not kept."""
 
+    simple: Array  # bool: the paper's rules hold
     contract: Array  # int8: a Contract; NORMAL for a wedding that was not declared
     declarer: Array  # int8: of the solo or the wedding, or NOBODY
     bride: Array  # int8: who has declared a wedding, even if a solo then went before it
@@ -50,12 +51,13 @@ class DoppelkopfState(TrickState):
         return scene(self, viewer, names)
 
 
-def new_deal(hands: Cards, phase: Phase) -> DoppelkopfState:
+def new_deal(hands: Cards, simple: bool) -> DoppelkopfState:
     """Seat 3 deals, so seat 0 speaks first and leads."""
     nobody = jnp.int8(NOBODY)
     return DoppelkopfState(
         **dealt(hands, DECK.full, leader=0),
-        phase=jnp.int8(phase),
+        phase=jnp.int8(Phase.PLAY if simple else Phase.CONTRACT),
+        simple=jnp.bool_(simple),
         contract=jnp.int8(Contract.NORMAL),
         declarer=nobody,
         bride=nobody,
