@@ -81,16 +81,10 @@ class Notation(ABC, Generic[S]):
 
     env: Any
 
+    deal_size: ClassVar[int]  # either may be a property, where it depends on the game's options
+    score_size: ClassVar[int]
     calls: ClassVar[tuple[int, ...]] = ()  # actions that are offered beside a seat's move
     decline: ClassVar[int] = 0  # the action that says no to a question out of turn; -1 if none
-
-    @property
-    @abstractmethod
-    def deal_size(self) -> int: ...
-
-    @property
-    @abstractmethod
-    def score_size(self) -> int: ...
 
     @abstractmethod
     def deal_of(self, state: S) -> Array:

@@ -19,7 +19,7 @@ class TrickNotation(Notation[T]):
     decline = -1
 
     @property
-    def score_size(self) -> int:
+    def score_size(self) -> int:  # type: ignore[override]
         return int(self.env.num_players)
 
     @abstractmethod

@@ -23,7 +23,7 @@ _TURNED, _KEY = -3, slice(-2, None)
 
 class WizardNotation(TrickNotation[WizardState]):
     @property
-    def deal_size(self) -> int:
+    def deal_size(self) -> int:  # type: ignore[override]
         return 2 * int(self.env.players) + 3
 
     def deal_of(self, state: WizardState) -> Array:
