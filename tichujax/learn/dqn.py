@@ -27,7 +27,7 @@ class DQNConfig(QConfig):
     """How many decisions of each game the replay buffer holds."""
     lookahead: int = 6
     """The most decisions in a transition. It stops early before a random move."""
-    target_rate: float = 0.05
+    target_rate: float = 0.1
     """How far the target network moves toward the online one at each gradient step."""
 
     def __post_init__(self) -> None:

@@ -25,15 +25,15 @@ from tichujax.learn.optimiser import Trainee, trainee
 from tichujax.learn.sampling import by_tickets, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
-_VALUE_OF_A_LOGIT = 0.05  # in units of `env.reward_scale`; small, so that a clone is a fair start
+# In units of `env.reward_scale`. It is small so that a clone is a fair start, and because noise
+# in the head, which grows with this and with the learning rate, kills the hidden units.
+_VALUE_OF_A_LOGIT = 0.025
 _FORECAST_WEIGHT = 0.02
 _EXPLORED_TICKETS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class QConfig(SelfPlayConfig):
-    learning_rate: float = 0.04
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
     epsilon: float = 0.3
     """The share of random legal moves at the start."""
     final_epsilon: float = 0.1
