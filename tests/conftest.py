@@ -3,6 +3,7 @@ import os
 import jax
 import pytest
 
+from tests.playing import quick_trick_games  # noqa: F401
 from tichujax import core
 
 

@@ -18,7 +18,7 @@ quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level":
 
 @pytest.fixture(autouse=True)
 def quick_trick_games(request):
-    """In a module that imports this, tests named after these games compile unoptimised."""
+    """Tests named after these games compile unoptimised."""
     before = jax.config.read("jax_disable_most_optimizations")
     named = any(word in request.node.nodeid for word in ("wizard", "doppelkopf", "trick_games"))
     jax.config.update("jax_disable_most_optimizations", before or named)

@@ -15,7 +15,7 @@ import pytest
 
 import tichujax
 from tests import playing
-from tests.playing import BATCH, differing, keys, quick_trick_games, some, take  # noqa: F401
+from tests.playing import BATCH, differing, keys, some, take
 from tichujax import TichujaxError
 
 

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import tichujax
-from tests.playing import quick_trick_games  # noqa: F401
 from tests.recorded import DATA, needs_data
 from tichujax import TichujaxError
 from tichujax.games.doppelkopf import Contract, scoring

@@ -10,7 +10,7 @@ import pytest
 
 import tichujax
 from tests import playing
-from tests.playing import BATCH, quick_trick_games, take  # noqa: F401
+from tests.playing import BATCH, take
 from tests.trick_referees import compare
 from tests.trick_referees.doppelkopf import DECK, SOLOS
 from tichujax.games import bits

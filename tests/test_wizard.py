@@ -7,7 +7,6 @@ import pytest
 
 import tichujax
 from tests import tiny_game
-from tests.playing import quick_trick_games  # noqa: F401
 from tichujax import TichujaxError, arena, records
 from tichujax.play import Table
 from tichujax.records.jsonl import from_json, to_json

@@ -48,7 +48,7 @@ def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
     if name != "pretrained":
         return Path(name).expanduser()
     if not (path := _PRETRAINED / f"{env.family}.safetensors").exists():
-        raise TichujaxError(f"there is no pretrained agent for {env.id}")
+        raise TichujaxError(f"there is no pretrained agent for {env.full_id}")
     return path
 
 

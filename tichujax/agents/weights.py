@@ -18,7 +18,7 @@ _FORMAT, _VERSION = "weights", 1
 
 def write_weights(path: Path, agent: NetworkAgent) -> None:
     notes = {
-        "game": agent.env.id,
+        "game": agent.env.full_id,
         "family": agent.env.family,
         "game_version": agent.env.version,
         "hidden": list(agent.network.hidden),
@@ -37,7 +37,7 @@ def read_weights(path: Path, env: Env) -> NetworkAgent:
         raise TichujaxError(f"there are no weights at {path}")
     arrays, notes = storage.load_arrays(path, _FORMAT, _VERSION)
     if notes["family"] != env.family:
-        raise TichujaxError(f"{path} holds weights for {notes['game']}, not for {env.id}")
+        raise TichujaxError(f"{path} holds weights for {notes['game']}, not for {env.full_id}")
     if notes["game_version"] != env.version:
         raise TichujaxError(
             f"{path} holds weights for version {notes['game_version']} of {notes['game']}, "

@@ -108,11 +108,11 @@ def play(env: Env, first: Agent, second: Agent, deals: int, seed: int) -> Iterat
         while not np.asarray(tables.state.terminated).all():
             tables, actions = take_turns(agents, seats, tables)
             log.append(actions)
-        tables, actions = jax.device_get(tables._replace(key=None)), np.hstack(log)
+        tables, logged = jax.device_get(tables._replace(key=None)), np.hstack(log)
         _check_legal(env, tables.state, seats, tables.last_action)
-        played_first = np.argsort(actions < 0, axis=1, kind="stable")
-        actions = np.take_along_axis(actions, played_first, axis=1)
-        games = Games(keys, seats, actions, tables.returns, tables.rounds, tables.events)
+        played_first = np.argsort(logged < 0, axis=1, kind="stable")
+        in_order = np.take_along_axis(logged, played_first, axis=1)
+        games = Games(keys, seats, in_order, tables.returns, tables.rounds, tables.events)
         yield jax.tree.map(itemgetter(slice((deals - start) * seatings)), games)
 
 

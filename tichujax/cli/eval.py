@@ -26,7 +26,7 @@ class Flags:
     b: Positional[str]
     """Its opponent."""
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     deals: int = 5000
     """How many deals to play."""
     seed: int = 0
@@ -52,12 +52,14 @@ def main(argv: Sequence[str]) -> None:
 
     if flags.json:
         summary = {name: x if math.isfinite(x) else None for name, x in vars(result).items()}
-        print(json.dumps(summary | {"a": flags.a, "b": flags.b, "game": env.id}))
+        print(json.dumps(summary | {"a": flags.a, "b": flags.b, "game": env.full_id}))
     else:
+        places = max(env.decimals, 1)
         print(
-            f"{printable(flags.a)} against {printable(flags.b)}: {result.mean:+.1f} ± "
-            f"{result.ci95:.1f} points a round, and {result.win_rate:.1%} ± "
-            f"{result.win_rate_ci95:.1%} of games won (95%; {result.rounds:,} rounds of {env.id})"
+            f"{printable(flags.a)} against {printable(flags.b)}: {result.mean:+.{places}f} ± "
+            f"{result.ci95:.{places}f} points a round, and {result.win_rate:.1%} ± "
+            f"{result.win_rate_ci95:.1%} of games won (95%; {result.rounds:,} rounds of "
+            f"{env.full_id})"
         )
     if flags.record is not None:
         records.save(flags.record, _records(env, played, flags.a, flags.b))

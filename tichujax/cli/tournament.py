@@ -21,7 +21,7 @@ class Flags:
     agents: Positional[tuple[str, ...]]
     """Each is random, rule, pretrained, a run's folder, a weights file, or module:name."""
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     deals: int = 5000
     """How many duplicate deals each pair plays."""
     seed: int = 0

@@ -42,7 +42,8 @@ class Display:
         self.say(f"{task} took {time.monotonic() - began:.0f} s")
 
     @contextlib.contextmanager
-    def bar(self, total: int) -> Iterator[None]:
+    def bar(self, total: int, decimals: int = 0) -> Iterator[None]:
+        self.decimals = decimals
         self.total, self.began, self.printed = total, time.monotonic(), time.monotonic()
         self.first_steps: int | None = None
         columns = BarColumn(bar_width=None), TextColumn("{task.description}", markup=False)
@@ -62,7 +63,8 @@ class Display:
             parts += [f"{last['steps_per_second']:,} steps/s"]
             parts += [f"{timedelta(seconds=round(left))} left"]
         if scored := next((entry for entry in reversed(history) if "vs_rule" in entry), None):
-            parts += [f"vs rule {scored['vs_rule']:+.0f} ± {scored['vs_rule_ci95'] or 0:.0f}"]
+            mean, interval = scored["vs_rule"], scored["vs_rule_ci95"] or 0
+            parts += [f"vs rule {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]
         text = "  ".join(parts)
         self.progress.update(self.task, completed=steps, description=text)
 

@@ -6,6 +6,7 @@ Of several processes that train as one, all may read it, and only the leader wri
 import contextlib
 import dataclasses
 import json
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,7 +44,8 @@ class RunFolder:
 
     @classmethod
     def claim_new(cls, config: Config) -> "RunFolder":
-        own = storage.new_folder(f"{config.name}-{config.game}") if hosts.leads() else None
+        name = re.sub(r"\W+", "-", f"{config.name}-{config.game}")  # options bring ":" and "="
+        own = storage.new_folder(name) if hosts.leads() else None
         return cls(Path(hosts.exchange(str(own))[0]))
 
     @classmethod

@@ -28,7 +28,7 @@ class Config(ABC):
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
 
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     seed: int = 0
     """The same seed and settings give the same run on the same machine."""
     hidden: tuple[int, ...] = (256, 128)

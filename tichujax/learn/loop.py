@@ -58,9 +58,8 @@ class Loop:
 
     def run(self, network: PolicyNetwork | None, restores: bool, tensorboard: bool) -> Run:
         learner, folder, display = self.learner, self.folder, self.display
-        display.say(
-            f"training {self.config.name} for {self.env.id} on {learner.devices}, in {folder.path}"
-        )
+        task = f"training {self.config.name} for {self.env.full_id}"
+        display.say(f"{task} on {learner.devices}, in {folder.path}")
         display.say(*learner.remarks(None))
         try:
             with display.waiting("compiling"):
@@ -70,7 +69,8 @@ class Loop:
                     self.board = board.Board(folder.board_folder, self.history)
                 if self.position.steps < learner.total_steps:
                     self._iterate(timed=False)
-            with _deferred_interrupts() as interrupted, display.bar(learner.total_steps):
+            bar = display.bar(learner.total_steps, self.env.decimals)
+            with _deferred_interrupts() as interrupted, bar:
                 self._train(interrupted)
         except KeyboardInterrupt:
             display.say(f"stopped; go on with --resume --out {folder.path}")
@@ -118,7 +118,7 @@ class Loop:
 
     @hosts.leader_only
     def _draw(self) -> None:
-        title = f"{self.config.name} on {self.env.id}"
+        title = f"{self.config.name} on {self.env.full_id}"
         draw_curve(self.folder.curve_file, self.history, title)
         if self.history[-1].get("events"):
             draw_events(self.folder.events_file, {title: self.history})

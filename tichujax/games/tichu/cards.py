@@ -9,15 +9,26 @@ suit. A card's *id* is the number of its bit, from 0 to 63.
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.errors import TichujaxError
+from tichujax.games.bits import (  # noqa: F401  (the rest of Tichu finds them here)
+    Cards,
+    bit,
+    count,
+    deal,
+    has,
+    id_of,
+    is_empty,
+    pack,
+    single,
+    size,
+    union,
+)
 
-Cards: TypeAlias = Array
 Ranks: TypeAlias = Array
 
 DOG, MAHJONG, JACK, QUEEN, KING, ACE, PHOENIX, DRAGON = 0, 1, 11, 12, 13, 14, 15, 16
@@ -37,12 +48,6 @@ CARD_IDS = {RANK_NAMES[rank]: rank for rank in (DOG, MAHJONG)}
 CARD_IDS |= {SUIT_NAMES[s] + RANK_NAMES[r]: card_id(s, r) for r in NATURAL for s in range(4)}
 CARD_IDS |= {RANK_NAMES[rank]: rank for rank in (PHOENIX, DRAGON)}
 _IDS_BY_LOWER_NAME = {name.lower(): card for name, card in CARD_IDS.items()}
-
-
-def pack(ids: Iterable[int]) -> np.ndarray:
-    """The cards with these ids, made on the host."""
-    bits = sum(1 << card for card in ids)
-    return np.array([bits & 0xFFFFFFFF, bits >> 32], np.uint32)
 
 
 DECK = pack(CARD_IDS.values())
@@ -93,18 +98,6 @@ def card_names(cards: ArrayLike) -> list[str]:
     return [name for name, card in CARD_IDS.items() if bits >> card & 1]
 
 
-def bit(position: ArrayLike) -> Array:
-    return jnp.uint32(1) << jnp.asarray(position, jnp.uint32)
-
-
-def has(bits: ArrayLike, position: ArrayLike) -> Array:
-    return jnp.asarray(bits, jnp.uint32) & bit(position) != 0
-
-
-def count(bits: Array) -> Array:
-    return jax.lax.population_count(bits).astype(jnp.int32)
-
-
 def suits(cards: Cards) -> list[Ranks]:
     """The ranks held in each suit."""
     low, high = cards[..., 0], cards[..., 1]
@@ -143,22 +136,9 @@ def copies(cards: Cards, rank: ArrayLike) -> Array:
     return a + b + c + d
 
 
-def size(cards: Cards) -> Array:
-    return count(cards[..., 0]) + count(cards[..., 1])
-
-
-def is_empty(cards: Cards) -> Array:
-    return cards[..., 0] | cards[..., 1] == 0
-
-
 def holds(cards: Cards, special: int) -> Array:
     """Whether the Dog, Mah Jong, Phoenix or Dragon is among the cards."""
     return has(cards[..., 0], special)
-
-
-def union(piles: Cards) -> Cards:
-    """All the cards of the piles along the first axis."""
-    return jax.lax.reduce_or(piles, (0,))
 
 
 def points(cards: Cards) -> Array:
@@ -167,16 +147,6 @@ def points(cards: Cards) -> Array:
 
     specials = 25 * holds(cards, DRAGON) - 25 * holds(cards, PHOENIX)
     return worth(5, 5) + worth(10, 10) + worth(KING, 10) + specials
-
-
-def single(card: Array) -> Cards:
-    """The card with this id; no card for -1."""
-    return jnp.where(card[..., None] >> 5 == np.arange(2), bit(card & 31)[..., None], 0)
-
-
-def id_of(cards: Cards) -> Array:
-    """The id of a lone card."""
-    return count((cards[..., 0] | cards[..., 1]) - 1) + 32 * (cards[..., 0] == 0)
 
 
 def run_tops(ranks: Any) -> Any:
@@ -191,18 +161,3 @@ def in_runs(ranks: Any) -> Any:
     tops = run_tops(ranks)
     pairs = tops | tops >> 1
     return pairs | pairs >> 2 | tops >> 4
-
-
-def deal(key: Array, deck: ArrayLike, sizes: ArrayLike) -> Cards:
-    """Shuffle `deck` and deal one pile for each of the `sizes`."""
-    ids = np.arange(64, dtype=np.uint32)
-    bits = np.uint32(1) << ids[:32]
-    present = (jnp.asarray(deck)[:, None] & bits != 0).ravel()
-    # The id breaks ties. Counting the lower lots orders the cards far quicker than a sort.
-    lots = jnp.where(present, jax.random.bits(key, (64,)) >> 7 << 6 | ids, np.uint32(2**31))
-    # By halves, since XLA stores all 64 × 64 comparisons for a sum over more than 32 rows.
-    low, high = ((half[:, None] < lots).sum(0) for half in lots.reshape(2, 32))
-    place = (low + high).reshape(2, 32)
-    ends = jnp.cumsum(jnp.asarray(sizes))[:, None, None]
-    dealt = (place < ends) & (place >= ends - jnp.asarray(sizes)[:, None, None])
-    return jnp.where(dealt, bits, 0).sum(-1, jnp.uint32) & deck

@@ -6,10 +6,10 @@ Seats are counted from the observer: itself, the next seat, its partner, the pre
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import NUM_RANKS, PHOENIX, Cards
-from tichujax.games.tichu.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu.state import SEATS, Phase, TichuState, from_seat, of_seat
 from tichujax.kernel import kernel
 from tichujax.ops import lookup
