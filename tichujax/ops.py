@@ -38,12 +38,14 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def rarely(condition: Array, make: Callable[[Any], T], argument: Any, otherwise: T) -> T:
+def rarely(
+    condition: Array, make: Callable[[Any], T], argument: Any, otherwise: T, chunks: int = 64
+) -> T:
     """`make(argument) if condition else otherwise`, for a costly `make` that is seldom needed.
 
     Under `vmap`, `lax.cond` runs both branches for the whole batch. This gathers the rows
-    that need `make` and runs it on those alone, a small chunk at a time. An accelerator
-    would have to wait for the host to decide on each chunk, so there all rows are made.
+    that need `make` and runs it on those alone, one of `chunks` at a time. An
+    accelerator would have to wait for the host to decide on each chunk, so there all rows are made.
     """
     if not on_cpu():
         return select(condition, make(argument), otherwise)
@@ -59,7 +61,7 @@ def rarely(condition: Array, make: Callable[[Any], T], argument: Any, otherwise:
             tuple(is_batched),
             operands,
         )
-        chunk = max(size // 64, min(size, 4))
+        chunk = max(size // chunks, min(size, 4))
         place = jnp.where(needed, jnp.cumsum(needed) - 1, 2 * size)
         queue = jnp.full(size + chunk, size).at[place].set(jnp.arange(size), mode="drop")
 

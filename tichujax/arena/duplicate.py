@@ -15,10 +15,11 @@ from tichujax.agents.base import Agent, as_pytree
 from tichujax.core import Env, State
 from tichujax.devices import SPLIT, WHOLE, Devices
 from tichujax.errors import TichujaxError
-from tichujax.ops import select
+from tichujax.ops import rarely, select
 
 _DEALS_AT_ONCE = 512
 _TURNS_AT_ONCE = 16
+_CHUNKS = 12  # of the tables, that an agent is given one at a time
 _ARENA_STREAM = 0xA7E4A  # keeps these deals apart from those of a training run with the same seed
 
 
@@ -110,9 +111,7 @@ def play(env: Env, first: Agent, second: Agent, deals: int, seed: int) -> Iterat
             log.append(actions)
         tables, logged = jax.device_get(tables._replace(key=None)), np.hstack(log)
         _check_legal(env, tables.state, seats, tables.last_action)
-        played_first = np.argsort(logged < 0, axis=1, kind="stable")
-        in_order = np.take_along_axis(logged, played_first, axis=1)
-        games = Games(keys, seats, in_order, tables.returns, tables.rounds, tables.events)
+        games = Games(keys, seats, logged, tables.returns, tables.rounds, tables.events)
         yield jax.tree.map(itemgetter(slice((deals - start) * seatings)), games)
 
 
@@ -146,37 +145,53 @@ def _on_all_devices(env: Env, deals: int) -> Callable[..., tuple[_Table, Array]]
 def _take_turns(
     env: Env, agents: tuple[Agent, Agent], seats: Array, tables: _Table
 ) -> tuple[_Table, Array]:
-    """The agents take turns to move at all tables that wait for them, so neither thinks in vain."""
+    """Some moves at every table."""
 
-    def move(table: _Table, seats: Array, action: Array, is_first: Array) -> tuple[_Table, Array]:
+    def move(table: _Table, is_first: Array, action: Array) -> tuple[_Table, Array]:
         before, after = table.state, env.step(table.state, action)
         events = env.events(before, jnp.clip(action, 0, env.num_actions - 1), after)
         events = table.events + events * (is_first == np.array([[True], [False]]))
         returns, rounds = table.returns + after.rewards, env.rounds_played(after)
         moved = _Table(after, table.key, action, returns, rounds, events)
-        goes = (seats[before.current_player] == is_first) & ~before.terminated
-        return select(goes, moved, table), jnp.where(goes, action, -1)
+        return select(before.terminated, table, moved), jnp.where(before.terminated, -1, action)
 
-    def turn(tables: _Table, is_first: Array) -> tuple[_Table, Array]:
+    def turn(tables: _Table, _: None) -> tuple[_Table, Array]:
         keys = jax.vmap(jax.random.split)(tables.key)
-        acts = [partial(_act, agent) for agent in agents]
-        # A table that waits for the other agent is shown as finished, so that a search skips it.
-        states = tables.state
-        idle = jax.vmap(jnp.take)(seats, states.current_player) != is_first
-        shown = states.replace(terminated=states.terminated | idle)
-        actions = jax.lax.cond(is_first, *acts, keys[:, 1], shown)
-        tables = tables._replace(key=keys[:, 0])
-        return jax.vmap(move, (0, 0, 0, None))(tables, seats, actions, is_first)
+        is_first = jax.vmap(jnp.take)(seats, tables.state.current_player)
+        actions = _decide(env, agents, is_first, keys[:, 1], tables.state)
+        return jax.vmap(move)(tables._replace(key=keys[:, 0]), is_first, actions)
 
-    tables, actions = jax.lax.scan(turn, tables, jnp.arange(_TURNS_AT_ONCE) % 2 == 0)
+    tables, actions = jax.lax.scan(turn, tables, length=_TURNS_AT_ONCE)
     return tables, actions.T
 
 
-def _act(agent: Agent, keys: Array, states: State) -> Array:
-    actions = jax.vmap(agent.act)(keys, states)
-    if actions.shape != keys.shape or not jnp.issubdtype(actions.dtype, jnp.integer):
-        raise TichujaxError(f"act must return one integer, not {actions.dtype}{actions.shape[1:]}")
-    return actions.astype(jnp.int32)
+def _decide(
+    env: Env, agents: tuple[Agent, Agent], is_first: Array, keys: Array, states: State
+) -> Array:
+    """An agent thinks only at the tables where it is to move and has a choice."""
+    actions = jax.vmap(env.forced_action)(states).astype(jnp.int32)
+    free = (actions < 0) & ~states.terminated
+    duties = (agents[0], free & is_first), (agents[1], free & ~is_first)
+
+    def ask(actions: Array, duty: tuple[Agent, Array]) -> tuple[Array, None]:
+        def at_table(due: Array, turn: tuple[Array, State], action: Array) -> Array:
+            return rarely(due, partial(_act, duty[0]), turn, action, _CHUNKS)
+
+        return jax.vmap(at_table)(duty[1], (keys, states), actions), None
+
+    first, second = (
+        (jax.tree.structure(a), [*map(jax.typeof, jax.tree.leaves(a))]) for a in agents
+    )
+    if first == second:  # they differ only in their weights, so one is compiled for both
+        return jax.lax.scan(ask, actions, jax.tree.map(lambda *x: jnp.stack(x), *duties))[0]
+    return ask(ask(actions, duties[0])[0], duties[1])[0]
+
+
+def _act(agent: Agent, turn: tuple[Array, State]) -> Array:
+    action = jnp.asarray(agent.act(*turn))
+    if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
+        raise TichujaxError(f"act must return one integer, not {action.dtype}{action.shape}")
+    return action.astype(jnp.int32)
 
 
 def _check_legal(env: Env, state: State, seats: np.ndarray, actions: np.ndarray) -> None:
