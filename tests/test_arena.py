@@ -162,3 +162,11 @@ def test_the_random_agent_is_uniform_over_a_wide_choice():
     assert legal.sum() > 200
     assert not counts[~legal].any()
     assert is_even(counts[legal])
+
+
+@pytest.mark.parametrize("game", ["wizard", "doppelkopf"])
+def test_the_other_games_pretrained_agents_beat_their_rule_agents(game):
+    env = tichujax.make(game)
+    agents = tichujax.load_agent("pretrained", env), tichujax.load_agent("rule", env)
+    result = evaluate(env, *agents, deals={"wizard": 32, "doppelkopf": 192}[game])
+    assert result.win_rate - result.win_rate_ci95 > 0.25

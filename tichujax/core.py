@@ -110,9 +110,9 @@ class Env(ABC, Generic[S]):
         return f"{self.id}:{','.join(given)}" if given else self.id
 
     @property
-    @abstractmethod
     def family(self) -> str:
         """Games of one family share actions and views, and so their agents."""
+        return self.id
 
     @property
     @abstractmethod
