@@ -77,7 +77,7 @@ class Deck(ABC):
 
     @cached_property
     def _spellings(self) -> dict[str, int]:
-        found = {}
+        found: dict[str, int] = {}
         for card, name in enumerate(self.names):
             word = name.lower().replace("10", "t")
             found |= {word: card, word[::-1] if len(word) == 2 else word[0]: card}
