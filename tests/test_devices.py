@@ -43,6 +43,7 @@ def pair(tmp_path_factory):
     return folder, notes, outputs
 
 
+@pytest.mark.slow
 def test_every_device_of_every_process_holds_the_same_parameters(pair):
     _, (first, second), _ = pair
     assert set(first["copies"]) == {"ppo-tiny-1", "broken", "bc"}
@@ -51,11 +52,13 @@ def test_every_device_of_every_process_holds_the_same_parameters(pair):
     assert first["copies"]["bc"] != first["copies"]["broken"]
 
 
+@pytest.mark.slow
 def test_every_device_plays_games_of_its_own(pair):
     arrays = safetensors.numpy.load_file(pair[0] / "broken" / "checkpoint.safetensors")
     assert len(np.unique(arrays["local.coin"].reshape(4, -1), axis=0)) == 4
 
 
+@pytest.mark.slow
 def test_one_process_writes_and_speaks(pair):
     folder, (first, second), outputs = pair
     assert first["writes"] > 0 == second["writes"]
@@ -66,6 +69,7 @@ def test_one_process_writes_and_speaks(pair):
     assert [json.loads(line)["iteration"] for line in lines] == list(range(1, len(lines) + 1))
 
 
+@pytest.mark.slow
 def test_ctrl_c_in_one_process_stops_all_and_they_resume_to_the_same_run(pair):
     folder, notes, _ = pair
     assert [own["interrupted"] for own in notes] == [130, 130]
@@ -73,6 +77,7 @@ def test_ctrl_c_in_one_process_stops_all_and_they_resume_to_the_same_run(pair):
     assert whole.read_bytes() == broken.read_bytes()
 
 
+@pytest.mark.slow
 def test_a_mistake_in_one_process_is_told_to_all(pair):
     causes = "already holds a run", "differ in --seed", "no weights at nowhere", "multiple of the 2"
     for own in pair[1]:
@@ -80,6 +85,7 @@ def test_a_mistake_in_one_process_is_told_to_all(pair):
 
 
 @pytest.mark.usefixtures("tiny")
+@pytest.mark.slow
 def test_a_run_of_four_devices_plays_and_goes_on_with_another_number(pair):
     assert jax.device_count() != 4
     folder = pair[0] / "broken"
@@ -125,6 +131,7 @@ for kind in learn.PPOConfig, learn.DQNConfig:
 """
 
 
+@pytest.mark.slow
 def test_on_an_accelerator_an_update_never_waits_for_the_host():
     """Its one loop of unknown length is the one over whole updates."""
     found = subprocess.run([sys.executable, "-c", AS_FOR_A_GPU], capture_output=True, text=True)

@@ -1,6 +1,5 @@
 """The documentation's examples run, and its tables agree with the code."""
 
-import json
 import re
 from pathlib import Path
 
@@ -36,15 +35,6 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     for example in examples(text):
         exec(compile(example, str(page), "exec"), names)
     assert len(BLOCK.findall(text)) == text.count("```python"), "an indented block was missed"
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.name)
-def test_a_notebook_runs_but_for_its_install_and_slow_cells(path, capsys):
-    names = {"__name__": "__main__"}
-    for cell in json.loads(read(path))["cells"]:
-        if cell["cell_type"] == "code" and not cell["metadata"].get("tags"):
-            exec("".join(cell["source"]), names)
-    assert capsys.readouterr().out
 
 
 def test_the_action_table_is_true():

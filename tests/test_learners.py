@@ -118,6 +118,7 @@ def test_a_users_agent_is_cloned_and_the_same_command_resumes(tmp_path, capsys):
     assert [line.split()[2:] for line in totals] == [["100.0%", "100.0%"]] * 2
 
 
+@pytest.mark.slow
 def test_the_thesis_comparison_runs_whole_and_then_has_nothing_left_to_train(tmp_path, capsys):
     flags = "--game tiny --total-steps 2000 --num-envs 16 --epochs 1 --deals 8 --evals 0"
     command = ["thesis", "--out", str(tmp_path), *flags.split()]

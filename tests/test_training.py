@@ -82,6 +82,7 @@ def test_each_device_plays_games_of_its_own(finished):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.slow
 def test_ctrl_c_and_a_kill_resume_to_the_same_run(finished, tmp_path):
     folder = tmp_path / "broken"
     process = launch(folder, *FLAGS.split())
