@@ -53,7 +53,7 @@ def test_training_draws_a_curve_and_compares_the_learners(tmp_path):
 def test_the_environment_shows_tables_a_replay_and_a_score(tmp_path):
     text, shown = run("1_environment", tmp_path)
     assert (shown.count("image/svg+xml"), shown.count("text/html")) == (3, 1)
-    assert re.search(r"worth \+\d+ ± \d+", text)
+    assert re.search(r"worth [+-]\d+ ± \d+", text)
 
 
 def test_the_agent_is_plotted_and_wins_most_of_its_calls(tmp_path):

@@ -54,7 +54,7 @@ def main(argv: Sequence[str]) -> None:
         )
         for samples in flags.samples
     ]
-    print(f"search against plain {printable(flags.agent)} in {env.id}, with 95% intervals")
+    print(f"search against plain {printable(flags.agent)} in {env.full_id}, with 95% intervals")
     print("samples  CPU-ms a decision  points a round       games won   rounds", flush=True)
     for searcher in searchers:
         seconds = thinking_time(env, searcher, flags.seed)
