@@ -1,5 +1,7 @@
 """Search finds the known answers of a tiny game, and never sees a hidden card."""
 
+from dataclasses import dataclass
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,8 +11,8 @@ import tichujax
 from tests import playing, tiny_game
 from tests.commands import refusal
 from tests.tiny_game import LEFT, RIGHT, TEAMS, state_at
-from tichujax import TichujaxError
-from tichujax.agents import search, with_search
+from tichujax import TichujaxError, ops
+from tichujax.agents import with_search
 from tichujax.cli import main
 
 TINY = tiny_game.Tiny()
@@ -25,7 +27,7 @@ def moves(agent, *positions):
 
 @pytest.mark.parametrize("cpu", [True, False])
 def test_it_takes_the_best_reply_to_the_policy_that_plays_on(cpu, monkeypatch):
-    monkeypatch.setattr(search, "on_cpu", lambda: cpu)
+    monkeypatch.setattr(ops, "on_cpu", lambda: cpu)
     agent = with_search(RULE, TINY, samples=8 + cpu)
     assert moves(agent, (0, 0), (0, 1), (3, 0), (3, 1)) == [0, 1, 0, 1]
     # Seat 0 goes on, since the rule agent would pay it 4; seat 1 would rather not pay that.
@@ -50,6 +52,38 @@ def test_a_gain_within_its_error_does_not_overrule_the_policy():
         for caution in (0, 20)
     )
     assert (moves(bold, (2, 0)), moves(careful, (2, 0))) == ([RIGHT], [LEFT])
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Doubter:
+    """Goes left, but gives right this chance."""
+
+    doubt: jax.Array
+
+    def act(self, key, state):
+        return RULE.act(key, state)
+
+    def probabilities(self, state):
+        return jnp.zeros(TINY.num_actions).at[LEFT].set(1 - self.doubt).at[RIGHT].set(self.doubt)
+
+
+def test_only_moves_that_the_policy_rates_are_tried_also_by_a_batch_of_agents():
+    agents = with_search(Doubter(jnp.array([0.01, 0.03])), TINY, min_probability=0.02)
+    chosen = jax.vmap(lambda agent: agent.act(KEY, state_at(1, 0)))(agents)
+    assert chosen.tolist() == [LEFT, RIGHT]
+
+
+@pytest.mark.usefixtures("tiny")
+def test_a_decision_is_the_same_alone_and_in_batches_of_batches():
+    def gamble(state):  # worth as much as left, so that the samples decide
+        return jnp.where(state.coin, 0, -8) * -TEAMS
+
+    agent = with_search(RULE, TINY, samples=3, depth=0, value=gamble, caution=0)
+    keys, state = jax.random.split(KEY, (4, 30)), state_at(2, 0)
+    together = jax.vmap(jax.vmap(lambda key: agent.act(key, state)))(keys).ravel().tolist()
+    assert together == [agent.act(key, state) for key in keys.ravel()]
+    assert set(together) == {LEFT, RIGHT}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +118,7 @@ def test_the_command_gives_strength_against_time(capsys):
         ("rule+search:samples=many", "samples=many"),
         ("rule+search:samples=1000000", "at most 65,536"),
         ("rule+search:caution=nan", "caution must be"),
+        ("rule+search:min_probability=2", "min_probability must be from 0 to 1"),
         ("rule+search:depth=2", "needs a value function"),
         ("rule+search:width=2", "width=2"),
         ("nobody+search", "unknown agent 'nobody'"),

@@ -39,12 +39,17 @@ def on_cpu() -> bool:
 
 
 def rarely(
-    condition: Array, make: Callable[[Any], T], argument: Any, otherwise: T, chunks: int = 64
+    condition: Array,
+    make: Callable[[Any], T],
+    argument: Any,
+    otherwise: T,
+    chunks: int = 64,
+    at_once: int | None = None,
 ) -> T:
     """`make(argument) if condition else otherwise`, for a costly `make` that is seldom needed.
 
     Under `vmap`, `lax.cond` runs both branches for the whole batch. This gathers the rows
-    that need `make` and runs it on those alone, one of `chunks` at a time. An
+    that need `make` and runs it on those alone: one of `chunks` at a time, or `at_once` rows. An
     accelerator would have to wait for the host to decide on each chunk, so there all rows are made.
     """
     if not on_cpu():
@@ -55,22 +60,57 @@ def rarely(
         return jax.lax.cond(condition, lambda: make(argument), lambda: otherwise)
 
     @single.def_vmap
-    def batched(size: int, is_batched: Any, *operands: Any) -> tuple[T, Any]:
-        needed, arguments, result = jax.tree.map(
-            lambda has_axis, x: x if has_axis else jnp.broadcast_to(x, (size, *x.shape)),
-            tuple(is_batched),
-            operands,
-        )
-        chunk = max(size // chunks, min(size, 4))
+    def batched(size: int, is_batched: Any, needed: Array, argument: Any, result: T) -> Any:
+        needed, result = _spread(size, (is_batched[0], is_batched[2]), (needed, result))
+        chunk = min(size, at_once or max(size // chunks, 4))
         place = jnp.where(needed, jnp.cumsum(needed) - 1, 2 * size)
         queue = jnp.full(size + chunk, size).at[place].set(jnp.arange(size), mode="drop")
+        make_all = jax.vmap(make, (_axes(is_batched[1]),), axis_size=chunk)
 
         def fill(turn: Array, result: T) -> T:
             rows = jax.lax.dynamic_slice(queue, (turn * chunk,), (chunk,))  # padded with `size`
-            made = jax.vmap(make)(jax.tree.map(lambda x: x.at[rows].get(mode="clip"), arguments))
+
+            def gather(has_rows: bool, x: Array) -> Array:
+                return x.at[rows].get(mode="clip") if has_rows else x
+
+            made = make_all(jax.tree.map(gather, is_batched[1], argument))
             return jax.tree.map(lambda x, new: x.at[rows].set(new, mode="drop"), result, made)
 
         result = jax.lax.fori_loop(0, (needed.sum() + chunk - 1) // chunk, fill, result)
         return result, jax.tree.map(lambda _: True, result)
 
     return single(condition, argument, otherwise)
+
+
+def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
+    """`function(shared, row)` for each row.
+
+    Under `vmap` all rows form one flat batch, so that a `rarely` in `function` sees them all.
+    """
+    plain = jax.vmap(function, (None, 0))
+    mapped = jax.custom_batching.custom_vmap(plain)
+
+    @mapped.def_vmap
+    def batched(size: int, is_batched: Any, shared: Any, rows: Any) -> Any:
+        rows = _spread(size, is_batched[1], rows)
+        if any(jax.tree.leaves(is_batched[0])):
+            result = jax.vmap(plain, (_axes(is_batched[0]), 0))(shared, rows)
+        else:
+            flat = mapped(shared, jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), rows))
+            result = jax.tree.map(lambda x: x.reshape(size, len(x) // size, *x.shape[1:]), flat)
+        return result, jax.tree.map(lambda _: True, result)
+
+    return mapped(shared, rows)
+
+
+def _axes(is_batched: Any) -> Any:
+    return jax.tree.map(lambda has_axis: 0 if has_axis else None, is_batched)
+
+
+def _spread(size: int, is_batched: Any, tree: T) -> T:
+    """Give every leaf the batch's axis."""
+
+    def spread(has_axis: bool, x: Array) -> Array:
+        return x if has_axis else jnp.broadcast_to(x, (size, *x.shape))
+
+    return jax.tree.map(spread, is_batched, tree)

@@ -28,8 +28,10 @@ class Flags:
     """How many moves it tries."""
     depth: int | None = None
     """Stop a playout after this many moves, and ask the agent's critic."""
-    caution: float = 0.5
+    caution: float = 1.5
     """By how many standard errors a move must beat the agent's own."""
+    min_probability: float = 0.02
+    """Moves that a trained agent rates lower are not tried."""
     deals: int = 200
     """How many duplicate deals each line plays."""
     seed: int = 0
@@ -51,6 +53,7 @@ def main(argv: Sequence[str]) -> None:
             candidates=flags.candidates,
             depth=flags.depth,
             caution=flags.caution,
+            min_probability=flags.min_probability,
         )
         for samples in flags.samples
     ]
