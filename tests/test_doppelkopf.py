@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 import tichujax
+from tests import playing
 from tests.recorded import DATA, needs_data
 from tichujax import TichujaxError
 from tichujax.games.doppelkopf import Contract, scoring
+from tichujax.games.doppelkopf.cards import club_queens
 from tichujax.play import Table
 
 ENV = tichujax.make("doppelkopf")
@@ -111,6 +113,18 @@ def test_two_kontra_seats_show_both_re_seats_only_where_no_one_can_have_both_que
     for simple, re in ((False, [0, 0, 0, 0]), (True, [0, 1, 1, 0])):
         seen = ENV.observe(state.replace(simple=jnp.bool_(simple)), 3)
         assert ENV.split_observation(np.asarray(seen))["re"].tolist() == re
+
+
+def test_a_seat_that_said_healthy_is_seldom_imagined_with_both_queens():
+    def share_with_both(moves):
+        states = jax.tree.map(lambda x: np.repeat(x[None], 8 * playing.BATCH, 0), after(moves))
+        return (club_queens(playing.resample(ENV, states, 2).hands) == 2).mean(0)
+
+    by_chance = 12 / 36 * 11 / 35
+    assert share_with_both("") == pytest.approx([by_chance, by_chance, 0, by_chance], abs=0.04)
+    first, second, _, not_asked = share_with_both("healthy, healthy")
+    assert 0 < first + second < 0.03
+    assert not_asked > 0.08
 
 
 @needs_data

@@ -9,13 +9,14 @@ from jax import Array
 
 from tichujax.games.doppelkopf import cards
 from tichujax.games.doppelkopf.cards import CLUB_QUEEN, DECK, HAND_SIZE, Contract
-from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState
+from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState, Phase
 from tichujax.games.tricks.redeal import Unseen, appetites, by_weight, redeal, spare_room, unseen_by
 from tichujax.games.tricks.seats import put
 from tichujax.games.tricks.state import is_void, unseen
 
 # [ways, seats]: how up to two unseen Q♣ can lie
 _WAYS = np.array([way for way in itertools.product(range(3), repeat=4) if sum(way) <= 2], np.int32)
+_SILENCE = 0.05  # how often a seat with both is taken to keep quiet, and so to play alone
 
 
 @jax.jit
@@ -25,16 +26,25 @@ def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState
     suits = cards.of_suit(np.arange(DECK.num_suits), state.contract) & ~queen
     rest = unseen_by(state, seat, unseen(state, seat, DECK) & suits[:, None])
 
-    weights = jnp.where(_fit_the_play(state, seat), _likelihoods(rest), 0)
+    seen = cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
+    silent = ((seen + _WAYS == 2) & _said_healthy(state)).any(1)
+    weights = jnp.where(_fit_the_play(state, seen), _likelihoods(rest), 0)
+    weights *= jnp.where(silent, _SILENCE, 1)
     way = jnp.asarray(_WAYS)[by_weight(jax.random.uniform(queens_key), weights)]
     piles = redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
     hands = DECK.tidy(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
     return state.replace(hands=put(hands, seat, state.hands[seat]))
 
 
-def _fit_the_play(state: DoppelkopfState, seat: Array) -> Array:
+def _said_healthy(state: DoppelkopfState) -> Array:
+    """bool[4]. A solo ends the asking."""
+    asked = jnp.where(state.contract > Contract.WEDDING, state.declarer, len(SEATS))
+    asked = jnp.where(state.phase == Phase.CONTRACT, state.current_player, asked)
+    return (asked > SEATS) & (state.bride != SEATS)
+
+
+def _fit_the_play(state: DoppelkopfState, seen: Array) -> Array:
     """bool[ways]: true to the Q♣ that are seen, to voids, to a wedding and to the calls."""
-    seen = cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
     dealt = seen + _WAYS
     fits = (_WAYS == 0) | ~is_void(state.voids, cards.suit_of(CLUB_QUEEN, state.contract))
     fits &= (dealt == 2) | (state.bride != SEATS)
