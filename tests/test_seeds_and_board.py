@@ -46,7 +46,7 @@ def test_what_cannot_be_trained_or_saved_is_named(tmp_path):
         learn.make_train(learn.BCConfig())
     with pytest.raises(TichujaxError, match="a seed is one integer"):
         learn.make_train(CONFIGS["ppo"]())(jnp.arange(2))
-    with pytest.raises(TichujaxError, match="only a trained agent"):
+    with pytest.raises(TichujaxError, match="only a network agent"):
         save_agent(tichujax.load_agent("rule", tichujax.make("tiny")), tmp_path / "rule")
 
 

@@ -6,7 +6,7 @@ import io
 import itertools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,6 +28,29 @@ def new_folder(name: str) -> Path:
             (path := RUNS / f"{name}-{number}").mkdir()
             break
     return path
+
+
+def folder_for_results(out: str | None, files: Iterable[str], overwrite: bool) -> Path | None:
+    """Check `--out` before the work begins, so that neither old nor new results are lost."""
+    if not out:
+        return None
+    path = Path(out).expanduser()
+    nearest = next(part for part in (path, *path.absolute().parents) if part.exists())
+    if not nearest.is_dir():
+        raise TichujaxError(f"{nearest} is a file, not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise TichujaxError(f"{nearest} cannot be written to")
+    if not overwrite and any((path / name).exists() for name in files):
+        raise TichujaxError(f"{path} already holds results: use --overwrite, or another --out")
+    return path
+
+
+def made(folder: Path | None, name: str) -> Path:
+    """That folder, or else a new one under runs/."""
+    if folder is None:
+        return new_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -59,21 +82,30 @@ def save_arrays(path: Path, kind: str, version: int, tree: Any, notes: Mapping[s
 
 def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, np.ndarray], Any]:
     """The arrays by name, and the notes."""
-    import safetensors
-
-    try:
-        with safetensors.safe_open(path, "numpy") as file:
-            text = (file.metadata() or {}).get("tichujax", "{}")
-            header = dict(json.loads(text))
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (safetensors.SafetensorError, ValueError, TypeError) as error:
-        raise TichujaxError(f"{path} is damaged, or is no safetensors file: {error}") from None
+    with _opened(path) as (file, header):
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if header.get("format") != kind:
         raise TichujaxError(f"{path} does not hold tichujax {kind}")
     check_version(path, header.get("format_version"), version)
     if header.pop("sha256", None) != _digest(header, arrays):
         raise TichujaxError(f"{path} is damaged: its checksum does not match")
     return arrays, header
+
+
+def kind_of(path: Path) -> str:
+    with _opened(path) as (_, header):
+        return str(header.get("format"))
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    import safetensors
+
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            yield file, dict(json.loads((file.metadata() or {}).get("tichujax", "{}")))
+    except (safetensors.SafetensorError, ValueError, TypeError) as error:
+        raise TichujaxError(f"{path} is damaged, or is no safetensors file: {error}") from None
 
 
 def check_version(path: Path, found: object, known: int) -> None:

@@ -9,13 +9,21 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tichujax import storage
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
+from tichujax.agents.files import file_at
 from tichujax.agents.search import with_search
 from tichujax.core import Env
 from tichujax.errors import TichujaxError
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
-_SEARCH_OPTIONS = ("samples", "candidates", "depth", "caution")
+_SEARCH_OPTIONS = ("samples", "candidates", "depth", "caution", "min_probability")
+# A file's format -> "module:function". They load flax, which takes a while.
+_READERS = {
+    "weights": "tichujax.agents.weights:read_weights",
+    "wizard-paper agent": "tichujax.papers.wizard.agent:read",
+    "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
+}
 _PRETRAINED = Path(__file__).with_name("pretrained")
 
 
@@ -38,9 +46,9 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
             "a run's folder, a weights file or module:name"
         )
 
-    from tichujax.agents.weights import read_weights  # loads flax, which takes a while
-
-    return read_weights(path, env)
+    file = file_at(path)
+    module, reader = _READERS.get(storage.kind_of(file), _READERS["weights"]).split(":")
+    return getattr(importlib.import_module(module), reader)(file, env)
 
 
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
@@ -58,7 +66,7 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     from tichujax.agents.weights import write_weights
 
     if not isinstance(agent, NetworkAgent):
-        raise TichujaxError(f"only a trained agent has weights to save, not {type(agent).__name__}")
+        raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
     if agent.network.moves.kernel.ndim != 2:
         raise TichujaxError("this is a batch of agents; take one with jax.tree.map")
     file = Path(path).expanduser()

@@ -57,6 +57,10 @@ def run_guarded(command: Callable[[], None]) -> None:
         sys.exit(130)
 
 
+def say(progress: str) -> None:
+    print(printable(progress), file=sys.stderr, flush=True)
+
+
 def fail(message: str) -> NoReturn:
     print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(2)

@@ -1,15 +1,13 @@
 """`tichujax tournament A B C ...`: all pairs on the same duplicate deals."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from tyro.conf import Positional
 
 from tichujax import load_agent, make, storage
 from tichujax.arena import report, tournament
-from tichujax.cli.terminal import parse
+from tichujax.cli.terminal import parse, say
 from tichujax.devices import use_a_device_for_each_core
 from tichujax.errors import TichujaxError, printable
 
@@ -39,18 +37,12 @@ def main(argv: Sequence[str]) -> None:
     if twice := [name for name in flags.agents if flags.agents.count(name) > 1]:
         raise TichujaxError(f"{twice[0]} is entered twice")
     agents = {name: load_agent(name, env) for name in flags.agents}
-    out = Path(flags.out).expanduser() if flags.out else None
-    if out and out.exists() and not out.is_dir():
-        raise TichujaxError(f"{out} is a file, not a folder")
-    if out and not flags.overwrite and any((out / name).exists() for name in report.FILES):
-        raise TichujaxError(f"{out} already holds results: use --overwrite, or another --out")
+    out = storage.folder_for_results(flags.out, report.FILES, flags.overwrite)
 
-    standings = tournament(env, agents, flags.deals, flags.seed, on_pair=_announce)
+    standings = tournament(
+        env, agents, flags.deals, flags.seed, lambda a, b: say(f"{a} against {b} ...")
+    )
     print(report.as_text(env, standings))
-    out = out or storage.new_folder("tournament")
+    out = storage.made(out, "tournament")
     report.save(standings, out)
     print(f"\nsaved {', '.join(report.FILES)} in {printable(out)}")
-
-
-def _announce(a: str, b: str) -> None:
-    print(printable(f"{a} against {b} ..."), file=sys.stderr, flush=True)

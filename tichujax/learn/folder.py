@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tichujax import __version__, hosts, storage
-from tichujax.agents import weights
+from tichujax.agents import files
 from tichujax.errors import TichujaxError
 from tichujax.learn import board
 from tichujax.learn.learner import Config, Metrics
@@ -37,7 +37,7 @@ class RunFolder:
         self.config_file = path / "config.json"
         self.metrics_file = path / "metrics.jsonl"
         self.checkpoint_file = path / "checkpoint.safetensors"
-        self.weights_file = path / weights.FILE_NAME
+        self.weights_file = path / files.FILE_NAME
         self.curve_file = path / "curve.png"
         self.events_file = path / "events.png"
         self.board_folder = path / "tensorboard"

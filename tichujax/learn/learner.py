@@ -1,7 +1,6 @@
 """What the run loop asks of a learner, and the settings that all learners share."""
 
 import dataclasses
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +16,13 @@ from tichujax.arena.duplicate import check_seed
 from tichujax.core import make
 from tichujax.devices import Devices
 from tichujax.errors import TichujaxError
+from tichujax.settings import Settings, flag
 
 Metrics = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(ABC):
+class Config(Settings, ABC):
     name: ClassVar[str]
     preparation: ClassVar[str] = ""  # what to show if making the learner takes a while
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
@@ -52,16 +52,6 @@ class Config(ABC):
         if self.widen > 1 and self.init is None:
             raise TichujaxError("--widen grows the network from --init, so it needs --init")
 
-    def require(self, *names: str, at_least: float, at_most: float = math.inf) -> None:
-        """Refuse settings that are out of range, or not finite."""
-        for name in names:
-            value = getattr(self, name)
-            values = value if isinstance(value, tuple) else (value,)
-            if not values or not all(at_least <= v <= at_most and v != math.inf for v in values):
-                span = f"at least {at_least:g}"
-                span = span if at_most == math.inf else f"from {at_least:g} to {at_most:g}"
-                raise TichujaxError(f"{flag(name)} must be {span}, not {value}")
-
     @abstractmethod
     def learner(self) -> "Learner":
         """The learner with these settings."""
@@ -74,10 +64,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     return str(value) if isinstance(value, Path) else value
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def check_unchanged(saved: Config, asked: Config, folder: Path) -> None:

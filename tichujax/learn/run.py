@@ -13,8 +13,9 @@ from tichujax.errors import TichujaxError
 from tichujax.learn import board
 from tichujax.learn.display import Display
 from tichujax.learn.folder import RunFolder
-from tichujax.learn.learner import Config, Learner, Metrics, flag
+from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.learn.loop import Loop, Run
+from tichujax.settings import flag
 
 
 def train(

@@ -42,6 +42,11 @@ class Tally:
     games: int = 0
     first_problem: str = ""  # the first damaged round or bad file, with its place
 
+    def reject(self, verdict: Rejected) -> None:
+        self.damaged += verdict.place.round is not None
+        self.bad_files += verdict.place.round is None
+        self.first_problem = self.first_problem or str(verdict)
+
 
 def decisions(
     paths: PathLike | Iterable[PathLike], env: Env, tally: Tally | None = None
@@ -78,9 +83,7 @@ class _GameNumbers:
 def _usable(batch: list[Confirmed | Rejected], env: Env, tally: Tally) -> Iterator[Confirmed]:
     for verdict in batch:
         if isinstance(verdict, Rejected):
-            tally.damaged += verdict.place.round is not None
-            tally.bad_files += verdict.place.round is None
-            tally.first_problem = tally.first_problem or str(verdict)
+            tally.reject(verdict)
             continue
         _, script, replay, row = verdict
         if script.env.family == env.family and replay.over[row] and not replay.end.illegal[row]:

@@ -1,0 +1,45 @@
+"""An agent's arrays on disk, with the game that they are for."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tichujax import storage
+from tichujax.core import Env
+from tichujax.errors import TichujaxError
+
+FILE_NAME = "weights.safetensors"  # in a run's folder
+
+
+def file_at(path: Path) -> Path:
+    """The file itself, or the one in a run's folder."""
+    file = path / FILE_NAME if path.is_dir() else path
+    if not file.is_file():
+        raise TichujaxError(f"there are no weights at {file}")
+    return file
+
+
+def write_for_game(
+    path: Path, kind: str, version: int, env: Env, tree: Any, notes: Mapping[str, Any]
+) -> None:
+    game = {"game": env.full_id, "family": env.family, "game_version": env.version}
+    storage.save_arrays(path, kind, version, tree, {**game, **notes})
+
+
+def read_for_game(
+    path: Path, kind: str, version: int, env: Env
+) -> tuple[dict[str, np.ndarray], Any]:
+    """The arrays by name and the notes, if they are sound and fit `env`."""
+    arrays, notes = storage.load_arrays(path, kind, version)
+    if notes["family"] != env.family:
+        raise TichujaxError(f"{path} holds weights for {notes['game']}, not for {env.full_id}")
+    if notes["game_version"] != env.version:
+        raise TichujaxError(
+            f"{path} holds weights for version {notes['game_version']} of {notes['game']}, "
+            f"but this is version {env.version}"
+        )
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise TichujaxError(f"{path} holds weights that are not finite")
+    return arrays, notes

@@ -1,0 +1,13 @@
+"""`tichujax wizard-paper`: the Wizard paper's experiment."""
+
+from collections.abc import Sequence
+
+from tichujax.cli.terminal import parse, say
+from tichujax.devices import use_a_device_for_each_core
+
+
+def main(argv: Sequence[str]) -> None:
+    use_a_device_for_each_core()
+    from tichujax.papers.wizard.experiment import WizardPaper
+
+    print(parse(WizardPaper, argv, "wizard-paper").run(say), end="")

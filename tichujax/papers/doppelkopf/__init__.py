@@ -1,0 +1,1 @@
+"""Daniel Templeton: "Tactical and Strategic Game Play in Doppelkopf"."""

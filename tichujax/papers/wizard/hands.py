@@ -1,0 +1,48 @@
+"""A hand as the paper's agent sees it: how many cards of each sort."""
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.tricks.deck import NO_SUIT
+from tichujax.games.tricks.state import own_hand
+from tichujax.games.wizard import cards
+from tichujax.games.wizard.cards import ACE, CARDS, DECK, JACK, JESTER, KING, WIZARD
+from tichujax.games.wizard.state import WizardState
+
+PLAYERS, ROUNDS = 4, 15
+COPIES = np.array([bits.pack(places) for places in DECK.places])  # Cards, by card
+
+_SUITED, _RANK = CARDS < JESTER, cards.rank_of(CARDS)
+_PLAIN_BANDS, _TRUMP_BANDS = (5, JACK, KING, ACE), (5, JACK, KING)  # a sort starts at each rank
+_SORTS = 2 + len(_PLAIN_BANDS) + 1 + len(_TRUMP_BANDS) + 1
+_SPREAD = 3  # brings a sort's share of a hand to about unit size
+NUM_BID_FEATURES = _SORTS + 2
+
+
+def traits(trump: Array) -> Array:
+    """float32[cards, n]: a flag for each card's sort, then its height if plain and if a trump."""
+    plain = np.select(
+        [CARDS == JESTER, CARDS == WIZARD], [0, 1], 2 + np.digitize(_RANK, _PLAIN_BANDS)
+    )
+    trumps = 3 + len(_PLAIN_BANDS) + np.digitize(_RANK, _TRUMP_BANDS)
+    height, none, flags = _SUITED * _RANK / ACE, np.zeros(len(CARDS)), np.eye(_SORTS)
+    return jnp.where(
+        (cards.suit_of(CARDS) == trump)[:, None],
+        np.column_stack([flags[trumps], none, height]).astype(np.float32),
+        np.column_stack([flags[plain], height, none]).astype(np.float32),
+    )
+
+
+def summary(hand: Cards, trump: Array) -> Array:
+    """The sum of the hand's traits."""
+    return (bits.size(hand & COPIES)[:, None] * traits(trump)).sum(0)
+
+
+def bid_features(state: WizardState) -> Array:
+    """float32[NUM_BID_FEATURES], of the current player's hand alone: not of the bids so far."""
+    shares = summary(own_hand(state), state.trump)[:_SORTS] / state.round
+    setting = jnp.stack([2 * state.round / ROUNDS - 1, state.trump == NO_SUIT])
+    return jnp.append(_SPREAD * (shares - 1 / _SORTS), setting).astype(jnp.float32)

@@ -1,0 +1,21 @@
+"""Checking the settings that a dataclass takes from flags."""
+
+import math
+
+from tichujax.errors import TichujaxError
+
+
+class Settings:
+    def require(self, *names: str, at_least: float, at_most: float = math.inf) -> None:
+        """Refuse settings that are out of range, or not finite."""
+        for name in names:
+            value = getattr(self, name)
+            values = value if isinstance(value, tuple) else (value,)
+            if not values or not all(at_least <= v <= at_most and v != math.inf for v in values):
+                span = f"at least {at_least:g}"
+                span = span if at_most == math.inf else f"from {at_least:g} to {at_most:g}"
+                raise TichujaxError(f"{flag(name)} must be {span}, not {value}")
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
