@@ -62,6 +62,20 @@ def test_a_mixed_bidder_learns_from_the_bids_that_the_rule_makes_for_it():
     assert bids_after(games, separate=False, rule_rounds=14)[-1] >= 13
 
 
+@pytest.mark.parametrize("name", ["MLP", "NGnet"])
+def test_many_games_get_the_bids_that_each_gets_alone(name):
+    chance, blank = np.random.default_rng(0), bidding.new_bidder(ESTIMATORS[name], KEY, 0)
+    estimators = jax.tree.map(lambda x: x + chance.uniform(0, 0.2, x.shape), blank.estimators)
+    bidder = bidding.Bidder(estimators, jnp.int32(0))
+    features = chance.normal(0, 0.5, (800, 15, hands.NUM_BID_FEATURES)).astype(np.float32)
+    games = outcomes.Outcomes(features, np.zeros((800, 15), np.int8), None, None)
+    together, alone = jax.jit(bidding.Bidder.bids)(bidder, games), jax.jit(bidding.Bidder.bid)
+    for game in range(0, 800, 50):
+        assert together[game].tolist() == [
+            alone(bidder, n, features[game, n - 1], 0) for n in NUMBERS
+        ]
+
+
 @cache
 def card_play():
     states = playing.moves(ENV)[0]
