@@ -78,7 +78,7 @@ def test_the_agent_plays_legally_and_the_same_whatever_the_hidden_cards():
 
 
 @pytest.mark.slow
-def test_records_give_their_normal_games_and_count_the_rest(tmp_path):
+def test_records_give_their_normal_games_and_count_the_rest(tmp_path, capsys):
     rule = tichujax.load_agent("rule", ENV)
     (played,) = play(ENV, rule, rule, deals=12, seed=0)
     saved = list(records.record_games(ENV, played.keys, played.actions))[::4]
@@ -93,6 +93,13 @@ def test_records_give_their_normal_games_and_count_the_rest(tmp_path):
     assert list(map(ENV.action_name, batch.cards[batch.size - 1])) == [
         n for n in names if n.isupper()
     ]
+
+    budget = "--batches 0 --deals 200 --ppo rule"
+    main(["doppelkopf-paper", *budget.split(), "--data", str(path), "--out", str(tmp_path / "out")])
+    printed = capsys.readouterr()
+    assert f"using {len(normal)} recorded games" in printed.err
+    assert f" {48 * len(normal)} |" in printed.out
+    assert "PPO" not in printed.out
 
 
 @pytest.mark.slow

@@ -117,6 +117,24 @@ def takes_by_the_book(state, card):
     return True
 
 
+@pytest.mark.parametrize("wish", [1, -1])
+def test_the_trick_player_takes_or_ducks_as_its_evaluator_says(wish):
+    def evaluator(positions):  # of the numbers after the hand, the first is the tricks needed
+        return -wish * positions[:, hands.traits(0).shape[1], None]
+
+    states = playing.moves(ENV)[0]
+    states = playing.some(playing.take(states, (states.trick >= 0).sum(1) == 3), playing.BATCH)
+    act = jax.vmap(tricks.TrickPlayer(evaluator, 1).act, (None, 0))
+    chosen = playing.quick_jit(act)(KEY, states).tolist()
+    masks, choices = np.asarray(jax.vmap(ENV.legal_action_mask)(states)), 0
+    for row, card in enumerate(chosen):
+        state = playing.take(states, row)
+        possible = {takes_by_the_book(state, other) for other in np.flatnonzero(masks[row])}
+        assert takes_by_the_book(state, card) == (max if wish > 0 else min)(possible)
+        choices += len(possible) == 2
+    assert choices > 10
+
+
 def untrained():
     evaluator = jax.tree.map(lambda x: jax.random.normal(KEY, x.shape), tricks.new_evaluator(KEY))
     bidder = bidding.new_bidder(ESTIMATORS["NGnet"], KEY, jnp.int32(3))
@@ -135,7 +153,7 @@ def test_the_agent_plays_legally_and_the_same_whatever_the_hidden_cards():
 def test_a_saved_agent_comes_back_for_its_own_game_only(tmp_path):
     agent.write(path := tmp_path / "agent.safetensors", saved := untrained())
     assert jax.tree.all(jax.tree.map(np.array_equal, tichujax.load_agent(path, ENV), saved))
-    with pytest.raises(tichujax.TichujaxError, match="not for wizard:players=5"):
+    with pytest.raises(tichujax.TichujaxError, match="for wizard, not for wizard:players=5"):
         tichujax.load_agent(path, tichujax.make("wizard", players=5))
 
 
@@ -167,7 +185,7 @@ def test_looking_a_bid_up_gives_what_the_arena_plays(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_command_trains_bidders_that_beat_untrained_ones(tmp_path, capsys):
+def test_the_command_trains_tests_draws_and_saves_every_entrant(tmp_path, capsys):
     budget = "--runs 2 --episodes 1 --games 60 --deals 8 --samples 2 --evaluator-rounds 4000"
     jax.config.update("jax_disable_most_optimizations", False)
     main(["wizard-paper", *budget.split(), "--out", str(tmp_path)])
@@ -175,9 +193,10 @@ def test_the_command_trains_bidders_that_beat_untrained_ones(tmp_path, capsys):
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line]
     points = {row[0]: float(row[2].split()[0]) for row in rows[2:20]}
     assert list(points) == [*map(str, ENTRANTS), "rule bidding", "PPO"]
-    assert min(points[name] for name in ("LR TOG", "NGnet TOG", "rule bidding", "PPO")) > 10
+    assert min(points.values()) > 0  # an untrained one loses points
+    assert min(score for name, score in points.items() if "SEP" not in name) > 10
     assert [row[0] for row in rows[-15:]] == list(map(str, NUMBERS))
-    assert (tmp_path / "tables.md").read_text(encoding="utf-8") == text
+    assert (tmp_path / "tables.md").read_text(encoding="utf-8").startswith(text)
     assert len(list(tmp_path.glob("*.png"))) == 3
     saved = tichujax.load_agent(tmp_path / "agents" / "mlp-tog-mixed.safetensors", ENV)
     assert saved.bidder.rule_rounds == 8
@@ -187,7 +206,7 @@ def test_the_command_trains_bidders_that_beat_untrained_ones(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        ("--games 0", "--games must be at least 1"),
+        ("--games 0", "error: --games must be from 1 to 1000000"),
         ("--samples 5000", "--samples must be from 1 to 1024"),
         ("--seed -1", "the seed must be"),
         ("--ppo nobody", "unknown agent 'nobody'"),
@@ -196,3 +215,11 @@ def test_the_command_trains_bidders_that_beat_untrained_ones(tmp_path, capsys):
 )
 def test_bad_flags_get_one_line(flags, cause, capsys):
     assert cause in refusal(capsys, "wizard-paper", *flags.split(maxsplit=1))
+
+
+def test_a_place_for_the_results_is_made_sure_of_first(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").touch()
+    (tmp_path / "link").symlink_to("nowhere")
+    assert "runs is a file" in refusal(capsys, "wizard-paper")
+    assert "link is a file" in refusal(capsys, "wizard-paper", "--out", "link")

@@ -13,7 +13,7 @@ class Settings:
             values = value if isinstance(value, tuple) else (value,)
             if not values or not all(at_least <= v <= at_most and v != math.inf for v in values):
                 span = f"at least {at_least:g}"
-                span = span if at_most == math.inf else f"from {at_least:g} to {at_most:g}"
+                span = span if at_most == math.inf else f"from {at_least:g} to {at_most:.10g}"
                 raise TichujaxError(f"{flag(name)} must be {span}, not {value}")
 
 

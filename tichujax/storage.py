@@ -20,6 +20,11 @@ T = TypeVar("T")
 RUNS = Path("runs")
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as a shell reads it: that of an unknown user stays as it is."""
+    return Path(os.path.expanduser(path))
+
+
 def new_folder(name: str) -> Path:
     """Make `runs/NAME-1`, or the next number that no one else has made."""
     RUNS.mkdir(exist_ok=True)
@@ -32,14 +37,14 @@ def new_folder(name: str) -> Path:
 
 def folder_for_results(out: str | None, files: Iterable[str], overwrite: bool) -> Path | None:
     """Check `--out` before the work begins, so that neither old nor new results are lost."""
-    if not out:
-        return None
-    path = Path(out).expanduser()
-    nearest = next(part for part in (path, *path.absolute().parents) if part.exists())
+    path = expanded(out) if out else RUNS
+    nearest = next(part for part in (path, *path.absolute().parents) if os.path.lexists(part))
     if not nearest.is_dir():
         raise TichujaxError(f"{nearest} is a file, not a folder")
     if not os.access(nearest, os.W_OK):
         raise TichujaxError(f"{nearest} cannot be written to")
+    if not out:
+        return None
     if not overwrite and any((path / name).exists() for name in files):
         raise TichujaxError(f"{path} already holds results: use --overwrite, or another --out")
     return path

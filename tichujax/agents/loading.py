@@ -54,7 +54,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
     """Where a trained agent's name leads."""
     if name != "pretrained":
-        return Path(name).expanduser()
+        return storage.expanded(name)
     if not (path := _PRETRAINED / f"{env.family}.safetensors").exists():
         raise TichujaxError(f"there is no pretrained agent for {env.full_id}")
     return path
@@ -69,7 +69,7 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
     if agent.network.moves.kernel.ndim != 2:
         raise TichujaxError("this is a batch of agents; take one with jax.tree.map")
-    file = Path(path).expanduser()
+    file = storage.expanded(path)
     if file.is_dir():
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
     file.parent.mkdir(parents=True, exist_ok=True)

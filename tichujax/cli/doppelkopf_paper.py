@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-from tichujax.cli.terminal import parse, say
-from tichujax.devices import use_a_device_for_each_core
+from tichujax.cli.papers import run_paper
+from tichujax.papers.doppelkopf.experiment import DoppelkopfPaper
 
 
 def main(argv: Sequence[str]) -> None:
-    use_a_device_for_each_core()
-    from tichujax.papers.doppelkopf.experiment import DoppelkopfPaper
-
-    print(parse(DoppelkopfPaper, argv, "doppelkopf-paper").run(say), end="")
+    run_paper(DoppelkopfPaper, argv, "doppelkopf-paper")

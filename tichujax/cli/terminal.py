@@ -33,11 +33,12 @@ def parse(flags: type[T], argv: Sequence[str], command: str, default: T | None =
     except SystemExit as stop:
         if not stop.code:
             raise
-    # tyro draws a box with a title, the cause, and below a rule some advice.
+    # tyro gives a title, the cause, and below a rule some advice; in a box if it has Unicode.
     text = re.sub(r"\x1b\[[0-9;]*m", "", complaint.getvalue())
-    lines = [line.strip("│ ") for line in text.splitlines() if line.startswith("│")]
-    cause = " ".join(" ".join(lines).split("─")[0].split()) or " ".join(text.split())
-    cause = re.sub(r"^Error parsing (Flags: )?", "", cause)
+    body = "\n".join(line.strip("│╰╯ ") for line in text.strip().splitlines()[1:])
+    parts = re.split(r"^[-─]{3,}$", body, flags=re.MULTILINE)
+    cause = " ".join(next(filter(str.strip, parts), text).split())
+    cause = re.sub(rf"^Error parsing ({flags.__name__}: )?", "", cause)
     raise TichujaxError(f"{cause} (see tichujax {command} --help)")
 
 

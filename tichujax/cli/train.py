@@ -4,10 +4,9 @@ import dataclasses
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from tichujax import hosts
+from tichujax import hosts, storage
 from tichujax.cli.terminal import parse
 from tichujax.devices import use_a_device_for_each_core
 from tichujax.errors import TichujaxError
@@ -66,7 +65,7 @@ def main(argv: Sequence[str]) -> None:
     from tichujax.learn.learner import check_unchanged
 
     with hosts.together():
-        folder = RunFolder(Path(flags.out).expanduser()) if flags.out else RunFolder.latest(kind)
+        folder = RunFolder(storage.expanded(flags.out)) if flags.out else RunFolder.latest(kind)
         saved = folder.read_config([kind])
         asked = parse(flags_kind, rest, f"train {name}", flags_kind(**dataclasses.asdict(saved)))
         check_unchanged(saved, asked, folder.path)

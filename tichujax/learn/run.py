@@ -5,10 +5,9 @@ import dataclasses
 import os
 import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from tichujax import hosts
+from tichujax import hosts, storage
 from tichujax.errors import TichujaxError
 from tichujax.learn import board
 from tichujax.learn.display import Display
@@ -33,14 +32,14 @@ def train(
         with hosts.together():
             if tensorboard:
                 board.check_installed()
-            given = None if out is None else RunFolder(Path(out).expanduser())
+            given = None if out is None else RunFolder(storage.expanded(out))
             if given:
                 given.check_free(overwrite)
             learner = _learner(config, display)
             network = learner.initial_network()
             _check_alike(learner)
             folder = given or RunFolder.claim_new(config)
-            init = Path(config.init).expanduser().resolve() if config.init else None
+            init = storage.expanded(config.init).resolve() if config.init else None
             if init and folder.path.resolve() in (init, init.parent):
                 raise TichujaxError(
                     f"--out would replace the weights that --init reads from {init}"
@@ -61,7 +60,7 @@ def resume(
     **longer: int,
 ) -> Run:
     """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`."""
-    saved, display = RunFolder(Path(folder).expanduser()), Display(quiet or not hosts.leads())
+    saved, display = RunFolder(storage.expanded(folder)), Display(quiet or not hosts.leads())
     with contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:

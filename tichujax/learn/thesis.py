@@ -57,7 +57,7 @@ class ThesisConfig:
 
 def compare(config: ThesisConfig) -> str:
     """Do whatever is still to do, and return the tables."""
-    out, env, display = Path(config.out).expanduser(), make(config.game), Display()
+    out, env, display = storage.expanded(config.out), make(config.game), Display()
     shared: dict[str, Any] = {"game": config.game, "seed": config.seed}
     cloning = BCConfig(**shared, data=config.data, winners_only=True, epochs=config.epochs, evals=1)
     shared |= {"total_steps": config.total_steps, "num_envs": config.num_envs}

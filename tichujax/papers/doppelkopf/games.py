@@ -33,7 +33,8 @@ class Games(NamedTuple):
 def self_play(agent: Agent, key: Array, games: int) -> Iterator[Games]:
     for first in range(0, games, BATCH):
         keys = jax.random.split(jax.random.fold_in(key, first), BATCH)
-        yield Games(*_play(agent, keys), min(games - first, BATCH))
+        states, cards = _play(agent, keys)
+        yield Games(states, cards, min(games - first, BATCH))
 
 
 @jax.jit
@@ -44,7 +45,7 @@ def _play(agent: Agent, keys: Array) -> tuple[DoppelkopfState, Array]:
 
     def game(key: Array) -> tuple[DoppelkopfState, Array]:
         keys = jax.random.split(key, 1 + CARDS_A_GAME + _MOST_CALLS)
-        _, (states, actions) = jax.lax.scan(turn, SIMPLE.reset(keys[0]), keys[1:])
+        states, actions = jax.lax.scan(turn, SIMPLE.reset(keys[0]), keys[1:])[1]
         (plays,) = jnp.nonzero(actions < NUM_CARDS, size=CARDS_A_GAME)
         return jax.tree.map(lambda x: x[plays], (states, actions))
 

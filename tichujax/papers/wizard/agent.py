@@ -10,6 +10,7 @@ from jax import Array
 from tichujax import storage
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
+from tichujax.games.wizard import Wizard
 from tichujax.games.wizard.actions import BID
 from tichujax.games.wizard.state import Phase, WizardState
 from tichujax.papers.wizard.bidding import Bidder, new_bidder
@@ -39,7 +40,7 @@ class PaperAgent:
 def write(path: Path, agent: PaperAgent) -> None:
     (name,) = (n for n, kind in ESTIMATORS.items() if type(agent.bidder.estimators) is kind)
     notes = {"estimator": name, "samples": agent.player.samples}
-    write_for_game(path, _FORMAT, _VERSION, ONE_ROUND, agent, notes)
+    write_for_game(path, _FORMAT, _VERSION, Wizard(), agent, notes)
 
 
 def read(path: Path, env: Env) -> PaperAgent:

@@ -4,22 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax import storage
 from tichujax.agents import load_agent
 from tichujax.arena.duplicate import Games, play
 from tichujax.games.wizard import Wizard, WizardState
-from tichujax.papers.settings import PaperConfig
+from tichujax.papers.experiment import MOST, Experiment, Results
 from tichujax.papers.wizard import agent, evaluator, report
 from tichujax.papers.wizard.bidding import Bidder, new_bidder, trained
 from tichujax.papers.wizard.estimators import ESTIMATORS
-from tichujax.papers.wizard.findings import ENTRANTS, Entrant, Findings, Scores
+from tichujax.papers.wizard.findings import ENTRANTS, Entrant, Findings, Scores, Test
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.outcomes import Outcomes, outcomes
 from tichujax.papers.wizard.tricks import TrickPlayer
@@ -28,9 +28,21 @@ _ENV = Wizard(PLAYERS)
 _AGENTS = "agents"
 
 
+class _Run(NamedTuple):
+    player: TrickPlayer
+    bidders: dict[Entrant, Bidder]  # by unmixed entrant, stacked for 0 to 15 rounds bid by rule
+    tests: list[Test]
+
+    def agent_of(self, entrant: Entrant) -> agent.PaperAgent:
+        bidder = jax.tree.map(itemgetter(entrant.rule_rounds), self.bidders[entrant.unmixed])
+        return agent.PaperAgent(bidder, self.player)
+
+
 @dataclass(frozen=True, kw_only=True)
-class WizardPaper(PaperConfig):
+class WizardPaper(Experiment):
     """Train the paper's bid estimators against three rule agents, and compare them with PPO."""
+
+    files = (*report.PICTURES, _AGENTS)
 
     runs: int = 3
     """How often it is all repeated, with other deals. The results are of all runs together."""
@@ -47,70 +59,48 @@ class WizardPaper(PaperConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("runs", "episodes", "games", "evaluator_rounds", at_least=1)
-        self.require("deals", at_least=2)
+        self.require("runs", "episodes", "games", "evaluator_rounds", at_least=1, at_most=MOST)
+        self.require("deals", at_least=2, at_most=MOST)
         self.require("samples", at_least=1, at_most=1024)
 
-    def run(self, say: Callable[[str], None]) -> str:
-        out = storage.folder_for_results(self.out, (*report.FILES, _AGENTS), self.overwrite)
+    def run(self, say: Callable[[str], None]) -> Results:
         ppo, rule = load_agent(self.ppo, _ENV), load_agent("rule", _ENV)
-        name = "PPO" if self.ppo == "pretrained" else self.ppo
-
-        say(f"{name} against three rule agents ...")
+        say(f"{self.ppo_name} against three rule agents ...")
         batches = list(play(_ENV, ppo, rule, self.runs * self.deals, self.seed))
-        keys = jnp.concatenate([games.keys for games in batches]).reshape(self.runs, -1)
         by_ppo = Scores.of(np.concatenate([points_by_round(games) for games in batches]))
 
-        runs, agents = zip(
-            *(self._once(run, keys[run], say) for run in range(self.runs)), strict=True
-        )
-        pooled = jax.tree.map(lambda *by_run: np.concatenate(by_run), *runs)
-        curves, by_rule_rounds, rule_bidding = pooled
-        findings = Findings(
-            self.games * np.arange(self.episodes + 1),
-            dict(zip(ENTRANTS, curves, strict=True)),
-            dict(zip(ENTRANTS, by_rule_rounds, strict=False)),
-            rule_bidding,
-            by_ppo,
-        )
-        out = storage.made(out, "wizard-paper")
-        report.save(findings, name, out)
-        (out / _AGENTS).mkdir(exist_ok=True)
-        for entrant, made in zip(ENTRANTS, agents[0], strict=True):
-            agent.write(out / _AGENTS / f"{entrant}.safetensors".lower().replace(" ", "-"), made)
-        say(f"saved {', '.join(report.FILES)} and the first run's agents in {out}")
-        return report.as_text(findings, name)
+        test_keys = jnp.concatenate([games.keys for games in batches]).reshape(self.runs, -1)
+        runs = [self._once(run, keys, say) for run, keys in enumerate(test_keys)]
+        pooled = jax.tree.map(lambda *by_run: np.concatenate(by_run), *(run.tests for run in runs))
+        findings = Findings(pooled, self.games, by_ppo, self.ppo_name)
 
-    def _once(self, run: int, test_keys: Array, say: Callable[[str], None]) -> tuple[Any, Any]:
-        """The scores as `Findings` has them, but in lists by entrant; and the agents."""
+        def save(folder: Path) -> None:
+            report.draw(findings, folder)
+            (folder / _AGENTS).mkdir(exist_ok=True)
+            for entrant in ENTRANTS:
+                name = str(entrant).lower().replace(" ", "-")
+                agent.write(folder / _AGENTS / f"{name}.safetensors", runs[0].agent_of(entrant))
+
+        return Results(report.as_text(findings), save)
+
+    def _once(self, run: int, test_keys: Array, say: Callable[[str], None]) -> _Run:
         where = f"run {run + 1} of {self.runs}"
         say(f"{where}: fitting the evaluator, and playing the test deals ...")
         run_key = jax.random.fold_in(jax.random.key(self.seed), run)
         evaluator_key, start_key, *episode_keys = jax.random.split(run_key, 2 + self.episodes)
         player = TrickPlayer(evaluator.fitted(evaluator_key, self.evaluator_rounds), self.samples)
-        tests = outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
+        test = outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
 
-        # For each estimator and way, a bidder for every number of rounds that are bid by rule
         bidders = {e: _new_bidders(e.estimator, start_key) for e in ENTRANTS if not e.mixed}
-        history = [{e: _scores(tests, _bids(b, tests)) for e, b in bidders.items()}]
+        tests = [{e: _scores(test, _bids(b, test)) for e, b in bidders.items()}]
         for episode, key in enumerate(episode_keys, 1):
             say(f"{where}: episode {episode} of {self.episodes} ...")
             keys = jax.random.split(key, self.games + 1)
             seats = np.asarray(jax.random.randint(keys[0], (self.games,), 0, PLAYERS))
             games = outcomes(player, keys[1:], seats)
             bidders = {e: _trained(b, games, e.separate) for e, b in bidders.items()}
-            history.append({e: _scores(tests, _bids(b, tests)) for e, b in bidders.items()})
-
-        def of(entrant: Entrant, table: dict[Entrant, Any]) -> Any:
-            return table[entrant._replace(mixed=False)]
-
-        curves = [[of(e, test)[e.rule_rounds] for test in history] for e in ENTRANTS]
-        agents = [
-            agent.PaperAgent(jax.tree.map(itemgetter(e.rule_rounds), of(e, bidders)), player)
-            for e in ENTRANTS
-        ]
-        (by_rule,) = _scores(tests, tests.rule_bid[None])
-        return (curves, list(history[-1].values()), by_rule), agents
+            tests.append({e: _scores(test, _bids(b, test)) for e, b in bidders.items()})
+        return _Run(player, bidders, tests)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -1,6 +1,6 @@
 """The experiment's entrants, and how each did."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,10 @@ class Entrant(NamedTuple):
     @property
     def rule_rounds(self) -> int:
         return _RULE_ROUNDS[self.estimator][not self.separate] if self.mixed else 0
+
+    @property
+    def unmixed(self) -> "Entrant":
+        return self._replace(mixed=False)
 
     @property
     def way(self) -> str:
@@ -52,14 +56,21 @@ class Scores(NamedTuple):
         return cls(*(x.reshape(-1, PLAYERS, *x.shape[1:]).mean(1) for x in by_game))
 
 
-class Findings(NamedTuple):
-    """All runs together."""
+Test: TypeAlias = dict[Entrant, list[Scores]]  # by unmixed entrant, and then by rounds bid by rule
 
-    games: np.ndarray  # how many training games came before each evaluation
-    curves: dict[Entrant, list[Scores]]  # by evaluation
-    by_rule_rounds: dict[Entrant, list[Scores]]  # in the end, with 0 to 15 rounds bid by rule
-    rule_bidding: Scores
+
+class Findings(NamedTuple):
+    tests: list[Test]  # before training, and after each episode
+    episode_games: int
     ppo: Scores
+    ppo_name: str
+
+    def scores(self, entrant: Entrant, test: int = -1) -> Scores:
+        return self.tests[test][entrant.unmixed][entrant.rule_rounds]
+
+    @property
+    def rule_bidding(self) -> Scores:
+        return self.tests[-1][ENTRANTS[0]][ROUNDS]
 
 
 def mean(by_deal: np.ndarray) -> tuple[float, float]:

@@ -7,53 +7,54 @@ import numpy as np
 
 from tichujax import storage
 from tichujax.arena.report import markdown
-from tichujax.papers.wizard.findings import Findings, Scores, mean
+from tichujax.errors import printable
+from tichujax.papers.wizard.findings import ENTRANTS, Findings, Scores, mean
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 
-FILES = ("tables.md", "by_game.png", "by_round.png", "rule_rounds.png")
+PICTURES = ("by_game.png", "by_round.png", "rule_rounds.png")
 
 _WAYS = {"SEP": "one for each round (SEP)", "TOG": "one for all rounds (TOG)"}
+_UNMIXED = [entrant for entrant in ENTRANTS if not entrant.mixed]
 _NUMBERS = np.arange(1, ROUNDS + 1)
 
 
-def as_text(findings: Findings, ppo: str) -> str:
-    final = {str(entrant): curve[-1] for entrant, curve in findings.curves.items()}
-    best = max(final, key=lambda name: final[name].wins.mean())
-    final |= {"rule bidding": findings.rule_bidding, ppo: findings.ppo}
+def as_text(findings: Findings) -> str:
+    entrants = [(str(entrant), findings.scores(entrant)) for entrant in ENTRANTS]
+    others = [("rule bidding", findings.rule_bidding), (findings.ppo_name, findings.ppo)]
     games = [["against three rule agents", "games won", "points a round", "exact bids"]]
-    for name, (wins, points, _, exact) in final.items():
-        games.append(
-            [name, _share(wins), "{:+.1f} ± {:.1f}".format(*mean(points)), _share(exact.mean(1))]
-        )
-    compared = (ppo, best, "rule bidding")
-    rounds = [["exact bids in round", *compared]]
-    rounds += [
-        [str(n), *(_share(final[a].exact_bids[:, n - 1]) for a in compared)] for n in _NUMBERS
-    ]
-    return f"{markdown(games)}\n\n{markdown(rounds)}\n"
+    for name, scores in entrants + others:
+        points = "{:+.1f} ± {:.1f}".format(*mean(scores.points))
+        games.append([name, _share(scores.wins), points, _share(scores.exact_bids.mean(1))])
+
+    compared = [max(entrants, key=lambda named: named[1].wins.mean()), *others]
+    rounds = [["exact bids in round", *(name for name, _ in compared)]]
+    for number in _NUMBERS:
+        rounds.append([str(number), *(_share(s.exact_bids[:, number - 1]) for _, s in compared)])
+    return f"{markdown(games)}\n\n{markdown(rounds)}"
 
 
 def _share(by_deal: np.ndarray) -> str:
     return "{:.1%} ± {:.1%}".format(*mean(by_deal))
 
 
-def save(findings: Findings, ppo: str, folder: Path) -> None:
-    tables, *pictures = (folder / name for name in FILES)
-    storage.write_whole(tables, as_text(findings, ppo).encode())
-    for path, draw in zip(pictures, (_by_game, _by_round, _by_rule_rounds), strict=True):
-        figure = draw(findings)
-        lines, names = figure.axes[0].get_legend_handles_labels()
-        legend = figure.legend(lines, [*names[:-1], ppo], loc="outside upper center", ncols=6)
-        legend.get_texts()[-1].set_parse_math(False)
-        storage.save_figure(path, figure)
+def draw(findings: Findings, folder: Path) -> None:
+    for name, make in zip(PICTURES, (_by_game, _by_round, _by_rule_rounds), strict=True):
+        figure = make(findings)
+        legend = figure.legend(
+            *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=6
+        )
+        legend.get_texts()[-1].set(text=printable(findings.ppo_name), parse_math=False)
+        storage.save_figure(folder / name, figure)
 
 
 def _by_game(findings: Findings) -> Any:
     """The paper's Figures 3, 4, 7 and 8."""
     titles = _WAYS | {f"{way} mixed": f"{way}, with rule bidding at first" for way in _WAYS}
     figure, panels = _panels(titles, "training games", "games won", rows=2)
-    for entrant, curve in findings.curves.items():
-        _plot(panels[entrant.way], findings.games, [s.wins for s in curve], entrant.estimator)
+    tests = np.arange(len(findings.tests))
+    for entrant in ENTRANTS:
+        wins = [findings.scores(entrant, test).wins for test in tests.tolist()]
+        _plot(panels[entrant.way], findings.episode_games * tests, wins, entrant.estimator)
     _add_levels(panels, findings)
     return figure
 
@@ -68,9 +69,8 @@ def _by_round(findings: Findings) -> Any:
         _plot(panels[way], _NUMBERS, scores.round_wins.T, name, **style)
         _plot(panels[f"{way} exact"], _NUMBERS, scores.exact_bids.T, name, **style)
 
-    for entrant, curve in findings.curves.items():
-        if not entrant.mixed:
-            add(entrant.way, curve[-1], entrant.estimator)
+    for entrant in _UNMIXED:
+        add(entrant.way, findings.scores(entrant), entrant.estimator)
     for way in _WAYS:
         add(way, findings.rule_bidding, "rule bidding", color="grey", linestyle="--")
         add(way, findings.ppo, "PPO", color="black")
@@ -81,10 +81,9 @@ def _by_round(findings: Findings) -> Any:
 def _by_rule_rounds(findings: Findings) -> Any:
     """The paper's Figure 9, for every estimator."""
     figure, panels = _panels(_WAYS, "rounds bid by rule", "games won", rows=1)
-    for entrant, scores in findings.by_rule_rounds.items():
-        _plot(
-            panels[entrant.way], np.arange(ROUNDS + 1), [s.wins for s in scores], entrant.estimator
-        )
+    for entrant in _UNMIXED:
+        wins = [scores.wins for scores in findings.tests[-1][entrant]]
+        _plot(panels[entrant.way], np.arange(ROUNDS + 1), wins, entrant.estimator)
     _add_levels(panels, findings)
     return figure
 

@@ -1,15 +1,26 @@
-"""What the papers' commands have in common."""
+"""What the papers' experiments have in common."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 from tichujax.arena.duplicate import check_seed
 from tichujax.settings import Settings
 
+MOST = 1_000_000  # of any count
+
+
+class Results(NamedTuple):
+    tables: str
+    save: Callable[[Path], None]  # writes the experiment's `files` into a folder
+
 
 @dataclass(frozen=True, kw_only=True)
-class PaperConfig(Settings, ABC):
+class Experiment(Settings, ABC):
+    files: ClassVar[tuple[str, ...]]
+
     out: str | None = None
     """The folder for the results and the agents; by default a new one under runs/."""
     overwrite: bool = False
@@ -22,6 +33,10 @@ class PaperConfig(Settings, ABC):
     def __post_init__(self) -> None:
         check_seed(self.seed)
 
+    @property
+    def ppo_name(self) -> str:
+        return "PPO" if self.ppo == "pretrained" else self.ppo
+
     @abstractmethod
-    def run(self, say: Callable[[str], None]) -> str:
-        """Write the results, and return their tables. `say` is told of each stage."""
+    def run(self, say: Callable[[str], None]) -> Results:
+        """`say` is told of each stage."""
