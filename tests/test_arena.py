@@ -139,7 +139,7 @@ def test_users_agents_join_by_module_and_name():
     ("argv", "cause"),
     [
         ("eval rule nobody", "unknown agent 'nobody'"),
-        ("eval rule", "Required"),
+        ("eval rule", "Its opponent"),
         ("eval rule rule --deals 0", "at least 1"),
         ("eval rule rule --record games.txt", "must end in"),
         ("eval rule no_such_module:agent", "No module named"),
