@@ -42,6 +42,9 @@ def join(coordinator: str, num_processes: int, process_id: int) -> None:
         cluster_detection_method="deactivate",
         coordinator_bind_address=coordinator if host in _LOOPBACK else None,
     )
+    if jax.default_backend() == "cpu":
+        # Under JAX 0.12.1, processes that load their programs from this cache wait for ever.
+        jax.config.update("jax_enable_compilation_cache", False)
     counts = [len(jax.local_devices(process)) for process in range(num_processes)]
     if len(set(counts)) > 1:
         raise TichujaxError(
