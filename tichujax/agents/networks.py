@@ -7,9 +7,9 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 from jax import Array
 
+from tichujax.agents.flax import nnx
 from tichujax.core import Env
 
 # A critic's values are [..., 2, seats]: each seat's return, and its chance of winning a wager.

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import jax
-from flax import nnx
 
 from tichujax import storage
 from tichujax.agents.files import file_at, read_for_game, write_for_game
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks import Critic, PolicyNetwork
 from tichujax.agents.policy import NetworkAgent
 from tichujax.core import Env

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 from jax import Array
 
 from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks import PolicyNetwork
 from tichujax.agents.policy import choice_of, logits_of, view_of
 from tichujax.devices import SPLIT, WHOLE, Devices

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from flax import nnx
 from jax import Array
 
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks import RETURN, Critic, PolicyNetwork
 from tichujax.agents.policy import Choice, View, choose, logits_of
 from tichujax.learn import critic

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
-from flax import nnx
 from jax import Array
 
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks import RETURN, Critic, PolicyNetwork
 from tichujax.agents.policy import Choice, Logits, choice_of, choose, logits_of, view_of
 from tichujax.learn import critic

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 from jax import Array
 
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks import PolicyNetwork, Scores
 from tichujax.agents.policy import NetworkAgent, View, view_of
 from tichujax.devices import SPLIT, WHOLE, Devices

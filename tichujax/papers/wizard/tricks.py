@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import jax
 import jax.numpy as jnp
 import numpy as np
-from flax import nnx
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks import MLP
 from tichujax.games import bits
 from tichujax.games.bits import Cards
