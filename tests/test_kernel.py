@@ -34,7 +34,7 @@ def mixed(row, grid, scalar):
     return {
         "odd length": jnp.where(row < scalar, row, row[::-1]),
         "broadcast": jnp.maximum(grid, row[:3]),
-        "joined": jnp.concatenate([row[1::2], grid.ravel()]) + scalar,
+        "joined": jnp.concatenate([jax.lax.slice(row, [1], [5], [2]), grid.ravel()]) + scalar,
         "reduced": grid.max(0) if grid.dtype != bool else grid.any(0),
         "flag": row[0] >= scalar,
         "constant": jnp.ones(3, row.dtype),

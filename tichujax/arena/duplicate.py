@@ -79,7 +79,7 @@ def summarise(env: Env, scores: np.ndarray) -> Result:
 
 def ratio(amounts: np.ndarray, units: np.ndarray) -> tuple[float, float]:
     """The amount for each unit over all samples, and half its 95% confidence interval."""
-    from scipy.special import stdtrit  # comes with jax
+    from scipy.special import stdtrit  # slow to import
 
     mean, n = amounts.sum() / units.sum(), len(amounts)
     error = np.std(amounts - mean * units, ddof=1) / units.mean() / np.sqrt(n) if n > 1 else np.nan
