@@ -4,14 +4,15 @@ import jax
 import pytest
 
 from tests.playing import quick_trick_games  # noqa: F401
-from tichujax import core
+from tichujax.core.registry import GAMES
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _compile_once(tmp_path_factory):
     """Workers and subprocesses of one test run share their compiled programs."""
     root = tmp_path_factory.getbasetemp()
-    cache = str((root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "compiled")
+    fresh = str((root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "compiled")
+    cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", fresh)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
     jax.config.update("jax_compilation_cache_dir", cache)
 
@@ -19,7 +20,7 @@ def _compile_once(tmp_path_factory):
 @pytest.fixture
 def tiny(monkeypatch):
     """Registers the game "tiny", which takes far longer to compile than to run."""
-    monkeypatch.setitem(core._REGISTRY, "tiny", "tests.tiny_game:Tiny")
+    monkeypatch.setitem(GAMES.entries, "tiny", "tests.tiny_game:Tiny")
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)

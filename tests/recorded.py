@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import tichujax
-from tichujax import cli, masks, records
+from tichujax import cli, records
+from tichujax.compute import masks
 from tichujax.games.tichu.actions import IS_BOMB, TICHU
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

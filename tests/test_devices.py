@@ -15,7 +15,8 @@ import safetensors.numpy
 
 import tichujax
 from tests.commands import refusal
-from tichujax import learn, ops
+from tichujax import learn
+from tichujax.compute import ops
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,7 +8,7 @@ from tests import playing
 from tests.sitting import ENV, HOSTILE
 from tests.table import EVEN_EXCHANGE, Table
 from tichujax import TichujaxError
-from tichujax.dialogue import Move
+from tichujax.core.dialogue import Move
 from tichujax.play.history import take_step
 from tichujax.play.opinion import legal_actions
 

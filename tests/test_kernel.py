@@ -10,12 +10,12 @@ import pytest
 
 import tichujax
 from tests import playing
-from tichujax import masks
+from tichujax.compute import masks
+from tichujax.compute.kernel import as_one_loop, kernel
+from tichujax.compute.unroll import NotUnrollable
 from tichujax.games.tichu import Phase, observation
 from tichujax.games.tichu.actions import facts
 from tichujax.games.tichu.env import _move
-from tichujax.kernel import as_one_loop, kernel
-from tichujax.unroll import NotUnrollable
 
 TICHU = tichujax.make("tichu")
 DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32"]

@@ -11,13 +11,14 @@ import pytest
 
 import tichujax
 from tests import tiny_game
-from tichujax import learn, storage
-from tichujax.agents.networks import RETURN
+from tichujax import learn
+from tichujax.agents.networks.default import RETURN
 from tichujax.cli import main
-from tichujax.learn.advantages import advantages, lambda_returns
 from tichujax.learn.dqn import transitions
-from tichujax.learn.opponents import OlderOpponents
-from tichujax.learn.sampling import by_importance
+from tichujax.learn.parts.advantages import advantages, lambda_returns
+from tichujax.learn.parts.opponents import OlderOpponents
+from tichujax.learn.parts.sampling import by_importance
+from tichujax.support import storage
 
 SMALL = {
     "game": "tiny",

@@ -8,11 +8,11 @@ import pytest
 
 from tests.recorded import DATA, needs_data, played, report, same
 from tichujax import TichujaxError, records
+from tichujax.core.notation import MOVE
 from tichujax.games.tichu import Phase
 from tichujax.games.tichu.actions import ACTIONS
 from tichujax.games.tichu.logs.steps import Steps
 from tichujax.games.tichu.logs.words import read_cards
-from tichujax.notation import MOVE
 
 # Seat 0 leads the Mah Jong, seat 1 holds a bomb, and seat 2 holds the Dragon.
 OPENING = """\

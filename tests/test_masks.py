@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.playing import is_even, quick_jit
-from tichujax import masks
+from tichujax.compute import masks
 
 DRAWS = 8192
 

@@ -14,7 +14,7 @@ from tests.table import Table
 from tichujax import TichujaxError, draw
 from tichujax.games.tichu import Phase
 from tichujax.pictures import cards, svg, text
-from tichujax.scene import Card, Pile, Scene, Seat
+from tichujax.pictures.scene import Card, Pile, Scene, Seat
 
 
 def words(picture):

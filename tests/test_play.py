@@ -17,7 +17,7 @@ from tests.playing import quick_jit, take
 from tests.recorded import run, same
 from tests.sitting import ENV, HOSTILE, finished, sit
 from tichujax import TichujaxError, records
-from tichujax.notation import Notation
+from tichujax.core.notation import Notation
 from tichujax.play import Table, review
 
 PLAY = ("play", "--opponents", "rule", "--adviser", "rule", "--seed", 4)

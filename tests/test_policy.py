@@ -7,7 +7,7 @@ import pytest
 
 import tichujax
 from tests import playing
-from tichujax.agents.networks import Scores
+from tichujax.agents.networks.default import Scores
 from tichujax.agents.policy import choice_of, choose, logits_of, view_of
 from tichujax.games.tichu import parse_hands
 from tichujax.learn.likelihood import log_prob

@@ -11,9 +11,10 @@ import tichujax
 from tests import playing, tiny_game
 from tests.commands import refusal
 from tests.tiny_game import LEFT, RIGHT, TEAMS, state_at
-from tichujax import TichujaxError, ops
+from tichujax import TichujaxError
 from tichujax.agents import with_search
 from tichujax.cli import main
+from tichujax.compute import ops
 
 TINY = tiny_game.Tiny()
 RULE = tichujax.load_agent("rule", TINY)  # always goes left

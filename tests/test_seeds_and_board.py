@@ -16,7 +16,7 @@ from tests.test_learners import CONFIGS, POSITIONS, choices
 from tichujax import TichujaxError, learn
 from tichujax.agents import save_agent
 from tichujax.cli import main
-from tichujax.learn import board
+from tichujax.learn.run import board
 
 pytestmark = pytest.mark.usefixtures("tiny")
 

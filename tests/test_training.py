@@ -15,9 +15,10 @@ import safetensors.numpy
 
 import tichujax
 from tests.commands import refusal
-from tichujax import TichujaxError, learn, storage
+from tichujax import TichujaxError, learn
 from tichujax.cli import main
-from tichujax.learn.folder import RunFolder
+from tichujax.learn.run.folder import RunFolder
+from tichujax.support import storage
 
 SCRIPT = Path(__file__).parents[1] / "train" / "ppo.py"
 FLAGS = "--num-envs 128 --minibatch-size 256 --total-steps 250000 --evals 2 --eval-deals 64"

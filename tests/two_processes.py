@@ -10,16 +10,18 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from tichujax import TichujaxError, core, hosts, learn, storage
+from tichujax import TichujaxError, core, learn
 from tichujax.cli import main
-from tichujax.learn.loop import Loop
+from tichujax.compute import hosts
+from tichujax.learn.run.loop import Loop
+from tichujax.support import storage
 
 FLAGS = "--game tiny --hidden 32 --evals 1 --eval-deals 8"
 SELF_PLAY = f"{FLAGS} --num-envs 64 --minibatch-size 128 --critic-hidden 32 --total-steps 12000"
 
 
 def run(port, number):
-    core._REGISTRY["tiny"] = "tests.tiny_game:Tiny"
+    core.register("tiny", "tests.tiny_game:Tiny")
     jax.config.update("jax_disable_most_optimizations", True)
     notes = {"writes": 0, "copies": {}, "errors": []}
     write_whole, iterate = storage.write_whole, Loop._iterate

@@ -1,10 +1,24 @@
 """Exact, fast Tichu in JAX, with self-play learners."""
 
-from tichujax.agents import Agent, load_agent
-from tichujax.core import Env, State, available_envs, make
-from tichujax.errors import TichujaxError
-from tichujax.pictures import draw
-from tichujax.vector import VectorEnv
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tichujax.support import moved
+from tichujax.support.errors import TichujaxError
+
+if TYPE_CHECKING:
+    from tichujax.agents import Agent, load_agent
+    from tichujax.core import (
+        Env,
+        State,
+        VectorEnv,
+        WithHistory,
+        available_envs,
+        check_env,
+        make,
+        register,
+    )
+    from tichujax.pictures import draw
 
 __version__ = "0.1.0"
 
@@ -14,8 +28,26 @@ __all__ = [
     "State",
     "TichujaxError",
     "VectorEnv",
+    "WithHistory",
     "available_envs",
+    "check_env",
     "draw",
     "load_agent",
     "make",
+    "register",
 ]
+
+moved.keep_old_paths()
+
+
+def __getattr__(name: str) -> Any:
+    """Names and subpackages load on first use, so that `tichujax --help` needs no JAX."""
+    if name in __all__:
+        homes = (importlib.import_module(f"{__name__}.{n}") for n in ("core", "pictures", "agents"))
+        globals()[name] = next(getattr(home, name) for home in homes if name in home.__all__)
+        return globals()[name]
+    return moved.submodule(__name__, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tichujax.agents import Agent
 from tichujax.core import Env, make
-from tichujax.errors import TichujaxError
+from tichujax.support.errors import TichujaxError
 
 if TYPE_CHECKING:
     from tichujax.adapters.all_seats import AllSeats

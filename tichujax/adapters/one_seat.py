@@ -16,7 +16,7 @@ from tichujax.adapters import shared
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import as_pytree
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
+from tichujax.support.errors import TichujaxError
 
 _MOST_DEALS = 1000  # that may end before the seat's first turn
 

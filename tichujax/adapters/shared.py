@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 import tichujax
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
+from tichujax.support.errors import TichujaxError
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 1}
 

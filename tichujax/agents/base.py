@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
+from tichujax.support.errors import TichujaxError
 
 
 @runtime_checkable

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tichujax import storage
 from tichujax.core import Env
-from tichujax.errors import TichujaxError
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
 
 FILE_NAME = "weights.safetensors"  # in a run's folder
 

@@ -4,17 +4,17 @@ import importlib
 import inspect
 import os
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tichujax import storage
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
 from tichujax.agents.files import file_at
 from tichujax.agents.search import with_search
-from tichujax.core import Env
-from tichujax.errors import TichujaxError
+from tichujax.core import Env, make
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
+from tichujax.support.registry import import_outside
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
 _SEARCH_OPTIONS = ("samples", "candidates", "depth", "caution", "min_probability")
@@ -33,6 +33,9 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
     Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
     """
+    env = make(env)
+    if name == "rule" and not env.supplies("rule_action"):
+        raise TichujaxError(f"{env.id} has no rule agent: it does not define rule_action(state)")
     if isinstance(name, str) and name in _BASELINES:
         return _BASELINES[name](env)
     path = weights_of(name, env)
@@ -93,12 +96,7 @@ def _search_options(text: str | None) -> dict[str, Any]:
 
 def _import_agent(name: str, env: Env) -> Agent:
     module, attribute = name.split(":")
-    if os.getcwd() not in sys.path:  # as under `python -m`; an installed command lacks it
-        sys.path.append(os.getcwd())
-    try:
-        found = importlib.import_module(module)
-    except ImportError as error:
-        raise TichujaxError(f"cannot load the agent {name}: {error}") from None
+    found = import_outside(module)
     if not hasattr(found, attribute):
         raise TichujaxError(f"cannot load the agent {name}: {module} has no {attribute}")
     agent = getattr(found, attribute)

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.networks import RETURN, Critic, PolicyNetwork, Scores
+from tichujax.agents.networks.default import RETURN, Critic, PolicyNetwork, Scores
+from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
-from tichujax.ops import lookup
-from tichujax.structure import ActionStructure
+from tichujax.core.structure import ActionStructure
+from tichujax.support.errors import TichujaxError
 
 # A beginner's wagers all fail, so a free policy unlearns them for good. Here they follow a
 # forecast of winning, and what is learned about their payoff only moves the threshold.

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree
+from tichujax.compute.ops import map_rows, rarely
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
-from tichujax.ops import map_rows, rarely
+from tichujax.support.errors import TichujaxError
 
 _MOST_PLAYOUTS = 2**16
 _PLAYOUTS_AT_ONCE = 512  # on a CPU, so that they stay in its cache

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import jax
 
-from tichujax import storage
 from tichujax.agents.files import file_at, read_for_game, write_for_game
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import Critic, PolicyNetwork
+from tichujax.agents.networks.default import Critic, PolicyNetwork
 from tichujax.agents.policy import NetworkAgent
 from tichujax.core import Env
+from tichujax.support import storage
 
 _FORMAT, _VERSION = "weights", 1
 

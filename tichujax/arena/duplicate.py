@@ -12,10 +12,11 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree
+from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.compute.ops import rarely, select
 from tichujax.core import Env, State
-from tichujax.devices import SPLIT, WHOLE, Devices
-from tichujax.errors import TichujaxError
-from tichujax.ops import rarely, select
+from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import check_seed
 
 _DEALS_AT_ONCE = 512
 _TURNS_AT_ONCE = 16
@@ -89,11 +90,6 @@ def ratio(amounts: np.ndarray, units: np.ndarray) -> tuple[float, float]:
 def check_deals(deals: int) -> None:
     if deals < 1:
         raise TichujaxError(f"deals must be at least 1, not {deals}")
-
-
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**32:
-        raise TichujaxError(f"the seed must be from 0 to {2**32 - 1}, not {seed}")
 
 
 def play(env: Env, first: Agent, second: Agent, deals: int, seed: int) -> Iterator[Games]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tichujax import storage
 from tichujax.arena.tournament import Standings
 from tichujax.core import Env
-from tichujax.errors import printable
+from tichujax.support import storage
+from tichujax.support.errors import printable
 
 FILES = ("scores.csv", "standings.csv", "scores.png")
 

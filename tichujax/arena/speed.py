@@ -24,10 +24,10 @@ from jax import Array
 
 from tichujax import __version__
 from tichujax.agents import load_agent
+from tichujax.compute.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
 from tichujax.core import State, make
-from tichujax.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
-from tichujax.errors import TichujaxError
-from tichujax.vector import VectorEnv
+from tichujax.core.vector import VectorEnv
+from tichujax.support.errors import TichujaxError
 
 HEADLINE_BATCH = 4096
 _STRETCH = 50  # steps a compiled call

@@ -10,7 +10,7 @@ import numpy as np
 from tichujax.agents import Agent
 from tichujax.arena.duplicate import Games, Result, by_deal, check_deals, play, ratio, summarise
 from tichujax.core import Env
-from tichujax.errors import TichujaxError
+from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True)

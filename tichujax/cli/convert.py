@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from tyro.conf import Positional
 
 from tichujax.cli.terminal import parse
-from tichujax.errors import TichujaxError, printable
 from tichujax.records import Record, save
 from tichujax.records.reading import Rejected, by_record, confirmed, read, record_of, verdicts
+from tichujax.support.errors import TichujaxError, printable
 
 _SHOWN = 10  # damaged rounds
 

@@ -13,8 +13,8 @@ from tyro.conf import Positional
 from tichujax import Env, load_agent, make, records
 from tichujax.arena.duplicate import Games, evaluate
 from tichujax.cli.terminal import parse
-from tichujax.devices import use_a_device_for_each_core
-from tichujax.errors import printable
+from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.support.errors import printable
 
 
 @dataclass(frozen=True)

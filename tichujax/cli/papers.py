@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 
-from tichujax import storage
 from tichujax.cli.terminal import parse, say
-from tichujax.devices import use_a_device_for_each_core
-from tichujax.errors import printable
+from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.papers.experiment import Experiment
+from tichujax.support import storage
+from tichujax.support.errors import printable
 
 _TABLES = "tables.md"
 

@@ -5,20 +5,15 @@ import itertools
 import shlex
 import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from tichujax import load_agent, make, records
 from tichujax.cli.terminal import parse
-from tichujax.errors import TichujaxError, printable
 from tichujax.play import Table
-
-_STOPS = [
-    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
-]
+from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.signals import on_stop
 
 
 @dataclass(frozen=True)
@@ -61,9 +56,10 @@ def main(argv: Sequence[str]) -> None:
         adviser=adviser,
         name=flags.name,
     )
-    with _on_stop(signal.SIG_IGN):  # while saving
+    with on_stop(signal.SIG_IGN, hang_up=True):  # while saving
         try:
-            with _on_stop(signal.default_int_handler):  # a kill or a closed terminal is a Ctrl-C
+            # A kill or a closed terminal is a Ctrl-C.
+            with on_stop(signal.default_int_handler, hang_up=True):
                 print(f"You have seat {table.seat} in {env.full_id}, seed {table.seed}. Try: help")
                 table.run()
         finally:
@@ -87,14 +83,3 @@ def _keep(record: records.Record, out: str | None) -> None:
 def _free_name(game: str) -> str:
     names = (f"{game}-{number}.jsonl" for number in itertools.count(1))
     return next(name for name in names if not Path(name).exists())
-
-
-@contextlib.contextmanager
-def _on_stop(handler: Any) -> Iterator[None]:
-    stops = _STOPS if threading.current_thread() is threading.main_thread() else []
-    before = {stop: signal.signal(stop, handler) for stop in stops}
-    try:
-        yield
-    finally:
-        for stop, old in before.items():
-            signal.signal(stop, old)

@@ -11,11 +11,11 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from tichujax.cli.terminal import parse
-from tichujax.errors import TichujaxError, printable
+from tichujax.pictures.scene import counted
 from tichujax.records.page import MAX_ROUNDS, page
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
-from tichujax.records.writing import check_page_destination, write_whole
-from tichujax.scene import counted
+from tichujax.records.writing import check_page_destination, write_texts
+from tichujax.support.errors import TichujaxError, printable
 
 
 @dataclass
@@ -66,7 +66,7 @@ def main(argv: Sequence[str]) -> None:
         else:
             print(f"{ok:,} of {rounds:,} rounds pass")
     if flags.html is not None:
-        write_whole(Path(flags.html), [page(shown)])
+        write_texts(Path(flags.html), [page(shown)])
         which = counted(ok, "round") if ok == len(shown) else f"the first {len(shown)} rounds"
         print(f"wrote {which} to {printable(flags.html)}", file=sys.stderr)
     if rejected:

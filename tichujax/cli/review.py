@@ -12,11 +12,11 @@ from tyro.conf import Positional
 
 from tichujax import Agent, Env, load_agent
 from tichujax.cli.terminal import parse
-from tichujax.errors import TichujaxError, printable
+from tichujax.pictures.scene import counted
 from tichujax.play import Remark, remarks
 from tichujax.play.opinion import available, stand_in_notice
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
-from tichujax.scene import counted
+from tichujax.support.errors import TichujaxError, printable
 
 
 @dataclass(frozen=True)

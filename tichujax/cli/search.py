@@ -7,11 +7,12 @@ from tyro.conf import Positional
 
 from tichujax import load_agent, make
 from tichujax.agents import with_search
-from tichujax.arena.duplicate import check_deals, check_seed, evaluate
+from tichujax.arena.duplicate import check_deals, evaluate
 from tichujax.arena.thinking import thinking_time
 from tichujax.cli.terminal import parse
-from tichujax.devices import use_a_device_for_each_core
-from tichujax.errors import printable
+from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.support.errors import printable
+from tichujax.support.settings import check_seed
 
 
 @dataclass(frozen=True)

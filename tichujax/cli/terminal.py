@@ -10,7 +10,7 @@ from typing import NoReturn, TypeVar
 
 import jax
 
-from tichujax.errors import TichujaxError, printable
+from tichujax.support.errors import TichujaxError, printable
 
 T = TypeVar("T")
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from tichujax.cli.terminal import parse
-from tichujax.devices import use_a_device_for_each_core
+from tichujax.compute.devices import use_a_device_for_each_core
 
 
 def main(argv: Sequence[str]) -> None:
     use_a_device_for_each_core()
-    from tichujax.learn.thesis import ThesisConfig, compare
+    from tichujax.papers.thesis.experiment import ThesisConfig, compare
 
     print(compare(parse(ThesisConfig, argv, "thesis")))

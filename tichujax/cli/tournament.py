@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from tichujax import load_agent, make, storage
+from tichujax import load_agent, make
 from tichujax.arena import report, tournament
 from tichujax.cli.terminal import parse, say
-from tichujax.devices import use_a_device_for_each_core
-from tichujax.errors import TichujaxError, printable
+from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError, printable
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tichujax import hosts, storage
 from tichujax.cli.terminal import parse
-from tichujax.devices import use_a_device_for_each_core
-from tichujax.errors import TichujaxError
+from tichujax.compute import hosts
+from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
 
 _LEARNERS = {
     "ppo": ("PPOConfig", "self-play with proximal policy optimisation"),
@@ -61,8 +62,8 @@ def main(argv: Sequence[str]) -> None:
         learn.train(config, flags.out, overwrite=flags.overwrite, tensorboard=flags.tensorboard)
         return
 
-    from tichujax.learn.folder import RunFolder
     from tichujax.learn.learner import check_unchanged
+    from tichujax.learn.run.folder import RunFolder
 
     with hosts.together():
         folder = RunFolder(storage.expanded(flags.out)) if flags.out else RunFolder.latest(kind)

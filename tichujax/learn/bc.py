@@ -14,15 +14,15 @@ from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import PolicyNetwork
+from tichujax.agents.networks.default import PolicyNetwork
 from tichujax.agents.policy import choice_of, logits_of, view_of
-from tichujax.devices import SPLIT, WHOLE, Devices
-from tichujax.errors import TichujaxError
-from tichujax.learn.accuracy import accuracy
-from tichujax.learn.examples import Example, Examples, play_of
+from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.learn.likelihood import log_prob
-from tichujax.learn.optimiser import Trainee, decay, trainee
+from tichujax.learn.parts.accuracy import accuracy
+from tichujax.learn.parts.examples import Example, Examples, play_of
+from tichujax.learn.parts.optimiser import Trainee, decay, trainee
+from tichujax.support.errors import TichujaxError
 
 _MINIBATCHES_AT_ONCE = 32
 _FILLER_SHARE = 0.1  # games of the filling agent for each game of the data

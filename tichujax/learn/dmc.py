@@ -10,10 +10,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.learn import critic
-from tichujax.learn.advantages import lambda_returns
+from tichujax.learn.parts import critic
+from tichujax.learn.parts.advantages import lambda_returns
+from tichujax.learn.parts.sampling import rows
 from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner
-from tichujax.learn.sampling import rows
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from tichujax.learn import critic
+from tichujax.learn.parts import critic
+from tichujax.learn.parts.sampling import rows
 from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner
-from tichujax.learn.sampling import rows
 
 
 @dataclass(frozen=True, kw_only=True)

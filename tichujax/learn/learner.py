@@ -9,14 +9,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from tichujax.agents.loading import weights_of
-from tichujax.agents.networks import PolicyNetwork, widened
+from tichujax.agents.networks.default import PolicyNetwork, widened
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.weights import read_weights
-from tichujax.arena.duplicate import check_seed
+from tichujax.compute.devices import Devices
 from tichujax.core import make
-from tichujax.devices import Devices
-from tichujax.errors import TichujaxError
-from tichujax.settings import Settings, flag
+from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import Settings, check_seed, flag
 
 Metrics = dict[str, Any]
 

@@ -9,15 +9,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import RETURN, Critic, PolicyNetwork
+from tichujax.agents.networks.default import RETURN, Critic, PolicyNetwork
 from tichujax.agents.policy import Choice, View, choose, logits_of
-from tichujax.learn import critic
-from tichujax.learn.advantages import advantages, lambda_returns
-from tichujax.learn.forced import Counts, Outcome, advance
 from tichujax.learn.learner import Metrics
 from tichujax.learn.likelihood import entropy, kl_divergence, log_prob
-from tichujax.learn.optimiser import Trainee, trainee
-from tichujax.learn.sampling import by_importance, rows
+from tichujax.learn.parts import critic
+from tichujax.learn.parts.advantages import advantages, lambda_returns
+from tichujax.learn.parts.forced import Counts, Outcome, advance
+from tichujax.learn.parts.optimiser import Trainee, trainee
+from tichujax.learn.parts.sampling import by_importance, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
 _FORECAST_WEIGHT = 0.5

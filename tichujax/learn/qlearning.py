@@ -15,14 +15,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import RETURN, Critic, PolicyNetwork
+from tichujax.agents.networks.default import RETURN, Critic, PolicyNetwork
 from tichujax.agents.policy import Choice, Logits, choice_of, choose, logits_of, view_of
-from tichujax.learn import critic
-from tichujax.learn.forced import Counts, Outcome, advance
 from tichujax.learn.learner import Metrics
 from tichujax.learn.likelihood import kl_divergence
-from tichujax.learn.optimiser import Trainee, trainee
-from tichujax.learn.sampling import by_tickets, rows
+from tichujax.learn.parts import critic
+from tichujax.learn.parts.forced import Counts, Outcome, advance
+from tichujax.learn.parts.optimiser import Trainee, trainee
+from tichujax.learn.parts.sampling import by_tickets, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
 # In units of `env.reward_scale`. It is small so that a clone is a fair start, and because noise

@@ -9,8 +9,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.policy import NetworkAgent
-from tichujax.errors import TichujaxError
 from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
+from tichujax.support.errors import TichujaxError
 
 
 class Trained(NamedTuple):

@@ -11,15 +11,15 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import PolicyNetwork, Scores
+from tichujax.agents.networks.default import PolicyNetwork, Scores
 from tichujax.agents.policy import NetworkAgent, View, view_of
-from tichujax.devices import SPLIT, WHOLE, Devices
-from tichujax.errors import TichujaxError
-from tichujax.learn.forced import Counts
+from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.core.vector import VectorEnv
 from tichujax.learn.learner import Config, Learner, Metrics
-from tichujax.learn.opponents import OlderOpponents
-from tichujax.learn.optimiser import decay
-from tichujax.vector import VectorEnv
+from tichujax.learn.parts.forced import Counts
+from tichujax.learn.parts.opponents import OlderOpponents
+from tichujax.learn.parts.optimiser import decay
+from tichujax.support.errors import TichujaxError
 
 _MOST_REPEATS = 4
 _WARM_UP = 16  # updates

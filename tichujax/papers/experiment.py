@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from tichujax.arena.duplicate import check_seed
-from tichujax.settings import Settings
+from tichujax.support.settings import Settings, check_seed
 
 MOST = 1_000_000  # of any count
 

@@ -5,8 +5,8 @@ from functools import cache
 from html import escape
 from typing import NamedTuple
 
-from tichujax.errors import printable
-from tichujax.scene import FACE_DOWN, Card
+from tichujax.pictures.scene import FACE_DOWN, Card
+from tichujax.support.errors import printable
 
 WIDTH, HEIGHT = 58, 82
 

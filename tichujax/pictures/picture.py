@@ -12,10 +12,9 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
-from tichujax.core import State
-from tichujax.errors import TichujaxError
 from tichujax.pictures import svg, text
-from tichujax.scene import Scene, counted, seat_names
+from tichujax.pictures.scene import Scene, counted, seat_names
+from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True, repr=False)
@@ -65,13 +64,13 @@ class Picture:
 
 
 def draw(
-    state: State, seat: ArrayLike | None = None, *, players: Sequence[str] = (), limit: int = 36
+    state: Any, seat: ArrayLike | None = None, *, players: Sequence[str] = (), limit: int = 36
 ) -> Picture:
     """The table with all hands open, or as `seat` sees it. `players` names the seats.
 
     A batch gives a grid of its first `limit` games, and `seat` may then be one for each game.
     """
-    if not isinstance(state, State):
+    if isinstance(state, type) or not hasattr(state, "scene"):
         raise TichujaxError(f"draw takes a state or a batch of them, not {type(state).__name__}")
     if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((state, seat))):
         raise TichujaxError("a traced state has no cards to draw: call draw outside jit and vmap")

@@ -9,9 +9,9 @@ from functools import lru_cache
 from html import escape
 from typing import NamedTuple
 
-from tichujax.errors import printable
 from tichujax.pictures import cards
-from tichujax.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
+from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
+from tichujax.support.errors import printable
 
 WIDTH, HEIGHT = 960, 560
 

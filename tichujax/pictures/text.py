@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tichujax.errors import printable
 from tichujax.pictures.cards import EMBLEMS
-from tichujax.scene import FACE_DOWN, Card, Scene, Seat, counted
+from tichujax.pictures.scene import FACE_DOWN, Card, Scene, Seat, counted
+from tichujax.support.errors import printable
 
 
 def table(scene: Scene, colour: bool = False) -> str:

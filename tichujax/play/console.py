@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tichujax.dialogue import Dialogue
-from tichujax.errors import TichujaxError, printable
+from tichujax.core.dialogue import Dialogue
 from tichujax.pictures import text
-from tichujax.scene import Scene
+from tichujax.pictures.scene import Scene
+from tichujax.support.errors import TichujaxError, printable
 
 if TYPE_CHECKING:
     from tichujax.play.table import Table

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.dialogue import Move
-from tichujax.notation import MOVE
+from tichujax.core.dialogue import Move
+from tichujax.core.notation import MOVE
 from tichujax.records import Round
 from tichujax.records.record import move_texts
 
@@ -33,7 +33,7 @@ def take_step(env: Env, state: Any, move: Move) -> Step:
 
 def rounds_of(env: Env, start: Any, steps: Sequence[Step]) -> Iterator[Round]:
     """Those that are over, and then the one that is not."""
-    notation = env.notation
+    notation, returns = env.notation, np.zeros_like(start.rewards)
     moves: list[tuple[int | None, ...]] = []
 
     def written(score: tuple[int, ...] | None) -> Round:
@@ -42,8 +42,10 @@ def rounds_of(env: Env, start: Any, steps: Sequence[Step]) -> Iterator[Round]:
 
     for before, move, after in steps:
         moves.append((int(before.current_player), 0, move.action, move.cards))
+        returns = returns + after.rewards
         if after.terminated or notation.rounds_done(after) > notation.rounds_done(before):
-            yield written(tuple((notation.standing(after) - notation.standing(start)).tolist()))
-            start, moves = after, []
+            gain = notation.standing(after) - notation.standing(start)
+            yield written(notation.score(gain.tolist(), returns.tolist()))
+            start, moves, returns = after, [], 0 * returns
     if not start.terminated:
         yield written(None)

@@ -9,7 +9,7 @@ import numpy as np
 from tichujax.agents import Agent
 from tichujax.agents.loading import weights_of
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
+from tichujax.support.errors import TichujaxError
 
 P = TypeVar("P")
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
-from tichujax.dialogue import Dialogue
-from tichujax.errors import TichujaxError, printable
-from tichujax.notation import FORFEIT, UNKNOWN
+from tichujax.core.dialogue import Dialogue
+from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.picture import game_at
+from tichujax.pictures.scene import counted, seat_names
 from tichujax.play.opinion import Opinion, available, legal_actions, opinion_of
 from tichujax.records import Record
 from tichujax.records.reading import Confirmed, check, confirmed
-from tichujax.scene import counted, seat_names
+from tichujax.support.errors import TichujaxError, printable
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -4,7 +4,6 @@ import os
 import secrets
 from functools import cached_property, partial
 from html import escape
-from numbers import Integral
 from typing import Any, Self
 
 import jax
@@ -12,9 +11,9 @@ import numpy as np
 
 from tichujax.agents import Agent, load_agent
 from tichujax.core import Env
-from tichujax.dialogue import Move
-from tichujax.errors import TichujaxError, printable
+from tichujax.core.dialogue import Move
 from tichujax.pictures import svg
+from tichujax.pictures.scene import seat_names
 from tichujax.play import console
 from tichujax.play.history import Step, rounds_of, take_step
 from tichujax.play.opinion import (
@@ -25,7 +24,8 @@ from tichujax.play.opinion import (
     stand_in_notice,
 )
 from tichujax.records import Record
-from tichujax.scene import seat_names
+from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.settings import check_seed
 
 Player = Agent | str | os.PathLike[str]  # an agent, or what `load_agent` takes
 
@@ -51,8 +51,8 @@ class Table:
         adviser: Player = "pretrained",
         name: str = "person",
     ) -> None:
-        if seed is not None and not (isinstance(seed, Integral) and 0 <= seed < 2**32):
-            raise TichujaxError(f"a seed is a whole number from 0 to {2**32 - 1:,}, not {seed!r}")
+        if seed is not None:
+            check_seed(seed)
         self.env, self.seat = env, int(env._checked_seat(seat))
         self.seed = secrets.randbelow(10**6) if seed is None else int(seed)
         names = ["You" if other == seat else "" for other in range(env.num_players)]

@@ -13,7 +13,8 @@ import numpy as np
 from jax import Array
 
 from tichujax.core import Env, State
-from tichujax.notation import ASIDE, UNKNOWN, Script
+from tichujax.core.history import WithHistory, inner_game, retraced
+from tichujax.core.notation import ASIDE, UNKNOWN, Script
 from tichujax.records.engine import BATCH, Replay, padded
 from tichujax.records.files import PathLike
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
@@ -54,6 +55,7 @@ def decisions(
     """Replay logs and records in `env`. Unknown decisions and forced moves are left out."""
     tally = Tally() if tally is None else tally
     results, games = verdicts(read(paths)), _GameNumbers()
+    wanted, env = env, inner_game(env)
     while batch := list(itertools.islice(results, BATCH)):
         usable = list(_usable(batch, env, tally))
         if not usable:
@@ -63,7 +65,7 @@ def decisions(
         tally.rounds += len(fitting)
         tally.unfit += len(usable) - len(fitting)
         tally.games = games.count
-        if fitting and (chunk := _gather(replay, fitting)):
+        if fitting and (chunk := _gather(wanted, replay, fitting)):
             yield chunk
 
 
@@ -108,7 +110,7 @@ def _without_declines(played: Confirmed) -> Script:
     return dataclasses.replace(script, moves=moves[~declined].tobytes(), terse=True, move_lines=())
 
 
-def _gather(replay: Replay, game_by_row: dict[int, int]) -> Decisions | None:
+def _gather(env: Env, replay: Replay, game_by_row: dict[int, int]) -> Decisions | None:
     rows, games = np.array(list(game_by_row.items()), np.int32).T
     played = np.arange(len(replay.moves)) < replay.lengths[rows, None]
     index, time = np.nonzero(played & (replay.moves["flags"].T[rows] & UNKNOWN == 0))
@@ -121,8 +123,11 @@ def _gather(replay: Replay, game_by_row: dict[int, int]) -> Decisions | None:
     free = choices - np.where(calls_known, 0, calls) > 1
     time, row = time[free], row[free]
     moves = replay.moves[time, row]
+    states = replay.states
+    if isinstance(env, WithHistory):  # each round's starts empty
+        states = retraced(env, states, replay.moves["action"])
     return Decisions(
-        _states_at(replay, time * BATCH + row),
+        _states_at(states, time * BATCH + row),
         moves["action"].astype(np.int32),
         (calls_known | (calls == 0))[free],
         games[index[free]],
@@ -130,14 +135,14 @@ def _gather(replay: Replay, game_by_row: dict[int, int]) -> Decisions | None:
     )
 
 
-def _states_at(replay: Replay, places: np.ndarray) -> State:
-    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]).take(places, 0), replay.states)
+def _states_at(states: State, places: np.ndarray) -> State:
+    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]).take(places, 0), states)
 
 
 def _count_options(replay: Replay, places: np.ndarray) -> np.ndarray:
     """int[2, n]: how many actions are legal at each place, and how many of them are calls."""
     counts = [
-        _options(replay.env, _states_at(replay, padded(part, _MASKS_AT_ONCE)))
+        _options(replay.env, _states_at(replay.states, padded(part, _MASKS_AT_ONCE)))
         for part in np.split(places, range(_MASKS_AT_ONCE, len(places), _MASKS_AT_ONCE))
     ]
     return np.concatenate(counts, axis=1)[:, : len(places)]

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
-from tichujax.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, Damage, Script
-from tichujax.ops import lookup
+from tichujax.core.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, Damage, Script
 
 T = TypeVar("T")
 
@@ -135,9 +135,10 @@ class Replay:
         self._used, self._sizes = np.asarray(cursors.used).tolist(), sizes.tolist()
         statuses = joined(first, later)
         self.end = Status(*(values[self.lengths, np.arange(BATCH)] for values in statuses))
-        self.scores = (self.end.standing - statuses.standing[0]).tolist()
         self.over = self.end.terminated | (self.end.rounds_done > statuses.rounds_done[0])
         self._rewards = statuses.rewards
+        gains = (self.end.standing - statuses.standing[0]).tolist()
+        self.scores = list(map(env.notation.score, gains, self.returns.tolist()))
 
     @cached_property
     def states(self) -> Any:
@@ -175,7 +176,7 @@ class Replay:
             return _at(script, used, script.flaw)
         if script.complete and not self.over[row]:
             return _at(script, used, f"the round is not over: seat {self.end.seat[row]} is to move")
-        if script.score is not None and list(script.score) != self.scores[row]:
+        if script.score is not None and tuple(script.score) != self.scores[row]:
             logged, right = (" - ".join(map(str, s)) for s in (script.score, self.scores[row]))
             return _at(script, used, f"wrong score: logged {logged}, right {right}")
         return None

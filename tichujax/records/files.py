@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TypeAlias
 
-from tichujax.errors import TichujaxError
-from tichujax.notation import Lines
+from tichujax.core.notation import Lines
+from tichujax.support.errors import TichujaxError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

@@ -1,16 +1,18 @@
 """Our own format: a line of JSON for each game."""
 
-import dataclasses
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from tichujax.core import Env, make
-from tichujax.errors import TichujaxError
-from tichujax.notation import Damage, Lines, Script, quote
+from tichujax.core.env import defaults_of, options_of
+from tichujax.core.notation import Damage, Lines, Script, quote
+from tichujax.core.registry import GAMES
 from tichujax.records.files import MAX_LINE
 from tichujax.records.record import Record, Round, scripts_of
+from tichujax.support.errors import TichujaxError
+from tichujax.support.options import fits
 
 FORMAT = 1
 
@@ -55,7 +57,7 @@ def to_json(record: Record) -> str:
         "tichujax_record": FORMAT,
         "game": env.id,
         "game_version": env.version,
-        "options": dataclasses.asdict(env),  # type: ignore[call-overload]
+        "options": options_of(env),
         **({"players": record.players} if record.players else {}),
         **({"group": record.group} if record.group is not None else {}),
         **({"notes": dict(record.notes)} if record.notes else {}),
@@ -114,17 +116,18 @@ def from_json(text: str) -> Record:
 
 def _env(fields: Any) -> Env:
     game, options = _field(fields, "game", str), _field(fields, "options", dict, {})
-    usual = make(game[:60])
-    if (version := _field(fields, "game_version", int)) != usual.version:
+    name, _, _ = game[:60].partition(":")
+    kind = GAMES.get(name)
+    if (version := _field(fields, "game_version", int)) != kind.version:
         raise TichujaxError(
             f"the record is of {game} version {version}, but this release plays version "
-            f"{usual.version}"
+            f"{kind.version}"
         )
-    defaults = dataclasses.asdict(usual)  # type: ignore[call-overload]
+    defaults = defaults_of(kind)
     for name, value in options.items():
-        if name not in defaults or type(value) is not type(defaults[name]):
+        if name not in defaults or not fits(value, defaults[name]):
             raise TichujaxError(f"{game} has no option {quote(name)} that takes {quote(value)}")
-    return make(game, **options)
+    return make(game[:60], **options)
 
 
 def _round(fields: Any) -> Round:

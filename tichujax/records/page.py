@@ -9,14 +9,14 @@ from importlib import resources
 from itertools import islice
 from typing import Any
 
-from tichujax.dialogue import Move
-from tichujax.errors import TichujaxError
-from tichujax.notation import FORFEIT, UNKNOWN
+from tichujax.core.dialogue import Move
+from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import svg
 from tichujax.pictures.picture import game_at
+from tichujax.pictures.scene import Card, Scene, Seat, seat_names
 from tichujax.records.reading import Confirmed, check, confirmed
 from tichujax.records.record import Record
-from tichujax.scene import Card, Scene, Seat, seat_names
+from tichujax.support.errors import TichujaxError
 
 MAX_ROUNDS = 100
 

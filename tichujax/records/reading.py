@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from tichujax.core import Env, available_envs, make
-from tichujax.errors import TichujaxError
-from tichujax.notation import Damage, Lines, LogFormat, Script
+from tichujax.core import Env
+from tichujax.core.log_formats import log_formats
+from tichujax.core.notation import Damage, Lines, LogFormat, Script
 from tichujax.records.engine import BATCH, Replay
 from tichujax.records.files import PathLike, text_files
 from tichujax.records.jsonl import JsonLines
 from tichujax.records.record import Record, Round, move_texts, scripts_of
+from tichujax.support.errors import TichujaxError
 
 _TITLE_LINES = 1000  # kept while a file's kind is still open
 
@@ -69,7 +70,7 @@ def read(
     """
     if only is not None and only < 1:
         raise TichujaxError(f"rounds count from 1, so there is no round {only}")
-    formats = _formats()
+    formats: list[Any] = [JsonLines(), *log_formats()]
     files = text_files(paths, tuple(dict.fromkeys(kind.suffix for kind in formats)))
     for visit, (file, lines) in enumerate(files):
         rounds = _rounds(iter(lines), formats)
@@ -137,11 +138,6 @@ def record_of(played: Iterable[Confirmed]) -> Record:
         rounds.append(Round(deal, move_texts(env, moves), score, script.calls_known))
     finished = bool(batch.end.terminated[row])
     return Record(env, tuple(rounds), tuple(script.players), script.notes, script.group, finished)
-
-
-def _formats() -> list[LogFormat]:
-    logs = {type(kind): kind for game in available_envs() for kind in make(game).notation.logs}
-    return [JsonLines(), *logs.values()]
 
 
 def _rounds(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[Script | Damage]:

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.errors import TichujaxError, printable
-from tichujax.notation import (
+from tichujax.core.notation import (
     FORFEIT,
     MOVE,
     UNKNOWN,
@@ -18,14 +17,13 @@ from tichujax.notation import (
     Script,
     pack_move,
     quote,
-    whole_numbers,
 )
-from tichujax.scene import counted
+from tichujax.pictures.scene import counted
+from tichujax.support.errors import TichujaxError, printable
 
 MAX_MOVES = 2000  # in a round
-SCORES = range(-100_000, 100_001)
 
-_MOVE_TEXT = re.compile(r"\s*([0-9])\s*:([^][?]+)(?:\[([^][]*)\]\s*)?(\?\s*)?")
+_MOVE_TEXT = re.compile(r"\s*([0-9]{1,2})\s*:([^][?]+)(?:\[([^][]*)\]\s*)?(\?\s*)?")
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Round:
 
     deal: Mapping[str, Any]  # in the game's own words
     moves: tuple[str, ...]  # "seat: action [exact cards]", with "?" after an unknown decision
-    score: tuple[int, ...] | None = None  # None: unknown
+    score: tuple[float, ...] | None = None  # None: unknown
     calls_known: bool = True  # False: where a call was on offer, only the move is known
 
 
@@ -72,7 +70,7 @@ def scripts_of(record: Record, line: int = 0, serial: int = 0) -> Iterator[Scrip
         last, before = number == len(record.rounds) - 1, standing
         try:
             if played.score is not None:
-                score = whole_numbers("the score", played.score, len(standing), SCORES)
+                score = notation.read_score(played.score)
                 standing = [a + b for a, b in zip(standing, score, strict=True)]
             if len(played.moves) > MAX_MOVES:
                 raise TichujaxError(f"the round has more than {MAX_MOVES:,} moves")

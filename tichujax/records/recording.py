@@ -11,11 +11,13 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.core import Env, State
-from tichujax.errors import TichujaxError
-from tichujax.notation import FORFEIT
+from tichujax.core.history import inner_game, inner_state
+from tichujax.core.notation import FORFEIT
+from tichujax.core.state import is_typed_key
 from tichujax.records import engine
 from tichujax.records.engine import BATCH, STRIDE, Status, padded, status_of
 from tichujax.records.record import Record, Round, move_texts
+from tichujax.support.errors import TichujaxError
 
 PADDING = -1
 
@@ -34,11 +36,11 @@ def record_games(
     seats, once for all games or once for each. `cards` is uint32[n, steps, 2], for games that
     were played with exact cards.
     """
-    actions = np.asarray(actions)
+    env, starts, actions = inner_game(env), inner_state(starts), np.asarray(actions)
     if isinstance(starts, State):
         count = len(np.atleast_1d(starts.current_player))
     else:
-        starts = starts if _is_typed(starts) else jax.random.wrap_key_data(starts)
+        starts = starts if is_typed_key(starts) else jax.random.wrap_key_data(starts)
         count = starts.size
     single = np.ndim(starts.current_player if isinstance(starts, State) else starts) != 1
     if single or actions.ndim != 2 or len(actions) != count or actions.dtype.kind not in "iu":
@@ -63,10 +65,6 @@ def record_games(
                 yield Record(env, rounds, tuple(map(str, names[row])), finished=finished)
 
     return records()
-
-
-def _is_typed(keys: Array) -> bool:
-    return jax.dtypes.issubdtype(keys.dtype, jax.dtypes.prng_key)
 
 
 def _first_states(env: Env, starts: Array | State, rows: np.ndarray) -> State:
@@ -113,10 +111,11 @@ def _play(
 ) -> Iterator[tuple[tuple[Round, ...], bool]]:
     """For each row, its rounds and whether they finish the game."""
     status, first_deals = jax.device_get(_views(env, state))
-    # By row: when each round starts and its deal, and the standing before and after each.
+    # By row: when each round starts and its deal, and the scores of those that are over.
     times: list[list[int]] = [[0] for _ in range(BATCH)]
     deals = [[deal] for deal in first_deals.tolist()]
-    standings = [[standing] for standing in status.standing.tolist()]
+    scores: list[list[Any]] = [[] for _ in range(BATCH)]
+    standings, returns = status.standing.copy(), np.zeros_like(status.rewards)
     strides, rounds_done = [], status.rounds_done
     lengths, running, finished = np.zeros(BATCH, int), np.ones(BATCH, bool), np.zeros(BATCH, bool)
     for begin in range(0, actions.shape[1], STRIDE):
@@ -136,8 +135,11 @@ def _play(
             finished |= running & status.terminated[time]
             running &= ~finished
             rounds_done = status.rounds_done[time]
+            returns += status.rewards[time]
             for row in np.flatnonzero(ended).tolist():
-                standings[row].append(status.standing[time, row].tolist())
+                gain = status.standing[time, row] - standings[row]
+                scores[row].append(env.notation.score(gain.tolist(), returns[row].tolist()))
+                standings[row], returns[row] = status.standing[time, row], 0
                 if running[row]:
                     times[row].append(begin + time + 1)
                     deals[row].append(dealt[time, row].tolist())
@@ -145,8 +147,9 @@ def _play(
     by_row = engine.as_moves(strides).T
     for row in range(BATCH):
         texts = move_texts(env, by_row[row, : lengths[row]].copy())
-        scores = [*map(tuple, np.diff(standings[row], axis=0).tolist()), None]
-        parts = zip(deals[row], times[row], [*times[row][1:], None], scores, strict=False)
+        parts = zip(
+            deals[row], times[row], [*times[row][1:], None], [*scores[row], None], strict=False
+        )
         write_deal = env.notation.write_deal
         rounds = tuple(Round(write_deal(deal), texts[a:b], score) for deal, a, b, score in parts)
         yield rounds, bool(finished[row])

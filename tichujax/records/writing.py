@@ -2,18 +2,20 @@
 
 import gzip
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from tichujax.core import Env, available_envs, make
-from tichujax.errors import TichujaxError
-from tichujax.notation import WritableLogFormat
+from tichujax.core import Env
+from tichujax.core.log_formats import log_formats
+from tichujax.core.notation import WritableLogFormat
 from tichujax.records.files import PathLike
 from tichujax.records.jsonl import JsonLines, to_json
 from tichujax.records.page import page_of
 from tichujax.records.reading import check, confirmed
 from tichujax.records.record import Record
+from tichujax.support.errors import TichujaxError
+from tichujax.support.storage import whole_file
 
 
 def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = False) -> None:
@@ -52,7 +54,7 @@ def save(path: PathLike, records: Record | Iterable[Record], overwrite: bool = F
             yield record
 
     texts = _log_texts(path, counted()) if _log_format(path) else map(to_json, counted())
-    write_whole(path, texts, overwrite)
+    write_texts(path, texts, overwrite)
     return count
 
 
@@ -60,30 +62,23 @@ def save_html(path: PathLike, records: Record | Iterable[Record], overwrite: boo
     """Write a replay of the records as one web page, which needs no network."""
     check_page_destination(path, overwrite)
     page = page_of([records] if isinstance(records, Record) else records)
-    write_whole(Path(path), [page], overwrite)
+    write_texts(Path(path), [page], overwrite)
 
 
-def write_whole(path: Path, texts: Iterable[str], overwrite: bool = False) -> None:
-    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with open(draft, "xb") as file:
-            if path.suffix.lower() == ".gz":
-                with gzip.GzipFile(path.name, "wb", 6, file, mtime=0) as packed:
-                    packed.writelines(text.encode() for text in texts)
-            else:
-                file.writelines(text.encode() for text in texts)
-            file.flush()
-            os.fsync(file.fileno())
-        _check_free(path, overwrite)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def write_texts(path: Path, texts: Iterable[str], overwrite: bool = False) -> None:
+    with whole_file(path) as file:
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile(path.name, "wb", 6, file, mtime=0) as packed:
+                packed.writelines(text.encode() for text in texts)
+        else:
+            file.writelines(text.encode() for text in texts)
+        _check_free(path, overwrite)  # another process may have taken the name meanwhile
 
 
 def _log_format(path: Path, env: Env | None = None) -> WritableLogFormat | None:
     """The format that the extension names; None for our own."""
-    envs = [env] if env else map(make, available_envs())
-    logs = {kind.suffix: kind for env in envs for kind in env.notation.writable_logs}
+    kinds = env.notation.logs if env else log_formats()
+    logs: dict[str, Any] = {kind.suffix: kind for kind in kinds if hasattr(kind, "write")}
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in (known := (JsonLines.suffix, *logs)):
         raise TichujaxError(

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags
 from tichujax.games.tricks.deck import NO_CARD, Deck, french_names
 from tichujax.games.tricks.seats import pick
-from tichujax.ops import lookup
 
 Kinds: TypeAlias = Array
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tichujax.dialogue import Move
+from tichujax.core.dialogue import Move
 from tichujax.games.doppelkopf.actions import CALL, CALL_NAMES, CONTRACT_NAMES, DECLARE
 from tichujax.games.doppelkopf.picture import SIDE_NAMES, call_name
 from tichujax.games.doppelkopf.sides import is_re
@@ -10,7 +10,7 @@ from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
 from tichujax.games.tricks.deck import NO_CARD
 from tichujax.games.tricks.notation import TrickDialogue
 from tichujax.games.tricks.picture import by_seat
-from tichujax.scene import counted
+from tichujax.pictures.scene import counted
 
 _SHORT = {name.removesuffix(" solo"): DECLARE + n for n, name in enumerate(CONTRACT_NAMES)}
 _SHORT |= {name.removeprefix("no "): CALL + n for n, name in enumerate(CALL_NAMES)}

@@ -7,7 +7,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled
+from tichujax.core.structure import ActionStructure
 from tichujax.games.doppelkopf import actions, cards, events, features, observation, rules, scoring
 from tichujax.games.doppelkopf.notation import DoppelkopfNotation
 from tichujax.games.doppelkopf.resample import resample
@@ -23,8 +25,6 @@ from tichujax.games.doppelkopf.state import (
     new_deal,
 )
 from tichujax.games.tricks.env import TrickEnv
-from tichujax.kernel import kernel, stored
-from tichujax.structure import ActionStructure
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,12 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     action_names = actions.NAMES
     num_actions = actions.NUM_ACTIONS
     reward_scale = 4.0
-    decimals = 2
     phases = tuple(phase.name.lower() for phase in Phase)
     event_names = events.EVENTS
     simple: ClassVar[bool] = False
 
     @property
-    def max_steps(self) -> int:
+    def max_steps(self) -> int:  # type: ignore[override]
         return 4 + 48 + 2 * 5  # contracts, cards, calls
 
     @property
@@ -56,7 +55,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def reset(self, key: Array) -> DoppelkopfState:
         return new_deal(deal_without_wedding(key) if self.simple else deal(key), self.simple)
 
-    @compiled
     def _observe(self, state: DoppelkopfState, seat: Array) -> Array:
         return observation.observe(state, seat)
 
@@ -105,9 +103,10 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def _legal_actions(self, state: DoppelkopfState) -> Array:
         return rules.legal_actions(state)
 
-    def _apply(self, state: DoppelkopfState, action: Array, legal: Array) -> DoppelkopfState:
+    def _move(self, state: DoppelkopfState, action: Array, legal: Array) -> DoppelkopfState:
         taking = stored(cards.taking(state.top, state.contract))
-        return _move(state, action, stored(legal), taking, env=Doppelkopf())  # one trace for both
+        env = Doppelkopf() if type(self) is DoppelkopfSimple else self  # one trace for both
+        return _moved(state, action, stored(legal), taking, env=env)
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class DoppelkopfSimple(Doppelkopf):
 
 
 @kernel
-def _move(
+def _moved(
     state: DoppelkopfState, action: Array, legal: Array, taking: cards.Kinds, *, env: Doppelkopf
 ) -> DoppelkopfState:
     return env._uphold_contract(state, rules.apply(state, action, taking), legal)

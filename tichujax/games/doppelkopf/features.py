@@ -10,6 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import lookup
+from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import cards, rules
@@ -35,9 +38,6 @@ from tichujax.games.tricks.choosing import is_best
 from tichujax.games.tricks.deck import NO_SUIT
 from tichujax.games.tricks.seats import from_seat, pick
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
-from tichujax.kernel import kernel
-from tichujax.ops import lookup
-from tichujax.structure import ActionStructure
 
 _SUITS = np.arange(DECK.num_suits)
 _NOTABLE = np.array(

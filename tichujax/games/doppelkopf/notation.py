@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.errors import TichujaxError
+from tichujax.core.notation import Deal
 from tichujax.games.doppelkopf.actions import CALL, DECLARE, NUM_ACTIONS
 from tichujax.games.doppelkopf.cards import CLUB_QUEEN, HAND_SIZE, Contract
 from tichujax.games.doppelkopf.dialogue import DoppelkopfDialogue
@@ -15,7 +15,7 @@ from tichujax.games.doppelkopf.sides import own_side, seeks_partner
 from tichujax.games.doppelkopf.state import DoppelkopfState, Phase, new_deal
 from tichujax.games.tricks.deck import SUITS
 from tichujax.games.tricks.notation import TrickNotation
-from tichujax.notation import Deal
+from tichujax.support.errors import TichujaxError
 
 
 class DoppelkopfNotation(TrickNotation[DoppelkopfState]):

@@ -3,13 +3,13 @@
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.kernel import kernel
 from tichujax.games.doppelkopf.cards import DECK, NUM_CARDS, Contract
 from tichujax.games.doppelkopf.sides import known_sides
 from tichujax.games.doppelkopf.state import NO_SIDE, DoppelkopfState, Phase
 from tichujax.games.flags import one_hot
 from tichujax.games.tricks import views
 from tichujax.games.tricks.seats import from_seat
-from tichujax.kernel import kernel
 
 FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
     "declarer": (4,),

@@ -5,19 +5,21 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from tichujax.core.state import scene_of
 from tichujax.games.doppelkopf import sides
 from tichujax.games.doppelkopf.actions import CALL_NAMES, CONTRACT_NAMES
 from tichujax.games.doppelkopf.cards import DECK, Contract, ranking
 from tichujax.games.doppelkopf.state import KONTRA, NO_SIDE, RE, DoppelkopfState, Phase
 from tichujax.games.tricks.deck import NO_CARD
 from tichujax.games.tricks.picture import hand_of, is_due, middle_of, status_of
-from tichujax.scene import Scene, Seat, counted
+from tichujax.pictures.scene import Scene, Seat, counted
 
 SIDE_NAMES = ("Re", "Kontra")
 
 _known_sides = jax.jit(jax.vmap(sides.known_sides, (None, 0)))
 
 
+@scene_of.register(DoppelkopfState)
 def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> Scene:
     # Row s is what seat s knows; every seat knows its own side, once it has one.
     known = jax.device_get(_known_sides(state, np.arange(4, dtype=np.int32)))

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards
 from tichujax.games.doppelkopf.actions import CALL, DECLARE
@@ -24,7 +25,6 @@ from tichujax.games.tricks.choosing import best, if_any
 from tichujax.games.tricks.deck import NO_CARD
 from tichujax.games.tricks.seats import pick
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
-from tichujax.ops import lookup
 
 _ACES = cards.as_kinds(cards.of_rank(ACE))
 _HIGH_TRUMPS = cards.as_kinds([*cards.of_rank(QUEEN), HEART_TEN])

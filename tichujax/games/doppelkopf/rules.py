@@ -3,6 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import select
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards, scoring
 from tichujax.games.doppelkopf.actions import CALL, CALL_NAMES, DECLARE, SOLOS
@@ -21,8 +23,6 @@ from tichujax.games.flags import pack_flags
 from tichujax.games.tricks.deck import NO_SUIT
 from tichujax.games.tricks.seats import pick, put
 from tichujax.games.tricks.state import all_are_played, collect, lay, own_hand, trick_is_full
-from tichujax.kernel import kernel
-from tichujax.ops import select
 
 _WEDDING_TRICKS = 3
 

@@ -1,6 +1,5 @@
 """The state of a Doppelkopf deal, and how to start one."""
 
-from collections.abc import Sequence
 from enum import IntEnum
 
 import jax
@@ -13,7 +12,6 @@ from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf.cards import CLUB_QUEEN, DECK, HAND_SIZE, Contract
 from tichujax.games.tricks.seats import NOBODY
 from tichujax.games.tricks.state import TrickState, dealt
-from tichujax.scene import Scene
 
 SEATS = np.arange(4)
 RE, KONTRA, NO_SIDE = 0, 1, -1
@@ -44,11 +42,6 @@ class DoppelkopfState(TrickState):
     extras: Array  # int8[4]: tricks of 40 or more, and the last trick won with a J♣
     foxes: Array  # int8[taker, owner]: the A♦ that have been taken
     score: Array  # int8[4]: zero until the end
-
-    def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
-        from tichujax.games.doppelkopf.picture import scene  # it needs this file
-
-        return scene(self, viewer, names)
 
 
 def new_deal(hands: Cards, simple: bool) -> DoppelkopfState:

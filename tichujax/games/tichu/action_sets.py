@@ -12,7 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax import masks
+from tichujax.compute import masks
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import lookup
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import (
     IS_BOMB,
@@ -26,8 +28,6 @@ from tichujax.games.tichu.actions import (
     column,
 )
 from tichujax.games.tichu.cards import NUM_RANKS, Cards, Ranks
-from tichujax.kernel import kernel
-from tichujax.ops import lookup
 
 ActionSet: TypeAlias = Array  # uint8[WIDTH]
 

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
-from tichujax.errors import TichujaxError
+from tichujax.compute.kernel import stored
+from tichujax.compute.ops import lookup
 from tichujax.games.tichu.cards import (
     ACE,
     MAHJONG,
@@ -22,8 +23,7 @@ from tichujax.games.tichu.cards import (
     card_id,
     pack,
 )
-from tichujax.kernel import stored
-from tichujax.ops import lookup
+from tichujax.support.errors import TichujaxError
 
 
 class Kind(IntEnum):
@@ -121,6 +121,7 @@ def _list_actions() -> Iterator[Action]:
 ACTIONS = tuple(_list_actions())
 NUM_ACTIONS = len(ACTIONS)
 PASS, TICHU, GRAND_TICHU = 0, 1, 2
+GIVE = 3  # plus the card's rank
 
 
 def column(of: Callable[[Action], Any], dtype: type = np.int32) -> np.ndarray:

@@ -14,7 +14,6 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.errors import TichujaxError
 from tichujax.games.bits import (  # noqa: F401  (the rest of Tichu finds them here)
     Cards,
     bit,
@@ -28,6 +27,7 @@ from tichujax.games.bits import (  # noqa: F401  (the rest of Tichu finds them h
     size,
     union,
 )
+from tichujax.support.errors import TichujaxError
 
 Ranks: TypeAlias = Array
 

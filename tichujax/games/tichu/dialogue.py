@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tichujax.dialogue import Dialogue, Move
-from tichujax.errors import TichujaxError
+from tichujax.core.dialogue import Dialogue, Move
 from tichujax.games.tichu import typed
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
-from tichujax.games.tichu.notation import beats
 from tichujax.games.tichu.picture import CARD_NAMES, KIND_NAMES, by_team, in_order, receiver
+from tichujax.games.tichu.piles import beats
 from tichujax.games.tichu.state import Phase, TichuState
-from tichujax.scene import counted
+from tichujax.pictures.scene import counted
+from tichujax.support.errors import TichujaxError
 
 _NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
 _GRAND = ("grand tichu", "grand", "gt")

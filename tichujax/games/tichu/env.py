@@ -11,8 +11,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.core import Env, compiled
-from tichujax.errors import TichujaxError
+from tichujax.compute.kernel import kernel, stored
+from tichujax.compute.ops import rarely, select
+from tichujax.core import arguments, compiled, shortcut
+from tichujax.core.knowledge import HIDDEN
+from tichujax.core.structure import ActionStructure
+from tichujax.games.kernel_env import KernelEnv
 from tichujax.games.tichu import (
     action_sets,
     actions,
@@ -30,6 +34,7 @@ from tichujax.games.tichu.legal import legal_actions
 from tichujax.games.tichu.notation import TichuNotation
 from tichujax.games.tichu.resample import resample
 from tichujax.games.tichu.rule_agent import rule_action
+from tichujax.games.tichu.scoring import MATCH_POINTS
 from tichujax.games.tichu.state import (
     SEATS,
     Phase,
@@ -39,15 +44,11 @@ from tichujax.games.tichu.state import (
     of_seat,
 )
 from tichujax.games.tichu.suit_choice import cards_fit, choose_cards
-from tichujax.kernel import kernel, stored
-from tichujax.ops import rarely, select
-from tichujax.structure import ActionStructure
-
-MATCH_POINTS = 1000
+from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True)
-class Tichu(Env[TichuState]):
+class Tichu(KernelEnv[TichuState]):
     """One round under the full rules."""
 
     id = "tichu"
@@ -63,7 +64,7 @@ class Tichu(Env[TichuState]):
     full_bombs: ClassVar[bool] = True  # one-suit bombs, and bombs out of turn
 
     @property
-    def max_steps(self) -> int:
+    def max_steps(self) -> int:  # type: ignore[override]
         # 20 to start; 56 plays with three passes each, and four bomb questions after all of those
         return 20 + 56 * 4 * 5 + 2
 
@@ -120,25 +121,30 @@ class Tichu(Env[TichuState]):
         """
         if not _is_bits(chosen) or np.shape(chosen) != (2,):
             raise TichujaxError(f"make the cards with parse_cards, not as {chosen!r}")
-        return self._step_cards(state, action, jnp.asarray(chosen, jnp.uint32))
+        return self._step_cards(state, arguments.narrowed(action), jnp.asarray(chosen, jnp.uint32))
 
     @compiled
     def _step_cards(self, state: TichuState, action: ArrayLike, chosen: Cards) -> TichuState:
-        return self._apply(state, *self._checked(state, action), chosen)
+        if type(self)._step is Tichu._step:
+            return self._apply(state, *self._checked(state, action), chosen)
+        # A subclass's own `_step` takes no cards, so only the engine's choice of suits will do.
+        as_step_would = (chosen == self.cards_of(state, action)).all()
+        return self.step(state, jnp.where(as_step_would, action, -1))
 
     @compiled
     def cards_of(self, state: TichuState, action: ArrayLike) -> Cards:
         """The exact cards that `step` takes for a legal action."""
         return _cards_of(state, facts(jnp.asarray(action)), env=self)
 
-    def observe(self, state: TichuState, seat: ArrayLike | None = None) -> Array:
-        return self._observe(state, None if seat is None else self._checked_seat(seat))
-
-    @compiled
-    def _observe(self, state: TichuState, seat: Array | None) -> Array:
-        if seat is None:
-            return observation.observe(state, state.current_player)
+    def _observe(self, state: TichuState, seat: Array) -> Array:
         return observation.observe(rules.as_seen_by(state, seat), seat)
+
+    @shortcut("_observe")
+    @compiled
+    def _observed(self, state: TichuState, seat: Array | None) -> Array:
+        if seat is None:  # a question out of turn is no secret to the seat that is asked
+            return observation.observe(state, state.current_player)
+        return self._observe(state, seat)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
@@ -151,9 +157,24 @@ class Tichu(Env[TichuState]):
     def resample(self, key: Array, state: TichuState, seat: ArrayLike) -> TichuState:
         return resample(key, state, self._checked_seat(seat))
 
+    def seen_action(self, before: TichuState, action: Array, seat: Array) -> Array:
+        """Gifts are private, and so is declining a bomb: only a seat that holds one is asked."""
+        declines = self.is_aside(before) & (action == actions.PASS)
+        private = (facts(action).kind == actions.Kind.GIVE) | declines
+        return jnp.where(private & (seat != before.current_player), HIDDEN, action)
+
+    def is_aside(self, state: TichuState) -> Array:
+        return state.phase == Phase.BOMB
+
+    def private_actions(self, state: TichuState, seat: Array) -> Array:
+        gifts = state.gifts[seat]
+        ranks = cards.count(cards.layers(cards.single(gifts))[0] - 1)
+        return jnp.where(gifts >= 0, actions.GIVE + ranks, HIDDEN)
+
     def sides(self, state: TichuState) -> Array:
         return jnp.asarray(SEATS % 2)
 
+    @shortcut("legal_action_mask")
     @compiled
     def random_action(self, key: Array, state: TichuState) -> Array:
         return action_sets.sample(key, self._legal_actions(state))
@@ -180,10 +201,12 @@ class Tichu(Env[TichuState]):
     def move_view(self, state: TichuState) -> list[Array]:
         return features.move_view(state)
 
+    @shortcut("legal_action_mask")
     @compiled
     def legal_moves(self, state: TichuState) -> Array:
         return action_sets.any_by_group(self._legal_actions(state), moves.structure().move_of)
 
+    @shortcut("legal_action_mask")
     @compiled
     def forced_action(self, state: TichuState) -> Array:
         """Only passes, which are nearly all of the forced moves."""
@@ -218,13 +241,14 @@ class Tichu(Env[TichuState]):
     def _legal_actions(self, state: TichuState) -> ActionSet:
         return legal_actions(state, self.full_bombs)
 
+    @shortcut("legal_action_mask")
     def _is_legal(self, state: TichuState, action: Array) -> Array:
         return action_sets.contains(self._legal_actions(state), action)
 
-    def _apply(
+    def _move(
         self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
     ) -> TichuState:
-        return _move(state, facts(action), stored(legal), exact, env=self)
+        return _moved(state, facts(action), stored(legal), exact, env=self)
 
     def _seeded(self, state: TichuState) -> TichuState:
         """A given deal seeds whatever chance is still to come."""
@@ -251,7 +275,7 @@ class TichuMatch(Tichu):
             raise TichujaxError(f"max_rounds must be from 1 to 10,000, not {self.max_rounds!r}")
 
     @property
-    def max_steps(self) -> int:
+    def max_steps(self) -> int:  # type: ignore[override]
         return self.max_rounds * super().max_steps
 
     @property
@@ -263,11 +287,11 @@ class TichuMatch(Tichu):
         deal_key, later_key = jax.random.split(key)
         return deal_round(deal_key).replace(key=jax.random.bits(later_key, (2,)))
 
-    def _apply(
+    def _move(
         self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
     ) -> TichuState:
         finished = state.round
-        state = super()._apply(state, action, legal, exact)
+        state = super()._move(state, action, legal, exact)
         ours, theirs = state.standing
         decided = (jnp.maximum(ours, theirs) >= MATCH_POINTS) & (ours != theirs)
         goes_on = (state.round > finished) & ~decided & (state.round < self.max_rounds)
@@ -284,7 +308,7 @@ def _cards_of(state: TichuState, action: Facts, *, env: Tichu) -> Cards:
 
 
 @kernel
-def _move(
+def _moved(
     state: TichuState, action: Facts, legal: Array, exact: Cards | None, *, env: Tichu
 ) -> TichuState:
     hand = of_seat(state.hands, state.current_player)

@@ -4,10 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, of_seat, still_in
-from tichujax.kernel import kernel
 
 EVENTS = (
     *(kind.name.lower() for kind in Kind if kind <= Kind.GRAND_TICHU),

@@ -11,13 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
 from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards, moves
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import DRAGON, JACK, KING, NUM_RANKS, PHOENIX, Cards
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
-from tichujax.kernel import kernel
 
 _PLAIN = (1 << PHOENIX) - 1  # the Phoenix and the Dragon are never a burden
 _LOW = (1 << JACK) - 1

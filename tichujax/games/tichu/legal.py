@@ -8,14 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import lookup
 from tichujax.games.tichu import action_sets as sets
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.action_sets import BOMBS, PLAYS, ActionSet, of_kind
 from tichujax.games.tichu.actions import Kind, is_bomb
 from tichujax.games.tichu.cards import Ranks
 from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seats_where
-from tichujax.kernel import kernel
-from tichujax.ops import lookup
 
 _OFFERED = {
     Phase.GRAND_TICHU: of_kind(Kind.PASS, Kind.GRAND_TICHU),

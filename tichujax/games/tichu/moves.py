@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tichujax.core.structure import ActionStructure
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, TICHU, Action, Kind
 from tichujax.games.tichu.cards import PHOENIX
-from tichujax.structure import ActionStructure
 
 
 def _move(action: Action) -> Hashable:

@@ -1,30 +1,33 @@
 """Tichu's deals, cards and scores as records hold them."""
 
-import struct
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
 from typing import Any
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from tichujax.dialogue import Dialogue
-from tichujax.errors import TichujaxError
+from tichujax.compute.ops import select
+from tichujax.core.dialogue import Dialogue
+from tichujax.core.notation import Deal, Notation, quote, whole_numbers
 from tichujax.games.tichu import actions, cards, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, RANK_NAMES
+from tichujax.games.tichu.dialogue import TichuDialogue
+from tichujax.games.tichu.piles import (
+    BY_MAHJONG,
+    as_int,
+    beats,
+    pack_deal,
+    ranks_of,
+    readings,
+    shared_cards,
+)
 from tichujax.games.tichu.state import Phase, TichuState, new_round
-from tichujax.notation import Deal, LogFormat, Notation, WritableLogFormat, quote, whole_numbers
-from tichujax.ops import select
+from tichujax.support.errors import TichujaxError
 
-# A deal's words: hands[4, 2], face-down cards[4, 2], key[2], calls[4], a leader or _BY_MAHJONG.
+# A deal's words: hands[4, 2], face-down cards[4, 2], key[2], calls[4], a leader or BY_MAHJONG.
 _HANDS, _FACE_DOWN, _KEY, _CALLS, _LEADER = slice(8), slice(8, 16), slice(16, 18), slice(18, 22), 22
-_BY_MAHJONG = 4
 _BITS = {name: 1 << card for name, card in CARD_IDS.items()}
-_SUITS = [sum(1 << cards.card_id(suit, rank) for rank in cards.NATURAL) for suit in range(4)]
-_RANK_OF_BIT = {1 << rank: rank for rank in range(cards.NUM_RANKS)}
-_RANK_OF_BIT |= {1 << cards.card_id(s, rank): rank for rank in cards.NATURAL for s in range(4)}
 
 _QUESTIONS = {
     Phase.GRAND_TICHU: ("answer whether it calls Grand Tichu", (Kind.PASS, Kind.GRAND_TICHU)),
@@ -45,7 +48,7 @@ class TichuNotation(Notation[TichuState]):
 
     def deal_of(self, state: TichuState) -> Array:
         named = (state.phase == Phase.LEAD) & ~state.mahjong_led
-        leader = jnp.where(named, state.current_player, _BY_MAHJONG)
+        leader = jnp.where(named, state.current_player, BY_MAHJONG)
         parts = (state.hands, state.face_down, state.key, state.calls, leader)
         return jnp.concatenate([part.ravel().astype(jnp.uint32) for part in parts])
 
@@ -55,7 +58,7 @@ class TichuNotation(Notation[TichuState]):
         playing, leader = rules.start_play(state), deal[_LEADER]
         named = playing.replace(current_player=leader, turn=leader, mahjong_led=False)
         state = select(cards.is_empty(state.face_down[0]), playing, state)
-        state = select(leader != _BY_MAHJONG, named, state)
+        state = select(leader != BY_MAHJONG, named, state)
         in_match = state.replace(round=number, standing=standing)
         return select(hasattr(self.env, "max_rounds"), in_match, state)
 
@@ -68,7 +71,7 @@ class TichuNotation(Notation[TichuState]):
         fields = {"first_eight": first, "last_six": rest} if rest[0] else {"after_exchange": first}
         if any(deal[_CALLS]):
             fields["calls"] = list(deal[_CALLS])
-        if deal[_LEADER] != _BY_MAHJONG:
+        if deal[_LEADER] != BY_MAHJONG:
             fields["leader"] = deal[_LEADER]
         if any(deal[_KEY]):
             fields["key"] = list(deal[_KEY])
@@ -87,7 +90,7 @@ class TichuNotation(Notation[TichuState]):
             raise TichujaxError(f"{self.write_cards(twice).split()[0]} is dealt twice")
         leader = fields.get("leader")
         if leader is None:
-            leader = _BY_MAHJONG if sum(piles) & _BITS["Mahjong"] else 0
+            leader = BY_MAHJONG if sum(piles) & _BITS["Mahjong"] else 0
         elif type(leader) is not int or leader not in range(4):
             raise TichujaxError(f"the leader must be a seat from 0 to 3, not {quote(leader)}")
         key = whole_numbers("key", fields.get("key", [0, 0]), 2, range(2**32))
@@ -106,12 +109,6 @@ class TichuNotation(Notation[TichuState]):
 
     def standing(self, state: TichuState) -> Array:
         return state.standing
-
-    def rounds_done(self, state: TichuState) -> Array:
-        return state.round
-
-    def is_aside(self, state: TichuState) -> Array:
-        return state.phase == Phase.BOMB
 
     def explain(self, state: TichuState, action: int, cards: int) -> str:
         seat, move = int(state.current_player), ACTIONS[action]
@@ -138,8 +135,6 @@ class TichuNotation(Notation[TichuState]):
         return ranks_of(cards) == move.held
 
     def dialogue(self, names: Sequence[str]) -> Dialogue[TichuState]:
-        from tichujax.games.tichu.dialogue import TichuDialogue
-
         return TichuDialogue(self.env, names)
 
     def cards_of(self, state: TichuState, action: Array) -> Array:
@@ -156,71 +151,6 @@ class TichuNotation(Notation[TichuState]):
         bits = sum([_BITS.get(name, 0) for name in names])
         return bits if bits.bit_count() == len(names) else as_int(cards.parse_cards(text[:200]))
 
-    @property
-    def logs(self) -> tuple[LogFormat, ...]:
-        from tichujax.games.tichu.logs import CardPlay
-
-        return (*self.writable_logs, CardPlay())
-
-    @property
-    def writable_logs(self) -> tuple[WritableLogFormat, ...]:
-        from tichujax.games.tichu.logs import Tch
-
-        return (Tch(),)
-
 
 def _verb(move: Action) -> str:
     return "pass" if move.kind == Kind.PASS else f"choose {move.name!r}"
-
-
-# Cards on the host: one integer, with the bit of each card's id
-
-
-def as_int(words: Any) -> int:
-    low, high = np.asarray(words).tolist()
-    return low | high << 32
-
-
-def shared_cards(piles: Sequence[int]) -> int:
-    """The cards that are in more than one pile."""
-    seen = twice = 0
-    for pile in piles:
-        twice |= seen & pile
-        seen |= pile
-    return twice
-
-
-def pack_deal(piles: Sequence[int], rest: Deal = (0, 0, 0, 0, 0, 0, _BY_MAHJONG)) -> Deal:
-    """From the four hands and the four piles that lie face down."""
-    return (*struct.unpack("<16I", struct.pack("<8Q", *piles)), *rest)
-
-
-@cache
-def plays_by_ranks() -> dict[tuple[int, ...], list[int]]:
-    plays: dict[tuple[int, ...], list[int]] = {}
-    for number, action in enumerate(ACTIONS):
-        if action.is_play:
-            plays.setdefault(tuple(sorted(action.held)), []).append(number)
-    return plays
-
-
-def ranks_of(cards: int) -> tuple[int, ...]:
-    ranks = []
-    while cards:
-        ranks.append(_RANK_OF_BIT[cards & -cards])
-        cards &= cards - 1
-    return tuple(sorted(ranks))
-
-
-@lru_cache(maxsize=2**14)
-def readings(cards: int, suit_bombs: bool) -> tuple[int, ...]:
-    """The plays that these cards can be, lowest first: two at most, by the Phoenix's rank."""
-    bomb = suit_bombs and cards.bit_count() >= 5 and any(cards & suit == cards for suit in _SUITS)
-    plays = plays_by_ranks().get(ranks_of(cards), [])
-    return tuple(play for play in plays if (ACTIONS[play].kind == Kind.SUIT_BOMB) == bomb)
-
-
-def beats(play: Action, table: Action, table_rank: int) -> bool:
-    if (play.kind, len(play.ranks)) == (table.kind, len(table.ranks)):
-        return play.rank > table_rank
-    return play.is_bomb and (not table.is_bomb or len(play.ranks) > len(table.ranks))

@@ -6,13 +6,13 @@ Seats are counted from the observer: itself, the next seat, its partner, the pre
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import lookup
 from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import NUM_RANKS, PHOENIX, Cards
 from tichujax.games.tichu.state import SEATS, Phase, TichuState, from_seat, of_seat
-from tichujax.kernel import kernel
-from tichujax.ops import lookup
 
 # The 56 cards are 2 to Ace in each of the suits R, G, B, S; then Dog, Mah Jong, Phoenix, Dragon.
 FIELDS: dict[str, tuple[int, ...]] = {

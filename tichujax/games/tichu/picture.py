@@ -6,11 +6,12 @@ from typing import Any
 import jax
 import numpy as np
 
+from tichujax.core.state import scene_of
 from tichujax.games.tichu import rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, PHOENIX, RANK_NAMES, card_names
 from tichujax.games.tichu.state import Phase, TichuState
-from tichujax.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
+from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
 
 CARD_NAMES = {card: name for name, card in CARD_IDS.items()}
 KIND_NAMES = ("single", "pair", "trio", "full house", "straight", "pair steps", "bomb", "bomb")
@@ -36,6 +37,7 @@ _TASKS = {
 _as_seen_by = jax.jit(rules.as_seen_by)
 
 
+@scene_of.register(TichuState)
 def scene(state: TichuState, viewer: int | None, names: Sequence[str]) -> Scene:
     if viewer is not None and state.phase == Phase.BOMB:  # who is asked has a bomb
         state = jax.device_get(_as_seen_by(state, np.int32(viewer)))

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import select
 from tichujax.games.tichu import cards, rules
 from tichujax.games.tichu.cards import MAHJONG, Cards
 from tichujax.games.tichu.state import SEATS, Phase, TichuState, cards_for, of_seat
-from tichujax.kernel import kernel
-from tichujax.ops import select
 
 _RECEIVER = (SEATS[:, None] + np.arange(1, 4)) % 4  # [giver, 3], laid out as `state.gifts`
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax import masks
+from tichujax.compute import masks
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import ACTIONS, PASS, Action, Kind
 from tichujax.games.tichu.state import Phase, TichuState, of_seat

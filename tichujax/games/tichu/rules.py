@@ -4,6 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.ops import select
 from tichujax.games.tichu import cards, scoring
 from tichujax.games.tichu.actions import PASS, Facts, Kind, is_bomb
 from tichujax.games.tichu.cards import DOG, DRAGON, MAHJONG, PHOENIX, Cards
@@ -19,7 +20,6 @@ from tichujax.games.tichu.state import (
     seats_where,
     still_in,
 )
-from tichujax.ops import select
 
 
 def apply(state: TichuState, action: Facts, chosen: Cards, late_bombs: bool) -> TichuState:

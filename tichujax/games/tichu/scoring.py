@@ -8,6 +8,7 @@ from tichujax.games.tichu import cards
 from tichujax.games.tichu.state import SEATS, Seats, TichuState, first_from, of_seat, still_in
 
 DOUBLE_VICTORY = 200
+MATCH_POINTS = 1000
 
 
 def is_double_victory(left: Seats) -> Array:

@@ -1,6 +1,5 @@
 """The state of a Tichu game, and how to start one."""
 
-from collections.abc import Sequence
 from enum import IntEnum
 from typing import TypeAlias
 
@@ -13,7 +12,6 @@ from tichujax.core import State
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import PASS, Kind
 from tichujax.games.tichu.cards import Cards
-from tichujax.scene import Scene
 
 Seats: TypeAlias = Array  # a set of seats: bit s stands for seat s
 
@@ -67,11 +65,6 @@ class TichuState(State):
     standing: Array  # int32[2]: the teams' totals over the finished rounds
     round: Array  # int16: how many rounds are finished
     key: Array  # uint32[2]: deals a match's later rounds
-
-    def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
-        from tichujax.games.tichu.picture import scene  # it needs the rules, which need this file
-
-        return scene(self, viewer, names)
 
 
 def new_round(hands: ArrayLike, face_down: ArrayLike) -> TichuState:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tichujax.dialogue import Move
-from tichujax.errors import TichujaxError
+from tichujax.core.dialogue import Move
+from tichujax.core.notation import quote
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import (
     DOG,
@@ -21,10 +21,10 @@ from tichujax.games.tichu.cards import (
     SUIT_NAMES,
     card_id,
 )
-from tichujax.games.tichu.notation import as_int, plays_by_ranks, ranks_of, readings
 from tichujax.games.tichu.picture import CARD_NAMES, receiver
+from tichujax.games.tichu.piles import as_int, plays_by_ranks, ranks_of, readings
 from tichujax.games.tichu.state import Phase, TichuState
-from tichujax.notation import quote
+from tichujax.support.errors import TichujaxError
 
 RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 RANKS |= {"t": 10, "jack": 11, "queen": 12, "king": 13, "ace": 14}

@@ -18,7 +18,7 @@ from jax.typing import ArrayLike
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags
-from tichujax.scene import Card
+from tichujax.pictures.scene import Card
 
 NO_CARD = NO_SUIT = -1
 SUITS = ("diamonds", "hearts", "spades", "clubs")

@@ -5,39 +5,30 @@ from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
-from tichujax import masks
-from tichujax.core import Env, compiled
-from tichujax.errors import TichujaxError
+from tichujax.compute import masks
+from tichujax.compute.kernel import kernel
+from tichujax.core import compiled, shortcut
+from tichujax.core.notation import quote
 from tichujax.games import bits
 from tichujax.games.flags import spread
+from tichujax.games.kernel_env import KernelEnv
 from tichujax.games.tricks.deck import Deck
 from tichujax.games.tricks.seats import pick
 from tichujax.games.tricks.state import T
-from tichujax.kernel import kernel
-from tichujax.notation import quote
+from tichujax.support.errors import TichujaxError
 
 
-class TrickEnv(Env[T]):
+class TrickEnv(KernelEnv[T]):
     """The first actions play the deck's cards, and every action is a move of its own."""
 
     deck: ClassVar[Deck]
-    action_names: ClassVar[tuple[str, ...]]
     peer = "oh_hell"
 
     @abstractmethod
     def _legal_actions(self, state: T) -> Array:
         """uint32[n]: a bit for each action."""
-
-    @abstractmethod
-    def _observe(self, state: T, seat: Array) -> Array: ...
-
-    def observe(self, state: T, seat: ArrayLike | None = None) -> Array:
-        seat = state.current_player if seat is None else self._checked_seat(seat)
-        return self._observe(state, seat)
 
     @compiled
     def legal_action_mask(self, state: T) -> Array:
@@ -46,26 +37,23 @@ class TrickEnv(Env[T]):
     def legal_moves(self, state: T) -> Array:
         return self.legal_action_mask(state)
 
+    @shortcut("legal_action_mask")
     @compiled
     def random_action(self, key: Array, state: T) -> Array:
         return _any_of(self._legal_actions(state), jax.random.uniform(key, dtype=jnp.float32))
 
+    @shortcut("legal_action_mask")
     @compiled
     def forced_action(self, state: T) -> Array:
         legal = self._legal_actions(state)
         return jnp.where(bits.count(legal).sum() == 1, bits.lowest(legal), -1)
 
+    @shortcut("legal_action_mask")
     def _is_legal(self, state: T, action: Array) -> Array:
         return bits.has(pick(self._legal_actions(state), action >> 5), action & 31)
 
     def phase_of(self, state: T) -> Array:
         return state.phase
-
-    def action_name(self, action: ArrayLike) -> str:
-        number = np.asarray(action)
-        if number.shape or number.dtype.kind not in "iu" or not 0 <= number < self.num_actions:
-            raise TichujaxError(f"the actions run from 0 to {self.num_actions - 1}, not {action}")
-        return self.action_names[int(number)]
 
     def parse_action(self, text: str) -> int:
         words = str(text).lower().split()

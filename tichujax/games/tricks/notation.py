@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tichujax.dialogue import Dialogue, Move
-from tichujax.errors import TichujaxError
+from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.notation import Deal, Notation, quote
 from tichujax.games.tricks.state import T
-from tichujax.notation import Deal, Notation, quote
+from tichujax.support.errors import TichujaxError
 
 
 class TrickNotation(Notation[T]):

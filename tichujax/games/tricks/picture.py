@@ -5,7 +5,7 @@ from typing import Any
 
 from tichujax.games.tricks.deck import NO_CARD, Deck
 from tichujax.games.tricks.state import TrickState
-from tichujax.scene import FACE_DOWN, Card, Pile
+from tichujax.pictures.scene import FACE_DOWN, Card, Pile
 
 
 def hand_of(

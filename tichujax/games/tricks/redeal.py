@@ -13,11 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.tricks.seats import put
 from tichujax.games.tricks.state import TrickState, is_void
-from tichujax.kernel import kernel
 
 _FIRST_FITS = 8
 _TINY = 1e-6

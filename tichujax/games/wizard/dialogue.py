@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from tichujax.dialogue import Move
-from tichujax.errors import TichujaxError
+from tichujax.core.dialogue import Move
 from tichujax.games.tricks.deck import NO_CARD, SUITS
 from tichujax.games.tricks.notation import TrickDialogue
 from tichujax.games.tricks.picture import by_seat
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_BIDS
 from tichujax.games.wizard.state import Phase, WizardState
+from tichujax.support.errors import TichujaxError
 
 _SUITS = {word: n for n, suit in enumerate(SUITS) for word in (suit, suit[:-1], suit[0])}
 _BIDS = {str(tricks): tricks for tricks in range(NUM_BIDS)}

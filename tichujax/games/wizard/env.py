@@ -8,8 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute.kernel import kernel, stored
+from tichujax.compute.ops import rarely, select
 from tichujax.core import compiled
-from tichujax.errors import TichujaxError
+from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.tricks.env import TrickEnv
 from tichujax.games.wizard import actions, events, features, observation, rules
@@ -18,9 +20,7 @@ from tichujax.games.wizard.notation import WizardNotation
 from tichujax.games.wizard.resample import resample
 from tichujax.games.wizard.rule_agent import rule_action
 from tichujax.games.wizard.state import Deal, Phase, WizardState, deal, new_round
-from tichujax.kernel import kernel, stored
-from tichujax.ops import rarely, select
-from tichujax.structure import ActionStructure
+from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Wizard(TrickEnv[WizardState]):
     action_names = actions.NAMES
     num_actions = actions.NUM_ACTIONS
     reward_scale = 30.0
-    decimals = 1
     phases = tuple(phase.name.lower() for phase in Phase)
     event_names = events.EVENTS
 
@@ -52,7 +51,7 @@ class Wizard(TrickEnv[WizardState]):
         object.__setattr__(self, option, int(value))
 
     @property
-    def num_players(self) -> int:
+    def num_players(self) -> int:  # type: ignore[override]
         return self.players
 
     @property
@@ -65,7 +64,7 @@ class Wizard(TrickEnv[WizardState]):
         return range(self.round or 1, (self.round or 60 // self.players) + 1)
 
     @property
-    def max_steps(self) -> int:
+    def max_steps(self) -> int:  # type: ignore[override]
         return sum(1 + self.players * (1 + number) for number in self.rounds)
 
     @property
@@ -78,7 +77,6 @@ class Wizard(TrickEnv[WizardState]):
         first = deal(key, self.players, self.rounds[0])
         return new_round(first._replace(key=jnp.zeros_like(first.key)) if self.round else first)
 
-    @compiled
     def _observe(self, state: WizardState, seat: Array) -> Array:
         return observation.observe(state, seat)
 
@@ -88,9 +86,6 @@ class Wizard(TrickEnv[WizardState]):
 
     def resample(self, key: Array, state: WizardState, seat: ArrayLike) -> WizardState:
         return resample(key, state, self._checked_seat(seat))
-
-    def sides(self, state: WizardState) -> Array:
-        return jnp.array(range(self.players), jnp.int32)
 
     @compiled
     def rule_action(self, state: WizardState) -> Array:
@@ -125,8 +120,8 @@ class Wizard(TrickEnv[WizardState]):
     def _legal_actions(self, state: WizardState) -> Array:
         return rules.legal_actions(state)
 
-    def _apply(self, state: WizardState, action: Array, legal: Array) -> WizardState:
-        return _move(state, action, stored(legal), self._next_deal(state), env=self)
+    def _move(self, state: WizardState, action: Array, legal: Array) -> WizardState:
+        return _moved(state, action, stored(legal), self._next_deal(state), env=self)
 
     def _next_deal(self, state: WizardState) -> Deal | None:
         """It is needed, and so made, only at a round's last card."""
@@ -142,7 +137,7 @@ class Wizard(TrickEnv[WizardState]):
 
 
 @kernel
-def _move(
+def _moved(
     state: WizardState, action: Array, legal: Array, following: Deal | None, *, env: Wizard
 ) -> WizardState:
     moved = rules.apply(state, action)

@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.kernel import kernel
 from tichujax.games import bits
 from tichujax.games.tricks.deck import NO_CARD
 from tichujax.games.tricks.seats import from_seat, pick
@@ -10,7 +11,6 @@ from tichujax.games.tricks.state import own_hand
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.actions import BID
 from tichujax.games.wizard.state import Phase, WizardState
-from tichujax.kernel import kernel
 
 EVENTS = ("zero_bid", "exact_bid", "too_many_tricks", "too_few_tricks")
 

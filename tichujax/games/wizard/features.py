@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags, one_hot, spread
@@ -32,8 +34,6 @@ from tichujax.games.wizard.cards import (
     WIZARD,
 )
 from tichujax.games.wizard.state import NO_BID, Phase, WizardState
-from tichujax.kernel import kernel
-from tichujax.structure import ActionStructure
 
 _MOST_NEEDED = 4  # tricks that have a flag of their own
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.errors import TichujaxError
+from tichujax.core.notation import Deal, whole_numbers
 from tichujax.games.tricks.deck import NO_CARD, SUITS
 from tichujax.games.tricks.notation import TrickNotation
 from tichujax.games.wizard import state as states
@@ -14,8 +14,8 @@ from tichujax.games.wizard.actions import BID
 from tichujax.games.wizard.cards import DECK, NUM_CARDS
 from tichujax.games.wizard.dialogue import WizardDialogue
 from tichujax.games.wizard.state import Phase, WizardState
-from tichujax.notation import Deal, whole_numbers
-from tichujax.scene import counted
+from tichujax.pictures.scene import counted
+from tichujax.support.errors import TichujaxError
 
 # After the hands, a deal's words are the turned card plus one, and key[2].
 _TURNED, _KEY = -3, slice(-2, None)
@@ -61,9 +61,6 @@ class WizardNotation(TrickNotation[WizardState]):
 
     def standing(self, state: WizardState) -> Array:
         return state.standing
-
-    def rounds_done(self, state: WizardState) -> Array:
-        return state.rounds_done
 
     def objection(self, state: WizardState, action: int) -> str:
         if state.phase == Phase.TRUMP:

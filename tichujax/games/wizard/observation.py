@@ -3,12 +3,12 @@
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.kernel import kernel
 from tichujax.games.flags import one_hot
 from tichujax.games.tricks import views
 from tichujax.games.tricks.seats import from_seat
 from tichujax.games.wizard.cards import DECK, NUM_CARDS
 from tichujax.games.wizard.state import Phase, WizardState
-from tichujax.kernel import kernel
 
 
 def fields(players: int) -> views.Fields:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+from tichujax.core.state import scene_of
 from tichujax.games.tricks.deck import NO_CARD, NO_SUIT, SUITS
 from tichujax.games.tricks.picture import hand_of, is_due, middle_of, status_of
 from tichujax.games.wizard.cards import DECK, JESTER, WIZARD, suit_of
 from tichujax.games.wizard.state import NO_BID, Phase, WizardState
-from tichujax.scene import Scene, Seat, counted
+from tichujax.pictures.scene import Scene, Seat, counted
 
 _TASKS = {Phase.TRUMP: "name the trump suit", Phase.BID: "bid"}
 
 
+@scene_of.register(WizardState)
 def scene(state: WizardState, viewer: int | None, names: Sequence[str]) -> Scene:
     piles, badges = middle_of(state, names, DECK)
     trump = "No trump" if state.trump == NO_SUIT else f"Trump: {SUITS[int(state.trump)]}"

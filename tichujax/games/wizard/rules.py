@@ -3,6 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import select
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import pack_flags
@@ -13,8 +15,6 @@ from tichujax.games.wizard import cards
 from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_BIDS
 from tichujax.games.wizard.cards import DECK, JESTER, SPECIAL, SUIT_CARDS
 from tichujax.games.wizard.state import Deal, Phase, WizardState, new_round
-from tichujax.kernel import kernel
-from tichujax.ops import select
 
 
 @kernel

@@ -1,6 +1,5 @@
 """The state of a Wizard game, and how to start a round."""
 
-from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ from tichujax.games.tricks.deck import NO_SUIT
 from tichujax.games.tricks.state import TrickState, dealt
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import DECK, JESTER, WIZARD
-from tichujax.scene import Scene
 
 NO_BID = -1
 
@@ -39,11 +37,6 @@ class WizardState(TrickState):
     standing: Array  # int32[seats]: the totals over the finished rounds
     rounds_done: Array  # int8: in this episode
     key: Array  # uint32[2]: deals the later rounds
-
-    def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
-        from tichujax.games.wizard.picture import scene  # it needs this file
-
-        return scene(self, viewer, names)
 
 
 class Deal(NamedTuple):

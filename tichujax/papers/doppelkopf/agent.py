@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax import storage
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
 from tichujax.games.doppelkopf import DoppelkopfState
 from tichujax.games.doppelkopf.cards import NUM_CARDS
 from tichujax.papers.doppelkopf.features import ENV, NAMES, features
+from tichujax.support import storage
 
 _FORMAT, _VERSION = "doppelkopf-paper agent", 1
 

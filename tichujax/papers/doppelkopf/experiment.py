@@ -10,13 +10,13 @@ import numpy as np
 from tichujax.agents import Agent, load_agent
 from tichujax.arena import evaluate
 from tichujax.arena.report import markdown
-from tichujax.errors import TichujaxError
 from tichujax.papers.doppelkopf import agent as linear
 from tichujax.papers.doppelkopf.features import NAMES
 from tichujax.papers.doppelkopf.games import SIMPLE, recorded, self_play
 from tichujax.papers.doppelkopf.regression import Regression
 from tichujax.papers.experiment import MOST, Experiment, Results
 from tichujax.records import Tally
+from tichujax.support.errors import TichujaxError
 
 _AGENT = "linear.safetensors"
 _TITLES = ("points a round", "games won")

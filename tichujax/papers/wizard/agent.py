@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax import storage
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
 from tichujax.games.wizard import Wizard
@@ -17,6 +16,7 @@ from tichujax.papers.wizard.bidding import Bidder, new_bidder
 from tichujax.papers.wizard.estimators import ESTIMATORS
 from tichujax.papers.wizard.hands import bid_features
 from tichujax.papers.wizard.tricks import ONE_ROUND, TrickPlayer, new_evaluator
+from tichujax.support import storage
 
 _FORMAT, _VERSION = "wizard-paper agent", 1
 

@@ -8,10 +8,10 @@ import numpy as np
 import optax
 from jax import Array
 
-from tichujax.agents.networks import MLP
+from tichujax.agents.networks.default import MLP
+from tichujax.compute.ops import select
 from tichujax.games.wizard.actions import BID
 from tichujax.games.wizard.state import Phase, WizardState, deal, new_round
-from tichujax.ops import select
 from tichujax.papers.wizard import hands
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.tricks import ONE_ROUND, new_evaluator, position

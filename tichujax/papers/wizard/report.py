@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from tichujax import storage
 from tichujax.arena.report import markdown
-from tichujax.errors import printable
 from tichujax.papers.wizard.findings import ENTRANTS, Findings, Scores, mean
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
+from tichujax.support import storage
+from tichujax.support.errors import printable
 
 PICTURES = ("by_game.png", "by_round.png", "rule_rounds.png")
 

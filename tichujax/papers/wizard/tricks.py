@@ -9,7 +9,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import MLP
+from tichujax.agents.networks.default import MLP
+from tichujax.compute.ops import rarely
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.tricks.deck import NO_SUIT
@@ -18,7 +19,6 @@ from tichujax.games.tricks.state import own_hand, yet_to_play
 from tichujax.games.wizard import Wizard, cards, rules
 from tichujax.games.wizard.cards import CARDS, DECK, JESTER, NUM_CARDS, SUIT_CARDS, WIZARD
 from tichujax.games.wizard.state import WizardState
-from tichujax.ops import rarely
 from tichujax.papers.wizard import hands
 from tichujax.papers.wizard.hands import COPIES, PLAYERS
 

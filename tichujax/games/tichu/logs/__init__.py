@@ -8,6 +8,7 @@ class Tch:
     """The logs of Brettspielwelt."""
 
     suffix = ".tch"
+    family = "tichu"
     recognises = staticmethod(words.is_heading)
     read = staticmethod(tch_reading.read)
     write = staticmethod(tch_writing.write)

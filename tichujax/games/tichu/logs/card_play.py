@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from tichujax.errors import TichujaxError
+from tichujax.core import make
+from tichujax.core.notation import UNKNOWN, Damage, Lines, Script
 from tichujax.games.tichu.actions import IS_BOMB
-from tichujax.games.tichu.env import Tichu
 from tichujax.games.tichu.logs.steps import Steps
 from tichujax.games.tichu.logs.words import read_cards, write_cards
-from tichujax.games.tichu.notation import pack_deal, readings, shared_cards
+from tichujax.games.tichu.piles import pack_deal, readings, shared_cards
 from tichujax.games.tichu.state import NOBODY
-from tichujax.notation import UNKNOWN, Damage, Lines, Script
+from tichujax.support.errors import TichujaxError
 
 _SHAPE = (
     'expected {"confidence": number, "hands": [4 × [14 cards]], "plays": [[seat, leads, [cards]]]}'
@@ -21,6 +21,7 @@ _SHAPE = (
 
 class CardPlay:
     suffix = ".jsonl"
+    family = "tichu"
 
     def recognises(self, line: str) -> bool:
         return '"hands"' in line and '"plays"' in line
@@ -58,7 +59,7 @@ def _script(fields: Any, line: int) -> Script:
     if steps.over:
         _end_trick(steps)
     return Script(
-        Tichu(),
+        make("tichu"),
         pack_deal([*hands, 0, 0, 0, 0]),
         steps.finish()[0],
         terse=True,

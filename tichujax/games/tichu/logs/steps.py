@@ -5,13 +5,13 @@ Only the turn is followed here, since a log's meaning depends on it. The engine 
 
 from collections.abc import Sequence
 
-from tichujax.errors import TichujaxError
+from tichujax.core.notation import ASIDE, UNKNOWN, pack_move
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, MAHJONG, NATURAL
 from tichujax.games.tichu.logs.words import CARDS, write_cards
-from tichujax.games.tichu.notation import ranks_of, readings
+from tichujax.games.tichu.piles import ranks_of, readings
 from tichujax.games.tichu.state import NOBODY
-from tichujax.notation import ASIDE, UNKNOWN, pack_move
+from tichujax.support.errors import TichujaxError
 
 _IDS = {action: number for number, action in enumerate(ACTIONS)}
 _GIVE = {action.ranks: number for action, number in _IDS.items() if action.kind == Kind.GIVE}

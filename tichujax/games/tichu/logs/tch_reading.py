@@ -6,14 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from tichujax.errors import TichujaxError
+from tichujax.core import Env, make
+from tichujax.core.notation import Damage, Lines, Script, quote
 from tichujax.games.tichu.cards import NATURAL
-from tichujax.games.tichu.env import MATCH_POINTS, Tichu, TichuMatch, TichuSimple
 from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.logs.steps import Steps
 from tichujax.games.tichu.logs.words import CARDS, read_cards, write_cards
-from tichujax.games.tichu.notation import pack_deal
-from tichujax.notation import Damage, Lines, Script, quote
+from tichujax.games.tichu.piles import pack_deal
+from tichujax.games.tichu.scoring import MATCH_POINTS
+from tichujax.support.errors import TichujaxError
 
 MAX_LINE = 1000  # characters
 MAX_ROUND = 1000  # lines that are not blank
@@ -65,7 +66,7 @@ def read(lines: Lines) -> Iterator[Script | Damage]:
         parser = _Parser(text.lines)
         if not game or text.marker or game.is_decided() or game.has_left(parser.names()):
             game = _Game(_rules(text.marker), serial, text.fingerprint())
-        record = game.first if isinstance(game.env, TichuMatch) else serial
+        record = game.first if game.env.id == "tichu_match" else serial
         try:
             if text.fault:
                 parser.steps.line, reason = text.fault
@@ -137,17 +138,17 @@ def _unglue(line: str) -> list[str]:
     return [before, words.FIRST_EIGHT] if before else [words.FIRST_EIGHT]
 
 
-def _rules(marker: str) -> Tichu:
+def _rules(marker: str) -> Env:
     if not (match := _RULES.search(marker)):
-        return Tichu()
-    return TichuMatch(int(match[2])) if match[2] else TichuSimple()
+        return make("tichu")
+    return make("tichu_match", max_rounds=int(match[2])) if match[2] else make("tichu_simple")
 
 
 @dataclass(slots=True)
 class _Game:
     """Rounds at one table. The log does not mark where they end."""
 
-    env: Tichu
+    env: Env
     first: int  # the file's rounds before it
     group: int
     rounds: int = 0
@@ -161,7 +162,7 @@ class _Game:
             self.standing = self.standing[0] + int(score[1]), self.standing[1] + int(score[2])
 
     def is_decided(self) -> bool:
-        limit = 1 if isinstance(self.env, TichuSimple) else getattr(self.env, "max_rounds", 1000)
+        limit = 1 if self.env.id == "tichu_simple" else getattr(self.env, "max_rounds", 1000)
         won = max(self.standing) >= MATCH_POINTS and self.standing[0] != self.standing[1]
         return won or self.rounds >= limit
 
@@ -183,9 +184,9 @@ class _Parser:
     def names(self) -> Sequence[str]:
         return self.players if self.lines[0][1] == words.FIRST_EIGHT else ()
 
-    def parse(self, env: Tichu) -> Script:
+    def parse(self, env: Env) -> Script:
         steps = self.steps
-        steps.suit_bombs = env.full_bombs
+        steps.suit_bombs = env.id != "tichu_simple"
         self.heading("Gr.Tichukarten")
         first = [self.hand(seat, 8) for seat in range(4)]
         self.heading("Startkarten")

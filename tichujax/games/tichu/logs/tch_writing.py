@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tichujax.errors import TichujaxError, printable
+from tichujax.core.notation import UNKNOWN, Script
 from tichujax.games.tichu.actions import ACTIONS, PASS, Kind
 from tichujax.games.tichu.cards import DRAGON, NATURAL_RANKS, card_id, run_tops
-from tichujax.games.tichu.env import Tichu, TichuMatch
 from tichujax.games.tichu.logs import words
-from tichujax.games.tichu.notation import as_int
+from tichujax.games.tichu.piles import as_int
 from tichujax.games.tichu.state import Phase
-from tichujax.notation import UNKNOWN, Script
+from tichujax.support.errors import TichujaxError, printable
 
 _write_play = lru_cache(maxsize=2**12)(words.write_cards)
 _SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]
@@ -49,9 +48,9 @@ def _plain(name: str) -> str:
 
 
 def _marker(env: Any) -> list[str]:
-    if isinstance(env, TichuMatch):
+    if env.id == "tichu_match":
         return [f"{words.RULES} {env.id} max_rounds={env.max_rounds}"]
-    return [] if env.id == Tichu.id else [f"{words.RULES} {env.id}"]
+    return [] if env.id == "tichu" else [f"{words.RULES} {env.id}"]
 
 
 def _deal(seats: list[str], states: Any) -> list[str]:

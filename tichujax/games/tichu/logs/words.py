@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from tichujax.errors import TichujaxError
+from tichujax.core.notation import quote
 from tichujax.games.tichu.cards import NATURAL, SUIT_NAMES, card_id
-from tichujax.notation import quote
+from tichujax.support.errors import TichujaxError
 
 FIRST_EIGHT = "---------------Gr.Tichukarten------------------"
 FOURTEEN = "---------------Startkarten------------------"

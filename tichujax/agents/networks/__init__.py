@@ -1,0 +1,1 @@
+"""Networks: their contract, their distributions, the default one, the critic and examples."""

@@ -1,0 +1,105 @@
+"""Spreading work over the devices, each with its own share of the data."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax import Array
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from tichujax.support.errors import TichujaxError
+
+T = TypeVar("T")
+
+_AXIS = "devices"
+_MOST_CPU_DEVICES = 4  # each repeats the optimiser's work, and gets a smaller minibatch
+WHOLE = PartitionSpec()  # the same on every device
+SPLIT = PartitionSpec(_AXIS)  # along the first axis
+
+
+def use_a_device_for_each_core() -> None:
+    """XLA spreads one CPU device poorly over the cores. JAX_NUM_CPU_DEVICES overrides this."""
+    flags = os.getenv("XLA_FLAGS", "")
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in flags:
+        with contextlib.suppress(RuntimeError):  # JAX has started already
+            jax.config.update("jax_num_cpu_devices", min(_cores(), _MOST_CPU_DEVICES))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class Devices:
+    """As many devices as can share `items` evenly: of every process, or of this one `alone`."""
+
+    def __init__(self, items: int, name: str = "the batch", alone: bool = False) -> None:
+        processes = [jax.process_index()] if alone else range(jax.process_count())
+        self.processes = len(processes)
+        if items % self.processes:
+            raise TichujaxError(
+                f"{name} must be a multiple of the {self.processes} processes, not {items}"
+            )
+        counts = range(1, jax.local_device_count() + 1)
+        self.local = max(n for n in counts if items // self.processes % n == 0)
+        self.count = self.local * self.processes
+        by_process = [jax.local_devices(p)[: self.local] for p in processes]
+        self.mesh = Mesh(np.ravel(by_process), (_AXIS,))
+
+    def __str__(self) -> str:
+        first = self.mesh.devices[0]
+        kind = "CPU" if first.platform == "cpu" else first.device_kind
+        where = f" in {self.processes} processes" if self.processes > 1 else ""
+        return f"the {kind}" if self.count == 1 else f"{self.count} {kind} devices{where}"
+
+    def spread(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
+        """Run `function` on each device. `inputs` and `outputs` say what is WHOLE or SPLIT."""
+        return jax.shard_map(
+            function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
+        )
+
+    def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
+        """`spread`, compiled."""
+        if self.mesh.devices[0].platform == "cpu" and self.local >= _cores():
+            # Every core is busy, so splitting a loop among them only moves data between caches.
+            options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+        return jax.jit(
+            self.spread(function, inputs, outputs),
+            in_shardings=self._places(inputs),
+            out_shardings=self._places(outputs),
+            **options,
+        )
+
+    def compile(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
+        """`jit`, for arguments that may come from anywhere: they would be compiled for anew."""
+        compiled, places = self.jit(function, inputs, outputs), self._places(inputs)
+        return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
+
+    def _places(self, specs: Any) -> Any:
+        return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), specs)
+
+    def _put(self, place: NamedSharding, tree: T) -> T:
+        if self.processes == 1:
+            return jax.device_put(tree, place)
+
+        def put(x: Any) -> Array:
+            if isinstance(x, Array) and not x.is_fully_addressable:
+                return x
+            # Every process holds the same whole array, and gives its devices their parts.
+            return jax.make_array_from_callback(np.shape(x), place, np.asarray(x).__getitem__)
+
+        return jax.tree.map(put, tree)
+
+    # Inside such a function
+
+    def mean(self, tree: T) -> T:
+        return jax.lax.pmean(tree, _AXIS)
+
+    def sum(self, tree: T) -> T:
+        return jax.lax.psum(tree, _AXIS)
+
+    def own_key(self, key: Array) -> Array:
+        return jax.random.fold_in(key, jax.lax.axis_index(_AXIS))

@@ -1,0 +1,72 @@
+"""Choosing from a wide mask of legal actions without a wide softmax or sort.
+
+XLA vectorises a reduction across rows but not one along a row, so a mask is first folded
+into rows and reduced to a few columns.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import lookup
+
+_COLUMNS = 64  # XLA splits a reduction over more than 32 rows, and that is slow
+
+
+def sample(key: Array, mask: Array) -> Array:
+    """A uniformly random index where `mask` is set, from one random number."""
+    rows, rest = _fold(mask)
+    column, n = draw(key, _sum_rows(rows) + jnp.pad(rest, (0, _COLUMNS - len(rest))))
+    cells = lookup(rows.T, column) if len(rows) else jnp.zeros(1, bool)
+    return _COLUMNS * jnp.minimum(_locate_alone(n, cells)[0], len(rows)) + column
+
+
+def count(mask: Array) -> Array:
+    """How many entries are set."""
+    rows, rest = _fold(mask)
+    return _sum_rows(rows).sum(dtype=jnp.int32) + rest.sum(dtype=jnp.int32)
+
+
+def first(mask: Array, order: np.ndarray | None = None) -> Array:
+    """The set index that comes first in `order`, a permutation; by default, the lowest."""
+    order = np.arange(len(mask)) if order is None else order
+    merit = (len(mask) - 1 - np.argsort(order)).astype(np.min_scalar_type(len(mask)))
+    rows, rest = _fold(jnp.where(mask, merit, 0))
+    best = jnp.maximum(rows.max(0, initial=0), rest.max(initial=0)).max()
+    return lookup(order[::-1].astype(np.int32), best)
+
+
+def _fold(values: Array) -> tuple[Array, Array]:
+    """The whole rows, and the rest."""
+    whole = len(values) // _COLUMNS * _COLUMNS
+    return values[:whole].reshape(whole // _COLUMNS, _COLUMNS), values[whole:]
+
+
+def _sum_rows(rows: Array) -> Array:
+    return rows.sum(0, np.min_scalar_type(len(rows) + 1))
+
+
+def draw(key: Array, counts: Array) -> tuple[Array, Array]:
+    """A uniformly random item from bins of these sizes: its bin, and its number within it."""
+    return _draw(jax.random.uniform(key), counts)
+
+
+@kernel
+def _draw(uniform: Array, counts: Array) -> tuple[Array, Array]:
+    total = counts.sum(dtype=jnp.int32)
+    return locate(jnp.minimum((uniform * total).astype(jnp.int32), total - 1), counts)
+
+
+def locate(n: Array, counts: Array) -> tuple[Array, Array]:
+    """The bin that holds item `n`, and the item's number within that bin."""
+    index, end, start = jnp.int32(0), jnp.int32(0), jnp.int32(0)
+    for i in range(len(counts)):
+        end += counts[i]
+        index += end <= n
+        start = jnp.where(end <= n, end, start)
+    return index, n - start
+
+
+_locate_alone = kernel(locate)

@@ -1,0 +1,212 @@
+"""`check_env`: the contract of a game, tried on random play."""
+
+import contextlib
+import json
+import math
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tichujax.core.env import Env
+from tichujax.core.history import inner_game
+from tichujax.core.playouts import GAMES, Playouts, each, keys, play_out, rows
+from tichujax.core.registry import make
+from tichujax.core.state import State, is_typed_key
+from tichujax.support.errors import TichujaxError
+
+
+def check_env(env: Env | str, seed: int = 0) -> None:
+    """Play random games, and raise a `TichujaxError` that names the first rule that is broken."""
+    env = make(env)
+    try:
+        _check_constants(env)
+        first = _check_first_states(env, seed)
+        with _rule("step, observe and legal_action_mask work under jit and vmap"):
+            jax.eval_shape(partial(_play_one, env), rows(first, 0))
+        games = play_out(env, first, seed)
+        _check_views(env, games)
+        _check_endings(env, games)
+        _check_choices(env, games.positions, seed)
+        _check_names(env)
+        _check_notation(inner_game(env), seed)
+        if env.supplies("resample"):
+            _check_resample(env, games.positions, seed)
+    except _Broken as broken:
+        message = f"{env.full_id} breaks the rule that {broken}"
+        raise TichujaxError(message) from broken.__cause__
+
+
+class _Broken(Exception):
+    pass
+
+
+def _require(holds: Any, rule: str) -> None:
+    if not np.all(holds):
+        raise _Broken(rule)
+
+
+@contextlib.contextmanager
+def _rule(rule: str) -> Iterator[None]:
+    """An error in the game's own code breaks this rule."""
+    try:
+        yield
+    except _Broken:
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise _Broken(f"{rule} ({type(error).__name__}: {cause})") from error
+
+
+def _same(first: Any, second: Any) -> bool:
+    return jax.tree.all(jax.tree.map(partial(np.array_equal, equal_nan=True), first, second))
+
+
+def _play_one(env: Env, state: State) -> Any:
+    return env.step(state, 0), env.observe(state), env.legal_action_mask(state)
+
+
+def _check_constants(env: Env) -> None:
+    for name in ("num_players", "num_actions", "max_steps", "version"):
+        value = getattr(env, name)
+        _require(
+            isinstance(value, Integral) and int(value) > 0, f"{name} is a whole number from 1 up"
+        )
+    _require(0 < env.reward_scale < math.inf, "reward_scale is above 0")
+    seatings = np.asarray(env.seatings)
+    each_once = seatings.shape[1:] == (env.num_players,) and (seatings.sum(0) == 1).all()
+    _require(each_once and seatings.dtype == bool, "the seatings hold every seat once")
+
+
+def _check_first_states(env: Env, seed: int) -> State:
+    with _rule("reset works under jit and vmap"):
+        first = each(env.reset)(keys(seed))
+    _require(isinstance(first, State), "reset gives a tichujax.State")
+    plain = not any(map(is_typed_key, jax.tree.leaves(first)))
+    _require(plain, "a random key is a field of the state itself, or is kept as its key_data")
+    for name, dtype, shape in (
+        ("current_player", "int32", ()),
+        ("rewards", "float32", (env.num_players,)),
+        ("terminated", "bool", ()),
+        ("illegal", "bool", ()),
+    ):
+        field = getattr(first, name)
+        found = f"{field.dtype}{list(field.shape[1:])}"
+        _require(found == (kind := f"{dtype}{list(shape)}"), f"{name} is {kind}, not {found}")
+    fresh = ~first.terminated & ~first.illegal & ~first.rewards.any(1)
+    _require(fresh, "a new game is not over, and has paid nothing")
+    return first
+
+
+def _check_views(env: Env, games: Playouts) -> None:
+    states = games.positions
+    seated = (states.current_player >= 0) & (states.current_player < env.num_players)
+    _require(seated, "current_player is a seat")
+    for batch, when in ((states, "in play"), (games.last, "in a finished game")):
+        mask = each(env.legal_action_mask)(batch)
+        fits = mask.dtype == bool and mask.shape[1:] == (env.num_actions,)
+        _require(fits, f"the mask is bool[{env.num_actions}]")
+        _require(mask.any(1), f"the mask is never empty, but it is {when}")
+
+    def views(state: State) -> Any:
+        own = env.observe(state, state.current_player)
+        return env.observe(state), own, env.policy_view(state), env.critic_view(state)
+
+    with _rule("the views work under jit and vmap"):
+        seen, own, *for_networks = each(views)(states)
+    _require(_same(seen, own), "observe without a seat gives the current player's view")
+    _require([np.isfinite(x).all() for x in (seen, *for_networks)], "the views are finite")
+    _require([x.ndim == 2 for x in for_networks], "policy_view and critic_view are vectors")
+    size = sum(map(math.prod, env.observation_fields.values()))
+    _require(size == seen[0].size, "the observation_fields make up the observation")
+
+
+def _check_endings(env: Env, games: Playouts) -> None:
+    last, states = games.last, games.positions
+    _require(~last.illegal, "an action that the mask allows is legal")
+    in_time = last.terminated & (games.lengths <= env.max_steps)
+    _require(in_time, f"a game ends within max_steps, which is {env.max_steps}")
+    _require(np.isfinite(games.returns), "the rewards are finite")
+    _require(games.returns > -env.illegal_penalty, "illegal_penalty is worse than any result")
+
+    step, mask = each(env.step), each(env.legal_action_mask)(states)
+    unchanged = last.replace(rewards=0 * last.rewards)
+    after = step(last, np.zeros(GAMES, np.int32))
+    _require(_same(after.rewards, unchanged.rewards), "a finished game pays nothing more")
+    _require(_same(after, step(after, np.zeros(GAMES, np.int32))), "a finished game stays as it is")
+    _require(after.terminated & ~after.illegal, "a finished game stays as it is")
+    masked = np.where(mask.all(1), -1, mask.argmin(1))
+    for actions in (masked, mask.argmax(1) - env.num_actions, mask.argmax(1) + env.num_actions):
+        after = step(states, actions.astype(np.int32))
+        paid = after.rewards[np.arange(GAMES), states.current_player] < 0
+        _require(
+            after.terminated & after.illegal & paid, "an illegal action ends the game, at a cost"
+        )
+
+
+def _check_choices(env: Env, states: State, seed: int) -> None:
+    def choices(key: Any, state: State) -> Any:
+        chosen = {"random_action": env.random_action(key, state)}
+        if env.supplies("rule_action"):
+            chosen["rule_action"] = env.rule_action(state)
+        return chosen, env.forced_action(state), env.legal_moves(state)
+
+    with _rule("rule_action, forced_action and legal_moves work under jit and vmap"):
+        chosen, forced, moves = each(choices)(keys(seed), states)
+    mask, actions = each(env.legal_action_mask)(states), env.action_structure.action_at
+    for name, action in chosen.items():
+        _require(
+            (mask & (action[:, None] == np.arange(env.num_actions))).any(1), f"{name} is legal"
+        )
+    only = np.where(mask.sum(1) == 1, mask.argmax(1), -1)
+    _require((forced == -1) | (forced == only), "forced_action is the only legal action, or -1")
+    _require(moves == (mask[:, actions] & (actions >= 0)).any(-1), "legal_moves follows the mask")
+
+
+def _check_names(env: Env) -> None:
+    with _rule("parse_action reads back what action_name writes"):
+        for action in range(env.num_actions):
+            name = env.action_name(action)
+            fit = re.fullmatch(r"[^][?]{1,150}", name) and name == name.strip() != "illegal"
+            _require(fit, f"an action's name is short, without [, ] or ?, unlike {name!r}")
+            _require(env.parse_action(name) == action, f"{name!r} names one action")
+
+
+def _check_notation(env: Env, seed: int) -> None:
+    with _rule("the notation reads back the deals that it writes"):
+        notation, first = env.notation, each(env.reset)(keys(seed))
+        written = map(notation.write_deal, each(notation.deal_of)(first).tolist())
+        deals = np.array(
+            [notation.read_deal(json.loads(json.dumps(x))) for x in written], np.uint32
+        )
+        start = partial(
+            notation.start, number=jnp.int32(0), standing=jnp.zeros(notation.score_size, jnp.int32)
+        )
+        _require(_same(each(start)(deals), first), "a recorded deal starts the same game again")
+
+
+def _check_resample(env: Env, states: State, seed: int) -> None:
+    def known(state: State, seat: Any) -> Any:
+        to_move = env.legal_action_mask(state), env.policy_view(state), env.move_view(state)
+        mine = seat == state.current_player
+        return env.observe(state, seat), jax.tree.map(lambda x: jnp.where(mine, x, 0), to_move)
+
+    resample: Callable[..., State] = each(env.resample)
+    look = each(known)
+    for turn in range(env.num_players):
+        seats = ((states.current_player + turn) % env.num_players).astype(np.int32)
+        with _rule("resample works under jit and vmap"):
+            twins = resample(keys(seed), states, seats)
+        types = [[(x.shape, x.dtype) for x in jax.tree.leaves(s)] for s in (twins, states)]
+        _require(types[0] == types[1], "resample keeps the shapes and dtypes of the state")
+        alike = _same(look(twins, seats), look(states, seats))
+        _require(alike, "a seat's observation, mask and policy_view are the same after resample")
+        again = (resample(keys(seed + 1), s, seats) for s in (twins, states))
+        _require(_same(*again), "resample depends only on the key and on what the seat knows")
+    last = play_out(env, twins, seed).last
+    _require(last.terminated & ~last.illegal, "a resampled game plays on to its end")

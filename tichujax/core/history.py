@@ -1,0 +1,259 @@
+"""Any game with the latest moves, as each seat has seen them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.compute.ops import select
+from tichujax.core.env import Env
+from tichujax.core.knowledge import HIDDEN
+from tichujax.core.rules import compiled
+from tichujax.core.state import State
+from tichujax.pictures.scene import Scene
+from tichujax.support.errors import TichujaxError
+
+LONGEST = 4096
+
+_EMPTY = -1
+_OPEN, _FACE_DOWN, _UNNOTICED = 0, 1, 2  # what the other seats saw of a move
+
+
+class Log(NamedTuple):
+    """Each is [seats, length]: a row holds what one seat has seen, newest last."""
+
+    actors: Array  # int8: a seat, or _EMPTY
+    actions: Array  # or HIDDEN
+    secrecy: Array  # int8: _OPEN, _FACE_DOWN or _UNNOTICED, as far as the row's seat can tell
+
+
+class HistoryState(State):
+    """The game's own state is `inner`. Its fields can be read here too."""
+
+    inner: Any
+    log: Log
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "inner":
+            raise AttributeError(name)
+        return getattr(self.inner, name)
+
+    def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
+        return self.inner.scene(viewer, names)
+
+    @property
+    def has_picture(self) -> bool:
+        return self.inner.has_picture
+
+
+def _constant(name: str) -> Any:
+    return property(attrgetter(f"inner.{name}"))
+
+
+def _method(name: str) -> Any:
+    def of_inner(self: "WithHistory", *args: Any, **kwargs: Any) -> Any:
+        named = {key: inner_state(value) for key, value in kwargs.items()}
+        return getattr(self.inner, name)(*map(inner_state, args), **named)
+
+    return of_inner
+
+
+@dataclass(frozen=True)
+class WithHistory(Env[HistoryState]):
+    """The game `inner`, whose states also hold the last `length` moves that each seat saw."""
+
+    inner: Env
+    length: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.inner, Env):
+            raise TichujaxError(f"WithHistory takes a game from tichujax.make, not {self.inner!r}")
+        whole = isinstance(self.length, Integral) and not isinstance(self.length, bool)
+        if not whole or not 1 <= self.length <= LONGEST:
+            raise TichujaxError(f"a history has 1 to {LONGEST:,} moves, not {self.length!r}")
+        object.__setattr__(self, "inner", inner_game(self.inner))
+        object.__setattr__(self, "length", int(self.length))
+
+    def history(self, state: HistoryState, seat: ArrayLike | None = None) -> Array:
+        """int32[length, 2]: who moved, counted from `seat`, and the action; newest last.
+
+        An action that `seat` did not see is -1, and so is all of an empty row.
+        """
+        return self._history(state, None if seat is None else self._checked_seat(seat))
+
+    @compiled
+    def _history(self, state: HistoryState, seat: Array | None) -> Array:
+        self._check(state)
+        seat = state.current_player if seat is None else seat
+        actors, actions = (x[seat].astype(jnp.int32) for x in state.log[:2])
+        relative = jnp.where(actors == _EMPTY, _EMPTY, (actors - seat) % self.num_players)
+        return jnp.stack([relative, actions], -1).astype(jnp.int32)
+
+    @compiled
+    def reset(self, key: Array) -> HistoryState:
+        return self.begin(self.inner.reset(key))
+
+    def begin(self, inner: State) -> HistoryState:
+        """A state of the inner game, with an empty history."""
+        shape, narrow = (self.num_players, self.length), self.num_actions < 2**15
+        actions = jnp.full(shape, HIDDEN, jnp.int16 if narrow else jnp.int32)
+        actors, secrecy = (jnp.full(shape, value, jnp.int8) for value in (_EMPTY, _OPEN))
+        return _around(inner, Log(actors, actions, secrecy))
+
+    @compiled
+    def _stepped(self, state: HistoryState, action: ArrayLike) -> HistoryState:
+        return self.follow(state, action, self.inner.step(inner_state(state), action))
+
+    @compiled
+    def follow(self, state: HistoryState, action: ArrayLike, after: State) -> HistoryState:
+        """`step`, where the inner game has been taken to `after` by other means."""
+        self._check(state)
+        before, seats = state.inner, jnp.arange(self.num_players, dtype=jnp.int32)
+        action = jnp.clip(jnp.asarray(action).astype(jnp.int32), 0, self.num_actions - 1)
+        seen = jax.vmap(lambda seat: self.inner.seen_action(before, action, seat))(seats)
+        seen = jnp.where(seats == before.current_player, action, seen)
+        aside, hidden = self.inner.is_aside(before), seen == HIDDEN
+        secrecy = jnp.where(hidden.any(), jnp.where(aside, _UNNOTICED, _FACE_DOWN), _OPEN)
+        entries = Log(before.current_player, seen, secrecy)
+
+        def pushed(rows: Array, entry: Array) -> Array:
+            column = jnp.broadcast_to(entry, seats.shape).astype(rows.dtype)
+            return jnp.concatenate([rows[:, 1:], column[:, None]], 1)
+
+        noticed = ~before.terminated & ~after.illegal & ~(aside & hidden)
+        return _around(after, select(noticed, jax.tree.map(pushed, state.log, entries), state.log))
+
+    def resample(self, key: Array, state: HistoryState, seat: ArrayLike) -> HistoryState:
+        """The other seats' histories are made anew, from this seat's and the imagined cards."""
+        return self._resample(key, state, self._checked_seat(seat))
+
+    @compiled
+    def _resample(self, key: Array, state: HistoryState, seat: Array) -> HistoryState:
+        self._check(state)
+        imagined = self.inner.resample(key, state.inner, seat)
+        known = jax.tree.map(lambda rows: rows[seat], state.log)
+        seats = jnp.arange(self.num_players, dtype=jnp.int32)
+        others = jax.vmap(lambda other: self._as_seen_by(other, known, imagined))(seats)
+        return _around(imagined, select(seats != seat, others, state.log))
+
+    def _as_seen_by(self, seat: Array, known: Log, imagined: State) -> Log:
+        """The row of `seat`, as far as it follows from another's row and the imagined state."""
+        own = known.actors == seat
+        blank = own & (known.actions == HIDDEN)
+        private = jnp.asarray(self.inner.private_actions(imagined, seat))
+        place = (private != HIDDEN).sum() - jnp.cumsum(blank[::-1])[::-1]  # the newest is the last
+        redrawn = jnp.where(place >= 0, private[jnp.maximum(place, 0)], HIDDEN)
+        actions = jnp.where(own | (known.secrecy == _OPEN), known.actions, HIDDEN)
+        row = known._replace(actions=jnp.where(blank, redrawn.astype(actions.dtype), actions))
+
+        noticed = own | (known.secrecy != _UNNOTICED)
+        order = jnp.argsort(noticed, stable=True)
+        empty = jax.tree.map(lambda rows: rows[0], self.begin(imagined).log)
+        return jax.tree.map(lambda x, gap: jnp.where(noticed, x, gap)[order], row, empty)
+
+    def _check(self, state: State) -> None:
+        if not isinstance(state, HistoryState) or state.log.actors.shape[-1] != self.length:
+            raise TichujaxError(
+                f"this needs the last {self.length} moves: "
+                f"play on tichujax.WithHistory(env, {self.length})"
+            )
+
+    # All else is the inner game's.
+
+    id = _constant("id")
+    version = _constant("version")
+    full_id = _constant("full_id")
+    family = _constant("family")
+    num_players = _constant("num_players")
+    num_actions = _constant("num_actions")
+    max_steps = _constant("max_steps")
+    reward_scale = _constant("reward_scale")
+    illegal_penalty = _constant("illegal_penalty")
+    action_names = _constant("action_names")
+    notation = _constant("notation")
+    observation_fields = _constant("observation_fields")
+    action_structure = _constant("action_structure")
+    phases = _constant("phases")
+    event_names = _constant("event_names")
+    human_rates = _constant("human_rates")
+    peer = _constant("peer")
+    decimals = _constant("decimals")
+    seatings = _constant("seatings")
+
+    supplies = _method("supplies")
+    observe = _method("observe")
+    legal_action_mask = _method("legal_action_mask")
+    sides = _method("sides")
+    random_action = _method("random_action")
+    rule_action = _method("rule_action")
+    action_name = _method("action_name")
+    parse_action = _method("parse_action")
+    seen_action = _method("seen_action")
+    is_aside = _method("is_aside")
+    private_actions = _method("private_actions")
+    policy_view = _method("policy_view")
+    critic_view = _method("critic_view")
+    move_view = _method("move_view")
+    legal_moves = _method("legal_moves")
+    forced_action = _method("forced_action")
+    wager_outcome = _method("wager_outcome")
+    rounds_played = _method("rounds_played")
+    phase_of = _method("phase_of")
+    events = _method("events")
+
+
+def _around(inner: State, log: Log) -> HistoryState:
+    common = inner.current_player, inner.rewards, inner.terminated, inner.illegal
+    return HistoryState(*common, inner, log)
+
+
+def history_of(env: Any) -> int:
+    """How many moves a game keeps; 0 for one without a history."""
+    return env.length if isinstance(env, WithHistory) else 0
+
+
+def with_history(env: Env, length: int) -> Env:
+    """The game with a history of just this length, or with none for 0."""
+    return WithHistory(env, length) if length else inner_game(env)
+
+
+def inner_game(env: Env) -> Env:
+    return env.inner if isinstance(env, WithHistory) else env
+
+
+def inner_state(state: Any) -> Any:
+    return state.inner if isinstance(state, HistoryState) else state
+
+
+def state_for(env: Env, state: Any) -> Any:
+    """The state as `env` takes it: without a history, or with a longer one cut to its length."""
+    if not isinstance(env, WithHistory):
+        return inner_state(state)
+    if isinstance(state, HistoryState):
+        state = state.replace(log=jax.tree.map(lambda x: x[..., -env.length :], state.log))
+    env._check(state)
+    return state
+
+
+def retraced(env: WithHistory, states: Any, actions: np.ndarray) -> HistoryState:
+    """Histories for games that are known: states [steps + 1, games] and actions [steps, games].
+
+    They start empty. All arrays are NumPy's.
+    """
+
+    def at(time: int) -> State:
+        return jax.tree.map(lambda x: x[time], states)
+
+    state = jax.vmap(env.begin)(at(0))
+    logs = [state.log]
+    for time, action in enumerate(actions.astype(np.int32)):
+        state = jax.vmap(env.follow)(state, action, at(time + 1))
+        logs.append(state.log)
+    return _around(states, jax.tree.map(lambda *rows: np.stack(rows), *logs))

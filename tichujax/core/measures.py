@@ -1,0 +1,41 @@
+"""What the arena asks of a game, to measure and describe play."""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.core.rules import Rules
+from tichujax.core.state import S
+
+
+class Measures(Rules[S]):
+    phases: ClassVar[tuple[str, ...]] = ("play",)
+    event_names: ClassVar[tuple[str, ...]] = ()
+    human_rates: ClassVar[Mapping[str, float]] = {}  # of events, for one player in one round
+    peer: ClassVar[str | None] = None  # the nearest OpenSpiel game, to compare speed with
+
+    @property
+    def decimals(self) -> int:
+        """That a mean score is worth printing with."""
+        return max(2 - math.floor(math.log10(self.reward_scale)), 0)
+
+    @property
+    def seatings(self) -> np.ndarray:
+        """bool[n, num_players]: an agent's seats in each playing of a duplicate deal."""
+        return np.eye(self.num_players, dtype=bool)
+
+    def rounds_played(self, state: S) -> Array:
+        """How many rounds of the episode are finished."""
+        return state.terminated.astype(jnp.int32)
+
+    def phase_of(self, state: S) -> Array:
+        """The kind of decision that is due, as an index into `phases`."""
+        return jnp.zeros_like(state.current_player)
+
+    def events(self, before: S, action: Array, after: S) -> Array:
+        """bool[event_names]: what the seat that moved has just done, to describe its play."""
+        return jnp.zeros(0, bool)

@@ -1,0 +1,178 @@
+"""What a game supplies so that its play can be written down, read back and replayed."""
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.core.dialogue import Dialogue
+from tichujax.core.log_formats import log_formats
+from tichujax.core.state import S
+from tichujax.support.errors import TichujaxError
+
+Deal: TypeAlias = Sequence[int]  # 32-bit words, laid out as the game likes
+Lines: TypeAlias = Iterable[tuple[int, str]]  # numbered from 1
+
+# `cards` has a bit for each exact card, where the action leaves them open.
+MOVE = np.dtype([("seat", "u1"), ("flags", "u1"), ("action", "<u2"), ("cards", "<u8")])
+pack_move = struct.Struct("<BBHQ").pack
+UNKNOWN = 1  # flag: the source does not hold this decision, and the move only stands in for it
+ASIDE = 2  # flag: the move answers a question out of turn
+FORFEIT = 0xFFFF  # the action that stands for any illegal one
+SCORES = range(-100_000, 100_001)
+
+
+@dataclass(slots=True)
+class Script:
+    """A round as a file tells it, which the engine has yet to confirm."""
+
+    env: Any  # an Env
+    deal: Deal
+    moves: bytes  # MOVE[n]
+    score: Sequence[float] | None = None  # None: unknown
+    terse: bool = False  # declined questions out of turn are left out
+    calls_known: bool = True
+    complete: bool = True  # it claims to reach the round's end
+    flaw: str = ""  # why the moves stop short; the engine may find an earlier cause in them
+
+    number: int = 0  # of the game's earlier rounds
+    standing: Sequence[int] = ()  # the sum of their scores
+    ends_game: bool | None = None  # None: the file does not say
+
+    line: int = 0  # where the round starts
+    move_lines: Sequence[int] = ()  # where each move is, and last the score; if not on `line`
+    record: int = 0  # equal for the rounds of one episode, within a file
+    group: int | None = None  # equal for neighbouring episodes that belong together
+    players: Sequence[str] = ()
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Damage(NamedTuple):
+    """A round that cannot be used, and why."""
+
+    line: int
+    reason: str
+    record: int = -1
+
+
+class LogFormat(Protocol):
+    """A kind of file that other programs write."""
+
+    suffix: str
+    family: str  # of the games that it holds
+
+    def recognises(self, line: str) -> bool:
+        """Whether this line shows that a file is of this kind."""
+
+    def read(self, lines: Lines) -> Iterator[Script | Damage]:
+        """One item for each round."""
+
+
+class WritableLogFormat(LogFormat, Protocol):
+    def write(self, script: Script, moves: np.ndarray, states: Any) -> str:
+        """A confirmed round as text, from its MOVE[n] and the n + 1 states around them."""
+
+
+@dataclass(frozen=True)
+class Notation(ABC, Generic[S]):
+    """A game's deals, cards and scores. Methods that take one state are traced by JAX."""
+
+    env: Any
+
+    deal_size: ClassVar[int]  # either may be a property, where it depends on the game's options
+    score_size: ClassVar[int]
+    calls: ClassVar[tuple[int, ...]] = ()  # actions that are offered beside a seat's move
+    decline: ClassVar[int] = 0  # the action that says no to a question out of turn; -1 if none
+
+    @abstractmethod
+    def deal_of(self, state: S) -> Array:
+        """uint32[deal_size]: all that chance has put into a round, from its first state."""
+
+    @abstractmethod
+    def start(self, deal: Array, number: Array, standing: Array) -> S:
+        """The first state of a round that follows `number` others."""
+
+    @abstractmethod
+    def write_deal(self, deal: Deal) -> dict[str, Any]:
+        """The deal as JSON that a person can read."""
+
+    @abstractmethod
+    def read_deal(self, fields: Mapping[str, Any]) -> Deal:
+        """The reverse of `write_deal`. Raises a `TichujaxError` for what is no deal."""
+
+    @abstractmethod
+    def standing(self, state: S) -> Array:
+        """int32[score_size]: the points so far. A round's score is what it adds to them."""
+
+    def check_deal(self, deal: Deal, number: int) -> None:
+        """Raise a `TichujaxError` if the deal cannot follow `number` other rounds."""
+
+    def score(self, gain: Sequence[int], returns: Sequence[float]) -> tuple[Any, ...]:
+        """A round's score, from what it added to the standing and from its rewards by seat."""
+        return tuple(gain)
+
+    def read_score(self, score: Any) -> list[int]:
+        """What a written score adds to the standing. Raises a `TichujaxError` for no score."""
+        return whole_numbers("the score", score, self.score_size, SCORES)
+
+    def rounds_done(self, state: S) -> Array:
+        return self.env.rounds_played(state)
+
+    def is_aside(self, state: S) -> Array:
+        """Whether the current player is asked out of turn. Logs leave out the answer no."""
+        return self.env.is_aside(state)
+
+    def explain(self, state: S, action: int, cards: int) -> str:
+        """Why the current player's move is illegal. The state's arrays are NumPy's."""
+        return f"seat {state.current_player} may not play {self.env.action_name(action)!r} here"
+
+    def dialogue(self, names: Sequence[str]) -> Dialogue[S]:
+        """How the game talks with a person, and tells of moves, at a table with these names."""
+        return Dialogue(self.env, names)
+
+    # For games whose actions leave the exact cards open
+
+    def cards_of(self, state: S, action: Array) -> Array:
+        """uint32[2]: the cards that `env.step` takes."""
+        return jnp.zeros(2, jnp.uint32)
+
+    def step(self, state: S, action: Array, cards: Array) -> S:
+        return self.env.step(state, action)
+
+    def write_cards(self, cards: int) -> str:
+        return ""
+
+    def read_cards(self, text: str) -> int:
+        raise TichujaxError(f"the moves of {self.env.id} take no list of cards")
+
+    # Other programs' files
+
+    @property
+    def logs(self) -> tuple[LogFormat, ...]:
+        return log_formats(self.env.family)
+
+    @property
+    def writable_logs(self) -> tuple[WritableLogFormat, ...]:
+        return tuple(kind for kind in self.logs if hasattr(kind, "write"))  # type: ignore[misc]
+
+
+def quote(text: object) -> str:
+    """A file's text, short enough for a message."""
+    shown = repr(text)
+    return shown if len(shown) <= 60 else f"{shown[:56]}..."
+
+
+def whole_numbers(name: str, values: Any, size: int, allowed: range) -> list[int]:
+    """`values`, if they are a list of `size` numbers that are all `allowed`."""
+    listed = isinstance(values, list | tuple) and len(values) == size
+    if not listed or not all(type(value) is int and value in allowed for value in values):
+        raise TichujaxError(
+            f"{name} must be {size} whole numbers from {allowed[0]:,} to {allowed[-1]:,}, "
+            f"not {quote(values)}"
+        )
+    return list(values)

@@ -1,0 +1,81 @@
+"""Games by name."""
+
+import dataclasses
+from typing import Any
+
+from tichujax.core.env import Env, GivenId, defaults_of, options_of
+from tichujax.support.errors import TichujaxError
+from tichujax.support.options import read_options
+from tichujax.support.registry import Registry
+
+
+def _admit(name: str, game: Any) -> None:
+    if not (isinstance(game, type) and issubclass(game, Env)):
+        raise TichujaxError(f"the game {name} must be a subclass of tichujax.Env, not {game!r}")
+    if "id" not in vars(game):
+        game.id = GivenId(game, name)  # type: ignore[assignment]
+    GAMES.entries.setdefault(game.id, game)  # files name a game by its id
+
+
+GAMES = Registry(
+    "game",
+    "tichujax.games",
+    {
+        "tichu": "tichujax.games.tichu:Tichu",
+        "tichu_simple": "tichujax.games.tichu:TichuSimple",
+        "tichu_match": "tichujax.games.tichu:TichuMatch",
+        "wizard": "tichujax.games.wizard:Wizard",
+        "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
+        "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",
+    },
+    _admit,
+)
+
+
+def register(env_id: str, game: type[Env] | str) -> None:
+    """Make a game known by this id: its class, or "module:Class" to import when it is needed."""
+    GAMES.add(env_id, game)
+
+
+def available_envs() -> tuple[str, ...]:
+    """The ids that `make` accepts."""
+    return GAMES.names()
+
+
+def make(env_id: str | Env, **options: Any) -> Env:
+    """The game with this id. Its options are keywords, or follow as in "wizard:players=5".
+
+    An `Env` stands for itself.
+    """
+    if isinstance(env_id, Env):
+        if not options:
+            return _usable(env_id)
+        game, name, written, earlier = type(env_id), env_id.id, "", options_of(env_id)
+    elif isinstance(env_id, type):
+        raise TichujaxError(f"a game is an id or an instance, such as {env_id.__name__}()")
+    else:
+        name, _, written = str(env_id).partition(":")
+        game, earlier = GAMES.get(name), {}
+    defaults = defaults_of(game)
+    options = earlier | read_options(name, written, defaults, options)
+    for field in dataclasses.fields(game) if defaults else ():  # type: ignore[arg-type]
+        needed = field.init and field.default is field.default_factory  # both are MISSING
+        if needed and field.name not in options:
+            raise TichujaxError(f"{name} needs the option {field.name}")
+    if lacking := sorted(game.__abstractmethods__):
+        raise TichujaxError(f"{game.__name__} must define {' and '.join(lacking)}")
+    return _usable(game(**options))
+
+
+def _usable(env: Env) -> Env:
+    name = type(env).__name__
+    for constant in ("num_players", "num_actions", "max_steps"):
+        if not hasattr(env, constant):
+            raise TichujaxError(f"{name} must define {constant}")
+    try:
+        hash(env)
+    except TypeError:
+        raise TichujaxError(
+            f"{name} must be hashable: a @dataclass(frozen=True) of numbers, booleans and words"
+        ) from None
+    return env

@@ -1,0 +1,157 @@
+"""What a game must supply, and the rules for illegal moves and finished games around it."""
+
+import functools
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic, cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.compute import masks
+from tichujax.compute.compiling import F, jit_method
+from tichujax.compute.ops import select
+from tichujax.core import arguments
+from tichujax.core.state import S
+from tichujax.support.errors import TichujaxError
+
+
+def compiled(method: F) -> F:
+    """Jit a game's method. Its `key` and its `state` must each be a single one."""
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        given = signature.bind(*args, **kwargs).arguments
+        for name, check in (("key", arguments.check_key), ("state", arguments.check_state)):
+            if name in given:
+                check(given[name])
+        return method(*args, **kwargs)
+
+    return cast(F, jit_method(checked))
+
+
+def shortcut(*sources: str) -> Callable[[F], F]:
+    """Mark a method as a quicker way to what its base class works out from the `sources`.
+
+    In a subclass that overrides one of those, the base class's method stands in again.
+    """
+    return functools.partial(_Shortcut, sources=sources)  # type: ignore[return-value]
+
+
+class _Shortcut:
+    def __init__(self, method: Any, sources: tuple[str, ...]) -> None:
+        self.method, self.sources = method, sources
+
+    def __set_name__(self, owner: Any, name: str) -> None:
+        self.owner, self.name = owner, name
+
+    def __get__(self, game: Any, kind: type) -> Any:
+        if game is None:
+            return self.method
+        if all(getattr(kind, name) is getattr(self.owner, name) for name in self.sources):
+            return self.method.__get__(game, kind)
+        return getattr(super(self.owner, game), self.name)
+
+
+class Rules(ABC, Generic[S]):
+    """Three constants and four methods make a game."""
+
+    num_players: int
+    num_actions: int
+    max_steps: int  # no episode is longer
+
+    @abstractmethod
+    def reset(self, key: Array) -> S:
+        """Deal a new game."""
+
+    def _step(self, state: S, action: Array) -> S:
+        """The state after a legal action in a game that is not over. Its rewards come in as 0."""
+        raise TichujaxError(f"{type(self).__name__} must define _step(state, action)")
+
+    def _observe(self, state: S, seat: Array) -> Array:
+        """What `seat` knows."""
+        raise TichujaxError(f"{type(self).__name__} must define _observe(state, seat)")
+
+    @abstractmethod
+    def legal_action_mask(self, state: S) -> Array:
+        """bool[num_actions] for the current player; never empty."""
+
+    # What a game may add
+
+    reward_scale: float = 1.0  # the size of a typical return; learners divide by it
+
+    @property
+    def illegal_penalty(self) -> float:
+        """More than a side can lose in a whole episode of legal play."""
+        return 1000.0 * self.reward_scale
+
+    def sides(self, state: S) -> Array:
+        """int[num_players]: seats with the same number win and lose together."""
+        return jnp.array(range(self.num_players), jnp.int32)
+
+    # What follows from them
+
+    def step(self, state: S, action: ArrayLike) -> S:
+        """Make the current player's move. An illegal one ends the episode, at a penalty."""
+        return self._stepped(state, arguments.narrowed(action))
+
+    def observe(self, state: S, seat: ArrayLike | None = None) -> Array:
+        """What `seat` knows; by default, the current player."""
+        return self._observed(state, None if seat is None else self._checked_seat(seat))
+
+    @compiled
+    def random_action(self, key: Array, state: S) -> Array:
+        """A uniformly random legal action."""
+        return masks.sample(key, self.legal_action_mask(state))
+
+    def shape_of(self, view: Callable[[S], Array]) -> tuple[int, ...]:
+        """The shape of `view(state)`, found without computing it."""
+        return jax.eval_shape(lambda: view(self.reset(jax.random.key(0)))).shape
+
+    @compiled
+    def _stepped(self, state: S, action: ArrayLike) -> S:
+        action, legal = self._checked(state, action)
+        moved = self._apply(state, action, legal)
+        return self._uphold_contract(state, moved, legal | moved.illegal)
+
+    @compiled
+    def _observed(self, state: S, seat: Array | None) -> Array:
+        return self._observe(state, state.current_player if seat is None else seat)
+
+    def _apply(self, state: S, action: Array, legal: Array) -> S:
+        """`_step` for any action in range. A game overrides this if it must see illegal ones."""
+        return self._step(state.replace(rewards=jnp.zeros_like(state.rewards)), action)
+
+    def _is_legal(self, state: S, action: Array) -> Array:
+        return jnp.asarray(self.legal_action_mask(state))[action]
+
+    def _checked(self, state: S, action: ArrayLike) -> tuple[Array, Array]:
+        """The action brought into range, and whether it is legal."""
+        action = arguments.one_action(action)
+        known = jnp.clip(action, 0, self.num_actions - 1)
+        return known, (action == known) & self._is_legal(state, known)
+
+    def _checked_seat(self, seat: ArrayLike) -> Array:
+        return arguments.one_seat(seat, self.num_players)
+
+    def _uphold_contract(self, state: S, moved: S, legal: Array) -> S:
+        """`moved`, unless the game was over already or the action was illegal."""
+        stopped = state.replace(
+            rewards=jnp.where(state.terminated, 0.0, self._penalties(state)),
+            terminated=jnp.ones_like(state.terminated),
+            illegal=state.illegal | ~state.terminated,
+        )
+        return select(legal & ~state.terminated, moved, stopped)
+
+    def _penalties(self, state: S) -> Array:
+        """The offender's side pays, and the other seats share what it paid."""
+        sides = self.sides(state)
+        offender = np.arange(self.num_players) == state.current_player
+        guilty = sides == (sides * offender).sum()
+        share = guilty.sum() / jnp.maximum((~guilty).sum(), 1)
+        return self.illegal_penalty * jnp.where(guilty, -1.0, share)

@@ -1,0 +1,68 @@
+"""Cards on the host, for logs, records and typed moves: one integer, with a bit for each id."""
+
+import struct
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from tichujax.core.notation import Deal
+from tichujax.games.tichu import cards
+from tichujax.games.tichu.actions import ACTIONS, Action, Kind
+
+BY_MAHJONG = 4  # in a deal, in place of the seat that leads
+
+_SUITS = [sum(1 << cards.card_id(suit, rank) for rank in cards.NATURAL) for suit in range(4)]
+_RANK_OF_BIT = {1 << rank: rank for rank in range(cards.NUM_RANKS)}
+_RANK_OF_BIT |= {1 << cards.card_id(s, rank): rank for rank in cards.NATURAL for s in range(4)}
+
+
+def as_int(words: Any) -> int:
+    low, high = np.asarray(words).tolist()
+    return low | high << 32
+
+
+def shared_cards(piles: Sequence[int]) -> int:
+    """The cards that are in more than one pile."""
+    seen = twice = 0
+    for pile in piles:
+        twice |= seen & pile
+        seen |= pile
+    return twice
+
+
+def pack_deal(piles: Sequence[int], rest: Deal = (0, 0, 0, 0, 0, 0, BY_MAHJONG)) -> Deal:
+    """From the four hands and the four piles that lie face down."""
+    return (*struct.unpack("<16I", struct.pack("<8Q", *piles)), *rest)
+
+
+@cache
+def plays_by_ranks() -> dict[tuple[int, ...], list[int]]:
+    plays: dict[tuple[int, ...], list[int]] = {}
+    for number, action in enumerate(ACTIONS):
+        if action.is_play:
+            plays.setdefault(tuple(sorted(action.held)), []).append(number)
+    return plays
+
+
+def ranks_of(cards: int) -> tuple[int, ...]:
+    ranks = []
+    while cards:
+        ranks.append(_RANK_OF_BIT[cards & -cards])
+        cards &= cards - 1
+    return tuple(sorted(ranks))
+
+
+@lru_cache(maxsize=2**14)
+def readings(cards: int, suit_bombs: bool) -> tuple[int, ...]:
+    """The plays that these cards can be, lowest first: two at most, by the Phoenix's rank."""
+    bomb = suit_bombs and cards.bit_count() >= 5 and any(cards & suit == cards for suit in _SUITS)
+    plays = plays_by_ranks().get(ranks_of(cards), [])
+    return tuple(play for play in plays if (ACTIONS[play].kind == Kind.SUIT_BOMB) == bomb)
+
+
+def beats(play: Action, table: Action, table_rank: int) -> bool:
+    if (play.kind, len(play.ranks)) == (table.kind, len(table.ranks)):
+        return play.rank > table_rank
+    return play.is_bomb and (not table.is_bomb or len(play.ranks) > len(table.ranks))

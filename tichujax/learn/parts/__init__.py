@@ -1,0 +1,1 @@
+"""The pieces that the learners are made of."""

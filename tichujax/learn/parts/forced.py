@@ -1,0 +1,56 @@
+"""Stepping a batch from decision to decision, so that forced moves cost no network."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from tichujax.compute.ops import select
+from tichujax.core import Env, S
+from tichujax.core.vector import VectorEnv
+
+_FORCED_MOVES = 2  # a longer run of them is rare, and just costs a look by the network
+
+
+class Outcome(NamedTuple):
+    """What followed a decision, up to the next one."""
+
+    rewards: Array  # float32[num_players], in units of `env.reward_scale`
+    round_over: Array  # learners play each round of a longer game for its own points
+    wagers_decided: Array
+    wagers_won: Array  # bool[num_players]
+
+
+class Counts(NamedTuple):
+    steps: Array  # forced moves included
+    rounds: Array
+    events: Array  # [env.event_names]
+
+
+def advance(games: VectorEnv[S], key: Array, state: S, actions: Array) -> tuple[S, Outcome, Counts]:
+    """Play the actions and the forced moves after them, and restart the games that end."""
+    last, outcome, counts = jax.vmap(lambda s, a: _decide(games.env, s, a))(state, actions)
+    return games.restart(key, last), outcome, jax.tree.map(lambda x: x.sum(0, jnp.int32), counts)
+
+
+def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
+    def move(number: Array, so_far: tuple[Any, ...]) -> tuple[Any, ...]:
+        before, rewards, steps, events = so_far
+        forced = jnp.where(before.terminated, -1, env.forced_action(before))
+        chosen = jnp.where(number == 0, action, jnp.maximum(forced, 0))
+        after = env.step(before, chosen)
+        moved = (
+            after,
+            rewards + after.rewards,
+            steps + 1,
+            events + env.events(before, chosen, after),
+        )
+        return select((number == 0) | (forced >= 0), moved, so_far)
+
+    start = state, state.rewards * 0, jnp.int32(0), jnp.zeros(len(env.event_names), jnp.int8)
+    last, rewards, steps, events = jax.lax.fori_loop(0, 1 + _FORCED_MOVES, move, start)
+    over = last.terminated | (env.rounds_played(last) > env.rounds_played(state))
+    decided, won = env.wager_outcome(last)
+    outcome = Outcome(rewards / env.reward_scale, over, decided | over, won)
+    return last, outcome, Counts(steps, over, events)

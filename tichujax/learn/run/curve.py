@@ -1,0 +1,57 @@
+"""A run's plots."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tichujax.learn.learner import Metrics
+from tichujax.support import storage
+
+
+def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
+    """The score against the rule agent, above the losses."""
+    from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
+
+    figure = Figure(figsize=(7, 6), layout="constrained")
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+
+    def series(name: str) -> np.ndarray:
+        """[2, n]: millions of steps, and the values."""
+        points = [(entry["steps"] / 1e6, entry[name]) for entry in history if name in entry]
+        return np.array(points, float).reshape(-1, 2).T
+
+    (steps, score), (_, interval) = series("vs_rule"), series("vs_rule_ci95")
+    top.axhline(0, color="grey", linewidth=0.8)
+    top.plot(steps, score, marker="o")
+    top.fill_between(steps, score - interval, score + interval, alpha=0.2)
+    top.set(title=title, ylabel="points a round against the rule agent")
+    for name in history[-1]:
+        if name.endswith("loss"):
+            bottom.plot(*series(name), label=name.replace("_", " "))
+    bottom.set(xlabel="million steps")
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+
+    storage.save_figure(path, figure)
+
+
+def draw_events(path: Path, histories: dict[str, list[Metrics]]) -> None:
+    """How often each kind of play, pass and call occurs in a round, through some runs."""
+    from matplotlib.figure import Figure
+
+    names = list(next(iter(histories.values()))[-1]["events"])
+    rows = -(-len(names) // 4)
+    figure = Figure(figsize=(11, 0.6 + 2 * rows), layout="constrained")
+    for number, name in enumerate(names, start=1):
+        axes = figure.add_subplot(rows, 4, number, title=name.replace("_", " "))
+        for label, history in histories.items():
+            table = np.array([(e["steps"], e["events"][name], e["rounds"]) for e in history], float)
+            # The games all start together, so only a long stretch has whole rounds in it.
+            parts = np.array_split(
+                table, int(np.clip(table[:, 2].sum() // 20_000, 1, min(30, len(table))))
+            )
+            rates = [part[:, 1].sum() / max(part[:, 2].sum(), 1) for part in parts]
+            axes.plot([part[:, 0].mean() / 1e6 for part in parts], rates, ".-", label=label)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.supxlabel("million steps")
+    figure.supylabel("a round, over all seats")
+    storage.save_figure(path, figure)

@@ -1,0 +1,1 @@
+"""The comparison in Nicolas Wyss's thesis on Tichu."""

@@ -1,0 +1,103 @@
+"""The thesis's comparison: DQN and PPO, each from scratch and from a clone, on equal budgets."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tichujax.agents import load_agent
+from tichujax.arena import report, tournament
+from tichujax.arena.duplicate import check_deals
+from tichujax.core import make
+from tichujax.learn.bc import BCConfig
+from tichujax.learn.dqn import DQNConfig
+from tichujax.learn.learner import Config, check_unchanged
+from tichujax.learn.ppo import PPOConfig
+from tichujax.learn.run.curve import draw_events
+from tichujax.learn.run.display import Display
+from tichujax.learn.run.folder import RunFolder
+from tichujax.learn.run.loop import Run
+from tichujax.learn.run.start import resume, train
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
+
+# Table 4.1 of Nicolas Wyss, "Reinforcement Learning for Tichu"
+_THESIS_TABLE = [
+    ["in the thesis", "DQN", "DQN/BC", "PPO", "PPO/BC", "random", "rule", "total", "rank"],
+    ["DQN", "", "-113", "-154", "-325", "+32", "-197", "-757", "16"],
+    ["DQN/BC", "+113", "", "-29", "-191", "+168", "-136", "-75", "11"],
+    ["PPO", "+154", "+29", "", "-223", "+257", "-210", "+7", "12"],
+    ["PPO/BC", "+325", "+191", "+223", "", "+414", "+90", "+1243", "5"],
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThesisConfig:
+    """Train DQN, DQN/BC, PPO and PPO/BC, and play them off. Run it again to go on after a stop."""
+
+    out: str = "runs/thesis"
+    """The folder for the five runs and the results."""
+    data: tuple[str, ...] = ()
+    """Logs and records of human play to clone. Without them, the rule agent is cloned."""
+    total_steps: int = 150_000_000
+    """The budget of each of the four agents."""
+    epochs: int = 10
+    """Of cloning."""
+    deals: int = 5000
+    """How many duplicate deals each pair plays."""
+    num_envs: int = 4096
+    """How many games are played side by side in training."""
+    evals: int = 10
+    """How often each agent is measured against the rule agent while it trains."""
+    game: str = "tichu_simple"
+    """The game's id."""
+    seed: int = 0
+    """For training and for the deals."""
+
+
+def compare(config: ThesisConfig) -> str:
+    """Do whatever is still to do, and return the tables."""
+    out, env, display = storage.expanded(config.out), make(config.game), Display()
+    shared: dict[str, Any] = {"game": config.game, "seed": config.seed}
+    cloning = BCConfig(**shared, data=config.data, winners_only=True, epochs=config.epochs, evals=1)
+    shared |= {"total_steps": config.total_steps, "num_envs": config.num_envs}
+    shared |= {"evals": config.evals, "older_opponents": 0.2}
+    clone = str(out.resolve() / "clone")
+    entrants = {
+        "DQN": DQNConfig(**shared),
+        "DQN/BC": DQNConfig(**shared, init=clone),
+        "PPO": PPOConfig(**shared),
+        "PPO/BC": PPOConfig(**shared, init=clone),
+    }
+    check_deals(config.deals)
+
+    if (out / "dqn-bc").exists():  # an agent descends from the clone, so that must stay as it is
+        cloned = RunFolder(Path(clone)).read_config([BCConfig])
+        if isinstance(cloned, BCConfig) and cloned.epochs != config.epochs:
+            raise TichujaxError(f"{out} was started with --epochs {cloned.epochs}")
+    _finish(cloning, Path(clone))
+    runs = {
+        name: _finish(settings, out / name.lower().replace("/", "-"))
+        for name, settings in entrants.items()
+    }
+    agents = {name: run.agent for name, run in runs.items()}
+    agents |= {name: load_agent(name, env) for name in ("random", "rule")}
+    standings = tournament(
+        env, agents, config.deals, config.seed, lambda a, b: display.say(f"{a} against {b} ...")
+    )
+    report.save(standings, out)
+    if env.event_names:
+        draw_events(out / "events.png", {name: run.metrics for name, run in runs.items()})
+    tables = f"{report.as_text(env, standings)}\n\n{report.markdown(_THESIS_TABLE)}\n"
+    storage.write_whole(out / "tables.md", tables.encode())
+    return tables
+
+
+def _finish(config: Config, path: Path) -> Run:
+    folder = RunFolder(path)
+    if not folder.config_file.exists():
+        return train(config, path)
+    saved = folder.read_config([type(config)])
+    # The whole folder may have been moved, and the clone with it.
+    check_unchanged(saved, dataclasses.replace(config, init=saved.init), path)
+    return resume(path, **{config.length_setting: getattr(config, config.length_setting)})

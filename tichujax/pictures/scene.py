@@ -1,0 +1,60 @@
+"""The table as one viewer sees it, in plain data. A game describes it, and `pictures` draws it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tichujax.support.errors import TichujaxError, printable
+
+_LONGEST_NAME = 20
+
+
+class Card(NamedTuple):
+    name: str  # in text, as a person would type it
+    rank: str  # in the corner; a word runs down the edge
+    emblem: str  # a key of `pictures.cards.EMBLEMS`; any other gives a plain card
+
+
+FACE_DOWN = Card("", "", "")
+
+
+class Seat(NamedTuple):
+    name: str
+    cards: tuple[Card, ...] = ()  # from left to right
+    labels: tuple[str, ...] = ()  # small print, such as points
+    badges: tuple[str, ...] = ()  # what must catch the eye, such as a call
+    side: int | None = None  # seats of one side share a colour; None if the viewer cannot tell
+    to_act: bool = False
+
+
+class Pile(NamedTuple):
+    """Cards in the middle of the table."""
+
+    cards: tuple[Card, ...]
+    label: str = ""
+
+
+class Scene(NamedTuple):
+    """It holds nothing that the viewer does not know, so no picture of it can leak."""
+
+    seats: tuple[Seat, ...]  # by seat number, clockwise
+    viewer: int | None = None  # None: all hands are open
+    middle: tuple[Pile, ...] = ()
+    badges: tuple[str, ...] = ()  # in the middle, such as a wish
+    status: str = ""  # who is to do what, or how it ended
+    notes: tuple[str, ...] = ()
+
+
+def seat_names(players: Sequence[str], count: int) -> tuple[str, ...]:
+    """What to call each seat: short, printable, and told apart by its number if need be."""
+    if isinstance(players, str) or len(players) not in (0, count):
+        raise TichujaxError(f"players must name {count} seats, not {players!r}")
+    names = [printable(name).strip() or "Seat" for name in players] or ["Seat"] * count
+    names = [n if len(n) <= _LONGEST_NAME else n[: _LONGEST_NAME - 3] + "..." for n in names]
+    return tuple(
+        f"{name} {seat}" if name == "Seat" or names.count(name) > 1 else name
+        for seat, name in enumerate(names)
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

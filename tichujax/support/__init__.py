@@ -1,0 +1,1 @@
+"""Errors, settings, registries and files: what every other part stands on."""

@@ -1,0 +1,154 @@
+"""Files that are whole or absent, and arrays on disk that say when they are damaged."""
+
+import contextlib
+import hashlib
+import io
+import itertools
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import jax
+import numpy as np
+
+from tichujax.support.errors import TichujaxError
+
+T = TypeVar("T")
+
+RUNS = Path("runs")
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With `~` as a shell reads it: that of an unknown user stays as it is."""
+    return Path(os.path.expanduser(path))
+
+
+def new_folder(name: str) -> Path:
+    """Make `runs/NAME-1`, or the next number that no one else has made."""
+    RUNS.mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        with contextlib.suppress(FileExistsError):
+            (path := RUNS / f"{name}-{number}").mkdir()
+            break
+    return path
+
+
+def folder_for_results(out: str | None, files: Iterable[str], overwrite: bool) -> Path | None:
+    """Check `--out` before the work begins, so that neither old nor new results are lost."""
+    path = expanded(out) if out else RUNS
+    nearest = next(part for part in (path, *path.absolute().parents) if os.path.lexists(part))
+    if not nearest.is_dir():
+        raise TichujaxError(f"{nearest} is a file, not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise TichujaxError(f"{nearest} cannot be written to")
+    if not out:
+        return None
+    if not overwrite and any((path / name).exists() for name in files):
+        raise TichujaxError(f"{path} already holds results: use --overwrite, or another --out")
+    return path
+
+
+def made(folder: Path | None, name: str) -> Path:
+    """That folder, or else a new one under runs/."""
+    if folder is None:
+        return new_folder(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[BinaryIO]:
+    """Replace a file in one go: a kill at any moment leaves the old content or the new."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with whole_file(path) as file:
+        file.write(content)
+
+
+def save_figure(path: Path, figure: Any) -> None:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    write_whole(path, image.getvalue())
+
+
+def save_arrays(path: Path, kind: str, version: int, tree: Any, notes: Mapping[str, Any]) -> None:
+    """Write a pytree's arrays as safetensors, named by their paths, with `notes` as JSON."""
+    import safetensors.numpy
+
+    arrays = {name: np.array(leaf, order="C") for name, leaf in named_leaves(tree).items()}
+    header = {"format": kind, "format_version": version, **notes}
+    # One entry only: safetensors writes several in an order that changes from run to run.
+    metadata = {"tichujax": json.dumps(header | {"sha256": _digest(header, arrays)})}
+    write_whole(path, safetensors.numpy.save(arrays, metadata))
+
+
+def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, np.ndarray], Any]:
+    """The arrays by name, and the notes."""
+    with _opened(path) as (file, header):
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    if header.get("format") != kind:
+        raise TichujaxError(f"{path} does not hold tichujax {kind}")
+    check_version(path, header.get("format_version"), version)
+    if header.pop("sha256", None) != _digest(header, arrays):
+        raise TichujaxError(f"{path} is damaged: its checksum does not match")
+    return arrays, header
+
+
+def kind_of(path: Path) -> str:
+    with _opened(path) as (_, header):
+        return str(header.get("format"))
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
+    import safetensors
+
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            yield file, dict(json.loads((file.metadata() or {}).get("tichujax", "{}")))
+    except (safetensors.SafetensorError, ValueError, TypeError) as error:
+        raise TichujaxError(f"{path} is damaged, or is no safetensors file: {error}") from None
+
+
+def check_version(path: Path, found: object, known: int) -> None:
+    if found != known:
+        raise TichujaxError(
+            f"{path} has format version {found}, but this tichujax reads {known}; upgrade it"
+        )
+
+
+def restore(template: T, arrays: Mapping[str, np.ndarray], path: Path) -> T:
+    """`template` with the arrays of the same names as its leaves."""
+    leaves = named_leaves(template)
+    for name, leaf in leaves.items():
+        found = arrays.get(name)
+        if found is None or (found.shape, found.dtype) != (leaf.shape, leaf.dtype):
+            raise TichujaxError(f"{path} has no {name} of {leaf.dtype}{list(leaf.shape)}")
+    return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in leaves])
+
+
+def named_leaves(tree: Any) -> dict[str, Any]:
+    return {
+        jax.tree_util.keystr(path, simple=True, separator=".").removesuffix(".value"): leaf
+        for path, leaf in jax.tree.leaves_with_path(tree)
+    }
+
+
+def _digest(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name in sorted(arrays):
+        digest.update(name.encode() + arrays[name].tobytes())
+    return digest.hexdigest()
