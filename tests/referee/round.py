@@ -10,8 +10,8 @@ class BrokenRule(AssertionError):
     """A move that the rules do not allow."""
 
 
-def clockwise_from(seat):
-    """The seat's left, its partner, its right, and the seat itself."""
+def seats_after(seat):
+    """The next seat, the partner, the previous seat, and the seat itself."""
     return [(seat + offset) % 4 for offset in (1, 2, 3, 4)]
 
 
@@ -115,7 +115,7 @@ class Round:
 
     def _give(self, card):
         self.hands[self.seat] -= {card}
-        self.gifts.append((clockwise_from(self.seat)[len(self.gifts) % 3], card))
+        self.gifts.append((seats_after(self.seat)[len(self.gifts) % 3], card))
         if len(self.gifts) < 12:
             self.seat = len(self.gifts) // 3
             return
@@ -148,7 +148,7 @@ class Round:
 
     def _open_bomb_question(self):
         """After `seat` has played or passed."""
-        holding = [seat for seat in clockwise_from(self.seat) if self.hands[seat]]
+        holding = [seat for seat in seats_after(self.seat) if self.hands[seat]]
         all_passed = all(seat in self.passed for seat in holding if seat != self.owner)
         self.next_turn = None if all_passed else holding[0]
         self.bombers = [
@@ -183,7 +183,7 @@ class Round:
         """`seat` leads or, if it is out, the next seat with cards."""
         self.table, self.owner, self.trick, self.passed = None, None, [], set()
         self.question = "turn"
-        self.seat = next(other for other in [seat, *clockwise_from(seat)] if self.hands[other])
+        self.seat = next(other for other in [seat, *seats_after(seat)] if self.hands[other])
 
     def is_double_victory(self):
         return len(self.out) == 2 and self.out[0] % 2 == self.out[1] % 2
