@@ -14,6 +14,7 @@ import pytest
 import safetensors.numpy
 
 import tichujax
+from tests import tiny_game
 from tests.commands import refusal
 from tichujax import learn
 from tichujax.compute import ops
@@ -90,8 +91,17 @@ def test_a_mistake_in_one_process_is_told_to_all(pair):
 def test_a_run_of_four_devices_plays_and_goes_on_with_another_number(pair):
     assert jax.device_count() != 4
     folder = pair[0] / "broken"
-    assert isinstance(tichujax.load_agent(folder, tichujax.make("tiny")), tichujax.Agent)
-    assert learn.resume(folder, total_steps=15_000, quiet=True).metrics[-1]["steps"] >= 15_000
+    before = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    stored = tichujax.load_agent(folder, tichujax.make("tiny"))
+    run = learn.resume(folder, total_steps=15_000, quiet=True)
+    assert run.metrics[: len(before)] == before
+    assert before[-1]["steps"] < run.metrics[-2]["steps"] < 15_000 <= run.metrics[-1]["steps"]
+    # The critic goes on from what it knew.
+    assert run.metrics[len(before)]["value_loss"] < before[0]["value_loss"] / 2
+
+    for agent in (stored, run.agent):  # both have learned to name the coin
+        named = [agent.act(jax.random.key(0), tiny_game.state_at(0, coin)) for coin in (0, 1)]
+        assert named == [0, 1]
 
 
 @pytest.mark.parametrize(

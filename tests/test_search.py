@@ -1,5 +1,7 @@
 """Search finds the known answers of a tiny game, and never sees a hidden card."""
 
+import itertools
+import time
 from dataclasses import dataclass
 
 import jax
@@ -103,12 +105,14 @@ def test_its_moves_are_legal_its_own_and_the_same_whatever_the_hidden_cards(game
 
 
 @pytest.mark.usefixtures("tiny")
-def test_the_command_gives_strength_against_time(capsys):
+def test_the_command_gives_strength_against_time(capsys, monkeypatch):
+    clock = itertools.chain([0.0], itertools.count(60, 0.002))  # a minute to compile, then 2 ms
+    monkeypatch.setattr(time, "process_time", lambda: next(clock))
     main(["search", "rule", "--game", "tiny", "--samples", "8", "--deals", "64"])
-    samples, milliseconds, points, *_ = capsys.readouterr().out.splitlines()[-1].split()
-    assert samples == "8"
-    assert float(milliseconds) >= 0
-    assert float(points) > 1
+    samples, milliseconds, points, *_, rounds = capsys.readouterr().out.splitlines()[-1].split()
+    assert (samples, milliseconds, rounds) == ("8", "2.0", "128")
+    # From seat 0 it is paid 4. From seat 1 it pays 1, and gets that back for half of the coins.
+    assert float(points) == pytest.approx((4 - 0.5) / 2, abs=0.1)
 
 
 @pytest.mark.parametrize(

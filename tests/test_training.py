@@ -14,6 +14,7 @@ import pytest
 import safetensors.numpy
 
 import tichujax
+from tests import tiny_game
 from tests.commands import refusal
 from tichujax import TichujaxError, learn
 from tichujax.cli import main
@@ -157,7 +158,14 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_sound_weights(tmp_pat
     config = learn.PPOConfig(game="tiny", num_envs=8, hidden=(8,), evals=0, learning_rate=1e30)
     with pytest.raises(TichujaxError, match=r"diverged in iteration \d+: [^\n]*$"):
         learn.train(config, tmp_path, quiet=True)
-    assert isinstance(tichujax.load_agent(tmp_path, tichujax.make("tiny")), tichujax.Agent)
+
+    checkpoint = safetensors.numpy.load_file(tmp_path / "checkpoint.safetensors")
+    assert all(np.isfinite(array).all() for array in checkpoint.values())
+    kept = safetensors.numpy.load_file(tmp_path / "weights.safetensors")["trunk.layers.0.kernel"]
+    np.testing.assert_array_equal(kept, checkpoint["shared.policy.network.trunk.layers.0.kernel"])
+    assert 0 < np.abs(kept).max() < 10  # finite is not enough: one step at this rate is finite too
+    agent = tichujax.load_agent(tmp_path, tichujax.make("tiny"))
+    assert agent.probabilities(tiny_game.state_at(0, 0)).tolist() == pytest.approx([0.5, 0.5])
 
 
 def test_an_agent_plays_every_game_of_its_family(finished, capsys):
