@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.commands import refusal
+from tests.kuhn import Kuhn
 from tichujax import TichujaxError
 from tichujax.arena import speed
 from tichujax.cli import main
@@ -72,9 +74,19 @@ def test_memory_on_other_systems(monkeypatch):
     assert found == [300, None]
 
 
-def test_a_failed_measurement_is_told_in_one_line():
-    with pytest.raises(TichujaxError, match=r"^batch 8 failed: .*unknown game 'chess'.*$"):
-        speed._in_fresh_process("chess", 8, 1.0)
+class Broken(Kuhn):
+    def reset(self, key):
+        raise ValueError(f"no cards for a stake of {self.stake}")
+
+
+def test_a_fresh_process_finds_a_users_game_and_its_failure_is_told_in_one_line():
+    with pytest.raises(TichujaxError, match=r"^batch 8 failed: .*no cards for a stake of 2.5$"):
+        speed.benchmark(Broken(stake=2.5), [8], 1.0)
+
+
+def test_a_game_that_no_other_process_can_import_is_refused():
+    with pytest.raises(TichujaxError, match="cannot import Scripted: define it at the top"):
+        speed.benchmark(type("Scripted", (Kuhn,), {"__module__": "__main__"})(), [8], 1.0)
 
 
 @pytest.mark.parametrize(
@@ -89,8 +101,4 @@ def test_a_failed_measurement_is_told_in_one_line():
     ],
 )
 def test_impossible_flags_get_one_line(capsys, flags, cause):
-    with pytest.raises(SystemExit, match="2"):
-        main(["bench", *flags.split()])
-    (line,) = capsys.readouterr().err.splitlines()
-    assert line.startswith("error: ")
-    assert cause in line
+    assert cause in refusal(capsys, "bench", *flags.split())

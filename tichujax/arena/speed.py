@@ -4,6 +4,7 @@ A step is what a user's loop pays for: the observation, the dense mask, a unifor
 legal action, the move, and fresh deals for the games that end.
 """
 
+import importlib
 import json
 import math
 import os
@@ -25,7 +26,9 @@ from jax import Array
 from tichujax import __version__
 from tichujax.agents import load_agent
 from tichujax.compute.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
-from tichujax.core import State, make
+from tichujax.core import Env, State, make
+from tichujax.core.env import options_of
+from tichujax.core.history import history_of, inner_game, with_history
 from tichujax.core.vector import VectorEnv
 from tichujax.support.errors import TichujaxError
 
@@ -60,13 +63,14 @@ class _Loop(NamedTuple):
 
 
 def benchmark(
-    game: str,
+    game: str | Env,
     batch_sizes: Sequence[int],
     seconds: float,
     announce: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
     """Time each batch size and the peer. The top level repeats the batch nearest to 4,096."""
     env = make(game)
+    game = game if isinstance(game, str) else env.full_id
     if not batch_sizes or min(batch_sizes) < 1:
         raise TichujaxError(f"give batch sizes of at least 1, not {list(batch_sizes)}")
     if not 0 < seconds < math.inf:
@@ -75,7 +79,7 @@ def benchmark(
     batches = []
     for size in sorted(set(batch_sizes)):
         announce(f"compiling and timing {game} at batch {size:,}")
-        batches.append(_in_fresh_process(game, size, seconds))
+        batches.append(_in_fresh_process(env, size, seconds))
     headline = min(batches, key=lambda batch: abs(math.log(batch.batch_size / HEADLINE_BATCH)))
     report = {"game": game, **headline._asdict()}
     versions = {"tichujax": __version__, "python": platform.python_version()}
@@ -86,7 +90,7 @@ def benchmark(
     return report | {"batches": [batch._asdict() for batch in batches], "versions": versions}
 
 
-def time_batch(game: str, batch_size: int, seconds: float) -> BatchSpeed:
+def time_batch(game: str | Env, batch_size: int, seconds: float) -> BatchSpeed:
     """Time one batch size. Compile time and memory are true only in a fresh process."""
     use_a_device_for_each_core()  # as the learners do
     devices = Devices(batch_size)
@@ -196,12 +200,29 @@ def _cpu_seconds_since(began: float) -> float:
     return time.process_time() - began or 0.016
 
 
-def _in_fresh_process(game: str, batch_size: int, seconds: float) -> BatchSpeed:
-    call = f"time_batch({game!r}, {int(batch_size)}, {float(seconds)})"
-    script = f"import json; from {__name__} import time_batch; print(json.dumps({call}))"
-    settings = {"JAX_ENABLE_COMPILATION_CACHE": "false", "PYTHONPATH": os.pathsep.join(sys.path)}
+def _in_fresh_process(env: Env, batch_size: int, seconds: float) -> BatchSpeed:
+    game = inner_game(env)
+    module, name = type(game).__module__, type(game).__qualname__
+    if module == "__main__" or "." in name:
+        raise TichujaxError(
+            f"each batch is timed in a fresh process, which cannot import {name}: define it at "
+            "the top of a module, or time it in this process with time_batch"
+        )
+    task = [module, name, options_of(game), history_of(env), int(batch_size), float(seconds)]
+    script = f"import sys; from {__name__} import _serve; _serve(sys.argv[1])"
+    settings = {
+        "JAX_ENABLE_COMPILATION_CACHE": "false",
+        "JAX_TRACEBACK_FILTERING": "off",  # so that an error is the last line
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
     done = subprocess.run(
-        [sys.executable, "-P", "-c", script],
+        [
+            sys.executable,
+            "-P",
+            "-c",
+            script,
+            json.dumps(task, default=lambda number: number.item()),
+        ],
         env=os.environ | settings,
         capture_output=True,
         text=True,
@@ -212,3 +233,10 @@ def _in_fresh_process(game: str, batch_size: int, seconds: float) -> BatchSpeed:
         cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
         raise TichujaxError(f"batch {batch_size:,} failed: {cause}")
     return BatchSpeed(*json.loads(done.stdout.splitlines()[-1]))
+
+
+def _serve(task: str) -> None:
+    module, name, options, history, batch_size, seconds = json.loads(task)
+    use_a_device_for_each_core()  # before the game's module can start JAX
+    env = with_history(getattr(importlib.import_module(module), name)(**options), history)
+    print(json.dumps(time_batch(env, batch_size, seconds)))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from tichujax import __version__
-from tichujax.cli.terminal import fail, run_guarded
+from tichujax.cli.terminal import choose, run_guarded
 
 _COMMANDS = {
     "train": "train an agent",
@@ -24,14 +24,13 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    command, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in ("-h", "--help"):
-        print("usage: tichujax COMMAND [--help]\n")
-        print("\n".join(f"  {name:18}{about}" for name, about in _COMMANDS.items()))
-    elif command == "--version":
+    run_guarded(lambda: _run(list(sys.argv[1:] if argv is None else argv)))
+
+
+def _run(argv: list[str]) -> None:
+    if argv[:1] == ["--version"]:
         print(__version__)
-    elif command in _COMMANDS:
-        module = f"tichujax.cli.{command.replace('-', '_')}"
-        run_guarded(lambda: importlib.import_module(module).main(rest))
-    else:
-        fail(f"unknown command {command!r}; choose from {', '.join(_COMMANDS)}")
+        return
+    about = "Card games in JAX. Each command has its own --help, and --version gives the version."
+    command, rest = choose(_COMMANDS, argv, "", about)
+    importlib.import_module(f"tichujax.cli.{command.replace('-', '_')}").main(rest)

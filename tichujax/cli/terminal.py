@@ -1,45 +1,112 @@
-"""Flags in, and one-line errors out."""
+"""Flags in, and one-line errors out. Nothing here imports JAX before a command needs it."""
 
 import contextlib
-import io
+import dataclasses
 import os
-import re
 import sys
-from collections.abc import Callable, Sequence
-from typing import NoReturn, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from typing import Annotated, Any, NoReturn, TypeVar, Union, get_args
 
-import jax
+import tyro
+from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
+import tichujax
+from tichujax.cli.common import Common
 from tichujax.support.errors import TichujaxError, printable
 
 T = TypeVar("T")
 
+_MOST_DIGITS = 30
+_KINDS = ConstructorRegistry()
+
+
+def choose(
+    choices: Mapping[str, str], argv: Sequence[str], command: str, about: str
+) -> tuple[str, list[str]]:
+    """The subcommand, and the other words for it to `parse`.
+
+    tyro sees only the words up to the subcommand, so that no other's module is imported.
+    """
+    argv = list(argv) or ["--help"]
+    words = enumerate(zip(["", *argv], argv, strict=False))
+    at = next((n for n, (last, word) in words if word in choices and last != "--import"), len(argv))
+    kinds = tuple(
+        Annotated[
+            dataclasses.make_dataclass(name, []), tyro.conf.subcommand(name, description=text)
+        ]
+        for name, text in choices.items()
+    )
+    chosen = "chosen", Annotated[Union[kinds], tyro.conf.arg(name="")]  # noqa: UP007
+    _read(_with_common([chosen], about), argv[: at + 1], command)
+    return argv[at], argv[:at] + argv[at + 1 :]
+
 
 def parse(flags: type[T], argv: Sequence[str], command: str, default: T | None = None) -> T:
-    """Fill the dataclass `flags` from the command line. Its docstrings are the help."""
-    import tyro
+    """Fill the dataclass `flags` from the command line. Its docstrings are the help.
 
-    complaint = io.StringIO()
-    try:
-        with contextlib.redirect_stderr(complaint):
-            return tyro.cli(
-                flags,
-                args=list(argv),
-                prog=f"tichujax {command}",
-                default=tyro.MISSING_NONPROP if default is None else default,  # type: ignore[arg-type]
-                # With pairs off, a flag that `default` has set could not be given again.
-                config=(tyro.conf.FlagCreatePairsOff,) if default is None else (),
-            )
-    except SystemExit as stop:
-        if not stop.code:
-            raise
-    # tyro gives a title, the cause, and below a rule some advice; in a box if it has Unicode.
-    text = re.sub(r"\x1b\[[0-9;]*m", "", complaint.getvalue())
-    body = "\n".join(line.strip("│╰╯ ") for line in text.strip().splitlines()[1:])
-    parts = re.split(r"^[-─]{3,}$", body, flags=re.MULTILINE)
-    cause = " ".join(next(filter(str.strip, parts), text).split())
-    cause = re.sub(rf"^Error parsing ({flags.__name__}: )?", "", cause)
-    raise TichujaxError(f"{cause} (see tichujax {command} --help)")
+    The common flags take effect before `flags` checks its values.
+    """
+    unchecked = _with_common([], flags.__doc__, flags)
+    start = None if default is None else unchecked(**values_of(default, flags))
+    read = _read(unchecked, argv, command, start)
+    Common(**values_of(read, Common)).apply()
+    return flags(**values_of(read, flags))
+
+
+def values_of(flags: Any, kind: Any) -> dict[str, Any]:
+    """The fields that the dataclass `kind` has too. Unlike `asdict`, it takes none apart."""
+    return {f.name: getattr(flags, f.name) for f in dataclasses.fields(kind) if f.init}
+
+
+def _with_common(fields: list[Any], about: str | None, *bases: Any) -> Any:
+    common = [(field.name, field.type, field.default) for field in dataclasses.fields(Common)]
+    return dataclasses.make_dataclass(
+        "Flags",
+        [*fields, *common],
+        bases=bases,
+        namespace={"__doc__": about, "__post_init__": lambda self: None},
+        frozen=all(base.__dataclass_params__.frozen for base in bases),
+        kw_only=True,
+    )
+
+
+def _read(kind: Any, argv: Sequence[str], command: str, default: Any = None) -> Any:
+    return tyro.cli(
+        kind,
+        args=list(argv),
+        prog=f"tichujax {command}".strip(),
+        default=tyro.MISSING_NONPROP if default is None else default,
+        # With pairs off, a flag that `default` has set could not be given again.
+        config=(tyro.conf.FlagCreatePairsOff,) if default is None else (),
+        registry=_KINDS,
+    )
+
+
+@_KINDS.primitive_rule
+def _one_word(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
+    """A whole number may have an exponent, and a game that may be an `Env` is its id."""
+    kinds = get_args(info.type)
+    if info.type is int:
+        return PrimitiveConstructorSpec(1, "INT", _whole, lambda x: type(x) is int, _written)
+    if str in kinds and any(getattr(kind, "__name__", "") == "Env" for kind in kinds):
+        either = str | tichujax.Env
+        return PrimitiveConstructorSpec(
+            1, "STR", "".join, lambda x: isinstance(x, either), _written
+        )
+    return None
+
+
+def _whole(words: list[str]) -> int:
+    with contextlib.suppress(ArithmeticError):
+        number = Decimal(words[0])
+        if number.is_finite() and number.adjusted() < _MOST_DIGITS and number == int(number):
+            return int(number)
+    raise ValueError(f"{words[0]!r} is not a whole number such as 4096, 10_000 or 2.5e6")
+
+
+def _written(value: Any) -> list[str]:
+    return [str(getattr(value, "full_id", value))]
 
 
 def run_guarded(command: Callable[[], None]) -> None:
@@ -50,7 +117,7 @@ def run_guarded(command: Callable[[], None]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (TichujaxError, OSError) as error:
         fail(str(error))
-    except (MemoryError, jax.errors.JaxRuntimeError) as error:
+    except (MemoryError, RuntimeError) as error:  # JAX raises the second
         if not isinstance(error, MemoryError) and "out of memory" not in str(error).lower():
             raise
         fail("out of memory: try fewer games at once")

@@ -1,15 +1,10 @@
 """`tichujax train LEARNER`: train an agent."""
 
-import dataclasses
-import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tichujax.cli.terminal import parse
-from tichujax.compute import hosts
-from tichujax.compute.devices import use_a_device_for_each_core
-from tichujax.support import storage
+from tichujax.cli.terminal import choose, parse, values_of
 from tichujax.support.errors import TichujaxError
 
 _LEARNERS = {
@@ -39,16 +34,16 @@ class _Where:
 
 
 def main(argv: Sequence[str]) -> None:
-    name, *rest = argv or ["--help"]
-    if name in ("-h", "--help"):
-        print("usage: tichujax train LEARNER [--help]\n")
-        print("\n".join(f"  {name:6}{about}" for name, (_, about) in _LEARNERS.items()))
-        return
-    if name not in _LEARNERS:
-        raise TichujaxError(f"unknown learner {name!r}; choose from {', '.join(_LEARNERS)}")
+    learners = {name: about for name, (_, about) in _LEARNERS.items()}
+    name, rest = choose(learners, argv, "train", "Train an agent. Each learner has its own --help.")
+
+    # These load JAX, which the help above does without.
+    from tichujax import learn
+    from tichujax.compute import hosts
+    from tichujax.compute.devices import use_a_device_for_each_core
+    from tichujax.support import storage
 
     use_a_device_for_each_core()
-    learn = importlib.import_module("tichujax.learn")  # slow, so not for the help above
     kind = getattr(learn, _LEARNERS[name][0])
     flags_kind: Any = type("Flags", (kind, _Where), {"__doc__": kind.__doc__})
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
@@ -58,7 +53,7 @@ def main(argv: Sequence[str]) -> None:
         raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
     _join(flags)
     if not flags.resume:
-        config = _only(kind, flags)
+        config = kind(**values_of(flags, kind))
         learn.train(config, flags.out, overwrite=flags.overwrite, tensorboard=flags.tensorboard)
         return
 
@@ -68,18 +63,23 @@ def main(argv: Sequence[str]) -> None:
     with hosts.together():
         folder = RunFolder(storage.expanded(flags.out)) if flags.out else RunFolder.latest(kind)
         saved = folder.read_config([kind])
-        asked = parse(flags_kind, rest, f"train {name}", flags_kind(**dataclasses.asdict(saved)))
+        asked = parse(flags_kind, rest, f"train {name}", flags_kind(**values_of(saved, kind)))
         check_unchanged(saved, asked, folder.path)
     length = {kind.length_setting: getattr(asked, kind.length_setting)}
     learn.resume(folder.path, tensorboard=flags.tensorboard, **length)
 
 
 def _join(flags: _Where) -> None:
+    from tichujax.compute import hosts
+
     if flags.coordinator is not None:
         if flags.num_processes < 2:
             raise TichujaxError("--coordinator needs --num-processes of 2 or more")
         print(f"process {flags.process_id} of {flags.num_processes}: connecting ...", flush=True)
-        hosts.join(flags.coordinator, flags.num_processes, flags.process_id)
+        try:
+            hosts.join(flags.coordinator, flags.num_processes, flags.process_id)
+        except RuntimeError as error:  # as when a module from --import has made an array
+            raise TichujaxError(f"cannot join the other processes: {error}") from None
     elif (flags.num_processes, flags.process_id) != (1, 0):
         raise TichujaxError("--num-processes and --process-id need --coordinator")
 
@@ -89,7 +89,3 @@ def _with_out(argv: list[str]) -> list[str]:
     after = argv.index("--resume") + 1 if "--resume" in argv else len(argv)
     names_folder = after < len(argv) and not argv[after].startswith("-")
     return [*argv[:after], "--out", *argv[after:]] if names_folder else argv
-
-
-def _only(kind: Any, flags: Any) -> Any:
-    return kind(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(kind)})
