@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.games.bits import bit
+from tichujax.games.bits import bit, low_bits
 
 Flags: TypeAlias = tuple[Array, int]  # the bits, and how many of them there are
 
 
 def one_hot(value: Array, width: int, present: Array | bool = True) -> Flags:
-    return jnp.where(present, bit(value), 0) & (1 << width) - 1, width
+    return jnp.where(present, bit(value), 0) & low_bits(width), width
 
 
 def pack_flags(parts: Iterable[Flags]) -> Array:
@@ -25,11 +25,12 @@ def pack_flags(parts: Iterable[Flags]) -> Array:
         if shift:
             words[-1] |= bits << shift
         if not shift or shift + width > 32:
-            words.append(bits >> -shift % 32)
+            fitted = -shift % 32  # how many of the bits went into the word before
+            words.append(bits >> fitted)
         position += width
     return jnp.stack(words)
 
 
 def spread(words: Array) -> Array:
     """int8[32 * n]: a 0 or 1 for each bit."""
-    return (words[:, None] >> np.arange(32, dtype=np.uint32) & 1).astype(jnp.int8).ravel()
+    return ((words[:, None] >> np.arange(32, dtype=np.uint32)) & 1).astype(jnp.int8).ravel()

@@ -110,7 +110,7 @@ def suit_of(card: Any, contract: Array) -> Array:
 
 def of_suit(suit: Any, contract: Array) -> Kinds:
     """Nothing for NO_SUIT."""
-    plain = np.uint32(0b111111) * bits.bit(6 * suit) & ~trumps(contract)
+    plain = (np.uint32(0b111111) * bits.bit(6 * suit)) & ~trumps(contract)
     return jnp.where(suit == TRUMP, trumps(contract), plain)
 
 

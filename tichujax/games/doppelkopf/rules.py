@@ -60,15 +60,26 @@ def _calls(state: DoppelkopfState) -> Array:
     ours, theirs = pick(state.calls, side), pick(state.calls, 1 - side)
     in_time = held >= cards_needed(state, ours + 1)
     answers = (theirs > 0) & (held >= cards_needed(state, theirs) - 1)
-    opening = jnp.where(in_time | answers, 1 << side, 0)
-    raising = jnp.where(in_time & ~pick(state.late, side), 0b111111 >> ours + 1 << ours + 1, 0)
+    opening = jnp.where(in_time | answers, _own_call(side), 0)
+    raising = jnp.where(in_time & ~pick(state.late, side), _above(ours), 0)
     return jnp.where(seeks_partner(state), 0, jnp.where(ours == 0, opening, raising))
 
 
 def _simple_calls(state: DoppelkopfState) -> Array:
     """Each seat may show its side before its first card."""
     silent = pick(state.called, state.current_player) == NO_SIDE
-    return jnp.where(silent & (bits.size(own_hand(state)) == HAND_SIZE), 1 << own_side(state), 0)
+    in_time = bits.size(own_hand(state)) == HAND_SIZE
+    return jnp.where(silent & in_time, _own_call(own_side(state)), 0)
+
+
+def _own_call(side: Array) -> Array:
+    """The bit of Re or of Kontra."""
+    return 1 << side
+
+
+def _above(level: Array) -> Array:
+    """The bits of the calls that go beyond a level."""
+    return (bits.low_bits(len(CALL_NAMES)) >> (level + 1)) << (level + 1)
 
 
 def apply(state: DoppelkopfState, action: Array, taking: Kinds) -> DoppelkopfState:

@@ -39,9 +39,8 @@ def known_sides(state: DoppelkopfState, seat: Array) -> Known:
     missing = 2 - jnp.maximum(queens, re).sum()
     suspects = (missing > 0) & (seat != SEATS) & (state.called != KONTRA) & ~(state.simple & re)
     suspects &= ~is_void(state.voids, TRUMP) & ~bits.is_empty(state.hands)
-    re |= suspects & (
-        suspects.sum() == jnp.where(state.simple, missing, 1)
-    )  # else one may have both
+    telling = jnp.where(state.simple, missing, 1)  # in the full game, one of two may have both
+    re |= suspects & (suspects.sum() == telling)
 
     normal = state.contract == Contract.NORMAL
     re = jnp.where(normal, re, is_re(state))
@@ -53,4 +52,5 @@ def friends_and_foes(state: DoppelkopfState) -> tuple[Array, Array]:
     seat = state.current_player
     re, kontra = known_sides(state, seat)
     for_re, for_kontra = pick(re, seat), pick(kontra, seat)
-    return (seat == SEATS) | re & for_re | kontra & for_kontra, kontra & for_re | re & for_kontra
+    friends = (seat == SEATS) | (re & for_re) | (kontra & for_kontra)
+    return friends, (kontra & for_re) | (re & for_kontra)

@@ -43,7 +43,7 @@ def pack(members: np.ndarray) -> np.ndarray:
 
 def to_mask(actions: ActionSet) -> Array:
     """Plane by plane: with AVX-512, one loop over all of them is eight times as slow."""
-    planes = [actions[: NUM_ACTIONS - i * WIDTH] & np.uint8(1 << i) != 0 for i in range(8)]
+    planes = [(actions[: NUM_ACTIONS - i * WIDTH] & np.uint8(1 << i)) != 0 for i in range(8)]
     return jnp.concatenate(planes)
 
 
@@ -58,7 +58,7 @@ def sample(key: Array, actions: ActionSet) -> Array:
 def _nth_bit(n: Array, column: Array) -> Array:
     row, n = masks.locate(n, jax.lax.population_count(column))
     byte = jnp.where(row == np.arange(len(column)), column, 0).max()
-    plane, _ = masks.locate(n, byte >> np.arange(8, dtype=np.uint8) & 1)
+    plane, _ = masks.locate(n, (byte >> np.arange(8, dtype=np.uint8)) & 1)
     return plane * WIDTH + row * 16
 
 
@@ -81,7 +81,7 @@ def any_by_group(actions: ActionSet, group_of: np.ndarray) -> Array:
         step *= 2
     plane, byte = np.divmod(np.unique(group_of, return_index=True)[1], WIDTH)
     # The last bit is padding, so 0. XLA transposes a batch for an index that all games share.
-    return lookup(actions, byte + (actions[-1] >> 7)) & (1 << plane).astype(np.uint8) != 0
+    return (lookup(actions, byte + (actions[-1] >> 7)) & (1 << plane).astype(np.uint8)) != 0
 
 
 def of_kind(*kinds: Kind) -> np.ndarray:
@@ -96,12 +96,13 @@ _RANKS_USED = column(lambda action: sum(1 << rank for rank in set(action.held)))
 def containing(rank: Array) -> ActionSet:
     """The plays with a natural card of this rank; none for 0, which stands for no wish."""
     ranks = np.arange(NUM_RANKS)[:, None]
-    return lookup(pack((_RANKS_USED >> ranks & 1 == 1) & IS_PLAY & (ranks > 0)), rank)
+    uses = ((_RANKS_USED >> ranks) & 1) == 1
+    return lookup(pack(uses & IS_PLAY & (ranks > 0)), rank)
 
 
 def hand_rows(hand: Cards) -> Array:
     """int32[8]: a row of the table of affordable actions for each byte of the hand."""
-    held = cards.without_suits(hand)[:, None] >> np.arange(0, 32, 8, dtype=np.uint32) & 255
+    held = (cards.without_suits(hand)[:, None] >> np.arange(0, 32, 8, dtype=np.uint32)) & 255
     return held.ravel().astype(jnp.int32) + 256 * np.arange(8)
 
 
@@ -114,20 +115,22 @@ def affordable(rows: Array) -> ActionSet:
 def _affordable_by_byte() -> np.ndarray:
     """ActionSet[8, 256]: for each byte of a hand and each value, the actions that need no more."""
     needs = NEEDS.astype("<u4").view(np.uint8).T
-    return pack(needs[:, None, :] & ~np.arange(256, dtype=np.uint8)[:, None] == 0)
+    lacking = needs[:, None, :] & ~np.arange(256, dtype=np.uint8)[:, None]
+    return pack(lacking == 0)
 
 
 def runs_within(ranks: Ranks) -> ActionSet:
     """The straights and one-suit bombs that are made of these natural ranks alone."""
     row_of, rows = _runs_by_ranks()
-    return lookup(rows, lookup(row_of, ranks >> 2))
+    return lookup(rows, lookup(row_of, cards.from_two(ranks)))
 
 
 @cache
 def _runs_by_ranks() -> tuple[np.ndarray, np.ndarray]:
     runs, row_of = np.unique(cards.in_runs(np.arange(2**13) << 2), return_inverse=True)
     is_run = np.isin(KIND, (Kind.STRAIGHT, Kind.SUIT_BOMB))
-    return row_of.astype(np.uint8), pack(is_run & (_RANKS_USED & ~runs[:, None] == 0))
+    lacking = _RANKS_USED & ~runs[:, None]
+    return row_of.astype(np.uint8), pack(is_run & (lacking == 0))
 
 
 def beating(table: Array, rank: Array) -> ActionSet:

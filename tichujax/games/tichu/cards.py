@@ -16,13 +16,17 @@ from jax.typing import ArrayLike
 
 from tichujax.games.bits import (  # noqa: F401  (the rest of Tichu finds them here)
     Cards,
+    below,
     bit,
     count,
     deal,
     has,
     id_of,
     is_empty,
+    keep_lowest,
+    low_bits,
     pack,
+    position_of,
     single,
     size,
     union,
@@ -94,23 +98,23 @@ def check_hands(hands: np.ndarray) -> None:
 def card_names(cards: ArrayLike) -> list[str]:
     """The names of some cards, from low to high."""
     low, high = np.asarray(cards).tolist()
-    bits = low | high << 32
-    return [name for name, card in CARD_IDS.items() if bits >> card & 1]
+    bits = low | (high << 32)
+    return [name for name, card in CARD_IDS.items() if (bits >> card) & 1]
 
 
 def suits(cards: Cards) -> list[Ranks]:
     """The ranks held in each suit."""
     low, high = cards[..., 0], cards[..., 1]
     return [
-        low & (1 << NUM_RANKS) - 1,
-        low >> _UPPER_SUIT & NATURAL_RANKS,
+        low & low_bits(NUM_RANKS),
+        (low >> _UPPER_SUIT) & NATURAL_RANKS,
         high & NATURAL_RANKS,
-        high >> _UPPER_SUIT & NATURAL_RANKS,
+        (high >> _UPPER_SUIT) & NATURAL_RANKS,
     ]
 
 
 def from_suits(ranks: Sequence[Ranks]) -> Cards:
-    low, high = ranks[0] | ranks[1] << _UPPER_SUIT, ranks[2] | ranks[3] << _UPPER_SUIT
+    low, high = ranks[0] | (ranks[1] << _UPPER_SUIT), ranks[2] | (ranks[3] << _UPPER_SUIT)
     return jnp.where(np.arange(2) == 0, low[..., None], high[..., None])
 
 
@@ -119,10 +123,24 @@ def layers(cards: Cards) -> list[Ranks]:
     a, b, c, d = suits(cards)
     return [
         a | b | c | d,
-        (a | b) & (c | d) | a & b | c & d,
-        a & b & (c | d) | c & d & (a | b),
+        ((a | b) & (c | d)) | (a & b) | (c & d),
+        (a & b & (c | d)) | (c & d & (a | b)),
         a & b & c & d,
     ]
+
+
+def rank_of(card: Array) -> Array:
+    """The rank of a card's id."""
+    return position_of(layers(single(card))[0])
+
+
+def from_two(ranks: Ranks) -> Array:
+    """The ranks without the Dog's and the Mah Jong's bits, so that the 2 is bit 0."""
+    return ranks >> 2
+
+
+def ranks_above(rank: Array) -> Ranks:
+    return ~below(rank + 1)
 
 
 def without_suits(cards: Cards) -> Cards:
@@ -152,12 +170,12 @@ def points(cards: Cards) -> Array:
 def run_tops(ranks: Any) -> Any:
     """The ranks that end five natural ranks in a row."""
     ranks = ranks & NATURAL_RANKS
-    pairs = ranks & ranks << 1
-    return pairs & pairs << 2 & ranks << 4
+    pairs = ranks & (ranks << 1)
+    return pairs & (pairs << 2) & (ranks << 4)
 
 
 def in_runs(ranks: Any) -> Any:
     """The ranks that are part of five or more natural ranks in a row."""
     tops = run_tops(ranks)
-    pairs = tops | tops >> 1
-    return pairs | pairs >> 2 | tops >> 4
+    pairs = tops | (tops >> 1)
+    return pairs | (pairs >> 2) | (tops >> 4)

@@ -15,12 +15,12 @@ from tichujax.compute.kernel import kernel
 from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards, moves
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.cards import DRAGON, JACK, KING, NUM_RANKS, PHOENIX, Cards
+from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, PHOENIX, Cards
 from tichujax.games.tichu.observation import gifts_received, unseen
-from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
+from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat, seats_on
 
-_PLAIN = (1 << PHOENIX) - 1  # the Phoenix and the Dragon are never a burden
-_LOW = (1 << JACK) - 1
+_PLAIN = cards.low_bits(PHOENIX)  # the Phoenix and the Dragon are never a burden
+_LOW = cards.low_bits(JACK)
 _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
 
 
@@ -42,7 +42,7 @@ def _policy_parts(state: TichuState) -> tuple[Array, Array]:
     hand, gave = of_seat(state.hands, seat), of_seat(state.gifts, seat)
     hidden = unseen(state, seat)
     flags, numbers = _public(state)
-    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (_in_bombs(hand) >> 2, 13)]
+    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (cards.from_two(_in_bombs(hand)), 13)]
     flags += [(~cards.is_empty(cards.single(gave[i]) & hidden), 1) for i in range(3)]
     flags += [one_hot(cards.size(hand) - 12, 3, state.phase == Phase.EXCHANGE)]
     passed_on = from_seat(state.passed_on, seat)[1:, : Kind.FULL_HOUSE]
@@ -71,9 +71,9 @@ def _public(state: TichuState) -> tuple[list[Flags], list[Array]]:
     flags = [
         one_hot(state.phase, Phase.OVER),
         one_hot(state.table_kind, Kind.PASS, state.table_kind != Kind.PASS),
-        (cards.bit(state.table_rank) - 1, DRAGON),
-        one_hot((state.table_owner - seat) & 3, 4, state.table_owner >= 0),
-        one_hot((state.first_out - seat) & 3, 4, state.first_out >= 0),
+        (cards.below(state.table_rank), DRAGON),
+        one_hot(seats_on(seat, state.table_owner), 4, state.table_owner >= 0),
+        one_hot(seats_on(seat, state.first_out), 4, state.first_out >= 0),
         (state.wish > 0, 1),
         *((calls[other] >= stake, 1) for stake in (1, 2) for other in range(4)),
         *((fresh[other], 1) for other in range(4)),
@@ -91,12 +91,12 @@ def _public(state: TichuState) -> tuple[list[Flags], list[Array]]:
 
 def _by_rank(pile: Cards, depth: int) -> list[Flags]:
     once, *more = cards.layers(pile)[:depth]
-    return [(once, NUM_RANKS), *((ranks >> 2, 13) for ranks in more)]
+    return [(once, NUM_RANKS), *((cards.from_two(ranks), 13) for ranks in more)]
 
 
 def _rank_of(card: Array) -> Array:
     """The rank of a card id; 0 for none."""
-    return jnp.where(card < 0, 0, cards.count(cards.layers(cards.single(card))[0] - 1))
+    return jnp.where(card < 0, 0, cards.rank_of(card))
 
 
 def _in_bombs(hand: Cards) -> Array:
@@ -107,7 +107,7 @@ def _in_bombs(hand: Cards) -> Array:
 def _hand_summary(hand: Cards) -> list[Array]:
     layers = cards.layers(hand)
     plays, low_singles = _plan([ranks & _PLAIN for ranks in layers])
-    winners = jnp.asarray(sum(cards.count(ranks >> KING + 1) for ranks in layers))
+    winners = jnp.asarray(sum(cards.count(ranks >> ACE) for ranks in layers))
     top = 32 - jax.lax.clz(layers[0] & _PLAIN)
     return [plays / 3 - 1, low_singles / 2, winners / 2, _in_bombs(hand) != 0, top / 8 - 1]
 
@@ -125,15 +125,18 @@ def _plan(layers: Sequence[Array]) -> tuple[Array, Array]:
 
     def in_groups(once: Array, twice: Array, thrice: Array) -> tuple[Array, Array]:
         pairs = twice & ~thrice
-        joined = jnp.maximum(count(pairs & pairs << 1), jnp.minimum(count(pairs), count(thrice)))
+        steps, full_houses = count(pairs & (pairs << 1)), jnp.minimum(count(pairs), count(thrice))
+        joined = jnp.maximum(steps, full_houses)
         return count(once) - joined, count(once & ~twice & _LOW)
 
-    ranks = layers[0] >> 1 << 1  # the Mah Jong may start a straight, but not the Dog
-    tops = ranks & ranks << 1 & ranks << 2 & ranks << 3 & ranks << 4
-    runs = tops | tops >> 1 | tops >> 2 | tops >> 3 | tops >> 4
+    ranks = (layers[0] >> 1) << 1  # without the Dog; the Mah Jong may start a straight
+    tops = ranks & (ranks << 1) & (ranks << 2) & (ranks << 3) & (ranks << 4)
+    runs = tops | (tops >> 1) | (tops >> 2) | (tops >> 3) | (tops >> 4)
     plays, singles = in_groups(*layers[:3])
-    rest, rest_singles = in_groups(*(layers[i] & ~runs | layers[i + 1] & runs for i in range(3)))
-    rest += count(runs & ~(runs << 1))
+    beside_runs = [(layers[i] & ~runs) | (layers[i + 1] & runs) for i in range(3)]
+    rest, rest_singles = in_groups(*beside_runs)
+    run_starts = runs & ~(runs << 1)
+    rest += count(run_starts)
     return jnp.minimum(plays, rest), jnp.where(rest <= plays, rest_singles, singles)
 
 
@@ -144,13 +147,14 @@ def move_view(state: TichuState) -> list[Array]:
     span = np.bitwise_or.reduce(takes)
     zero = jnp.uint16(0)
     padded = [*held, zero, zero, zero, zero]
-    left = [held[i] & ~span | sum(padded[i + n + 1] & takes[n] for n in range(4)) for i in range(4)]
+    left = [
+        (held[i] & ~span) | sum(padded[i + n + 1] & takes[n] for n in range(4)) for i in range(4)
+    ]
     plays_left, singles_left = _plan(left)
     needs_phoenix = sum(takes[n] & ~held[n] for n in range(4)) != 0
     above = moves.tables().above  # [3, moves]: the singles, pairs or trios that beat a move
-    over_table = (0xFFFF << jnp.maximum(state.table_rank, 1).astype(jnp.int32) + 1).astype(
-        jnp.uint16
-    )
+    under_phoenix = jnp.maximum(state.table_rank, MAHJONG).astype(jnp.int32)
+    over_table = moves.above(under_phoenix).astype(jnp.uint16)
     beaten_by = sum(hidden[n] & above[n] for n in range(3))
     beaten_by |= jnp.where(moves.tables().is_phoenix, hidden[0] & over_table, 0)
     length = moves.tables().length
@@ -158,7 +162,7 @@ def move_view(state: TichuState) -> list[Array]:
         plays_left.astype(jnp.int8) - plays,
         singles_left.astype(jnp.int8) - singles,
         needs_phoenix,
-        span & in_bombs != 0,
+        (span & in_bombs) != 0,
         length == size,
         (beaten_by == 0) & (length > 0),
     ]
@@ -171,9 +175,11 @@ def _move_basics(state: TichuState) -> tuple[Any, ...]:
     seat = state.current_player
     hand = of_seat(state.hands, seat)
     held = [(ranks & _PLAIN).astype(jnp.uint16) for ranks in cards.layers(hand)]
-    hidden = [
-        (ranks | ranks >> DRAGON << PHOENIX).astype(jnp.uint16)
-        for ranks in cards.layers(unseen(state, seat))[:3]
-    ]
+    hidden = [_in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
     plays, singles = (number.astype(jnp.int8) for number in _plan(held))
     return held, hidden, _in_bombs(hand).astype(jnp.uint16), cards.size(hand), plays, singles
+
+
+def _in_16_bits(ranks: Array) -> Array:
+    """The Dragon shares the Phoenix's bit."""
+    return (ranks | ((ranks >> DRAGON) << PHOENIX)).astype(jnp.uint16)

@@ -60,8 +60,9 @@ def _held(situation: _Situation, suit_bombs: bool) -> ActionSet:
         return actions & ~of_kind(Kind.SUIT_BOMB)
     in_one_suit = reduce(or_, map(sets.runs_within, situation.suits))
     only_in_one_suit = reduce(or_, map(sets.runs_within, situation.lone))
-    lacking = of_kind(Kind.SUIT_BOMB) & ~in_one_suit | of_kind(Kind.STRAIGHT) & only_in_one_suit
-    return actions & ~lacking
+    no_bomb = of_kind(Kind.SUIT_BOMB) & ~in_one_suit
+    no_straight = of_kind(Kind.STRAIGHT) & only_in_one_suit
+    return actions & ~(no_bomb | no_straight)
 
 
 def _bind_to_wish(actions: ActionSet, state: TichuState) -> ActionSet:
@@ -81,12 +82,14 @@ def _may_call(state: TichuState) -> Array:
 def bombers(state: TichuState) -> Seats:
     """The seats with a bomb that beats the table."""
     length = jnp.where(is_bomb(state.table_kind), cards.size(state.table_cards), 0)
-    higher = ~(cards.bit(state.table_rank + 1) - 1)
+    higher = cards.ranks_above(state.table_rank)
     fours = cards.layers(state.hands)[3]
     beating = jnp.where(length < 4, fours, jnp.where(length == 4, fours & higher, 0))
     beyond_five = jnp.maximum(length - 5, 0).astype(jnp.uint32)
     for suit in cards.suits(state.hands):
         tops = cards.run_tops(suit)
-        as_long = tops & tops << jnp.minimum(beyond_five, 5) & tops << beyond_five
-        beating |= jnp.where(length < 5, tops, as_long & (higher | as_long << 1))
+        # A run as long as the table's is covered by three runs of five, which may overlap.
+        as_long = tops & (tops << jnp.minimum(beyond_five, 5)) & (tops << beyond_five)
+        or_longer = as_long << 1  # a run that also ends one rank lower has a card more
+        beating |= jnp.where(length < 5, tops, as_long & (higher | or_longer))
     return seats_where(beating != 0)

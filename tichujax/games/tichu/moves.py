@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tichujax.core.structure import ActionStructure
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, TICHU, Action, Kind
-from tichujax.games.tichu.cards import PHOENIX
+from tichujax.games.tichu.cards import PHOENIX, low_bits
 
 
 def _move(action: Action) -> Hashable:
@@ -69,14 +69,19 @@ class MoveTables(NamedTuple):
     is_phoenix: np.ndarray  # bool[moves]: the single Phoenix, whose rank depends on the table
 
 
+def above(rank: Any) -> Any:
+    """The higher ranks, in the low 16 bits."""
+    return low_bits(16) << (rank + 1)
+
+
 @cache
 def tables() -> MoveTables:
-    takes, above = np.zeros((2, 4, len(_examples())), np.uint16)
+    takes, higher = np.zeros((2, 4, len(_examples())), np.uint16)
     for move, action in enumerate(_examples()):
         for rank, n in _core(action).items():
-            takes[n - 1, move] |= 1 << rank & (1 << PHOENIX) - 1
+            takes[n - 1, move] |= (1 << rank) & low_bits(PHOENIX)
         if action.is_play and not action.is_bomb:
-            above[max(_core(action).values()) - 1, move] = 0xFFFF << action.rank + 1 & 0xFFFF
+            higher[max(_core(action).values()) - 1, move] = above(action.rank) & low_bits(16)
     length = [len(action.ranks) * action.is_play for action in _examples()]
     phoenix = [action[:2] == (Kind.SINGLE, PHOENIX) for action in _examples()]
-    return MoveTables(takes, above[:3], np.array(length, np.int32), np.array(phoenix))
+    return MoveTables(takes, higher[:3], np.array(length, np.int32), np.array(phoenix))

@@ -12,7 +12,16 @@ from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import NUM_RANKS, PHOENIX, Cards
-from tichujax.games.tichu.state import SEATS, Phase, TichuState, from_seat, of_seat
+from tichujax.games.tichu.state import (
+    SEATS,
+    Phase,
+    TichuState,
+    from_seat,
+    of_seat,
+    seat_after,
+    seats_on,
+    team_of,
+)
 
 # The 56 cards are 2 to Ace in each of the suits R, G, B, S; then Dog, Mah Jong, Phoenix, Dragon.
 FIELDS: dict[str, tuple[int, ...]] = {
@@ -44,7 +53,7 @@ FIELDS: dict[str, tuple[int, ...]] = {
 
 def observe(state: TichuState, seat: Array) -> Array:
     words, numbers = _encode(state, seat)
-    passed_on = lookup(state.passed_on, (seat + SEATS) & 3)
+    passed_on = lookup(state.passed_on, seat_after(seat, SEATS))
     return jnp.concatenate([spread(words), passed_on.ravel(), numbers])
 
 
@@ -68,7 +77,7 @@ def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
     on_table = state.table_kind != Kind.PASS
 
     def seat_flag(other: Array) -> Flags:
-        return one_hot((other - seat) & 3, 4, other >= 0)
+        return one_hot(seats_on(seat, other), 4, other >= 0)
 
     def ranks_of(gifts: Array) -> list[Flags]:
         return [(cards.layers(cards.single(gifts[i]))[0], NUM_RANKS) for i in range(3)]
@@ -90,7 +99,7 @@ def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
         one_hot(state.table_rank, NUM_RANKS, on_table),
         one_hot(state.wish, NUM_RANKS, state.wish > 0),
     ]
-    standing = jnp.where(seat & 1 == 0, state.standing, state.standing[::-1])
+    standing = jnp.where(team_of(seat) == 0, state.standing, state.standing[::-1])
     hundreds = jnp.clip(standing // 100, -128, 127)
     numbers = [
         sizes,
@@ -106,5 +115,6 @@ def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
 
 def _card_flags(pile: Cards) -> list[Flags]:
     suits = cards.suits(pile)
-    naturals = [((suit & cards.NATURAL_RANKS) >> 2, 13) for suit in suits]
-    return [*naturals, (suits[0] & 3, 2), (suits[0] >> PHOENIX, 2)]
+    naturals = [(cards.from_two(suit & cards.NATURAL_RANKS), 13) for suit in suits]
+    dog_and_mahjong, phoenix_and_dragon = suits[0] & cards.low_bits(2), suits[0] >> PHOENIX
+    return [*naturals, (dog_and_mahjong, 2), (phoenix_and_dragon, 2)]

@@ -80,7 +80,7 @@ def _settle(state: TichuState, seat: Array, drawn: Cards) -> TichuState:
     """Fill in the gifts that `seat` has not seen from `drawn`, and who is yet to be asked."""
     exchanging = state.phase == Phase.EXCHANGE
     drawn_ids = cards.id_of(jnp.where(exchanging, drawn, _passed_round(drawn, -1)))
-    seen = (seat == SEATS)[:, None] | (seat == _RECEIVER) & ~exchanging
+    seen = (seat == SEATS)[:, None] | ((seat == _RECEIVER) & ~exchanging)
     gifts = jnp.where(seen | (state.gifts < 0), state.gifts, drawn_ids).astype(jnp.int8)
     state = state.replace(gifts=gifts)
 

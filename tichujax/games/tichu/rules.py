@@ -14,16 +14,24 @@ from tichujax.games.tichu.state import (
     SEATS,
     Phase,
     TichuState,
+    are_opponents,
     cards_for,
+    exchange_is_over,
     first_from,
     of_seat,
+    only,
+    seat_after,
     seats_where,
     still_in,
 )
 
 
 def apply(state: TichuState, action: Facts, chosen: Cards, late_bombs: bool) -> TichuState:
-    """The state after the current player's `action`, made with the `chosen` cards."""
+    """The state after the current player's `action`, made with the `chosen` cards.
+
+    One action can set off a chain: a play goes out, closes the trick and ends the round. So each
+    stage reads what the ones before it have left, while `seat` and `phase` are the action's own.
+    """
     seat, phase = state.current_player, state.phase
     kind, rank = action.kind, action.rank
     plays = kind <= Kind.SUIT_BOMB
@@ -32,28 +40,39 @@ def apply(state: TichuState, action: Facts, chosen: Cards, late_bombs: bool) -> 
     calls = (kind == Kind.TICHU) | (kind == Kind.GRAND_TICHU)
     names_wish, gives_dragon = kind == Kind.WISH, kind == Kind.DRAGON_GIFT
 
-    before = state = state.replace(hands=state.hands & ~cards_for(seat, chosen))
-    state = select(plays | passes, _note_wish(before, action, chosen), state)
+    # 1. The cards leave the hand first: what is left tells whom a gift is for, and who is out.
+    state = state.replace(hands=state.hands & ~cards_for(seat, chosen))
+
+    # 2. What a move shows depends on the table and the wish that it faced, which a play replaces.
+    state = select(plays | passes, _note_wish(state, action, chosen), state)
+
+    # 3. The action itself. At most one of these applies, so they could come in any order.
     state = select(calls, _call(state, kind), state)
     state = select(kind == Kind.GIVE, _give(state, chosen), state)
     state = select(plays, _play(state, action, chosen), state)
     state = select(passes, _pass(state), state)
     state = select(names_wish, state.replace(wish=rank, wished=rank), state)
 
-    # After a play or a pass, the trick goes on; but first the Mah Jong's wish is named.
+    # 4. The Mah Jong's wish is named before anyone may follow or bomb, so its play waits here.
     over = scoring.round_is_over(still_in(state))
     wishes = plays & cards.holds(chosen, MAHJONG) & ~over
     acted = (plays | passes | names_wish) & ~wishes
     state = select(wishes, state.replace(phase=Phase.WISH), state)
+
+    # 5. The trick goes on. The turn comes before the bombers, since the seat that gets it is not
+    # asked. The trick is taken last, when no bomber is left who could still win it.
     state = select(acted, _pass_turn(state, over), state)
     if late_bombs:
         state = select(acted & ~over, _find_bombers(state), state)
-        state = select(declines, state.replace(asking=state.asking & ~(1 << seat)), state)
+        state = select(declines, state.replace(asking=state.asking & ~only(seat)), state)
     state = select(acted | declines, ask_next(state), state)
-    state = select(gives_dragon, _take_trick(state, (seat + rank) & 3), state)
+    state = select(gives_dragon, _take_trick(state, seat_after(seat, rank)), state)
 
+    # 6. Before the first trick, a phase ends once its last call or gift is in the state.
     state = select(phase == Phase.GRAND_TICHU, _after_grand_tichu(state), state)
-    state = select((phase == Phase.EXCHANGE) & (state.gifts[3, 2] >= 0), start_play(state), state)
+    state = select((phase == Phase.EXCHANGE) & exchange_is_over(state), start_play(state), state)
+
+    # 7. The score waits for an empty table: the last trick counts, and may owe a Dragon's gift.
     return _score(state, over & (state.table == PASS))
 
 
@@ -67,7 +86,7 @@ def _call(state: TichuState, kind: Array) -> TichuState:
 
 def _after_grand_tichu(state: TichuState) -> TichuState:
     seat = state.current_player
-    state = state.replace(current_player=(seat + 1) & 3, turn=(seat + 1) & 3)
+    state = state.replace(current_player=seat_after(seat), turn=seat_after(seat))
     return select(seat == 3, _pick_up(state).replace(phase=Phase.EXCHANGE), state)
 
 
@@ -82,10 +101,10 @@ def _give(state: TichuState, card: Cards) -> TichuState:
     seat = state.current_player
     seats_on = 14 - cards.size(of_seat(state.hands, seat))
     slot = (seat == SEATS)[:, None] & (seats_on == np.arange(1, 4))
-    following = (seat + (seats_on == 3)) & 3
+    following = seat_after(seat, seats_on == 3)
     return state.replace(
         gifts=jnp.where(slot, cards.id_of(card), state.gifts),
-        face_down=state.face_down | cards_for((seat + seats_on) & 3, card),
+        face_down=state.face_down | cards_for(seat_after(seat, seats_on), card),
         current_player=following,
         turn=following,
     )
@@ -121,7 +140,7 @@ def _play(state: TichuState, action: Facts, chosen: Cards) -> TichuState:
 def _pass(state: TichuState) -> TichuState:
     """Remember what the seat let go. A pass on the partner's play tells nothing."""
     seat, known = state.current_player, state.passed_on
-    opposing = (seat ^ state.table_owner) & 1 == 1
+    opposing = are_opponents(seat, state.table_owner)
     slot = (seat == SEATS)[:, None] & (state.table_kind == np.arange(known.shape[1]))
     lower = (known == 0) | (state.table_rank < known)
     return state.replace(passed_on=jnp.where(slot & opposing & lower, state.table_rank, known))
@@ -131,7 +150,7 @@ def _note_wish(state: TichuState, action: Facts, chosen: Cards) -> TichuState:
     """Whoever could have been bound by the wish and was not has shown how few they hold."""
     spent = cards.copies(chosen, state.wished)
     kind, higher = state.table_kind, state.wish > state.table_rank
-    bombable = (kind < Kind.FOUR_BOMB) | (kind == Kind.FOUR_BOMB) & higher
+    bombable = (kind < Kind.FOUR_BOMB) | ((kind == Kind.FOUR_BOMB) & higher)
     limit = jnp.where(bombable, 3, 4)
     limit = jnp.where((kind <= Kind.TRIO) & higher, cards.size(state.table_cards) - 1, limit)
     limit = jnp.where(state.phase == Phase.LEAD, 0, jnp.where(is_bomb(action.kind), 4, limit))
@@ -148,14 +167,14 @@ def _note_wish(state: TichuState, action: Facts, chosen: Cards) -> TichuState:
 def _pass_turn(state: TichuState, over: Array) -> TichuState:
     """The turn goes to the next seat with cards, or comes round to the table's owner."""
     seat, owner = state.current_player, state.table_owner
-    following = first_from(seat + 1, still_in(state) | 1 << owner)
+    following = first_from(seat + 1, still_in(state) | only(owner))
     closed = over | (state.table_rank == DOG)
     return state.replace(turn=jnp.where(closed, owner, following), last_actor=seat, asking=0)
 
 
 def _find_bombers(state: TichuState) -> TichuState:
     """The seat whose turn is next is not asked: it may bomb on that turn."""
-    skipped = jnp.where(state.turn == state.table_owner, 0, 1 << state.turn)
+    skipped = jnp.where(state.turn == state.table_owner, 0, only(state.turn))
     return state.replace(asking=jnp.where(state.table_rank == DOG, 0, bombers(state) & ~skipped))
 
 
@@ -212,13 +231,13 @@ def as_seen_by(state: TichuState, seat: Array) -> TichuState:
 
     A seat cannot tell that state from this one, so the question leaves no trace.
     """
-    alone = ask_next(state.replace(asking=(state.asking & 1 << seat).astype(jnp.int8)))
+    alone = ask_next(state.replace(asking=(state.asking & only(seat)).astype(jnp.int8)))
     return select(state.phase == Phase.BOMB, alone, state)
 
 
 def ask_after(state: TichuState, seat: Array) -> TichuState:
     """While `seat` is asked for a bomb, work out from the hands who will be asked after it."""
-    waits = (jnp.asarray(SEATS) - state.last_actor - 1) & 3
+    waits = (jnp.asarray(SEATS) - state.last_actor - 1) & 3  # each seat's place in the queue
     later = seats_where(waits > of_seat(waits, seat))
-    asking = _find_bombers(state).asking & later | 1 << seat
+    asking = (_find_bombers(state).asking & later) | only(seat)
     return select(state.phase == Phase.BOMB, state.replace(asking=asking), state)

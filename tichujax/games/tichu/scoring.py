@@ -5,14 +5,23 @@ import numpy as np
 from jax import Array
 
 from tichujax.games.tichu import cards
-from tichujax.games.tichu.state import SEATS, Seats, TichuState, first_from, of_seat, still_in
+from tichujax.games.tichu.state import (
+    SEATS,
+    Seats,
+    TichuState,
+    first_from,
+    of_seat,
+    still_in,
+    team_of,
+)
 
 DOUBLE_VICTORY = 200
+_TEAM_SEATS = 0b0101, 0b1010
 MATCH_POINTS = 1000
 
 
 def is_double_victory(left: Seats) -> Array:
-    return (left == 0b0101) | (left == 0b1010)
+    return (left == _TEAM_SEATS[0]) | (left == _TEAM_SEATS[1])
 
 
 def round_is_over(left: Seats) -> Array:
@@ -24,13 +33,14 @@ def team_scores(state: TichuState) -> Array:
     teams = np.arange(2)
     left = still_in(state)
     last = first_from(jnp.int32(0), left)
-    went_first = teams == state.first_out & 1
+    went_first = teams == team_of(state.first_out)
 
     # The last player's hand goes to the other team, and their tricks to the first player out.
     tricks = state.points.astype(jnp.int32)
     kept = jnp.where(last == SEATS, 0, tricks)
     hand = cards.points(of_seat(state.hands, last))
-    counted = kept[:2] + kept[2:] + went_first * of_seat(tricks, last) + (teams != last & 1) * hand
+    counted = kept[:2] + kept[2:] + went_first * of_seat(tricks, last)
+    counted += (teams != team_of(last)) * hand
 
     stakes = jnp.where(state.first_out == SEATS, 100, -100) * state.calls.astype(jnp.int32)
     won = jnp.where(is_double_victory(left), DOUBLE_VICTORY * went_first, counted)

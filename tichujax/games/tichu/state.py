@@ -108,6 +108,33 @@ def deal_round(key: Array) -> TichuState:
     return new_round(piles[:4], piles[4:])
 
 
+def exchange_is_over(state: TichuState) -> Array:
+    """The last seat has chosen its last gift."""
+    return state.gifts[3, 2] >= 0
+
+
+def seat_after(seat: Array, steps: ArrayLike = 1) -> Array:
+    return (seat + steps) & 3
+
+
+def seats_on(seat: Array, other: Array) -> Array:
+    """How many seats after `seat` the other sits: 0 to 3."""
+    return (other - seat) & 3
+
+
+def team_of(seat: Array) -> Array:
+    return seat & 1
+
+
+def are_opponents(seat: Array, other: Array) -> Array:
+    return ((seat ^ other) & 1) == 1
+
+
+def only(seat: Array) -> Seats:
+    """The set of just this seat."""
+    return 1 << seat
+
+
 def seats_where(flags: Array) -> Seats:
     """The seats whose flag in bool[4] is set."""
     a, b, c, d = (flags[seat].astype(jnp.int32) << seat for seat in range(4))

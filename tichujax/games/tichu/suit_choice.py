@@ -10,6 +10,8 @@ from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Facts, Kind
 from tichujax.games.tichu.cards import Cards, Ranks
 
+_UNAFFORDABLE = 1 << 28  # more than any `_strength`
+
 
 def choose_cards(hand: Cards, action: Facts, suit_bombs: bool) -> Cards:
     """The cards for an action that the hand can make, keeping a one-suit bomb whole if it can."""
@@ -35,7 +37,8 @@ def choose_cards(hand: Cards, action: Facts, suit_bombs: bool) -> Cards:
 def cards_fit(hand: Cards, action: Facts, chosen: Cards, suit_bombs: bool) -> Array:
     """Whether `chosen` are cards of the hand that make this action."""
     needs, kind = action.needs, action.kind
-    fit = cards.is_empty(chosen & ~hand | cards.without_suits(chosen) ^ needs)
+    not_held, wrong_ranks = chosen & ~hand, cards.without_suits(chosen) ^ needs
+    fit = cards.is_empty(not_held | wrong_ranks)
     if not suit_bombs:
         return fit
     one_suit = _in_one_suit(cards.suits(chosen), cards.suits(needs)[0])
@@ -49,7 +52,7 @@ def _take(needed: list[Ranks], suits: list[Ranks]) -> list[Ranks]:
         take = suit & needed[0]
         taken.append(take)
         fewer = [*needed[1:], jnp.uint32(0)]
-        needed = [now & ~take | less & take for now, less in zip(needed, fewer, strict=True)]
+        needed = [(now & ~take) | (less & take) for now, less in zip(needed, fewer, strict=True)]
     return taken
 
 
@@ -59,7 +62,8 @@ def _bombs_to_keep(hand: Cards, needed: list[Ranks]) -> list[Ranks]:
     runs = [cards.in_runs(suit & spare[0]) for suit in cards.suits(hand)]
     claims = [_strength(run) * 4 + suit for suit, run in enumerate(runs)]
     best = reduce(jnp.maximum, claims)
-    left = ~(best >> 2 & cards.NATURAL_RANKS) | spare[1]
+    best_run = (best >> 2) & cards.NATURAL_RANKS  # a claim has the run above the suit's two bits
+    left = ~best_run | spare[1]
     return [
         jnp.where(claim == best, run, cards.in_runs(run & left))
         for claim, run in zip(claims, runs, strict=True)
@@ -68,17 +72,20 @@ def _bombs_to_keep(hand: Cards, needed: list[Ranks]) -> list[Ranks]:
 
 def _minus(held: list[Ranks], needed: list[Ranks]) -> tuple[Ranks, Ranks]:
     """The ranks of which at least one, and at least two, cards are left."""
-    one = held[0] & ~needed[0] | held[1] & ~needed[1] | held[2] & ~needed[2] | held[3] & ~needed[3]
-    return one, held[1] & ~needed[0] | held[2] & ~needed[1] | held[3] & ~needed[2]
+
+    def exceeding(layers: list[Ranks]) -> Ranks:
+        return reduce(or_, (have & ~need for have, need in zip(layers, needed, strict=False)))
+
+    return exceeding(held), exceeding(held[1:])
 
 
 def _strength(run: Ranks) -> Array:
     """Orders runs by length and then by rank; the low bits are the run itself."""
-    return cards.count(run).astype(jnp.uint32) << 16 | run
+    return (cards.count(run).astype(jnp.uint32) << 16) | run
 
 
 def _in_one_suit(suits: list[Ranks], run: Ranks) -> Array:
-    a, b, c, d = (suit & cards.NATURAL_RANKS == run for suit in suits)
+    a, b, c, d = ((suit & cards.NATURAL_RANKS) == run for suit in suits)
     return a | b | c | d
 
 
@@ -93,25 +100,25 @@ def _mix(chosen: list[Ranks], run: Ranks, suits: list[Ranks], kept: list[Ranks])
     painless = reduce(or_, harmless) != 0
     spares = [jnp.where(painless, h, o) for h, o in zip(harmless, others, strict=True)]
     ranks = reduce(or_, spares)
-    ranks = jnp.where(painless | (ranks == run), ranks & -ranks, ranks)
+    ranks = jnp.where(painless | (ranks == run), cards.keep_lowest(ranks), ranks)
     ranks = jnp.where(_in_one_suit(chosen, run), ranks, 0)
     swapped = _take([ranks], spares)
-    return [taken & ~ranks | new for taken, new in zip(chosen, swapped, strict=True)]
+    return [(taken & ~ranks) | new for taken, new in zip(chosen, swapped, strict=True)]
 
 
 def _core(run: Ranks) -> Ranks:
     """The ranks without which no five in a row are left."""
     tops = cards.run_tops(run)
-    lowest_top = tops & -tops
-    up_to_lowest = run & (lowest_top << 1) - 1
-    five_above = tops >> 5 | tops >> 6 | tops >> 7 | tops >> 8 | tops >> 9
-    return up_to_lowest & ~five_above
+    lowest_top = cards.keep_lowest(tops)
+    up_to_lowest = run & ((lowest_top << 1) - 1)
+    under_a_whole_run = (tops >> 5) | (tops >> 6) | (tops >> 7) | (tops >> 8) | (tops >> 9)
+    return up_to_lowest & ~under_a_whole_run
 
 
 def _suit_bomb(run: Ranks, suits: list[Ranks]) -> list[Ranks]:
     """The run from a suit that has all of it; of two, the one with the weaker whole bomb."""
     costs = [
-        jnp.where(suit & run == run, _strength(cards.in_runs(suit)), 1 << 28) * 4 + number
+        jnp.where((suit & run) == run, _strength(cards.in_runs(suit)), _UNAFFORDABLE) * 4 + number
         for number, suit in enumerate(suits)
     ]
     least = reduce(jnp.minimum, costs)

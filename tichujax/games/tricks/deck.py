@@ -59,14 +59,14 @@ class Deck(ABC):
 
     def plus(self, pile: Cards, card: Array) -> Cards:
         last = bits.pack(places[-1] for places in self.places)
-        return self.tidy(pile | self.copies_of(card) & last)
+        return self.tidy(pile | (self.copies_of(card) & last))
 
     # On the host
 
     def listed(self, pile: ArrayLike | Sequence[int]) -> list[int]:
         low, high = np.asarray(pile).tolist()
-        held = low | high << 32
-        return [card for card, places in enumerate(self.places) for p in places if held >> p & 1]
+        held = low | (high << 32)
+        return [card for card, places in enumerate(self.places) for p in places if (held >> p) & 1]
 
     def pile_of(self, cards: Iterable[int]) -> np.ndarray:
         return bits.pack(p for card, n in Counter(cards).items() for p in self.places[card][:n])

@@ -44,7 +44,7 @@ def spare_room(unseen: Unseen) -> Array:
     The cards can be dealt if none is negative.
     """
     holders = np.arange(len(unseen.room))
-    members = np.arange(2 ** len(holders))[:, None] >> holders & 1 == 1
+    members = ((np.arange(2 ** len(holders))[:, None] >> holders) & 1) == 1
     confined = (members[:, None] | ~unseen.allowed).all(-1)
     return (members * unseen.room).sum(-1) - (confined * bits.size(unseen.suits)).sum(-1)
 
@@ -97,7 +97,7 @@ def _deal_one(dealing: _Dealing, luck: Array) -> _Dealing:
     takers = jnp.where((allowed & of_its_suit[:, None]).any(0), bits.bit(holders), 0).sum()
 
     # A set without spare room takes only the cards that have nowhere else to go.
-    could_leave = takers & ~sets != 0
+    could_leave = (takers & ~sets) != 0
     full = bits.union(jnp.where(could_leave & (spare == 0), sets, 0))
     appetites = _refit(dealing.unseen, appetites)
     holder = by_weight(luck, jnp.where(bits.has(takers & ~full, holders), room * appetites, 0))

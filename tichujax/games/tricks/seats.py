@@ -27,7 +27,7 @@ def from_seat(values: Array, seat: Array) -> Array:
     for step in (1, 2, 4):
         if step < len(values):
             turned = jnp.concatenate([values[step:], values[:step]])
-            values = jnp.where(seat & step == 0, values, turned)
+            values = jnp.where((seat & step) == 0, values, turned)
     return values
 
 

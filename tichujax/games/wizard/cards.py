@@ -20,12 +20,12 @@ JACK, QUEEN, KING, ACE, NUM_RANKS = 9, 10, 11, 12, 13
 SPECIAL = 4  # in place of a suit
 CARDS = np.arange(NUM_CARDS)
 
-_RANKS = (1 << NUM_RANKS) - 1
+_RANKS = bits.low_bits(NUM_RANKS)
 _SPECIAL_AT = 2 * NUM_RANKS
-_SUITED = (1 << _SPECIAL_AT) - 1
+_SUITED = bits.low_bits(_SPECIAL_AT)
 SUIT_CARDS = np.array(
     [
-        *((_RANKS << NUM_RANKS * (suit % 2)) * (np.arange(2) == suit // 2) for suit in range(4)),
+        *((_RANKS << (NUM_RANKS * (suit % 2))) * (np.arange(2) == suit // 2) for suit in range(4)),
         [0b1111 << _SPECIAL_AT] * 2,
     ],
     np.uint32,
@@ -45,7 +45,8 @@ class _WizardDeck(Deck):
         return suited | jnp.where(card == np.array([JESTER, WIZARD]), SUIT_CARDS[SPECIAL], 0)
 
     def tidy(self, pile: Cards) -> Cards:
-        return pile & _SUITED | bits.bit(bits.count(pile >> _SPECIAL_AT)) - 1 << _SPECIAL_AT
+        first_copies = bits.below(bits.count(pile >> _SPECIAL_AT))
+        return (pile & _SUITED) | (first_copies << _SPECIAL_AT)
 
     def flags(self, pile: Cards) -> list[Flags]:
         suited, special = pile & _SUITED, pile >> _SPECIAL_AT
@@ -70,7 +71,7 @@ def rank_of(card: Any) -> Any:
 
 def suits(pile: Cards) -> list[Array]:
     """The ranks held in each suit, as bits."""
-    return [pile[..., suit // 2] >> NUM_RANKS * (suit % 2) & _RANKS for suit in range(4)]
+    return [(pile[..., suit // 2] >> (NUM_RANKS * (suit % 2))) & _RANKS for suit in range(4)]
 
 
 def jesters(pile: Cards) -> Array:
@@ -99,7 +100,7 @@ def takes(card: Any, top: Array, trump: Array) -> Array:
     higher = (suit_of(card) == suit_of(top)) & (card > top)
     trumps = (suit_of(card) == trump) & (suit_of(top) != trump)
     beats = (card == WIZARD) | (top == JESTER) | higher | trumps
-    return (top == NO_CARD) | beats & (top != WIZARD) & (card != JESTER)
+    return (top == NO_CARD) | (beats & (top != WIZARD) & (card != JESTER))
 
 
 def strengths(trump: Array) -> Array:

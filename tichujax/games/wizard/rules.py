@@ -22,8 +22,8 @@ def legal_actions(state: WizardState) -> Array:
     """uint32[3]. A finished game offers a bid of 0, which does nothing."""
     phase = state.phase
     plays = jnp.where(phase == Phase.PLAY, playable(own_hand(state), state.led), 0)
-    suits = jnp.where(phase == Phase.TRUMP, 0b1111, 0)
-    bids = jnp.where(phase == Phase.BID, bits.bit(state.round + 1) - 1, phase == Phase.OVER)
+    suits = jnp.where(phase == Phase.TRUMP, bits.low_bits(4), 0)
+    bids = jnp.where(phase == Phase.BID, bits.below(state.round + 1), phase == Phase.OVER)
     return pack_flags([*cards.kinds(plays), (suits, 4), (bids, NUM_BIDS)])
 
 
@@ -35,7 +35,7 @@ def playable(hand: Cards, led: Array) -> Cards:
     """Follow suit if able; wizards and jesters may always be played."""
     following = hand & pick(SUIT_CARDS, led)
     bound = must_follow(led) & ~bits.is_empty(following)
-    return jnp.where(bound, following | hand & SUIT_CARDS[SPECIAL], hand)
+    return jnp.where(bound, following | (hand & SUIT_CARDS[SPECIAL]), hand)
 
 
 def apply(state: WizardState, action: Array) -> WizardState:
