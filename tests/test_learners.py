@@ -12,7 +12,8 @@ import pytest
 import tichujax
 from tests import tiny_game
 from tichujax import learn
-from tichujax.agents.networks.default import RETURN
+from tichujax.agents.networks.contract import views_of
+from tichujax.agents.networks.critic import RETURN
 from tichujax.cli import main
 from tichujax.learn.dqn import transitions
 from tichujax.learn.parts.advantages import advantages, lambda_returns
@@ -48,7 +49,7 @@ def choices(agent):
 def final_carry(run):
     learner = run.config.learner()
     path = run.folder / "checkpoint.safetensors"
-    template = jax.eval_shape(lambda: learner.start(None, run.config.hidden))
+    template = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
     return learner, storage.restore(template, storage.load_arrays(path, "checkpoint", 1)[0], path)
 
 
@@ -68,9 +69,8 @@ def test_a_learner_solves_the_tiny_game(name, tmp_path):
             lambda *x: jnp.stack(x), *(tiny_game.state_at(s, 1) for s in range(4))
         )
         for action, true_q in enumerate([(1, 1, 4, -2), (2, 2, 2, 2)]):
-            found = learner.estimate(
-                networks, states, *learner.observe(states), jnp.full(4, action)
-            )
+            view = views_of(networks[0], learner.env, states)
+            found = learner.estimate(networks, states, view, jnp.full(4, action))
             q = found.q[:, RETURN] * learner.env.reward_scale
             np.testing.assert_allclose(q, np.outer(true_q, tiny_game.TEAMS), atol=0.3)
 
@@ -198,5 +198,5 @@ def test_a_widened_network_scores_as_before():
     assert wide.hidden == tuple(2 * width for width in narrow.hidden)
     assert wide.trunk.layers[-1].kernel[...].any(0).all()
     inputs = np.random.default_rng(0).random((5, narrow.trunk.layers[0].in_features)), [1.0]
-    for before, after in zip(narrow(*inputs), wide(*inputs), strict=True):
+    for before, after in zip(narrow.scores(*inputs), wide.scores(*inputs), strict=True):
         np.testing.assert_allclose(before, after, atol=1e-3, rtol=1e-3)

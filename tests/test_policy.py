@@ -7,10 +7,8 @@ import pytest
 
 import tichujax
 from tests import playing
-from tichujax.agents.networks.default import Scores
-from tichujax.agents.policy import choice_of, choose, logits_of, view_of
+from tichujax.agents.networks.choices import Scores, ThreeChoices, offer_of
 from tichujax.games.tichu import parse_hands
-from tichujax.learn.likelihood import log_prob
 
 ENV = tichujax.make("tichu")
 STRUCTURE = ENV.action_structure
@@ -55,19 +53,15 @@ def test_actions_are_drawn_as_often_as_their_likelihood_says():
         *(jnp.asarray(random(0, 0.7, n)) for n in sizes), jnp.array(-0.5), jnp.array(0.0)
     )
     mask = ENV.legal_action_mask(state)
-    view = view_of(ENV, state, mask)
-
-    def likelihood(action):
-        choice = choice_of(STRUCTURE, mask, action)
-        return jnp.exp(log_prob(logits_of(scores, view, choice.variants), choice))
-
+    policy = ThreeChoices(STRUCTURE, scores, offer_of(ENV, state))
     legal = np.flatnonzero(mask)
-    chances = np.asarray(jax.jit(jax.vmap(likelihood))(legal))
+    chances = np.exp(jax.jit(jax.vmap(policy.log_prob))(legal))
+    np.testing.assert_allclose(jax.jit(lambda: policy.probs)()[legal], chances, rtol=1e-5)
     assert chances.sum() == pytest.approx(1, abs=1e-5)
 
     luck = jax.random.uniform(jax.random.key(0), (50_000, 3))
     luck = luck.at[:2].set(np.array([[1 - 2**-24, 0, 0], [1 - 2**-24] * 3]))  # the two ends
-    drawn = jax.jit(jax.vmap(lambda luck: choose(STRUCTURE, scores, view, mask, luck)[0]))(luck)
+    drawn = jax.jit(jax.vmap(policy.choose))(luck)
     assert np.isin(drawn, legal).all()
     assert playing.is_even(np.bincount(drawn, minlength=len(mask))[legal], chances * len(luck))
 

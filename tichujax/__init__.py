@@ -7,7 +7,7 @@ from tichujax.support import moved
 from tichujax.support.errors import TichujaxError
 
 if TYPE_CHECKING:
-    from tichujax.agents import Agent, load_agent
+    from tichujax.agents import Agent, load_agent, register_network
     from tichujax.core import (
         Env,
         State,
@@ -35,6 +35,7 @@ __all__ = [
     "load_agent",
     "make",
     "register",
+    "register_network",
 ]
 
 moved.keep_old_paths()

@@ -2,6 +2,14 @@
 
 from tichujax.agents.base import Agent
 from tichujax.agents.loading import load_agent, save_agent
+from tichujax.agents.networks import available_networks, register_network
 from tichujax.agents.search import with_search
 
-__all__ = ["Agent", "load_agent", "save_agent", "with_search"]
+__all__ = [
+    "Agent",
+    "available_networks",
+    "load_agent",
+    "register_network",
+    "save_agent",
+    "with_search",
+]

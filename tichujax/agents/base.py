@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.core import Env, State
+from tichujax.core.history import history_of, state_for
 from tichujax.support.errors import TichujaxError
 
 
@@ -51,6 +52,10 @@ class _Opaque:
     def act(self, key: Array, state: State) -> Array:
         return self.agent.act(key, state)
 
+    @property
+    def env(self) -> Any:
+        return getattr(self.agent, "env", None)
+
 
 def as_pytree(agent: Agent) -> Agent:
     """The agent in a form that can be passed to a jitted function."""
@@ -58,3 +63,14 @@ def as_pytree(agent: Agent) -> Agent:
         raise TichujaxError(f"{agent!r} is not an agent: it has no act(key, state); see load_agent")
     only_arrays = all(isinstance(leaf, Array | np.ndarray) for leaf in jax.tree.leaves(agent))
     return agent if only_arrays else _Opaque(agent)
+
+
+def history_needed(agent: Agent) -> int:
+    """How many moves it must be shown. An agent says so by having a `WithHistory` as its `env`."""
+    return history_of(getattr(agent, "env", None))
+
+
+def as_taken_by(agent: Agent, state: Any) -> Any:
+    """The state for the agent's own `env`, if it has one."""
+    env = getattr(agent, "env", None)
+    return state_for(env, state) if isinstance(env, Env) else state

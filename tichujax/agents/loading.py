@@ -66,12 +66,11 @@ def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
 def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     """Write a network agent's weights to a file that `load_agent` and `--init` read."""
     from tichujax.agents.policy import NetworkAgent
-    from tichujax.agents.weights import write_weights
+    from tichujax.agents.weights import check_savable, write_weights
 
     if not isinstance(agent, NetworkAgent):
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
-    if agent.network.moves.kernel.ndim != 2:
-        raise TichujaxError("this is a batch of agents; take one with jax.tree.map")
+    check_savable(agent)
     file = storage.expanded(path)
     if file.is_dir():
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")

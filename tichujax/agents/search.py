@@ -9,9 +9,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.agents.base import Agent, as_pytree
+from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
 from tichujax.compute.ops import map_rows, rarely
-from tichujax.core import Env, State
+from tichujax.core import Env, State, make
+from tichujax.core.history import history_of, state_for, with_history
 from tichujax.support.errors import TichujaxError
 
 _MOST_PLAYOUTS = 2**16
@@ -37,6 +38,9 @@ def with_search(
     own. The policy's move is kept unless another is better by `caution` standard errors.
     Moves to which the policy gives less than `min_probability` are not tried.
     """
+    env = with_history(make(env), max(history_of(env), history_needed(policy)))
+    if not env.supplies("resample"):
+        raise TichujaxError(f"{env.id} has no resample(key, state, seat), which search needs")
     for name, number, least in (
         ("samples", samples, 1),
         ("candidates", candidates, 2),
@@ -83,6 +87,7 @@ class SearchAgent:
 
     @jax.jit
     def act(self, key: Array, state: State) -> Array:
+        state = state_for(self.env, state)
         seat, (own_key, deal_key, play_key) = state.current_player, jax.random.split(key, 3)
         deals = jax.vmap(lambda key: self.env.resample(key, state, seat))(
             jax.random.split(deal_key, self.samples)
@@ -105,7 +110,8 @@ class SearchAgent:
     def _moves(self, key: Array, state: State) -> tuple[Array, Array]:
         """The policy's own, then its likeliest or else random ones; and which are worth a try."""
         own_key, order_key = jax.random.split(key)
-        own, mask = self.policy.act(own_key, state), self.env.legal_action_mask(state)
+        mask, state = self.env.legal_action_mask(state), as_taken_by(self.policy, state)
+        own = self.policy.act(own_key, state)
         if hasattr(self.policy, "probabilities"):
             promise = self.policy.probabilities(state)
             mask &= promise >= self.min_probability
@@ -147,7 +153,8 @@ class SearchAgent:
 
 
 def _ask(policy: Agent, key: Array, number: Array, state: State) -> Array:
-    return jnp.asarray(policy.act(jax.random.fold_in(key, number), state), jnp.int32)
+    action = policy.act(jax.random.fold_in(key, number), as_taken_by(policy, state))
+    return jnp.asarray(action, jnp.int32)
 
 
 def _if(

@@ -4,6 +4,9 @@ XLA vectorises a reduction across rows but not one along a row, so a mask is fir
 into rows and reduced to a few columns.
 """
 
+from functools import reduce
+from operator import or_
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -36,6 +39,25 @@ def first(mask: Array, order: np.ndarray | None = None) -> Array:
     rows, rest = _fold(jnp.where(mask, merit, 0))
     best = jnp.maximum(rows.max(0, initial=0), rest.max(initial=0)).max()
     return lookup(order[::-1].astype(np.int32), best)
+
+
+def packed(mask: Array) -> Array:
+    """uint8[n]: index `i` is bit `i // n` of byte `i % n`. Planes pack quicker than neighbours."""
+    width = -(-len(mask) // 128) * 16
+    planes = [mask[start : start + width] for start in range(0, len(mask), width)]
+    padded = (jnp.pad(plane, (0, width - len(plane))).astype(jnp.uint8) for plane in planes)
+    return reduce(or_, (plane << number for number, plane in enumerate(padded)))
+
+
+def unpacked(bits: Array, size: int) -> Array:
+    planes = [(bits >> number) & 1 for number in range(8)]
+    return jnp.concatenate(planes, -1)[..., :size] != 0
+
+
+def has(bits: Array, index: Array) -> Array:
+    """Whether a `packed` mask is set at these indices, which are in range."""
+    plane, byte = jax.lax.div(index, len(bits)), jax.lax.rem(index, len(bits))
+    return (lookup(bits, byte) >> plane.astype(jnp.uint8)) & 1 != 0
 
 
 def _fold(values: Array) -> tuple[Array, Array]:

@@ -63,15 +63,14 @@ def make(env_id: str | Env, **options: Any) -> Env:
         if needed and field.name not in options:
             raise TichujaxError(f"{name} needs the option {field.name}")
     if lacking := sorted(game.__abstractmethods__):
-        raise TichujaxError(f"{game.__name__} must define {' and '.join(lacking)}")
+        raise TichujaxError(f"{game.__name__} must define {', '.join(lacking)}")
     return _usable(game(**options))
 
 
 def _usable(env: Env) -> Env:
     name = type(env).__name__
-    for constant in ("num_players", "num_actions", "max_steps"):
-        if not hasattr(env, constant):
-            raise TichujaxError(f"{name} must define {constant}")
+    if not hasattr(env, "num_actions"):
+        raise TichujaxError(f"{name} must define num_actions")
     try:
         hash(env)
     except TypeError:

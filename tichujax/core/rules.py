@@ -59,11 +59,18 @@ class _Shortcut:
 
 
 class Rules(ABC, Generic[S]):
-    """Three constants and four methods make a game."""
+    """Three constants and four methods make a game. A constant may be a plain class attribute."""
 
-    num_players: int
     num_actions: int
-    max_steps: int  # no episode is longer
+
+    @property
+    @abstractmethod
+    def num_players(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def max_steps(self) -> int:
+        """No episode is longer."""
 
     @abstractmethod
     def reset(self, key: Array) -> S:

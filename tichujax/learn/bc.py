@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax
@@ -12,16 +12,15 @@ from jax import Array
 
 from tichujax import records
 from tichujax.agents import load_agent
-from tichujax.agents.base import as_pytree
+from tichujax.agents.base import as_pytree, history_needed
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.default import PolicyNetwork
-from tichujax.agents.policy import choice_of, logits_of, view_of
+from tichujax.agents.networks.contract import Blueprint, Network, policy_of, views_of
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.core.history import state_for, with_history
 from tichujax.learn.learner import Config, Learner, Metrics
-from tichujax.learn.likelihood import log_prob
 from tichujax.learn.parts.accuracy import accuracy
 from tichujax.learn.parts.examples import Example, Examples, play_of
-from tichujax.learn.parts.optimiser import Trainee, decay, trainee
+from tichujax.learn.parts.optimiser import Trainee, decay, gradients_of, trainee
 from tichujax.support.errors import TichujaxError
 
 _MINIBATCHES_AT_ONCE = 32
@@ -56,7 +55,7 @@ class BCConfig(Config):
     learning_rate: float = 0.01
     """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
     evals: int = 3
-    """How often in the run to play the rule agent and to measure accuracy."""
+    """How often in the run to measure strength and accuracy."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,7 +72,7 @@ class BCConfig(Config):
 
 
 class Carry(NamedTuple):
-    policy: Trainee[PolicyNetwork]
+    policy: Trainee[Network]
     fingerprint: Array  # uint32: of the data, which a resumed run must find unchanged
 
 
@@ -81,7 +80,11 @@ class BC(Learner[BCConfig]):
     def __init__(self, config: BCConfig) -> None:
         super().__init__(config)
         self.others = {name: as_pytree(load_agent(name, self.env)) for name in config.compare}
-        self.examples = Examples(self.env)
+        needless = config.data and config.agent == "rule" and not self.env.supplies("rule_action")
+        self.teacher = None if needless else as_pytree(load_agent(config.agent, self.env))
+        agents: list[Any] = [self.teacher, *self.others.values()]
+        longest = max(config.history, *map(history_needed, agents))
+        self.examples = Examples(with_history(self.env, longest))
         self.report: list[str] = []
         self._read()
         self._split()
@@ -99,12 +102,11 @@ class BC(Learner[BCConfig]):
     # The data
 
     def _read(self) -> None:
-        config, tally = self.config, records.Tally()
-        teacher = as_pytree(load_agent(config.agent, self.env))
-        if config.data:
-            source = records.decisions(config.data, self.env, tally)
+        config, tally, env, teacher = self.config, records.Tally(), self.examples.env, self.teacher
+        if config.data or teacher is None:
+            source = records.decisions(config.data, env, tally)
         else:
-            source = play_of(teacher, self.env, config.games, config.seed)
+            source = play_of(teacher, env, config.games, config.seed)
         for part in source:
             wanted = (part.outcome > 0) | (not config.winners_only)
             self.examples.add(part, part.call_known & wanted, wanted, part.game)
@@ -120,24 +122,25 @@ class BC(Learner[BCConfig]):
                 f"read {len(self.examples):,} moves of {tally.rounds:,} rounds",
                 skipped,
             ]
-            self._fill(teacher, max(round(_FILLER_SHARE * tally.rounds), _LEAST_FILLER))
+            if teacher is not None:
+                self._fill(teacher, max(round(_FILLER_SHARE * tally.rounds), _LEAST_FILLER))
         else:
             self.report += [f"{config.agent} made {len(self.examples):,} moves to clone"]
 
     def _fill(self, teacher: Any, games: int) -> None:
-        """Take from an agent's play the phases and the wagers that the data does not show."""
-        env, data = self.env, self.examples[:]
+        """Take from an agent's play the phases and the calls that the data does not show."""
+        env, data = self.examples.env, self.examples[:]
         has_moves = np.isin(np.arange(len(env.phases)), data.phase)
-        wagers_shown = bool(data.wager_known.all())
+        calls_shown = bool(data.call_known.all())
         del data  # a view of a table that is about to grow
         before = len(self.examples)
         filled: set[int] = set()
         for part in play_of(teacher, env, games, self.config.seed):
-            phase = np.asarray(env.phase_of(part.state))
+            phase = np.asarray(jax.vmap(env.phase_of)(part.state))
             lacking = ~has_moves[phase]
             filled.update(phase[lacking].tolist())
-            self.examples.add(part, lacking | (not wagers_shown), lacking, -1)
-        gaps = [env.phases[phase] for phase in sorted(filled)] + ["calls"] * (not wagers_shown)
+            self.examples.add(part, lacking | (not calls_shown), lacking, -1)
+        gaps = [env.phases[phase] for phase in sorted(filled)] + ["calls"] * (not calls_shown)
         if gaps:
             self.report += [
                 f"the data lacks {', '.join(gaps)}: filled with "
@@ -156,14 +159,14 @@ class BC(Learner[BCConfig]):
 
     # Learning
 
-    def start(self, network: PolicyNetwork | None, hidden: tuple[int, ...]) -> Carry:
-        def start(network: PolicyNetwork | None, key: Array) -> Trainee[PolicyNetwork]:
-            return trainee(network or PolicyNetwork(self.env, hidden, nnx.Rngs(key)))
+    def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
+        def start(network: Network | None, key: Array) -> Trainee[Network]:
+            return trainee(blueprint.build(self.env, nnx.Rngs(key)) if network is None else network)
 
         policy = jax.jit(start)(network, jax.random.key(self.config.seed))
         return Carry(policy, jnp.asarray(self.fingerprint))
 
-    def network(self, carry: Carry) -> PolicyNetwork:
+    def network(self, carry: Carry) -> Network:
         return carry.policy.network
 
     def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
@@ -186,21 +189,18 @@ class BC(Learner[BCConfig]):
         rate = self.config.learning_rate * decay(progress)
 
         def descend(policy: Trainee, minibatch: Example) -> tuple[Trainee, Array]:
-            found = jax.value_and_grad(self._loss)(policy.network, minibatch)
-            loss, gradients = self.devices.mean(found)
+            gradients, loss = self.devices.mean(gradients_of(self._loss, policy.network, minibatch))
             return policy.step(gradients, rate), loss
 
         minibatches = jax.tree.map(lambda x: x.swapaxes(0, 1), examples)
         policy, losses = jax.lax.scan(descend, policy, minibatches)
         return policy, losses.mean()
 
-    def _loss(self, policy: PolicyNetwork, examples: Example) -> Array:
-        env = self.env
-        mask = jax.vmap(env.legal_action_mask)(examples.state)
-        view = jax.vmap(partial(view_of, env))(examples.state, mask)
-        choice = jax.vmap(partial(choice_of, env.action_structure))(mask, examples.action)
-        logits = logits_of(policy(view.features, view.move_features), view, choice.variants)
-        return -log_prob(logits, choice, examples.wager_known, examples.move_known).mean()
+    def _loss(self, network: Network, examples: Example) -> tuple[Array, Array]:
+        view = views_of(network, self.env, state_for(self.env, examples.state))
+        known = examples.action, examples.call_known, examples.move_known
+        loss = -policy_of(network, self.env, view).log_prob_of_known(*known).mean()
+        return loss, loss
 
     # Reporting
 

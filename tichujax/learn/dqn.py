@@ -8,10 +8,11 @@ and bootstraps from its own value of the action that the next mover prefers.
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
+from tichujax.agents.networks.contract import policy_of, views_of
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.sampling import rows
 from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner
@@ -56,16 +57,19 @@ class DQN(QLearner[DQNConfig]):
 
         # Double Q-learning: the online network picks the action, the target one values it.
         state = rows(memory.state, hints + length)
-        view, mask = self.observe(state)
-        scores = networks.policy.network(view.features, view.move_features)
+        view = views_of(networks.policy.network, self.env, state)
+        best = policy_of(networks.policy.network, self.env, view).mode()
         assert networks.target
-        later = self.estimate(networks.target, state, view, mask, self.greedy(scores, view, mask))
+        later = self.estimate(networks.target, state, view, best)
         return paid + open_ * later.q
 
     def _after_step(self, networks: Networks) -> Networks:
-        online: Any = networks.policy.network, networks.critic.network
-        target: Any = optax.incremental_update(online, networks.target, self.config.target_rate)  # type: ignore[arg-type]
-        return networks._replace(target=target)
+        def follow(old: Array, new: Array) -> Array:
+            learned = jnp.issubdtype(old.dtype, jnp.floating)
+            return old + self.config.target_rate * (new - old) if learned else old
+
+        online = networks.policy.network, networks.critic.network
+        return networks._replace(target=jax.tree.map(follow, networks.target, online))
 
 
 def transitions(payoffs: Array, ends: Array, explored: Array) -> tuple[Array, Array, Array]:

@@ -4,20 +4,28 @@ import dataclasses
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from tichujax.agents.flax import nnx
 from tichujax.agents.loading import weights_of
-from tichujax.agents.networks.default import PolicyNetwork, widened
+from tichujax.agents.networks.contract import Blueprint, Network, blueprint_of
+from tichujax.agents.networks.registry import DEFAULT, look_up, name_of
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.weights import read_weights
 from tichujax.compute.devices import Devices
-from tichujax.core import make
+from tichujax.core import Env, make
+from tichujax.core.history import LONGEST, history_of, inner_game, with_history
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings, check_seed, flag
 
 Metrics = dict[str, Any]
+
+
+def yardstick_of(history: list[Metrics]) -> str:
+    """The agent that a run is measured against. Its scores are the metrics "vs_NAME"."""
+    return "random" if history and "vs_random" in history[0] else "rule"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +34,7 @@ class Config(Settings, ABC):
     preparation: ClassVar[str] = ""  # what to show if making the learner takes a while
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
 
-    game: str = "tichu"
+    game: str | Env = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
     seed: int = 0
     """The same seed and settings give the same run on the same machine."""
@@ -36,20 +44,51 @@ class Config(Settings, ABC):
     """A run's folder, a weights file or "pretrained", to start from."""
     widen: int = 1
     """Make the hidden layers of --init this many times as wide. It plays as before."""
+    network: str = DEFAULT
+    """The policy's network: default, mlp, gru, transformer or your own, as in gru:width=32."""
+    history: int = 0
+    """How many of the latest moves the network can be shown."""
     evals: int = 10
-    """How often in the run to play the rule agent. It is only measured against, never learned."""
+    """How often in the run to measure against the rule agent, or without one against random."""
     eval_deals: int = 512
     """How many duplicate deals each of those measurements plays."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             object.__setattr__(self, field.name, _plain(getattr(self, field.name)))
-        make(self.game)
+        if history := history_of(make(self.game)):
+            if self.history not in (0, history):
+                raise TichujaxError(f"the game has a history of {history}, not {self.history}")
+            object.__setattr__(self, "history", history)
+            object.__setattr__(self, "game", inner_game(make(self.game)))
+        if isinstance(self.network, type):
+            object.__setattr__(self, "network", name_of(self.network))
+        look_up(self.network, self.hidden)
+        self.require("history", at_least=0, at_most=LONGEST)
         check_seed(self.seed)
         self.require("hidden", "widen", "eval_deals", at_least=1)
         self.require("evals", at_least=0)
         if self.widen > 1 and self.init is None:
             raise TichujaxError("--widen grows the network from --init, so it needs --init")
+
+    def settings(self) -> dict[str, Any]:
+        """The fields as JSON holds them."""
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return settings | ({"game": self.game.full_id} if isinstance(self.game, Env) else {})
+
+    def settled(self) -> Self:
+        """With the network and the history of `init`."""
+        if self.init is None:
+            return self
+        agent = _initial_agent(self.init, make(self.game))
+        found: dict[str, Any]
+        found = {"network": blueprint_of(agent.network).name, "history": history_of(agent.env)}
+        for name, unset in (("network", DEFAULT), ("history", 0)):
+            if getattr(self, name) not in (unset, found[name]) and found[name]:
+                raise TichujaxError(
+                    f"{self.init} has {flag(name)} {found[name]}, not {getattr(self, name)}"
+                )
+        return dataclasses.replace(self, **found | {"history": found["history"] or self.history})
 
     @abstractmethod
     def learner(self) -> "Learner":
@@ -65,12 +104,17 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def _initial_agent(init: str, env: Env) -> NetworkAgent:
+    return read_weights(weights_of(init, env), env)
+
+
 def check_unchanged(saved: Config, asked: Config, folder: Path) -> None:
     """A run goes on with the settings that it was started with, its length aside."""
-    for name, value in dataclasses.asdict(saved).items():
-        if getattr(asked, name) != value and name != saved.length_setting:
+    wanted = asked.settings()
+    for name, value in saved.settings().items():
+        if wanted[name] != value and name != saved.length_setting:
             raise TichujaxError(
-                f"{folder} was started with {flag(name)} {value}, not {getattr(asked, name)}; "
+                f"{folder} was started with {flag(name)} {value}, not {wanted[name]}; "
                 f"only {flag(saved.length_setting)} can change when a run goes on"
             )
 
@@ -87,18 +131,28 @@ class Learner(ABC, Generic[C]):
 
     def __init__(self, config: C) -> None:
         self.config = config
-        self.env = make(config.game)
+        self.env = with_history(make(config.game), config.history)
 
-    def initial_network(self) -> PolicyNetwork | None:
+    def initial_network(self) -> Network | None:
         """The network that `--init` names."""
         if self.config.init is None:
             return None
-        init, widen = self.config.init, self.config.widen
-        network = read_weights(weights_of(init, self.env), self.env).network
-        return network if widen == 1 else widened(network, self.env, widen, self.config.seed)
+        network, widen = _initial_agent(self.config.init, self.env).network, self.config.widen
+        if widen == 1:
+            return network
+        narrow = blueprint_of(network)
+        if not hasattr(network, "inherit"):
+            raise TichujaxError(f"--widen cannot grow the network {narrow.name}")
+        wide = Blueprint(narrow.name, tuple(widen * width for width in narrow.hidden))
+        return wide.build(self.env, nnx.Rngs(self.config.seed)).inherit(network)
+
+    @property
+    def blueprint(self) -> Blueprint:
+        """Of a new network."""
+        return Blueprint(self.config.network, self.config.hidden)
 
     @abstractmethod
-    def start(self, network: PolicyNetwork | None, hidden: tuple[int, ...]) -> Any:
+    def start(self, network: Network | None, blueprint: Blueprint) -> Any:
         """The first carry, from `network` if there is one."""
 
     @abstractmethod
@@ -109,7 +163,7 @@ class Learner(ABC, Generic[C]):
         """
 
     @abstractmethod
-    def network(self, carry: Any) -> PolicyNetwork:
+    def network(self, carry: Any) -> Network:
         """The policy."""
 
     def agent(self, carry: Any) -> NetworkAgent:

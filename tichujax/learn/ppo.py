@@ -1,7 +1,6 @@
 """Proximal policy optimisation by self-play: one policy for all seats."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,19 +8,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.default import RETURN, Critic, PolicyNetwork
-from tichujax.agents.policy import Choice, View, choose, logits_of
+from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of
+from tichujax.agents.networks.critic import RETURN, Critic
 from tichujax.learn.learner import Metrics
-from tichujax.learn.likelihood import entropy, kl_divergence, log_prob
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.advantages import advantages, lambda_returns
 from tichujax.learn.parts.forced import Counts, Outcome, advance
-from tichujax.learn.parts.optimiser import Trainee, trainee
+from tichujax.learn.parts.optimiser import Trainee, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_importance, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
-_FORECAST_WEIGHT = 0.5
-_BOLDNESS_WEIGHT = 0.001  # pulls wagers back to the forecast, so that they never die out
+_AUXILIARY_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +47,9 @@ class PPOConfig(SelfPlayConfig):
 
 
 class Networks(NamedTuple):
-    policy: Trainee[PolicyNetwork]
+    policy: Trainee[Network]
     critic: Trainee[Critic]
-    anchor: PolicyNetwork | None  # what the KL term pulls toward
+    anchor: Network | None  # what the KL term pulls toward
 
 
 class Step(NamedTuple):
@@ -61,7 +58,7 @@ class Step(NamedTuple):
     mover: Array
     own: Array  # bool: the learner's decision, not an older opponent's
     view: View
-    choice: Choice
+    action: Array
     log_prob: Array
     critic_input: Array
     values: Array
@@ -74,14 +71,14 @@ class Lesson(NamedTuple):
 
     mover: Array
     view: View
-    choice: Choice
+    action: Array
     log_prob: Array
     returns: Array
     advantage: Array
 
 
 class PPO(SelfPlay[PPOConfig]):
-    def _start(self, policy: PolicyNetwork, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
+    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
         value = Critic(self.env, self.config.critic_hidden, rngs)
         return Networks(trainee(policy), trainee(value), policy if self.config.kl else None), games
 
@@ -97,8 +94,8 @@ class PPO(SelfPlay[PPOConfig]):
 
         def descend(networks: Networks, minibatch: tuple[Array, ...]) -> tuple[Networks, Metrics]:
             (policy, value, anchor), (picks, weights, critic_picks) = networks, minibatch
-            policy_gradients, metrics = jax.grad(self._policy_loss, has_aux=True)(
-                policy.network, anchor, rows(lessons, picks), weights, bonus
+            policy_gradients, metrics = gradients_of(
+                self._policy_loss, policy.network, anchor, rows(lessons, picks), weights, bonus
             )
             metrics["value_loss"], value_gradients = jax.value_and_grad(_value_loss)(
                 value.network,
@@ -113,23 +110,18 @@ class PPO(SelfPlay[PPOConfig]):
         return carry, jax.tree.map(jnp.mean, metrics), steps.counts
 
     def _rollout(self, carry: Carry, key: Array) -> tuple[Any, Step]:
-        draw = jax.vmap(partial(choose, self.env.action_structure))
-
-        def decide(games: Any, chance: tuple[Array, Array]) -> tuple[Any, Step]:
-            deal_key, luck = chance
-            mask, view, scores, own = self.look(carry, games)
-            action, choice = draw(scores, view, mask, luck)
-            likelihood = log_prob(logits_of(scores, view, choice.variants), choice)
+        def decide(games: Any, keys: Array) -> tuple[Any, Step]:
+            view, policy, own, action = self.look(carry, games, keys[0])
             mover, inputs = games.current_player, critic.critic_inputs(self.env, games)
             values = carry.shared.critic.network.values(inputs, mover)
-            games, outcome, counts = advance(self.games, deal_key, games, action)
-            step = Step(mover, own, view, choice, likelihood, inputs, values, outcome, counts)
-            return games, step
+            games, outcome, counts = advance(self.games, keys[1], games, action)
+            likelihood = policy.log_prob(action)
+            return games, Step(
+                mover, own, view, action, likelihood, inputs, values, outcome, counts
+            )
 
-        length = self.config.rollout_length
-        keys = jax.random.split(key, length + 1)
-        luck = jax.random.uniform(keys[-1], (length, self.games.num_envs, 3))
-        return jax.lax.scan(decide, carry.local, (keys[:-1], luck))
+        keys = jax.random.split(key, (self.config.rollout_length, 2))
+        return jax.lax.scan(decide, carry.local, keys)
 
     def _judge(self, value: Critic, steps: Step, games: Any) -> Lesson:
         """Returns and advantages of a rollout that has left the tables at `games`."""
@@ -141,34 +133,33 @@ class PPO(SelfPlay[PPOConfig]):
         advantage = advantages(returns[..., RETURN, :], steps.values[..., RETURN, :], steps.mover)
         advantage -= self.devices.mean(advantage.mean())
         advantage /= jnp.sqrt(self.devices.mean(jnp.mean(advantage**2)) + 1e-8)
-        return Lesson(steps.mover, steps.view, steps.choice, steps.log_prob, returns, advantage)
+        return Lesson(steps.mover, steps.view, steps.action, steps.log_prob, returns, advantage)
 
     def _policy_loss(
         self,
-        policy: PolicyNetwork,
-        anchor: PolicyNetwork | None,
+        network: Network,
+        anchor: Network | None,
         lesson: Lesson,
         weights: Array,
         bonus: Array,
     ) -> tuple[Array, Metrics]:
-        view, choice, clip = lesson.view, lesson.choice, self.config.clip
-        scores = policy(view.features, view.move_features)
-        logits = logits_of(scores, view, choice.variants)
-        change = log_prob(logits, choice) - lesson.log_prob
+        view, action, clip = lesson.view, lesson.action, self.config.clip
+        policy = policy_of(network, self.env, view)
+        change = policy.log_prob(action) - lesson.log_prob
         ratio = jnp.exp(change)
         clipped = jnp.clip(ratio, 1 - clip, 1 + clip)
-        terms = {
+        own = auxiliary_losses(
+            network, view, policy, critic.hindsight(lesson.returns, lesson.mover)
+        )
+        terms = own | {
             "policy_loss": -jnp.minimum(ratio * lesson.advantage, clipped * lesson.advantage),
-            "forecast_loss": critic.forecast_loss(scores.forecast, lesson.returns, lesson.mover),
-            "entropy": entropy(logits, choice),
+            "entropy": policy.entropy_at(action),
             "update_kl": ratio - 1 - change,
         }
-        loss = terms["policy_loss"] - bonus * terms["entropy"]
-        loss += _FORECAST_WEIGHT * terms["forecast_loss"]
-        loss += _BOLDNESS_WEIGHT * scores.boldness**2 * view.can_wager
+        loss = terms["policy_loss"] - bonus * terms["entropy"] + policy.penalty()
+        loss += _AUXILIARY_WEIGHT * sum(own.values())
         if anchor is not None:
-            anchored = logits_of(anchor(view.features, view.move_features), view, choice.variants)
-            terms["init_kl"] = kl_divergence(anchored, logits, choice)
+            terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, action)
             loss += self.config.kl * terms["init_kl"]
         return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
 

@@ -15,20 +15,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.default import RETURN, Critic, PolicyNetwork
-from tichujax.agents.policy import Choice, Logits, choice_of, choose, logits_of, view_of
+from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of, views_of
+from tichujax.agents.networks.critic import RETURN, Critic
+from tichujax.agents.networks.distributions import Policy
 from tichujax.learn.learner import Metrics
-from tichujax.learn.likelihood import kl_divergence
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.forced import Counts, Outcome, advance
-from tichujax.learn.parts.optimiser import Trainee, trainee
+from tichujax.learn.parts.optimiser import Trainee, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_tickets, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
 # In units of `env.reward_scale`. It is small so that a clone is a fair start, and because noise
 # in the head, which grows with this and with the learning rate, kills the hidden units.
 _VALUE_OF_A_LOGIT = 0.025
-_FORECAST_WEIGHT = 0.02
+_AUXILIARY_WEIGHT = 0.02
 _EXPLORED_TICKETS = 3
 
 
@@ -51,10 +51,10 @@ class QConfig(SelfPlayConfig):
 
 
 class Networks(NamedTuple):
-    policy: Trainee[PolicyNetwork]
+    policy: Trainee[Network]
     critic: Trainee[Critic]
-    target: tuple[PolicyNetwork, Critic] | None  # slow copies of the two, for those who bootstrap
-    anchor: PolicyNetwork | None  # what the KL term pulls toward
+    target: tuple[Network, Critic] | None  # slow copies of the two, for those who bootstrap
+    anchor: Network | None  # what the KL term pulls toward
 
 
 class Memory(NamedTuple):
@@ -69,9 +69,7 @@ class Memory(NamedTuple):
 
 class Estimate(NamedTuple):
     q: Array  # [n, 2, seats], laid out like the critic's values
-    logits: Logits
-    choice: Choice
-    forecast: Array
+    policy: Policy
 
 
 C = TypeVar("C", bound=QConfig)
@@ -102,7 +100,7 @@ class QLearner(SelfPlay[C]):
     def _after_step(self, networks: Networks) -> Networks:
         return networks
 
-    def _start(self, policy: PolicyNetwork, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
+    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
         value = Critic(self.env, self.config.critic_hidden, rngs)
         target = (policy, value) if self.bootstraps else None
         anchor = policy if self.config.kl else None
@@ -110,7 +108,8 @@ class QLearner(SelfPlay[C]):
         no = games.terminated
         outcome = Outcome(games.rewards, ~no, ~no, games.rewards > 0)
         opaque = jax.lax.optimization_barrier(games)  # or XLA slowly folds the whole batch's masks
-        first = Memory(games, jax.vmap(self.env.rule_action)(opaque), no, no, outcome)
+        legal = self.games.legal_action_mask(opaque).argmax(1).astype(jnp.int32)
+        first = Memory(games, legal, no, no, outcome)
         memory = jax.tree.map(lambda x: x[:, None].repeat(self.config.memory, axis=1), first)
         return Networks(trainee(policy), trainee(value), target, anchor), (games, memory)
 
@@ -132,8 +131,8 @@ class QLearner(SelfPlay[C]):
             state, action = rows((memory.state, memory.action), places)
             targets = self._targets(networks, memory, hints)
             online = networks.policy.network, networks.critic.network
-            gradients, metrics = jax.grad(self._loss, has_aux=True)(
-                online, networks.anchor, state, action, targets, weights
+            gradients, metrics = gradients_of(
+                self._loss, online, networks.anchor, state, action, targets, weights
             )
             gradients = self.devices.mean(gradients)
             policy = networks.policy.step(gradients[0], rates[0])
@@ -148,73 +147,42 @@ class QLearner(SelfPlay[C]):
     def _decide(self, carry: Carry, epsilon: Array, games: Any, key: Array) -> tuple[Any, Any]:
         """One ε-greedy decision in every game. Older opponents never explore."""
         keys = jax.random.split(key, self.games.num_envs + 2)
-        mask, view, scores, own = self.look(carry, games)
-        greedy = self.greedy(scores, view, mask)
+        _, _, own, greedy = self.look(carry, games, None)
         explores = own & (jax.random.uniform(keys[0], own.shape) < epsilon)
         action = jnp.where(explores, jax.vmap(self.env.random_action)(keys[2:], games), greedy)
         after, outcome, counts = advance(self.games, keys[1], games, action)
         return after, (Memory(games, action, own, action != greedy, outcome), counts)
 
-    def greedy(self, scores: Any, view: Any, mask: Array) -> Array:
-        best = partial(choose, self.env.action_structure, luck=None)
-        return jax.vmap(best)(scores, view, mask)[0]
-
-    def observe(self, state: Any) -> tuple[Any, Array]:
-        mask = jax.vmap(self.env.legal_action_mask)(state)
-        return jax.vmap(partial(view_of, self.env))(state, mask), mask
-
     def estimate(
-        self,
-        networks: tuple[PolicyNetwork, Critic],
-        state: Any,
-        view: Any,
-        mask: Array,
-        action: Array,
+        self, networks: tuple[Network, Critic], state: Any, view: View, action: Array
     ) -> Estimate:
-        env, (policy, value) = self.env, networks
-        scores = policy(view.features, view.move_features)
-        choice = jax.vmap(partial(choice_of, env.action_structure))(mask, action)
-        logits = logits_of(scores, view, choice.variants)
+        env, (network, value) = self.env, networks
+        policy = policy_of(network, env, view)
         # What the mover's side loses by the regret, the other seats share.
         sides = jax.vmap(env.sides)(state)
         allies = sides == jnp.take_along_axis(sides, state.current_player[:, None], axis=1)
         count = allies.sum(1, keepdims=True)
-        shares = jnp.where(allies, -1.0, count / (env.num_players - count))
-        cost = _VALUE_OF_A_LOGIT * _regret(logits, choice)[:, None] * shares
+        shares = jnp.where(allies, -1.0, count / jnp.maximum(env.num_players - count, 1))
+        cost = _VALUE_OF_A_LOGIT * policy.regret(action)[:, None] * shares
         values = value.values(critic.critic_inputs(env, state), state.current_player)
-        return Estimate(values.at[:, RETURN].add(cost), logits, choice, scores.forecast)
+        return Estimate(values.at[:, RETURN].add(cost), policy)
 
     def _loss(
         self,
-        online: tuple[PolicyNetwork, Critic],
-        anchor: PolicyNetwork | None,
+        online: tuple[Network, Critic],
+        anchor: Network | None,
         state: Any,
         action: Array,
         targets: Array,
         weights: Array,
     ) -> tuple[Array, Metrics]:
-        view, mask = self.observe(state)
-        found = self.estimate(online, state, view, mask, action)
-        terms = {
-            "value_loss": jnp.mean((found.q - targets) ** 2, axis=(1, 2)),
-            "forecast_loss": critic.forecast_loss(found.forecast, targets, state.current_player),
-        }
-        loss = terms["value_loss"] + _FORECAST_WEIGHT * terms["forecast_loss"]
+        network, hindsight = online[0], critic.hindsight(targets, state.current_player)
+        view = views_of(network, self.env, state)
+        q, policy = self.estimate(online, state, view, action)
+        own = auxiliary_losses(network, view, policy, hindsight)
+        terms = own | {"value_loss": jnp.mean((q - targets) ** 2, axis=(1, 2))}
+        loss = terms["value_loss"] + _AUXILIARY_WEIGHT * sum(own.values())
         if anchor is not None:
-            scores = anchor(view.features, view.move_features)
-            anchored = logits_of(scores, view, found.choice.variants)
-            terms["init_kl"] = kl_divergence(anchored, found.logits, found.choice)
+            terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, action)
             loss += self.config.kl * _VALUE_OF_A_LOGIT**2 * terms["init_kl"]
         return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
-
-
-def _regret(logits: Logits, choice: Choice) -> Array:
-    """How far the choice scores below the best, summed over its three parts."""
-
-    def of(logits: Array, index: Array) -> Array:
-        picked = jnp.take_along_axis(logits, index[:, None].astype(jnp.int32), axis=1)
-        best = jnp.take_along_axis(logits, logits.argmax(1, keepdims=True), axis=1)
-        return (best - picked)[:, 0]
-
-    move = of(logits.move, jnp.where(choice.wagers, logits.move.argmax(1), choice.move))
-    return of(logits.wager, choice.wagers) + move + of(logits.variant, choice.variant)

@@ -23,7 +23,7 @@ def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
     if not isinstance(config, SelfPlayConfig):
         raise TichujaxError("make_train takes a PPOConfig, a DQNConfig or a DMCConfig")
     config.require("total_steps", at_least=1, at_most=2e9)  # they are counted in an int32
-    learner = config.learner()
+    learner = config.settled().learner()
     assert isinstance(learner, SelfPlay)
     network = learner.initial_network()
     most_iterations = -(-config.total_steps // (learner.repeats * learner.rollout_size))
@@ -42,7 +42,7 @@ def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
                 "use jax.vmap for several"
             )
         seed, zero = seed.astype(jnp.uint32), jnp.int32(0)
-        carry = learner.first_carry(network, (network or config).hidden, seed)
+        carry = learner.first_carry(network, learner.blueprint, seed)
         names = iterate.eval_shape(carry, seed, zero)[1]
         log = {name: jnp.full(most_iterations, jnp.nan) for name in names}
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -11,8 +11,9 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.default import PolicyNetwork, Scores
-from tichujax.agents.policy import NetworkAgent, View, view_of
+from tichujax.agents.networks.contract import Blueprint, Network, View, policy_of, views_of
+from tichujax.agents.networks.distributions import Policy
+from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.vector import VectorEnv
 from tichujax.learn.learner import Config, Learner, Metrics
@@ -73,10 +74,10 @@ _INPUTS, _OUTPUTS = (_PLACES, WHOLE, WHOLE, WHOLE), (_PLACES, WHOLE, WHOLE)
 
 
 class Look(NamedTuple):
-    mask: Array
     view: View
-    scores: Scores
+    policy: Policy  # the learner's
     own: Array  # bool: the learner is to move, not an older opponent
+    action: Array
 
 
 C = TypeVar("C", bound=SelfPlayConfig)
@@ -96,26 +97,28 @@ class SelfPlay(Learner[C]):
         self.opponents = OlderOpponents(self.env, self.games.num_envs, config.older_opponents)
 
     @abstractmethod
-    def _start(self, policy: PolicyNetwork, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
+    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
         """The carry's `shared` and `local` parts."""
 
     @abstractmethod
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
         """One device's rollout and the learning from it, with the counts of each decision."""
 
-    def network(self, carry: Carry) -> PolicyNetwork:
+    def network(self, carry: Carry) -> Network:
         return carry.shared.policy.network
 
     def agent(self, carry: Carry) -> NetworkAgent:
         return NetworkAgent(self.network(carry), self.env, critic=carry.shared.critic.network)
 
-    def look(self, carry: Carry, games: Any) -> Look:
-        """What the policies make of the tables, be it the learner's turn or an older one's."""
-        mask = self.games.legal_action_mask(games)
-        view = jax.vmap(partial(view_of, self.env))(games, mask)
-        own = self.opponents.learner_moves(games.current_player)
-        scores = self.network(carry)(view.features, view.move_features)
-        return Look(mask, view, self.opponents.scores(carry.pool, view, scores, own), own)
+    def look(self, carry: Carry, games: Any, key: Array | None) -> Look:
+        """The policies' actions at all tables: sampled with a key, and otherwise the likeliest."""
+        network, movers = self.network(carry), games.current_player
+        view = views_of(network, self.env, games)
+        policy = policy_of(network, self.env, view)
+        own_key, older_key = (None, None) if key is None else jax.random.split(key)
+        action = policy.mode() if own_key is None else policy.sample(seed=own_key)
+        action = self.opponents.actions(carry.pool, view, action, movers, older_key)
+        return Look(view, policy, self.opponents.learner_moves(movers), action)
 
     def rates(self, carry: Carry, progress: Array) -> Array:
         """The learning rates of the policy and of the critic.
@@ -131,16 +134,14 @@ class SelfPlay(Learner[C]):
         size = min(max(self.config.minibatch_size // self.devices.count, 1), wanted)
         return round(wanted / size), size
 
-    def start(self, network: PolicyNetwork | None, hidden: tuple[int, ...]) -> Carry:
+    def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
         start = jax.jit(self.first_carry, static_argnums=1)
-        return start(network, hidden, np.uint32(self.config.seed))
+        return start(network, blueprint, np.uint32(self.config.seed))
 
-    def first_carry(
-        self, network: PolicyNetwork | None, hidden: tuple[int, ...], seed: Array
-    ) -> Carry:
+    def first_carry(self, network: Network | None, blueprint: Blueprint, seed: Array) -> Carry:
         deals, weights = jax.random.split(jax.random.key(seed))
         rngs = nnx.Rngs(weights)
-        policy = PolicyNetwork(self.env, hidden, rngs) if network is None else network
+        policy = blueprint.build(self.env, rngs) if network is None else network
         games = VectorEnv(self.env, self.config.num_envs).reset(deals)
         pool = self.opponents.new_pool(policy)
         return Carry(*self._start(policy, games, rngs), pool, jnp.int32(0))

@@ -132,12 +132,22 @@ def check_version(path: Path, found: object, known: int) -> None:
 
 def restore(template: T, arrays: Mapping[str, np.ndarray], path: Path) -> T:
     """`template` with the arrays of the same names as its leaves."""
-    leaves = named_leaves(template)
-    for name, leaf in leaves.items():
+    leaves = fitting(named_leaves(template), arrays, path, "this release")
+    return jax.tree.unflatten(jax.tree.structure(template), leaves)
+
+
+def fitting(
+    wanted: Mapping[str, Any], arrays: Mapping[str, Any], source: object, reader: str
+) -> list[Any]:
+    """The arrays in the order of `wanted`, if they are just those, with those shapes and dtypes."""
+    for name, like in wanted.items():
         found = arrays.get(name)
-        if found is None or (found.shape, found.dtype) != (leaf.shape, leaf.dtype):
-            raise TichujaxError(f"{path} has no {name} of {leaf.dtype}{list(leaf.shape)}")
-    return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in leaves])
+        if found is None or (found.shape, found.dtype) != (like.shape, like.dtype):
+            kind = f"{like.dtype}{list(like.shape)}"
+            raise TichujaxError(f"{source} has no {name} of {kind}, which {reader} needs")
+    if spare := sorted(arrays.keys() - wanted.keys()):
+        raise TichujaxError(f"{source} holds {spare[0]}, for which {reader} has no place")
+    return [arrays[name] for name in wanted]
 
 
 def named_leaves(tree: Any) -> dict[str, Any]:

@@ -1,61 +1,25 @@
-"""The networks: a policy that sees what its seat knows, and a critic that sees everything."""
+"""The default network. It scores moves and variants, and forecasts wagers."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.core import Env
-
-# A critic's values are [..., 2, seats]: each seat's return, and its chance of winning a wager.
-RETURN, WAGER = 0, 1
+from tichujax.agents.networks.choices import Offer, Scores, ThreeChoices, offer_of
+from tichujax.agents.networks.contract import Hindsight
+from tichujax.agents.networks.mlp import MLP
+from tichujax.core import Env, State
 
 _FIRST_FORECAST = -1.1  # one chance in four, so that a new network seldom wagers
 
 
-class MLP(nnx.Module):
-    """Hidden layers with ReLU, and a linear head that starts at zero."""
-
-    def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, rngs: nnx.Rngs) -> None:
-        init = nnx.initializers.he_uniform()
-        self.layers = nnx.List(
-            nnx.Linear(a, b, kernel_init=init, rngs=rngs) for a, b in pairwise((inputs, *hidden))
-        )
-        self.head = nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)
-
-    def embed(self, x: Array) -> Array:
-        for layer in self.layers:
-            x = jax.nn.relu(layer(x))
-        return x
-
-    def __call__(self, x: Array) -> Array:
-        return self.head(self.embed(x))
-
-
-class Critic(MLP):
-    def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
-        super().__init__(env.shape_of(env.critic_view)[0], hidden, 2 * env.num_players, rngs)
-
-    def values(self, inputs: Array, movers: Array) -> Array:
-        """[games, 2, seats]. The network counts seats from the mover; this counts them from 0."""
-        relative = self(inputs.astype(jnp.float32)).reshape(len(inputs), 2, -1)
-        seats = np.arange(relative.shape[-1])
-        turned = (seats - movers[:, None]) % len(seats)
-        return jnp.take_along_axis(relative, turned[:, None, :], axis=-1)
-
-
-class Scores(NamedTuple):
-    """A policy network's output, before illegal choices are masked."""
-
-    moves: Array  # [..., num_moves]
-    variants: Array  # [..., num_variants]
-    forecast: Array  # [...]: the logit of winning a wager
-    boldness: Array  # [...]: moves the point at which the wager is made
+class Inputs(NamedTuple):
+    features: Array  # float16[n]
+    move_features: list[Array]  # each int8[num_moves]
+    offer: Offer
 
 
 class PolicyNetwork(nnx.Module):
@@ -73,7 +37,15 @@ class PolicyNetwork(nnx.Module):
         self.traits = head(structure.traits.shape[1])
         self.variants = head(structure.num_variants)
 
-    def __call__(self, features: Array, move_features: Sequence[Array]) -> Scores:
+    def encode(self, env: Env, state: State) -> Inputs:
+        features = env.policy_view(state).astype(jnp.float16)
+        return Inputs(features, env.move_view(state), offer_of(env, state))
+
+    def __call__(self, inputs: Inputs) -> ThreeChoices:
+        scores = self.scores(inputs.features, inputs.move_features)
+        return ThreeChoices(self.structure, scores, inputs.offer)
+
+    def scores(self, features: Array, move_features: Sequence[Array]) -> Scores:
         """A move scores by what it is, by its traits, and by what it would do to this hand."""
         h = self.trunk.embed(features.astype(jnp.float32))
         own = self.trunk.head(h)
@@ -85,14 +57,21 @@ class PolicyNetwork(nnx.Module):
             moves += own[..., i, None] * feature
         return Scores(moves, self.variants(h), own[..., 0] + _FIRST_FORECAST, own[..., 1])
 
+    def optimiser_label(self, name: str) -> str:
+        return self.trunk.optimiser_label(name.removeprefix("trunk."))
 
-def widened(network: PolicyNetwork, env: Env, factor: int, seed: int) -> PolicyNetwork:
-    """A wider network with the same scores: no old unit or output reads a new unit yet."""
-    wide = PolicyNetwork(env, [factor * width for width in network.hidden], nnx.Rngs(seed))
+    def auxiliary_losses(
+        self, inputs: Inputs, output: ThreeChoices, hindsight: Hindsight
+    ) -> dict[str, Array]:
+        logit, chance = output.scores.forecast, hindsight.wager
+        return {"forecast_loss": jax.nn.softplus(logit) - chance * logit}  # the cross-entropy
 
-    def inherit(new: Array, old: Array) -> Array:
-        new = new.at[..., : old.shape[-1]].set(0)
-        return new.at[tuple(map(slice, old.shape))].set(old)
+    def inherit(self, narrow: "PolicyNetwork") -> "PolicyNetwork":
+        """With the scores of a narrower network: no old unit or output reads a new unit yet."""
 
-    leaves, tree = jax.tree.flatten(wide)
-    return jax.tree.unflatten(tree, map(inherit, leaves, jax.tree.leaves(network)))
+        def inherit(new: Array, old: Array) -> Array:
+            new = new.at[..., : old.shape[-1]].set(0)
+            return new.at[tuple(map(slice, old.shape))].set(old)
+
+        leaves, tree = jax.tree.flatten(self)
+        return jax.tree.unflatten(tree, map(inherit, leaves, jax.tree.leaves(narrow)))

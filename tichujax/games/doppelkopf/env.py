@@ -44,7 +44,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     simple: ClassVar[bool] = False
 
     @property
-    def max_steps(self) -> int:  # type: ignore[override]
+    def max_steps(self) -> int:
         return 4 + 48 + 2 * 5  # contracts, cards, calls
 
     @property

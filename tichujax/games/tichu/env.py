@@ -64,7 +64,7 @@ class Tichu(KernelEnv[TichuState]):
     full_bombs: ClassVar[bool] = True  # one-suit bombs, and bombs out of turn
 
     @property
-    def max_steps(self) -> int:  # type: ignore[override]
+    def max_steps(self) -> int:
         # 20 to start; 56 plays with three passes each, and four bomb questions after all of those
         return 20 + 56 * 4 * 5 + 2
 
@@ -275,7 +275,7 @@ class TichuMatch(Tichu):
             raise TichujaxError(f"max_rounds must be from 1 to 10,000, not {self.max_rounds!r}")
 
     @property
-    def max_steps(self) -> int:  # type: ignore[override]
+    def max_steps(self) -> int:
         return self.max_rounds * super().max_steps
 
     @property

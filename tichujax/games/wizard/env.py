@@ -51,7 +51,7 @@ class Wizard(TrickEnv[WizardState]):
         object.__setattr__(self, option, int(value))
 
     @property
-    def num_players(self) -> int:  # type: ignore[override]
+    def num_players(self) -> int:
         return self.players
 
     @property
@@ -64,7 +64,7 @@ class Wizard(TrickEnv[WizardState]):
         return range(self.round or 1, (self.round or 60 // self.players) + 1)
 
     @property
-    def max_steps(self) -> int:  # type: ignore[override]
+    def max_steps(self) -> int:
         return sum(1 + self.players * (1 + number) for number in self.rounds)
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
+from tichujax.agents.base import as_taken_by
 from tichujax.core import Env, State
 from tichujax.learn.parts.examples import Example, Examples
 
@@ -28,17 +29,17 @@ def accuracy(agent: Agent, examples: Examples, rows: np.ndarray) -> dict[str, fl
 
 @partial(jax.jit, static_argnums=0)
 def _matches(env: Env, agent: Agent, examples: Example) -> Array:
-    wagers = np.array(env.action_structure.wagers, int)
+    calls = np.array(env.action_structure.wagers, int)
 
     def matches(key: Array, example: Example) -> Array:
-        # Where the example does not say whether a wager was made, an agent that makes one
+        # Where the example does not say whether a call was made, an agent that makes one
         # is judged by the move that it makes next.
         def ask(state: State, _: None) -> tuple[State, Array]:
-            action = agent.act(key, state)
+            action = agent.act(key, as_taken_by(agent, state))
             return env.step(state, action), action
 
         first, second = jax.lax.scan(ask, example.state, length=2)[1]
-        excused = ~example.wager_known & jnp.isin(first, wagers)
+        excused = ~example.call_known & jnp.isin(first, calls)
         return jnp.where(excused, second, first) == example.action
 
     return jax.vmap(matches)(jax.random.split(jax.random.key(0), _AT_ONCE), examples)

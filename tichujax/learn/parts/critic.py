@@ -2,10 +2,10 @@
 
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
-from tichujax.agents.networks.default import WAGER
+from tichujax.agents.networks.contract import Hindsight
+from tichujax.agents.networks.critic import RETURN, WAGER
 from tichujax.core import Env
 from tichujax.learn.parts.advantages import of_mover
 from tichujax.learn.parts.forced import Outcome
@@ -22,7 +22,7 @@ def payoffs(outcomes: Outcome) -> tuple[Array, Array]:
     return jnp.stack([outcomes.rewards, won], axis=-2), ends[..., None]
 
 
-def forecast_loss(forecast: Array, targets: Array, movers: Array) -> Array:
-    """Teaches a policy the mover's chance of winning a wager."""
-    chance = jnp.clip(of_mover(targets[..., WAGER, :], movers), 0, 1)
-    return optax.sigmoid_binary_cross_entropy(forecast, chance)
+def hindsight(targets: Array, movers: Array) -> Hindsight:
+    """The movers' share of the critic's targets, for a network's own losses."""
+    returns, wager = (of_mover(targets[..., row, :], movers) for row in (RETURN, WAGER))
+    return Hindsight(returns, jnp.clip(wager, 0, 1))

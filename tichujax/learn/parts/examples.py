@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
+from tichujax.agents.base import as_taken_by
 from tichujax.compute import masks
 from tichujax.core import Env
 from tichujax.core.vector import VectorEnv
@@ -21,7 +22,7 @@ _GAMES_AT_ONCE = 512
 class Example(NamedTuple):
     state: Any
     action: Any  # int32; NumPy arrays on the host and JAX ones on a device
-    wager_known: Any  # bool: whether a wager was made or declined can be learned from
+    call_known: Any  # bool: whether a call was made or declined can be learned from
     move_known: Any  # bool: the move can
     game: Any  # int32; -1 for decisions that only fill a gap in the data
     phase: Any  # int8
@@ -44,14 +45,14 @@ class Examples:
         rows = self._rows[index] if isinstance(index, slice) else self._rows.take(index)
         return jax.tree.unflatten(self._tree, [rows[name] for name in rows.dtype.names or ()])
 
-    def add(self, decisions: Decisions, wager_known: Any, move_known: Any, game: Any) -> None:
+    def add(self, decisions: Decisions, call_known: Any, move_known: Any, game: Any) -> None:
         """Append the decisions of which something is known."""
-        phase = self.env.phase_of(decisions.state)
-        new = Example(decisions.state, decisions.action, wager_known, move_known, game, phase)
+        phase = jax.vmap(self.env.phase_of)(decisions.state)
+        new = Example(decisions.state, decisions.action, call_known, move_known, game, phase)
         rows = np.zeros(len(decisions.action), self._rows.dtype)
         for name, leaf in zip(rows.dtype.names or (), jax.tree.leaves(new), strict=True):
             rows[name] = leaf
-        rows = rows[np.broadcast_to(wager_known | move_known, len(rows))]
+        rows = rows[np.broadcast_to(call_known | move_known, len(rows))]
         start = len(self)
         self._rows.resize(start + len(rows), refcheck=False)  # in place, so memory never doubles
         self._rows[start:] = rows
@@ -80,7 +81,7 @@ def play_of(agent: Agent, env: Env, games: int, seed: int) -> Iterator[Decisions
 @partial(jax.jit, static_argnums=0)
 def _play_one_step(batch: VectorEnv, agent: Agent, key: Array, state: Any) -> tuple[Any, ...]:
     env, keys = batch.env, jax.random.split(key, batch.num_envs + 1)
-    actions = jax.vmap(agent.act)(keys[1:], state).astype(jnp.int32)
+    actions = jax.vmap(agent.act)(keys[1:], as_taken_by(agent, state)).astype(jnp.int32)
     free = ~state.terminated & (jax.vmap(masks.count)(batch.legal_action_mask(state)) > 1)
     after = jax.vmap(env.step)(state, actions)
     rounds = jax.vmap(env.rounds_played)

@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.networks.default import PolicyNetwork, Scores
-from tichujax.agents.policy import View
+from tichujax.agents.networks.contract import Network, View, policy_of
 from tichujax.compute.ops import select
 from tichujax.core import Env
 from tichujax.support.errors import TichujaxError
@@ -35,12 +34,12 @@ class OlderOpponents:
         wanted = round(self.share * self.num_tables)
         return wanted if wanted < _SLOTS * _SLOTS else wanted // _SLOTS * _SLOTS
 
-    def new_pool(self, network: PolicyNetwork) -> Any:
+    def new_pool(self, network: Network) -> Any:
         if not self.tables:
             return None
         return jax.tree.map(lambda w: jnp.broadcast_to(w, (_SLOTS, *w.shape)), network)
 
-    def refreshed(self, key: Array, pool: Any, network: PolicyNetwork, seen: Array) -> Any:
+    def refreshed(self, key: Array, pool: Any, network: Network, seen: Array) -> Any:
         """Reservoir sampling: each slot stays a uniform draw from all `seen` policies so far."""
         if pool is None:
             return None
@@ -53,8 +52,11 @@ class OlderOpponents:
         seats[: self.num_tables - self.tables] = True
         return jnp.any(seats & (movers[:, None] == np.arange(self.env.num_players)), axis=-1)
 
-    def scores(self, pool: Any, view: View, own: Scores, learner_moves: Array) -> Scores:
-        """The learner's `own` scores, replaced wherever an older opponent is to move."""
+    def actions(self, pool: Any, view: View, own: Array, movers: Array, key: Array | None) -> Array:
+        """The learner's `own` actions, replaced wherever an older opponent is to move.
+
+        With a key they are sampled, and otherwise the likeliest.
+        """
         if pool is None:
             return own
 
@@ -63,11 +65,12 @@ class OlderOpponents:
             pool = jax.tree.map(lambda w: w[np.arange(groups) % _SLOTS], pool)
 
         def by_slot(x: Array) -> Array:
-            return x[-self.tables :].reshape(groups, -1, *x.shape[1:])
+            return x[-self.tables :].reshape(groups, self.tables // groups, *x.shape[1:])
 
-        inputs = jax.tree.map(by_slot, (view.features, view.move_features))
-        older = jax.vmap(PolicyNetwork.__call__)(pool, *inputs)
-        mixed = jax.tree.map(
-            lambda x, old: x.at[-self.tables :].set(old.reshape(-1, *old.shape[2:])), own, older
-        )
-        return select(learner_moves, own, mixed)
+        def act(network: Network, view: View, key: Array | None) -> Array:
+            policy = policy_of(network, self.env, view)
+            return policy.mode() if key is None else policy.sample(seed=key)
+
+        keys = None if key is None else jax.random.split(key, groups)
+        older = jax.vmap(act)(pool, jax.tree.map(by_slot, view), keys).ravel()
+        return jnp.where(self.learner_moves(movers), own, own.at[-self.tables :].set(older))

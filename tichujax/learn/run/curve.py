@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tichujax.learn.learner import Metrics
+from tichujax.learn.learner import Metrics, yardstick_of
 from tichujax.support import storage
 
 
 def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
-    """The score against the rule agent, above the losses."""
+    """The score, above the losses."""
     from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
 
     figure = Figure(figsize=(7, 6), layout="constrained")
@@ -20,11 +20,12 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
         points = [(entry["steps"] / 1e6, entry[name]) for entry in history if name in entry]
         return np.array(points, float).reshape(-1, 2).T
 
-    (steps, score), (_, interval) = series("vs_rule"), series("vs_rule_ci95")
+    other = yardstick_of(history)
+    (steps, score), (_, interval) = series(f"vs_{other}"), series(f"vs_{other}_ci95")
     top.axhline(0, color="grey", linewidth=0.8)
     top.plot(steps, score, marker="o")
     top.fill_between(steps, score - interval, score + interval, alpha=0.2)
-    top.set(title=title, ylabel="points a round against the rule agent")
+    top.set(title=title, ylabel=f"points a round against the {other} agent")
     for name in history[-1]:
         if name.endswith("loss"):
             bottom.plot(*series(name), label=name.replace("_", " "))

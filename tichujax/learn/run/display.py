@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from tichujax.learn.learner import Metrics
+from tichujax.learn.learner import Metrics, yardstick_of
 from tichujax.support.errors import printable
 
 _LINE_SECONDS = 15.0
@@ -62,9 +62,10 @@ class Display:
             left = (now - self.began) * (self.total - steps) / (steps - self.first_steps)
             parts += [f"{last['steps_per_second']:,} steps/s"]
             parts += [f"{timedelta(seconds=round(left))} left"]
-        if scored := next((entry for entry in reversed(history) if "vs_rule" in entry), None):
-            mean, interval = scored["vs_rule"], scored["vs_rule_ci95"] or 0
-            parts += [f"vs rule {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]
+        other = yardstick_of(history)
+        if scored := next((entry for entry in reversed(history) if f"vs_{other}" in entry), None):
+            mean, interval = scored[f"vs_{other}"], scored[f"vs_{other}_ci95"] or 0
+            parts += [f"vs {other} {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]
         text = "  ".join(parts)
         self.progress.update(self.task, completed=steps, description=text)
 

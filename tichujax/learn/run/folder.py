@@ -16,6 +16,8 @@ from typing import Any
 from tichujax import __version__
 from tichujax.agents import files
 from tichujax.compute import hosts
+from tichujax.core import Env, make
+from tichujax.core.history import inner_game
 from tichujax.learn.learner import Config, Metrics
 from tichujax.learn.run import board
 from tichujax.support import storage
@@ -46,7 +48,8 @@ class RunFolder:
 
     @classmethod
     def claim_new(cls, config: Config) -> "RunFolder":
-        name = re.sub(r"\W+", "-", f"{config.name}-{config.game}")  # options bring ":" and "="
+        game = config.settings()["game"]
+        name = re.sub(r"\W+", "-", f"{config.name}-{game}")  # options bring ":" and "="
         own = storage.new_folder(name) if hosts.leads() else None
         return cls(Path(hosts.exchange(str(own))[0]))
 
@@ -107,16 +110,21 @@ class RunFolder:
     @hosts.leader_only
     def write_config(self, config: Config) -> None:
         header = {"format_version": _VERSION, "tichujax": __version__, "learner": config.name}
-        text = json.dumps(header | dataclasses.asdict(config), indent=2) + "\n"
+        if isinstance(config.game, Env):  # its id may also be that of a game it descends from
+            header["game_class"] = type(config.game).__name__
+        text = json.dumps(header | config.settings(), indent=2) + "\n"
         storage.write_whole(self.config_file, text.encode())
 
-    def read_config(self, kinds: list[type[Config]]) -> Config:
+    def read_config(self, kinds: list[type[Config]], game: Env | None = None) -> Config:
+        """`game` is for a run on a game that is not registered."""
         if not self.config_file.is_file():
             raise TichujaxError(f"there is no run to resume in {self.path}")
         try:
             settings = dict(json.loads(self.config_file.read_bytes()))
             storage.check_version(self.config_file, settings.pop("format_version"), _VERSION)
             name, _ = settings.pop("learner"), settings.pop("tichujax")
+            if game_class := settings.pop("game_class", None):
+                settings["game"] = self._game(settings["game"], game_class, game)
             for kind in kinds:
                 if kind.name == name:
                     return kind(**settings)
@@ -125,6 +133,16 @@ class RunFolder:
         except (ValueError, TypeError, KeyError) as error:
             raise TichujaxError(f"{self.config_file} is damaged: {error!r}") from None
         raise TichujaxError(f"{self.path} holds a run of {name}, not of {kinds[0].name}")
+
+    def _game(self, full_id: str, game_class: str, given: Env | None) -> Env:
+        with contextlib.suppress(TichujaxError):
+            env = inner_game(make(given or full_id))
+            if (env.full_id, type(env).__name__) == (full_id, game_class):
+                return env
+        raise TichujaxError(
+            f"{self.path} was trained on {full_id}, of the class {game_class}: register that "
+            "under this id, or resume from Python with game=..."
+        )
 
     # Metrics
 

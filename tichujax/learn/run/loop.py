@@ -14,9 +14,9 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
-from tichujax.agents.networks.default import PolicyNetwork
+from tichujax.agents.networks.contract import Network, blueprint_of
 from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.weights import write_weights
+from tichujax.agents.weights import blueprint_in, notes_on, write_weights
 from tichujax.arena import evaluate
 from tichujax.compute import hosts
 from tichujax.learn.learner import Config, Learner, Metrics
@@ -57,7 +57,7 @@ class Loop:
         self.carry: Any = None
         self.board: board.Board | None = None
 
-    def run(self, network: PolicyNetwork | None, restores: bool, tensorboard: bool) -> Run:
+    def run(self, network: Network | None, restores: bool, tensorboard: bool) -> Run:
         learner, folder, display = self.learner, self.folder, self.display
         task = f"training {self.config.name} for {self.env.full_id}"
         display.say(f"{task} on {learner.devices}, in {folder.path}")
@@ -82,7 +82,7 @@ class Loop:
         display.say(*learner.remarks(self.history[-1]), f"saved {folder.weights_file}")
         return Run(folder.path, self.config, self.history, self._agent())
 
-    def _load(self, network: PolicyNetwork | None, restores: bool) -> None:
+    def _load(self, network: Network | None, restores: bool) -> None:
         """The first carry, or the checkpoint's."""
         if restores:
             arrays, self.position, notes = self.folder.read_checkpoint()
@@ -91,11 +91,11 @@ class Loop:
                     f"{self.folder.path} was trained on version {found} of {self.env.id}, "
                     f"but this is version {self.env.version}"
                 )
-            template = jax.eval_shape(lambda: self.learner.start(None, tuple(notes["hidden"])))
+            template = jax.eval_shape(lambda: self.learner.start(None, blueprint_in(notes)))
             self.carry = storage.restore(template, arrays, self.folder.checkpoint_file)
             self.folder.write_config(self.config)
         else:
-            self.carry = self.learner.start(network, (network or self.config).hidden)
+            self.carry = self.learner.start(network, self.learner.blueprint)
             self._checkpoint()
         if len(set(hosts.exchange(self.position.iteration))) > 1:
             raise TichujaxError(f"the processes find different checkpoints in {self.folder.path}")
@@ -164,10 +164,12 @@ class Loop:
         )
 
     def _measure(self) -> Metrics:
-        rule = load_agent("rule", self.env)
-        result = evaluate(self.env, self._agent(), rule, self.config.eval_deals, _PROGRESS_DEALS)
+        name = "rule" if self.env.supplies("rule_action") else "random"
+        other = load_agent(name, self.env)
+        result = evaluate(self.env, self._agent(), other, self.config.eval_deals, _PROGRESS_DEALS)
         interval = result.ci95 if math.isfinite(result.ci95) else None
-        return {"vs_rule": result.mean, "vs_rule_ci95": interval} | self.learner.examine(self.carry)
+        scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
+        return scores | self.learner.examine(self.carry)
 
     def _agent(self) -> NetworkAgent:
         # By way of the host, so that it is no longer tied to the learner's devices.
@@ -176,7 +178,7 @@ class Loop:
     def _checkpoint(self) -> None:
         carry = hosts.gathered(self.carry)
         agent = self.learner.agent(carry)
-        notes = {"game_version": self.env.version, "hidden": list(agent.network.hidden)}
+        notes = {"game_version": self.env.version} | notes_on(blueprint_of(agent.network))
         self.folder.write_checkpoint(carry, self.position, notes)
         hosts.leader_only(write_weights)(self.folder.weights_file, agent)
 

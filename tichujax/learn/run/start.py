@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tichujax.compute import hosts
+from tichujax.core import Env
 from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
@@ -36,6 +37,7 @@ def train(
             given = None if out is None else RunFolder(storage.expanded(out))
             if given:
                 given.check_free(overwrite)
+            config = config.settled()
             learner = _learner(config, display)
             network = learner.initial_network()
             _check_alike(learner)
@@ -58,15 +60,19 @@ def resume(
     quiet: bool = False,
     tensorboard: bool = False,
     on_metrics: Callable[[Metrics], None] | None = None,
+    game: Env | None = None,
     **longer: int,
 ) -> Run:
-    """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`."""
+    """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`.
+
+    `game` is the `Env` of a run whose game is not registered.
+    """
     saved, display = RunFolder(storage.expanded(folder)), Display(quiet or not hosts.leads())
     with contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
                 board.check_installed()
-            config = saved.read_config(_concrete(Config))
+            config = saved.read_config(_concrete(Config), game)
             if unknown := set(longer) - {config.length_setting}:
                 raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
             length = getattr(config, config.length_setting)
@@ -89,7 +95,7 @@ def resume(
 
 def _check_alike(learner: Learner) -> None:
     """Processes that differ would wait for each other for ever, or train nonsense."""
-    own = dataclasses.asdict(learner.config) | {"data": learner.fingerprint}
+    own = learner.config.settings() | {"data": learner.fingerprint}
     first, *others = hosts.exchange({name: zlib.crc32(repr(own[name]).encode()) for name in own})
     for name in first:
         if any(other.get(name) != first[name] for other in others):

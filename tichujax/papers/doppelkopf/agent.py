@@ -24,6 +24,8 @@ class LinearAgent:
 
     weights: Array  # float32[NAMES]
 
+    env = ENV
+
     @jax.jit
     def act(self, key: Array, state: DoppelkopfState) -> Array:
         values = (jax.vmap(features, (None, 0))(state, jnp.arange(NUM_CARDS)) * self.weights).sum(1)

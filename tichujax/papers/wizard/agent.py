@@ -29,6 +29,8 @@ class PaperAgent:
     bidder: Bidder
     player: TrickPlayer
 
+    env = Wizard()
+
     @jax.jit
     def act(self, key: Array, state: WizardState) -> Array:
         by_rule = ONE_ROUND.rule_action(state)

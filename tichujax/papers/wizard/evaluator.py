@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jax import Array
 
-from tichujax.agents.networks.default import MLP
+from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ops import select
 from tichujax.games.wizard.actions import BID
 from tichujax.games.wizard.state import Phase, WizardState, deal, new_round

@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.default import MLP
+from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ops import rarely
 from tichujax.games import bits
 from tichujax.games.bits import Cards

@@ -1,0 +1,122 @@
+"""All that learners and agents ask of a network, with the defaults for what it leaves out.
+
+class MyNetwork(nnx.Module):
+    def __init__(self, env, rngs): ...
+    def __call__(self, inputs): ...         # logits, or a distribution over the legal actions
+
+    def encode(self, env, state): ...       # the rest is optional
+    def optimiser_label(self, name): ...
+    def auxiliary_losses(self, inputs, output, hindsight): ...
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.distributions import Foreign, Masked, Policy
+from tichujax.agents.networks.registry import look_up, name_of
+from tichujax.core import Env, State
+from tichujax.core.state import is_typed_key
+from tichujax.support.errors import TichujaxError
+from tichujax.support.storage import named_leaves
+
+Network: TypeAlias = Any  # an nnx.Module
+
+MUON, ADAM, FROZEN = "muon", "adam", "frozen"
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What it takes to make a network again."""
+
+    name: str  # with its options
+    hidden: tuple[int, ...]
+
+    def build(self, env: Env, rngs: nnx.Rngs) -> Network:
+        kind, keywords = look_up(self.name, self.hidden)
+        network = kind(env, rngs=rngs, **keywords)
+        network.blueprint = self
+        # Some layers keep a random key, and NumPy and files can hold only its data.
+        return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, network)
+
+
+def blueprint_of(network: Network) -> Blueprint:
+    """For one that was made by hand, that of its class without options."""
+    known = getattr(network, "blueprint", None)
+    return known or Blueprint(name_of(type(network)), tuple(getattr(network, "hidden", ())))
+
+
+class View(NamedTuple):
+    """All that a policy is shown of a state, or of a batch."""
+
+    inputs: Any
+    legal: Array  # bool[num_actions]
+
+
+def view_of(network: Network, env: Env, state: State) -> View:
+    encode = getattr(network, "encode", None)
+    inputs = encode(env, state) if encode else env.policy_view(state)
+    return View(inputs, env.legal_action_mask(state))
+
+
+def views_of(network: Network, env: Env, states: State) -> View:
+    return jax.vmap(lambda state: view_of(network, env, state))(states)
+
+
+def policy_of(network: Network, env: Env, view: View) -> Policy:
+    output = _copy(network)(view.inputs)
+    if isinstance(output, Policy):
+        return output
+    if hasattr(output, "log_prob"):
+        return Foreign(output, view.legal, env.action_structure.wagers)
+    if (shape := getattr(output, "shape", type(output).__name__)) != view.legal.shape:
+        raise TichujaxError(
+            f"{type(network).__name__} must give a logit for each action, of the shape "
+            f"{view.legal.shape}, or a distribution; it gave {shape}"
+        )
+    return Masked(output, view.legal, env.action_structure.wagers)
+
+
+def _copy(network: Network) -> Network:
+    """A call may change a layer's counters. That is not kept."""
+    return jax.tree.map(lambda leaf: leaf, network)
+
+
+class Hindsight(NamedTuple):
+    """What the critic has come to expect for the seat that moved, once play has gone on."""
+
+    returns: Array  # in units of `env.reward_scale`
+    wager: Array  # the chance of winning `env.wager_outcome`
+
+
+def auxiliary_losses(
+    network: Network, view: View, policy: Policy, hindsight: Hindsight
+) -> dict[str, Array]:
+    """By name, a loss for each decision. The learner adds them to its own, and logs them."""
+    losses = getattr(_copy(network), "auxiliary_losses", None)
+    return losses(view.inputs, policy.output, hindsight) if losses else {}
+
+
+def labels_of(network: Network) -> Network:
+    """MUON, ADAM or FROZEN in place of each array. Only an `nnx.Param` is ever learned."""
+    asked = getattr(network, "optimiser_label", lambda name: ADAM)
+    variables = jax.tree.leaves(network, is_leaf=lambda x: isinstance(x, nnx.Variable))
+    is_param = (isinstance(v, nnx.Param) for v in variables for _ in jax.tree.leaves(v))
+
+    def label(name: str, array: Array) -> str:
+        if not (next(is_param) and jnp.issubdtype(array.dtype, jnp.floating)):
+            return FROZEN
+        given = asked(name)
+        if given not in (MUON, ADAM, FROZEN) or (given == MUON and array.ndim != 2):
+            raise TichujaxError(
+                f"{type(network).__name__} labels {name}{list(array.shape)} {given!r}: "
+                f"a label is {ADAM!r}, {FROZEN!r}, or for a matrix {MUON!r}"
+            )
+        return given
+
+    labels = [label(*named) for named in named_leaves(network).items()]
+    return jax.tree.unflatten(jax.tree.structure(network), labels)

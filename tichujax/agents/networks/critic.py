@@ -1,0 +1,26 @@
+"""The critic, which sees all hands and gives a value for every seat."""
+
+from collections.abc import Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.mlp import MLP
+from tichujax.core import Env
+
+# Its values are [..., 2, seats]: each seat's return, and its chance of winning a wager.
+RETURN, WAGER = 0, 1
+
+
+class Critic(MLP):
+    def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
+        super().__init__(env.shape_of(env.critic_view)[0], hidden, 2 * env.num_players, rngs)
+
+    def values(self, inputs: Array, movers: Array) -> Array:
+        """[games, 2, seats]. The network counts seats from the mover; this counts them from 0."""
+        relative = self(inputs.astype(jnp.float32)).reshape(len(inputs), 2, -1)
+        seats = np.arange(relative.shape[-1])
+        turned = (seats - movers[:, None]) % len(seats)
+        return jnp.take_along_axis(relative, turned[:, None, :], axis=-1)

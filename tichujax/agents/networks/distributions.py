@@ -1,0 +1,197 @@
+"""A network's output as a distribution over the legal actions, for one decision or a batch."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.ops import lookup
+
+_TINY = 1e-30
+
+
+class Policy(ABC):
+    """It has the methods of a distrax distribution, and a few more for learners."""
+
+    output: Any  # what the network returned
+    calls: tuple[int, ...]  # actions that are offered beside a seat's move
+
+    @abstractmethod
+    def sample(self, *, seed: Array) -> Array: ...
+
+    @abstractmethod
+    def mode(self) -> Array: ...
+
+    @abstractmethod
+    def log_prob(self, action: Array) -> Array: ...
+
+    @property
+    @abstractmethod
+    def probs(self) -> Array:
+        """float32[..., num_actions]"""
+
+    def entropy(self) -> Array:
+        return -jnp.sum(self.probs * _log(self.probs), -1)
+
+    def kl_divergence(self, other: Any) -> Array:
+        return jnp.sum(self.probs * (_log(self.probs) - _log(other.probs)), -1)
+
+    def entropy_at(self, action: Array) -> Array:
+        """What to reward as entropy, where `action` was drawn. It may be a cheaper estimate."""
+        return self.entropy()
+
+    def kl_at(self, other: Any, action: Array) -> Array:
+        """Likewise for the divergence."""
+        return self.kl_divergence(other)
+
+    def penalty(self) -> Array | float:
+        """What a policy gradient adds to its loss, so that some kind of choice never dies out."""
+        return 0.0
+
+    def regret(self, action: Array) -> Array:
+        """How far the action scores below the best, in logits."""
+        return self.log_prob(self.mode()) - self.log_prob(action)
+
+    def log_prob_of_known(self, action: Array, call_known: Array, move_known: Array) -> Array:
+        """Of as much of a decision as is known: whether a call was made, and the move if none."""
+        whole, called = self.log_prob(action), jnp.isin(action, np.array(self.calls, int))
+        chances = (jnp.exp(self.log_prob(jnp.full_like(action, call))) for call in self.calls)
+        silent = jnp.log(jnp.maximum(1.0 - sum(chances), 1e-6))
+        call = jnp.where(call_known, jnp.where(called, whole, silent), 0)
+        return call + jnp.where(move_known & ~called, whole - silent, 0)
+
+
+@dataclass(frozen=True)
+class Masked(Policy):
+    """From a logit for each action."""
+
+    output: Array
+    legal: Array
+    calls: tuple[int, ...]
+
+    @property
+    def logits(self) -> Array:
+        return masked(self.output.astype(jnp.float32), self.legal)
+
+    def sample(self, *, seed: Array) -> Array:
+        batch = self.legal.shape[:-1]
+        return for_each(draw, batch)(jax.random.uniform(seed, batch, jnp.float32), self.logits)
+
+    def mode(self) -> Array:
+        return self.logits.argmax(-1).astype(jnp.int32)
+
+    def log_prob(self, action: Array) -> Array:
+        return log_softmax_at(self.logits, action)
+
+    @property
+    def probs(self) -> Array:
+        return jax.nn.softmax(self.logits)
+
+    def entropy(self) -> Array:
+        return entropy_of(self.logits)
+
+    def kl_divergence(self, other: Any) -> Array:
+        return kl_between(self.logits, other.logits)
+
+    def regret(self, action: Array) -> Array:
+        return regret_of(self.logits, action)
+
+
+@dataclass(frozen=True)
+class Foreign(Policy):
+    """A network's own distribution, such as one of distrax's."""
+
+    output: Any
+    legal: Array
+    calls: tuple[int, ...]
+
+    def sample(self, *, seed: Array) -> Array:
+        return jnp.asarray(self.output.sample(seed=seed), jnp.int32)
+
+    def mode(self) -> Array:
+        return jnp.asarray(self.output.mode(), jnp.int32)
+
+    def log_prob(self, action: Array) -> Array:
+        return self.output.log_prob(action)
+
+    @property
+    def probs(self) -> Array:
+        actions = jnp.broadcast_to(jnp.arange(self.legal.shape[-1]), self.legal.shape)
+        return jnp.where(self.legal, jnp.exp(jax.vmap(self.log_prob, -1, -1)(actions)), 0)
+
+    def entropy(self) -> Array:
+        return self.output.entropy()
+
+    def kl_divergence(self, other: Any) -> Array:
+        return self.output.kl_divergence(other.output)
+
+
+# One choice, with its logits along the last axis
+
+
+def masked(logits: Array, legal: Array) -> Array:
+    return jnp.where(legal, logits, jnp.finfo(logits.dtype).min)
+
+
+def log_softmax_at(logits: Array, index: Array) -> Array:
+    return _at(logits, index) - jax.nn.logsumexp(logits, axis=-1)
+
+
+def regret_of(logits: Array, index: Array) -> Array:
+    return _at(logits, logits.argmax(-1)) - _at(logits, index)
+
+
+def entropy_of(logits: Array) -> Array:
+    logs = jax.nn.log_softmax(logits)
+    return -_expected(logs, logs)
+
+
+def kl_between(first: Array, second: Array) -> Array:
+    logs = jax.nn.log_softmax(first)
+    return _expected(logs, logs - jax.nn.log_softmax(second))
+
+
+def _expected(logs: Array, values: Array) -> Array:
+    chances = jnp.exp(logs)
+    return jnp.sum(chances * jnp.where(chances == 0, 0, values), -1)
+
+
+def _at(logits: Array, index: Array) -> Array:
+    index = jnp.asarray(index).astype(jnp.int32)
+    return jnp.take_along_axis(logits, index[..., None], axis=-1)[..., 0]
+
+
+def _log(chances: Array) -> Array:
+    return jnp.log(jnp.maximum(chances, _TINY))
+
+
+def for_each(function: Callable[..., Any], batch: tuple[int, ...]) -> Callable[..., Any]:
+    """A function of one decision, for arguments with these leading axes."""
+    for _ in batch:
+        function = jax.vmap(function)
+    return function
+
+
+def draw(luck: Array, logits: Array) -> Array:
+    """Sample a softmax with one uniform number: a column of sixteen, then a row within it."""
+    weights = jnp.exp(logits - logits.max())
+    grid = jnp.pad(weights, (0, -len(weights) % 16)).reshape(-1, 16)
+    columns = grid.sum(0)
+    column, rest = _find(luck * columns.sum(), columns)
+    return 16 * _find(rest, lookup(grid.T, column))[0] + column
+
+
+def _find(point: Array, weights: Array) -> tuple[Array, Array]:
+    """Lay the weights end to end: the one that covers `point`, and how far in. Never a zero."""
+    index = np.arange(len(weights), dtype=np.int32)
+    if len(weights) <= 16:
+        starts = (weights[:, None] * (index[:, None] < index)).sum(0)
+    else:
+        starts = jnp.concatenate([jnp.zeros(1, weights.dtype), jnp.cumsum(weights)[:-1]])
+    found = jnp.where((weights > 0) & (starts <= point), index, 0).max()
+    return found, point - lookup(starts, found)

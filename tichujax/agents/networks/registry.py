@@ -1,0 +1,69 @@
+"""Networks by name."""
+
+import inspect
+from typing import Any
+
+from tichujax.support.errors import TichujaxError
+from tichujax.support.options import read_options
+from tichujax.support.registry import Registry
+
+DEFAULT = "default"
+
+
+def _admit(name: str, network: Any) -> None:
+    from tichujax.agents.flax import nnx
+
+    if not (isinstance(network, type) and issubclass(network, nnx.Module)):
+        raise TichujaxError(f"the network {name} must be a subclass of nnx.Module, not {network!r}")
+    if "rngs" not in _parameters(network):
+        raise TichujaxError(f"{network.__name__} must be made by __init__(self, env, rngs)")
+
+
+NETWORKS = Registry(
+    "network",
+    "tichujax.networks",
+    {
+        DEFAULT: "tichujax.agents.networks.default:PolicyNetwork",
+        "mlp": "tichujax.agents.networks.examples:ObservationMLP",
+        "gru": "tichujax.agents.networks.examples:HistoryGRU",
+        "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
+    },
+    _admit,
+)
+
+
+def register_network(name: str, network: type | str) -> None:
+    """Make a network known by this name: its class, or "module:Class" to import when needed."""
+    NETWORKS.add(name, network)
+
+
+def available_networks() -> tuple[str, ...]:
+    """The names that `network=` accepts."""
+    return NETWORKS.names()
+
+
+def name_of(network: type) -> str:
+    if (name := NETWORKS.name_of(network)) is None:
+        raise TichujaxError(
+            f"the network {network.__name__} has no name: give it one with register_network"
+        )
+    return name
+
+
+def look_up(full_name: str, hidden: tuple[int, ...]) -> tuple[Any, dict[str, Any]]:
+    """The class for a name such as "gru:width=64", and the keywords to make it with.
+
+    Its options are the parameters that have defaults. It gets `hidden` if it cannot do without.
+    """
+    name, _, written = str(full_name).partition(":")
+    network = NETWORKS.get(name)
+    parameters = _parameters(network)
+    defaults = {n: p.default for n, p in parameters.items() if p.default is not p.empty}
+    keywords = read_options(name, written, defaults, {})
+    if "hidden" in parameters and "hidden" not in defaults:
+        keywords["hidden"] = hidden
+    return network, keywords
+
+
+def _parameters(network: Any) -> Any:
+    return inspect.signature(network.__init__).parameters
