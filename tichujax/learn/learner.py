@@ -88,7 +88,8 @@ class Config(Settings, ABC):
                 raise TichujaxError(
                     f"{self.init} has {flag(name)} {found[name]}, not {getattr(self, name)}"
                 )
-        return dataclasses.replace(self, **found | {"history": found["history"] or self.history})
+        history = found["history"] or self.history
+        return dataclasses.replace(self, network=found["network"], history=history)
 
     @abstractmethod
     def learner(self) -> "Learner":

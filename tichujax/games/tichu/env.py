@@ -168,8 +168,7 @@ class Tichu(KernelEnv[TichuState]):
 
     def private_actions(self, state: TichuState, seat: Array) -> Array:
         gifts = state.gifts[seat]
-        ranks = cards.count(cards.layers(cards.single(gifts))[0] - 1)
-        return jnp.where(gifts >= 0, actions.GIVE + ranks, HIDDEN)
+        return jnp.where(gifts >= 0, actions.GIVE + cards.rank_of(gifts), HIDDEN)
 
     def sides(self, state: TichuState) -> Array:
         return jnp.asarray(SEATS % 2)
