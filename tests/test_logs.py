@@ -6,13 +6,14 @@ import re
 import numpy as np
 import pytest
 
-from tests.recorded import DATA, needs_data, played, report, same
+from tests.recorded import DATA, needs_data, played, report, run, same
 from tichujax import TichujaxError, records
 from tichujax.core.notation import MOVE
 from tichujax.games.tichu import Phase
 from tichujax.games.tichu.actions import ACTIONS
 from tichujax.games.tichu.logs.steps import Steps
 from tichujax.games.tichu.logs.words import read_cards
+from tichujax.records import reading
 
 # Seat 0 leads the Mah Jong, seat 1 holds a bomb, and seat 2 holds the Dragon.
 OPENING = """\
@@ -174,7 +175,10 @@ DAMAGE = {
     "no combination": (changed("G4 R4", "G4 S5"), 27, "not a combination"),
     "a gift not held": (changed("bob: R3 -", "bob: SA -"), 12, "does not hold SA"),
     "cut off": (ROUND[: ROUND.index("(2)cy: S3")], 31, "cut off"),
-    "cut off in a line": (ROUND[: ROUND.index("R4\n(3)di passt.") + 1], 27, "'R' is not a card"),
+    "cut off in a line": (ROUND[: ROUND.index("R4\n(3)di passt.") + 1], 27, "cut off"),
+    "cut off in a pass": (ROUND[: ROUND.index("sst.")], 22, "cut off"),
+    "half a pass": (changed("di passt.", "di pas"), 22, "a play or 'passt.', not '(3)di pas'"),
+    "no card": (changed("G4 R4", "G4 R"), 27, "'R' is not a card"),
     "no last play": (changed("(2)cy: S5 Ph B7 S8 B9 B10 SB BD BK\n", ""), 48, "not over"),
     "started over": (ROUND[: ROUND.index("Schupfen")], 10, "breaks off"),
     "no first lines": (ROUND[ROUND.index("---------------Start") :], 1, "'Gr.Tichukarten'"),
@@ -196,6 +200,73 @@ def test_damage_costs_one_round_and_is_named(text, line, cause, tmp_path, capsys
     assert cause in rejected["reason"]
     assert (result["rounds"], result["ok"]) == (3, 2)
     assert (rejected["round"], rejected["line"]) == (2, ROUND.count("\n") + line)
+
+
+def test_a_log_may_be_cut_off_at_any_character(tmp_path):
+    ends = range(ROUND.index("\n"), ROUND.rindex("0"))
+    for end in ends:
+        (tmp_path / f"{end}.tch").write_text(ROUND[:end])
+    results = list(reading.verdicts(reading.read(tmp_path)))
+    assert [verdict.cut_off for verdict in results] == [True] * len(ends)
+
+
+@pytest.mark.parametrize(
+    "after",
+    ["", f"\n--END GAME--\n\n{ROUND}", re.sub("ann|bob|cy", r"\g<0>2", ROUND)],
+    ids=["the end", "a marker", "other players"],
+)
+def test_an_abandoned_game_is_counted_apart_from_damage(after, tmp_path, capsys):
+    path, sound = tmp_path / "a.tch", 1 + bool(after)
+    path.write_text(ROUND + ROUND[: ROUND.index("sst.")] + after)
+    code, text = run(capsys, "replay", path)
+    assert (code, text.splitlines()[-1]) == (0, f"{sound} of {sound + 1} rounds pass; 1 cut off")
+    assert [(x["round"], x["line"]) for x in report(capsys, path)["cut_off"]] == [(2, 71)]
+    with pytest.warns(UserWarning, match="round 2, line 71: the round is cut off"):
+        assert len(list(records.load(path))) == sound
+    list(records.decisions(path, played("tichu").env, tally := records.Tally()))
+    assert (tally.rounds, tally.cut_off, tally.damaged) == (sound, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (changed(")bob: B3", ")bob: S4", "Ergebnis: 200 - 0\n", ""), "ignores the wish"),
+        (changed("200 - 0", "two hundred"), "cannot read"),
+    ],
+    ids=range(2),
+)
+def test_damage_in_a_last_round_without_a_score_is_still_damage(text, cause, tmp_path, capsys):
+    (tmp_path / "a.tch").write_text(text)
+    [rejected] = report(capsys, tmp_path / "a.tch")["rejected"]
+    assert cause in rejected["reason"]
+
+
+@pytest.mark.parametrize(
+    "edit", [("Ergebnis", "(3)di passt.\n(1)bob passt.\nErgebnis"), (" - 0", " - 0\n(3)di passt.")]
+)
+def test_a_pass_after_the_last_play_is_no_move(edit, tmp_path):
+    assert moves_in(changed(*edit), tmp_path) == moves_in(ROUND, tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore:.*cut off")
+def test_rounds_after_an_unfinished_match_are_no_part_of_it(tmp_path):
+    def games_in(text):
+        (tmp_path / "a.tch").write_text(text)
+        return [(r.env.id, len(r.rounds), r.finished) for r in records.load(tmp_path / "a.tch")]
+
+    records.save(tmp_path / "match.tch", played("tichu_match").records[0])
+    whole = (tmp_path / "match.tch").read_text()
+    two, third = whole[: whole.rindex("tichujax:")], whole[whole.rindex("tichujax:") :]
+    unfinished, plain = ("tichu_match", 2, False), ("tichu", 1, True)
+    assert games_in(two + ROUND * 2) == [unfinished, plain, plain]
+    assert games_in(whole[:-100] + ROUND) == [unfinished, plain]
+    assert games_in(whole[:-100] + whole) == [unfinished, ("tichu_match", 3, True)]
+    assert games_in(third) == [plain]
+
+    # With one marker for the whole match, only the names tell.
+    whole, two = (re.sub(r" round=1|tichujax.*round=[23]\n", "", x) for x in (whole, two))
+    assert games_in(whole) == [("tichu_match", 3, True)]
+    assert games_in(two + ROUND.replace("bob", "bo")) == [unfinished, plain]
 
 
 @pytest.mark.parametrize(

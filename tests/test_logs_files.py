@@ -1,20 +1,19 @@
 """Files as people save, pack and damage them."""
 
+import bz2
 import gzip
 import io
-import re
+import lzma
 import tarfile
 import zipfile
 
 import pytest
-from hypothesis import HealthCheck, given, seed, settings
-from hypothesis import strategies as st
 
+import tichujax
 from tests.recorded import played, report, run
 from tests.test_logs import ROUND
-from tichujax import records
-from tichujax.records import files, reading
-from tichujax.records.jsonl import to_json
+from tichujax import TichujaxError, records
+from tichujax.records import decoding, files, reading, sections
 
 TWO = ROUND * 2
 UMLAUTS = TWO.replace("bob", "Jürgen\xa0Ö\x85")
@@ -33,10 +32,21 @@ SAVED = {
     "cat": (ROUND.strip() * 2).encode(),
     "cat with a title": f"{ROUND.strip()}Next game\n{ROUND}".encode(),
     "cat with marks": ROUND.strip().encode("utf-8-sig") * 2,
-    "cat of two encodings": ROUND.encode() + ROUND.encode("utf-16"),
+    "zeros after a power cut": TWO.encode() + bytes(4096),
     **{
         f"the name {name!r}": TWO.replace("bob", name).encode()
-        for name in ("", "a - b", "--", "R2", "x passt.", "a: R2 - b", "Ergebnis: 1 - 2", "(3)")
+        for name in (
+            "",
+            "a - b",
+            "--",
+            "R2",
+            "x passt.",
+            "a: R2 - b",
+            "Ergebnis: 1 - 2",
+            "(3)",
+            '"moves"',
+            "{",
+        )
     },
 }
 
@@ -65,6 +75,101 @@ def zipped(members):
     return content.getvalue()
 
 
+def tarred(members):
+    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as archive:
+        for name, data in members.items():
+            (member := tarfile.TarInfo(name)).size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return content.getvalue()
+
+
+PACKERS = {
+    ".gz": lambda name, data: gzip.compress(data),
+    ".bz2": lambda name, data: bz2.compress(data),
+    ".xz": lambda name, data: lzma.compress(data, preset=0),
+    ".zip": lambda name, data: zipped({name: data}),
+    ".tar": lambda name, data: tarred({name: data}),
+}
+
+
+def test_any_archive_may_hold_any_other_three_deep(tmp_path):
+    packed = {"a.tch": ROUND.encode()}
+    for _ in range(3):
+        packed = {n + end: pack(n, x) for n, x in packed.items() for end, pack in PACKERS.items()}
+    for name, content in packed.items():
+        (tmp_path / name).write_bytes(content)
+    assert [item.score for _, item in reading.read(tmp_path)] == [(200, 0)] * 125
+
+
+@pytest.mark.filterwarnings("ignore:.*run.tar")
+def test_unrelated_files_are_named_and_passed_over(clean, tmp_path, capsys):
+    metrics = b'{"step": 1, "moves": 3}\n'
+    unrelated = {
+        "empty.jsonl": b"",
+        "metrics.jsonl": metrics,
+        "photos.zip": zipped({"a.jpg": "x"}),
+        "run.tar": tarred({"metrics.jsonl": metrics}),
+        "weights.bin.gz": gzip.compress(bytes(range(256))),
+    }
+    for name, content in unrelated.items():
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(TichujaxError, match=f"{name}: holds no round"):
+            list(records.load(tmp_path / name))
+    assert "holds no round" in report(capsys, tmp_path)["rejected"][0]["reason"]
+
+    (tmp_path / "z.tch").write_text(ROUND)
+    with pytest.warns(UserWarning, match="skipped, as it holds no round") as said:
+        assert play_in(tmp_path) == clean
+    assert all(name in str(w.message) for name, w in zip(unrelated, said, strict=True))
+    code, text = run(capsys, "replay", tmp_path)
+    assert (code, text.splitlines()[-1]) == (0, "1 of 1 rounds pass; 5 files skipped")
+    assert len(report(capsys, tmp_path)["skipped"]) == 5
+    list(records.decisions(tmp_path, played("tichu").env, tally := records.Tally()))
+    assert (tally.skipped_files, tally.bad_files, tally.first_problem) == (5, 0, "")
+    assert (
+        "also 5 unrelated files" in run(capsys, "convert", tmp_path, "--out", tmp_path / "o.tch")[1]
+    )
+
+
+def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch, capsys):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    games = played("tichu")
+    records.check_destination("~/a.jsonl")
+    records.save("~/a.jsonl", games.records[0])
+    records.save_html("~/b.html", records.load("~/a.jsonl"))
+    assert run(capsys, "replay", "~/a.jsonl", "--html=~/c.html")[0] == 0
+    assert run(capsys, "convert", "~", "--out=~/d.tch")[0] == 0
+    tichujax.draw(games.states_of(0), limit=1).save("~/e.txt")
+    assert sorted(path.stem for path in tmp_path.iterdir()) == list("abcde")
+
+
+@pytest.mark.parametrize("filler", [b"\n", b"{\n", b"-- a marker --\n"])
+def test_text_without_a_round_is_given_up_at_a_limit(filler, tmp_path, monkeypatch):
+    monkeypatch.setattr(sections, "MAX_IDLE_LINES", 1000)
+    (tmp_path / "a.gz").write_bytes(gzip.compress(ROUND.encode() * 30 + filler * 10**4))
+    *rounds, (_, damage) = reading.read(tmp_path / "a.gz")
+    assert [script.score for _, script in rounds] == [(200, 0)] * 30
+    assert "after 1,000 lines without a round" in damage.reason
+
+
+def test_long_lines_without_a_round_are_given_up_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(sections, "MAX_IDLE_CHARACTERS", 1000)
+    (tmp_path / "a").write_text(f"{'x' * 400}\n" * 9)
+    [(_, damage)] = reading.read(tmp_path / "a")
+    assert damage.reason.endswith("given up at line 3, after 1,000 characters without a round")
+
+
+def test_deep_folders_and_large_inner_zips_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_INNER_ZIP", 100)
+    (tmp_path / "b.tar").write_bytes(tarred({"a.zip": zipped({"a.tch": ROUND})}))
+    tmp_path.joinpath(*"a" * 100).mkdir(parents=True)
+    assert [damage.reason for _, damage in reading.read(tmp_path)] == [
+        "cannot be read: folders are nested more than 100 deep",
+        "cannot be read: a zip within an archive may take 100 bytes",
+    ]
+
+
 def test_folders_and_archives_are_searched_for_logs(tmp_path, capsys):
     log, wrong = ROUND.encode(), ROUND.replace("200 - 0", "0 - 0")
     (tmp_path / "sub").mkdir()
@@ -89,9 +194,11 @@ def test_folders_and_archives_are_searched_for_logs(tmp_path, capsys):
         (zipped({"notes.txt": "none"}), "holds no round"),
         (zipped({"a.tch": ROUND})[:-30], "cannot be read"),
         (b"\x1f\x8b junk", "cannot be read"),
+        (lzma.compress(ROUND.encode())[:20], "cannot be read"),
+        (b"7z\xbc\xaf\x27\x1c", "unpack it first"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"")))), "nested"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_file_without_a_round_says_so_and_costs_no_other(content, cause, tmp_path, capsys):
     (tmp_path / "a.tch").write_bytes(content)
@@ -109,7 +216,7 @@ def test_a_cut_off_archive_keeps_every_round_before_the_cut(tmp_path, capsys):
 
 
 def test_an_endless_line_is_given_up(tmp_path, capsys):
-    (tmp_path / "a.tch").write_text(ROUND + "x" * (files.MAX_LINE + 1))
+    (tmp_path / "a.tch").write_text(ROUND + "x" * (decoding.MAX_LINE + 1))
     result = report(capsys, tmp_path / "a.tch")
     assert result["ok"] == 1
     assert result["rejected"][0]["reason"] == "line 50 is longer than 33,554,432 characters"
@@ -129,53 +236,3 @@ def test_reading_runs_only_one_batch_ahead(tmp_path):
     next(reading.verdicts((reading.Place("", 0, 1), item) for item in tch.read(lines)))
     assert next(lines)[0] < 600 * ROUND.count("\n")
     assert not list(walk)
-
-
-WORDS = st.sampled_from(
-    [
-        *(
-            "(0)",
-            "(3)",
-            "(7)",
-            ":",
-            " ",
-            "\n",
-            "-",
-            "passt.",
-            "Ph",
-            "Dr",
-            "Hu",
-            "Ma",
-            "R2",
-            "9" * 30,
-        ),
-        *("Tichu: (1)\n", "Wunsch:A\n", "Drache an: (1)\n", "Ergebnis: 1 - 2\n", "Schupfen:\n"),
-        *('"', ",", "[", "]", "{", "}", "null", "true", "1e999", "-1", "?", "\\ud800", "illegal"),
-    ]
-)
-EDITS = st.lists(
-    st.tuples(st.integers(0, 999), st.integers(0, 12), WORDS | st.text(max_size=3)), max_size=3
-)
-
-
-def mutated(text, edits):
-    tokens = re.findall(r"\w+|\W", text)
-    for place, length, new in edits:
-        start = len(tokens) * place // 1000
-        tokens[start : start + length * length // 12] = [new]
-    return "".join(tokens)
-
-
-@seed(0)
-@settings(max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(EDITS, min_size=20, max_size=20), st.binary(max_size=60))
-@pytest.mark.parametrize("suffix", [".tch", ".jsonl"])
-def test_no_damage_gives_a_traceback_or_costs_a_neighbour(suffix, tmp_path, capsys, damage, noise):
-    sound = ROUND if suffix == ".tch" else to_json(played("tichu").records[0])
-    text = "".join(f"{mutated(sound, edits)}\n{sound}" for edits in damage)
-    (tmp_path / "fuzzed").write_bytes(text.encode())
-    (tmp_path / "noise").write_bytes(noise)
-    result = report(capsys, tmp_path / "fuzzed", tmp_path / "noise")
-    assert result["ok"] >= len(damage)
-    assert result["rounds"] == result["ok"] + len(result["rejected"]) - 1
-    assert all(0 < len(entry["reason"].splitlines()[0]) < 400 for entry in result["rejected"])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from tichujax.support import storage
 from tichujax.support.errors import printable
 
 FILES = ("scores.csv", "standings.csv", "scores.png")
+
+# Where a spreadsheet would see a formula begin. In many countries it parts cells at ";".
+_FORMULA = re.compile(r'(^|;)(?=[\s"]*[-+=@])')
 
 
 def as_text(env: Env, standings: Standings) -> str:
@@ -70,10 +74,14 @@ def save(standings: Standings, folder: Path) -> None:
 
 def _write_csv(path: Path, rows: Iterable[dict]) -> None:
     rows, text = list(rows), io.StringIO()
-    writer = csv.DictWriter(text, rows[0])
-    writer.writeheader()
-    writer.writerows(rows)
+    lines = [list(rows[0]), *([row[column] for column in rows[0]] for row in rows)]
+    csv.writer(text).writerows(map(_cell, line) for line in lines)
     storage.write_whole(path, text.getvalue().encode())
+
+
+def _cell(value: object) -> object:
+    """Text stays text in a spreadsheet, and a number a number."""
+    return _FORMULA.sub(r"\1'", printable(value)) if isinstance(value, str) else value
 
 
 def _draw_heat_map(path: Path, standings: Standings) -> None:

@@ -1,17 +1,19 @@
 """`tichujax convert`: logs and records into one file of records."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tyro.conf import Positional
 
 from tichujax.cli.terminal import parse
+from tichujax.pictures.scene import counted
 from tichujax.records import Record, save
-from tichujax.records.reading import Rejected, by_record, confirmed, read, record_of, verdicts
+from tichujax.records.judging import Confirmed, Rejected, by_record, confirmed, verdicts
+from tichujax.records.reading import read, record_of
 from tichujax.support.errors import TichujaxError, printable
 
-_SHOWN = 10  # damaged rounds
+_SHOWN = 10  # of each kind of thing that is left out
 
 
 @dataclass
@@ -38,11 +40,9 @@ def main(argv: Sequence[str]) -> None:
 
 
 def _sound_games(flags: Flags, counts: Counter[str]) -> Iterator[Record]:
-    for rounds in map(list, by_record(verdicts(read(flags.paths)))):
+    for rounds in map(list, by_record(_faults_only(verdicts(read(flags.paths)), counts))):
         if problem := next((verdict for verdict in rounds if isinstance(verdict, Rejected)), None):
-            counts["damaged"] += 1
-            if counts["damaged"] <= _SHOWN:
-                print(printable(problem))
+            _leave_out(problem, "damaged", counts)
             continue
         record = record_of(confirmed(rounds))
         confidence = record.notes.get("confidence")
@@ -55,5 +55,24 @@ def _sound_games(flags: Flags, counts: Counter[str]) -> Iterator[Record]:
         raise TichujaxError(f"there is no game to write: {_skipped(counts)}")
 
 
+def _faults_only(
+    results: Iterable[Confirmed | Rejected], counts: Counter[str]
+) -> Iterator[Confirmed | Rejected]:
+    """A match keeps the rounds before one that is cut off."""
+    for verdict in results:
+        if isinstance(verdict, Confirmed) or verdict.is_fault:
+            yield verdict
+        else:
+            _leave_out(verdict, "cut-off round" if verdict.cut_off else "unrelated file", counts)
+
+
+def _leave_out(verdict: Rejected, kind: str, counts: Counter[str]) -> None:
+    counts[kind] += 1
+    if counts[kind] <= _SHOWN:
+        print(printable(verdict))
+
+
 def _skipped(counts: Counter[str]) -> str:
-    return f"skipped {counts['damaged']:,} damaged and {counts['doubtful']:,} of low confidence"
+    text = f"skipped {counts['damaged']:,} damaged and {counts['doubtful']:,} of low confidence"
+    others = [counted(counts[k], k) for k in ("cut-off round", "unrelated file") if counts[k]]
+    return f"{text}, and also {' and '.join(others)}" if others else text

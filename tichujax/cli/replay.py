@@ -1,12 +1,14 @@
 """`tichujax replay`: check game logs and records against the engine."""
 
+import contextlib
 import json
 import shutil
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import IO
 
 from tyro.conf import Positional
 
@@ -16,19 +18,25 @@ from tichujax.records.page import MAX_ROUNDS, page
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.records.writing import check_page_destination, write_texts
 from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.storage import expanded
+
+_LISTS = ("rejected", "cut_off", "skipped")
 
 
 @dataclass
 class Flags:
     """Play every round through the engine, and check each move and the score.
 
-    The exit code is 1 if a round or a file is rejected.
+    The exit code is 1 if a round or a file is rejected. The cut-off last round of a game, and an
+    unrelated file in a folder or an archive, are only named.
     """
 
     paths: Positional[list[str]]
-    """.tch logs, .jsonl records, folders, and zip, gzip or tar archives."""
+    """.tch logs, .jsonl records, folders, and zip, tar, gzip, bzip2 or xz archives."""
     json: bool = False
-    """Print {"rounds", "ok", "rejected": [{"file", "round", "line", "reason"}]}."""
+    """Print {"rounds", "ok", "rejected", "cut_off", "skipped"}.
+
+    Each list holds {"file", "round", "line", "reason"}."""
     html: str | None = None
     """Write the first 100 rounds that pass into this new web page, to step through."""
     round: int | None = None
@@ -43,34 +51,55 @@ def main(argv: Sequence[str]) -> None:
     if flags.html is not None:
         check_page_destination(flags.html)
     shown: list[Confirmed] = []
-    rounds = ok = rejected = 0
-    # The counts come first in the JSON, and memory must not grow with the list.
-    with tempfile.SpooledTemporaryFile(2**20, "w+") as entries:
+    counts: Counter[str] = Counter()
+    with contextlib.ExitStack() as stack:
+        # The counts come first in the JSON, and memory must not grow with the lists.
+        lists = {k: stack.enter_context(tempfile.SpooledTemporaryFile(2**20, "w+")) for k in _LISTS}
         for verdict in verdicts(read(flags.paths, only=flags.round)):
-            rounds += verdict.place.round is not None
-            if not isinstance(verdict, Rejected):
-                ok += 1
-                if flags.html is not None and ok <= MAX_ROUNDS:
+            counts["rounds"] += verdict.place.round is not None
+            counts[outcome := _outcome(verdict)] += 1
+            if isinstance(verdict, Confirmed):
+                if flags.html is not None and len(shown) < MAX_ROUNDS:
                     shown.append(verdict)
-                continue
-            if flags.json:
-                entries.write((", " if rejected else "") + _entry(verdict))
+            elif flags.json:
+                lists[outcome].write((", " if counts[outcome] > 1 else "") + _entry(verdict))
             else:
                 print(printable(verdict))
-            rejected += 1
         if flags.json:
-            print(f'{{"rounds": {rounds}, "ok": {ok}, "rejected": [', end="")
-            entries.seek(0)
-            shutil.copyfileobj(entries, sys.stdout)
-            print("]}")
+            _print_json(counts, lists)
         else:
-            print(f"{ok:,} of {rounds:,} rounds pass")
+            print(_summary(counts))
     if flags.html is not None:
-        write_texts(Path(flags.html), [page(shown)])
-        which = counted(ok, "round") if ok == len(shown) else f"the first {len(shown)} rounds"
+        write_texts(expanded(flags.html), [page(shown)])
+        which = ("the first " if counts["ok"] > len(shown) else "") + counted(len(shown), "round")
         print(f"wrote {which} to {printable(flags.html)}", file=sys.stderr)
-    if rejected:
+    if counts["rejected"]:
         sys.exit(1)
+
+
+def _outcome(verdict: Confirmed | Rejected) -> str:
+    if isinstance(verdict, Confirmed):
+        return "ok"
+    return "cut_off" if verdict.cut_off else "skipped" if verdict.skipped else "rejected"
+
+
+def _summary(counts: Counter[str]) -> str:
+    parts = [f"{counts['ok']:,} of {counts['rounds']:,} rounds pass"]
+    if counts["cut_off"]:
+        parts.append(f"{counts['cut_off']:,} cut off")
+    if counts["skipped"]:
+        parts.append(f"{counted(counts['skipped'], 'file')} skipped")
+    return "; ".join(parts)
+
+
+def _print_json(counts: Counter[str], lists: Mapping[str, IO[str]]) -> None:
+    print(f'{{"rounds": {counts["rounds"]}, "ok": {counts["ok"]}', end="")
+    for name, entries in lists.items():
+        print(f', "{name}": [', end="")
+        entries.seek(0)
+        shutil.copyfileobj(entries, sys.stdout)
+        print("]", end="")
+    print("}")
 
 
 def _entry(verdict: Rejected) -> str:

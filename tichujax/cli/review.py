@@ -53,7 +53,7 @@ def main(argv: Sequence[str]) -> None:
     file = flags.file
     for verdict in verdicts(read(file, only=flags.round)):
         if isinstance(verdict, Rejected):
-            counts["damaged"] += 1
+            counts["damaged"] += verdict.is_fault
             print(printable(verdict), file=sys.stderr)
             continue
         env, counts["rounds"] = verdict.script.env, counts["rounds"] + 1

@@ -50,6 +50,7 @@ class Script:
     group: int | None = None  # equal for neighbouring episodes that belong together
     players: Sequence[str] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
+    cut_off: bool = False  # the flaw is that the game was abandoned here
 
 
 class Damage(NamedTuple):
@@ -60,6 +61,10 @@ class Damage(NamedTuple):
     record: int = -1
 
 
+class CutOff(Damage):
+    """A game's last round, sound as far as it goes. The players left, or the copy ends."""
+
+
 class LogFormat(Protocol):
     """A kind of file that other programs write."""
 
@@ -67,10 +72,10 @@ class LogFormat(Protocol):
     family: str  # of the games that it holds
 
     def recognises(self, line: str) -> bool:
-        """Whether this line shows that a file is of this kind."""
+        """Whether this line shows that the file is of this kind from here on."""
 
-    def read(self, lines: Lines) -> Iterator[Script | Damage]:
-        """One item for each round."""
+    def read(self, lines: Lines) -> Iterator[Any]:
+        """A `Record` for each game or a `Script` for each round; a `Damage` for a bad one."""
 
 
 class WritableLogFormat(LogFormat, Protocol):
@@ -115,6 +120,9 @@ class Notation(ABC, Generic[S]):
     def score(self, gain: Sequence[int], returns: Sequence[float]) -> tuple[Any, ...]:
         """A round's score, from what it added to the standing and from its rewards by seat."""
         return tuple(gain)
+
+    def same_score(self, written: Sequence[float], found: Sequence[float]) -> bool:
+        return tuple(written) == tuple(found)
 
     def read_score(self, score: Any) -> list[int]:
         """What a written score adds to the standing. Raises a `TichujaxError` for no score."""

@@ -1,6 +1,6 @@
 """The notation of a game that has none of its own: the first state's arrays are the deal."""
 
-import math
+import contextlib
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -16,21 +16,23 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.storage import named_leaves
 
 _ALWAYS_ZERO = ("rewards", "terminated", "illegal")  # at the start of a round
+_NOT_FINITE = ("inf", "-inf", "nan")
 
 
 class PlainNotation(Notation[S]):
-    """Each number of the state takes one word. A round's score is what it pays each seat."""
+    """A number of the state takes a word, or two. A round's score is what it pays each seat."""
 
     score_size = 0  # the state keeps no standing
     decline = -1
 
     @property
     def deal_size(self) -> int:  # type: ignore[override]
-        return sum(leaf.size for leaf in self._dealt(_blank(self.env)).values())
+        return sum(map(_words, _layout(self.env).values()))
 
     def deal_of(self, state: S) -> Array:
-        leaves = map(jnp.asarray, self._dealt(state).values())
-        return jnp.concatenate([x.astype(_wide(x)).ravel().view(jnp.uint32) for x in leaves])
+        leaves, layout = named_leaves(state), _layout(self.env).items()
+        arrays = [jnp.asarray(leaves[name]).astype(_wide(like)) for name, like in layout]
+        return jnp.concatenate([array.ravel().view(jnp.uint32) for array in arrays])
 
     def start(self, deal: Array, number: Array, standing: Array) -> S:
         blank, dealt = _blank(self.env), self._arrays(deal)
@@ -43,7 +45,7 @@ class PlainNotation(Notation[S]):
         return {name: _as_json(array) for name, array in arrays.items()}
 
     def read_deal(self, fields: Mapping[str, Any]) -> Deal:
-        leaves = self._dealt(_blank(self.env))
+        leaves = _layout(self.env)
         if strange := [name for name in fields if name not in leaves]:
             raise TichujaxError(f"this deal cannot have the field {quote(strange[0])}")
         arrays = {name: _from_json(name, fields.get(name), like) for name, like in leaves.items()}
@@ -57,25 +59,26 @@ class PlainNotation(Notation[S]):
         return jnp.zeros(0, jnp.int32)
 
     def score(self, gain: Sequence[int], returns: Sequence[float]) -> tuple[Any, ...]:
-        rounded = (round(float(points), 4) for points in returns)
-        return tuple(int(points) if points.is_integer() else points for points in rounded)
+        return tuple(int(x) if float(x).is_integer() else float(f"{x:.7g}") for x in returns)
+
+    def same_score(self, written: Sequence[float], found: Sequence[float]) -> bool:
+        """Fractions may be added up in another order, or on another device."""
+        slack = 1e-5 * max(self.env.reward_scale, *map(abs, found))
+        pairs = zip(written, found, strict=True)
+        return all(a == b if type(a) is type(b) is int else abs(a - b) <= slack for a, b in pairs)
 
     def read_score(self, score: Any) -> list[Any]:
         seats = self.env.num_players
-        numbers = all(type(x) in (int, float) and abs(x) < math.inf for x in score)
+        numbers = all(type(x) in (int, float) and abs(x) < 1e39 for x in score)
         if len(score) != seats or not numbers:
             raise TichujaxError(f"the score must be {seats} numbers, not {quote(score)}")
         return []
 
-    def _dealt(self, state: S) -> dict[str, Any]:
-        return {name: x for name, x in named_leaves(state).items() if name not in _ALWAYS_ZERO}
-
     def _arrays(self, words: Any) -> dict[str, Any]:
         arrays, start = {}, 0
-        for name, like in self._dealt(_blank(self.env)).items():
-            own = words[start : start + like.size]
+        for name, like in _layout(self.env).items():
+            own = words[start : (start := start + _words(like))]
             arrays[name] = own.view(_wide(like)).astype(like.dtype).reshape(like.shape)
-            start += like.size
         return arrays
 
 
@@ -84,29 +87,48 @@ def _blank(env: Any) -> Any:
     return jax.eval_shape(lambda: env.reset(jax.random.key(0)))
 
 
-def _wide(like: Any) -> type:
-    """The 32-bit type that holds its values."""
-    if jnp.issubdtype(like.dtype, jnp.floating):
-        return np.float32
-    return np.uint32 if like.dtype.kind == "u" else np.int32
+@cache
+def _layout(env: Any) -> dict[str, Any]:
+    """By name, the shape and type of each array of a deal."""
+    leaves = named_leaves(_blank(env))
+    for name, like in leaves.items():
+        if not any(jnp.issubdtype(like.dtype, kind) for kind in (bool, jnp.integer, jnp.floating)):
+            raise TichujaxError(
+                f"a record cannot hold {name} of {env.id}, which is {like.dtype}: keep numbers, "
+                "and of a key its jax.random.key_data"
+            )
+    return {name: like for name, like in leaves.items() if name not in _ALWAYS_ZERO}
+
+
+def _wide(like: Any) -> np.dtype:
+    """The type of 32 or 64 bits that holds its values."""
+    whole = "u" if jnp.issubdtype(like.dtype, jnp.unsignedinteger) else "i"
+    kind = "f" if jnp.issubdtype(like.dtype, jnp.floating) else whole
+    return np.dtype(f"{kind}{max(like.dtype.itemsize, 4)}")
+
+
+def _words(like: Any) -> int:
+    return like.size * _wide(like).itemsize // 4
 
 
 def _as_json(array: np.ndarray) -> Any:
-    if _wide(array) is not np.float32:
+    if _wide(array).kind != "f":
         return array.tolist()
-    numbers = array.astype(np.float32)  # JSON has no infinity, so that is written as a word
+    numbers = array.astype(_wide(array))  # JSON has no infinity, so that is written as a word
     return np.where(np.isfinite(numbers), numbers.astype(object), numbers.astype(str)).tolist()
 
 
 def _from_json(name: str, values: Any, like: Any) -> np.ndarray:
-    try:
-        with np.errstate(all="ignore"):
-            array: Any = np.array(values, like.dtype).reshape(like.shape).astype(_wide(like))
-        exact = _wide(like) is np.float32 or array.tolist() == values
-        if values is not None and exact:
+    wide = _wide(like)
+    with contextlib.suppress(ValueError, TypeError, OverflowError), np.errstate(all="ignore"):
+        given = np.array(values, object)
+        array = np.array(given.astype(wide).astype(like.dtype), wide).reshape(like.shape)
+        if wide.kind == "f":
+            sound = all(type(x) in (int, float) or x in _NOT_FINITE for x in given.flat)
+        else:
+            sound = array.tolist() == values
+        if sound and (given.shape == like.shape or not like.size):
             return array
-    except (ValueError, TypeError, OverflowError):
-        pass
     raise TichujaxError(
         f"the deal's {name} must be {like.dtype}{list(like.shape)}, not {quote(values)}"
     )

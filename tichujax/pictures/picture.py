@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -15,6 +14,7 @@ from jax.typing import ArrayLike
 from tichujax.pictures import svg, text
 from tichujax.pictures.scene import Scene, counted, seat_names
 from tichujax.support.errors import TichujaxError
+from tichujax.support.storage import expanded
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,7 +39,8 @@ class Picture:
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a .svg or a .txt file."""
-        suffix = Path(path).suffix.lower()
+        path = expanded(path)
+        suffix = path.suffix.lower()
         if suffix not in (".svg", ".txt"):
             raise TichujaxError(f"{path}: the name of a picture must end in .svg or .txt")
         content = self.svg if suffix == ".svg" else self.text

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rich.cells import cell_len, set_cell_size
+
 from tichujax.support.errors import TichujaxError, printable
 
-_LONGEST_NAME = 20
+_LONGEST_NAME = 20  # columns, of which a wide character takes two
 
 
 class Card(NamedTuple):
@@ -48,12 +50,18 @@ def seat_names(players: Sequence[str], count: int) -> tuple[str, ...]:
     """What to call each seat: short, printable, and told apart by its number if need be."""
     if isinstance(players, str) or len(players) not in (0, count):
         raise TichujaxError(f"players must name {count} seats, not {players!r}")
-    names = [printable(name).strip() or "Seat" for name in players] or ["Seat"] * count
-    names = [n if len(n) <= _LONGEST_NAME else n[: _LONGEST_NAME - 3] + "..." for n in names]
+    names = [_shortened(printable(name).strip()) or "Seat" for name in players] or ["Seat"] * count
     return tuple(
         f"{name} {seat}" if name == "Seat" or names.count(name) > 1 else name
         for seat, name in enumerate(names)
     )
+
+
+def _shortened(name: str) -> str:
+    name = name[: 4 * _LONGEST_NAME]  # marks and joiners take no column
+    if cell_len(name) <= _LONGEST_NAME:
+        return name
+    return set_cell_size(name, _LONGEST_NAME - 3).rstrip() + "..."
 
 
 def counted(number: int, noun: str) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
 from tichujax.pictures.cards import EMBLEMS
 from tichujax.pictures.scene import FACE_DOWN, Card, Scene, Seat, counted
 from tichujax.support.errors import printable
@@ -10,10 +12,11 @@ from tichujax.support.errors import printable
 def table(scene: Scene, colour: bool = False) -> str:
     """The viewer comes last, so that its hand is next to the prompt."""
     first = 0 if scene.viewer is None else scene.viewer + 1
-    width = max(len("Table"), *(len(printable(seat.name)) for seat in scene.seats))
+    width = max(len("Table"), *(cell_len(printable(seat.name)) for seat in scene.seats))
 
     def row(title: str, content: str, mark: str = " ") -> str:
-        return f"{mark} {printable(title):{width}}  {content}".rstrip()
+        padding = " " * (width - cell_len(title := printable(title)))
+        return f"{mark} {title}{padding}  {content}".rstrip()
 
     lines = [row("", printable(note)) for note in scene.notes]
     for seat in scene.seats[first:] + scene.seats[:first]:

@@ -10,7 +10,7 @@ from tichujax.core import Env
 from tichujax.core.dialogue import Move
 from tichujax.core.notation import MOVE
 from tichujax.records import Round
-from tichujax.records.record import move_texts
+from tichujax.records.spelling import move_texts
 
 
 class Step(NamedTuple):

@@ -1,5 +1,7 @@
 """Saved games, for every game: write them, read them, replay them and learn from them."""
 
+from tichujax.core.log_formats import register_log_format
+from tichujax.core.notation import Damage
 from tichujax.records.decisions import Decisions, Tally, decisions
 from tichujax.records.reading import load, replay
 from tichujax.records.record import Record, Round
@@ -7,6 +9,7 @@ from tichujax.records.recording import record_games
 from tichujax.records.writing import check_destination, save, save_html
 
 __all__ = [
+    "Damage",
     "Decisions",
     "Record",
     "Round",
@@ -15,6 +18,7 @@ __all__ = [
     "decisions",
     "load",
     "record_games",
+    "register_log_format",
     "replay",
     "save",
     "save_html",

@@ -13,11 +13,13 @@ import numpy as np
 from jax import Array
 
 from tichujax.core import Env, State
-from tichujax.core.history import WithHistory, inner_game, retraced
+from tichujax.core.history import WithHistory, inner_game
 from tichujax.core.notation import ASIDE, UNKNOWN, Script
 from tichujax.records.engine import BATCH, Replay, padded
 from tichujax.records.files import PathLike
-from tichujax.records.reading import Confirmed, Rejected, read, verdicts
+from tichujax.records.histories import Histories
+from tichujax.records.judging import Confirmed, Rejected, verdicts
+from tichujax.records.reading import read
 
 _MASKS_AT_ONCE = 2048
 
@@ -42,8 +44,14 @@ class Tally:
     bad_files: int = 0  # unreadable, or without a round
     games: int = 0
     first_problem: str = ""  # the first damaged round or bad file, with its place
+    cut_off: int = 0  # last rounds of abandoned games
+    skipped_files: int = 0  # unrelated ones in folders and archives
 
     def reject(self, verdict: Rejected) -> None:
+        self.cut_off += verdict.cut_off
+        self.skipped_files += verdict.skipped
+        if not verdict.is_fault:
+            return
         self.damaged += verdict.place.round is not None
         self.bad_files += verdict.place.round is None
         self.first_problem = self.first_problem or str(verdict)
@@ -55,7 +63,8 @@ def decisions(
     """Replay logs and records in `env`. Unknown decisions and forced moves are left out."""
     tally = Tally() if tally is None else tally
     results, games = verdicts(read(paths)), _GameNumbers()
-    wanted, env = env, inner_game(env)
+    histories = Histories(env) if isinstance(env, WithHistory) else None
+    env = inner_game(env)
     while batch := list(itertools.islice(results, BATCH)):
         usable = list(_usable(batch, env, tally))
         if not usable:
@@ -65,7 +74,11 @@ def decisions(
         tally.rounds += len(fitting)
         tally.unfit += len(usable) - len(fitting)
         tally.games = games.count
-        if fitting and (chunk := _gather(wanted, replay, fitting)):
+        if not fitting:
+            continue
+        sources = {row: usable[index] for index, row in rows.items()}
+        states = histories.of(replay, sources) if histories else replay.states
+        if chunk := _gather(replay, states, fitting):
             yield chunk
 
 
@@ -88,10 +101,18 @@ def _usable(batch: list[Confirmed | Rejected], env: Env, tally: Tally) -> Iterat
             tally.reject(verdict)
             continue
         _, script, replay, row = verdict
-        if script.env.family == env.family and replay.over[row] and not replay.end.illegal[row]:
+        if _alike(script.env, env) and replay.over[row] and not replay.end.illegal[row]:
             yield verdict
         else:
             tally.unfit += 1
+
+
+def _alike(a: Env, b: Env) -> bool:
+    """Whether a deal and an action of one game mean something in the other."""
+    if a == b or a.family != b.family:
+        return a == b
+    sizes = [(x.num_players, x.num_actions, x.notation.deal_size) for x in (a, b)]
+    return sizes[0] == sizes[1]
 
 
 def _replayed_in(env: Env, rounds: list[Confirmed]) -> tuple[Replay, dict[int, int]]:
@@ -110,7 +131,7 @@ def _without_declines(played: Confirmed) -> Script:
     return dataclasses.replace(script, moves=moves[~declined].tobytes(), terse=True, move_lines=())
 
 
-def _gather(env: Env, replay: Replay, game_by_row: dict[int, int]) -> Decisions | None:
+def _gather(replay: Replay, states: State, game_by_row: dict[int, int]) -> Decisions | None:
     rows, games = np.array(list(game_by_row.items()), np.int32).T
     played = np.arange(len(replay.moves)) < replay.lengths[rows, None]
     index, time = np.nonzero(played & (replay.moves["flags"].T[rows] & UNKNOWN == 0))
@@ -123,9 +144,6 @@ def _gather(env: Env, replay: Replay, game_by_row: dict[int, int]) -> Decisions 
     free = choices - np.where(calls_known, 0, calls) > 1
     time, row = time[free], row[free]
     moves = replay.moves[time, row]
-    states = replay.states
-    if isinstance(env, WithHistory):  # each round's starts empty
-        states = retraced(env, states, replay.moves["action"])
     return Decisions(
         _states_at(states, time * BATCH + row),
         moves["action"].astype(np.int32),
@@ -136,7 +154,7 @@ def _gather(env: Env, replay: Replay, game_by_row: dict[int, int]) -> Decisions 
 
 
 def _states_at(states: State, places: np.ndarray) -> State:
-    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]).take(places, 0), states)
+    return jax.tree.map(lambda x: x.reshape(len(x) * BATCH, *x.shape[2:]).take(places, 0), states)
 
 
 def _count_options(replay: Replay, places: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from jax import Array
 
 from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
-from tichujax.core.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, Damage, Script
+from tichujax.core.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, CutOff, Damage, Script
 
 T = TypeVar("T")
 
@@ -149,7 +149,7 @@ class Replay:
     def returns(self) -> np.ndarray:
         """float32[row, seat]"""
         played = np.arange(len(self._rewards))[:, None] <= self.lengths
-        return (self._rewards * played[..., None]).sum(0)
+        return np.where(played[..., None], self._rewards, 0).sum(0)
 
     def moves_of(self, row: int) -> np.ndarray:
         return self.moves[: self.lengths[row], row].copy()
@@ -173,10 +173,12 @@ class Replay:
             due = f"seat {self.end.seat[row]} is to move"
             return _at(script, used, f"seat {seat} moves out of turn: {due}")
         if script.flaw:
-            return _at(script, used, script.flaw)
+            damage = _at(script, used, script.flaw)
+            return CutOff(*damage) if script.cut_off else damage
         if script.complete and not self.over[row]:
             return _at(script, used, f"the round is not over: seat {self.end.seat[row]} is to move")
-        if script.score is not None and tuple(script.score) != self.scores[row]:
+        agree = self.env.notation.same_score
+        if script.score is not None and not agree(script.score, self.scores[row]):
             logged, right = (" - ".join(map(str, s)) for s in (script.score, self.scores[row]))
             return _at(script, used, f"wrong score: logged {logged}, right {right}")
         return None

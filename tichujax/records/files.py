@@ -1,109 +1,121 @@
-"""From paths to lines of text, through folders, archives and encodings."""
+"""From paths to the text files in them, through folders and archives."""
 
-import codecs
+import bz2
 import gzip
-import io
-import itertools
 import lzma
 import os
+import re
 import tarfile
+import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TypeAlias
 
 from tichujax.core.notation import Lines
+from tichujax.records.decoding import READ_ERRORS, Unreadable, lines_of
 from tichujax.support.errors import TichujaxError
+from tichujax.support.storage import expanded
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Files: TypeAlias = Iterator[tuple[str, Lines]]
 
-MAX_LINE = 2**25  # characters; the rest of a file is given up past it
 MAX_DEPTH = 3  # of archives within archives
+MAX_FOLDER_DEPTH = 100
+MAX_INNER_ZIP = 2**30  # bytes
 
-_BLOCK = 2**16
-_ARCHIVES = (".zip", ".gz", ".tgz", ".tar")
-_UNREADABLE = (
-    *(OSError, EOFError, ValueError, OverflowError, zlib.error, lzma.LZMAError),
-    *(zipfile.BadZipFile, tarfile.TarError),
-    RuntimeError,  # a zip member that is encrypted, or packed by an unknown method
-)
-
-
-def _as_latin_1(error: Any) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are Latin-1, also in mid-file, as after `cat`."""
-    return error.object[error.start : error.end].decode("latin-1"), error.end
+COMPRESSED = (".gz", ".bz2", ".xz")
+_ARCHIVES = (*COMPRESSED, ".zip", ".tar", ".tgz", ".tbz2", ".txz")
+_UNPACKERS: dict[bytes, Any] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_FOREIGN = (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd")
 
 
-codecs.register_error("tichujax.latin-1", _as_latin_1)
+def existing(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    listed = list(map(expanded, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    for path in listed:
+        if not os.path.exists(path):
+            raise TichujaxError(f"{path}: no such file or folder")
+    return listed
 
 
-def text_files(
-    paths: PathLike | Iterable[PathLike], suffixes: tuple[str, ...]
-) -> Iterator[tuple[str, Lines]]:
-    """Each file's name and lines. Reading the lines of an unreadable one raises `TichujaxError`.
+def text_files(path: Path, suffixes: tuple[str, ...]) -> Files:
+    """Each file's name and lines. Reading the lines of an unreadable one raises `Unreadable`.
 
     Of what is in folders and archives, only archives and files with these suffixes are read.
+    An archive without any of those stands for a file without lines.
     """
-    listed = [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    for path in listed:
-        if not path.exists():
-            raise TichujaxError(f"{path}: no such file or folder")
     walker = _Walker(suffixes)
-    return itertools.chain.from_iterable(map(walker.path, listed))
+    return walker.folder(path, depth=1) if path.is_dir() else walker.on_disk(path)
 
 
 class _Walker:
     def __init__(self, suffixes: tuple[str, ...]) -> None:
         self.suffixes = suffixes
 
-    def path(self, path: Path) -> Iterator[tuple[str, Lines]]:
-        if path.is_dir():
-            return self.at_least_one(str(path), self.folder(path))
-        return self.file(str(path), partial(open, path, "rb"), depth=0)
-
-    def folder(self, folder: Path) -> Iterator[tuple[str, Lines]]:
+    def folder(self, folder: Path, depth: int) -> Files:
         try:
+            if depth > MAX_FOLDER_DEPTH:
+                raise OSError(f"folders are nested more than {MAX_FOLDER_DEPTH} deep")
             names = sorted(os.listdir(folder))
         except OSError as error:
-            yield str(folder), _failing(_cannot_read(error))
+            yield str(folder), _failing(error)
             return
         for path in (folder / name for name in names if not _is_hidden(name)):
-            if path.is_dir() and not path.is_symlink():
-                yield from self.folder(path)
-            elif self.wants(path.name) and path.is_file():
-                yield from self.path(path)
+            if os.path.isdir(path) and not path.is_symlink():
+                yield from self.folder(path, depth + 1)
+            elif self.wants(path.name) and os.path.isfile(path):
+                yield from self.on_disk(path)
 
-    def file(self, name: str, opener: Callable[[], Any], depth: int) -> Iterator[tuple[str, Lines]]:
+    def on_disk(self, path: Path) -> Files:
+        return self.file(str(path), partial(open, path, "rb"), depth=0)
+
+    def file(self, name: str, opener: Callable[[], Any], depth: int) -> Files:
         try:
+            if depth > MAX_DEPTH:
+                raise OSError(f"archives are nested more than {MAX_DEPTH} deep")
             with opener() as stream:
-                yield from self.contents(name, stream, depth)
-        except _UNREADABLE as error:
-            yield name, _failing(_cannot_read(error))
+                files = self.contents(name, stream, depth)
+                yield next(files, (name, ()))
+                yield from files
+        except READ_ERRORS as error:
+            yield name, _failing(error)
 
-    def contents(self, name: str, stream: Any, depth: int) -> Iterator[tuple[str, Lines]]:
+    def contents(self, name: str, stream: Any, depth: int) -> Files:
         """The first bytes tell the kind of file, whatever its name."""
         head = stream.peek(512)
-        if depth > MAX_DEPTH:
-            yield name, _failing(f"archives are nested more than {MAX_DEPTH} deep")
-        elif head.startswith(b"\x1f\x8b"):
-            yield from self.file(name, partial(gzip.open, stream), depth + 1)
-        elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            yield from self.at_least_one(name, self.zip(name, stream, depth + 1))
-        elif head[257:262] == b"ustar":
-            yield from self.at_least_one(name, self.tar(name, stream, depth + 1))
-        else:
-            yield name, enumerate(itertools.chain.from_iterable(_blocks(stream, head)), 1)
+        for magic, unpack in _UNPACKERS.items():
+            if re.match(magic, head):
+                return self.file(name, partial(unpack, stream), depth + 1)
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            unzip = self.zip if depth == 0 and stream.seekable() else self.inner_zip
+            return unzip(name, stream, depth + 1)
+        if head[257:262] == b"ustar":
+            return self.tar(name, stream, depth + 1)
+        if head.startswith(_FOREIGN):
+            raise OSError("it is packed with 7z, RAR or Zstandard, so unpack it first")
+        return iter([(name, lines_of(stream))])
 
-    def zip(self, name: str, stream: IO[bytes], depth: int) -> Iterator[tuple[str, Lines]]:
+    def zip(self, name: str, stream: IO[bytes], depth: int) -> Files:
         with zipfile.ZipFile(stream) as archive:
             for member in archive.infolist():
                 if self.wants(member.filename) and not member.is_dir():
                     opener = partial(archive.open, member)
                     yield from self.file(f"{name}/{member.filename}", opener, depth)
 
-    def tar(self, name: str, stream: IO[bytes], depth: int) -> Iterator[tuple[str, Lines]]:
+    def inner_zip(self, name: str, stream: IO[bytes], depth: int) -> Files:
+        """A zip is read from its end, which a pipe or another archive does not offer."""
+        with tempfile.TemporaryFile() as copy:
+            while copy.write(stream.read(2**20)):
+                if copy.tell() > MAX_INNER_ZIP:
+                    raise OSError(f"a zip within an archive may take {MAX_INNER_ZIP:,} bytes")
+            yield from self.zip(name, copy, depth)
+
+    def tar(self, name: str, stream: IO[bytes], depth: int) -> Files:
         with tarfile.open(fileobj=stream, mode="r|") as archive:
             while member := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]  # it would keep them all
@@ -115,59 +127,11 @@ class _Walker:
         hidden = any(map(_is_hidden, PurePosixPath(name).parts))
         return name.lower().endswith(self.suffixes + _ARCHIVES) and not hidden
 
-    def at_least_one(
-        self, name: str, files: Iterator[tuple[str, Lines]]
-    ) -> Iterator[tuple[str, Lines]]:
-        kinds = " or ".join(self.suffixes)
-        yield next(files, (name, _failing(f"holds no round: there is no {kinds} file in it")))
-        yield from files
-
 
 def _is_hidden(name: str) -> bool:
     return (name.startswith(".") and name != "..") or name == "__MACOSX"
 
 
-def _cannot_read(error: Exception) -> str:
-    return f"cannot be read: {getattr(error, 'strerror', None) or error}"
-
-
-def _failing(reason: str) -> Iterator[tuple[int, str]]:
+def _failing(error: Exception) -> Iterator[tuple[int, str]]:
     yield from ()
-    raise TichujaxError(reason)
-
-
-def _encoding(head: bytes) -> str:
-    """A wide encoding shows in its byte-order mark, or in the zero bytes of its first letters."""
-    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        start = head[:8].decode(encoding, "replace")
-        if start.startswith("\ufeff") or (start.isascii() and start.strip("\0") == start):
-            return encoding
-    return "utf-8"
-
-
-def _blocks(stream: Any, head: bytes) -> Iterator[list[str]]:
-    """The lines, many at a time. Only CR and LF end one: names hold the other line breaks."""
-    encoding = _encoding(head)
-    errors = "tichujax.latin-1" if encoding == "utf-8" else "replace"
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
-    pieces: list[str] = []  # of the line that has not ended yet
-    length = done = 0
-    while True:
-        try:
-            block = stream.read1(_BLOCK)
-        except _UNREADABLE as error:
-            raise TichujaxError(_cannot_read(error)) from None
-        text = decoder.decode(block, final=not block)
-        # Without its zero bytes, UTF-16 that was appended to a narrow file can be read too.
-        *lines, rest = text.replace("\ufeff", "").replace("\0", "").split("\n")
-        length = len(rest) if lines else length + len(text)
-        if lines:
-            lines[0], pieces = "".join([*pieces, lines[0]]), []
-            done += len(lines)
-            yield lines
-        if length > MAX_LINE:
-            raise TichujaxError(f"line {done + 1} is longer than {MAX_LINE:,} characters")
-        pieces.append(rest)
-        if not block:
-            yield ["".join(pieces)]
-            return
+    raise Unreadable.after(error)

@@ -1,23 +1,27 @@
 """Our own format: a line of JSON for each game."""
 
 import json
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from tichujax.core import Env, make
 from tichujax.core.env import defaults_of, options_of
+from tichujax.core.history import inner_game
 from tichujax.core.notation import Damage, Lines, Script, quote
 from tichujax.core.registry import GAMES
-from tichujax.records.files import MAX_LINE
-from tichujax.records.record import Record, Round, scripts_of
+from tichujax.records.decoding import MAX_LINE
+from tichujax.records.record import Record, Round, check_length, scripts_of
 from tichujax.support.errors import TichujaxError
 from tichujax.support.options import fits
 
 FORMAT = 1
+MAX_NESTING = 100  # of lists and objects
 
-_OPENING = '{"tichujax_record"'
-_GLUE = re.compile(rf"(?<![:,\[])(?={re.escape(_OPENING)})")
+_TOO_DEEP = f"the JSON nests more than {MAX_NESTING} deep"
+_OF_A_RECORD = re.compile(r'"tichujax_record"\s*+:\s*+[^\sA-Z]|"moves"\s*+:\s*+\[\s*+"[0-9]+:')
 _KINDS = {
     int: "a whole number",
     str: "a text",
@@ -32,32 +36,31 @@ class JsonLines:
     suffix = ".jsonl"
 
     def recognises(self, line: str) -> bool:
-        return '"tichujax_record"' in line or '"moves"' in line
+        """Also what is left of a record that has lost its start."""
+        return '"' in line and bool(_OF_A_RECORD.search(line))
 
     def read(self, lines: Lines) -> Iterator[Script | Damage]:
-        for serial, (line, text) in enumerate(self._objects(lines)):
+        games = cache(GAMES.names)  # asking the installed packages takes milliseconds
+        for serial, (line, text) in enumerate(lines):
+            if not (text.lstrip().startswith("{") or self.recognises(text)):
+                continue  # a title or a marker
             try:
-                record = from_json(text)
+                record = from_json(text, games)
             except TichujaxError as error:
                 yield Damage(line, str(error), serial)
             else:
                 yield from scripts_of(record, line, serial)
 
-    def _objects(self, lines: Lines) -> Iterator[tuple[int, str]]:
-        """Titles and markers are passed over, and lines that `cat` has glued are parted."""
-        for line, text in lines:
-            for part in _GLUE.split(text) if text.find(_OPENING, 1) > 0 else [text]:
-                if part.lstrip().startswith("{") or self.recognises(part):
-                    yield line, part
-
 
 def to_json(record: Record) -> str:
-    env = record.env
+    env = inner_game(record.env)
+    for played in record.rounds:
+        check_length(len(played.moves))
     fields = {
         "tichujax_record": FORMAT,
         "game": env.id,
         "game_version": env.version,
-        "options": options_of(env),
+        "options": _options(env),
         **({"players": record.players} if record.players else {}),
         **({"group": record.group} if record.group is not None else {}),
         **({"notes": dict(record.notes)} if record.notes else {}),
@@ -74,22 +77,27 @@ def to_json(record: Record) -> str:
     }
     try:
         text = json.dumps(fields, separators=(",", ":"), allow_nan=False)
-    except (TypeError, ValueError) as error:
-        raise TichujaxError(f"a record's notes must be JSON: {error}") from None
+    except (TypeError, ValueError, RecursionError) as error:
+        raise TichujaxError(f"a record's notes and scores must be JSON: {error}") from None
+    _check_nesting([fields["notes"]] if record.notes else [])
     if len(text) > MAX_LINE:
         raise TichujaxError(f"a record may take {MAX_LINE:,} characters, but one takes more")
     return text + "\n"
 
 
-def from_json(text: str) -> Record:
+def from_json(text: str, games: Callable[[], Sequence[str]] = GAMES.names) -> Record:
     try:
         fields = json.loads(text)
     except json.JSONDecodeError as error:
+        line = f"its line {error.lineno}, " if "\n" in text else ""
         raise TichujaxError(
-            f"the line is not one whole JSON object: it breaks at column {error.colno}"
+            f"the record is not one whole JSON object: it breaks at {line}column {error.colno}"
         ) from None
-    except (ValueError, RecursionError):
-        raise TichujaxError("the JSON nests too deeply, or has too long a number") from None
+    except RecursionError:
+        raise TichujaxError(_TOO_DEEP) from None
+    except ValueError:
+        raise TichujaxError("the JSON has too long a number") from None
+    _check_nesting(fields if isinstance(fields, dict) else [fields])
     version = _field(fields, "tichujax_record", int)
     if version > FORMAT:
         raise TichujaxError(
@@ -98,7 +106,7 @@ def from_json(text: str) -> Record:
         )
     if version < 1:
         raise TichujaxError(f"there is no record format {version}")
-    env = _env(fields)
+    env = _env(fields, games)
     players = _texts(fields, "players", [])
     if len(players) not in (0, env.num_players):
         raise TichujaxError(f"{len(players)} players are named, for {env.num_players} seats")
@@ -114,20 +122,57 @@ def from_json(text: str) -> Record:
     )
 
 
-def _env(fields: Any) -> Env:
+def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
+    """Only a registered name leads to code."""
     game, options = _field(fields, "game", str), _field(fields, "options", dict, {})
-    name, _, _ = game[:60].partition(":")
+    name, _, _ = game.partition(":")
+    if name not in GAMES.entries and name not in games():
+        raise TichujaxError(
+            f"unknown game {quote(game)}; register it first (on the command line, with "
+            "--import MODULE)"
+        )
     kind = GAMES.get(name)
     if (version := _field(fields, "game_version", int)) != kind.version:
         raise TichujaxError(
-            f"the record is of {game} version {version}, but this release plays version "
+            f"the record is of {name} version {quote(version)}, but this release plays version "
             f"{kind.version}"
         )
     defaults = defaults_of(kind)
+    for option, value in options.items():
+        if option not in defaults or not _storable(value, defaults[option]):
+            raise TichujaxError(f"{name} has no option {quote(option)} that takes {quote(value)}")
+    try:
+        return make(game[:200], **options)
+    except TichujaxError:
+        raise
+    except (ValueError, LookupError, ArithmeticError) as error:  # from a game's own checks
+        raise TichujaxError(f"{name} refuses the options {quote(options)}: {error}") from None
+
+
+def _options(env: Env) -> dict[str, Any]:
+    """Any kind of option may be left as it is by default."""
+    defaults, options = defaults_of(type(env)), options_of(env)
+    stored = {name: x for name, x in options.items() if _storable(x, defaults[name])}
     for name, value in options.items():
-        if name not in defaults or not fits(value, defaults[name]):
-            raise TichujaxError(f"{game} has no option {quote(name)} that takes {quote(value)}")
-    return make(game[:60], **options)
+        if name not in stored and value != defaults[name]:
+            raise TichujaxError(
+                f"a record cannot hold the option {name}={quote(value)} of {env.id}: it takes "
+                "finite numbers, booleans and words, each of the kind of its default"
+            )
+    return stored
+
+
+def _storable(value: Any, default: Any) -> bool:
+    return fits(value, default) and (type(value) is not float or math.isfinite(value))
+
+
+def _check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        inner = (x for part in level for x in (part.values() if isinstance(part, dict) else part))
+        if not (level := [x for x in inner if isinstance(x, (dict, list, tuple))]):
+            return
+    raise TichujaxError(_TOO_DEEP)
 
 
 def _round(fields: Any) -> Round:

@@ -14,8 +14,8 @@ from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import svg
 from tichujax.pictures.picture import game_at
 from tichujax.pictures.scene import Card, Scene, Seat, seat_names
-from tichujax.records.reading import Confirmed, check, confirmed
-from tichujax.records.record import Record
+from tichujax.records.judging import Confirmed, check, confirmed
+from tichujax.records.record import Record, html_of
 from tichujax.support.errors import TichujaxError
 
 MAX_ROUNDS = 100
@@ -25,6 +25,7 @@ def page_of(records: Iterable[Record]) -> str:
     return page(list(islice(confirmed(check(records)), MAX_ROUNDS + 1)))
 
 
+@html_of.register
 def framed(record: Record) -> str:
     """For a notebook: in a frame of its own, a replay can disturb neither the page nor another."""
     return (

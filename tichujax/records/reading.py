@@ -1,52 +1,43 @@
-"""Reading files: every round goes through the engine, and comes out confirmed or rejected."""
+"""From paths to rounds and records."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
 
-from tichujax.core import Env
 from tichujax.core.log_formats import log_formats
 from tichujax.core.notation import Damage, Lines, LogFormat, Script
-from tichujax.records.engine import BATCH, Replay
-from tichujax.records.files import PathLike, text_files
+from tichujax.records.files import COMPRESSED, PathLike, existing, text_files
 from tichujax.records.jsonl import JsonLines
-from tichujax.records.record import Record, Round, move_texts, scripts_of
-from tichujax.support.errors import TichujaxError
+from tichujax.records.judging import (
+    Confirmed,
+    Place,
+    Rejected,
+    Skipped,
+    by_record,
+    check,
+    confirmed,
+    verdicts,
+)
+from tichujax.records.record import Record, Round
+from tichujax.records.sections import NoRound, rounds_in
+from tichujax.records.spelling import move_texts
+from tichujax.support.errors import TichujaxError, printable
 
-_TITLE_LINES = 1000  # kept while a file's kind is still open
-
-
-class Place(NamedTuple):
-    file: str
-    visit: int  # counts the files, since one may be given twice
-    round: int | None  # from 1; None for the file as a whole
-
-
-class Confirmed(NamedTuple):
-    """A round that the engine has played just as it was written."""
-
-    place: Place
-    script: Script
-    replay: Replay
-    row: int
-
-
-class Rejected(NamedTuple):
-    place: Place
-    damage: Damage
-
-    def __str__(self) -> str:
-        file, _, number = self.place
-        line = f", line {self.damage.line}" if self.damage.line else ""
-        return f"{file}{f', round {number}' if number else ''}{line}: {self.damage.reason}"
+_ANYONES = (".jsonl", ".json", ".txt", ".log", ".csv")  # suffixes that promise no games
+_WARNINGS = 10
 
 
 def load(paths: PathLike | Iterable[PathLike]) -> Iterator[Record]:
-    """The games in files, folders and archives, each checked. Raises at a damaged one."""
-    return (record_of(confirmed(rounds)) for rounds in by_record(verdicts(read(paths))))
+    """The games in files, folders and archives, each checked. Raises at a damaged one.
+
+    Unrelated files and cut-off last rounds are left out, with a warning.
+    """
+    results = _warned_of(verdicts(read(paths)))
+    return (record_of(confirmed(rounds)) for rounds in by_record(results))
 
 
 def replay(record: Record) -> Any:
@@ -71,61 +62,17 @@ def read(
     if only is not None and only < 1:
         raise TichujaxError(f"rounds count from 1, so there is no round {only}")
     formats: list[Any] = [JsonLines(), *log_formats()]
-    files = text_files(paths, tuple(dict.fromkeys(kind.suffix for kind in formats)))
-    for visit, (file, lines) in enumerate(files):
-        rounds = _rounds(iter(lines), formats)
-        for number in itertools.count(1):
-            try:
-                item = next(rounds, None)
-                if item is None and number == 1:
-                    raise TichujaxError("holds no round")
-                if item is None and only is not None:
-                    raise TichujaxError(f"has no round {only}: its last is {number - 1}")
-            except TichujaxError as error:
-                yield Place(file, visit, None), Damage(0, str(error))
-                break
-            if item is None:
-                break
-            if only in (None, number):
+    suffixes, visits = tuple(dict.fromkeys(kind.suffix for kind in formats)), itertools.count()
+    for path in existing(paths):
+        empty = True
+        for file, lines in text_files(path, suffixes):
+            visit, needed = next(visits), file == str(path) or _promises_games(file, suffixes)
+            for number, item in _numbered(lines, formats, only, needed):
+                empty &= isinstance(item, Skipped)
                 yield Place(file, visit, number), item
-            if only == number:
-                break
-
-
-def check(records: Iterable[Record]) -> Iterator[Confirmed | Rejected]:
-    """`verdicts` for records in memory."""
-
-    def rounds() -> Iterator[tuple[Place, Script | Damage]]:
-        for serial, record in enumerate(records):
-            items = scripts_of(record) if record.rounds else [Damage(0, "holds no round")]
-            for number, item in enumerate(items, 1):
-                yield Place(f"record {serial + 1}", serial, number), item
-
-    return verdicts(rounds())
-
-
-def verdicts(rounds: Iterable[tuple[Place, Script | Damage]]) -> Iterator[Confirmed | Rejected]:
-    """What the engine says to each round, in order."""
-    stream, flawed = iter(rounds), None
-    while batch := list(itertools.islice(stream, BATCH)):
-        for verdict in _judge(batch):
-            # After a damaged round the standing, and with it the game's end, is in doubt.
-            if isinstance(verdict, Confirmed) and _record_key(verdict) != flawed:
-                verdict = _judge_ending(verdict)
-            if isinstance(verdict, Rejected):
-                flawed = _record_key(verdict)
-            yield verdict
-
-
-def confirmed(results: Iterable[Confirmed | Rejected]) -> Iterator[Confirmed]:
-    for verdict in results:
-        if isinstance(verdict, Rejected):
-            raise TichujaxError(str(verdict))
-        yield verdict
-
-
-def by_record(results: Iterable[Confirmed | Rejected]) -> Iterator[Iterator[Confirmed | Rejected]]:
-    return (rounds for _, rounds in itertools.groupby(results, _record_key))
+        if empty:
+            reason = f"holds no round: there is no {' or '.join(suffixes)} file of games in it"
+            yield Place(str(path), next(visits), None), Damage(0, reason)
 
 
 def record_of(played: Iterable[Confirmed]) -> Record:
@@ -140,42 +87,37 @@ def record_of(played: Iterable[Confirmed]) -> Record:
     return Record(env, tuple(rounds), tuple(script.players), script.notes, script.group, finished)
 
 
-def _rounds(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[Script | Damage]:
-    """The first line that a format recognises settles it, whatever the file's name."""
-    title: list[tuple[int, str]] = []
-    for line in lines:
-        for kind in formats:
-            if kind.recognises(line[1]):
-                yield from kind.read(itertools.chain(title, [line], lines))
+def _numbered(
+    lines: Lines, formats: Sequence[LogFormat], only: int | None, needed: bool
+) -> Iterator[tuple[int | None, Script | Damage]]:
+    """One file's rounds. If it has none, that is a fault only where the file is `needed`."""
+    try:
+        for number, item in enumerate(rounds_in(lines, formats), 1):
+            if only in (None, number):
+                yield number, item
+            if only == number:
                 return
-        if line[1] and len(title) < _TITLE_LINES:
-            title.append((line[0], line[1][:1000]))
+        if only is not None:
+            raise TichujaxError(f"has no round {only}: its last is {number}")
+    except NoRound as error:
+        yield None, Damage(0, str(error)) if needed else Skipped(0, f"skipped, as it {error}")
+    except TichujaxError as error:
+        yield None, Damage(0, str(error))
 
 
-def _judge(batch: list[tuple[Place, Script | Damage]]) -> Iterator[Confirmed | Rejected]:
-    by_env: dict[Env, list[Script]] = {}
-    for _, item in batch:
-        if isinstance(item, Script):
-            by_env.setdefault(item.env, []).append(item)
-    replays = {env: (Replay(env, scripts), itertools.count()) for env, scripts in by_env.items()}
-    for place, item in batch:
-        if isinstance(item, Damage):
-            yield Rejected(place, item)
-            continue
-        played, rows = replays[item.env]
-        damage = played.damage(row := next(rows))
-        yield Rejected(place, damage) if damage else Confirmed(place, item, played, row)
+def _promises_games(file: str, suffixes: Sequence[str]) -> bool:
+    telling = (suffix for suffix in suffixes if suffix not in _ANYONES)
+    return file.lower().endswith(tuple(a + b for a in telling for b in ("", *COMPRESSED)))
 
 
-def _judge_ending(verdict: Confirmed) -> Confirmed | Rejected:
-    place, script, batch, row = verdict
-    if script.ends_game in (None, batch.end.terminated[row]):
-        return verdict
-    reason = "the record ends before its game" if script.ends_game else "the game is over here"
-    advice = "" if script.ends_game else ", but the record goes on or calls it unfinished"
-    return Rejected(place, Damage(script.line, reason + advice, script.record))
-
-
-def _record_key(verdict: Confirmed | Rejected) -> tuple[int, int]:
-    item = verdict.script if isinstance(verdict, Confirmed) else verdict.damage
-    return verdict.place.visit, item.record
+def _warned_of(results: Iterable[Confirmed | Rejected]) -> Iterator[Confirmed | Rejected]:
+    """Without the rejections that are no fault."""
+    count = 0
+    for verdict in results:
+        if isinstance(verdict, Confirmed) or verdict.is_fault:
+            yield verdict
+        elif (count := count + 1) <= _WARNINGS:
+            warnings.warn(printable(verdict), stacklevel=1)
+    if count > _WARNINGS:
+        message = f"{count:,} cut-off rounds and unrelated files were left out in all"
+        warnings.warn(f"{message}: `tichujax replay` lists them", stacklevel=1)

@@ -16,7 +16,8 @@ from tichujax.core.notation import FORFEIT
 from tichujax.core.state import is_typed_key
 from tichujax.records import engine
 from tichujax.records.engine import BATCH, STRIDE, Status, padded, status_of
-from tichujax.records.record import Record, Round, move_texts
+from tichujax.records.record import Record, Round, check_length
+from tichujax.records.spelling import check_recordable, move_texts
 from tichujax.support.errors import TichujaxError
 
 PADDING = -1
@@ -37,6 +38,7 @@ def record_games(
     were played with exact cards.
     """
     env, starts, actions = inner_game(env), inner_state(starts), np.asarray(actions)
+    check_recordable(env)
     if isinstance(starts, State):
         count = len(np.atleast_1d(starts.current_player))
     else:
@@ -152,4 +154,5 @@ def _play(
         )
         write_deal = env.notation.write_deal
         rounds = tuple(Round(write_deal(deal), texts[a:b], score) for deal, a, b, score in parts)
+        check_length(max(len(played.moves) for played in rounds))
         yield rounds, bool(finished[row])

@@ -11,16 +11,19 @@ from tichujax.core.log_formats import log_formats
 from tichujax.core.notation import WritableLogFormat
 from tichujax.records.files import PathLike
 from tichujax.records.jsonl import JsonLines, to_json
+from tichujax.records.judging import check, confirmed
 from tichujax.records.page import page_of
-from tichujax.records.reading import check, confirmed
 from tichujax.records.record import Record
+from tichujax.records.spelling import check_recordable
 from tichujax.support.errors import TichujaxError
-from tichujax.support.storage import whole_file
+from tichujax.support.storage import expanded, whole_file
 
 
 def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = False) -> None:
     """Raise now what `save` would raise about this path, for the games of `env` or of any."""
-    path = Path(path)
+    path = expanded(path)
+    if env:
+        check_recordable(env)
     _log_format(path, env)
     _check_free(path, overwrite)
 
@@ -28,7 +31,7 @@ def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = 
 def check_page_destination(path: PathLike, overwrite: bool = False) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise TichujaxError(f"{path}: the name of a web page must end in .html")
-    _check_free(Path(path), overwrite)
+    _check_free(expanded(path), overwrite)
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
@@ -44,7 +47,7 @@ def _check_free(path: Path, overwrite: bool) -> None:
 
 def save(path: PathLike, records: Record | Iterable[Record], overwrite: bool = False) -> int:
     """Write records in the format that the extension names, and return how many they were."""
-    path, count = Path(path), 0
+    path, count = expanded(path), 0
     check_destination(path, overwrite=overwrite)
 
     def counted() -> Iterator[Record]:
@@ -62,7 +65,7 @@ def save_html(path: PathLike, records: Record | Iterable[Record], overwrite: boo
     """Write a replay of the records as one web page, which needs no network."""
     check_page_destination(path, overwrite)
     page = page_of([records] if isinstance(records, Record) else records)
-    write_texts(Path(path), [page], overwrite)
+    write_texts(expanded(path), [page], overwrite)
 
 
 def write_texts(path: Path, texts: Iterable[str], overwrite: bool = False) -> None:
@@ -79,6 +82,7 @@ def _log_format(path: Path, env: Env | None = None) -> WritableLogFormat | None:
     """The format that the extension names; None for our own."""
     kinds = env.notation.logs if env else log_formats()
     logs: dict[str, Any] = {kind.suffix: kind for kind in kinds if hasattr(kind, "write")}
+    logs.pop(JsonLines.suffix, None)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix not in (known := (JsonLines.suffix, *logs)):
         raise TichujaxError(

@@ -1,5 +1,9 @@
 """The error that the command line shows as one line, without a traceback."""
 
+import unicodedata
+
+_JOINERS = "\u200c\u200d\u2060"  # Persian, Indic scripts and emoji are spelled with them
+
 
 class TichujaxError(ValueError):
     """Input that cannot be used, or a run that cannot go on. The message names the cause."""
@@ -7,4 +11,9 @@ class TichujaxError(ValueError):
 
 def printable(text: object) -> str:
     """Users' text with its control characters escaped, so that a terminal only shows it."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    return "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in str(text))
+
+
+def _is_harmless(character: str) -> bool:
+    is_space = unicodedata.category(character) == "Zs"
+    return character.isprintable() or is_space or character in _JOINERS

@@ -9,7 +9,7 @@ class Tch:
 
     suffix = ".tch"
     family = "tichu"
-    recognises = staticmethod(words.is_heading)
+    recognises = staticmethod(words.is_of_a_log)
     read = staticmethod(tch_reading.read)
     write = staticmethod(tch_writing.write)
 

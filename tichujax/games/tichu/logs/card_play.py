@@ -28,8 +28,8 @@ class CardPlay:
 
     def read(self, lines: Lines) -> Iterator[Script | Damage]:
         for line, text in lines:
-            if "{" not in text and "]" not in text:
-                continue
+            if "{" not in text and '"]' not in text:
+                continue  # a title or a marker
             try:
                 yield _script(json.loads(text), line)
             except TichujaxError as error:

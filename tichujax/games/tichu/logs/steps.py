@@ -188,7 +188,9 @@ class Steps:
         self.play(seat, cards)
 
     def logged_pass(self, seat: int) -> None:
-        """The winner takes the trick by passing, which is no move."""
+        """The winner takes the trick by passing, which is no move. Nor is a pass after the end."""
+        if self.over:
+            return
         if seat == self.turn == self.owner and self._in >> seat & 1:
             self._just_opened = NOBODY
             if not self.gift_owed:

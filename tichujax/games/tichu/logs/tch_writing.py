@@ -31,7 +31,7 @@ def write(script: Script, moves: np.ndarray, states: Any) -> str:
     lead = int(np.argmax(states.phase == Phase.LEAD))
     ours, theirs = states.standing[-1] - states.standing[0]
     lines = [
-        *([] if script.number else _marker(script.env)),
+        *_marker(script.env, script.number),
         *_deal(seats, states),
         *_exchange(seats, names, moves[:lead]),
         *_bombs(seats, states.hands[lead], script.env),
@@ -47,9 +47,10 @@ def _plain(name: str) -> str:
     return printable("_".join(name.replace(":", " ").replace("--", " ").split()))[:60]
 
 
-def _marker(env: Any) -> list[str]:
+def _marker(env: Any, earlier: int) -> list[str]:
+    """Each round of a match has one, so that no other round is taken for a part of it."""
     if env.id == "tichu_match":
-        return [f"{words.RULES} {env.id} max_rounds={env.max_rounds}"]
+        return [f"{words.RULES} {env.id} max_rounds={env.max_rounds} round={earlier + 1}"]
     return [] if env.id == "tichu" else [f"{words.RULES} {env.id}"]
 
 

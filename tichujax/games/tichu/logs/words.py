@@ -18,12 +18,21 @@ CARDS = {RANKS[rank]: 1 << rank for rank in (16, 15)}  # from high to low
 CARDS |= {SUIT_NAMES[s] + RANKS[r]: 1 << card_id(s, r) for r in NATURAL[::-1] for s in range(4)}
 CARDS |= {RANKS[rank]: 1 << rank for rank in (1, 0)}
 
-_HEADING = re.compile(r"--\s*(Gr\.\s*Tichukarten|Startkarten|Rundenverlauf)\s*--")
+SEATS = {f"({seat})": seat for seat in range(4)}
+CARD = "(?:[RGBS](?:10|[2-9BDKA])|Ma|Hu|Ph|Dr)"  # a pattern
+SCORE = re.compile(r"Ergebnis\s*:\s*(-?[0-9]{1,5})\s*-\s*(-?[0-9]{1,5})(?![0-9])")
+HEADING = re.compile(r"--\s*(Gr\.\s*Tichukarten|Startkarten|Rundenverlauf)\s*--")
+RULES_MARKER = re.compile(
+    rf"{RULES}\s*(?:tichu_simple|tichu_match\s+max_rounds=(?P<max_rounds>[1-9][0-9]{{0,3}}|10000)"
+    r"(?:\s+round=(?P<round>[0-9]{1,5}))?)\s*$"
+)
 
 
-def is_heading(line: str) -> bool:
-    """Whether the line is one that only a round has."""
-    return bool(_HEADING.search(line))
+def is_of_a_log(line: str) -> bool:
+    """Whether the line is one that only a log has."""
+    return ("--" in line or RULES in line) and bool(
+        HEADING.search(line) or RULES_MARKER.search(line)
+    )
 
 
 def read_cards(names: Sequence[str]) -> int:

@@ -1,0 +1,106 @@
+"""A file's rounds. Each stretch of it goes to the format that recognises it."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any
+
+from tichujax.core.notation import Damage, Lines, LogFormat, Script
+from tichujax.records.decoding import MAX_LINE, Unreadable
+from tichujax.records.json_layout import one_object_a_line
+from tichujax.records.record import Record, scripts_of
+from tichujax.support.errors import TichujaxError
+
+# Of text since the last round that could be read; the rest of a file is given up past either.
+MAX_IDLE_LINES = 100_000
+MAX_IDLE_CHARACTERS = 2 * MAX_LINE
+
+_TITLE_LINES = 1000  # kept while a file's kind is still open
+
+
+class NoRound(TichujaxError):
+    """No format knows the file."""
+
+
+def rounds_in(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[Script | Damage]:
+    """Raises for the file as a whole, after every round that comes before the fault."""
+    feed, serials, empty = _Feed(lines), itertools.count(), True
+    tagged = _tagged(one_object_a_line(feed), formats)
+    for kind, section in itertools.groupby(tagged, itemgetter(0)):
+        for item in _renumbered(_read(kind, map(itemgetter(1), section), feed), serials):
+            if isinstance(item, Script):
+                feed.note_round()
+            empty = False
+            yield item
+    if empty and not isinstance(feed.fault, Unreadable):
+        raise NoRound(f"holds no round: {feed.fault}" if feed.fault else "holds no round")
+    if feed.fault:
+        raise feed.fault
+
+
+class _Feed:
+    """Lines that just end at a fault, so that a format finishes the round that it has begun."""
+
+    def __init__(self, lines: Lines) -> None:
+        self.lines = lines
+        self.fault: TichujaxError | None = None
+        self.number = 0  # of the latest line
+        self.note_round()
+
+    def note_round(self) -> None:
+        self.since, self.characters = self.number, 0
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        try:
+            for self.number, text in self.lines:  # noqa: B020
+                self.characters += len(text)
+                if self.number - self.since > MAX_IDLE_LINES:
+                    raise self._given_up(f"{MAX_IDLE_LINES:,} lines")
+                if self.characters > MAX_IDLE_CHARACTERS:
+                    raise self._given_up(f"{MAX_IDLE_CHARACTERS:,} characters")
+                yield self.number, text
+        except TichujaxError as error:
+            self.fault = error
+
+    def _given_up(self, amount: str) -> TichujaxError:
+        return TichujaxError(f"given up at line {self.number}, after {amount} without a round")
+
+
+def _tagged(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[tuple[LogFormat, Any]]:
+    """Each line with the format that last recognised one, whatever the file's name."""
+    current, others = None, formats
+    title: list[tuple[int, str]] = []
+    for line in lines:
+        for other in others:
+            if other.recognises(line[1]):
+                current = next(kind for kind in formats if kind.recognises(line[1]))
+                others = [kind for kind in formats if kind is not current]
+                yield from zip(itertools.repeat(current), title)
+                title = []
+                break
+        if current is not None:
+            yield current, line
+        elif line[1] and len(title) < _TITLE_LINES:
+            title.append((line[0], line[1][:1000]))
+
+
+def _read(kind: LogFormat, lines: Lines, feed: _Feed) -> Iterator[Script | Damage]:
+    for serial, item in enumerate(kind.read(lines)):
+        if isinstance(item, Record):
+            yield from scripts_of(item, feed.number, serial)
+        elif isinstance(item, Damage) and item.record < 0:
+            yield item._replace(record=-1 - serial)
+        else:
+            yield item
+
+
+def _renumbered(items: Iterable[Any], serials: Iterator[int]) -> Iterator[Script | Damage]:
+    """Each section counts its own episodes, which must not be taken for those of another."""
+    for _, episode in itertools.groupby(items, lambda item: item.record):
+        serial = next(serials)
+        for item in episode:
+            if isinstance(item, Damage):
+                yield item._replace(record=serial)
+            else:
+                item.record = serial
+                yield item
