@@ -27,7 +27,7 @@ _BLOCK = 2**21  # bytes
 # A few names are too little text to tell code pages apart, so there is only one of those.
 _ENCODINGS = ["ascii", "utf_8", "cp1252"]
 _ENCODINGS += [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
-_NARROW_TEXT = re.compile(rb"[ -~\t\r\n]{200}")  # as UTF-16 it would be one long title
+_NARROW_TEXT = re.compile(rb"[^\0]{200}")  # read as UTF-16, its rounds would pass for a title
 
 
 class Unreadable(TichujaxError):
