@@ -15,7 +15,7 @@ from tests.playing import is_even
 from tests.tiny_game import Perfect
 from tichujax import TichujaxError, records
 from tichujax.arena import evaluate, tournament
-from tichujax.arena.duplicate import ratio
+from tichujax.arena.results import ratio
 from tichujax.cli import main
 
 ENV = tichujax.make("tichu")

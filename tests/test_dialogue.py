@@ -9,8 +9,7 @@ from tests.sitting import ENV, HOSTILE
 from tests.table import EVEN_EXCHANGE, Table
 from tichujax import TichujaxError
 from tichujax.core.dialogue import Move
-from tichujax.play.history import take_step
-from tichujax.play.opinion import legal_actions
+from tichujax.play.steps import legal_actions, take_step
 
 DIALOGUE = ENV.notation.dialogue(["N", "E", "S", "W"])
 HAND = "Mahjong R5 G5 R6 R7 R8 R9 G10 BJ SQ RK GA Phoenix Dog"

@@ -19,12 +19,16 @@ if TYPE_CHECKING:
         register,
     )
     from tichujax.pictures import draw
+    from tichujax.play import Player, Program, SeatView, load_player
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Agent",
     "Env",
+    "Player",
+    "Program",
+    "SeatView",
     "State",
     "TichujaxError",
     "VectorEnv",
@@ -33,6 +37,7 @@ __all__ = [
     "check_env",
     "draw",
     "load_agent",
+    "load_player",
     "make",
     "register",
     "register_network",
@@ -44,7 +49,8 @@ moved.keep_old_paths()
 def __getattr__(name: str) -> Any:
     """Names and subpackages load on first use, so that `tichujax --help` needs no JAX."""
     if name in __all__:
-        homes = (importlib.import_module(f"{__name__}.{n}") for n in ("core", "pictures", "agents"))
+        rows = "core", "pictures", "agents", "play"
+        homes = (importlib.import_module(f"{__name__}.{row}") for row in rows)
         globals()[name] = next(getattr(home, name) for home in homes if name in home.__all__)
         return globals()[name]
     return moved.submodule(__name__, name)

@@ -6,13 +6,15 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent
-from tichujax.core import Env
+from tichujax.core import Env, make
+from tichujax.play.fitting import game_for
 
 _DECISIONS = 200
 
 
-def thinking_time(env: Env, agent: Agent, seed: int = 0) -> float:
+def thinking_time(env: Env | str, agent: Agent, seed: int = 0) -> float:
     """CPU-seconds for one decision that is not forced, through whole games of its own play."""
+    env = game_for(agent, make(env))
     key, times = jax.random.key(seed), list[float]()
     while len(times) <= _DECISIONS:
         key, deal_key = jax.random.split(key)

@@ -1,4 +1,4 @@
-"""All pairs of some agents, on the same duplicate deals."""
+"""All pairs of some agents and players, on the same duplicate deals."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import jax
 import numpy as np
 
-from tichujax.agents import Agent
-from tichujax.arena.duplicate import Games, Result, by_deal, check_deals, play, ratio, summarise
-from tichujax.core import Env
+from tichujax.arena.deals import Given, deals_of
+from tichujax.arena.duplicate import match
+from tichujax.arena.lineup import Lineup, Side
+from tichujax.arena.results import Games, Result, Stopped, by_deal, ratio, summarise
+from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
 
 
@@ -25,34 +27,46 @@ class Standings:
 
 
 def tournament(
-    env: Env,
-    agents: Mapping[str, Agent],
-    deals: int = 5000,
+    env: Env | str,
+    agents: Mapping[str, Side],
+    deals: Given = 5000,
     seed: int = 0,
     on_pair: Callable[[str, str], None] | None = None,
+    *,
+    tables: int | None = None,
 ) -> Standings:
-    """Play every pair. `on_pair` is told of each before it starts."""
-    names = list(agents)
+    """Play every pair as `evaluate` does. `on_pair` is told of each before it starts."""
+    env, names = make(env), list(agents)
     if len(names) < 2:
         raise TichujaxError("a tournament needs at least two different agents")
-    check_deals(deals)
+    dealt = deals_of(env, deals, seed)
     # Where the seatings swap two teams, one match gives both agents' scores.
     swaps = len(env.seatings) == 2 and (env.seatings[0] != env.seatings[1]).all()
     pairs = itertools.combinations(names, 2) if swaps else itertools.permutations(names, 2)
+    lineups = {(a, b): Lineup(env, agents[a], agents[b]) for a, b in pairs}
+    so_far: dict[tuple[str, str], Result] = {}
     scores: dict[tuple[str, str], np.ndarray] = {}
     leads: dict[tuple[str, str], np.ndarray] = {}
     events = {name: np.zeros(len(env.event_names)) for name in names}
     seat_rounds = dict.fromkeys(names, 0)
-    for a, b in pairs:
+    batches: list[Games] = []
+
+    def keep(games: Games) -> None:
+        batches.append(games._replace(keys=None, actions=None))  # type: ignore[arg-type]
+
+    for (a, b), lineup in lineups.items():
         if on_pair:
             on_pair(a, b)
-        batches = []
-        for games in play(env, agents[a], agents[b], deals, seed):
-            batches.append(games._replace(keys=None, actions=None))  # type: ignore[arg-type]
-            for side, (name, seats) in enumerate(((a, games.seats), (b, ~games.seats))):
-                events[name] += games.events[:, side].sum(0)
-                seat_rounds[name] += games.rounds @ seats.sum(1)
+        batches.clear()
+        try:
+            so_far[a, b] = match(lineup, dealt, tables, keep)
+        except Stopped as stop:
+            stop.pairs = so_far | ({(a, b): stop.result} if stop.result else {})
+            raise
         played = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
+        for side, (name, seats) in enumerate(((a, played.seats), (b, ~played.seats))):
+            events[name] += played.events[:, side].sum(0)
+            seat_rounds[name] += played.rounds @ seats.sum(1)
         views = {(a, b): played} | ({(b, a): played._replace(seats=~played.seats)} if swaps else {})
         for pair, games in views.items():
             scores[pair], leads[pair] = by_deal(env, games), _leads(env, games)
@@ -67,9 +81,9 @@ def tournament(
     }
     return Standings(
         results=results,
-        totals={a: ratio(totals[a], np.ones(deals)) for a in names},
+        totals={a: ratio(totals[a], np.ones(dealt.count)) for a in names},
         ranks={a: sum(_place(results, a, b) for b in results[a]) for a in names},
-        ratings={a: ratio(ratings[a], np.ones(deals)) for a in names},
+        ratings={a: ratio(ratings[a], np.ones(dealt.count)) for a in names},
         styles={
             a: dict(zip(env.event_names, (events[a] / seat_rounds[a]).tolist(), strict=True))
             for a in names

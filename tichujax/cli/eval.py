@@ -1,36 +1,34 @@
-"""`tichujax eval A B`: two agents on duplicate deals."""
+"""`tichujax eval A B`: two sides on duplicate deals."""
 
-import itertools
 import json
 import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from tyro.conf import Positional
 
-from tichujax import Env, load_agent, make, records
-from tichujax.arena.duplicate import Games, evaluate
+from tichujax import Env, make, records
+from tichujax.arena import Result, Stopped, evaluate
+from tichujax.arena.lineup import members_by_seat
+from tichujax.arena.results import Games, joined
+from tichujax.cli.matches import MatchFlags, ending_programs, summary
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
-from tichujax.support.errors import printable
+from tichujax.play.loading import load_side, names_in
 
 
 @dataclass(frozen=True)
-class Flags:
+class Flags(MatchFlags):
     """Play each deal in every seating, and give A's points a round."""
 
     a: Positional[str]
-    """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
+    """One of random, rule, pretrained, a run's folder, a weights file, module:name, and a program
+    such as "cmd:node bot.js"; or one for each seat of the side, as in "rule & my_bots:Greedy"."""
     b: Positional[str]
     """Its opponent."""
-    game: str = "tichu"
-    """The game's id and options, such as wizard:players=5,round=3."""
-    deals: int = 5000
-    """How many deals to play."""
-    seed: int = 0
-    """The same seed deals the same cards to any two agents."""
     record: str | None = None
     """Save the games in this file: .jsonl or .tch, with or without .gz."""
     json: bool = False
@@ -41,35 +39,45 @@ def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "eval")
     use_a_device_for_each_core()
     env = make(flags.game)
-    first, second = load_agent(flags.a, env), load_agent(flags.b, env)
-    played: list[Games] = []
+    first, second = (load_side(side, env, flags.time_limit) for side in (flags.a, flags.b))
     if flags.record is not None:
         records.check_destination(flags.record, env)
     if sys.stderr.isatty():
         print("compiling and playing ...", file=sys.stderr)
+    deals, played = flags.dealt(env), list[Games]()
     keep = None if flags.record is None else played.append
-    result = evaluate(env, first, second, flags.deals, flags.seed, on_games=keep)
+    try:
+        with ending_programs(first, second):
+            result = evaluate(env, first, second, deals, flags.seed, keep, tables=flags.tables)
+    except Stopped as stop:
+        if stop.result:
+            _report(flags, env, stop.result, stopped=str(stop))
+        # The games that were cut short show what led to it, but a log cannot hold them.
+        if stop.unfinished and ".jsonl" in Path(flags.record or "").name.lower():
+            played.append(stop.unfinished)
+        _save(flags, env, played)
+        raise
+    _report(flags, env, result)
+    _save(flags, env, played)
 
+
+def _report(flags: Flags, env: Env, result: Result, **more: str) -> None:
     if flags.json:
-        summary = {name: x if math.isfinite(x) else None for name, x in vars(result).items()}
-        print(json.dumps(summary | {"a": flags.a, "b": flags.b, "game": env.full_id}))
+        figures = {name: x if math.isfinite(x) else None for name, x in vars(result).items()}
+        print(json.dumps(figures | {"a": flags.a, "b": flags.b, "game": env.full_id, **more}))
     else:
-        places = max(env.decimals, 1)
-        print(
-            f"{printable(flags.a)} against {printable(flags.b)}: {result.mean:+.{places}f} ± "
-            f"{result.ci95:.{places}f} points a round, and {result.win_rate:.1%} ± "
-            f"{result.win_rate_ci95:.1%} of games won (95%; {result.rounds:,} rounds of "
-            f"{env.full_id})"
-        )
-    if flags.record is not None:
-        records.save(flags.record, _records(env, played, flags.a, flags.b))
+        print(summary(env, flags.a, flags.b, result) + (", until it stopped" if more else ""))
 
 
-def _records(env: Env, played: list[Games], a: str, b: str) -> Iterator[records.Record]:
+def _save(flags: Flags, env: Env, played: list[Games]) -> None:
+    if flags.record is not None and played:
+        records.save(flags.record, _records(env, joined(played), flags.a, flags.b))
+
+
+def _records(env: Env, games: Games, a: str, b: str) -> Iterator[records.Record]:
     """A deal's playings share a group, so that cloning holds them out together."""
-    batches = (
-        records.record_games(env, games.keys, games.actions, np.where(games.seats, a, b).tolist())
-        for games in played
-    )
-    for number, record in enumerate(itertools.chain.from_iterable(batches)):
+    sides = names_in(a), names_in(b)
+    names = np.array(sides[0] + sides[1], object)[members_by_seat(env, *map(len, sides))]
+    players = np.resize(names, games.seats.shape).tolist()
+    for number, record in enumerate(records.record_games(env, games.keys, games.actions, players)):
         yield replace(record, group=number // len(env.seatings))

@@ -1,4 +1,4 @@
-"""`tichujax play`: a person with and against agents."""
+"""`tichujax play`: a person with and against agents and players."""
 
 import contextlib
 import itertools
@@ -12,6 +12,9 @@ from pathlib import Path
 from tichujax import load_agent, make, records
 from tichujax.cli.terminal import parse
 from tichujax.play import Table
+from tichujax.play.console import announce
+from tichujax.play.loading import names_in
+from tichujax.play.program import TIME_LIMIT
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.signals import on_stop
 
@@ -23,9 +26,10 @@ class Flags:
     game: str = "tichu"
     """The game's id and options, such as tichu_match, doppelkopf or wizard:players=5."""
     opponents: str = "pretrained"
-    """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
+    """One of random, rule, pretrained, a run's folder, a weights file, module:name, and a program
+    such as "cmd:node bot.js"; or one for each seat in order, as in "rule & random & rule"."""
     partner: str | None = None
-    """Your partner; by default the same agent."""
+    """Your partner, if it is not among --opponents."""
     adviser: str = "pretrained"
     """The agent that gives hints."""
     seat: int = 0
@@ -36,6 +40,8 @@ class Flags:
     """Your name in the record."""
     out: str | None = None
     """A new file for the record, .jsonl or .tch; by default tichu-1.jsonl, or the next number."""
+    time_limit: float = TIME_LIMIT
+    """The seconds that a program has for each answer."""
 
 
 def main(argv: Sequence[str]) -> None:
@@ -45,25 +51,32 @@ def main(argv: Sequence[str]) -> None:
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` the arrow keys and a history)
-        print("compiling and dealing ...", file=sys.stderr)
+    announce("loading the agents")
     adviser = "pretrained" if flags.adviser == "pretrained" else load_agent(flags.adviser, env)
-    table = Table(
-        env,
-        flags.opponents,
-        flags.partner,
-        seat=flags.seat,
-        seed=flags.seed,
-        adviser=adviser,
-        name=flags.name,
-    )
+    table = None
     with on_stop(signal.SIG_IGN, hang_up=True):  # while saving
         try:
             # A kill or a closed terminal is a Ctrl-C.
             with on_stop(signal.default_int_handler, hang_up=True):
+                table = Table(
+                    env,
+                    names_in(flags.opponents),
+                    flags.partner,
+                    seat=flags.seat,
+                    seed=flags.seed,
+                    adviser=adviser,
+                    name=flags.name,
+                    time_limit=flags.time_limit,
+                    on_wait=announce,
+                )
                 print(f"You have seat {table.seat} in {env.full_id}, seed {table.seed}. Try: help")
                 table.run()
         finally:
-            _keep(table.record, flags.out)
+            if table:
+                with contextlib.closing(table):
+                    with contextlib.suppress(OSError):
+                        announce("saving")
+                    _keep(table.record, flags.out)
 
 
 def _keep(record: records.Record, out: str | None) -> None:
@@ -77,7 +90,8 @@ def _keep(record: records.Record, out: str | None) -> None:
     if out is None:
         records.save(out := _free_name(record.env.id), record)
     shown = printable(shlex.quote(out))
-    print(f"\n{trouble}Saved as {shown}. To go through it: tichujax review {shown}")
+    advice = f" To go through it: tichujax review {shown}" * record.env.supplies("resample")
+    print(f"\n{trouble}Saved as {shown}.{advice}")
 
 
 def _free_name(game: str) -> str:

@@ -10,11 +10,11 @@ from typing import Any, Literal
 
 from tyro.conf import Positional
 
-from tichujax import Agent, Env, load_agent
+from tichujax import Env
 from tichujax.cli.terminal import parse
 from tichujax.pictures.scene import counted
-from tichujax.play import Remark, remarks
-from tichujax.play.opinion import available, stand_in_notice
+from tichujax.play.loading import available, stand_in_notice
+from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.support.errors import TichujaxError, printable
 
@@ -43,11 +43,12 @@ def main(argv: Sequence[str]) -> None:
     judges: set[str] = set()
 
     @cache
-    def agent_for(env: Env) -> Agent:
+    def reviewer_for(env: Env) -> Reviewer:
+        reviewer = Reviewer(flags.agent, env)
         judges.add(name := available(flags.agent, env))
         if name != flags.agent:
             print(stand_in_notice(env), file=sys.stderr)
-        return load_agent(name, env)
+        return reviewer
 
     counts: Counter[str] = Counter()
     file = flags.file
@@ -59,7 +60,7 @@ def main(argv: Sequence[str]) -> None:
         env, counts["rounds"] = verdict.script.env, counts["rounds"] + 1
         if verdict.place.file != file and not flags.json:
             print(f"{printable(file := verdict.place.file)}\n")
-        for remark in remarks.on(verdict, agent_for(env), _seat(flags, verdict)):
+        for remark in reviewer_for(env).on(verdict, _seat(flags, verdict)):
             counts["decisions"] += 1
             counts["agreed"] += not remark.differs
             if flags.json:

@@ -7,10 +7,13 @@ from tyro.conf import Positional
 
 from tichujax import load_agent, make
 from tichujax.agents import with_search
-from tichujax.arena.duplicate import check_deals, evaluate
+from tichujax.arena import evaluate
+from tichujax.arena.deals import check_deals
 from tichujax.arena.thinking import thinking_time
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.play.loading import baseline
+from tichujax.play.opinion import check_resample
 from tichujax.support.errors import printable
 from tichujax.support.settings import check_seed
 
@@ -19,8 +22,8 @@ from tichujax.support.settings import check_seed
 class Flags:
     """Play an agent with search against the same agent without, and time its thinking."""
 
-    agent: Positional[str] = "rule"
-    """The agent that proposes moves and plays them out."""
+    agent: Positional[str | None] = None
+    """The agent that proposes moves and plays them out; by default rule, or else random."""
     game: str = "tichu"
     """The game's id."""
     samples: tuple[int, ...] = (4, 16, 64)
@@ -43,7 +46,9 @@ def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "search")
     use_a_device_for_each_core()
     env = make(flags.game)
-    policy = load_agent(flags.agent, env)
+    check_resample(env, "search")
+    name = baseline(env) if flags.agent is None else flags.agent
+    policy = load_agent(name, env)
     check_deals(flags.deals)
     check_seed(flags.seed)
     searchers = [
@@ -58,7 +63,7 @@ def main(argv: Sequence[str]) -> None:
         )
         for samples in flags.samples
     ]
-    print(f"search against plain {printable(flags.agent)} in {env.full_id}, with 95% intervals")
+    print(f"search against plain {printable(name)} in {env.full_id}, with 95% intervals")
     print("samples  CPU-ms a decision  points a round       games won   rounds", flush=True)
     for searcher in searchers:
         seconds = thinking_time(env, searcher, flags.seed)

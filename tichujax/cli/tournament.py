@@ -5,26 +5,23 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
-from tichujax import load_agent, make
-from tichujax.arena import report, tournament
+from tichujax import make
+from tichujax.arena import Stopped, report, tournament
+from tichujax.cli.matches import MatchFlags, ending_programs, summary
 from tichujax.cli.terminal import parse, say
 from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.play.loading import load_side
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError, printable
 
 
 @dataclass(frozen=True)
-class Flags:
+class Flags(MatchFlags):
     """Play all pairs on the same deals; print and save the scores and how each agent plays."""
 
     agents: Positional[tuple[str, ...]]
-    """Each is random, rule, pretrained, a run's folder, a weights file, or module:name."""
-    game: str = "tichu"
-    """The game's id and options, such as wizard:players=5,round=3."""
-    deals: int = 5000
-    """How many duplicate deals each pair plays."""
-    seed: int = 0
-    """Picks the deals."""
+    """Each is random, rule, pretrained, a run's folder, a weights file, module:name, or a program
+    such as "cmd:node bot.js"; or a team, as in "rule & my_bots:Greedy"."""
     out: str | None = None
     """The folder for the CSV files and the heat map; by default a new one under runs/."""
     overwrite: bool = False
@@ -37,13 +34,22 @@ def main(argv: Sequence[str]) -> None:
     env = make(flags.game)
     if twice := [name for name in flags.agents if flags.agents.count(name) > 1]:
         raise TichujaxError(f"{twice[0]} is entered twice")
-    agents = {name: load_agent(name, env) for name in flags.agents}
+    agents = {name: load_side(name, env, flags.time_limit) for name in flags.agents}
     out = storage.folder_for_results(flags.out, report.FILES, flags.overwrite)
 
-    standings = tournament(
-        env, agents, flags.deals, flags.seed, lambda a, b: say(f"{a} against {b} ...")
-    )
+    deals = flags.dealt(env)
+    try:
+        with ending_programs(*agents.values()):
+            standings = tournament(env, agents, deals, flags.seed, _announce, tables=flags.tables)
+    except Stopped as stop:
+        for (a, b), result in stop.pairs.items():
+            print(summary(env, a, b, result))
+        raise
     print(report.as_text(env, standings))
     out = storage.made(out, "tournament")
     report.save(standings, out)
     print(f"\nsaved {', '.join(report.FILES)} in {printable(out)}")
+
+
+def _announce(a: str, b: str) -> None:
+    say(f"{a} against {b} ...")

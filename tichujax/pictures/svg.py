@@ -92,7 +92,7 @@ def parts(scene: Scene) -> list[str]:
 def _places(count: int) -> list[_Place]:
     """Clockwise from the viewer, who sits at the bottom."""
     above = count - 3 if count > 3 else count - 1
-    share = (WIDTH - 30) / above
+    share = (WIDTH - 30) / max(above, 1)
     top = [_Place(15 + share * (n + 0.5), _TOP, share - 20) for n in range(above)]
     if count > 3:
         top = [_Place(173, _LEVEL, 312), *top, _Place(WIDTH - 173, _LEVEL, 312)]

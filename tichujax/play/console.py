@@ -2,17 +2,11 @@
 
 import os
 import sys
-import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from tichujax.core.dialogue import Dialogue
-from tichujax.pictures import text
-from tichujax.pictures.scene import Scene
+from tichujax.play.screen import Screen
 from tichujax.support.errors import TichujaxError, printable
-
-if TYPE_CHECKING:
-    from tichujax.play.table import Table
 
 _COMMANDS = """\
 #3                the third move of the list
@@ -20,72 +14,82 @@ list              all your legal moves
 hint              what the adviser would do
 table             show the table again
 quit              stop here"""
-_SHORT_LIST = 16  # moves; a longer list is shown on request
-_WIDTH = 78
 
 
-class View(NamedTuple):
-    """All that the person is shown before a move."""
+class Controls(NamedTuple):
+    """A person's seat, as the console works it."""
 
-    news: Sequence[str]
-    scene: Scene
-    moves: Sequence[str]
-
-    def menu(self, whole: bool = False) -> str:
-        if len(self.moves) > _SHORT_LIST and not whole:
-            return f"  {len(self.moves)} legal moves; list shows them"
-        entries = [f"#{n} {printable(move)}" for n, move in enumerate(self.moves, 1)]
-        column = max(map(len, entries), default=0) + 3
-        across = max(_WIDTH // column, 1)
-        rows = (entries[first : first + across] for first in range(0, len(entries), across))
-        return "\n".join("  " + "".join(e.ljust(column) for e in row).rstrip() for row in rows)
-
-    def text(self, colour: bool = False) -> str:
-        news = textwrap.indent("\n".join(map(printable, self.news)), "| ")
-        return "\n\n".join(filter(None, [news, text.table(self.scene, colour), self.menu()]))
+    guide: str
+    question: Callable[[], str | None]  # None once the game is over
+    screen: Callable[[], Screen]
+    hint: Callable[[], str]
+    move: Callable[[str], None]  # it refuses with a `TichujaxError`
+    let_others_move: Callable[[], None]
 
 
-def converse(table: "Table", dialogue: Dialogue) -> None:
-    _show(table)
-    while not table.state.terminated:
+def converse(seat: Controls) -> None:
+    show = _Cell().show if _in_notebook() else _print
+    seat.let_others_move()
+    show(seat.screen())
+    while (question := seat.question()) is not None:
         try:
-            line = input(f"{dialogue.ask(table.state)} > ")
+            line = input(f"{question} > ")
         except EOFError:
             print()
             return
         except UnicodeDecodeError:
             print("That line is not text in this terminal's encoding.")
             continue
-        try:
-            match line.strip().lower():
-                case "quit" | "exit":
-                    return
-                case "help" | "?":
-                    print(f"{dialogue.guide}\n{_COMMANDS}")
-                case "list" | "moves":
-                    print(table._view().menu(whole=True))
-                case "hint":
-                    print(f"Hint: {printable(table.hint())}")
-                case "table":
-                    _show(table)
-                case _:
-                    _show(table.play(line))
-        except TichujaxError as refusal:
-            if table.state.current_player != table.seat:  # an agent is at fault
-                raise
-            reason = printable(refusal)
-            print(f"{reason[:1].upper()}{reason[1:]}.")
+        match line.strip().lower():
+            case "quit" | "exit":
+                return
+            case "help" | "?":
+                print(f"{seat.guide}\n{_COMMANDS}")
+            case "list" | "moves":
+                print(seat.screen().menu(whole=True))
+            case "hint":
+                _succeeds(lambda: print(f"Hint: {printable(seat.hint())}"))
+            case "table":
+                show(seat.screen())
+            case _:
+                if _succeeds(seat.move, line):
+                    seat.let_others_move()
+                    show(seat.screen())
 
 
-def _show(table: "Table") -> None:
-    if _in_notebook():
-        from IPython.display import clear_output, display
+def announce(work: str) -> None:
+    print(f"{printable(work)} ...", flush=True)
 
-        clear_output(wait=True)
-        display(table)
-    else:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-        print(f"\n{table._view().text(colour and os.environ.get('TERM') != 'dumb')}\n")
+
+def _succeeds(command: Callable[..., None], *arguments: str) -> bool:
+    """If not, the person is told why."""
+    try:
+        command(*arguments)
+    except TichujaxError as refusal:
+        reason = printable(refusal)
+        print(f"{reason[:1].upper()}{reason[1:]}.")
+        return False
+    return True
+
+
+def _print(screen: Screen) -> None:
+    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    print(f"\n{screen.text(colour and os.environ.get('TERM') != 'dumb')}\n")
+
+
+class _Cell:
+    """Each screen blanks the one before. After `clear_output`, Colab would lose the input box."""
+
+    def __init__(self) -> None:
+        self._shown: Any = None
+
+    def show(self, screen: Screen) -> None:
+        from IPython.display import display
+
+        if self._shown:
+            self._shown.update({"text/plain": "", "text/html": ""}, raw=True)
+        forms = {"text/plain": screen.text(), "text/html": screen.html()}
+        self._shown = display(forms, raw=True, display_id=True)
 
 
 def _in_notebook() -> bool:

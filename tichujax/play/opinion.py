@@ -1,17 +1,17 @@
 """What an agent would do in a player's place."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from tichujax.agents import Agent
-from tichujax.agents.loading import weights_of
 from tichujax.core import Env, State
+from tichujax.core.history import inner_game, inner_state
+from tichujax.play.steps import legal_choice
 from tichujax.support.errors import TichujaxError
-
-P = TypeVar("P")
 
 _RUNNERS_UP = 2
 _WORTH_A_MENTION = 0.01
@@ -37,35 +37,22 @@ class Opinion(NamedTuple):
         return ", ".join(self.rated(action, label) for action in (self.action, *others))
 
 
-def available(player: P, env: Env) -> P | str:
-    """The player, or "rule" in place of a pretrained agent that the game does not have."""
-    if isinstance(player, str) and player == "pretrained":
-        try:
-            weights_of(player, env)
-        except TichujaxError:
-            return "rule"
-    return player
-
-
-def stand_in_notice(env: Env) -> str:
-    return f"{env.full_id} has no pretrained agent, so the rule agent stands in"
+def check_resample(env: Env, purpose: str) -> None:
+    if not env.supplies("resample"):
+        raise TichujaxError(f"{purpose} needs resample(key, state, seat), which {env.id} lacks")
 
 
 def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:
     """The hidden cards are dealt anew first, so not even an agent that peeks can know them."""
-    deal_key, action_key = jax.random.split(jax.random.key(0))
-    imagined = env.resample(deal_key, state, state.current_player)
-    action = legal_choice(env, imagined, agent.act(action_key, imagined), "the agent")
+    imagined, key = _imagine(env, state)
+    action = legal_choice(
+        inner_game(env), inner_state(imagined), agent.act(key, imagined), "the agent"
+    )
     rate = getattr(agent, "probabilities", None)
     return Opinion(action, np.asarray(rate(imagined)) if callable(rate) else None)
 
 
-def legal_actions(env: Env, state: State) -> list[int]:
-    return np.flatnonzero(np.asarray(env.legal_action_mask(state))).tolist()
-
-
-def legal_choice(env: Env, state: State, action: Any, who: str) -> int:
-    action = np.asarray(action)
-    if action.shape or action.dtype.kind not in "iu" or action not in legal_actions(env, state):
-        raise TichujaxError(f"{who} chose the action {action}, which is not legal here")
-    return int(action)
+@partial(jax.jit, static_argnums=0)
+def _imagine(env: Env, state: State) -> tuple[State, jax.Array]:
+    deal_key, action_key = jax.random.split(jax.random.key(0))
+    return env.resample(deal_key, state, state.current_player), action_key

@@ -5,15 +5,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import jax
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
+from tichujax.core import Env
 from tichujax.core.dialogue import Dialogue
+from tichujax.core.history import Log, WithHistory, inner_game, inner_state
 from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.picture import game_at
 from tichujax.pictures.scene import counted, seat_names
-from tichujax.play.opinion import Opinion, available, legal_actions, opinion_of
+from tichujax.play.fitting import game_for
+from tichujax.play.loading import available
+from tichujax.play.opinion import Opinion, check_resample, opinion_of
+from tichujax.play.screen import observed
+from tichujax.play.steps import legal_actions
 from tichujax.records import Record
 from tichujax.records.reading import Confirmed, check, confirmed
 from tichujax.support.errors import TichujaxError, printable
@@ -26,7 +33,7 @@ class Remark:
     round: int  # from 1
     move: int  # from 1 within the round, as a replay counts
     seat: int
-    state: Any  # before the move
+    state: Any  # before the move, as the agent takes it
     played: int  # an action
     preferred: int  # the agent's action
     probabilities: np.ndarray | None  # float32[num_actions], if the agent has them
@@ -39,16 +46,21 @@ class Remark:
     def __repr__(self) -> str:
         scene = self.state.scene(self.seat, self._dialogue.names)
         opinion = Opinion(self.preferred, self.probabilities)
-        label = partial(self._dialogue.label, self.state)
+        label = partial(self._dialogue.label, inner_state(self.state))
         seats = (
             f"{seat.name}: {len(seat.cards)}{''.join(f' [{badge}]' for badge in seat.badges)}"
             for seat in scene.seats
         )
-        lines = [
-            f"Round {self.round}, move {self.move}: {scene.status}",
+        known = [
             f"  hand    {text.card_list(scene.seats[self.seat].cards)}",
             f"  cards   {', '.join(seats)}",
             *([f"  table   {text.middle(scene)}"] if scene.middle or scene.badges else []),
+        ]
+        if not self.state.has_picture:
+            known = observed(self._dialogue.env, inner_state(self.state), self.seat)
+        lines = [
+            f"Round {self.round}, move {self.move}: {scene.status}",
+            *known,
             f"  played  {opinion.rated(self.played, label)}",
             f"  agent   {opinion.spelled(label)}",
         ]
@@ -60,31 +72,54 @@ def review(
 ) -> list[Remark]:
     """A remark on each decision of `seat`, or of all seats. Forced and unknown ones have none.
 
-    Where the game has no pretrained agent, the rule agent stands in.
+    Where the game has no pretrained agent, the rule agent stands in, or else the random one.
     """
     if not isinstance(record, Record):
         raise TichujaxError(f"review takes one Record, not {type(record).__name__}")
-    judge = (
-        agent if isinstance(agent, Agent) else load_agent(available(agent, record.env), record.env)
-    )
-    return [remark for played in confirmed(check([record])) for remark in on(played, judge, seat)]
+    reviewer = Reviewer(agent, record.env)
+    return [remark for played in confirmed(check([record])) for remark in reviewer.on(played, seat)]
 
 
-def on(played: Confirmed, agent: Agent, seat: int | None) -> Iterator[Remark]:
-    """The remarks on one round."""
-    place, script, batch, row = played
-    env, states = script.env, batch.states_of(row)
-    if seat is not None and seat not in range(env.num_players):
-        seats = counted(env.num_players, "seat")
-        raise TichujaxError(f"there is no seat {seat!r}: {env.id} has {seats}, counted from 0")
-    dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
-    unknown = () if script.calls_known else env.notation.calls
-    for time, (mover, flags, action, _) in enumerate(batch.moves_of(row).tolist()):
-        if seat not in (None, mover) or flags & UNKNOWN or action == FORFEIT:
-            continue
-        state = game_at(states, time)
-        if len(set(legal_actions(env, state)).difference(unknown)) < 2:
-            continue
-        opinion = opinion_of(agent, env, state)
-        if opinion.action not in unknown:  # the player may have called too
-            yield Remark(place.round or 1, time + 1, mover, state, action, *opinion, dialogue)
+class Reviewer:
+    """It goes through rounds in order, so that an agent's history runs on from one to the next."""
+
+    def __init__(self, agent: Agent | str, env: Env) -> None:
+        check_resample(env, "review")
+        self.agent = agent if isinstance(agent, Agent) else load_agent(available(agent, env), env)
+        self._game = game_for(self.agent, env)
+        self._next_round: tuple[int, ...] = ()  # of the game that `_log` is from
+        self._log: Log | None = None
+
+    def on(self, played: Confirmed, seat: int | None) -> Iterator[Remark]:
+        """The remarks on one round."""
+        place, script, batch, row = played
+        env, states = inner_game(self._game), self._states(played)
+        if seat is not None and seat not in range(env.num_players):
+            seats = counted(env.num_players, "seat")
+            raise TichujaxError(f"there is no seat {seat!r}: {env.id} has {seats}, counted from 0")
+        dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
+        unknown = () if script.calls_known else env.notation.calls
+        for time, (mover, flags, action, _) in enumerate(batch.moves_of(row).tolist()):
+            if seat not in (None, mover) or flags & UNKNOWN or action == FORFEIT:
+                continue
+            state = states[time]
+            if len(set(legal_actions(env, inner_state(state))).difference(unknown)) < 2:
+                continue
+            opinion = opinion_of(self.agent, self._game, state)
+            if opinion.action not in unknown:  # the player may have called too
+                yield Remark(place.round or 1, time + 1, mover, state, action, *opinion, dialogue)
+
+    def _states(self, played: Confirmed) -> list[Any]:
+        """Before each move and after the last, as the agent takes them."""
+        place, script, batch, row = played
+        actions, stacked = batch.moves_of(row)["action"].astype(np.int32), batch.states_of(row)
+        states = [game_at(stacked, time) for time in range(len(actions) + 1)]
+        if isinstance(self._game, WithHistory):
+            states[0] = self._game.begin(states[0])
+            if self._next_round == (place.visit, script.record, script.number):
+                states[0] = states[0].replace(log=self._log)
+            for time, action in enumerate(actions):
+                states[time + 1] = self._game.follow(states[time], action, states[time + 1])
+            self._next_round = place.visit, script.record, script.number + 1
+            self._log = states[-1].log
+        return jax.device_get(states)

@@ -1,130 +1,151 @@
-"""A person at a table with agents."""
+"""A person at a table with agents and players."""
 
+import itertools
 import os
 import secrets
+import shlex
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from html import escape
 from typing import Any, Self
 
 import jax
-import numpy as np
 
 from tichujax.agents import Agent, load_agent
-from tichujax.core import Env
-from tichujax.core.dialogue import Move
-from tichujax.pictures import svg
-from tichujax.pictures.scene import seat_names
+from tichujax.core import Env, make
+from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.history import inner_game
+from tichujax.pictures.scene import counted, seat_names
 from tichujax.play import console
-from tichujax.play.history import Step, rounds_of, take_step
-from tichujax.play.opinion import (
-    available,
-    legal_actions,
-    legal_choice,
-    opinion_of,
-    stand_in_notice,
-)
+from tichujax.play.chair import LONGEST_MOVE
+from tichujax.play.fitting import game_for
+from tichujax.play.live import LiveGame
+from tichujax.play.loading import available, check_player, listed, load_player, stand_in_notice
+from tichujax.play.opinion import check_resample, opinion_of
+from tichujax.play.player import Player
+from tichujax.play.program import TIME_LIMIT, Program
+from tichujax.play.screen import Screen, observed
+from tichujax.play.steps import legal_actions
 from tichujax.records import Record
-from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
 
-Player = Agent | str | os.PathLike[str]  # an agent, or what `load_agent` takes
-
-_LONGEST_LINE = 200
+Name = str | os.PathLike[str]  # as `load_player` takes it
+Other = Agent | Player | Name
 
 
 class Table:
-    """The agents play until it is the person's turn. It displays itself from their seat.
+    """The others play until it is the person's turn. It displays itself from their seat.
 
-    The partner is by default the opponents' agent, and the adviser gives the hints.
-    Without a seed, the deal is new each time. Where the game has no pretrained agent, the rule
-    agent stands in.
+    `opponents` takes every other seat but that of `partner`; a list has one for each of those, in
+    the order of the seats. The adviser gives the hints. Without a seed, the deal is new each
+    time. Where the game has no pretrained agent, the rule agent stands in, or else the random one.
+    `time_limit` is for programs given by name, and `on_wait` is told of what will take a while.
     """
 
     def __init__(
         self,
-        env: Env,
-        opponents: Player = "pretrained",
-        partner: Player | None = None,
+        env: Env | str,
+        opponents: Other | Sequence[Other] = "pretrained",
+        partner: Other | None = None,
         *,
         seat: int = 0,
         seed: int | None = None,
-        adviser: Player = "pretrained",
+        adviser: Agent | Name = "pretrained",
         name: str = "person",
+        time_limit: float = TIME_LIMIT,
+        on_wait: Callable[[str], None] | None = None,
     ) -> None:
         if seed is not None:
             check_seed(seed)
-        self.env, self.seat = env, int(env._checked_seat(seat))
+        self.env = env = make(env)
+        self.seat = int(env._checked_seat(seat))
         self.seed = secrets.randbelow(10**6) if seed is None else int(seed)
         names = ["You" if other == seat else "" for other in range(env.num_players)]
-        self._dialogue = env.notation.dialogue(seat_names(names, env.num_players))
-        asked = opponents, partner, adviser
-        opponents, self._adviser = available(opponents, env), available(adviser, env)
-        partner = available(partner, env)
-        self._has_stand_in = (opponents, partner, self._adviser) != asked
+        self._dialogue = inner_game(env).notation.dialogue(seat_names(names, env.num_players))
 
-        team = next(row for row in env.seatings if row[seat])
-        if partner is not None and team.sum() == 1:
-            raise TichujaxError(f"{env.id} has no fixed partners")
-        rival = self._load(opponents), _title(opponents)
-        friend = rival if partner is None else (self._load(partner), _title(partner))
-        self._agents, self._titles = zip(*(friend if own else rival for own in team), strict=True)
-        self._name = str(name)
+        asked = _by_seat(env, self.seat, opponents, partner)
+        others = {other: available(who, env) for other, who in asked.items()}
+        self._adviser = available(adviser, env)
+        self._has_stand_in = self._adviser is not adviser and env.supplies("resample")
+        self._has_stand_in |= any(others[other] is not asked[other] for other in asked)
+        seats = range(env.num_players)
+        self._titles = [_title(others[s]) if s in others else str(name) for s in seats]
 
-        deal_key, self._key = jax.random.split(jax.random.key(np.uint32(self.seed)))
-        self._start = jax.device_get(env.reset(deal_key))
-        self._steps: list[Step] = []  # all else follows from these, so an interrupt breaks nothing
-        self._told = 0  # how many of them are no longer news
-        self._let_others_move()
+        self._loaded: dict[Name, Any] = {}
+        sitters = [self._load(others[s], time_limit) if s in others else None for s in seats]
+        self._game = LiveGame(env, sitters, self.seed, on_wait)
+        self._told = 0  # how many of its steps are no longer news
+        self._game.advance()
 
     @property
     def state(self) -> Any:
         """The whole state, which holds the others' cards too."""
-        return self._steps[-1].after if self._steps else self._start
+        return self._game.state_in(self.env)
 
     @property
     def moves(self) -> list[str]:
         """The person's legal moves; none once the game is over."""
-        return [self._dialogue.label(self.state, action) for action in self._legal_actions()]
+        return [self._dialogue.label(self._game.state, action) for action in self._legal_actions()]
 
     @property
     def record(self) -> Record:
         """The game so far."""
-        players = tuple(self._name if s == self.seat else t for s, t in enumerate(self._titles))
-        rounds = tuple(rounds_of(self.env, self._start, self._steps))
-        notes = {"person": self.seat, "seed": self.seed}
-        return Record(self.env, rounds, players, notes, finished=bool(self.state.terminated))
+        return self._game.record(self._titles, {"person": self.seat, "seed": self.seed})
 
     def play(self, text: str) -> Self:
-        """Make a typed move, or with "#3" the third of `moves`, and let the agents answer.
+        """Make a typed move, or with "#3" the third of `moves`, and let the others answer.
 
         A refusal is a `TichujaxError` that says why, and changes nothing.
         """
-        self._check_turn()
-        steps, state = [], self.state
-        for move in self._read(text):
-            steps.append(take_step(self.env, state, move))
-            if steps[-1].after.illegal:
-                raise TichujaxError(self._dialogue.refuse(state, move))
-            state = steps[-1].after
-        self._told = len(self._steps)
-        self._steps += steps
-        self._let_others_move()
+        self._move(text)
+        self._game.advance()
         return self
 
     def hint(self) -> str:
         """The adviser's move, from what the person knows, with its probabilities if it has any."""
         self._check_turn()
-        opinion = opinion_of(self._loaded_adviser, self.env, self.state)
-        return opinion.spelled(partial(self._dialogue.label, self.state))
+        check_resample(self.env, "a hint")
+        self._game.wait_for("compiling the hints")
+        game = game_for(self._loaded_adviser, self.env)
+        opinion = opinion_of(self._loaded_adviser, game, self._game.state_in(game))
+        return opinion.spelled(partial(self._dialogue.label, self._game.state))
 
     def run(self) -> None:
         """Ask for moves in the terminal or the notebook, until the end or until "quit"."""
-        self._let_others_move()
-        console.converse(self, self._dialogue)
+        game, on_wait = self._game, self._game.on_wait
+        game.on_wait = on_wait or console.announce
+        try:
+            console.converse(
+                console.Controls(
+                    self._dialogue.guide,
+                    self._question,
+                    self._screen,
+                    self.hint,
+                    self._move,
+                    game.advance,
+                )
+            )
+        finally:
+            game.on_wait = on_wait
+
+    def close(self) -> None:
+        """Close the players and end the programs, as the end of the game does."""
+        self._game.close()
+
+    def _move(self, text: str) -> None:
+        self._check_turn()
+        steps, state = [], self._game.state
+        for move in self._read(text):
+            steps.append(self._game.step(state, move))
+            if steps[-1].after.illegal:
+                raise TichujaxError(self._dialogue.refuse(state, move))
+            state = steps[-1].after
+        self._told = len(self._game.steps)
+        self._game.steps += steps
 
     def _read(self, text: str) -> list[Move]:
-        if not isinstance(text, str) or len(text) > _LONGEST_LINE:
-            raise TichujaxError(f"a move is a line of text, of up to {_LONGEST_LINE} characters")
+        if not isinstance(text, str) or len(text) > LONGEST_MOVE:
+            raise TichujaxError(f"a move is a line of text, of up to {LONGEST_MOVE} characters")
         text, notation = text.strip(), self.env.notation
         if text.startswith("#"):
             numbered = {str(n): action for n, action in enumerate(self._legal_actions(), 1)}
@@ -132,69 +153,83 @@ class Table:
                 raise TichujaxError(f"the list runs from #1 to #{len(numbered)}")
             return [Move(numbered[number])]
         if text:
-            return self._dialogue.read(self.state, text)
-        if not notation.is_aside(self.state):
+            return self._dialogue.read(self._game.state, text)
+        if notation.decline < 0 or not notation.is_aside(jax.device_put(self._game.state)):
             raise TichujaxError("type a move, or help")
         return [Move(notation.decline)]
 
     def _legal_actions(self) -> list[int]:
-        due = not self.state.terminated and self.state.current_player == self.seat
-        return legal_actions(self.env, self.state) if due else []
+        state = self._game.state
+        due = not state.terminated and state.current_player == self.seat
+        return legal_actions(self._game.env, state) if due else []
 
     def _check_turn(self) -> None:
-        if self.state.terminated:
+        if self._game.state.terminated:
             raise TichujaxError("the game is over")
-        if self.state.current_player != self.seat:
-            self._let_others_move()
+        if self._game.state.current_player != self.seat:
+            self._game.advance()
             raise TichujaxError("the others were interrupted and have now moved: look again")
 
-    def _let_others_move(self) -> None:
-        """A person who can only pass is not asked."""
-        while not (state := self.state).terminated:
-            seat, action = int(state.current_player), self.env.notation.decline
-            if seat != self.seat:
-                key = jax.random.fold_in(self._key, len(self._steps))
-                choice = self._agents[seat].act(key, jax.device_put(state))
-                action = legal_choice(self.env, state, choice, f"the agent in seat {seat}")
-            elif self._legal_actions() != [action]:
-                return
-            self._steps.append(take_step(self.env, state, Move(action)))
-
-    def _load(self, player: Player) -> Agent:
-        if isinstance(player, str | os.PathLike):
-            return load_agent(player, self.env)
-        if not isinstance(player, Agent):
-            raise TichujaxError(f"{player!r} is neither an agent nor the name of one")
-        return player
+    def _load(self, other: Other, time_limit: float) -> Agent | Player:
+        if not isinstance(other, str | os.PathLike):
+            check_player(other)
+            return other
+        if other not in self._loaded:
+            self._loaded[other] = load_player(other, self.env, time_limit)
+        return self._loaded[other]
 
     @cached_property
     def _loaded_adviser(self) -> Agent:
-        return self._load(self._adviser)
+        adviser: Any = self._adviser
+        if isinstance(adviser, str | os.PathLike):
+            adviser = self._loaded.get(adviser) or load_agent(adviser, self.env)
+        if not isinstance(adviser, Agent):
+            raise TichujaxError(f"the adviser must be an agent or the name of one, not {adviser!r}")
+        return adviser
 
-    def _view(self) -> console.View:
-        has_moved = any(step.before.current_player == self.seat for step in self._steps)
+    def _question(self) -> str | None:
+        return None if self._game.state.terminated else self._dialogue.ask(self._game.state)
+
+    def _screen(self) -> Screen:
+        game, state, names = self._game, self._game.state, self._dialogue.names
+        has_moved = any(step.before.current_player == self.seat for step in game.steps)
         news = [stand_in_notice(self.env)] if self._has_stand_in and not has_moved else []
-        for step in self._steps[self._told :]:
+        for step in game.steps[self._told :]:
             lines = self._dialogue.tell(*step, self.seat)
             own = step.before.current_player == self.seat
-            if own and lines and len(legal_actions(self.env, step.before)) == 1:
+            if own and lines and len(legal_actions(game.env, step.before)) == 1:
                 lines[0] += " (forced)"
             news += lines
-        return console.View(news, self.state.scene(self.seat, self._dialogue.names), self.moves)
+        if state.terminated and type(self._dialogue).tell is Dialogue.tell:  # it tells no score
+            points = (f"{name} {x:+g}" for name, x in zip(names, game.returns + 0, strict=True))
+            news.append(f"Result: {', '.join(points)}")
+        knowledge = () if state.has_picture else observed(game.env, state, self.seat)
+        return Screen(news, state.scene(self.seat, names), self.moves, knowledge)
 
     def __repr__(self) -> str:
-        return self._view().text()
+        return self._screen().text()
 
     def _repr_html_(self) -> str:
-        view = self._view()
-        words = [*map(printable, view.news), "", view.menu()]
-        return (
-            '<div style="display:flex;flex-wrap:wrap;gap:0 16px;align-items:flex-start">'
-            f'{svg.single(view.scene)}<pre style="white-space:pre-wrap;margin:8px 0">'
-            + escape("\n".join(words).strip("\n"))
-            + "</pre></div>"
+        return self._screen().html()
+
+
+def _by_seat(env: Env, person: int, opponents: Any, partner: Other | None) -> dict[int, Other]:
+    team = next(row for row in env.seatings if row[person])
+    if partner is not None and team.sum() == 1:
+        raise TichujaxError(f"{env.id} has no fixed partners")
+    others = [seat for seat in range(env.num_players) if seat != person]
+    friends = {seat: partner for seat in others if team[seat] and partner is not None}
+    free = [seat for seat in others if seat not in friends]
+    rivals = listed(opponents)
+    if len(rivals) not in (1, len(free)):
+        raise TichujaxError(
+            f"{counted(len(free), 'seat')} to fill: name one opponent for all, or one for each, "
+            f"not {len(rivals)}"
         )
+    return friends | dict(zip(free, itertools.cycle(rivals)))
 
 
-def _title(player: Player) -> str:
-    return os.fspath(player) if isinstance(player, str | os.PathLike) else type(player).__name__
+def _title(other: Other) -> str:
+    if isinstance(other, Program):
+        return f"cmd:{shlex.join(other.command)}"
+    return os.fspath(other) if isinstance(other, str | os.PathLike) else type(other).__name__

@@ -32,6 +32,7 @@ from tichujax.games.tichu.actions import Facts, facts
 from tichujax.games.tichu.cards import MAHJONG, Cards
 from tichujax.games.tichu.legal import legal_actions
 from tichujax.games.tichu.notation import TichuNotation
+from tichujax.games.tichu.piles import as_int, readings
 from tichujax.games.tichu.resample import resample
 from tichujax.games.tichu.rule_agent import rule_action
 from tichujax.games.tichu.scoring import MATCH_POINTS
@@ -187,6 +188,16 @@ class Tichu(KernelEnv[TichuState]):
 
     def parse_action(self, text: str) -> int:
         return actions.parse_action(text)
+
+    def actions_of(self, names: str | Sequence[str]) -> tuple[int, ...]:
+        """The plays that cards such as "R7 G7" make: none, one, or two by the Phoenix's rank."""
+        pile = cards.parse_cards(names)
+        return readings(as_int(pile), self.full_bombs)
+
+    def describe_action(self, action: ArrayLike) -> dict[str, Any]:
+        """Its `kind` and `rank`, its cards' `ranks`, and the rank that a `phoenix` stands for."""
+        kind, rank, ranks, wild = actions.ACTIONS[self.parse_action(self.action_name(action))]
+        return {"kind": kind.name.lower(), "rank": rank, "ranks": [*ranks], "phoenix": wild or None}
 
     @property
     def action_structure(self) -> ActionStructure:

@@ -7,7 +7,7 @@ from typing import Any
 
 from tichujax.agents import load_agent
 from tichujax.arena import report, tournament
-from tichujax.arena.duplicate import check_deals
+from tichujax.arena.deals import check_deals
 from tichujax.core import make
 from tichujax.learn.bc import BCConfig
 from tichujax.learn.dqn import DQNConfig

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tichujax.arena.duplicate import ratio
+from tichujax.arena.results import ratio
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 
 # Table 1 of the paper: up to which round a mixed agent bids by rule, SEP and then TOG

@@ -1,0 +1,47 @@
+"""Agents among themselves: many turns in one call, on all devices."""
+
+from collections.abc import Callable, Generator, Mapping
+from functools import cache, partial
+
+import jax
+import numpy as np
+from jax import Array
+
+from tichujax.agents import Agent
+from tichujax.arena.deals import Deals
+from tichujax.arena.lineup import Lineup
+from tichujax.arena.results import Games
+from tichujax.arena.tables import Seats, Table, check_legal, games_at, lay, take_turn
+from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.core import Env
+
+_DEALS_AT_ONCE = 512
+_TURNS_AT_ONCE = 16
+
+
+def play(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
+    env, batch = lineup.env, min(deals.count, _DEALS_AT_ONCE)
+    seats, take_turns = Seats.of(lineup, batch), _on_all_devices(env, batch)
+    for first in range(0, deals.count, batch):
+        (starts, tables), log = lay(env, deals, first, batch), []
+        while not np.asarray(tables.state.terminated).all():
+            tables, actions = take_turns(lineup.agents, seats, tables)
+            log.append(actions)
+        check_legal(env, tables, seats)
+        games = games_at(starts, seats, tables, np.hstack(log))
+        yield games.only(slice((deals.count - first) * len(env.seatings)))
+
+
+@cache
+def _on_all_devices(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
+    devices = Devices(deals, alone=True)
+    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT)
+
+
+def _take_turns(
+    env: Env, agents: Mapping[int, Agent], seats: Seats, tables: Table
+) -> tuple[Table, Array]:
+    tables, actions = jax.lax.scan(
+        lambda tables, _: take_turn(env, agents, seats, tables), tables, length=_TURNS_AT_ONCE
+    )
+    return tables, actions.T

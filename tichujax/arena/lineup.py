@@ -1,0 +1,46 @@
+"""Who sits where in each playing of a deal."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tichujax.agents.base import Agent, as_pytree
+from tichujax.core import Env
+from tichujax.pictures.scene import counted
+from tichujax.play import Player
+from tichujax.play.fitting import Fitted, game_for, game_for_all
+from tichujax.play.loading import check_player, listed
+from tichujax.support.errors import TichujaxError
+
+Side: TypeAlias = Agent | Player | Sequence[Agent | Player]
+
+
+class Lineup:
+    """Two sides. Their members are numbered: those of the first, then those of the second."""
+
+    def __init__(self, env: Env, first: Side, second: Side) -> None:
+        sides = listed(first), listed(second)
+        members: dict[int, Any] = dict(enumerate(sides[0] + sides[1]))
+        for member in members.values():
+            check_player(member)
+        self.who = members_by_seat(env, *map(len, sides))
+        agents = {n: member for n, member in members.items() if isinstance(member, Agent)}
+        self.players: dict[int, Player] = {n: p for n, p in members.items() if n not in agents}
+        self.agents = {n: Fitted(as_pytree(a), game_for(a, env)) for n, a in agents.items()}
+        self.env = game_for_all(agents.values(), env)
+
+
+def members_by_seat(env: Env, firsts: int, seconds: int) -> np.ndarray:
+    """int32[seatings, num_players]. Several members take their side's seats in order."""
+    who = np.zeros(env.seatings.shape, np.int32)
+    sides = ("first", env.seatings, 0, firsts), ("second", ~env.seatings, firsts, seconds)
+    for name, seatings, before, size in sides:
+        for row, seats in zip(who, seatings, strict=True):
+            if size not in (1, seats.sum()):
+                raise TichujaxError(
+                    f"the {name} side has {counted(seats.sum(), 'seat')} in {env.full_id}: "
+                    f"name one player for all, or one for each, not {size}"
+                )
+            row[seats] = before + np.arange(size)
+    return who

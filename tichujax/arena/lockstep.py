@@ -1,0 +1,114 @@
+"""Tables with players: one turn a call, between which the players choose."""
+
+import contextlib
+from collections.abc import Generator, Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from tichujax.agents import Agent
+from tichujax.arena.deals import Deals
+from tichujax.arena.lineup import Lineup
+from tichujax.arena.results import Games, Stopped
+from tichujax.arena.tables import Seats, Table, check_legal, games_at, lay, take_turn
+from tichujax.core import Env, State
+from tichujax.core.history import inner_game, inner_state
+from tichujax.pictures.picture import game_at
+from tichujax.play.chair import Chair, has_memory, sightings
+from tichujax.play.player import PlayerError
+
+_TABLES = 128
+_TABLES_WITH_COPIES = 8  # a copy may be a process
+
+Chairs = list[dict[int, Chair]]  # by table and seat
+
+
+def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
+    """A table keeps its seating from deal to deal, and so its chairs."""
+    env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
+    usual = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
+    batch = min(deals.count, max((tables or usual) // seatings, 1))
+    seats = Seats.of(lineup, batch)
+    try:
+        with contextlib.ExitStack() as leaving:
+            chairs = [
+                {
+                    seat: leaving.enter_context(Chair(lineup.players[member], env, seat))
+                    for seat, member in enumerate(members)
+                    if member in lineup.players
+                }
+                for members in seats.who.tolist()
+            ]
+            for first in range(0, deals.count, batch):
+                yield from _play_batch(lineup, seats, chairs, *lay(lineup.env, deals, first, batch))
+    except PlayerError as error:  # in being copied or closed
+        raise Stopped(str(error)) from error.__cause__
+
+
+def _play_batch(
+    lineup: Lineup, seats: Seats, chairs: Chairs, starts: Any, tables: Table
+) -> Generator[Games, None, None]:
+    """After a failure, the deals that were finished still come first."""
+    env, stop = lineup.env, None
+    dealt = ~np.asarray(tables.state.terminated)
+    log = [np.zeros((len(dealt), 0), np.int32)]
+    try:
+        for row in np.flatnonzero(dealt):
+            for chair in chairs[row].values():
+                chair.start()
+        while not np.asarray(tables.state.terminated).all():
+            movers = np.asarray(tables.state.current_player).tolist()
+            chosen = _ask(env, chairs, tables.state)
+            after, actions, seen = _turn(env, lineup.agents, seats, tables, chosen)
+            check_legal(env, after, seats)
+            tables = after
+            log.append(np.asarray(actions)[:, None])
+            seen = np.asarray(seen).tolist()
+            for row in np.flatnonzero(log[-1] >= 0):
+                for seat, chair in chairs[row].items():
+                    chair.see(movers[row], seen[row][seat])
+    except (PlayerError, Stopped) as error:
+        stop = Stopped(str(error))
+        stop.__cause__ = error.__cause__
+
+    games, seatings = games_at(starts, seats, tables, np.hstack(log)), len(env.seatings)
+    over = np.asarray(tables.state.terminated).reshape(-1, seatings).all(1).repeat(seatings)
+    if (dealt & over).any():
+        yield games if (dealt & over).all() else games.only(dealt & over)
+    if stop:
+        stop.unfinished = None if over.all() else games.only(~over)
+        raise stop
+
+
+def _ask(env: Env, chairs: Chairs, states: State) -> np.ndarray:
+    """int32[tables]: the players' actions, and -1 where none is to move."""
+    chosen = np.full(len(chairs), -1, np.int32)
+    movers = np.where(np.asarray(states.terminated), -1, np.asarray(states.current_player)).tolist()
+    if due := [row for row, seat in enumerate(movers) if seat in chairs[row]]:
+        states = inner_state(states)
+        masks, observations = map(np.asarray, _views(inner_game(env), states))
+        states = jax.tree.map(np.asarray, states)
+        for row in due:
+            legal, chair = np.flatnonzero(masks[row]).tolist(), chairs[row][movers[row]]
+            forced = len(legal) == 1
+            chosen[row] = (
+                legal[0] if forced else chair.choose(game_at(states, row), observations[row], legal)
+            )
+    return chosen
+
+
+@partial(jax.jit, static_argnums=0)
+def _views(env: Env, states: State) -> tuple[Array, Array]:
+    return jax.vmap(env.legal_action_mask)(states), jax.vmap(env.observe)(states)
+
+
+@partial(jax.jit, static_argnums=0)
+def _turn(
+    env: Env, agents: Mapping[int, Agent], seats: Seats, tables: Table, chosen: Array
+) -> tuple[Table, Array, Array]:
+    after, actions = take_turn(env, agents, seats, tables, chosen)
+    known = actions.clip(0, env.num_actions - 1)
+    return after, actions, jax.vmap(partial(sightings, env))(tables.state, known)

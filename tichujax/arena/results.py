@@ -1,0 +1,87 @@
+"""Finished games, and the figures that are made of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from tichujax.core import Env
+from tichujax.core.state import is_typed_key
+from tichujax.support.errors import TichujaxError
+
+
+@dataclass(frozen=True)
+class Result:
+    """How the first side did."""
+
+    mean: float  # its points a round
+    ci95: float  # half the width of the 95% confidence interval; NaN for a single deal
+    rounds: int
+    win_rate: float  # the share of games in which it had the best total; ties are shared
+    win_rate_ci95: float
+
+
+class Games(NamedTuple):
+    """A batch of finished games, a deal's seatings next to each other."""
+
+    keys: Any  # [n]: the key that each was reset with, or its first state if that was given
+    seats: np.ndarray  # bool[n, num_players]: where the first side sat
+    actions: np.ndarray  # int32[n, steps], padded with -1
+    returns: np.ndarray  # float32[n, num_players]
+    rounds: np.ndarray  # int32[n]
+    events: np.ndarray  # int32[n, 2, env.event_names]: of the first side and of the second
+
+    def only(self, rows: slice | np.ndarray) -> "Games":
+        return jax.tree.map(itemgetter(rows), self)
+
+
+class Stopped(TichujaxError):
+    """A player has failed or an agent has broken the rules. This holds what was played before."""
+
+    result: Result | None = None  # over the deals that were finished in every seating, if any
+    unfinished: Games | None = None  # the other deals that were begun, as far as they came
+    pairs: Mapping[tuple[str, str], Result] = MappingProxyType({})  # of a tournament, so far
+
+
+def joined(batches: Sequence[Games]) -> Games:
+    steps = max(games.actions.shape[1] for games in batches)
+
+    def padded(games: Games) -> Games:
+        lacking = (0, 0), (0, steps - games.actions.shape[1])
+        return games._replace(actions=np.pad(games.actions, lacking, constant_values=-1))
+
+    def join(*parts: Any) -> Any:
+        if not is_typed_key(parts[0]):
+            return np.concatenate(parts)
+        words: Any = np.concatenate([jax.random.key_data(keys) for keys in parts])
+        return jax.random.wrap_key_data(words, impl=jax.random.key_impl(parts[0]))
+
+    return jax.tree.map(join, *map(padded, batches))
+
+
+def by_deal(env: Env, games: Games) -> np.ndarray:
+    """[3, deals]: the first side's points, its wins, and the rounds, over a deal's playings."""
+    points = (games.returns * games.seats).sum(1) / games.seats.sum(1)
+    best = games.returns == games.returns.max(1, keepdims=True)
+    wins = (best & games.seats).sum(1) / best.sum(1)
+    return np.stack([points, wins, games.rounds]).reshape(3, -1, len(env.seatings)).sum(-1)
+
+
+def summarise(env: Env, scores: np.ndarray) -> Result:
+    """A deal's playings share their luck, so each deal is one sample."""
+    points, wins, rounds = scores
+    playings = np.full_like(wins, len(env.seatings))
+    return Result(*ratio(points, rounds), int(rounds.sum()), *ratio(wins, playings))
+
+
+def ratio(amounts: np.ndarray, units: np.ndarray) -> tuple[float, float]:
+    """The amount for each unit over all samples, and half its 95% confidence interval."""
+    from scipy.special import stdtrit  # slow to import
+
+    mean, n = amounts.sum() / units.sum(), len(amounts)
+    error = np.std(amounts - mean * units, ddof=1) / units.mean() / np.sqrt(n) if n > 1 else np.nan
+    return float(mean), float(stdtrit(n - 1, 0.975) * error)

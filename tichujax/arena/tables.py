@@ -1,0 +1,130 @@
+"""A batch of tables and one turn at them, as compiled play and lockstep both take it."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents.base import Agent
+from tichujax.arena.deals import Deals
+from tichujax.arena.lineup import Lineup
+from tichujax.arena.results import Games, Stopped
+from tichujax.compute.ops import rarely, select
+from tichujax.core import Env, State, WithHistory
+from tichujax.support.errors import TichujaxError
+
+_CHUNKS = 12  # of the tables, that an agent is given one at a time
+_ARENA_STREAM = 0xA7E4A  # keeps these deals apart from those of a training run with the same seed
+
+
+class Table(NamedTuple):
+    state: Any
+    key: Any  # for the agents' choices
+    last_action: Array
+    returns: Array
+    rounds: Array
+    events: Array
+
+
+class Seats(NamedTuple):
+    """Each is [tables, num_players]."""
+
+    first: Any  # bool: the first side's
+    who: Any  # int32: a member of the lineup
+
+    @classmethod
+    def of(cls, lineup: Lineup, deals: int) -> "Seats":
+        return cls(np.tile(lineup.env.seatings, (deals, 1)), np.tile(lineup.who, (deals, 1)))
+
+
+def lay(env: Env, deals: Deals, first: int, count: int) -> tuple[Any, Table]:
+    """What each table starts from, and the tables. Those past the last deal are over already."""
+    numbers = first + np.arange(count).repeat(len(env.seatings))
+    starts, tables = _lay(env, np.uint32(deals.seed), numbers, deals.starts_at(numbers))
+    return starts, tables._replace(state=tables.state.replace(terminated=numbers >= deals.count))
+
+
+@partial(jax.jit, static_argnums=0)
+def _lay(env: Env, seed: Array, numbers: Array, starts: Any) -> tuple[Any, Table]:
+    def deal(number: Array, start: Any) -> tuple[Any, Table]:
+        stream = jax.random.fold_in(jax.random.key(seed), _ARENA_STREAM)
+        key, choices = jax.random.split(jax.random.fold_in(stream, number))
+        start = key if start is None else start
+        if isinstance(start, State):
+            state = env.begin(start) if isinstance(env, WithHistory) else start
+        else:
+            state = env.reset(start)
+        events = jnp.zeros((2, len(env.event_names)), jnp.int32)
+        zero, returns = jnp.int32(0), jnp.zeros_like(state.rewards)
+        return start, Table(state, choices, zero, returns, zero, events)
+
+    return jax.vmap(deal)(numbers, starts)
+
+
+def take_turn(
+    env: Env, agents: Mapping[int, Agent], seats: Seats, tables: Table, given: Any = -1
+) -> tuple[Table, Array]:
+    """One move at every table, and its action or -1. Where `given` is not -1, it is the move."""
+
+    def move(table: Table, is_first: Array, action: Array) -> tuple[Table, Array]:
+        before, after = table.state, env.step(table.state, action)
+        events = env.events(before, jnp.clip(action, 0, env.num_actions - 1), after)
+        events = table.events + events * (is_first == np.array([[True], [False]]))
+        returns, rounds = table.returns + after.rewards, env.rounds_played(after)
+        moved = Table(after, table.key, action, returns, rounds, events)
+        return select(before.terminated, table, moved), jnp.where(before.terminated, -1, action)
+
+    keys = jax.vmap(jax.random.split)(tables.key)
+    is_first, who = (jax.vmap(jnp.take)(x, tables.state.current_player) for x in seats)
+    actions = jnp.where(given < 0, _decide(env, agents, who, keys[:, 1], tables.state), given)
+    return jax.vmap(move)(tables._replace(key=keys[:, 0]), is_first, actions)
+
+
+def _decide(env: Env, agents: Mapping[int, Agent], who: Array, keys: Array, states: State) -> Array:
+    """An agent thinks only at the tables where it is to move and has a choice."""
+    actions = jax.vmap(env.forced_action)(states).astype(jnp.int32)
+    free = (actions < 0) & ~states.terminated
+
+    def ask(actions: Array, duty: tuple[Agent, Array]) -> tuple[Array, None]:
+        def at_table(due: Array, turn: tuple[Array, State], action: Array) -> Array:
+            return rarely(due, partial(_act, duty[0]), turn, action, _CHUNKS)
+
+        return jax.vmap(at_table)(duty[1], (keys, states), actions), None
+
+    # Agents that differ only in their weights are compiled once for all of them.
+    kinds = [
+        (jax.tree.structure(a), [*map(jax.typeof, jax.tree.leaves(a))]) for a in agents.values()
+    ]
+    alike: dict[int, list[tuple[Agent, Array]]] = {}
+    for kind, (number, agent) in zip(kinds, agents.items(), strict=True):
+        alike.setdefault(kinds.index(kind), []).append((agent, free & (who == number)))
+    for duties in alike.values():
+        if len(duties) == 1:
+            actions, _ = ask(actions, duties[0])
+        else:
+            actions, _ = jax.lax.scan(ask, actions, jax.tree.map(lambda *x: jnp.stack(x), *duties))
+    return actions
+
+
+def _act(agent: Agent, turn: tuple[Array, State]) -> Array:
+    action = jnp.asarray(agent.act(*turn))
+    if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
+        raise TichujaxError(f"act must return one integer, not {action.dtype}{action.shape}")
+    return action.astype(jnp.int32)
+
+
+def check_legal(env: Env, tables: Table, seats: Seats) -> None:
+    for row in np.flatnonzero(tables.state.illegal)[:1]:
+        seat, action = int(tables.state.current_player[row]), int(tables.last_action[row])
+        name = repr(env.action_name(action)) if 0 <= action < env.num_actions else action
+        side = "first" if seats.first[row, seat] else "second"
+        raise Stopped(f"the {side} agent chose an illegal action: {name}")
+
+
+def games_at(starts: Any, seats: Seats, tables: Table, actions: np.ndarray) -> Games:
+    totals = jax.device_get((tables.returns, tables.rounds, tables.events))
+    return Games(starts, seats.first, actions, *totals)

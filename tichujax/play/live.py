@@ -1,0 +1,153 @@
+"""A game in progress among agents, players and people, without input or output."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from tichujax.agents import Agent
+from tichujax.core import Env
+from tichujax.core.dialogue import Move
+from tichujax.core.history import WithHistory, inner_game
+from tichujax.play.chair import Chair, sightings
+from tichujax.play.fitting import game_for
+from tichujax.play.player import Player, PlayerError
+from tichujax.play.steps import Step, legal_actions, legal_choice, rounds_of, take_step
+from tichujax.records import Record
+
+
+class LiveGame:
+    """`seats` has an agent or a player for each seat, or None for one that the caller moves for.
+
+    All else follows from `steps`, which the caller extends with its own moves, and may cut back.
+    So an interrupt breaks nothing. `on_wait` is told before something is compiled or started.
+    """
+
+    def __init__(
+        self,
+        env: Env,
+        seats: Sequence[Agent | Player | None],
+        seed: int,
+        on_wait: Callable[[str], None] | None = None,
+    ) -> None:
+        self.env, self.seats, self.seed = inner_game(env), tuple(seats), seed
+        self.on_wait, self._given_env = on_wait, env
+        self._waited_for: set[str] = set()
+        self.wait_for("compiling the deal")
+        self.start = jax.device_get(_first_state(self.env, np.uint32(seed)))
+        self.steps: list[Step] = []  # their states are those of the game without a history
+        # What has been worked out from the steps, each with those that it knows of.
+        self._histories: dict[Env, tuple[list[Step], Any]] = {}
+        self._chairs: dict[int, tuple[list[Step], Chair]] = {}
+
+    @property
+    def state(self) -> Any:
+        return self.steps[-1].after if self.steps else self.start
+
+    @property
+    def returns(self) -> np.ndarray:
+        """float32[num_players]: the rewards so far."""
+        return sum((step.after.rewards for step in self.steps), np.zeros_like(self.start.rewards))
+
+    def state_in(self, env: Env) -> Any:
+        """The state with the history that `env` keeps, if it keeps one."""
+        if not isinstance(env, WithHistory):
+            return self.state
+        known, state = self._histories.get(env, ([], None))
+        if not known or not self._begins_with(known):
+            known, state = [], env.begin(self.start)
+        for _, move, after in self.steps[len(known) :]:
+            state = env.follow(state, np.int32(move.action), after)
+        self._histories[env] = self.steps.copy(), state
+        return jax.device_get(state)
+
+    def record(self, names: Iterable[str], notes: Mapping[str, Any]) -> Record:
+        rounds = tuple(rounds_of(self.env, self.start, self.steps))
+        return Record(self.env, rounds, tuple(names), notes, finished=bool(self.state.terminated))
+
+    def step(self, state: Any, move: Move) -> Step:
+        """Where a move would lead. It is made by adding this to `steps`."""
+        self.wait_for("compiling the rules")
+        return take_step(self.env, state, move)
+
+    def advance(self) -> None:
+        """Play on until one of the caller's seats can do more than pass, or the game is over."""
+        try:
+            self._tell_players()
+            while not self.state.terminated and (action := self._next_action()) is not None:
+                self.steps.append(self.step(self.state, Move(action)))
+                self._tell_players()
+        except BaseException:
+            with contextlib.suppress(PlayerError):  # it would hide the cause
+                self.close()
+            raise
+        if self.state.terminated:
+            self.close()
+
+    def close(self) -> None:
+        """Dismiss the players. If the game goes on, new copies are told of all moves so far."""
+        chairs, self._chairs = self._chairs, {}
+        with contextlib.ExitStack() as leaving:
+            for _, chair in chairs.values():
+                leaving.callback(chair.close)
+
+    def wait_for(self, work: str) -> None:
+        """Announce some work, the first time that it is due."""
+        if work not in self._waited_for and self.on_wait:
+            self.on_wait(work)
+        self._waited_for.add(work)
+
+    def _next_action(self) -> int | None:
+        state = self.state
+        seat, legal = int(state.current_player), legal_actions(self.env, state)
+        if (sitter := self.seats[seat]) is None:
+            return legal[0] if legal == [self.env.notation.decline] else None
+        if isinstance(sitter, Agent):
+            self.wait_for(f"compiling the moves of {type(sitter).__name__}")
+            own = jax.device_put(self.state_in(game_for(sitter, self._given_env)))
+            choice = sitter.act(_key_at(np.uint32(self.seed), np.uint32(len(self.steps))), own)
+            return legal_choice(self.env, state, choice, f"the agent in seat {seat}")
+        if len(legal) == 1:
+            return legal[0]
+        self.wait_for("compiling the players' view")
+        return self._chairs[seat][1].choose(state, self.env.observe(jax.device_put(state)), legal)
+
+    def _tell_players(self) -> None:
+        """One that has seen steps which were then taken back starts the game again."""
+        for seat, player in enumerate(self.seats):
+            if player is None or isinstance(player, Agent):
+                continue
+            if new := seat not in self._chairs:
+                self.wait_for("starting the players")
+                self._chairs[seat] = [], Chair(player, self.env, seat)
+            told, chair = self._chairs[seat]
+            if new or not self._begins_with(told):
+                told.clear()
+                chair.start()
+            for step in self.steps[len(told) :]:
+                seen = np.asarray(sightings(self.env, step.before, np.int32(step.move.action)))
+                chair.see(int(step.before.current_player), int(seen[seat]))
+                told.append(step)
+
+    def _begins_with(self, steps: Sequence[Step]) -> bool:
+        last = len(steps) - 1
+        return not steps or (last < len(self.steps) and steps[last] is self.steps[last])
+
+
+def _keys(seed: Array) -> Array:
+    """For the deal, and for the agents' choices."""
+    return jax.random.split(jax.random.key(seed))
+
+
+@partial(jax.jit, static_argnums=0)
+def _first_state(env: Env, seed: Array) -> Any:
+    return env.reset(_keys(seed)[0])
+
+
+@jax.jit
+def _key_at(seed: Array, step: Array) -> Array:
+    return jax.random.fold_in(_keys(seed)[1], step)

@@ -1,0 +1,50 @@
+"""The contract of a player: plain Python, which is shown only what its seat knows."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from tichujax.core import Env
+from tichujax.pictures.scene import Scene
+from tichujax.support.errors import TichujaxError
+
+
+@dataclass(frozen=True, eq=False)
+class SeatView:
+    """What a seat knows when it is to move."""
+
+    env: Env
+    seat: int
+    observation: np.ndarray
+    legal: tuple[int, ...]  # actions, rising
+    scene: Scene
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """The parts of the observation by name."""
+        return self.env.split_observation(self.observation)  # type: ignore[arg-type]
+
+    @property
+    def hand(self) -> tuple[str, ...]:
+        """The names of the seat's cards; none in a game without a picture."""
+        return tuple(card.name for card in self.scene.seats[self.seat].cards)
+
+
+@runtime_checkable
+class Player(Protocol):
+    """Any object with `choose`. It is never traced, and never given the state.
+
+    It may also have these, and is then copied for each seat at each table:
+
+        start(seat)         a new game begins, with the player in this seat
+        see(seat, action)   a move was made, perhaps its own; the action is -1 if it is hidden
+        close()             no game follows
+    """
+
+    def choose(self, view: SeatView) -> int | str:
+        """One of `view.legal`, or that move as a person would type it."""
+
+
+class PlayerError(TichujaxError):
+    """A player has failed, or has broken the rules."""
