@@ -125,7 +125,7 @@ def test_bad_flags_are_refused_before_the_deal(keyboard, capsys, tmp_path):
     (tmp_path / "old.jsonl").write_text("mine")
     assert "exists already" in refusal(capsys, *PLAY, "--out", "old.jsonl")
     assert "from 0 to 3, not 4" in refusal(capsys, *PLAY, "--seat", 4)
-    assert "a seed is" in refusal(capsys, *PLAY, "--seed", -1)
+    assert "the seed must be" in refusal(capsys, *PLAY, "--seed", -1)
     assert "unknown agent" in refusal(capsys, *PLAY, "--partner", "nobody")
     assert [path.name for path in tmp_path.iterdir()] == ["old.jsonl"]
 

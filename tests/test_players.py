@@ -271,7 +271,7 @@ def test_each_agent_gets_the_history_that_it_needs():
     short, long = Echo(WithHistory(env, 1)), Echo(WithHistory(env, 3))
     first = env.reset(jax.random.key(0))
     games = games_of(env, [Typed(0), diarist()[0]], [long, short], first)
-    assert games.actions.tolist() == [[0, 0, -1, -1], [1, 1, 0, -1]]
+    assert games.actions.tolist() == [[0, 0, -1], [1, 1, 0]]
     agents = {"a": [Typed(2), Typed(0, env=env)], "b": long}
     assert tournament(WithHistory(env, 2), agents, 1).results["b"]["a"].mean > 0
     assert thinking_time(ENV, Echo(WithHistory(ENV, 1))) > 0
