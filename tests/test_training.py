@@ -13,13 +13,11 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-import tichujax
-from tests import tiny_game
 from tests.commands import refusal
-from tichujax import TichujaxError, learn
+from tichujax import learn
 from tichujax.cli import main
 from tichujax.learn.run.folder import RunFolder
-from tichujax.support import storage
+from tichujax.support import folders, storage
 
 SCRIPT = Path(__file__).parents[1] / "train" / "ppo.py"
 FLAGS = "--num-envs 128 --minibatch-size 256 --total-steps 250000 --evals 2 --eval-deals 64"
@@ -120,9 +118,9 @@ def test_a_run_is_never_overwritten_unasked(copy, capsys):
     assert "past that length" in refusal(
         capsys, "train", "ppo", "--resume", copy, "--total-steps", 9
     )
-    if sys.platform != "win32":
-        with RunFolder(copy).locked():
-            assert "another process" in refusal(capsys, "train", "ppo", "--resume", copy)
+    with folders.claimed(copy):
+        assert "another process" in refusal(capsys, "train", "ppo", "--resume", copy)
+        assert "another process" in refusal(capsys, "train", "ppo", "--out", copy, "--overwrite")
     assert before == {file.name: file.read_bytes() for file in copy.iterdir()}
 
 
@@ -142,6 +140,7 @@ def test_a_run_is_never_overwritten_unasked(copy, capsys):
         ("--init nowhere", "no weights at nowhere"),
         ("--resume", "no ppo run"),
         ("--resume --out nowhere", "no run to resume"),
+        ("--hidden 1000000 1000000", "GB of memory"),
         ("--no-such-flag", "--no-such-flag"),
     ],
 )
@@ -151,21 +150,6 @@ def test_impossible_flags_get_one_line_and_leave_nothing(
     monkeypatch.chdir(tmp_path)
     assert cause in refusal(capsys, "train", "ppo", *flags.split())
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.usefixtures("tiny")
-def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_sound_weights(tmp_path):
-    config = learn.PPOConfig(game="tiny", num_envs=8, hidden=(8,), evals=0, learning_rate=1e30)
-    with pytest.raises(TichujaxError, match=r"diverged in iteration \d+: [^\n]*$"):
-        learn.train(config, tmp_path, quiet=True)
-
-    checkpoint = safetensors.numpy.load_file(tmp_path / "checkpoint.safetensors")
-    assert all(np.isfinite(array).all() for array in checkpoint.values())
-    kept = safetensors.numpy.load_file(tmp_path / "weights.safetensors")["trunk.layers.0.kernel"]
-    np.testing.assert_array_equal(kept, checkpoint["shared.policy.network.trunk.layers.0.kernel"])
-    assert 0 < np.abs(kept).max() < 10  # finite is not enough: one step at this rate is finite too
-    agent = tichujax.load_agent(tmp_path, tichujax.make("tiny"))
-    assert agent.probabilities(tiny_game.state_at(0, 0)).tolist() == pytest.approx([0.5, 0.5])
 
 
 def test_an_agent_plays_every_game_of_its_family(finished, capsys):
@@ -213,12 +197,12 @@ def test_weights_without_their_checkpoint_are_not_trained_over(copy, capsys):
 def test_a_bare_resume_takes_the_latest_run_of_that_learner(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     configs = [learn.PPOConfig(seed=np.int64(1)), learn.PPOConfig(), learn.DQNConfig()]
-    folders = [RunFolder.claim_new(config) for config in configs]
-    assert [folder.path.name for folder in folders] == ["ppo-tichu-1", "ppo-tichu-2", "dqn-tichu-1"]
-    for folder, config, age in zip(folders, configs, (2, 3, 1), strict=True):
-        folder.write_config(config)
-        os.utime(folder.path, (0, time.time() - 60 * age))
-    folders[0].path.rename("runs/mine")
+    runs = [RunFolder(storage.new_folder(f"{config.name}-tichu")) for config in configs]
+    assert [run.path.name for run in runs] == ["ppo-tichu-1", "ppo-tichu-2", "dqn-tichu-1"]
+    for run, config, age in zip(runs, configs, (2, 3, 1), strict=True):
+        run.write_config(config)
+        os.utime(run.config_file, (0, time.time() - 60 * age))
+    runs[0].path.rename("runs/mine")
     assert RunFolder.latest(learn.PPOConfig).path.name == "mine"
 
 

@@ -31,7 +31,7 @@ def run(port, number):
         write_whole(*args)
 
     def watched_iterate(loop, timed):
-        iterate(loop, timed)
+        metrics = iterate(loop, timed)
         name, leaves = loop.folder.path.name, jax.tree.leaves(loop.learner.network(loop.carry))
         by_device = zip(*(leaf.addressable_shards for leaf in leaves), strict=True)
         notes["copies"][name] = [
@@ -40,6 +40,7 @@ def run(port, number):
         ]
         if (name, number, loop.position.iteration) == ("broken", 1, 10):
             os.kill(os.getpid(), signal.SIGINT)
+        return metrics
 
     storage.write_whole, Loop._iterate = counted_write, watched_iterate
     joining = f"--coordinator 127.0.0.1:{port} --num-processes 2 --process-id {number}"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
-from tichujax.agents.files import file_at
+from tichujax.agents.files import file_at, may_take_weights
 from tichujax.agents.search import with_search
 from tichujax.core import Env, make
 from tichujax.support import storage
@@ -74,6 +74,10 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     file = storage.expanded(path)
     if file.is_dir():
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
+    if not may_take_weights(file):
+        raise TichujaxError(
+            f"{file} exists and holds no weights: remove it, or choose another name"
+        )
     file.parent.mkdir(parents=True, exist_ok=True)
     write_weights(file, agent)
 

@@ -47,7 +47,7 @@ def main(argv: Sequence[str]) -> None:
     kind = getattr(learn, _LEARNERS[name][0])
     flags_kind: Any = type("Flags", (kind, _Where), {"__doc__": kind.__doc__})
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
-    rest = _with_out(rest)
+    rest = with_out(rest)
     flags = parse(flags_kind, rest, f"train {name}")
     if flags.resume and flags.overwrite:
         raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
@@ -61,7 +61,8 @@ def main(argv: Sequence[str]) -> None:
     from tichujax.learn.run.folder import RunFolder
 
     with hosts.together():
-        folder = RunFolder(storage.expanded(flags.out)) if flags.out else RunFolder.latest(kind)
+        named = flags.out is not None
+        folder = RunFolder(storage.named_folder(flags.out)) if named else RunFolder.latest(kind)
         saved = folder.read_config([kind])
         asked = parse(flags_kind, rest, f"train {name}", flags_kind(**values_of(saved, kind)))
         check_unchanged(saved, asked, folder.path)
@@ -84,7 +85,7 @@ def _join(flags: _Where) -> None:
         raise TichujaxError("--num-processes and --process-id need --coordinator")
 
 
-def _with_out(argv: list[str]) -> list[str]:
+def with_out(argv: list[str]) -> list[str]:
     """Read `--resume FOLDER` as `--resume --out FOLDER`."""
     after = argv.index("--resume") + 1 if "--resume" in argv else len(argv)
     names_folder = after < len(argv) and not argv[after].startswith("-")

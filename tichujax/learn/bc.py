@@ -35,6 +35,7 @@ class BCConfig(Config):
     name = "bc"
     length_setting = "epochs"
     preparation = "gathering moves"
+    incidental = (*Config.incidental, "compare", "data")  # the data is known by its fingerprint
 
     data: tuple[str, ...] = ()
     """Logs and records: files, folders and archives."""
@@ -62,10 +63,6 @@ class BCConfig(Config):
         self.require("games", "epochs", "minibatch_size", at_least=1)
         self.require("learning_rate", at_least=0)
         self.require("hold_out", at_least=0, at_most=0.9)
-        for name in ("data", "compare"):
-            value = getattr(self, name)
-            paths = value if isinstance(value, tuple) else (value,)
-            object.__setattr__(self, name, tuple(map(str, paths)))
 
     def learner(self) -> "BC":
         return BC(self)

@@ -18,14 +18,14 @@ from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
 from tichujax.support.errors import TichujaxError
-from tichujax.support.settings import Settings, check_seed, flag
+from tichujax.support.settings import Settings, check_seed, first_change, flag
 
 Metrics = dict[str, Any]
 
 
 def yardstick_of(history: list[Metrics]) -> str:
     """The agent that a run is measured against. Its scores are the metrics "vs_NAME"."""
-    return "random" if history and "vs_random" in history[0] else "rule"
+    return "random" if any("vs_random" in entry for entry in history) else "rule"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,7 @@ class Config(Settings, ABC):
     name: ClassVar[str]
     preparation: ClassVar[str] = ""  # what to show if making the learner takes a while
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
+    incidental: ClassVar[tuple[str, ...]] = ("evals", "eval_deals")  # no checkpoint depends on them
 
     game: str | Env = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
@@ -54,15 +55,14 @@ class Config(Settings, ABC):
     """How many duplicate deals each of those measurements plays."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _plain(getattr(self, field.name)))
+        if isinstance(self.network, type):
+            object.__setattr__(self, "network", name_of(self.network))
+        super().__post_init__()
         if history := history_of(make(self.game)):
             if self.history not in (0, history):
                 raise TichujaxError(f"the game has a history of {history}, not {self.history}")
             object.__setattr__(self, "history", history)
             object.__setattr__(self, "game", inner_game(make(self.game)))
-        if isinstance(self.network, type):
-            object.__setattr__(self, "network", name_of(self.network))
         look_up(self.network, self.hidden)
         self.require("history", at_least=0, at_most=LONGEST)
         check_seed(self.seed)
@@ -75,6 +75,11 @@ class Config(Settings, ABC):
         """The fields as JSON holds them."""
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return settings | ({"game": self.game.full_id} if isinstance(self.game, Env) else {})
+
+    def mark(self) -> dict[str, Any]:
+        """What tells this run's checkpoints from another's."""
+        unbound = self.length_setting, *self.incidental
+        return {name: value for name, value in self.settings().items() if name not in unbound}
 
     def settled(self) -> Self:
         """With the network and the history of `init`."""
@@ -96,28 +101,19 @@ class Config(Settings, ABC):
         """The learner with these settings."""
 
 
-def _plain(value: Any) -> Any:
-    """A setting as JSON would give it back, but with tuples for lists."""
-    if isinstance(value, list | tuple | np.ndarray):
-        return tuple(map(_plain, value))
-    if isinstance(value, np.generic):
-        return value.item()
-    return str(value) if isinstance(value, Path) else value
-
-
 def _initial_agent(init: str, env: Env) -> NetworkAgent:
     return read_weights(weights_of(init, env), env)
 
 
 def check_unchanged(saved: Config, asked: Config, folder: Path) -> None:
     """A run goes on with the settings that it was started with, its length aside."""
-    wanted = asked.settings()
-    for name, value in saved.settings().items():
-        if wanted[name] != value and name != saved.length_setting:
-            raise TichujaxError(
-                f"{folder} was started with {flag(name)} {value}, not {wanted[name]}; "
-                f"only {flag(saved.length_setting)} can change when a run goes on"
-            )
+    settings = saved.settings()
+    del settings[saved.length_setting]
+    if change := first_change(settings, asked.settings()):
+        raise TichujaxError(
+            f"{folder} was started with {change}; "
+            f"only {flag(saved.length_setting)} can change when a run goes on"
+        )
 
 
 C = TypeVar("C", bound=Config)

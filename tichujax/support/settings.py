@@ -1,12 +1,34 @@
-"""Checking the settings that a dataclass takes from flags."""
+"""Checking the settings that a dataclass takes from flags, from Python or from a file."""
 
+import contextlib
+import dataclasses
 import math
-from numbers import Integral
+import os
+import reprlib
+from collections.abc import Mapping
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
 
 from tichujax.support.errors import TichujaxError
 
+_WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
 
+
+@dataclasses.dataclass(frozen=True)
 class Settings:
+    """Each field ends up with the very type that it is annotated with, or is refused."""
+
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            try:
+                object.__setattr__(self, field.name, _converted(value, field.type))
+            except (TypeError, ValueError, OverflowError):
+                raise TichujaxError(
+                    f"{flag(field.name)} must be {_in_words(field.type)}, not {reprlib.repr(value)}"
+                ) from None
+
     def require(self, *names: str, at_least: float, at_most: float = math.inf) -> None:
         """Refuse settings that are out of range, or not finite."""
         for name in names:
@@ -16,6 +38,68 @@ class Settings:
                 span = f"at least {at_least:g}"
                 span = span if at_most == math.inf else f"from {at_least:g} to {at_most:.10g}"
                 raise TichujaxError(f"{flag(name)} must be {span}, not {value}")
+
+
+def _converted(value: Any, kind: Any) -> Any:
+    """`value` as a `kind`, if that keeps its meaning."""
+    if isinstance(kind, UnionType):
+        for choice in get_args(kind):
+            with contextlib.suppress(TypeError):
+                return _converted(value, choice)
+        raise TypeError
+    if kind not in _WORDS and get_origin(kind) is not tuple:
+        if isinstance(kind, type) and not isinstance(value, kind):
+            raise TypeError
+        return value
+
+    if hasattr(value, "tolist"):  # NumPy's and JAX's scalars and arrays
+        value = value.tolist()
+    elif isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if get_origin(kind) is tuple:
+        items = [value] if isinstance(value, str) else value
+        if isinstance(items, list | tuple | range):
+            return tuple(_converted(item, get_args(kind)[0]) for item in items)
+    elif _means_one(value, kind):
+        return kind(value)
+    raise TypeError
+
+
+def _means_one(value: Any, kind: type) -> bool:
+    if kind is str:
+        return isinstance(value, str)
+    if kind is bool:
+        return isinstance(value, int) and value in (0, 1)
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and (kind is float or value == int(value))
+
+
+def _in_words(kind: Any) -> str:
+    if isinstance(kind, UnionType):
+        return " or ".join(map(_in_words, get_args(kind)))
+    if get_origin(kind) is tuple:
+        return f"a list, with {_in_words(get_args(kind)[0])} for each item"
+    return _WORDS.get(kind) or ("None" if kind is NoneType else f"an instance of {kind.__name__}")
+
+
+def as_meant(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings from a file of version 0.1, which took any number for a count or for a switch."""
+    meanings: dict[Any, Any] = {int: math.ceil, float: float, bool: bool}
+    return dict(stored) | {
+        field.name: meanings[field.type](stored[field.name])
+        for field in dataclasses.fields(kind)
+        if field.type in meanings and isinstance(stored.get(field.name), Real)
+    }
+
+
+def first_change(saved: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
+    """Such as "--seed 0, not 1", among the settings that both have."""
+    for name, value in saved.items():
+        values = (tuple(x) if isinstance(x, list) else x for x in (value, asked.get(name, value)))
+        old, new = values
+        if old != new:
+            return f"{flag(name)} {old}, not {new}"
+    return None
 
 
 def check_seed(seed: object) -> None:

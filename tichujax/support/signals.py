@@ -20,3 +20,22 @@ def on_stop(handler: Any, hang_up: bool = False) -> Iterator[None]:
     finally:
         for stop, old in before.items():
             signal.signal(stop, old)
+
+
+def unwinding_stops() -> contextlib.AbstractContextManager[None]:
+    """SIGTERM raises as Ctrl-C does, so that what was begun is cleared away."""
+    return on_stop(signal.default_int_handler)
+
+
+@contextlib.contextmanager
+def deferred_stops() -> Iterator[threading.Event]:
+    """Ctrl-C or SIGTERM only sets the event. A second one stops at once."""
+    interrupted = threading.Event()
+
+    def handle(*_: Any) -> None:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        interrupted.set()
+
+    with on_stop(handle):
+        yield interrupted

@@ -26,25 +26,34 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def named_folder(out: str | os.PathLike[str]) -> Path:
+    """What `--out` names. An empty name, as from an unset variable, is not the current folder."""
+    if not os.fspath(out).strip():
+        raise TichujaxError("--out is empty: name a folder, or . for the current one")
+    return expanded(out)
+
+
 def new_folder(name: str) -> Path:
     """Make `runs/NAME-1`, or the next number that no one else has made."""
-    RUNS.mkdir(exist_ok=True)
+    RUNS.mkdir(exist_ok=True)  # here, a file of that name is an error
     for number in itertools.count(1):
         with contextlib.suppress(FileExistsError):
-            (path := RUNS / f"{name}-{number}").mkdir()
+            (path := RUNS / f"{name}-{number}").mkdir(parents=True)
             break
     return path
 
 
-def folder_for_results(out: str | None, files: Iterable[str], overwrite: bool) -> Path | None:
+def folder_for_results(
+    out: str | os.PathLike[str] | None, files: Iterable[str] = (), overwrite: bool = False
+) -> Path | None:
     """Check `--out` before the work begins, so that neither old nor new results are lost."""
-    path = expanded(out) if out else RUNS
+    path = RUNS if out is None else named_folder(out)
     nearest = next(part for part in (path, *path.absolute().parents) if os.path.lexists(part))
     if not nearest.is_dir():
         raise TichujaxError(f"{nearest} is a file, not a folder")
     if not os.access(nearest, os.W_OK):
         raise TichujaxError(f"{nearest} cannot be written to")
-    if not out:
+    if out is None:
         return None
     if not overwrite and any((path / name).exists() for name in files):
         raise TichujaxError(f"{path} already holds results: use --overwrite, or another --out")
@@ -62,15 +71,28 @@ def made(folder: Path | None, name: str) -> Path:
 @contextlib.contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
     """Replace a file in one go: a kill at any moment leaves the old content or the new."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.partial")
+    draft = draft_of(path)
     try:
         with draft.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):  # a full disk names no file
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.partial")
+
+
+def complaint(error: OSError) -> str:
+    return f"cannot write {error.filename}: {error.strerror or error}"
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -110,6 +132,20 @@ def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, np.ndarr
 def kind_of(path: Path) -> str:
     with _opened(path) as (_, header):
         return str(header.get("format"))
+
+
+def holds(path: Path, kind: str) -> bool:
+    """Whether this is a file of that kind from `save_arrays`, even one that is cut short."""
+    # The notes come first, as JSON inside JSON.
+    return f'"tichujax":"{{\\"format\\": \\"{kind}\\"'.encode() in start_of(path)
+
+
+def start_of(path: Path) -> bytes:
+    """Enough of a file to tell whose it is."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(2**16)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ a line now and then.
 """
 
 import contextlib
+import sys
 import time
 from collections.abc import Iterator
 from datetime import timedelta
@@ -30,6 +31,10 @@ class Display:
         for line in lines:
             self.console.print(printable(line), soft_wrap=True)
 
+    def warn(self, problem: str) -> None:
+        """Even when quiet."""
+        print(f"warning: {printable(problem)}", file=sys.stderr, flush=True)
+
     @contextlib.contextmanager
     def waiting(self, task: str) -> Iterator[None]:
         began = time.monotonic()
@@ -53,6 +58,8 @@ class Display:
 
     def update(self, history: list[Metrics]) -> None:
         assert self.progress
+        if not history:
+            return
         last, now = history[-1], time.monotonic()
         steps = min(last["steps"], self.total)
         if self.first_steps is None:

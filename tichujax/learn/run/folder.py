@@ -1,27 +1,23 @@
-"""A run's folder: its settings, metrics, weights, learning curve and checkpoint.
-
-Of several processes that train as one, all may read it, and only the leader writes.
-"""
+"""A run's folder: its settings, metrics, weights, learning curve and checkpoint."""
 
 import contextlib
 import dataclasses
 import json
+import os
 import re
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tichujax import __version__
 from tichujax.agents import files
-from tichujax.compute import hosts
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
-from tichujax.learn.learner import Config, Metrics
+from tichujax.learn.learner import Config
 from tichujax.learn.run import board
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import as_meant
 
 _VERSION = 1  # of the folder: config.json, metrics.jsonl and the checkpoint
 
@@ -47,73 +43,68 @@ class RunFolder:
         self.board_folder = path / "tensorboard"
 
     @classmethod
-    def claim_new(cls, config: Config) -> "RunFolder":
-        game = config.settings()["game"]
-        name = re.sub(r"\W+", "-", f"{config.name}-{game}")  # options bring ":" and "="
-        own = storage.new_folder(name) if hosts.leads() else None
-        return cls(Path(hosts.exchange(str(own))[0]))
-
-    @classmethod
     def latest(cls, kind: type[Config]) -> "RunFolder":
-        folders = [file.parent for file in storage.RUNS.glob("*/config.json")]
-        for path in sorted(folders, key=lambda path: path.stat().st_mtime, reverse=True):
-            if f'"learner": "{kind.name}"'.encode() in cls(path).config_file.read_bytes():
-                return cls(path)
-        raise TichujaxError(f"there is no {kind.name} run in runs/ to resume; name it with --out")
+        learner = f'"learner": "{kind.name}"'.encode()
+        configs = storage.RUNS.glob("*/config.json")
+        runs = [cls(file.parent) for file in configs if learner in storage.start_of(file)]
+        if not runs:
+            raise TichujaxError(
+                f"there is no {kind.name} run in runs/ to resume; name it with --out"
+            )
+        return max(runs, key=lambda run: max(file.lstat().st_mtime for file in run.files()))
 
-    @hosts.leader_only
+    # Whose files these are
+
+    def files(self) -> list[Path]:
+        """Those that are there, of the files with a run's names."""
+        named = [*self.named_files(), *board.event_files(self.board_folder)]
+        return [file for file in named if os.path.lexists(file)]
+
+    def named_files(self) -> list[Path]:
+        results = self.weights_file, self.metrics_file, self.curve_file, self.events_file
+        return [self.config_file, self.checkpoint_file, *results]
+
     def check_free(self, overwrite: bool) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise TichujaxError(f"{self.path} is a file, not a folder")
-        if not overwrite and any(file.exists() for file in self._files()):
+        self.check_no_stranger()
+        if self.files() and not overwrite:
             raise TichujaxError(
                 f"{self.path} already holds a run: continue it with --resume, replace it with "
                 "--overwrite, or choose another --out"
             )
 
-    @hosts.leader_only
-    def clear(self) -> None:
-        """Remove the run's own files and nothing else, the checkpoint first."""
-        for file in self._files():
-            file.unlink(missing_ok=True)
+    def check_no_stranger(self) -> None:
+        """A file of the user's own may have one of our names."""
+        is_run = self._has_config() or storage.holds(self.checkpoint_file, "checkpoint")
+        for file in self.files():
+            if not (is_run and file.is_file() and self._could_be_own(file)):
+                raise TichujaxError(
+                    f"{file} is not a run's file, and a run would replace it: move it away, or "
+                    "choose another --out"
+                )
 
-    def _files(self) -> list[Path]:
-        results = [self.weights_file, self.metrics_file, self.curve_file, self.events_file]
-        return [
-            self.checkpoint_file,
-            *results,
-            *board.event_files(self.board_folder),
-            self.config_file,
-        ]
+    def _has_config(self) -> bool:
+        start = storage.start_of(self.config_file)
+        return b'"format_version"' in start and bool(re.search(rb'"tichujax"\s*:\s*"', start))
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep a second run out. The system lifts the lock if this process is killed."""
-        if not hosts.leads():
-            yield
-            return
-        self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("a") as file:
-            if sys.platform != "win32":
-                import fcntl
-
-                try:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise TichujaxError(f"another process is training in {self.path}") from None
-                except OSError:
-                    pass  # a network drive may have no locks
-            yield
+    def _could_be_own(self, file: Path) -> bool:
+        if not (start := storage.start_of(file).strip(b"\0 \r\n")):  # as after a power cut
+            return True
+        if file == self.config_file:
+            return self._has_config()
+        if file == self.metrics_file:
+            first_words = b'{"iteration": '
+            return first_words.startswith(start) or b'"iteration"' in start
+        return file.suffix != ".safetensors" or storage.holds(file, file.stem)
 
     # Settings
 
-    @hosts.leader_only
     def write_config(self, config: Config) -> None:
         header = {"format_version": _VERSION, "tichujax": __version__, "learner": config.name}
         if isinstance(config.game, Env):  # its id may also be that of a game it descends from
             header["game_class"] = type(config.game).__name__
-        text = json.dumps(header | config.settings(), indent=2) + "\n"
-        storage.write_whole(self.config_file, text.encode())
+        text = (json.dumps(header | config.settings(), indent=2) + "\n").encode()
+        if storage.start_of(self.config_file) != text:
+            storage.write_whole(self.config_file, text)
 
     def read_config(self, kinds: list[type[Config]], game: Env | None = None) -> Config:
         """`game` is for a run on a game that is not registered."""
@@ -127,11 +118,13 @@ class RunFolder:
                 settings["game"] = self._game(settings["game"], game_class, game)
             for kind in kinds:
                 if kind.name == name:
-                    return kind(**settings)
+                    return kind(**as_meant(kind, settings))
         except TichujaxError:
             raise
-        except (ValueError, TypeError, KeyError) as error:
-            raise TichujaxError(f"{self.config_file} is damaged: {error!r}") from None
+        except (ValueError, TypeError, KeyError, OverflowError) as error:
+            raise TichujaxError(
+                f"{self.config_file} is damaged, or is not a run's: {error!r}"
+            ) from None
         raise TichujaxError(f"{self.path} holds a run of {name}, not of {kinds[0].name}")
 
     def _game(self, full_id: str, game_class: str, given: Env | None) -> Env:
@@ -144,38 +137,11 @@ class RunFolder:
             "under this id, or resume from Python with game=..."
         )
 
-    # Metrics
-
-    @hosts.leader_only
-    def append_metrics(self, metrics: Metrics) -> None:
-        with self.metrics_file.open("a") as file:
-            file.write(json.dumps(metrics) + "\n")
-
-    def rewind_metrics(self, iterations: int) -> list[Metrics]:
-        """Drop the lines written after the checkpoint, since they will be written again."""
-        text = self.metrics_file.read_bytes() if self.metrics_file.exists() else b""
-        lines = [line for line in text.splitlines() if line.strip()][:iterations]
-        if len(lines) < iterations:
-            raise TichujaxError(
-                f"{self.metrics_file} has lost lines: {len(lines)} of {iterations} are left"
-            )
-        try:
-            history = [dict(json.loads(line)) for line in lines]
-        except (ValueError, TypeError) as error:
-            raise TichujaxError(f"{self.metrics_file} is damaged: {error}") from None
-        kept = b"".join(line + b"\n" for line in lines)
-        hosts.leader_only(storage.write_whole)(self.metrics_file, kept)
-        return history
-
     # The checkpoint
 
-    @hosts.leader_only
     def write_checkpoint(self, carry: Any, position: Position, notes: dict[str, Any]) -> None:
         notes = notes | {"position": dataclasses.asdict(position)}
         storage.save_arrays(self.checkpoint_file, "checkpoint", _VERSION, carry, notes)
-
-    def steps_done(self) -> int:
-        return self.read_checkpoint()[1].steps if self.checkpoint_file.exists() else 0
 
     def read_checkpoint(self) -> tuple[dict[str, Any], Position, dict[str, Any]]:
         arrays, notes = storage.load_arrays(self.checkpoint_file, "checkpoint", _VERSION)

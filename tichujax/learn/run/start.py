@@ -3,8 +3,11 @@
 import contextlib
 import dataclasses
 import os
+import re
 import zlib
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tichujax.compute import hosts
@@ -14,9 +17,12 @@ from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import RunFolder
 from tichujax.learn.run.loop import Loop, Run
-from tichujax.support import storage
+from tichujax.learn.run.saving import new_start, restored_start
+from tichujax.learn.run.sizes import check_data_fits
+from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import flag
+from tichujax.support.signals import unwinding_stops
 
 
 def train(
@@ -30,28 +36,23 @@ def train(
 ) -> Run:
     """Train from the start, into the folder `out` or else a new one under `runs/`."""
     display = Display(quiet or not hosts.leads())
-    with contextlib.ExitStack() as held:
+    with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
                 board.check_installed()
-            given = None if out is None else RunFolder(storage.expanded(out))
+            given = storage.folder_for_results(out) if hosts.leads() else None
             if given:
-                given.check_free(overwrite)
+                RunFolder(given).check_free(overwrite)
+                _check_spares_init(config, given)
             config = config.settled()
             learner = _learner(config, display)
-            network = learner.initial_network()
             _check_alike(learner)
-            folder = given or RunFolder.claim_new(config)
-            init = storage.expanded(config.init).resolve() if config.init else None
-            if init and folder.path.resolve() in (init, init.parent):
-                raise TichujaxError(
-                    f"--out would replace the weights that --init reads from {init}"
-                )
-            held.enter_context(folder.locked())
-            folder.check_free(overwrite)
-            folder.clear()
-            folder.write_config(config)
-        return Loop(learner, folder, display, on_metrics).run(network, False, tensorboard)
+            if hosts.leads():
+                given = held.enter_context(folders.claimed(given, _folder_name(config)))
+                RunFolder(given).check_free(overwrite)
+            folder = RunFolder(Path(hosts.exchange(str(given))[0]))
+        loop = Loop(learner, folder, display, on_metrics)
+        return loop.run(partial(new_start, learner, folder), tensorboard)
 
 
 def resume(
@@ -67,8 +68,8 @@ def resume(
 
     `game` is the `Env` of a run whose game is not registered.
     """
-    saved, display = RunFolder(storage.expanded(folder)), Display(quiet or not hosts.leads())
-    with contextlib.ExitStack() as held:
+    saved, display = RunFolder(storage.named_folder(folder)), Display(quiet or not hosts.leads())
+    with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
                 board.check_installed()
@@ -77,7 +78,8 @@ def resume(
                 raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
             length = getattr(config, config.length_setting)
             config = dataclasses.replace(config, **longer)  # type: ignore[arg-type]
-            held.enter_context(saved.locked())
+            if hosts.leads():
+                held.enter_context(folders.claimed(saved.path))
             restores = saved.checkpoint_file.exists()
             if saved.weights_file.exists() and not restores:
                 raise TichujaxError(
@@ -85,12 +87,22 @@ def resume(
                     "with --init"
                 )
             learner = _learner(config, display)
-            shortened = getattr(config, config.length_setting) < length
-            if shortened and (done := saved.steps_done()) > learner.total_steps:
+            shortened = restores and getattr(config, config.length_setting) < length
+            if shortened and (done := saved.read_checkpoint()[1].steps) > learner.total_steps:
                 raise TichujaxError(f"{saved.path} is already past that length, at {done:,} steps")
-            network = None if restores else learner.initial_network()
             _check_alike(learner)
-        return Loop(learner, saved, display, on_metrics).run(network, restores, tensorboard)
+        start = partial(restored_start if restores else new_start, learner, saved)
+        return Loop(learner, saved, display, on_metrics).run(start, tensorboard)
+
+
+def _folder_name(config: Config) -> str:
+    return re.sub(r"\W+", "-", f"{config.name}-{config.settings()['game']}")  # options bring ":"
+
+
+def _check_spares_init(config: Config, out: Path) -> None:
+    init = storage.expanded(config.init).resolve() if config.init else None
+    if init and out.resolve() in (init, init.parent):
+        raise TichujaxError(f"--out would replace the weights that --init reads from {init}")
 
 
 def _check_alike(learner: Learner) -> None:
@@ -103,6 +115,7 @@ def _check_alike(learner: Learner) -> None:
 
 
 def _learner(config: Config, display: Display) -> Learner:
+    check_data_fits(config)
     with display.waiting(config.preparation) if config.preparation else contextlib.nullcontext():
         return config.learner()
 

@@ -18,8 +18,11 @@ from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import RunFolder
 from tichujax.learn.run.loop import Run
 from tichujax.learn.run.start import resume, train
-from tichujax.support import storage
+from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import Settings
+
+_TABLES, _EVENTS = "tables.md", "events.png"
 
 # Table 4.1 of Nicolas Wyss, "Reinforcement Learning for Tichu"
 _THESIS_TABLE = [
@@ -32,7 +35,7 @@ _THESIS_TABLE = [
 
 
 @dataclass(frozen=True, kw_only=True)
-class ThesisConfig:
+class ThesisConfig(Settings):
     """Train DQN, DQN/BC, PPO and PPO/BC, and play them off. Run it again to go on after a stop."""
 
     out: str = "runs/thesis"
@@ -57,7 +60,7 @@ class ThesisConfig:
 
 def compare(config: ThesisConfig) -> str:
     """Do whatever is still to do, and return the tables."""
-    out, env, display = storage.expanded(config.out), make(config.game), Display()
+    out, env, display = storage.named_folder(config.out), make(config.game), Display()
     shared: dict[str, Any] = {"game": config.game, "seed": config.seed}
     cloning = BCConfig(**shared, data=config.data, winners_only=True, epochs=config.epochs, evals=1)
     shared |= {"total_steps": config.total_steps, "num_envs": config.num_envs}
@@ -70,6 +73,7 @@ def compare(config: ThesisConfig) -> str:
         "PPO/BC": PPOConfig(**shared, init=clone),
     }
     check_deals(config.deals)
+    _check_free(out)
 
     if (out / "dqn-bc").exists():  # an agent descends from the clone, so that must stay as it is
         cloned = RunFolder(Path(clone)).read_config([BCConfig])
@@ -85,12 +89,34 @@ def compare(config: ThesisConfig) -> str:
     standings = tournament(
         env, agents, config.deals, config.seed, lambda a, b: display.say(f"{a} against {b} ...")
     )
-    report.save(standings, out)
-    if env.event_names:
-        draw_events(out / "events.png", {name: run.metrics for name, run in runs.items()})
     tables = f"{report.as_text(env, standings)}\n\n{report.markdown(_THESIS_TABLE)}\n"
-    storage.write_whole(out / "tables.md", tables.encode())
+    histories = {name: run.metrics for name, run in runs.items() if run.metrics}
+
+    def save() -> None:
+        with folders.replacing(out) as draft:
+            report.save(standings, draft)
+            if env.event_names and histories:
+                draw_events(draft / _EVENTS, histories)
+            storage.write_whole(draft / _TABLES, tables.encode())
+
+    with folders.claimed(out):
+        folders.sweep(out, ())
+        folders.insist(save, "once that is mended, run the same command again")
     return tables
+
+
+def _check_free(out: Path) -> None:
+    """The results are written anew each time, so those that are there must be the thesis's."""
+    storage.folder_for_results(out)
+    tables = storage.start_of(out / _TABLES)
+    if _THESIS_TABLE[0][0].encode() in tables or (not tables and (out / "ppo-bc").is_dir()):
+        return
+    for file in (out / name for name in (_TABLES, _EVENTS, *report.FILES)):
+        if file.exists():
+            raise TichujaxError(
+                f"{file} is not from this comparison, which would replace it: move it away, or "
+                "choose another --out"
+            )
 
 
 def _finish(config: Config, path: Path) -> Run:

@@ -1,0 +1,139 @@
+"""Whether a run fits into memory, worked out from shapes before anything is allocated.
+
+Where it does not, the system may kill the process, or its devices may wait for each other for ever.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import jax
+import numpy as np
+import psutil
+from jax import Array
+from jax.extend.core import ClosedJaxpr
+
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.contract import Blueprint, Network, policy_of, views_of
+from tichujax.core import make
+from tichujax.learn.bc import BC, BCConfig
+from tichujax.learn.learner import Config, Learner
+from tichujax.learn.ppo import PPOConfig
+from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
+from tichujax.support.errors import TichujaxError
+
+_COPIES = 3  # of the carry on the host: itself, and two while it is saved
+_MOST_ARRAYS = 1000  # in a network: the time to trace it grows with their square
+_ROWS = 1009  # a number of decisions that no other axis is likely to have
+_DOUBT = 8  # how many times more than the estimate an iteration may turn out to take
+_ADVICE = "lower --hidden, --num-envs, --minibatch-size, --history or whichever size you raised"
+
+
+def check_data_fits(config: Config) -> None:
+    """Before the moves to clone are gathered. Each game gives at least one."""
+    if isinstance(config, BCConfig) and not config.data:
+        state = jax.eval_shape(make(config.game).reset, jax.random.key(0))
+        _check(config.games * _bytes(state), _host_room(), "this process", "lower --games")
+
+
+def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
+    """The shapes of the carry: with this network, or else with the one that a new run has."""
+    new = blueprint or learner.blueprint
+    try:
+        initial = None if blueprint else jax.eval_shape(learner.initial_network)
+        if initial is None:
+            jax.eval_shape(lambda: new.build(learner.env, _Rationed(0)))
+        carry = jax.eval_shape(lambda network: learner.start(network, new), initial)
+    except OverflowError:
+        raise TichujaxError(f"this run has an array too large to count: {_ADVICE}") from None
+
+    devices, kept = learner.devices, _bytes(carry)
+    _check(_COPIES * kept, _host_room(), "this process")
+    working = _working_bytes(learner, learner.network(carry)) // devices.count
+    first = jax.local_devices()[0]
+    if first.platform != "cpu":
+        room = (first.memory_stats() or {}).get("bytes_limit", math.inf)
+        _check(kept // devices.count + working, room, f"the {first.device_kind}")
+        return carry
+
+    need, room = _COPIES * kept + devices.local * working, _host_room()
+    _check(need, room, "this process")
+    if isinstance(learner, SelfPlay) and _DOUBT * need > room:
+        _check(kept + devices.local * _compiled_bytes(learner, carry), _host_room(), "this process")
+    return carry
+
+
+def _working_bytes(learner: Learner, network: Network) -> int:
+    """A low estimate for an iteration on all devices, from the policy's work on one decision."""
+    env, config = learner.env, learner.config
+
+    def decide(network: Network, keys: Array) -> Any:
+        views = views_of(network, env, jax.vmap(env.reset)(keys))
+        return views, policy_of(network, env, views).mode()
+
+    traced = jax.jit(decide).trace(network, jax.random.split(jax.random.key(0), _ROWS))
+    shown, products = _bytes(traced.out_info[0]) // _ROWS, list(_products(traced.jaxpr.jaxpr))
+    if isinstance(learner, BC):
+        return learner.minibatch_size * sum(products)
+    if not isinstance(config, SelfPlayConfig):
+        return 0
+    rollout = config.num_envs * config.rollout_length
+    critic = 4 * sum(config.critic_hidden)
+    playing = config.num_envs * max(shown, *products, 4 * max(config.critic_hidden))
+    share = getattr(config, "keep", getattr(config, "replay_ratio", 1))
+    learning = min(config.minibatch_size, round(share * rollout)) * (sum(products) + critic)
+    return max(playing, learning) + rollout * shown * isinstance(config, PPOConfig)
+
+
+def _products(jaxpr: Any) -> Iterator[int]:
+    """A decision's bytes in each matrix product, which unlike other results is never fused away."""
+    for equation in jaxpr.eqns:
+        result = [variable.aval for variable in equation.outvars]
+        if equation.primitive.name == "dot_general" and _ROWS in result[0].shape:
+            yield _bytes(result) // _ROWS
+        if isinstance(inner := equation.params.get("jaxpr"), ClosedJaxpr):  # a jit, or a scan
+            yield from [*_products(inner.jaxpr)] * equation.params.get("length", 1)
+
+
+def _compiled_bytes(learner: SelfPlay, carry: Any) -> int:
+    """What an iteration takes on each device. It costs a compilation."""
+    lowered = jax.jit(learner.iteration).lower(carry, np.uint32(0), np.float32(0), np.int32(1))
+    sizes: Any = lowered.compile().memory_analysis()
+    return sizes.argument_size_in_bytes + sizes.output_size_in_bytes + sizes.temp_size_in_bytes
+
+
+def _host_room() -> int:
+    """How many more bytes this process could get, if no other needed any."""
+    process = psutil.Process()
+    room = psutil.virtual_memory().total + psutil.swap_memory().total - process.memory_info().rss
+    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) >= 0:
+        return min(room, limit - process.memory_info().vms)
+    return room
+
+
+def _check(need: int, room: float, owner: str, advice: str = _ADVICE) -> None:
+    if need > room:
+        raise TichujaxError(
+            f"this run needs at least {need / 1e9:,.1f} GB of memory, but {owner} can have "
+            f"{room / 1e9:,.1f} GB: {advice}"
+        )
+
+
+def _bytes(tree: Any) -> int:
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+class _Rationed(nnx.Rngs):
+    """Stops a network of countless layers, which even without its arrays takes for ever to make."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.drawn = itertools.count()
+
+    def params(self) -> Array:
+        if next(self.drawn) >= _MOST_ARRAYS:
+            raise TichujaxError(f"the network has over {_MOST_ARRAYS:,} arrays: use fewer layers")
+        return jax.random.key(0)
+
+    __call__ = params
