@@ -8,6 +8,7 @@ import tichujax
 from tests import playing
 from tests.commands import refusal
 from tests.test_doppelkopf import HEALTHY, after
+from tests.test_progress import stopped_and_resumed
 from tichujax import records
 from tichujax.arena.duplicate import play
 from tichujax.cli import main
@@ -107,6 +108,10 @@ def test_the_command_fits_an_agent_that_beats_random_and_loses_to_ppo(tmp_path, 
     budget = "--rule-games 500 --batches 1 --batch-games 600 --deals 200"
     main(["doppelkopf-paper", *budget.split(), "--out", str(tmp_path)])
     text = capsys.readouterr().out
+    stops = "batch 1 of 1", "PPO against linear"
+    assert (
+        stopped_and_resumed(capsys, "doppelkopf-paper", budget, tmp_path / "again", stops) == text
+    )
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line]
     table = {name: cells for name, *cells in rows}
     assert table["after batch 1"][0] == f"{1100 * 48:,}"

@@ -10,6 +10,7 @@ import pytest
 import tichujax
 from tests import playing
 from tests.commands import refusal
+from tests.test_progress import stopped_and_resumed
 from tichujax.arena.duplicate import play
 from tichujax.cli import main
 from tichujax.games.wizard import Phase
@@ -198,6 +199,10 @@ def test_the_command_trains_tests_draws_and_saves_every_entrant(tmp_path, capsys
     assert [row[0] for row in rows[-15:]] == list(map(str, NUMBERS))
     assert (tmp_path / "tables.md").read_text(encoding="utf-8").startswith(text)
     assert len(list(tmp_path.glob("*.png"))) == 3
+    stops = ("run 2 of 2: episode 1",)
+    assert stopped_and_resumed(capsys, "wizard-paper", budget, tmp_path / "again", stops) == text
+    for file in (tmp_path / "agents").iterdir():
+        assert file.read_bytes() == (tmp_path / "again" / "agents" / file.name).read_bytes()
     saved = tichujax.load_agent(tmp_path / "agents" / "mlp-tog-mixed.safetensors", ENV)
     assert saved.bidder.rule_rounds == 8
     assert "already holds results" in refusal(capsys, "wizard-paper", "--out", tmp_path)

@@ -1,28 +1,77 @@
 """What `tichujax wizard-paper` and `tichujax doppelkopf-paper` share."""
 
-import dataclasses
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from tichujax.cli.terminal import parse, say
+from tichujax.cli.train import with_out
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.papers.experiment import Experiment
-from tichujax.support import storage
-from tichujax.support.errors import printable
+from tichujax.papers.progress import FILE_NAME, Progress, has_progress, latest
+from tichujax.support import folders, storage
+from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.settings import first_change
+from tichujax.support.signals import unwinding_stops
 
 _TABLES = "tables.md"
 
 
 def run_paper(kind: type[Experiment], argv: Sequence[str], command: str) -> None:
-    experiment, files = parse(kind, argv, command), (_TABLES, *kind.files)
+    argv = with_out(list(argv))
+    experiment = parse(kind, argv, command)
     use_a_device_for_each_core()
-    out = storage.folder_for_results(experiment.out, files, experiment.overwrite)
-    results = experiment.run(say)
-    print(results.tables, flush=True)
+    out = storage.folder_for_results(experiment.out)
+    if experiment.resume:
+        out = out or latest(command)
+    with unwinding_stops(), folders.claimed(out, command) as out:
+        if experiment.resume:
+            progress = Progress.read(out, command, say)
+            experiment = parse(kind, argv, command, kind(**progress.settings))
+            if change := first_change(progress.settings, experiment.settings()):
+                raise TichujaxError(f"{out} was started with {change}; nothing can change")
+        else:
+            progress = Progress(out, command, experiment.settings(), say)
+        if progress.finished:
+            say(f"{out} is finished; its tables are in {out / _TABLES}")
+            return
+        _check_free(out, experiment, command)
+        try:
+            _finish(experiment, progress, out, command)
+        except KeyboardInterrupt:
+            advice = f"go on with --resume --out {out}"
+            say(f"stopped; {advice if progress.on_disk else 'nothing was written'}")
+            raise
 
-    settings = dataclasses.asdict(experiment).items()
-    given = ", ".join(f"{k}={v}" for k, v in settings if k not in ("out", "overwrite"))
+
+def _check_free(out: Path, experiment: Experiment, command: str) -> None:
+    names = FILE_NAME, _TABLES, *experiment.files
+    taken = [out / name for name in names if os.path.lexists(out / name)]
+    tables = (out / _TABLES).read_bytes() if (out / _TABLES).is_file() else b""
+    signed = f"    {command}: ".encode() in tables  # the results are written together
+    for file in taken:
+        if not (has_progress(out, command) if file.name == FILE_NAME else signed):
+            raise TichujaxError(
+                f"{file} is not from {command}, which would replace it: move it away, or choose "
+                "another --out"
+            )
+    if taken and not (experiment.overwrite or experiment.resume):
+        held = "already holds results" if signed else "holds a stopped experiment"
+        raise TichujaxError(f"{out} {held}: use --resume, --overwrite, or another --out")
+
+
+def _finish(experiment: Experiment, progress: Progress, out: Path, command: str) -> None:
+    results, files = experiment.run(say, progress), (_TABLES, *experiment.files)
+    print(results.tables, flush=True)
+    given = ", ".join(f"{name}={value}" for name, value in experiment.settings().items())
     text = f"{results.tables}\n\n    {command}: {printable(given)}\n"
-    out = storage.made(out, command)
-    storage.write_whole(out / _TABLES, text.encode())
-    results.save(out)
+
+    def save() -> None:
+        with folders.replacing(out) as draft:
+            storage.write_whole(draft / _TABLES, text.encode())
+            results.save(draft)
+            progress.write_finished(draft)
+
+    folders.sweep(out, [FILE_NAME])
+    folders.insist(save, f"once that is mended, --resume {out} goes on from the last save")
     say(f"saved {', '.join(files)} in {out}")

@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
+from tichujax.papers.progress import Progress
+from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings, check_seed
 
 MOST = 1_000_000  # of any count
@@ -22,6 +24,8 @@ class Experiment(Settings, ABC):
 
     out: str | None = None
     """The folder for the results and the agents; by default a new one under runs/."""
+    resume: bool = False
+    """Go on with the experiment in --out, or else the latest under runs/, with its own settings."""
     overwrite: bool = False
     """Replace results that are already in --out."""
     ppo: str = "pretrained"
@@ -30,12 +34,19 @@ class Experiment(Settings, ABC):
     """For training and for the deals."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_seed(self.seed)
+        if self.resume and self.overwrite:
+            raise TichujaxError("--resume keeps results and --overwrite replaces them: choose one")
+
+    def settings(self) -> dict[str, Any]:
+        """Those that the results depend on."""
+        return {k: v for k, v in asdict(self).items() if k not in ("out", "resume", "overwrite")}
 
     @property
     def ppo_name(self) -> str:
         return "PPO" if self.ppo == "pretrained" else self.ppo
 
     @abstractmethod
-    def run(self, say: Callable[[str], None]) -> Results:
-        """`say` is told of each stage."""
+    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+        """`say` is told of each stage, and those that `progress` has are not done again."""

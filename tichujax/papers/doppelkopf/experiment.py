@@ -1,25 +1,41 @@
 """The paper's training, and then PPO against its agent."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
 from tichujax.arena import evaluate
 from tichujax.arena.report import markdown
 from tichujax.papers.doppelkopf import agent as linear
+from tichujax.papers.doppelkopf.agent import LinearAgent
 from tichujax.papers.doppelkopf.features import NAMES
 from tichujax.papers.doppelkopf.games import SIMPLE, recorded, self_play
 from tichujax.papers.doppelkopf.regression import Regression
 from tichujax.papers.experiment import MOST, Experiment, Results
+from tichujax.papers.progress import Progress
 from tichujax.records import Tally
 from tichujax.support.errors import TichujaxError
 
 _AGENT = "linear.safetensors"
 _TITLES = ("points a round", "games won")
+
+
+class _Fits(NamedTuple):
+    moments: np.ndarray  # the last regression's
+    examples: np.ndarray  # [fits]
+    weights: np.ndarray  # float32[fits, NAMES]
+    scores: np.ndarray  # [fits, 4]: against random, the points and wins, each with its interval
+
+
+_NO_FITS = _Fits(
+    np.zeros(0), np.zeros(0, np.int64), np.zeros((0, len(NAMES)), np.float32), np.zeros((0, 4))
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,51 +64,66 @@ class DoppelkopfPaper(Experiment):
         self.require("deals", at_least=2, at_most=MOST)
         self.require("discount", at_least=0, at_most=1)
 
-    def run(self, say: Callable[[str], None]) -> Results:
+    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
         random, rule, ppo = (load_agent(name, SIMPLE) for name in ("random", "rule", self.ppo))
-        fits, scores = {}, [["linear agent against random", "examples", *_TITLES]]
-        for stage, regression in self._stages(rule, say):
-            fits[stage] = fitted = regression.agent()
-            scores.append(
-                [f"after {stage}", f"{regression.examples:,}", *self._score(fitted, random)]
-            )
+        fits = progress.repeat("fits", _NO_FITS, 1 + self.batches, partial(self._fit, say))
+        stages = ["records", *(f"batch {batch + 1}" for batch in range(self.batches))]
+        fitted = LinearAgent(jnp.asarray(fits.weights[-1]))
 
-        weights = [["weight, in card points", *fits]]
-        by_feature = np.transpose([fit.weights for fit in fits.values()])
-        for name, row in zip(NAMES, by_feature, strict=True):
+        weights = [["weight, in card points", *stages]]
+        for name, row in zip(NAMES, fits.weights.T, strict=True):
             weights.append([name, *(f"{weight:+.2f}" for weight in row)])
+        scores = [["linear agent against random", "examples", *_TITLES]]
+        for stage, examples, score in zip(stages, fits.examples, fits.scores, strict=True):
+            scores.append([f"after {stage}", f"{examples:,}", *_cells(score)])
 
         opponents = {"random": random, "linear": fitted, "rule": rule}
         pairs = [("linear", fitted, "rule"), ("rule", rule, "random")]
         pairs += [(self.ppo_name, ppo, opponent) for opponent in opponents]
+        titles = [f"{name} against {opponent}" for name, _, opponent in pairs]
+
+        def match(number: int, before: np.ndarray) -> np.ndarray:
+            say(f"{titles[number - 1]} ...")
+            _, agent, opponent = pairs[number - 1]
+            return np.vstack([before, self._score(agent, opponents[opponent])])
+
+        played = progress.repeat("matches", _NO_FITS.scores, len(pairs), match)
         matches = [["one against three", *_TITLES]]
-        for name, agent, opponent in pairs:
-            say(f"{name} against {opponent} ...")
-            matches.append([f"{name} against {opponent}", *self._score(agent, opponents[opponent])])
+        matches += [[title, *_cells(score)] for title, score in zip(titles, played, strict=True)]
 
         tables = "\n\n".join(map(markdown, (weights, scores, matches)))
         return Results(tables, lambda folder: linear.write(folder / _AGENT, fitted))
 
-    def _stages(self, rule: Agent, say: Callable[[str], None]) -> Iterator[tuple[str, Regression]]:
-        """The regression after the records, and after each batch."""
-        regression = Regression(self.discount)
-        key_of = partial(jax.random.fold_in, jax.random.key(self.seed))
-        if self.data:
+    def _fit(self, say: Callable[[str], None], number: int, before: _Fits) -> _Fits:
+        """The first is to the records, and each later one adds a batch."""
+        regression, batch = Regression(self.discount), number - 1
+        key = jax.random.fold_in(jax.random.key(self.seed), batch)
+        if batch:
+            say(f"playing batch {batch} of {self.batches} ...")
+            regression.moments += before.moments
+            regression.examples = int(before.examples[-1])
+            regression.add(self_play(regression.agent(), key, self.batch_games))
+        elif self.data:
             regression.add(recorded(self.data, tally := Tally()))
             say(_account(tally))
         else:
             say("playing the rule agent's games ...")
-            regression.add(self_play(rule, key_of(0), self.rule_games))
-        yield "records", regression
-        for batch in range(1, self.batches + 1):
-            say(f"playing batch {batch} of {self.batches} ...")
-            regression.add(self_play(regression.agent(), key_of(batch), self.batch_games))
-            yield f"batch {batch}", regression
+            regression.add(self_play(load_agent("rule", SIMPLE), key, self.rule_games))
+        fitted = regression.agent()
+        return _Fits(
+            regression.moments,
+            np.append(before.examples, regression.examples),
+            np.vstack([before.weights, fitted.weights]),
+            np.vstack([before.scores, self._score(fitted, load_agent("random", SIMPLE))]),
+        )
 
-    def _score(self, agent: Agent, opponent: Agent) -> list[str]:
+    def _score(self, agent: Agent, opponent: Agent) -> list[float]:
         result = evaluate(SIMPLE, agent, opponent, self.deals, self.seed)
-        points = f"{result.mean:+.2f} ± {result.ci95:.2f}"
-        return [points, f"{result.win_rate:.1%} ± {result.win_rate_ci95:.1%}"]
+        return [result.mean, result.ci95, result.win_rate, result.win_rate_ci95]
+
+
+def _cells(score: np.ndarray) -> list[str]:
+    return ["{:+.2f} ± {:.2f}".format(*score[:2]), "{:.1%} ± {:.1%}".format(*score[2:])]
 
 
 def _account(tally: Tally) -> str:

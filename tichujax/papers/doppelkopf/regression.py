@@ -53,17 +53,17 @@ class Regression:
 
     def __init__(self, discount: float) -> None:
         self.discount, self.examples = discount, 0
-        self._moments = np.zeros((len(NAMES) + 1,) * 2)  # of the features and the return
+        self.moments = np.zeros((len(NAMES) + 1,) * 2)  # of the features and the return
 
     def add(self, batches: Iterable[Games]) -> None:
         for states, cards, size in batches:
             table = np.asarray(_table(states, cards, self.discount), np.float64)[:size]
             rows = table.reshape(size * CARDS_A_GAME, -1)
-            self._moments += rows.T @ rows
+            self.moments += rows.T @ rows
             self.examples += len(rows)
 
     def agent(self) -> LinearAgent:
-        weights = np.linalg.lstsq(self._moments[:-1, :-1], self._moments[:-1, -1])[0]
+        weights = np.linalg.lstsq(self.moments[:-1, :-1], self.moments[:-1, -1])[0]
         return LinearAgent(jnp.asarray(weights, jnp.float32))
 
 

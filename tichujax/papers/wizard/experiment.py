@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,21 +16,27 @@ from tichujax.agents import load_agent
 from tichujax.arena.duplicate import Games, play
 from tichujax.games.wizard import Wizard, WizardState
 from tichujax.papers.experiment import MOST, Experiment, Results
+from tichujax.papers.progress import Progress
 from tichujax.papers.wizard import agent, evaluator, report
 from tichujax.papers.wizard.bidding import Bidder, new_bidder, trained
 from tichujax.papers.wizard.estimators import ESTIMATORS
 from tichujax.papers.wizard.findings import ENTRANTS, Entrant, Findings, Scores, Test
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.outcomes import Outcomes, outcomes
-from tichujax.papers.wizard.tricks import TrickPlayer
+from tichujax.papers.wizard.tricks import TrickPlayer, new_evaluator
 
 _ENV = Wizard(PLAYERS)
 _AGENTS = "agents"
 
 
+class _Learning(NamedTuple):
+    bidders: dict[Entrant, Bidder]  # by unmixed entrant, stacked for 0 to 15 rounds bid by rule
+    bids: dict[Entrant, np.ndarray]  # theirs in each test so far: int8[tests, 16, games, rounds]
+
+
 class _Run(NamedTuple):
     player: TrickPlayer
-    bidders: dict[Entrant, Bidder]  # by unmixed entrant, stacked for 0 to 15 rounds bid by rule
+    bidders: dict[Entrant, Bidder]
     tests: list[Test]
 
     def agent_of(self, entrant: Entrant) -> agent.PaperAgent:
@@ -63,14 +69,18 @@ class WizardPaper(Experiment):
         self.require("deals", at_least=2, at_most=MOST)
         self.require("samples", at_least=1, at_most=1024)
 
-    def run(self, say: Callable[[str], None]) -> Results:
-        ppo, rule = load_agent(self.ppo, _ENV), load_agent("rule", _ENV)
-        say(f"{self.ppo_name} against three rule agents ...")
-        batches = list(play(_ENV, ppo, rule, self.runs * self.deals, self.seed))
-        by_ppo = Scores.of(np.concatenate([points_by_round(games) for games in batches]))
+    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+        def measure_ppo() -> Any:
+            ppo, rule = load_agent(self.ppo, _ENV), load_agent("rule", _ENV)
+            say(f"{self.ppo_name} against three rule agents ...")
+            batches = list(play(_ENV, ppo, rule, self.runs * self.deals, self.seed))
+            keys = jnp.concatenate([games.keys for games in batches])
+            return np.concatenate(list(map(points_by_round, batches))), jax.random.key_data(keys)
 
-        test_keys = jnp.concatenate([games.keys for games in batches]).reshape(self.runs, -1)
-        runs = [self._once(run, keys, say) for run, keys in enumerate(test_keys)]
+        pair: Any = 0, 0
+        points, keys = progress.once("ppo", pair, measure_ppo)
+        by_ppo, test_keys = Scores.of(points), jax.random.wrap_key_data(keys).reshape(self.runs, -1)
+        runs = [self._once(run, keys, say, progress) for run, keys in enumerate(test_keys)]
         pooled = jax.tree.map(lambda *by_run: np.concatenate(by_run), *(run.tests for run in runs))
         findings = Findings(pooled, self.games, by_ppo, self.ppo_name)
 
@@ -83,23 +93,35 @@ class WizardPaper(Experiment):
 
         return Results(report.as_text(findings), save)
 
-    def _once(self, run: int, test_keys: Array, say: Callable[[str], None]) -> _Run:
+    def _once(
+        self, run: int, test_keys: Array, say: Callable[[str], None], progress: Progress
+    ) -> _Run:
         where = f"run {run + 1} of {self.runs}"
-        say(f"{where}: fitting the evaluator, and playing the test deals ...")
         run_key = jax.random.fold_in(jax.random.key(self.seed), run)
         evaluator_key, start_key, *episode_keys = jax.random.split(run_key, 2 + self.episodes)
-        player = TrickPlayer(evaluator.fitted(evaluator_key, self.evaluator_rounds), self.samples)
-        test = outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
 
-        bidders = {e: _new_bidders(e.estimator, start_key) for e in ENTRANTS if not e.mixed}
-        tests = [{e: _scores(test, _bids(b, test)) for e, b in bidders.items()}]
-        for episode, key in enumerate(episode_keys, 1):
-            say(f"{where}: episode {episode} of {self.episodes} ...")
-            keys = jax.random.split(key, self.games + 1)
+        def prepare() -> tuple[TrickPlayer, Outcomes]:
+            say(f"{where}: fitting the evaluator, and playing the test deals ...")
+            fitted = evaluator.fitted(evaluator_key, self.evaluator_rounds)
+            player = TrickPlayer(fitted, self.samples)
+            return player, outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
+
+        blank = TrickPlayer(jax.eval_shape(new_evaluator, run_key), self.samples)
+        player, test = progress.once(f"{where}, test", (blank, Outcomes(0, 0, 0, 0)), prepare)
+
+        def episode(number: int, before: _Learning) -> _Learning:
+            say(f"{where}: episode {number} of {self.episodes} ...")
+            keys = jax.random.split(episode_keys[number - 1], self.games + 1)
             seats = np.asarray(jax.random.randint(keys[0], (self.games,), 0, PLAYERS))
             games = outcomes(player, keys[1:], seats)
-            bidders = {e: _trained(b, games, e.separate) for e, b in bidders.items()}
-            tests.append({e: _scores(test, _bids(b, test)) for e, b in bidders.items()})
+            bidders = {e: _trained(b, games, e.separate) for e, b in before.bidders.items()}
+            bids = {e: np.vstack([before.bids[e], [_bids(b, test)]]) for e, b in bidders.items()}
+            return _Learning(bidders, bids)
+
+        bidders = {e: _new_bidders(e.estimator, start_key) for e in ENTRANTS if not e.mixed}
+        start = _Learning(bidders, {e: np.stack([_bids(b, test)]) for e, b in bidders.items()})
+        bidders, bids = progress.repeat(f"{where}, learning", start, self.episodes, episode)
+        tests = [{e: _scores(test, bids[e][n]) for e in bids} for n in range(self.episodes + 1)]
         return _Run(player, bidders, tests)
 
 
@@ -119,9 +141,9 @@ def _bids(bidders: Bidder, games: Outcomes) -> Array:
     return jax.vmap(lambda bidder: bidder.bids(games))(bidders)
 
 
-def _scores(games: Outcomes, bids: Array) -> list[Scores]:
+def _scores(games: Outcomes, bids: np.ndarray) -> list[Scores]:
     game, number = np.indices(games.rule_bid.shape)
-    return [Scores.of(games.points[game, number, own]) for own in np.asarray(bids)]
+    return [Scores.of(games.points[game, number, own]) for own in bids]
 
 
 def points_by_round(games: Games) -> np.ndarray:
