@@ -153,6 +153,13 @@ def test_text_without_a_round_is_given_up_at_a_limit(filler, tmp_path, monkeypat
     assert "after 1,000 lines without a round" in damage.reason
 
 
+def test_a_line_of_endless_objects_is_given_up_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(sections, "MAX_IDLE_LINES", 1000)
+    (tmp_path / "a").write_text('{"a":1}' * 10**4)
+    [(_, damage)] = reading.read(tmp_path / "a")
+    assert damage.reason.endswith("given up at line 1, after 1,000 objects without a round")
+
+
 def test_long_lines_without_a_round_are_given_up_too(tmp_path, monkeypatch):
     monkeypatch.setattr(sections, "MAX_IDLE_CHARACTERS", 1000)
     (tmp_path / "a").write_text(f"{'x' * 400}\n" * 9)

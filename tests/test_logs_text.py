@@ -108,6 +108,20 @@ def test_files_of_different_formats_can_be_joined_in_any_order(end, tmp_path):
         assert joined == [record for text in order for record in alone[text]]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("0.5", "NaN", "the confidence must be a number, not nan"),
+        ("false", '"false"', "a seat from 0 to 3 and true or false"),
+        ("]]]}", "]]],}", "not one whole JSON object: it breaks at column"),
+    ],
+)
+def test_damaged_card_play_names_the_cause(old, new, cause, tmp_path):
+    (tmp_path / "a").write_text(json.dumps(card_play(played("tichu"), 0, 0.5)).replace(old, new))
+    [(_, damage)] = reading.read(tmp_path / "a")
+    assert cause in damage.reason
+
+
 def test_json_may_nest_a_hundred_deep(tmp_path):
     def nested(depth):
         return FIRST_FORMAT.replace(

@@ -184,7 +184,7 @@ def test_an_unregistered_game_can_be_saved_and_is_refused_by_name(name, tmp_path
     del GAMES.entries["full_kuhn"]
     records.save(path := tmp_path / "a.jsonl", games_of(KUHN)[-1])
     path.write_text(path.read_text().replace("full_kuhn", name))
-    with pytest.raises(TichujaxError, match=f"unknown game '{name}'; register it first"):
+    with pytest.raises(TichujaxError, match=f"unknown game '{name}'; choose .* register it"):
         list(records.load(path))
     assert "this" not in sys.modules
 

@@ -1,5 +1,6 @@
 """What a game supplies so that its play can be written down, read back and replayed."""
 
+import json
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -173,6 +174,11 @@ def quote(text: object) -> str:
     """A file's text, short enough for a message."""
     shown = repr(text)
     return shown if len(shown) <= 60 else f"{shown[:56]}..."
+
+
+def not_json(error: json.JSONDecodeError) -> str:
+    line = f"its line {error.lineno}, " if "\n" in error.doc else ""
+    return f"this is not one whole JSON object: it breaks at {line}column {error.colno}"
 
 
 def whole_numbers(name: str, values: Any, size: int, allowed: range) -> list[int]:

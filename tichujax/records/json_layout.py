@@ -62,7 +62,8 @@ def one_object_a_line(lines: Lines) -> Lines:
                 if not held and (start := _START.match(text, place)):
                     held, place = _Object(number), start.end()
                 if not held:
-                    yield number, text[place:]
+                    if place < len(text) or not text:
+                        yield number, text[place:]
                     break
                 if (place := held.take(text, place)) is not None:
                     yield held.as_line()

@@ -10,7 +10,7 @@ from typing import Any
 from tichujax.core import Env, make
 from tichujax.core.env import defaults_of, options_of
 from tichujax.core.history import inner_game
-from tichujax.core.notation import Damage, Lines, Script, quote
+from tichujax.core.notation import Damage, Lines, Script, not_json, quote
 from tichujax.core.registry import GAMES
 from tichujax.records.decoding import MAX_LINE
 from tichujax.records.record import Record, Round, check_length, scripts_of
@@ -89,10 +89,7 @@ def from_json(text: str, games: Callable[[], Sequence[str]] = GAMES.names) -> Re
     try:
         fields = json.loads(text)
     except json.JSONDecodeError as error:
-        line = f"its line {error.lineno}, " if "\n" in text else ""
-        raise TichujaxError(
-            f"the record is not one whole JSON object: it breaks at {line}column {error.colno}"
-        ) from None
+        raise TichujaxError(not_json(error)) from None
     except RecursionError:
         raise TichujaxError(_TOO_DEEP) from None
     except ValueError:
@@ -128,8 +125,8 @@ def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
     name, _, _ = game.partition(":")
     if name not in GAMES.entries and name not in games():
         raise TichujaxError(
-            f"unknown game {quote(game)}; register it first (on the command line, with "
-            "--import MODULE)"
+            f"unknown game {quote(game)}; choose from {', '.join(games())}, or register it first "
+            "(on the command line, with --import MODULE)"
         )
     kind = GAMES.get(name)
     if (version := _field(fields, "game_version", int)) != kind.version:

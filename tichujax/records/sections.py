@@ -25,7 +25,7 @@ class NoRound(TichujaxError):
 def rounds_in(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[Script | Damage]:
     """Raises for the file as a whole, after every round that comes before the fault."""
     feed, serials, empty = _Feed(lines), itertools.count(), True
-    tagged = _tagged(one_object_a_line(feed), formats)
+    tagged = _tagged(feed, formats)
     for kind, section in itertools.groupby(tagged, itemgetter(0)):
         for item in _renumbered(_read(kind, map(itemgetter(1), section), feed), serials):
             if isinstance(item, Script):
@@ -48,19 +48,27 @@ class _Feed:
         self.note_round()
 
     def note_round(self) -> None:
-        self.since, self.characters = self.number, 0
+        self.since, self.parts, self.characters = self.number, 0, 0
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
         try:
-            for self.number, text in self.lines:  # noqa: B020
-                self.characters += len(text)
-                if self.number - self.since > MAX_IDLE_LINES:
-                    raise self._given_up(f"{MAX_IDLE_LINES:,} lines")
-                if self.characters > MAX_IDLE_CHARACTERS:
-                    raise self._given_up(f"{MAX_IDLE_CHARACTERS:,} characters")
-                yield self.number, text
+            for part in one_object_a_line(self._as_written()):
+                self.parts += 1  # a line may hold many objects
+                if self.parts > MAX_IDLE_LINES:
+                    raise self._given_up(f"{MAX_IDLE_LINES:,} objects")
+                yield part
         except TichujaxError as error:
             self.fault = error
+
+    def _as_written(self) -> Lines:
+        for line in self.lines:
+            self.number = line[0]
+            self.characters += len(line[1])
+            if self.number - self.since > MAX_IDLE_LINES:
+                raise self._given_up(f"{MAX_IDLE_LINES:,} lines")
+            if self.characters > MAX_IDLE_CHARACTERS:
+                raise self._given_up(f"{MAX_IDLE_CHARACTERS:,} characters")
+            yield line
 
     def _given_up(self, amount: str) -> TichujaxError:
         return TichujaxError(f"given up at line {self.number}, after {amount} without a round")

@@ -1,12 +1,13 @@
 """Rounds of which only the card play is known: lines of `{"confidence", "hands", "plays"}`."""
 
+import contextlib
 import json
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from tichujax.core import make
-from tichujax.core.notation import UNKNOWN, Damage, Lines, Script
+from tichujax.core.notation import UNKNOWN, Damage, Lines, Script, not_json, quote
 from tichujax.games.tichu.actions import IS_BOMB
 from tichujax.games.tichu.logs.steps import Steps
 from tichujax.games.tichu.logs.words import read_cards, write_cards
@@ -32,6 +33,8 @@ class CardPlay:
                 continue  # a title or a marker
             try:
                 yield _script(json.loads(text), line)
+            except json.JSONDecodeError as error:
+                yield Damage(line, not_json(error), line)
             except TichujaxError as error:
                 yield Damage(line, str(error), line)
             except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
@@ -40,16 +43,19 @@ class CardPlay:
 
 def _script(fields: Any, line: int) -> Script:
     hands, plays = [read_cards(hand) for hand in fields["hands"]], fields["plays"]
-    confidence = float(fields["confidence"])
+    confidence = _confidence(fields["confidence"])
     sizes = [hand.bit_count() for hand in hands]
-    if sizes != [14] * 4 or len(plays) > 56 or not math.isfinite(confidence):
+    if sizes != [14] * 4 or len(plays) > 56:
         raise TichujaxError(_SHAPE)
     if twice := shared_cards(hands):
         raise TichujaxError(f"{write_cards(twice & -twice)} is dealt twice")
     steps = Steps()
     for seat, leads, names in plays:
-        if type(seat) is not int or seat not in range(4):
-            raise TichujaxError(_SHAPE)
+        if type(seat) is not int or seat not in range(4) or leads not in (True, False):
+            raise TichujaxError(
+                "a play starts with a seat from 0 to 3 and true or false, "
+                f"not {quote([seat, leads])}"
+            )
         cards = read_cards(names)
         if leads:
             _end_trick(steps)
@@ -68,6 +74,13 @@ def _script(fields: Any, line: int) -> Script:
         record=line,
         notes={"confidence": confidence},
     )
+
+
+def _confidence(value: Any) -> float:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if math.isfinite(number := float(value)):
+            return number
+    raise TichujaxError(f"the confidence must be a number, not {quote(value)}")
 
 
 def _end_trick(steps: Steps) -> None:

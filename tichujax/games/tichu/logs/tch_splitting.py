@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tichujax.core.notation import Lines
 from tichujax.games.tichu.logs import words
@@ -17,7 +18,7 @@ _OF_A_ROUND = re.compile(r"\(|Tichu\s*:|Grosses|Schupfen|BOMBE|Wunsch|Drache|Erg
 _GARBLED_SCORE = re.compile(r"Ergebnis(?![\s:0-9-]*$)")
 
 
-@dataclass(slots=True)
+@dataclass
 class Text:
     """A round's lines up to its score, stripped and without the blank ones."""
 
@@ -25,13 +26,13 @@ class Text:
     lines: list[tuple[int, str]] = field(default_factory=list)
     fault: tuple[int, str] | None = None  # its line, and the reason
 
-    @property
+    @cached_property
     def players(self) -> tuple[str, ...]:
         if self.lines[0][1] != words.FIRST_EIGHT:
             return ()
         return tuple([" ".join(line[3:].split()[:-8]) for _, line in self.lines[1:5]])
 
-    @property
+    @cached_property
     def score(self) -> tuple[int, int] | None:
         score = words.SCORE.match(self.lines[-1][1])
         return (int(score[1]), int(score[2])) if score else None
