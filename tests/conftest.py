@@ -3,7 +3,9 @@ import os
 import jax
 import pytest
 
+from tests.kuhn import FullKuhn, Kuhn
 from tests.playing import quick_trick_games  # noqa: F401
+from tichujax.agents.networks.registry import NETWORKS
 from tichujax.core.registry import GAMES
 
 
@@ -24,3 +26,16 @@ def tiny(monkeypatch):
     jax.config.update("jax_disable_most_optimizations", True)
     yield
     jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.fixture
+def registries(monkeypatch):
+    """What a test registers is forgotten after it, and so is the id that Kuhn poker is given."""
+    for registry in (GAMES, NETWORKS):
+        monkeypatch.setattr(registry, "entries", dict(registry.entries))
+    for game in (Kuhn, FullKuhn):
+        monkeypatch.setattr(game, "id", None, raising=False)
+        del game.id
+    yield
+    for game in (Kuhn, FullKuhn):
+        game.id = None  # for monkeypatch to undo

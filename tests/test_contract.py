@@ -79,6 +79,12 @@ def test_a_game_is_made_by_its_id_and_equals_its_like(env):
     assert env.version >= 1
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["tichu", "wizard:round=3", "doppelkopf"])
+def test_the_shipped_check_passes_with_a_history(game):
+    assert tichujax.check_env(tichujax.WithHistory(tichujax.make(game), 8)) is None
+
+
 def test_duplicate_deals_put_an_agent_in_every_seat_once(env):
     assert env.seatings.sum(0).tolist() == [1] * env.num_players
 

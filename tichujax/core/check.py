@@ -191,10 +191,9 @@ def _check_notation(env: Env, seed: int) -> None:
 
 
 def _check_resample(env: Env, states: State, seed: int) -> None:
-    def known(state: State, seat: Any) -> Any:
+    def known(state: State, seat: Any, moves: Any) -> Any:
         to_move = env.legal_action_mask(state), env.policy_view(state), env.move_view(state)
-        mine = seat == state.current_player
-        return env.observe(state, seat), jax.tree.map(lambda x: jnp.where(mine, x, 0), to_move)
+        return env.observe(state, seat), jax.tree.map(lambda x: jnp.where(moves, x, 0), to_move)
 
     resample: Callable[..., State] = each(env.resample)
     look = each(known)
@@ -204,7 +203,7 @@ def _check_resample(env: Env, states: State, seed: int) -> None:
             twins = resample(keys(seed), states, seats)
         types = [[(x.shape, x.dtype) for x in jax.tree.leaves(s)] for s in (twins, states)]
         _require(types[0] == types[1], "resample keeps the shapes and dtypes of the state")
-        alike = _same(look(twins, seats), look(states, seats))
+        alike = _same(*(look(s, seats, seats == states.current_player) for s in (twins, states)))
         _require(alike, "a seat's observation, mask and policy_view are the same after resample")
         again = (resample(keys(seed + 1), s, seats) for s in (twins, states))
         _require(_same(*again), "resample depends only on the key and on what the seat knows")
