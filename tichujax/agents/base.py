@@ -10,6 +10,7 @@ from jax import Array
 from tichujax.core import Env, State
 from tichujax.core.history import history_of, state_for
 from tichujax.support.errors import TichujaxError
+from tichujax.support.serialisation import serialisable
 
 
 @runtime_checkable
@@ -20,6 +21,7 @@ class Agent(Protocol):
         """A legal action for `state.current_player`, chosen from what that seat knows."""
 
 
+@serialisable
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class RandomAgent:
@@ -31,6 +33,7 @@ class RandomAgent:
         return self.env.random_action(key, state)
 
 
+@serialisable
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class RuleAgent:

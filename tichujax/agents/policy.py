@@ -9,11 +9,14 @@ from jax import Array
 from tichujax.agents.networks.contract import Network, policy_of, view_of
 from tichujax.agents.networks.critic import RETURN, Critic
 from tichujax.agents.networks.distributions import Policy
+from tichujax.compute.compiling import jit_of_pytree
 from tichujax.core import Env, State
 from tichujax.core.history import state_for
 from tichujax.support.errors import TichujaxError
+from tichujax.support.serialisation import serialisable
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class NetworkAgent:
@@ -24,17 +27,17 @@ class NetworkAgent:
     sample: bool = field(default=False, metadata={"static": True})
     critic: Critic | None = None  # it has no part in choosing a move
 
-    @jax.jit
+    @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:
         policy = self._policy(state)
         return policy.sample(seed=key) if self.sample else policy.mode()
 
-    @jax.jit
+    @jit_of_pytree
     def probabilities(self, state: State) -> Array:
         """float32[num_actions]: the chance of each action when sampling; 0 for an illegal one."""
         return self._policy(state).probs
 
-    @jax.jit
+    @jit_of_pytree
     def forecast(self, state: State) -> Array:
         """The current player's chance of winning a wager: in Tichu, of going out first."""
         output = self._policy(state).output
@@ -42,7 +45,7 @@ class NetworkAgent:
             raise TichujaxError(f"{type(self.network).__name__} makes no forecast")
         return output.forecast
 
-    @jax.jit
+    @jit_of_pytree
     def value(self, state: State) -> Array:
         """float32[num_players]: the points still to come in this round, judged with all hands."""
         if self.critic is None:

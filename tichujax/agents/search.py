@@ -10,10 +10,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
-from tichujax.compute.ops import map_rows, rarely
+from tichujax.compute.compiling import jit_of_pytree
+from tichujax.compute.ops import map_rows, rarely, varying_alike
 from tichujax.core import Env, State, make
 from tichujax.core.history import history_of, state_for, with_history
 from tichujax.support.errors import TichujaxError
+from tichujax.support.serialisation import serialisable
 
 _MOST_PLAYOUTS = 2**16
 _PLAYOUTS_AT_ONCE = 512  # on a CPU, so that they stay in its cache
@@ -73,6 +75,7 @@ class _Trial(NamedTuple):
     action: Array
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class SearchAgent:
@@ -85,7 +88,7 @@ class SearchAgent:
     caution: float = field(metadata={"static": True})
     min_probability: float = field(metadata={"static": True})
 
-    @jax.jit
+    @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:
         state = state_for(self.env, state)
         seat, (own_key, deal_key, play_key) = state.current_player, jax.random.split(key, 3)
@@ -116,7 +119,7 @@ class SearchAgent:
             promise = self.policy.probabilities(state)
             mask &= promise >= self.min_probability
         else:
-            promise = jax.random.uniform(order_key, mask.shape)
+            promise = jax.random.uniform(order_key, mask.shape, jnp.float32)
         promise, moves = jax.lax.top_k(jnp.where(mask, promise, -1).at[own].set(2), self.candidates)
         return moves.astype(jnp.int32), promise >= 0
 
@@ -143,7 +146,8 @@ class SearchAgent:
             return number + 1, state, points + state.rewards
 
         first = env.step(trial.state, trial.action)
-        _, last, points = jax.lax.while_loop(goes_on, turn, (jnp.int32(0), first, first.rewards))
+        start = varying_alike((jnp.int32(0), first, first.rewards))
+        _, last, points = jax.lax.while_loop(goes_on, turn, start)
         if self.depth is None:
             return points
         to_come = jnp.asarray((self.judge or self.policy.value)(last))

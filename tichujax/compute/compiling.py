@@ -1,13 +1,90 @@
-"""How the package's own functions are compiled."""
+"""Running under whatever settings a user has given JAX, with the same results.
 
-from collections.abc import Callable
+Our code mixes dtypes and ranks freely, and our games count on 32-bit words. So it runs under
+JAX's usual settings, which hold only for the length of a call.
+"""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import jax
+from jax import Array
+from jax.typing import ArrayLike
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def key_from(seed: ArrayLike) -> Array:
+    """Of JAX's usual kind: under `vmap` the others do not give equal keys equal numbers."""
+    return jax.random.key(seed, impl="threefry2x32")
+
+
+@contextlib.contextmanager
+def usual_settings(owner: Any = None) -> Iterator[None]:
+    """`owner` is a game, or has one as its `env`. A user's own game keeps `jax_enable_x64`."""
+    with (
+        jax.enable_x64(jax.enable_x64.value and not _has_32_bits(owner)),
+        jax.numpy_dtype_promotion("standard"),
+        jax.numpy_rank_promotion("allow"),
+        jax.debug_key_reuse(False),
+    ):
+        yield
+
+
+def as_usual(function: F) -> F:
+    """Run under the `usual_settings` for the first argument."""
+
+    @functools.wraps(function)
+    def run(owner: Any, *args: Any, **kwargs: Any) -> Any:
+        if _are_usual():  # entering them would cost as much as a small step
+            return function(owner, *args, **kwargs)
+        if _has_32_bits(owner):
+            args, kwargs = jax.tree.map(_in_32_bits, (args, kwargs))
+        with usual_settings(owner):
+            return function(owner, *args, **kwargs)
+
+    return cast(F, run)
+
+
 def jit_method(method: F) -> F:
-    """Jit a method of a hashable object, so that it is quick in a Python loop too."""
-    return cast(F, jax.jit(method, static_argnums=0))
+    """Jit a function whose first argument is hashable, so that it is quick in a Python loop too."""
+    return cast(F, as_usual(jax.jit(_on_any_mesh(method), static_argnums=0)))
+
+
+def jit_of_pytree(method: F) -> F:
+    """Likewise for a method of a pytree, such as an agent."""
+    return cast(F, as_usual(jax.jit(_on_any_mesh(method))))
+
+
+def _on_any_mesh(method: F) -> F:
+    """Explicit axes of a mesh allow no table look-ups, so within `method` they are automatic."""
+
+    @functools.wraps(method)
+    def run(owner: Any, *args: Any, **kwargs: Any) -> Any:
+        arrays = (x for x in jax.tree.leaves((args, kwargs)) if isinstance(x, Array))
+        places = [p for x in arrays if (p := jax.typeof(x).sharding).mesh.explicit_axes]
+        if not places:
+            return method(owner, *args, **kwargs)
+        batch = next(([p.spec[0]] for p in places if p.spec and p.spec[0]), [])
+        with jax.sharding.use_abstract_mesh(places[0].mesh):
+            automatic = jax.sharding.auto_axes(functools.partial(method, owner), out_sharding=jax.P(*batch))
+            return automatic(*args, **kwargs)
+
+    return cast(F, run)
+
+
+def _are_usual() -> bool:
+    lenient = jax.numpy_dtype_promotion.value, jax.numpy_rank_promotion.value
+    switched_on = jax.enable_x64.value or jax.debug_key_reuse.value
+    return lenient == ("standard", "allow") and not switched_on
+
+
+def _has_32_bits(owner: Any) -> bool:
+    return getattr(getattr(owner, "env", owner), "_has_32_bits", True)
+
+
+def _in_32_bits(x: Any) -> Any:
+    wide = isinstance(x, Array) and x.dtype.name in ("int64", "uint64", "float64")
+    return x.astype(x.dtype.name.replace("64", "32")) if wide else x

@@ -34,8 +34,10 @@ def kernel(function: F) -> F:
         bound = functools.partial(function, **static)
 
         def run(*args: Any) -> Any:
+            if not on_cpu() or jax.config.jax_disable_jit:
+                return bound(*args)
             try:
-                return as_one_loop(bound, *args) if on_cpu() else bound(*args)
+                return as_one_loop(bound, *args)
             except NotUnrollable:  # a later JAX may trace to new operations: that costs only speed
                 return bound(*args)
 
@@ -70,12 +72,14 @@ def as_one_loop(function: Callable[..., Any], *args: Any) -> Any:
     needed = set(order)
     read = [pair for pair in zip(inputs, arrays, strict=True) if needed.intersection(pair[0].flat)]
 
+    layout = [(nodes, _num_words(array), array.dtype) for nodes, array in read]
+
     def body(words: Sequence[Array]) -> list[Array]:
         given: dict[Scalar, Array] = {}
         stream = iter(words)
-        for nodes, array in read:
-            own = [next(stream) for _ in range(_num_words(array))]
-            given |= dict(zip(nodes.flat, _split(own, array.dtype), strict=False))
+        for nodes, size, dtype in layout:  # not `read`: JAX keeps this function, but not a tracer
+            own = [next(stream) for _ in range(size)]
+            given |= dict(zip(nodes.flat, _split(own, dtype), strict=False))
         values = evaluate(order, given)
         return [word for nodes, _ in wanted for word in _join([values[n] for n in nodes.flat])]
 

@@ -72,7 +72,7 @@ def _sum_rows(rows: Array) -> Array:
 
 def draw(key: Array, counts: Array) -> tuple[Array, Array]:
     """A uniformly random item from bins of these sizes: its bin, and its number within it."""
-    return _draw(jax.random.uniform(key), counts)
+    return _draw(jax.random.uniform(key, dtype=jnp.float32), counts)
 
 
 @kernel

@@ -52,8 +52,10 @@ def rarely(
     that need `make` and runs it on those alone: one of `chunks` at a time, or `at_once` rows. An
     accelerator would have to wait for the host to decide on each chunk, so there all rows are made.
     """
-    if not on_cpu():
+    if not on_cpu() or _is_on_explicit_mesh(condition):
         return select(condition, make(argument), otherwise)
+    condition, argument, otherwise = varying_alike((condition, argument, otherwise))
+    make = _then_vary(make)
 
     @jax.custom_batching.custom_vmap
     def single(condition: Array, argument: Any, otherwise: T) -> T:
@@ -101,6 +103,35 @@ def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
         return result, jax.tree.map(lambda _: True, result)
 
     return mapped(shared, rows)
+
+
+def varying_alike(tree: T, *others: Any) -> T:
+    """Under `shard_map`: each leaf is marked as differing between devices if any of these does.
+
+    Otherwise a loop would refuse a constant as its first carry. Elsewhere this changes nothing.
+    """
+    axes = frozenset().union(*map(_varies_along, jax.tree.leaves((tree, others))))
+
+    def marked(x: Array) -> Array:
+        missing = tuple(axes - _varies_along(x))
+        return jax.lax.pcast(x, missing, to="varying") if missing else x
+
+    return jax.tree.map(marked, tree) if axes else tree
+
+
+def _varies_along(x: Any) -> frozenset[str]:
+    kind: Any = jax.typeof(x) if isinstance(x, jax.core.Tracer) else None
+    manual = getattr(kind, "manual_axis_type", None)  # older JAX has `vma` in its place
+    return manual.varying if manual else getattr(kind, "vma", frozenset())
+
+
+def _then_vary(make: Callable[[Any], T]) -> Callable[[Any], T]:
+    return lambda argument: varying_alike(make(argument), argument)
+
+
+def _is_on_explicit_mesh(x: Array) -> bool:
+    """JAX will not gather rows along an axis that such a mesh splits."""
+    return bool(jax.typeof(x).sharding.mesh.explicit_axes)
 
 
 def _axes(is_batched: Any) -> Any:

@@ -31,13 +31,15 @@ def check_state(state: Any) -> None:
 
 
 def narrowed(actions: Any) -> Any:
-    """Integers on the host as int32, before JAX wraps them round. Too large stays too large."""
+    """Wide integers as int32, before JAX wraps them round. Too large stays too large."""
     if type(actions) is int:
         return np.int32(min(max(actions, -1), _LARGEST))
     if isinstance(actions, list | tuple) and all(type(action) is int for action in actions):
         return np.array([narrowed(action) for action in actions], np.int32)
     if isinstance(actions, np.ndarray | np.integer) and actions.dtype.kind in "iu":
         return _as_int32(actions, np)
+    if isinstance(actions, Array) and actions.dtype in (np.int64, np.uint64):
+        return _as_int32(actions, jnp)
     return actions
 
 
@@ -58,8 +60,10 @@ def _as_int32(actions: Any, numbers: Any) -> Any:
 
 def one_seat(seat: ArrayLike, num_players: int) -> Array:
     """The seat as an int32. A traced one has no value to check, so it wraps round."""
-    value = seat if isinstance(seat, jax.core.Tracer) else np.asarray(seat)
+    value = seat if isinstance(seat, jax.core.Tracer) else np.asarray(jax.device_get(seat))
     whole = not value.shape and jnp.issubdtype(value.dtype, jnp.integer)
     if not whole or (isinstance(value, np.ndarray) and not 0 <= value < num_players):
         raise TichujaxError(f"a seat is one integer from 0 to {num_players - 1}, not {seat!r}")
-    return cast(Array, (value % num_players).astype(np.int32))
+    if isinstance(value, np.ndarray):
+        return cast(Array, (seat if isinstance(seat, Array) else value).astype(np.int32))
+    return (value % num_players).astype(np.int32)  # type: ignore[operator]

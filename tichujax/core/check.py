@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tichujax.compute.compiling import usual_settings
 from tichujax.core.env import Env
 from tichujax.core.history import inner_game
 from tichujax.core.playouts import GAMES, Playouts, each, keys, play_out, rows
@@ -24,7 +25,7 @@ from tichujax.support.errors import TichujaxError
 def check_env(env: Env | str, seed: int = 0) -> None:
     """Play random games, and raise a `TichujaxError` that names the first rule that is broken."""
     env = make(env)
-    try:
+    with usual_settings(env), _reporting(env):
         _check_constants(env)
         first = _check_first_states(env, seed)
         with _rule("step, observe and legal_action_mask work under jit and vmap"):
@@ -37,6 +38,12 @@ def check_env(env: Env | str, seed: int = 0) -> None:
         _check_notation(inner_game(env), seed)
         if env.supplies("resample"):
             _check_resample(env, games.positions, seed)
+
+
+@contextlib.contextmanager
+def _reporting(env: Env) -> Iterator[None]:
+    try:
+        yield
     except _Broken as broken:
         message = f"{env.full_id} breaks the rule that {broken}"
         raise TichujaxError(message) from broken.__cause__

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.core.rules import Rules
+from tichujax.core.rules import Rules, compiled
 from tichujax.core.state import S
 from tichujax.core.structure import ActionStructure
 from tichujax.support.errors import TichujaxError
@@ -39,10 +39,12 @@ class Features(Rules[S]):
             start = stop
         return fields
 
+    @compiled
     def policy_view(self, state: S) -> Array:
         """float32[n], of about unit size, made only from what the current player knows."""
         return self.observe(state).astype(jnp.float32).ravel()
 
+    @compiled
     def critic_view(self, state: S) -> Array:
         """float32[n], hidden cards included, with seats counted from the current player."""
         seats = (state.current_player + jnp.arange(self.num_players)) % self.num_players
@@ -56,11 +58,13 @@ class Features(Rules[S]):
         """Features, each int8[num_moves] and near 0, of what the moves would do here."""
         return []
 
+    @compiled
     def legal_moves(self, state: S) -> Array:
         """bool[num_moves]: the moves that have a legal variant."""
         actions = self.action_structure.action_at
         return (self.legal_action_mask(state)[actions] & (actions >= 0)).any(-1)
 
+    @compiled
     def forced_action(self, state: S) -> Array:
         """The only legal action, or -1. A shortcut for self-play, so it may miss some."""
         mask = self.legal_action_mask(state)

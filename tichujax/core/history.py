@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute.compiling import as_usual
 from tichujax.compute.ops import select
 from tichujax.core.env import Env
 from tichujax.core.knowledge import HIDDEN
@@ -100,6 +101,7 @@ class WithHistory(Env[HistoryState]):
     def reset(self, key: Array) -> HistoryState:
         return self.begin(self.inner.reset(key))
 
+    @as_usual
     def begin(self, inner: State) -> HistoryState:
         """A state of the inner game, with an empty history."""
         shape, narrow = (self.num_players, self.length), self.num_actions < 2**15
@@ -167,6 +169,7 @@ class WithHistory(Env[HistoryState]):
 
     # All else is the inner game's.
 
+    _has_32_bits = _constant("_has_32_bits")
     id = _constant("id")
     version = _constant("version")
     full_id = _constant("full_id")

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import key_from
 from tichujax.core.env import Env
 from tichujax.core.state import State
 
@@ -27,7 +28,7 @@ class Playouts(NamedTuple):
 
 
 def keys(seed: int) -> Array:
-    return jax.random.split(jax.random.key(seed), GAMES)
+    return jax.random.split(key_from(seed), GAMES)
 
 
 def rows(tree: Any, index: Any) -> Any:
@@ -45,7 +46,7 @@ def play_out(env: Env, states: State, seed: int) -> Playouts:
     """Uniformly random moves until all games are over, or past `max_steps`."""
     games = Playouts(states, states, np.zeros(GAMES, np.int32), np.zeros_like(states.rewards))
     for steps in range(0, env.max_steps + 1, _STRETCH):
-        key = jax.random.fold_in(jax.random.key(seed), steps)
+        key = jax.random.fold_in(key_from(seed), steps)
         games = jax.device_get(_stretch(env, key, games))
         if games.last.terminated.all():
             break

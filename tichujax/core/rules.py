@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 
 from tichujax.compute import masks
 from tichujax.compute.compiling import F, jit_method
-from tichujax.compute.ops import select
+from tichujax.compute.ops import select, varying_alike
 from tichujax.core import arguments
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
@@ -30,7 +30,7 @@ def compiled(method: F) -> F:
         for name, check in (("key", arguments.check_key), ("state", arguments.check_state)):
             if name in given:
                 check(given[name])
-        return method(*args, **kwargs)
+        return varying_alike(method(*args, **kwargs), args, kwargs)
 
     return cast(F, jit_method(checked))
 
@@ -119,6 +119,8 @@ class Rules(ABC, Generic[S]):
     def shape_of(self, view: Callable[[S], Array]) -> tuple[int, ...]:
         """The shape of `view(state)`, found without computing it."""
         return jax.eval_shape(lambda: view(self.reset(jax.random.key(0)))).shape
+
+    _has_32_bits = False  # if set, it computes alike with and without `jax_enable_x64`
 
     @compiled
     def _stepped(self, state: S, action: ArrayLike) -> S:

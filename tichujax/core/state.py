@@ -11,6 +11,7 @@ from jax import Array
 
 from tichujax.pictures import draw
 from tichujax.pictures.scene import Scene, Seat
+from tichujax.support.serialisation import serialisable
 
 _KEY = jax.dtypes.prng_key
 
@@ -27,6 +28,7 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))
+        serialisable(cls)
 
     def __post_init__(self) -> None:
         """A random key is kept as its data, which `jax.random` takes too and NumPy can hold."""

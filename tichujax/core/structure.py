@@ -25,7 +25,8 @@ class ActionStructure:
     @cache  # networks are compared by which structure they hold
     def flat(cls, num_actions: int) -> Self:
         """Every action is a move of its own: right for a game with few actions."""
-        return cls(np.arange(num_actions), np.zeros(num_actions, int), np.zeros((num_actions, 0)))
+        traits = np.zeros((num_actions, 0), np.float32)
+        return cls(np.arange(num_actions), np.zeros(num_actions, int), traits)
 
     @property
     def num_moves(self) -> int:

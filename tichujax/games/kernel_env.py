@@ -13,9 +13,17 @@ from tichujax.core import Env, S, compiled, shortcut
 class KernelEnv(Env[S]):
     """A subclass may still override `_step` or `_apply`, and then takes the plain way."""
 
+    _has_32_bits = True
+
     @abstractmethod
     def _move(self, state: S, action: Array, legal: Array) -> S:
         """The state after an action in range, passed through `_uphold_contract`."""
+
+    @abstractmethod
+    def _resample(self, key: Array, state: S, seat: Array) -> S: ...
+
+    def resample(self, key: Array, state: S, seat: ArrayLike) -> S:
+        return self._resample(key, state, self._checked_seat(seat))
 
     def _step(self, state: S, action: Array) -> S:
         return self._move(state, action, jnp.bool_(True))

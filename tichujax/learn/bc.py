@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import key_from
 from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree, history_needed
@@ -160,7 +161,7 @@ class BC(Learner[BCConfig]):
         def start(network: Network | None, key: Array) -> Trainee[Network]:
             return trainee(blueprint.build(self.env, nnx.Rngs(key)) if network is None else network)
 
-        policy = jax.jit(start)(network, jax.random.key(self.config.seed))
+        policy = jax.jit(start)(network, key_from(self.config.seed))
         return Carry(policy, jnp.asarray(self.fingerprint))
 
     def network(self, carry: Carry) -> Network:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute.compiling import usual_settings
 from tichujax.agents.policy import NetworkAgent
 from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
 from tichujax.support.errors import TichujaxError
@@ -18,6 +19,7 @@ class Trained(NamedTuple):
     metrics: dict[str, Array]  # each float32[n]: a value for each iteration, then NaN
 
 
+@usual_settings()
 def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
     """`train` as a compiled function of an integer seed. It measures and saves nothing."""
     if not isinstance(config, SelfPlayConfig):
@@ -35,6 +37,7 @@ def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
         return carry, metrics | {"steps": steps + counts.steps}
 
     @jax.jit
+    @usual_settings()
     def train(seed: Array) -> Trained:
         if seed.shape or not jnp.issubdtype(seed.dtype, jnp.integer):
             raise TichujaxError(

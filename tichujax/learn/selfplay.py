@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import key_from
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, View, policy_of, views_of
 from tichujax.agents.networks.distributions import Policy
@@ -139,7 +140,7 @@ class SelfPlay(Learner[C]):
         return start(network, blueprint, np.uint32(self.config.seed))
 
     def first_carry(self, network: Network | None, blueprint: Blueprint, seed: Array) -> Carry:
-        deals, weights = jax.random.split(jax.random.key(seed))
+        deals, weights = jax.random.split(key_from(seed))
         rngs = nnx.Rngs(weights)
         policy = blueprint.build(self.env, rngs) if network is None else network
         games = VectorEnv(self.env, self.config.num_envs).reset(deals)
@@ -170,7 +171,7 @@ class SelfPlay(Learner[C]):
 
         @jax.jit  # traced once, for its shapes and for the loop
         def update(carry: Carry) -> tuple[Carry, Metrics, Counts]:
-            stream = jax.random.fold_in(jax.random.key(seed), carry.updates + 2)
+            stream = jax.random.fold_in(key_from(seed), carry.updates + 2)
             pool_key, key = jax.random.split(stream)
             seen = carry.updates + 1
             pool = self.opponents.refreshed(pool_key, carry.pool, self.network(carry), seen)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tichujax.core.dialogue import Move
 from tichujax.games.doppelkopf.actions import CALL, CALL_NAMES, CONTRACT_NAMES, DECLARE
 from tichujax.games.doppelkopf.picture import SIDE_NAMES, call_name
 from tichujax.games.doppelkopf.sides import is_re
-from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
+from tichujax.games.doppelkopf.state import RE, DoppelkopfState, Phase
 from tichujax.games.tricks.deck import NO_CARD
 from tichujax.games.tricks.notation import TrickDialogue
 from tichujax.games.tricks.picture import by_seat
@@ -51,7 +53,7 @@ re, kontra        before your card: call for your side
             news = "Playing alone" if after.partner == after.declarer else "Joining the wedding"
             yield f"{news}: {names[int(after.partner)]}"
         if after.terminated:
-            re = is_re(after).tolist()
+            re = (np.asarray(self.env.sides(after)) == RE).tolist()
             for side, members in zip(SIDE_NAMES, (re, [not own for own in re]), strict=True):
                 who = " and ".join(name for name, own in zip(names, members, strict=True) if own)
                 yield f"{side}, {who}: {counted(int(after.points[members].sum()), 'point')}"

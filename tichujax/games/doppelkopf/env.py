@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
+from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled
 from tichujax.core.structure import ActionStructure
@@ -62,9 +62,11 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return dict(observation.FIELDS)
 
-    def resample(self, key: Array, state: DoppelkopfState, seat: ArrayLike) -> DoppelkopfState:
-        return resample(key, state, self._checked_seat(seat))
+    @compiled
+    def _resample(self, key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
+        return resample(key, state, seat)
 
+    @as_usual
     def sides(self, state: DoppelkopfState) -> Array:
         return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)
 
@@ -88,6 +90,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def critic_view(self, state: DoppelkopfState) -> Array:
         return features.critic_view(state)
 
+    @compiled
     def events(self, before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
         return events.events(before, action)
 

@@ -6,6 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.compiling import as_usual
 from tichujax.core.notation import Deal
 from tichujax.games.doppelkopf.actions import CALL, DECLARE, NUM_ACTIONS
 from tichujax.games.doppelkopf.cards import CLUB_QUEEN, HAND_SIZE, Contract
@@ -51,6 +52,7 @@ class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
             return "the contract is settled"
         return self._why_no_call(state, action - CALL)
 
+    @as_usual
     def _why_no_call(self, state: DoppelkopfState, call: int) -> str:
         if seeks_partner(state):
             return "nobody calls until the wedding's partner is decided"

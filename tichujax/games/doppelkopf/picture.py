@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jax
 import numpy as np
 
+from tichujax.compute.compiling import usual_settings
 from tichujax.core.state import scene_of
 from tichujax.games.doppelkopf import sides
 from tichujax.games.doppelkopf.actions import CALL_NAMES, CONTRACT_NAMES
@@ -16,7 +17,7 @@ from tichujax.pictures.scene import Scene, Seat, counted
 
 SIDE_NAMES = ("Re", "Kontra")
 
-_known_sides = jax.jit(jax.vmap(sides.known_sides, (None, 0)))
+_known_sides = usual_settings()(jax.jit(jax.vmap(sides.known_sides, (None, 0))))
 
 
 @scene_of.register(DoppelkopfState)

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
 from tichujax.core import arguments, compiled, shortcut
@@ -77,6 +78,7 @@ class Tichu(KernelEnv[TichuState]):
     def reset(self, key: Array) -> TichuState:
         return deal_round(key)
 
+    @as_usual
     def reset_from(self, hands: ArrayLike, first_eight: ArrayLike | None = None) -> TichuState:
         """Start from a given deal, at the first Grand Tichu decision.
 
@@ -94,6 +96,7 @@ class Tichu(KernelEnv[TichuState]):
         first_eight = jnp.asarray(first_eight, jnp.uint32)
         return self._seeded(new_round(first_eight, hands & ~first_eight))
 
+    @as_usual
     def reset_after_exchange(
         self,
         hands: ArrayLike,
@@ -155,22 +158,27 @@ class Tichu(KernelEnv[TichuState]):
     def legal_action_mask(self, state: TichuState) -> Array:
         return action_sets.to_mask(self._legal_actions(state))
 
-    def resample(self, key: Array, state: TichuState, seat: ArrayLike) -> TichuState:
-        return resample(key, state, self._checked_seat(seat))
+    @compiled
+    def _resample(self, key: Array, state: TichuState, seat: Array) -> TichuState:
+        return resample(key, state, seat)
 
+    @compiled
     def seen_action(self, before: TichuState, action: Array, seat: Array) -> Array:
         """Gifts are private, and so is declining a bomb: only a seat that holds one is asked."""
         declines = self.is_aside(before) & (action == actions.PASS)
         private = (facts(action).kind == actions.Kind.GIVE) | declines
         return jnp.where(private & (seat != before.current_player), HIDDEN, action)
 
+    @as_usual
     def is_aside(self, state: TichuState) -> Array:
         return state.phase == Phase.BOMB
 
+    @compiled
     def private_actions(self, state: TichuState, seat: Array) -> Array:
         gifts = state.gifts[seat]
         return jnp.where(gifts >= 0, actions.GIVE + cards.rank_of(gifts), HIDDEN)
 
+    @as_usual
     def sides(self, state: TichuState) -> Array:
         return jnp.asarray(SEATS % 2)
 
@@ -234,6 +242,7 @@ class Tichu(KernelEnv[TichuState]):
     def phase_of(self, state: TichuState) -> Array:
         return state.phase
 
+    @compiled
     def events(self, before: TichuState, action: Array, after: TichuState) -> Array:
         return events.events(before, facts(action).kind, after)
 
@@ -244,6 +253,7 @@ class Tichu(KernelEnv[TichuState]):
     def notation(self) -> TichuNotation:
         return TichuNotation(self)
 
+    @as_usual
     def wager_outcome(self, state: TichuState) -> tuple[Array, Array]:
         return state.first_out >= 0, state.first_out == SEATS
 

@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import varying_alike
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.tricks.seats import put
@@ -51,7 +52,7 @@ def spare_room(unseen: Unseen) -> Array:
 
 def appetites(unseen: Unseen) -> Array:
     """float32[holders]: how strongly a free place draws a card; more so where few can fill it."""
-    even = jnp.ones(len(unseen.room), jnp.float32)
+    even = varying_alike(jnp.ones(len(unseen.room), jnp.float32), unseen)
     return jax.lax.fori_loop(0, _FIRST_FITS, lambda _, so_far: _refit(unseen, so_far), even)
 
 
@@ -60,6 +61,7 @@ def redeal(key: Array, unseen: Unseen, most_cards: int) -> Cards:
     piles = jnp.zeros((len(unseen.room), 2), jnp.uint32)
     start = _Dealing(unseen, spare_room(unseen).astype(jnp.int8), appetites(unseen), piles)
     luck = jax.random.uniform(key, (most_cards,), jnp.float32)
+    start = varying_alike(start, luck)
     return jax.lax.scan(lambda so_far, u: (_deal_one(so_far, u), None), start, luck)[0].piles
 
 

@@ -6,7 +6,6 @@ from numbers import Integral
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
@@ -84,8 +83,9 @@ class Wizard(TrickEnv[WizardState]):
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return observation.fields(self.players)
 
-    def resample(self, key: Array, state: WizardState, seat: ArrayLike) -> WizardState:
-        return resample(key, state, self._checked_seat(seat))
+    @compiled
+    def _resample(self, key: Array, state: WizardState, seat: Array) -> WizardState:
+        return resample(key, state, seat)
 
     @compiled
     def rule_action(self, state: WizardState) -> Array:
@@ -107,6 +107,7 @@ class Wizard(TrickEnv[WizardState]):
     def critic_view(self, state: WizardState) -> Array:
         return features.critic_view(state)
 
+    @compiled
     def events(self, before: WizardState, action: Array, after: WizardState) -> Array:
         return events.events(before, action)
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import key_from
 from tichujax.agents import Agent
 from tichujax.agents.base import as_taken_by
 from tichujax.compute import masks
@@ -62,7 +63,7 @@ def play_of(agent: Agent, env: Env, games: int, seed: int) -> Iterator[Decisions
     """The decisions of an agent that plays against itself, less the forced ones."""
     batch = VectorEnv(env, _GAMES_AT_ONCE)
     for first in range(0, games, _GAMES_AT_ONCE):
-        key = jax.random.fold_in(jax.random.key(seed), first)
+        key = jax.random.fold_in(key_from(seed), first)
         state, log = batch.reset(key), []
         while not np.all(state.terminated):
             key, state, entry = _play_one_step(batch, agent, key, state)

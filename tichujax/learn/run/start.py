@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tichujax.compute.compiling import usual_settings
 from tichujax.compute import hosts
 from tichujax.core import Env
 from tichujax.learn.learner import Config, Learner, Metrics
@@ -25,6 +26,7 @@ from tichujax.support.settings import flag
 from tichujax.support.signals import unwinding_stops
 
 
+@usual_settings()
 def train(
     config: Config,
     out: str | os.PathLike[str] | None = None,
@@ -55,6 +57,7 @@ def train(
         return loop.run(partial(new_start, learner, folder), tensorboard)
 
 
+@usual_settings()
 def resume(
     folder: str | os.PathLike[str],
     *,

@@ -7,6 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jit_of_pytree
+from tichujax.support.serialisation import serialisable
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
 from tichujax.games.doppelkopf import DoppelkopfState
@@ -17,6 +20,7 @@ from tichujax.support import storage
 _FORMAT, _VERSION = "doppelkopf-paper agent", 1
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class LinearAgent:
@@ -26,7 +30,7 @@ class LinearAgent:
 
     env = ENV
 
-    @jax.jit
+    @jit_of_pytree
     def act(self, key: Array, state: DoppelkopfState) -> Array:
         values = (jax.vmap(features, (None, 0))(state, jnp.arange(NUM_CARDS)) * self.weights).sum(1)
         legal, by_rule = ENV.legal_action_mask(state)[:NUM_CARDS], ENV.rule_action(state)
@@ -38,6 +42,7 @@ def write(path: Path, agent: LinearAgent) -> None:
     write_for_game(path, _FORMAT, _VERSION, ENV, agent, {"features": NAMES})
 
 
+@usual_settings()
 def read(path: Path, env: Env) -> LinearAgent:
     arrays, _ = read_for_game(path, _FORMAT, _VERSION, env)
     blank = LinearAgent(jnp.zeros(len(NAMES), jnp.float32))

@@ -7,6 +7,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jit_of_pytree
+from tichujax.support.serialisation import serialisable
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
 from tichujax.games.wizard import Wizard
@@ -21,6 +24,7 @@ from tichujax.support import storage
 _FORMAT, _VERSION = "wizard-paper agent", 1
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class PaperAgent:
@@ -31,7 +35,7 @@ class PaperAgent:
 
     env = Wizard()
 
-    @jax.jit
+    @jit_of_pytree
     def act(self, key: Array, state: WizardState) -> Array:
         by_rule = ONE_ROUND.rule_action(state)
         bid = BID + self.bidder.bid(state.round, bid_features(state), by_rule - BID)
@@ -45,6 +49,7 @@ def write(path: Path, agent: PaperAgent) -> None:
     write_for_game(path, _FORMAT, _VERSION, Wizard(), agent, notes)
 
 
+@usual_settings()
 def read(path: Path, env: Env) -> PaperAgent:
     arrays, notes = read_for_game(path, _FORMAT, _VERSION, env)
 
