@@ -103,7 +103,9 @@ def on_mesh(function, kind):
     mesh = jax.make_mesh((1,), ("games",), (kind,))
     keys = jax.device_put(KEYS, jax.NamedSharding(mesh, jax.P("games")))
     if kind == jax.sharding.AxisType.Auto:
-        function = jax.shard_map(function, mesh=mesh, in_specs=jax.P("games"), out_specs=jax.P("games"))
+        function = jax.shard_map(
+            function, mesh=mesh, in_specs=jax.P("games"), out_specs=jax.P("games")
+        )
     return types(function, keys)
 
 

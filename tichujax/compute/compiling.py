@@ -69,7 +69,9 @@ def _on_any_mesh(method: F) -> F:
             return method(owner, *args, **kwargs)
         batch = next(([p.spec[0]] for p in places if p.spec and p.spec[0]), [])
         with jax.sharding.use_abstract_mesh(places[0].mesh):
-            automatic = jax.sharding.auto_axes(functools.partial(method, owner), out_sharding=jax.P(*batch))
+            automatic = jax.sharding.auto_axes(
+                functools.partial(method, owner), out_sharding=jax.P(*batch)
+            )
             return automatic(*args, **kwargs)
 
     return cast(F, run)

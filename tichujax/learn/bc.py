@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import key_from
 from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree, history_needed
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, policy_of, views_of
+from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.history import state_for, with_history
 from tichujax.learn.learner import Config, Learner, Metrics

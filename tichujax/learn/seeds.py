@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.compute.compiling import usual_settings
 from tichujax.agents.policy import NetworkAgent
+from tichujax.compute.compiling import usual_settings
 from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 

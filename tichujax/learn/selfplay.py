@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import key_from
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, View, policy_of, views_of
 from tichujax.agents.networks.distributions import Policy
 from tichujax.agents.policy import NetworkAgent
+from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.vector import VectorEnv
 from tichujax.learn.learner import Config, Learner, Metrics

@@ -7,7 +7,6 @@ import numpy as np
 from tichujax.core.dialogue import Move
 from tichujax.games.doppelkopf.actions import CALL, CALL_NAMES, CONTRACT_NAMES, DECLARE
 from tichujax.games.doppelkopf.picture import SIDE_NAMES, call_name
-from tichujax.games.doppelkopf.sides import is_re
 from tichujax.games.doppelkopf.state import RE, DoppelkopfState, Phase
 from tichujax.games.tricks.deck import NO_CARD
 from tichujax.games.tricks.notation import TrickDialogue

@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import key_from
 from tichujax.agents import Agent
 from tichujax.agents.base import as_taken_by
 from tichujax.compute import masks
+from tichujax.compute.compiling import key_from
 from tichujax.core import Env
 from tichujax.core.vector import VectorEnv
 from tichujax.records import Decisions

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tichujax.compute.compiling import usual_settings
 from tichujax.compute import hosts
+from tichujax.compute.compiling import usual_settings
 from tichujax.core import Env
 from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.learn.run import board

@@ -7,15 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.compute.compiling import usual_settings
-from tichujax.compute.compiling import jit_of_pytree
-from tichujax.support.serialisation import serialisable
 from tichujax.agents.files import read_for_game, write_for_game
+from tichujax.compute.compiling import jit_of_pytree, usual_settings
 from tichujax.core import Env
 from tichujax.games.doppelkopf import DoppelkopfState
 from tichujax.games.doppelkopf.cards import NUM_CARDS
 from tichujax.papers.doppelkopf.features import ENV, NAMES, features
 from tichujax.support import storage
+from tichujax.support.serialisation import serialisable
 
 _FORMAT, _VERSION = "doppelkopf-paper agent", 1
 

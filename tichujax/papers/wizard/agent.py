@@ -7,10 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.compute.compiling import usual_settings
-from tichujax.compute.compiling import jit_of_pytree
-from tichujax.support.serialisation import serialisable
 from tichujax.agents.files import read_for_game, write_for_game
+from tichujax.compute.compiling import jit_of_pytree, usual_settings
 from tichujax.core import Env
 from tichujax.games.wizard import Wizard
 from tichujax.games.wizard.actions import BID
@@ -20,6 +18,7 @@ from tichujax.papers.wizard.estimators import ESTIMATORS
 from tichujax.papers.wizard.hands import bid_features
 from tichujax.papers.wizard.tricks import ONE_ROUND, TrickPlayer, new_evaluator
 from tichujax.support import storage
+from tichujax.support.serialisation import serialisable
 
 _FORMAT, _VERSION = "wizard-paper agent", 1
 
