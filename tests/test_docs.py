@@ -30,6 +30,7 @@ def test_marked_blocks_and_other_languages_are_left_out():
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(read(p))], ids=lambda p: p.name)
+@pytest.mark.usefixtures("registries")
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = read(page), {"__name__": "__main__"}

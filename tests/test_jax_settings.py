@@ -34,7 +34,15 @@ SETTINGS = {
     "checks": partial(jax.enable_checks, True),
 }
 GAMES = tichujax.available_envs()
-KEYS = jax.random.split(jax.random.key(0), 2)
+
+
+def key(seed=0):
+    """A new one each time, since one of the settings uses keys up."""
+    return jax.random.key(seed, impl="threefry2x32")
+
+
+def keys():
+    return jax.random.split(key())
 
 
 @contextlib.contextmanager
@@ -76,7 +84,7 @@ def types(function, *args):
 @cache
 def usual_types(game):
     env = tichujax.WithHistory(tichujax.make(game), 4)
-    return env, types(partial(everything, env), KEYS[0])
+    return env, types(partial(everything, env), key())
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -84,16 +92,16 @@ def test_every_setting_leaves_the_shapes_and_dtypes(game):
     env, expected = usual_types(game)
     for name, setting in SETTINGS.items():
         with setting():
-            assert types(partial(everything, env), KEYS[0]) == expected, name
+            assert types(partial(everything, env), key()) == expected, name
 
 
 @pytest.mark.parametrize("game", ["tichu_match", "wizard", "doppelkopf"])
 def test_a_key_gives_the_same_game_under_all_settings(game):
-    env, key = tichujax.make(game), jax.random.key(0)
-    expected = jax.device_get(quick_jit(partial(play, env))(key))
+    env = tichujax.make(game)
+    expected = jax.device_get(quick_jit(partial(play, env))(key()))
     with all_settings():
-        found = jax.device_get(quick_jit(partial(play, env))(key))
-        program = str(jax.make_jaxpr(env.step)(env.reset(key), 0))
+        found = jax.device_get(quick_jit(partial(play, env))(key()))
+        program = str(jax.make_jaxpr(env.step)(env.reset(key()), 0))
     chex.assert_trees_all_equal(found, expected)
     chex.assert_trees_all_equal_dtypes(found, expected)
     assert "= reduce[" in program  # the rules still run as a kernel
@@ -101,20 +109,20 @@ def test_a_key_gives_the_same_game_under_all_settings(game):
 
 def on_mesh(function, kind):
     mesh = jax.make_mesh((1,), ("games",), (kind,))
-    keys = jax.device_put(KEYS, jax.NamedSharding(mesh, jax.P("games")))
+    spread = jax.device_put(keys(), jax.NamedSharding(mesh, jax.P("games")))
     if kind == jax.sharding.AxisType.Auto:
         function = jax.shard_map(
             function, mesh=mesh, in_specs=jax.P("games"), out_specs=jax.P("games")
         )
-    return types(function, keys)
+    return types(function, spread)
 
 
 @pytest.mark.parametrize("game", ["tichu_match", "wizard", "doppelkopf"])
 def test_a_game_traces_under_each_transformation(game):
     env, expected = usual_types(game)
     once = partial(everything, env)
-    assert types(jax.checkpoint(once), KEYS[0]) == expected
-    assert types(lambda key: checkify.checkify(once)(key)[1], KEYS[0]) == expected
+    assert types(jax.checkpoint(once), key()) == expected
+    assert types(lambda key: checkify.checkify(once)(key)[1], key()) == expected
     batched = [((2, *shape), dtype) for shape, dtype in expected]
     for kind in (jax.sharding.AxisType.Auto, jax.sharding.AxisType.Explicit):
         assert on_mesh(jax.vmap(once), kind) == batched
@@ -124,7 +132,7 @@ def test_gradients_pass_by_a_game():
     env = tichujax.make("wizard:round=1")
 
     def loss(weights):
-        state = env.reset(KEYS[0])
+        state = env.reset(key())
         state = env.step(state, (weights * env.legal_action_mask(state)).argmax())
         return (weights * env.legal_action_mask(state)).sum() + state.rewards.sum()
 
@@ -142,12 +150,12 @@ def test_a_new_kernel_leaks_no_tracer_and_runs_without_jit():
 def test_an_action_too_large_for_32_bits_is_illegal(x64):
     env = FullKuhn()
     with jax.enable_x64(x64):
-        state, games = env.reset(KEYS[0]), tichujax.VectorEnv(env, 2)
+        state, games = env.reset(key()), tichujax.VectorEnv(env, 2)
         wide = [jnp.int64(2**32)] if x64 else []
         for action in (np.int64(2**32), 2**31, 2**80, np.uint32(2**31), np.array(-(2**32)), *wide):
             assert env.step(state, action).illegal
         for actions in ([1, 2**32 + 1], np.array([1, 2**32 + 1])):
-            last = games.step(KEYS[0], games.reset(KEYS[1]), actions).last
+            last = games.step(key(), games.reset(key(1)), actions).last
             assert last.illegal.tolist() == [False, True]
 
 
@@ -157,23 +165,23 @@ def test_a_seed_for_a_key_and_a_batch_without_vmap_are_explained(game):
     for reset in (env.reset, tichujax.VectorEnv(env, 2).reset):
         with pytest.raises(TichujaxError, match=r"jax.random.key\(seed\)"):
             reset(0)
-    batch = jax.eval_shape(jax.vmap(env.reset), KEYS)
+    batch = jax.eval_shape(jax.vmap(env.reset), keys())
     batch = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), batch)
     for attempt in (
-        partial(env.reset, KEYS),
+        partial(env.reset, keys()),
         partial(env.step, batch, np.zeros(2, int)),
         partial(env.observe, batch),
         partial(env.legal_action_mask, batch),
-        partial(env.resample, KEYS[0], batch, 0),
+        partial(env.resample, key(), batch, 0),
     ):
-        with pytest.raises(TichujaxError, match="jax.vmap or VectorEnv"):
+        with pytest.raises(TichujaxError, match="vmap or VectorEnv"):
             attempt()
 
 
 def test_flax_serialises_states_and_agents():
     env = tichujax.WithHistory(tichujax.make("wizard"), 2)
     agent = tichujax.load_agent("pretrained", env)
-    state = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), jax.eval_shape(env.reset, KEYS[0]))
+    state = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), jax.eval_shape(env.reset, key()))
     saved = [state, agent, with_search(agent, env), tichujax.load_agent("rule", env)]
     blank, content = jax.tree.map(np.zeros_like, saved), serialization.to_bytes(saved)
     chex.assert_trees_all_equal(serialization.from_bytes(blank, content), saved)
@@ -191,6 +199,7 @@ print(flax.serialization.to_state_dict(state)["rewards"])
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "2\n"
 
 
+@pytest.mark.slow
 def test_the_arena_the_table_and_records_give_the_same(tmp_path):
     env = tichujax.make("wizard:round=2")
 
@@ -208,6 +217,7 @@ def test_the_arena_the_table_and_records_give_the_same(tmp_path):
         assert use(tmp_path / "other.jsonl") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("tiny")
 def test_a_learner_gives_the_same_agent(tmp_path):
     sizes = {"num_envs": 16, "hidden": (8,), "critic_hidden": (8,), "total_steps": 1000}

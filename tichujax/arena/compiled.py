@@ -12,6 +12,7 @@ from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Games
 from tichujax.arena.tables import Seats, Table, check_legal, games_at, lay, take_turn
+from tichujax.compute.compiling import usual_settings
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core import Env
 
@@ -25,7 +26,8 @@ def play(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
     for first in range(0, deals.count, batch):
         (starts, tables), log = lay(env, deals, first, batch), []
         while not np.asarray(tables.state.terminated).all():
-            tables, actions = take_turns(lineup.agents, seats, tables)
+            with usual_settings(env):
+                tables, actions = take_turns(lineup.agents, seats, tables)
             log.append(actions)
         check_legal(env, tables, seats)
         games = games_at(starts, seats, tables, np.hstack(log))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.notation import Deal, quote
@@ -113,8 +113,8 @@ def _written_deals(env: Env, records: Iterable[Record], seed: int) -> Iterator[D
             yield deal
 
 
-@partial(jax.jit, static_argnums=0)
-def _first_states(env: Env, deals: Array) -> State:
+@jit_method
+def _first_states(env: Env, deals: Any) -> State:
     level = jnp.zeros(env.notation.score_size, jnp.int32)
     return jax.vmap(env.notation.start, (0, None, None))(deals, jnp.int32(0), level)
 

@@ -14,6 +14,7 @@ from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Games, Stopped
 from tichujax.arena.tables import Seats, Table, check_legal, games_at, lay, take_turn
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.pictures.picture import game_at
@@ -100,14 +101,14 @@ def _ask(env: Env, chairs: Chairs, states: State) -> np.ndarray:
     return chosen
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _views(env: Env, states: State) -> tuple[Array, Array]:
     return jax.vmap(env.legal_action_mask)(states), jax.vmap(env.observe)(states)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _turn(
-    env: Env, agents: Mapping[int, Agent], seats: Seats, tables: Table, chosen: Array
+    env: Env, agents: Mapping[int, Agent], seats: Seats, tables: Table, chosen: Any
 ) -> tuple[Table, Array, Array]:
     after, actions = take_turn(env, agents, seats, tables, chosen)
     known = actions.clip(0, env.num_actions - 1)

@@ -13,6 +13,7 @@ from tichujax.agents.base import Agent
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Games, Stopped
+from tichujax.compute.compiling import jit_method, key_from
 from tichujax.compute.ops import rarely, select
 from tichujax.core import Env, State, WithHistory
 from tichujax.support.errors import TichujaxError
@@ -48,10 +49,10 @@ def lay(env: Env, deals: Deals, first: int, count: int) -> tuple[Any, Table]:
     return starts, tables._replace(state=tables.state.replace(terminated=numbers >= deals.count))
 
 
-@partial(jax.jit, static_argnums=0)
-def _lay(env: Env, seed: Array, numbers: Array, starts: Any) -> tuple[Any, Table]:
+@jit_method
+def _lay(env: Env, seed: Any, numbers: Any, starts: Any) -> tuple[Any, Table]:
     def deal(number: Array, start: Any) -> tuple[Any, Table]:
-        stream = jax.random.fold_in(jax.random.key(seed), _ARENA_STREAM)
+        stream = jax.random.fold_in(key_from(seed), _ARENA_STREAM)
         key, choices = jax.random.split(jax.random.fold_in(stream, number))
         start = key if start is None else start
         if isinstance(start, State):

@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.compute.compiling import key_from
 from tichujax.core import Env, make
 from tichujax.play.fitting import game_for
 
@@ -15,7 +16,7 @@ _DECISIONS = 200
 def thinking_time(env: Env | str, agent: Agent, seed: int = 0) -> float:
     """CPU-seconds for one decision that is not forced, through whole games of its own play."""
     env = game_for(agent, make(env))
-    key, times = jax.random.key(seed), list[float]()
+    key, times = key_from(seed), list[float]()
     while len(times) <= _DECISIONS:
         key, deal_key = jax.random.split(key)
         state = env.reset(deal_key)

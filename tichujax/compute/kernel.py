@@ -34,7 +34,7 @@ def kernel(function: F) -> F:
         bound = functools.partial(function, **static)
 
         def run(*args: Any) -> Any:
-            if not on_cpu() or jax.config.jax_disable_jit:
+            if not on_cpu() or jax.config.values["jax_disable_jit"]:
                 return bound(*args)
             try:
                 return as_one_loop(bound, *args)

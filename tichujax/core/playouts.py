@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import key_from
+from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core.env import Env
 from tichujax.core.state import State
 
@@ -53,7 +53,7 @@ def play_out(env: Env, states: State, seed: int) -> Playouts:
     return games
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _stretch(env: Env, key: Array, games: Playouts) -> Playouts:
     def move(key: Array, game: Playouts) -> Playouts:
         (action_key, keep_key), state = jax.random.split(key), game.last

@@ -5,7 +5,6 @@ import copy
 import random
 import traceback
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.knowledge import HIDDEN
 from tichujax.core.notation import quote
@@ -32,8 +32,8 @@ def has_memory(player: Player) -> bool:
     return any(hasattr(player, method) for method in ("start", "see", "close"))
 
 
-@partial(jax.jit, static_argnums=0)
-def sightings(env: Env, before: State, action: Array) -> Array:
+@jit_method
+def sightings(env: Env, before: State, action: Any) -> Array:
     """int32[num_players]: what each seat learns of a move, for `Chair.see`."""
     seats = jnp.arange(env.num_players, dtype=jnp.int32)
     seen = jax.vmap(lambda seat: env.seen_action(before, action, seat))(seats)

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import jax
@@ -10,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
+from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
 from tichujax.core.history import WithHistory, inner_game
@@ -140,11 +140,11 @@ class LiveGame:
 
 def _keys(seed: Array) -> Array:
     """For the deal, and for the agents' choices."""
-    return jax.random.split(jax.random.key(seed))
+    return jax.random.split(key_from(seed))
 
 
-@partial(jax.jit, static_argnums=0)
-def _first_state(env: Env, seed: Array) -> Any:
+@jit_method
+def _first_state(env: Env, seed: Any) -> Any:
     return env.reset(_keys(seed)[0])
 
 

@@ -1,13 +1,13 @@
 """What an agent would do in a player's place."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.play.steps import legal_choice
@@ -52,7 +52,7 @@ def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:
     return Opinion(action, np.asarray(rate(imagined)) if callable(rate) else None)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _imagine(env: Env, state: State) -> tuple[State, jax.Array]:
-    deal_key, action_key = jax.random.split(jax.random.key(0))
+    deal_key, action_key = jax.random.split(key_from(0))
     return env.resample(deal_key, state, state.current_player), action_key

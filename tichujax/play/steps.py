@@ -5,12 +5,12 @@ jitted.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
 from tichujax.core.notation import MOVE
@@ -78,7 +78,7 @@ def _progress(env: Env, state: Any) -> _Progress:
     return jax.device_get(_traced_progress(env, state))
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _traced_progress(env: Env, state: Any) -> _Progress:
     notation = env.notation
     return _Progress(notation.deal_of(state), notation.rounds_done(state), notation.standing(state))

@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import WithHistory, inner_game
 from tichujax.core.notation import ASIDE, UNKNOWN, Script
@@ -166,7 +166,7 @@ def _count_options(replay: Replay, places: np.ndarray) -> np.ndarray:
     return np.concatenate(counts, axis=1)[:, : len(places)]
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _options(env: Env, states: State) -> Array:
     masks = jax.vmap(env.legal_action_mask)(states)
     return jnp.stack([masks.sum(1), masks[:, np.array(env.notation.calls, int)].sum(1)])

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.compiling import jit_method
 from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
 from tichujax.core.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, CutOff, Damage, Script
@@ -35,7 +36,7 @@ def status_of(env: Env, state: State) -> Status:
     return Status(state.current_player, state.terminated, state.illegal, *progress)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def start(env: Env, deals: Any, numbers: Any, standings: Any) -> tuple[State, Status]:
     states = jax.vmap(env.notation.start)(deals, numbers, standings)
     return states, jax.vmap(partial(status_of, env))(states)
@@ -73,7 +74,7 @@ class _Cursor(NamedTuple):
     length: Any  # in engine steps
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rounds: Any) -> Any:
     """`STRIDE` steps. `ahead` is uint32[BATCH, STRIDE, 3]: the moves from each cursor on."""
     notation = env.notation

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.notation import FORFEIT
@@ -80,17 +81,17 @@ def _first_states(env: Env, starts: Array | State, rows: np.ndarray) -> State:
     return rebuilt
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _reset(env: Env, keys: Array) -> State:
     return jax.vmap(env.reset)(keys)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _views(env: Env, states: State) -> tuple[Status, Array]:
     return jax.vmap(partial(status_of, env))(states), jax.vmap(env.notation.deal_of)(states)
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _advance(env: Env, states: State, actions: Any, cards: Any) -> Any:
     """Play `actions[time, row]`. Returns the moves, and the views of the states after them."""
 

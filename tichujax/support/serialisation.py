@@ -43,7 +43,12 @@ class _AfterFlax:
         spec: Any = PathFinder.find_spec(name, path) if name == _FLAX else None
         if spec:
             load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (load(module), _register(module))
+
+            def load_and_register(module: ModuleType) -> None:
+                load(module)
+                _register(module)
+
+            spec.loader.exec_module = load_and_register
         return spec
 
 

@@ -1,7 +1,5 @@
 """How often an agent makes the same move as the examples."""
 
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +7,7 @@ from jax import Array
 
 from tichujax.agents import Agent
 from tichujax.agents.base import as_taken_by
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.learn.parts.examples import Example, Examples
 
@@ -27,7 +26,7 @@ def accuracy(agent: Agent, examples: Examples, rows: np.ndarray) -> dict[str, fl
     return by_phase | {"all": float(hit.mean())}
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _matches(env: Env, agent: Agent, examples: Example) -> Array:
     calls = np.array(env.action_structure.wagers, int)
 

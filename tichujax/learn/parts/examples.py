@@ -1,7 +1,6 @@
 """Decisions to clone, kept compactly on the host: a state and an action each."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +11,7 @@ from jax import Array
 from tichujax.agents import Agent
 from tichujax.agents.base import as_taken_by
 from tichujax.compute import masks
-from tichujax.compute.compiling import key_from
+from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env
 from tichujax.core.vector import VectorEnv
 from tichujax.records import Decisions
@@ -79,7 +78,7 @@ def play_of(agent: Agent, env: Env, games: int, seed: int) -> Iterator[Decisions
         )
 
 
-@partial(jax.jit, static_argnums=0)
+@jit_method
 def _play_one_step(batch: VectorEnv, agent: Agent, key: Array, state: Any) -> tuple[Any, ...]:
     env, keys = batch.env, jax.random.split(key, batch.num_envs + 1)
     actions = jax.vmap(agent.act)(keys[1:], as_taken_by(agent, state)).astype(jnp.int32)
