@@ -3,8 +3,10 @@
 import dataclasses
 import json
 import random
+import sys
 import threading
 import xml.etree.ElementTree as ET
+from types import SimpleNamespace
 
 import jax
 import jax.numpy as jnp
@@ -295,3 +297,18 @@ def test_cards_lead_to_actions_and_actions_to_their_kind():
     assert tichujax.make("tichu_simple").actions_of(["R5", "R6", "R7", "R8", "R9"]) == (straight,)
     wild = [env.describe_action(a)["phoenix"] for a in env.actions_of("R5 G6 R7 R8 Phoenix")]
     assert wild == [4, 9]
+
+
+def test_in_a_notebook_each_screen_blanks_the_last_and_nothing_is_cleared(keyboard, monkeypatch):  # noqa: F811
+    shown = []
+
+    def display(forms, raw, display_id):
+        shown.append(forms)
+        return SimpleNamespace(update=lambda new, raw: forms.update(new))
+
+    kernel = SimpleNamespace(get_ipython=lambda: SimpleNamespace(kernel=None))
+    monkeypatch.setitem(sys.modules, "IPython", kernel)
+    monkeypatch.setitem(sys.modules, "IPython.display", SimpleNamespace(display=display))
+    keyboard.append("bet")
+    (table := Table(ENV, "rule", seed=0)).run()
+    assert [forms["text/html"] for forms in shown] == ["", table._repr_html_()]

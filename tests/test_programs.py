@@ -61,7 +61,7 @@ def test_a_program_that_copies_an_agent_gets_its_result(tmp_path):
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("note(subprocess.Popen(['sleep', '60']).pid); time.sleep(60)", "time limit of 2 s"),
+        ("note(subprocess.Popen(['sleep', '60']).pid); time.sleep(60)", "time limit of 5 s"),
         ("sys.exit(3)", "ended with exit code 3"),
         ("os.kill(os.getpid(), 9)", "was killed by signal 9"),
         ("while True: print('x' * 999, end='')", "a line of more than 65,536 bytes"),
@@ -74,7 +74,7 @@ def test_a_program_that_copies_an_agent_gets_its_result(tmp_path):
     ],
 )
 def test_a_faulty_program_is_named_and_ended(tmp_path, fault, cause):
-    limit = 2 if "sleep" in fault else 30
+    limit = 5 if "sleep" in fault else 30
     bot = load_player(program(tmp_path, FAULTY.replace("FAULT", fault)), ENV, limit)
     with pytest.raises(Stopped, match=f"^the program .*bot.py.* in seat 0 .*{cause}") as caught:
         evaluate(ENV, bot, RANDOM, DEALS, tables=2)

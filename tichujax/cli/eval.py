@@ -1,9 +1,10 @@
 """`tichujax eval A B`: two sides on duplicate deals."""
 
+import contextlib
 import json
 import math
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tichujax.arena.results import Games, joined
 from tichujax.cli.matches import MatchFlags, ending_programs, summary
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.pictures.scene import counted
 from tichujax.play.loading import load_side, names_in
 
 
@@ -42,12 +44,16 @@ def main(argv: Sequence[str]) -> None:
     first, second = (load_side(side, env, flags.time_limit) for side in (flags.a, flags.b))
     if flags.record is not None:
         records.check_destination(flags.record, env)
-    if sys.stderr.isatty():
-        print("compiling and playing ...", file=sys.stderr)
-    deals, played = flags.dealt(env), list[Games]()
-    keep = None if flags.record is None else played.append
+    played: list[Games] = []
+
+    def keep(games: Games) -> None:
+        count(len(games.seats) // len(env.seatings))
+        if flags.record is not None:
+            played.append(games)
+
     try:
-        with ending_programs(first, second):
+        with ending_programs(first, second), _counter() as count:
+            deals = flags.dealt(env)
             result = evaluate(env, first, second, deals, flags.seed, keep, tables=flags.tables)
     except Stopped as stop:
         if stop.result:
@@ -59,6 +65,27 @@ def main(argv: Sequence[str]) -> None:
         raise
     _report(flags, env, result)
     _save(flags, env, played)
+
+
+@contextlib.contextmanager
+def _counter() -> Iterator[Callable[[int], None]]:
+    """In a terminal, a line that says how many deals have been played."""
+    done = 0
+
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+
+    def count(deals: int) -> None:
+        nonlocal done
+        done += deals
+        show(f"played {counted(done, 'deal')} ...")
+
+    show("compiling and playing ...")
+    try:
+        yield count
+    finally:
+        show("")
 
 
 def _report(flags: Flags, env: Env, result: Result, **more: str) -> None:

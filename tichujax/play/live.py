@@ -76,6 +76,8 @@ class LiveGame:
 
     def advance(self) -> None:
         """Play on until one of the caller's seats can do more than pass, or the game is over."""
+        if self.state.terminated and not self._chairs:
+            return
         try:
             self._tell_players()
             while not self.state.terminated and (action := self._next_action()) is not None:

@@ -8,6 +8,8 @@ import sys
 import threading
 import weakref
 from collections.abc import Sequence
+from queue import Empty, SimpleQueue
+from typing import Any
 
 from tichujax.play.player import PlayerError
 
@@ -26,37 +28,42 @@ class Process:
             self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
         except OSError as error:
             raise PlayerError(f"cannot be started: {error.strerror}") from None
-        self.kill = weakref.finalize(self, _kill, self._child)
+        self._requests: SimpleQueue[tuple[bytes, bool]] = SimpleQueue()  # True: the last
+        self._answers: SimpleQueue[bytes] = SimpleQueue()
+        self.kill = weakref.finalize(self, _kill, self._child, self._requests)
+        ends = self._child, self._requests, self._answers
+        threading.Thread(target=_relay, args=ends, daemon=True).start()
 
     def ask(self, lines: bytes) -> bytes:
         """Send the lines, and return the one that answers them."""
-        answer: list[bytes] = []
-        talk = threading.Thread(target=_exchange, args=(self._child, lines, answer), daemon=True)
         try:
-            talk.start()
-            talk.join(self.time_limit)
-            if not answer:
-                raise PlayerError(
-                    f"gave no answer within the time limit of {self.time_limit:g} s; "
-                    "does it flush its output?"
-                )
-            if not answer[0]:
-                raise PlayerError(self._fate())
-            if len(answer[0]) > LONGEST_LINE:
-                raise PlayerError(f"sent a line of more than {LONGEST_LINE:,} bytes")
+            self._requests.put((lines, False))
+            return self._answer()
         except BaseException:
             self.kill()
             raise
-        return answer[0]
 
     def end(self, last_lines: bytes) -> None:
         """Send the lines and close its input."""
         try:
-            if self.kill.alive:
-                threading.Thread(target=_part, args=(self._child, last_lines), daemon=True).start()
-                self._fate()
+            self._requests.put((last_lines, True))
+            self._fate()
         finally:
             self.kill()
+
+    def _answer(self) -> bytes:
+        try:
+            line = self._answers.get(timeout=self.time_limit)
+        except Empty:
+            raise PlayerError(
+                f"gave no answer within the time limit of {self.time_limit:g} s; "
+                "does it flush its output?"
+            ) from None
+        if not line:
+            raise PlayerError(self._fate())
+        if len(line) > LONGEST_LINE:
+            raise PlayerError(f"sent a line of more than {LONGEST_LINE:,} bytes")
+        return line
 
     def _fate(self) -> str:
         try:
@@ -66,28 +73,26 @@ class Process:
         return f"was killed by signal {-code}" if code < 0 else f"ended with exit code {code}"
 
 
-def _exchange(child: subprocess.Popen, lines: bytes, answer: list[bytes]) -> None:
-    assert child.stdin
-    assert child.stdout
-    with contextlib.suppress(OSError, ValueError):  # it has gone; its last words may tell why
-        child.stdin.write(lines)
-        child.stdin.flush()
-    with contextlib.suppress(ValueError):  # it has been killed meanwhile
-        answer.append(child.stdout.readline(LONGEST_LINE + 1))
+def _relay(child: Any, requests: SimpleQueue, answers: SimpleQueue) -> None:
+    """Only this thread touches the pipes, since writing can block as well as reading."""
+    last = False
+    while not last:
+        lines, last = requests.get()
+        with contextlib.suppress(OSError):  # it has gone, but may have answered first
+            child.stdin.write(lines)
+            child.stdin.flush()
+        if not last:
+            answers.put(child.stdout.readline(LONGEST_LINE + 1))
+    with contextlib.suppress(OSError):
+        child.stdin.close()
+    child.wait()  # or its parting words would meet a broken pipe
+    child.stdout.close()
 
 
-def _part(child: subprocess.Popen, lines: bytes) -> None:
-    assert child.stdin
-    with contextlib.suppress(OSError, ValueError), child.stdin:
-        child.stdin.write(lines)
-
-
-def _kill(child: subprocess.Popen) -> None:
+def _kill(child: subprocess.Popen, requests: SimpleQueue) -> None:
     if sys.platform != "win32":
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(child.pid, signal.SIGKILL)
     child.kill()
     child.wait()
-    for pipe in (child.stdin, child.stdout):
-        with contextlib.suppress(OSError):
-            pipe.raw.close()  # type: ignore[union-attr]  # the buffer's lock may be a thread's
+    requests.put((b"", True))
