@@ -34,9 +34,7 @@ class Flags:
     paths: Positional[list[str]]
     """.tch logs, .jsonl records, folders, and zip, tar, gzip, bzip2 or xz archives."""
     json: bool = False
-    """Print {"rounds", "ok", "rejected", "cut_off", "skipped"}.
-
-    Each list holds {"file", "round", "line", "reason"}."""
+    """Print {"rounds", "ok"} and the lists "rejected", "cut_off" and "skipped" as JSON."""
     html: str | None = None
     """Write the first 100 rounds that pass into this new web page, to step through."""
     round: int | None = None
