@@ -26,7 +26,7 @@ def imported(file):
 
 def test_no_import_counts_on_what_another_package_installs():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    declared = {re.match(r"\w+", line)[0] for line in project["dependencies"]}
+    declared = {re.match(r"\w+", line.replace("-", "_"))[0] for line in project["dependencies"]}
     used = {name.split(".")[0] for f in ROOT.glob("tichujax/**/*.py") for name in imported(f)}
     assert used - sys.stdlib_module_names - OPTIONAL - declared == {"tichujax"}
 
