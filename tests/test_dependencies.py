@@ -13,7 +13,7 @@ import tichujax
 from tichujax.agents.flax import nnx
 
 ROOT = Path(__file__).parent.parent
-OPTIONAL = {"gymnasium", "pettingzoo", "tensorboardX", "open_spiel", "pyspiel", "IPython"}
+OPTIONAL = {"gymnasium", "pettingzoo", "pgx", "tensorboardX", "open_spiel", "pyspiel", "IPython"}
 
 
 def imported(file):

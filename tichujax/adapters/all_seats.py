@@ -1,20 +1,31 @@
 """A game as a PettingZoo AEC environment."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
+from jax import Array
 from pettingzoo import AECEnv
 
 from tichujax.adapters import shared
+from tichujax.adapters.inline import inlined
+from tichujax.adapters.packing import pack, packing_of
+from tichujax.compute.ops import select
 from tichujax.core import Env, State
+from tichujax.support.errors import TichujaxError
+
+_MOVER = -1  # as a seat to look from
+_ROWS = 6  # states in an answer: the one asked for, and those after the forced moves that follow
 
 
 class AllSeats(AECEnv):
     def __init__(self, game: Env, render_mode: str | None) -> None:
         super().__init__()
         self.game = game
-        self.game_state: State | None = None
         self.render_mode = shared.checked_mode(render_mode)
         name = f"{game.id}_v{game.version}"
         self.metadata = shared.METADATA | {"name": name, "is_parallelizable": False}
@@ -27,7 +38,23 @@ class AllSeats(AECEnv):
             )
             for agent in self.possible_agents
         }
+        one = shared.observation_space(game)
+        low, high = (np.tile(bound.ravel(), game.num_players) for bound in (one.low, one.high))
+        self.state_space = spaces.Box(low, high, dtype=low.dtype.type)
         self._rng = np.random.default_rng()
+        self._rows: np.ndarray | None = None  # the answers for this state, and any ahead of it
+        self._state: State | None = None  # this state, once it is asked for
+
+    @property
+    def game_state(self) -> Any:
+        """The game's state, or None before `reset`."""
+        if self._state is None and self._rows is not None:
+            self._state = jax.device_put(packing_of(self.game).state(self._rows[0]))
+        return self._state
+
+    @game_state.setter
+    def game_state(self, state: State) -> None:
+        self._arrive_at(self._ask(np.asarray(pack(state))))
 
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
@@ -38,39 +65,83 @@ class AllSeats(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         if seed is not None:
             self._rng = np.random.default_rng(seed)
+        self._arrive_at(self._ask(packing_of(self.game).deal(shared.new_key(self._rng))))
         self.agents = list(self.possible_agents)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._arrive_at(self.game.reset(shared.new_key(self._rng)))
+        self._announce()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        state, seat = shared.started(self.game_state), self.possible_agents.index(agent)
-        mask = np.array(self.game.legal_action_mask(state), np.int8)
-        # The mask tells of the mover's hand, so no one else may see it.
-        mask *= seat == int(state.current_player)
-        return {"observation": np.array(self.game.observe(state, seat)), "action_mask": mask}
+        rows, seat = shared.started(self._rows), self.possible_agents.index(agent)
+        if seat == self._look.mover:
+            observation, mask = self._look.observation, self._look.mask.astype(np.int8)
+        else:  # The mask tells of the mover's hand, so no one else may see it.
+            observation = packing_of(self.game).look(self._ask(rows[0], seat=seat)[0]).observation
+            mask = np.zeros(self.game.num_actions, np.int8)
+        return {"observation": np.array(observation), "action_mask": mask}
+
+    def state(self) -> np.ndarray:
+        """The observations of all seats, one after another."""
+        return np.ravel([self.observe(agent)["observation"] for agent in self.possible_agents])
 
     def step(self, action: Any) -> None:
-        state = shared.started(self.game_state)
+        rows = shared.started(self._rows)
+        if not self.agents:
+            raise TichujaxError("the game is over and every agent has left it: call reset")
         if self.terminations[self.agent_selection]:
+            if action is not None:
+                raise TichujaxError(f"the game is over, so the only action is None, not {action!r}")
             self._was_dead_step(action)
             return
-        after = self.game.step(state, shared.as_action(self.game, action))
+        action, mask = shared.as_action(self.game, action), self._look.mask
+        forced = np.count_nonzero(mask) == 1 and action == mask.argmax()
+        self._arrive_at(rows[1:] if forced and len(rows) > 1 else self._ask(rows[0], action))
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self._arrive_at(after)
+        self._announce()
         self._accumulate_rewards()
 
     def render(self) -> str | None:
-        return shared.render(self.render_mode, self.game_state)
+        return self.render_mode and shared.render(self.render_mode, self.game_state)
 
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _arrive_at(self, state: State) -> None:
-        self.game_state = state
-        self.agent_selection = self.agents[int(state.current_player)]
-        self.rewards = dict(zip(self.agents, state.rewards.tolist(), strict=True))
-        self.terminations = dict.fromkeys(self.agents, bool(state.terminated))
-        self.infos = {agent: {"illegal": bool(state.illegal)} for agent in self.agents}
+    def _ask(self, buffer: np.ndarray, action: int | None = None, seat: int = _MOVER) -> np.ndarray:
+        """The answers after the action, if there is one, with what the seat sees."""
+        request = packing_of(self.game).request(buffer, action is not None, action or 0, seat)
+        return np.asarray(_program(self.game)(request))
+
+    def _arrive_at(self, rows: np.ndarray) -> None:
+        self._rows, self._look, self._state = rows, packing_of(self.game).look(rows[0]), None
+
+    def _announce(self) -> None:
+        look = self._look
+        self.agent_selection = self.agents[look.mover]
+        self.rewards = dict(zip(self.agents, look.rewards.tolist(), strict=True))
+        self.terminations = dict.fromkeys(self.agents, look.terminated)
+        self.infos = {agent: {"illegal": look.illegal} for agent in self.agents}
         if self.render_mode == "human":
             self.render()
+
+
+@functools.lru_cache(64)
+def _program(game: Env) -> Callable[[np.ndarray], Array]:
+    """A call costs ten times as much as a step in it, so it plays ahead while moves are forced."""
+    packing = packing_of(game)
+
+    def advance(request: Array) -> Array:
+        moves, first_action, seat = packing.numbers(request)
+
+        def turn(loop: tuple[Any, ...]) -> tuple[Any, ...]:
+            _, row, state, action, rows = loop
+            state = select((moves == 1) | (row > 0), game.step(state, action), state)
+            look = packing.look_at(state, jnp.where(seat == _MOVER, state.current_player, seat))
+            rows = jax.lax.dynamic_update_index_in_dim(rows, pack(state, look), row, 0)
+            goes_on = (look.mask.sum() == 1) & ~state.terminated & (row + 1 < _ROWS)
+            return goes_on, row + 1, state, look.mask.argmax().astype(jnp.int32), rows
+
+        rows = jnp.zeros((_ROWS, packing.blank.size), np.uint8)
+        first = True, 0, packing.state(request), first_action, rows
+        return jax.lax.while_loop(lambda loop: loop[0], turn, first)[-1]
+
+    return inlined(advance, packing.request(packing.blank, 0, 0, 0))

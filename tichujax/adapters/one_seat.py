@@ -1,9 +1,9 @@
 """One seat among fixed agents, as a Gymnasium environment."""
 
+import functools
 import os
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import gymnasium
 import jax
@@ -13,12 +13,26 @@ from gymnasium.envs.registration import EnvSpec
 from jax import Array
 
 from tichujax.adapters import shared
+from tichujax.adapters.inline import home, inlined
+from tichujax.adapters.packing import pack, packing_of, typed
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import as_pytree
+from tichujax.agents.loading import weights_of
 from tichujax.core import Env, State
+from tichujax.core.history import WithHistory, history_of, inner_state, state_for, with_history
 from tichujax.support.errors import TichujaxError
 
 _MOST_DEALS = 1000  # that may end before the seat's first turn
+
+
+class _Table(NamedTuple):
+    """All that a compiled step depends on."""
+
+    game: Env  # with the longest history that anyone needs
+    agent_at: tuple[int, ...]  # by seat, counted from 1; 0 for the caller
+    games: tuple[Env, ...]  # by agent: the game whose states it takes
+    tree: Any  # of the agents
+    weights: tuple[Any, ...]  # the shapes of its leaves
 
 
 class OneSeat(gymnasium.Env):
@@ -32,12 +46,12 @@ class OneSeat(gymnasium.Env):
         render_mode: str | None = None,
     ) -> None:
         self.game, self.seat = game, int(game._checked_seat(seat))
-        self.game_state: State | None = None
         self.render_mode = shared.checked_mode(render_mode)
         self.observation_space = shared.observation_space(game)
         self.action_space = gymnasium.spaces.Discrete(game.num_actions)
-        self._agents, by_turn = _agents(game, others)
-        self._agent_at = np.roll([-1, *by_turn], self.seat)
+        self._others, self._by_turn = _different(game, others)
+        self._buffer: np.ndarray | None = None
+        self._state: State | None = None  # the buffer's, once it is asked for
         self._owed = 0.0  # what the seat has earned since its last step
         self.spec = EnvSpec(
             f"tichujax/{game.id}-v{game.version}",
@@ -45,73 +59,133 @@ class OneSeat(gymnasium.Env):
             kwargs={"game": game, "seat": seat, "others": others, "render_mode": render_mode},
         )
 
+    @property
+    def game_state(self) -> Any:
+        """The game's state, or None before `reset`."""
+        if self._state is None and self._buffer is not None:
+            whole = jax.device_put(packing_of(self._seated[0].game).state(self._buffer))
+            self._state = state_for(self.game, whole)
+        return self._state
+
+    @game_state.setter
+    def game_state(self, state: State) -> None:
+        game = self._seated[0].game
+        longer = isinstance(game, WithHistory) and game != self.game
+        whole = game.begin(inner_state(state)) if longer else state  # type: ignore[attr-defined]
+        self._buffer, self._state = np.asarray(pack(whole)), state
+        self._look = packing_of(game).look_at(whole, self.seat)
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
+        game = self._seated[0].game
         for _ in range(_MOST_DEALS):
             self._owed = 0.0
-            state = self._wait_for_turn(self.game.reset(shared.new_key(self.np_random)))
-            if not state.terminated:
-                return self._look(state)
+            self._run(packing_of(game).deal(shared.new_key(self.np_random)), None)
+            if not self._look.terminated:
+                return self._shown()
         raise TichujaxError(f"with these agents, games end before seat {self.seat} has a turn")
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        moved = self.game.step(shared.started(self.game_state), shared.as_action(self.game, action))
-        state = self._wait_for_turn(moved)
+        self._run(shared.started(self._buffer), shared.as_action(self.game, action))
         reward, self._owed = self._owed, 0.0
-        observation, info = self._look(state)
-        return observation, reward, bool(state.terminated), False, info
+        observation, info = self._shown()
+        return observation, reward, self._look.terminated, False, info
 
     def action_masks(self) -> np.ndarray:
         """bool[num_actions], under the name that sb3-contrib looks for. All true at the end."""
-        state = shared.started(self.game_state)
-        return np.array(self.game.legal_action_mask(state)) | bool(state.terminated)
+        shared.started(self._buffer)
+        return np.asarray(self._look.mask) | bool(self._look.terminated)
 
     def render(self) -> Any:
-        return shared.render(self.render_mode, self.game_state, self.seat)
+        return self.render_mode and shared.render(self.render_mode, self.game_state, self.seat)
 
-    def _wait_for_turn(self, state: State) -> State:
-        key = shared.new_key(self.np_random)
-        after, rewards = _others_play(self.game, self._agents, self._agent_at, key, state)
-        if after.illegal and not state.illegal:
-            raise TichujaxError(f"the agent at seat {after.current_player} made an illegal move")
-        self.game_state = after
-        self._owed += rewards.tolist()[self.seat]
-        return after
+    @functools.cached_property
+    def _seated(self) -> tuple[_Table, list[Array]]:
+        """The table and the agents' arrays. Loading them starts JAX, which no fork survives."""
+        agents = [load_agent(a, self.game) if _is_name(a) else a for a in self._others]
+        own = (getattr(agent, "env", None) for agent in agents)
+        games = tuple(game if isinstance(game, Env) else self.game for game in own)
+        game = with_history(self.game, max(map(history_of, (self.game, *games))))
+        weights, tree = jax.tree.flatten([as_pytree(agent) for agent in agents])
+        weights = jax.device_put(weights, home())
+        agent_at = tuple(np.roll([0, *self._by_turn], self.seat).tolist())
+        return _Table(game, agent_at, games, tree, tuple(map(jax.typeof, weights))), weights
 
-    def _look(self, state: State) -> tuple[np.ndarray, dict[str, Any]]:
+    def _run(self, buffer: np.ndarray, action: int | None) -> None:
+        """Make the move, if there is one, and let the others play up to the seat's next turn."""
+        table, weights = self._seated
+        packing, key = packing_of(table.game), shared.new_key(self.np_random).view(np.int32)
+        request = packing.request(buffer, action is not None, action or 0, *key)
+        buffer = np.asarray(_program(table)(request, weights))
+        look = packing.look(buffer)
+        if look.illegal and look.mover != self.seat:
+            raise TichujaxError(f"the agent at seat {look.mover} made an illegal move")
+        self._buffer, self._look, self._state = buffer, look, None
+        self._owed += float(look.rewards[self.seat])
+
+    def _shown(self) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": self.action_masks().astype(np.int8), "illegal": bool(state.illegal)}
-        return np.array(self.game.observe(state, self.seat)), info
+        info = {"action_mask": self.action_masks().astype(np.int8), "illegal": self._look.illegal}
+        return np.array(self._look.observation), info
 
 
-def _agents(game: Env, others: Any) -> tuple[tuple[Agent, ...], list[int]]:
-    """The different agents, and which of them each other seat has."""
+def _is_name(agent: Any) -> bool:
+    return isinstance(agent, str | os.PathLike)
+
+
+def _different(game: Env, others: Any) -> tuple[list[Any], list[int]]:
+    """The different agents or names, and which of them, from 1, each other seat has."""
     count = game.num_players - 1
     given = list(others) if isinstance(others, list | tuple) else [others] * count
     if len(given) != count:
         raise TichujaxError(f"others must be one agent or {count} of them, not {len(given)}")
-    names = [other if isinstance(other, str | os.PathLike) else id(other) for other in given]
+    for other in given:
+        _check(game, other)
+    names = [other if _is_name(other) else id(other) for other in given]
     different = dict(zip(names, given, strict=True))
-    agents = (a if isinstance(n, int) else load_agent(n, game) for n, a in different.items())
-    return tuple(map(as_pytree, agents)), [list(different).index(name) for name in names]
+    return list(different.values()), [1 + list(different).index(name) for name in names]
 
 
-@partial(jax.jit, static_argnums=0)
-def _others_play(
-    game: Env, agents: tuple[Agent, ...], agent_at: Array, key: Array, state: State
-) -> tuple[State, Array]:
-    """The state at the seat's next turn or the end, and the rewards from `state` up to it."""
+def _check(game: Env, agent: Any) -> None:
+    """As far as it can be done without reading weights or running a user's module."""
+    if not _is_name(agent):
+        as_pytree(agent)
+        return
+    name = os.fspath(agent).partition("+search")[0]
+    if ":" not in name and not any(weights_of(n, game).exists() for n in (agent, name)):
+        load_agent(name, game)
 
-    def waiting(table: tuple[Array, State, Array]) -> Array:
-        return ~table[1].terminated & (agent_at[table[1].current_player] >= 0)
 
-    def move(table: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
-        (key, own), state = jax.random.split(table[0]), table[1]
-        acts = [lambda agent=agent: jnp.int32(agent.act(own, state)) for agent in agents]
-        after = game.step(state, jax.lax.switch(agent_at[state.current_player], acts))
-        return key, after, table[2] + after.rewards
+@functools.lru_cache(64)
+def _program(table: _Table) -> Callable[..., Array]:
+    game, packing, seat = table.game, packing_of(table.game), table.agent_at.index(0)
 
-    return jax.lax.while_loop(waiting, move, (key, state, state.rewards))[1:]
+    def advance(request: Array, weights: list[Array]) -> Array:
+        order = packing.numbers(request)  # whether a move is given, that move, and a key
+        agents, agent_at = jax.tree.unflatten(table.tree, weights), jnp.array(table.agent_at)
+
+        def goes_on(turn: tuple[Any, ...]) -> Array:
+            given, _, state, _ = turn
+            return given | (~state.terminated & (agent_at[state.current_player] > 0))
+
+        def move(turn: tuple[Any, ...]) -> tuple[Any, ...]:
+            given, key, state, rewards = turn
+            later, own = jax.random.split(typed(key))
+
+            def act(agent: Agent, its_game: Env) -> Callable[[], Array]:
+                return lambda: jnp.int32(agent.act(own, state_for(its_game, state)))
+
+            acts = [lambda: order[1], *map(act, agents, table.games)]
+            action = jax.lax.switch(jnp.where(given, 0, agent_at[state.current_player]), acts)
+            after, key = game.step(state, action), jnp.where(given, key, jax.random.key_data(later))
+            return np.False_, key, after, rewards + after.rewards
+
+        state, given = packing.state(request), order[0] == 1
+        first = given, order[2:].view(np.uint32), state, jnp.where(given, 0, state.rewards)
+        _, _, state, rewards = jax.lax.while_loop(goes_on, move, first)
+        return pack(state, packing.look_at(state, seat)._replace(rewards=rewards))
+
+    return inlined(advance, packing.request(packing.blank, 0, 0, 0, 0), list(table.weights))

@@ -1,7 +1,8 @@
-"""What both adapters need: spaces, seeds, actions from outside, and rendering."""
+"""What PettingZoo and Gymnasium both need: spaces, seeds, actions from outside, and rendering."""
 
+import math
 import operator
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
@@ -9,31 +10,50 @@ from gymnasium import spaces
 
 import tichujax
 from tichujax.core import Env, State
+from tichujax.core.history import inner_game
 from tichujax.support.errors import TichujaxError
+
+T = TypeVar("T")
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 1}
 
 
 def observation_space(env: Env) -> spaces.Box:
+    shape, dtype = _observation_kind(inner_game(env))
+    limits: Any = np.iinfo(dtype) if dtype.kind in "iu" else dtype.kind == "f" and np.finfo(dtype)
+    widest = (limits.min, limits.max) if limits else (0, 1)
+    low, high = (np.full(math.prod(shape), limit, dtype) for limit in widest)
+    bounds, start = dict(env.observation_bounds), 0
+    for name, size in env.observation_fields.items() if bounds else ():
+        place = slice(start, start := start + math.prod(size))
+        pair = bounds.pop(name, widest)
+        low[place], high[place] = (np.broadcast_to(bound, size).ravel() for bound in pair)
+    if bounds:
+        raise TichujaxError(f"{env.id} has bounds for {next(iter(bounds))!r}, but no such field")
+    return spaces.Box(low.reshape(shape), high.reshape(shape), dtype=dtype.type)
+
+
+def _observation_kind(env: Env) -> tuple[tuple[int, ...], np.dtype]:
+    """Without starting JAX, which a forked process could not use. Tracing a kernel starts it."""
+    if all(f.__module__.startswith("tichujax.") for f in (env.observe, env._observe)):
+        return (sum(map(math.prod, env.observation_fields.values())),), np.dtype(np.int8)
     like = jax.eval_shape(lambda: env.observe(env.reset(jax.random.key(0))))
-    limits = np.iinfo(like.dtype) if like.dtype.kind in "iu" else np.finfo(like.dtype)
-    return spaces.Box(limits.min, limits.max, like.shape, like.dtype)  # type: ignore[arg-type]
+    return like.shape, like.dtype
 
 
-def new_key(rng: np.random.Generator) -> jax.Array:
-    words: Any = rng.integers(2**32, size=2, dtype=np.uint32)
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
+def new_key(rng: np.random.Generator) -> np.ndarray:
+    return rng.integers(2**32, size=2, dtype=np.uint32)
 
 
-def as_action(env: Env, action: Any) -> np.int32:
+def as_action(env: Env, action: Any) -> int:
     """Any integer is an action, though maybe an illegal one."""
     try:
-        return np.int32(min(max(operator.index(action), -1), env.num_actions))
+        return min(max(operator.index(action), -1), env.num_actions)
     except TypeError:
         raise TichujaxError(f"an action is one integer, not {action!r}") from None
 
 
-def started(state: State | None) -> State:
+def started(state: T | None) -> T:
     if state is None:
         raise TichujaxError("call reset first")
     return state
@@ -45,9 +65,7 @@ def checked_mode(mode: str | None) -> str | None:
     return mode
 
 
-def render(mode: str | None, state: State | None, seat: int | None = None) -> str | None:
-    if mode is None:
-        return None
+def render(mode: str, state: State | None, seat: int | None = None) -> str | None:
     text = tichujax.draw(started(state), seat).text
     if mode == "ansi":
         return text

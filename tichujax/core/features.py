@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,8 @@ from tichujax.core.rules import Rules, compiled
 from tichujax.core.state import S
 from tichujax.core.structure import ActionStructure
 from tichujax.support.errors import TichujaxError
+
+Bounds: TypeAlias = dict[str, tuple[Any, Any]]  # numbers, or what broadcasts to a field's shape
 
 
 class Features(Rules[S]):
@@ -22,6 +25,11 @@ class Features(Rules[S]):
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         """The name and shape of each part of the observation, in order."""
         return {"observation": self.observation_shape}
+
+    @property
+    def observation_bounds(self) -> Bounds:
+        """The least and the greatest value of each field. One left out may have any."""
+        return {}
 
     def split_observation(self, observation: Array) -> dict[str, Array]:
         """The fields of an observation by name. Leading batch axes are kept."""

@@ -182,6 +182,7 @@ class WithHistory(Env[HistoryState]):
     action_names = _constant("action_names")
     notation = _constant("notation")
     observation_fields = _constant("observation_fields")
+    observation_bounds = _constant("observation_bounds")
     action_structure = _constant("action_structure")
     phases = _constant("phases")
     event_names = _constant("event_names")

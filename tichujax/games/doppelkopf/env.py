@@ -8,7 +8,8 @@ from jax import Array
 
 from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
-from tichujax.core import compiled
+from tichujax.core import compiled, shortcut
+from tichujax.core.features import Bounds
 from tichujax.core.structure import ActionStructure
 from tichujax.games.doppelkopf import actions, cards, events, features, observation, rules, scoring
 from tichujax.games.doppelkopf.notation import DoppelkopfNotation
@@ -61,6 +62,11 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return dict(observation.FIELDS)
+
+    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
+    @property
+    def observation_bounds(self) -> Bounds:
+        return dict(observation.BOUNDS)
 
     @compiled
     def _resample(self, key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.compute.kernel import kernel
+from tichujax.core.features import Bounds
 from tichujax.games.doppelkopf.cards import DECK, NUM_CARDS, Contract
 from tichujax.games.doppelkopf.sides import known_sides
 from tichujax.games.doppelkopf.state import NO_SIDE, DoppelkopfState, Phase
@@ -29,6 +30,15 @@ FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
     "trick_points": (),
     "extras": (4,),
     "foxes": (4, 4),
+}
+BOUNDS: Bounds = dict.fromkeys(FIELDS, (0, 1)) | {
+    "calls": (0, 5),
+    "delay": (0, 2),
+    "tricks": (0, 12),
+    "points": (0, (24, 9)),
+    "trick_points": (0, 33),  # three Aces
+    "extras": (0, 7),  # 240 points make at most six tricks of 40
+    "foxes": (0, 2),
 }
 
 

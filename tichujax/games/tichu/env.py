@@ -15,6 +15,7 @@ from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
 from tichujax.core import arguments, compiled, shortcut
+from tichujax.core.features import Bounds
 from tichujax.core.knowledge import HIDDEN
 from tichujax.core.structure import ActionStructure
 from tichujax.games.kernel_env import KernelEnv
@@ -153,6 +154,11 @@ class Tichu(KernelEnv[TichuState]):
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return dict(observation.FIELDS)
+
+    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
+    @property
+    def observation_bounds(self) -> Bounds:
+        return dict(observation.BOUNDS)
 
     @compiled
     def legal_action_mask(self, state: TichuState) -> Array:

@@ -8,6 +8,7 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
+from tichujax.core.features import Bounds
 from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
@@ -48,6 +49,14 @@ FIELDS: dict[str, tuple[int, ...]] = {
     "standing": (2, 2),
     "table_length": (),
     "trick_points": (),
+}
+BOUNDS: Bounds = dict.fromkeys(FIELDS, (0, 1)) | {
+    "passed_on": (0, NUM_RANKS - 1),
+    "hand_sizes": (0, 14),
+    "points": (-25, 125),  # the Phoenix alone, and all but it
+    "standing": ((-128, 0), (127, 99)),
+    "table_length": (0, 14),
+    "trick_points": (-25, 125),
 }
 
 

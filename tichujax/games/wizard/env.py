@@ -9,7 +9,8 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
-from tichujax.core import compiled
+from tichujax.core import compiled, shortcut
+from tichujax.core.features import Bounds
 from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.tricks.env import TrickEnv
@@ -82,6 +83,11 @@ class Wizard(TrickEnv[WizardState]):
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return observation.fields(self.players)
+
+    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
+    @property
+    def observation_bounds(self) -> Bounds:
+        return observation.bounds(self.players)
 
     @compiled
     def _resample(self, key: Array, state: WizardState, seat: Array) -> WizardState:

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.compute.kernel import kernel
+from tichujax.core.features import Bounds
 from tichujax.games.flags import one_hot
 from tichujax.games.tricks import views
 from tichujax.games.tricks.seats import from_seat
@@ -22,6 +23,17 @@ def fields(players: int) -> views.Fields:
         "bids": (players,),
         "tricks": (players,),
         "standing": (players, 2),
+    }
+
+
+def bounds(players: int) -> Bounds:
+    rounds = 60 // players
+    tricks = sum(range(rounds + 1))  # of a whole game; each wins or loses at most 10
+    return dict.fromkeys(fields(players), (0, 1)) | {
+        "round": (1, rounds),
+        "bids": (-1, rounds),
+        "tricks": (0, rounds),
+        "standing": ((-10 * tricks // 100, 0), ((20 * rounds + 10 * tricks) // 100, 99)),
     }
 
 

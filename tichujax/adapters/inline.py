@@ -1,0 +1,97 @@
+"""Compiling a function of one game, so that a call from Python takes tens of microseconds.
+
+With an ordinary `jit`, nearly all of such a call is XLA's runtime, for three reasons:
+
+- It allocates a buffer for each operation in a reduction's body, and a kernel has thousands.
+  So kernels are written out as plain scalar operations.
+- It launches each loop by itself. So the whole function is emitted as one piece of code.
+- It hands the work to another thread, and waits. So the program is made to run in the caller's.
+
+Results are the same either way.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+from jax.experimental.xla_metadata import set_xla_metadata
+from jax.extend import core
+
+# What XLA can emit in one piece. Matrix products, sorts and scatters need its runtime.
+_PLAIN = {
+    *("abs", "add", "subtract", "multiply", "divide", "remainder", "negate", "sign"),
+    *("and", "or", "xor", "not", "popcnt", "count_leading_zeros"),
+    *("shift_left", "shift_right_arithmetic", "shift_right_logical"),
+    *("compare", "select", "clamp", "maximum", "minimum", "convert", "bitcast_convert"),
+    *("constant", "iota", "broadcast_in_dim", "reshape", "transpose", "reverse", "concatenate"),
+    *("pad", "slice", "dynamic_slice", "dynamic_update_slice", "gather", "optimization_barrier"),
+    *("reduce", "reduce_window", "case", "while", "return", "mesh"),
+}
+# Fusing would copy a kernel's operations into each of its outputs.
+_OPTIONS = {"xla_disable_hlo_passes": "fusion", "xla_backend_optimization_level": 1}
+
+
+def inlined(function: Callable[..., Array], *example: Any) -> Callable[..., Array]:
+    """`function`, compiled for arguments like these. It returns one array."""
+    place = jax.sharding.SingleDeviceSharding(home())
+    traced = jax.jit(function).trace(*example)
+    used = set(re.findall(r"\b(?:stablehlo|chlo)\.(\w+)", traced.lower().as_text()))
+    if home().platform != "cpu" or not used <= _PLAIN:
+        return jax.jit(function, out_shardings=place)
+    flat = core.jaxpr_as_fun(_written_out(traced.jaxpr))
+
+    def in_one_piece(*arguments: Any) -> Array:
+        first, *rest = jax.tree.leaves(arguments)
+        # XLA keeps a program that could call Python in the caller's thread. This never does.
+        never = jax.lax.optimization_barrier(np.False_)
+        call = functools.partial(jax.pure_callback, np.asarray, jax.typeof(first))
+        first = jax.lax.cond(never, call, lambda same: same, first)
+        (result,) = jax.jit(flat)(first, *rest)
+        return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
+
+    return jax.jit(in_one_piece, out_shardings=place, compiler_options=_OPTIONS)
+
+
+@functools.cache
+def home() -> Any:
+    """The CPU, since one game would only wait for an accelerator."""
+    try:
+        return jax.local_devices(backend="cpu")[0]
+    except RuntimeError:  # JAX_PLATFORMS leaves it out
+        return jax.local_devices()[0]
+
+
+def _written_out(part: Any) -> Any:
+    """A jaxpr, or an equation's parameter, with every reduction of a pair as calls of its body."""
+    if type(part) is tuple:
+        return tuple(map(_written_out, part))
+    if not isinstance(part, core.ClosedJaxpr):
+        return part
+    equations = [
+        _as_calls(equation)
+        if equation.primitive.name == "reduce" and _reduces_pairs(equation)
+        else equation.replace(params={k: _written_out(v) for k, v in equation.params.items()})
+        for equation in part.jaxpr.eqns
+    ]
+    return core.ClosedJaxpr(part.jaxpr.replace(eqns=equations), part.consts)
+
+
+def _reduces_pairs(equation: Any) -> bool:
+    return equation.invars[0].aval.shape == (2,) and equation.outvars[0].aval.shape == ()
+
+
+def _as_calls(reduction: Any) -> Any:
+    merge, count = core.jaxpr_as_fun(reduction.params["jaxpr"]), len(reduction.outvars)
+
+    def reduce(*operands: Array) -> Any:
+        pairs, merged = operands[:count], operands[count:]
+        for place in range(2):
+            merged = merge(*merged, *(jax.lax.index_in_dim(x, place, 0, False) for x in pairs))
+        return merged
+
+    calls = jax.make_jaxpr(reduce)(*(operand.aval for operand in reduction.invars))
+    return reduction.replace(primitive=core.primitives.closed_call_p, params={"call_jaxpr": calls})
