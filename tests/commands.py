@@ -11,7 +11,8 @@ def refusal(capsys, *argv):
     """Why the command is refused: our one line, or the words in tyro's box."""
     with pytest.raises(SystemExit) as stop:
         main([str(word) for word in argv])
-    text = re.sub(r"\x1b\[[0-9;]*m", "", capsys.readouterr().err).strip()
+    colours_and_gpu_notice = r"\x1b\[[0-9;]*m|note: there is an NVIDIA driver.*"
+    text = re.sub(colours_and_gpu_notice, "", capsys.readouterr().err).strip()
     assert stop.value.code == 2
     if not text.startswith("error: ") and "For full helptext" in text:
         return " ".join(re.sub("[╭╮╰╯│─]", " ", text).split())

@@ -1,5 +1,6 @@
 """The flags that every command takes."""
 
+import functools
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Annotated
 
 from tyro.conf import UseAppendAction, arg
 
+from tichujax.cli.gpu import idle_gpu_notice
 from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
 
@@ -22,13 +24,30 @@ class Common:
             help_behavior_hint="(repeatable)",
         ),
     ] = ()
+    no_cache: Annotated[
+        bool, arg(help="Compile everything anew, and keep none of it.", help_behavior_hint="")
+    ] = False
 
     def apply(self) -> None:
+        import jax
+
+        from tichujax.compute.cache import use_cache
+
+        if self.no_cache:
+            jax.config.update("jax_enable_compilation_cache", False)
+        use_cache()
+        _mention_an_idle_gpu()
         for module in self.modules:
             if module.endswith(".py") or Path(module).name != module:
                 _import_file(module)
             else:
                 import_outside(module)
+
+
+@functools.cache  # once, though a command may read its flags twice
+def _mention_an_idle_gpu() -> None:
+    if notice := idle_gpu_notice():
+        print(notice, file=sys.stderr)
 
 
 def _import_file(name: str) -> None:
