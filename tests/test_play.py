@@ -17,8 +17,11 @@ from tests.playing import quick_jit, take
 from tests.recorded import run, same
 from tests.sitting import ENV, HOSTILE, finished, sit
 from tichujax import TichujaxError, records
+from tichujax.arena.deals import recorded
 from tichujax.core.notation import Notation
 from tichujax.play import Table, review
+from tichujax.play.remarks import Reviewer
+from tichujax.records.reading import check, confirmed
 
 PLAY = ("play", "--opponents", "rule", "--adviser", "rule", "--seed", 4)
 
@@ -149,6 +152,22 @@ def test_review_hides_the_other_hands_even_from_an_agent_that_peeks():
     remarks = review(finished().record, Peeker(), seat=1)
     assert all((a[1] == b.state.hands[1]).all() for a, b in zip(seen, remarks, strict=True))
     assert (seen[0][0] != remarks[0].state.hands[0]).any()
+
+
+def test_a_history_runs_on_through_the_rounds_of_a_review():
+    record = finished("tichu_match").record
+    wide = tichujax.WithHistory(record.env, 2)
+    reviewer = Reviewer(tichujax.load_agent("rule", wide), record.env)
+    first, second, _ = map(reviewer._states, confirmed(check([record])))
+    assert (wide.history(first[0], 0) == -1).all()
+    assert (wide.history(second[0], 0) == wide.history(first[-1], 0)).all()
+    assert (wide.history(second[0], 0) >= 0).all()
+
+
+def test_a_match_gives_the_arena_one_deal_or_one_for_each_round():
+    record = finished("tichu_match").record
+    assert len(recorded(record.env, record, 0).hands) == 1
+    assert len(np.unique(recorded(ENV, record, 0).hands, axis=0)) == 3
 
 
 def test_the_review_command(capsys, tmp_path):

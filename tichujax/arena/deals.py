@@ -86,7 +86,7 @@ def recorded(env: Env, records: Any, seed: int, most: int | None = None) -> Any:
 
 
 def _written_deals(env: Env, records: Iterable[Record], seed: int) -> Iterator[Deal]:
-    """A record of this very game gives its first deal, and one of a kindred game all its deals."""
+    """A record of this very game gives its first deal, and one of a kindred game all that fit."""
     notation, luck, last = env.notation, np.random.default_rng(seed), None
     usual = np.asarray(notation.deal_of(env.reset(jax.random.key(0)))).tolist()
     keyed = "key" in notation.write_deal(usual)
@@ -99,18 +99,19 @@ def _written_deals(env: Env, records: Iterable[Record], seed: int) -> Iterator[D
         this = record.group, [played.deal for played in record.rounds[:1]]
         if record.group is not None and this == last:  # the same deal in its next seating
             continue
-        last = this
+        last, fitting, flaw = this, [], "it holds no round"
         for played in rounds:
             fields = dict(played.deal)
             if keyed and "key" not in fields:  # or all games would go on with the same deals
                 fields["key"] = luck.integers(2**32, size=2).tolist()
             try:
                 notation.check_deal(deal := notation.read_deal(fields), 0)
-            except TichujaxError as error:
-                raise TichujaxError(
-                    f"record {number} has no deal for {env.full_id}: {error}"
-                ) from None
-            yield deal
+                fitting.append(deal)
+            except TichujaxError as error:  # such as another round of Wizard
+                flaw = str(error)
+        if not fitting:
+            raise TichujaxError(f"record {number} has no deal for {env.full_id}: {flaw}")
+        yield from fitting
 
 
 @jit_method
