@@ -101,6 +101,8 @@ def gathered(tree: T) -> T:
         remote = isinstance(x, jax.Array) and not (x.is_fully_addressable or x.is_fully_replicated)
         return process_allgather(x, tiled=True) if remote else x
 
+    # This raises if their computation ran out of memory, where `device_get` would hang or abort.
+    jax.block_until_ready(tree)
     return jax.device_get(jax.tree.map(gather, tree))
 
 

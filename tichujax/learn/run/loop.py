@@ -120,7 +120,7 @@ class Loop:
         before, total = self.position, self.learner.total_steps
         began = time.perf_counter()
         carry, raw = self.learner.iterate(self.carry, before.iteration, before.steps / total)
-        learned = jax.tree.map(lambda value: value.item(), jax.device_get(raw))
+        learned = jax.tree.map(lambda value: value.item(), hosts.gathered(raw))
         seconds = time.perf_counter() - began
         steps = int(learned.pop("steps"))
         for name, value in learned.items():

@@ -3,6 +3,7 @@
 Where it does not, the system may kill the process, or its devices may wait for each other for ever.
 """
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -43,7 +44,8 @@ def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
     try:
         initial = None if blueprint else jax.eval_shape(learner.initial_network)
         if initial is None:
-            jax.eval_shape(lambda: new.build(learner.env, _Rationed(0)))
+            with contextlib.suppress(AttributeError):  # it takes more than keys from `rngs.params`
+                jax.eval_shape(lambda: new.build(learner.env, _Rationed(0)))
         carry = jax.eval_shape(lambda network: learner.start(network, new), initial)
     except OverflowError:
         raise TichujaxError(f"this run has an array too large to count: {_ADVICE}") from None
