@@ -8,8 +8,9 @@ import pytest
 from tests.commands import refusal
 from tests.kuhn import Kuhn
 from tichujax import TichujaxError
-from tichujax.arena import speed
-from tichujax.cli import main
+from tichujax.arena import fresh, speed
+from tichujax.cli import main, timings
+from tichujax.core.registry import GAMES
 
 FIGURES = ["steps_per_cpu_second", "steps_per_second", "compile_seconds"]
 
@@ -98,7 +99,80 @@ def test_a_game_that_no_other_process_can_import_is_refused():
         ("--batch-sizes many", "batch-sizes"),
         ("--seconds 0", "above 0"),
         ("--seconds nan", "finite"),
+        ("--suite", "go together"),
+        ("--suite --out x.json --minutes nan", "--minutes must be"),
+        ("--suite --out no/such/folder/x.json", "no/such/folder"),
     ],
 )
 def test_impossible_flags_get_one_line(capsys, flags, cause):
     assert cause in refusal(capsys, "bench", *flags.split())
+
+
+@pytest.fixture
+def suite(tmp_path, monkeypatch):
+    """Runs the suite on a made-up GPU that has no room for 2**20 games of Wizard."""
+
+    def call(function, env, *arguments, settings=None, timeout):
+        assert 0 < timeout < 300
+        assert not json.loads((tmp_path / "suite.json").read_bytes())["finished"]
+        if function is timings.fingerprint:
+            wrong = settings is None and env.id == "doppelkopf"
+            return {"sha256": str(wrong), "platform": "cpu" if settings else "gpu"}
+        if function not in (speed.time_batch, timings.time_bridge):
+            return {"steps_per_second": 7.0, "steps_per_cpu_second": 7.0, "device": "abacus"}
+        if (env.id, arguments[0]) == ("wizard", 2**20):
+            raise TichujaxError("failed: out of memory")
+        return speed.BatchSpeed(arguments[0], 1.0, 2e7, 2.5, None, None, 1, 1, "abacus")
+
+    def run(*flags):
+        main(["bench", "--suite", "--out", str(tmp_path / "suite.json"), *flags])
+        return json.loads((tmp_path / "suite.json").read_bytes())
+
+    monkeypatch.setattr(fresh, "call", call)
+    return run
+
+
+def test_the_suite_goes_up_to_what_fits_and_keeps_an_earlier_file(suite, tmp_path, capsys):
+    report = suite("--other-games", "wizard")
+    assert (report["format_version"], report["finished"]) == (1, True)
+    assert [check["same_as_cpu"] for check in report["checks"]] == [True, True]
+    assert [row["learner"] for row in report["learners"]] == ["ppo", "dqn", "dmc", "bc"]
+    assert len(report["batches"]) == 3 * 4
+    text = capsys.readouterr().out
+    for line in (
+        "tichu, batch 1,048,576: 20,000,000 steps/second on abacus",
+        "tichu, batch 4,194,304: skipped, as it would take too long",
+        "wizard, batch 1,048,576: failed: out of memory",
+        "wizard, batch 4,194,304: skipped, like a smaller batch",
+        "pgx bridge_bidding, batch 4,096: 20,000,000",
+        "tichu, from Python: 7 steps/CPU-second",
+    ):
+        assert line in text
+    assert "exists already" in refusal(capsys, "bench", "--suite", "--out", tmp_path / "suite.json")
+
+
+def test_the_suite_fails_on_a_device_that_plays_other_games(suite, capsys):
+    with pytest.raises(SystemExit, match="1"):
+        suite()
+    assert "doppelkopf, checked: OTHER GAMES THAN THE CPU" in capsys.readouterr().out
+
+
+def test_the_suite_notes_what_it_had_no_time_for(suite):
+    assert {row["missing"] for row in suite("--minutes", "1e-9")["learners"]} == {"ran out of time"}
+
+
+def test_a_fingerprint_tells_games_apart_and_a_game_is_timed_from_python():
+    prints = [timings.fingerprint(game)["sha256"] for game in (Kuhn(), Kuhn(), Kuhn(stake=2.0))]
+    assert prints[0] == prints[1] != prints[2]
+    assert timings.time_python(Kuhn(), 0.01)["steps_per_cpu_second"] > 0
+
+
+@pytest.mark.slow
+def test_the_suite_for_real(tmp_path, capsys, monkeypatch):
+    monkeypatch.setitem(GAMES.entries, "kuhn", Kuhn)
+    game = ["--game", "kuhn", "--other-games"]
+    small = ["--batch-sizes", "16", "--learners", "ppo", "--minutes", "10", "--json"]
+    report = json.loads(bench(capsys, "--suite", "--out", str(tmp_path / "out"), *game, *small))
+    rows = [*report["batches"], *report["python"], *report["learners"]]
+    assert [row.get("missing") or row["steps_per_cpu_second"] > 0 for row in rows] == [True] * 4
+    assert report["checks"][0]["sha256"] == timings.fingerprint(Kuhn())["sha256"]

@@ -4,13 +4,9 @@ A step is what a user's loop pays for: the observation, the dense mask, a unifor
 legal action, the move, and fresh deals for the games that end.
 """
 
-import importlib
-import json
 import math
-import os
 import platform
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -25,10 +21,9 @@ from jax import Array
 
 from tichujax import __version__
 from tichujax.agents import load_agent
+from tichujax.arena import fresh
 from tichujax.compute.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
-from tichujax.core import Env, State, make
-from tichujax.core.env import options_of
-from tichujax.core.history import history_of, inner_game, with_history
+from tichujax.core import Env, make
 from tichujax.core.vector import VectorEnv
 from tichujax.support.errors import TichujaxError
 
@@ -36,6 +31,7 @@ HEADLINE_BATCH = 4096
 _STRETCH = 50  # steps a compiled call
 _WARM_UP = 3  # stretches: longer than a round, so that deals fall all through the timed part
 _AT_LEAST = 2  # timed stretches
+LEAST_STEPS = _STRETCH * (_WARM_UP + _AT_LEAST)
 
 
 class BatchSpeed(NamedTuple):
@@ -53,12 +49,8 @@ class BatchSpeed(NamedTuple):
 
 
 class _Loop(NamedTuple):
-    """The observation and mask are carried along so that the compiler cannot drop them."""
-
     key: Array  # one for each device, like `episodes`
-    state: State
-    observation: Array
-    mask: Array
+    games: Any
     episodes: Array
 
 
@@ -71,10 +63,7 @@ def benchmark(
     """Time each batch size and the peer. The top level repeats the batch nearest to 4,096."""
     env = make(game)
     game = game if isinstance(game, str) else env.full_id
-    if not batch_sizes or min(batch_sizes) < 1:
-        raise TichujaxError(f"give batch sizes of at least 1, not {list(batch_sizes)}")
-    if not 0 < seconds < math.inf:
-        raise TichujaxError(f"seconds must be finite and above 0, not {seconds}")
+    check_settings([env], batch_sizes, seconds)
 
     batches = []
     for size in sorted(set(batch_sizes)):
@@ -90,6 +79,15 @@ def benchmark(
     return report | {"batches": [batch._asdict() for batch in batches], "versions": versions}
 
 
+def check_settings(games: Sequence[Env], batch_sizes: Sequence[int], seconds: float) -> None:
+    if not batch_sizes or min(batch_sizes) < 1:
+        raise TichujaxError(f"give batch sizes of at least 1, not {list(batch_sizes)}")
+    if not 0 < seconds < math.inf:
+        raise TichujaxError(f"seconds must be finite and above 0, not {seconds}")
+    for game in games:
+        fresh.check_importable(game)
+
+
 def time_batch(game: str | Env, batch_size: int, seconds: float) -> BatchSpeed:
     """Time one batch size. Compile time and memory are true only in a fresh process."""
     use_a_device_for_each_core()  # as the learners do
@@ -97,20 +95,39 @@ def time_batch(game: str | Env, batch_size: int, seconds: float) -> BatchSpeed:
     vector = VectorEnv(make(game), batch_size // devices.count)
     agent = load_agent("random", vector.env)
 
+    # The observation and mask are carried along so that the compiler cannot drop them.
+    def start(key: Array) -> Any:
+        state = vector.reset(key)
+        seen = vector.observe(state), vector.legal_action_mask(state)
+        return state, jax.tree.map(jnp.zeros_like, seen)
+
+    def step(key: Array, games: Any) -> tuple[Any, Array]:
+        (action_key, deal_key), state = jax.random.split(key), games[0]
+        seen = vector.observe(state), vector.legal_action_mask(state)
+        actions = jax.vmap(agent.act)(jax.random.split(action_key, vector.num_envs), state)
+        state, last = vector.step(deal_key, state, actions)
+        return (state, seen), last.terminated
+
+    return time_loop(devices, batch_size, start, step, seconds)
+
+
+def time_loop(
+    devices: Devices,
+    batch_size: int,
+    start_games: Callable[[Array], Any],
+    step_games: Callable[[Array, Any], tuple[Any, Array]],
+    seconds: float,
+) -> BatchSpeed:
+    """The functions handle one device's games. A step also gives flags for those that ended."""
+
     def start(key: Array) -> _Loop:
         key, deal_key = jax.random.split(devices.own_key(key))
-        state = vector.reset(deal_key)
-        observation = jnp.zeros_like(vector.observe(state))
-        mask = jnp.zeros_like(vector.legal_action_mask(state))
-        return _Loop(key[None], state, observation, mask, jnp.zeros(1, jnp.int32))
+        return _Loop(key[None], start_games(deal_key), jnp.zeros(1, jnp.int32))
 
     def step(loop: _Loop, _: None) -> tuple[_Loop, None]:
-        key, action_key, deal_key = jax.random.split(loop.key[0], 3)
-        observation, mask = vector.observe(loop.state), vector.legal_action_mask(loop.state)
-        actions = jax.vmap(agent.act)(jax.random.split(action_key, vector.num_envs), loop.state)
-        state, last = vector.step(deal_key, loop.state, actions)
-        episodes = loop.episodes + last.terminated.sum(dtype=jnp.int32)
-        return _Loop(key[None], state, observation, mask, episodes), None
+        key, step_key = jax.random.split(loop.key[0])
+        games, ended = step_games(step_key, loop.games)
+        return _Loop(key[None], games, loop.episodes + ended.sum(dtype=jnp.int32)), None
 
     def stretch(loop: _Loop) -> _Loop:
         return jax.lax.scan(step, loop, length=_STRETCH)[0]
@@ -133,7 +150,7 @@ def time_batch(game: str | Env, batch_size: int, seconds: float) -> BatchSpeed:
     while stretches < _AT_LEAST or time.perf_counter() - began < seconds:
         loop = jax.block_until_ready(run(loop))
         stretches += 1
-    wall, cpu = time.perf_counter() - began, _cpu_seconds_since(cpu_began)
+    wall, cpu = time.perf_counter() - began, cpu_seconds_since(cpu_began)
 
     steps, device = stretches * _STRETCH * batch_size, jax.devices()[0]
     device_bytes = (device.memory_stats() or {}).get("peak_bytes_in_use")
@@ -177,7 +194,7 @@ def time_peer(name: str, seconds: float) -> float | None:
                 mask.put(legal, True)
                 steps += 1
             state.apply_action(legal[int(uniform() * len(legal))])
-    return steps / _cpu_seconds_since(began)
+    return steps / cpu_seconds_since(began)
 
 
 def peak_memory_mb() -> float | None:
@@ -195,48 +212,13 @@ def peak_memory_mb() -> float | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def _cpu_seconds_since(began: float) -> float:
+def cpu_seconds_since(began: float) -> float:
     """Never zero, though the CPU clock may tick as seldom as every 16 ms."""
     return time.process_time() - began or 0.016
 
 
 def _in_fresh_process(env: Env, batch_size: int, seconds: float) -> BatchSpeed:
-    game = inner_game(env)
-    module, name = type(game).__module__, type(game).__qualname__
-    if module == "__main__" or "." in name:
-        raise TichujaxError(
-            f"each batch is timed in a fresh process, which cannot import {name}: define it at "
-            "the top of a module, or time it in this process with time_batch"
-        )
-    task = [module, name, options_of(game), history_of(env), int(batch_size), float(seconds)]
-    script = f"import sys; from {__name__} import _serve; _serve(sys.argv[1])"
-    settings = {
-        "JAX_ENABLE_COMPILATION_CACHE": "false",
-        "JAX_TRACEBACK_FILTERING": "off",  # so that an error is the last line
-        "PYTHONPATH": os.pathsep.join(sys.path),
-    }
-    done = subprocess.run(
-        [
-            sys.executable,
-            "-P",
-            "-c",
-            script,
-            json.dumps(task, default=lambda number: number.item()),
-        ],
-        env=os.environ | settings,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode < 0:
-        raise TichujaxError(f"batch {batch_size:,} was killed, perhaps for lack of memory")
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-        raise TichujaxError(f"batch {batch_size:,} failed: {cause}")
-    return BatchSpeed(*json.loads(done.stdout.splitlines()[-1]))
-
-
-def _serve(task: str) -> None:
-    module, name, options, history, batch_size, seconds = json.loads(task)
-    use_a_device_for_each_core()  # before the game's module can start JAX
-    env = with_history(getattr(importlib.import_module(module), name)(**options), history)
-    print(json.dumps(time_batch(env, batch_size, seconds)))
+    try:
+        return BatchSpeed(*fresh.call(time_batch, env, batch_size, seconds))
+    except TichujaxError as error:
+        raise TichujaxError(f"batch {batch_size:,} {error}") from None

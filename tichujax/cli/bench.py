@@ -4,15 +4,23 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from tichujax.arena.speed import HEADLINE_BATCH, benchmark
-from tichujax.cli.terminal import parse
+from tichujax.arena.speed import HEADLINE_BATCH, benchmark, check_settings
+from tichujax.cli.suite import Suite, summary
+from tichujax.cli.terminal import parse, say
+from tichujax.core import make
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError, printable
 
+_SIZES = (410, HEADLINE_BATCH, 10 * HEADLINE_BATCH)
+_SUITE_SIZES = (HEADLINE_BATCH, 2**16, 2**20, 2**22)
+_MOST_MINUTES = 24 * 60
 _COLUMNS = {  # key: heading, format
     "batch_size": ("batch", ","),
     "steps_per_cpu_second": ("steps/CPU-second", ",.0f"),
@@ -29,25 +37,58 @@ class Flags:
 
     game: str = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
-    batch_sizes: tuple[int, ...] = (410, HEADLINE_BATCH, 10 * HEADLINE_BATCH)
-    """How many games run side by side. Each size is timed in a fresh process."""
+    batch_sizes: tuple[int, ...] | None = None
+    """How many games run side by side; by default 410 4096 40960, and in the suite from 4096 up.
+    Each size is timed in a fresh process."""
     seconds: float = 2.0
     """How long to time each batch size and the peer, at least."""
     json: bool = False
     """Print one JSON object instead of a table."""
+    suite: bool = False
+    """Time --game and --other-games, pgx, the learners and one game from Python, and check that
+    the device plays the same games as the CPU. If it does not, the exit code is 1."""
+    out: str | None = None
+    """A new JSON file for the suite's results."""
+    other_games: tuple[str, ...] = ("wizard", "doppelkopf")
+    """The suite's further games."""
+    learners: tuple[Literal["ppo", "dqn", "dmc", "bc"], ...] = ("ppo", "dqn", "dmc", "bc")
+    """The suite's learners."""
+    minutes: float = 4.9
+    """The suite stops after this long, and notes what it left out."""
 
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "bench")
-    report = benchmark(flags.game, flags.batch_sizes, flags.seconds, _announce)
+    if flags.suite != (flags.out is not None):
+        raise TichujaxError("--suite and --out FILE go together")
+    usual = _SUITE_SIZES if flags.suite else _SIZES
+    sizes = usual if flags.batch_sizes is None else flags.batch_sizes
+    if flags.out is not None:
+        _run_suite(flags, sorted(set(sizes)), storage.expanded(flags.out))
+        return
+    report = benchmark(flags.game, sizes, flags.seconds, lambda task: say(f"{task} ..."))
     if flags.json:
         print(json.dumps(report, indent=2))
     else:
         _show(report)
 
 
-def _announce(task: str) -> None:
-    print(f"{task} ...", file=sys.stderr, flush=True)
+def _run_suite(flags: Flags, sizes: list[int], out: Path) -> None:
+    games = list(dict.fromkeys(map(make, (flags.game, *flags.other_games))))
+    check_settings(games, sizes, flags.seconds)
+    if not 0 < flags.minutes <= _MOST_MINUTES:
+        raise TichujaxError(f"--minutes must be above 0 and at most 1,440, not {flags.minutes}")
+    if out.exists():
+        raise TichujaxError(f"{out} exists already: name a new file")
+    suite = Suite(out, flags.seconds, flags.minutes)
+    suite.run(games, sizes, flags.learners)
+    if flags.json:
+        print(json.dumps(suite.report, indent=2))
+    else:
+        print("\n".join(map(printable, summary(suite.report))))
+    say(f"saved in {out}")
+    if any(check.get("same_as_cpu") is False for check in suite.report["checks"]):
+        sys.exit(1)
 
 
 def _show(report: dict[str, Any]) -> None:
