@@ -41,7 +41,9 @@ def _plain_programs(request, monkeypatch):
     jax.config.update("jax_disable_most_optimizations", True)
     if "inlined" not in request.node.name:
         for module in (all_seats, one_seat, packing):
-            monkeypatch.setattr(module, "inlined", lambda function, *_: jax.jit(function))
+            monkeypatch.setattr(
+                module, "inlined", lambda f, *args: jax.jit(f).lower(*args).compile()
+            )
     else:
         for programs in (all_seats._program, one_seat._program, packing.packing_of):
             programs.cache_clear()
@@ -196,6 +198,8 @@ def test_an_inlined_seat_plays_the_games_of_the_env():
 def test_what_cannot_be_inlined_is_compiled_as_usual():
     numbers = np.array([3, 1, 2], np.int32)
     assert inline.inlined(jax.numpy.sort, numbers)(numbers).tolist() == [1, 2, 3]
+    many = np.ones((300, 4000), np.float32)
+    assert set(inline.inlined(lambda x: (2 * x).sum(1), many)(many).tolist()) == {8000}
 
 
 def test_an_illegal_action_in_place_of_a_forced_one_is_not_played_ahead():
@@ -331,3 +335,17 @@ def test_pgx_resets_finished_games_and_keeps_our_penalty():
     stopped = env.step(env.init(key), 7)
     assert stopped.rewards.tolist() == [-1000, 1000]
     assert env.step(stopped, 0).rewards.tolist() == [0, 0]
+
+
+def test_a_users_settings_change_no_game():
+    def play():
+        for programs in (all_seats._program, one_seat._program, packing.packing_of):
+            programs.cache_clear()
+        table, seat = pettingzoo_env(tiny_game.Tiny()), gymnasium_env(FullKuhn(), others="random")
+        table.reset(seed=1)
+        table.step(1)
+        return table.state().tolist(), seat.reset(seed=1)[0].tolist(), seat.step(1)[1:3]
+
+    usual = play()
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        assert play() == usual

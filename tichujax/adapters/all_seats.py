@@ -14,6 +14,7 @@ from pettingzoo import AECEnv
 from tichujax.adapters import shared
 from tichujax.adapters.inline import inlined
 from tichujax.adapters.packing import pack, packing_of
+from tichujax.compute.compiling import usual_settings
 from tichujax.compute.ops import select
 from tichujax.core import Env, State
 from tichujax.support.errors import TichujaxError
@@ -144,4 +145,5 @@ def _program(game: Env) -> Callable[[np.ndarray], Array]:
         first = True, 0, packing.state(request), first_action, rows
         return jax.lax.while_loop(lambda loop: loop[0], turn, first)[-1]
 
-    return inlined(advance, packing.request(packing.blank, 0, 0, 0))
+    with usual_settings(game):
+        return inlined(advance, packing.request(packing.blank, 0, 0, 0))

@@ -10,6 +10,7 @@ With an ordinary `jit`, nearly all of such a call is XLA's runtime, for three re
 Results are the same either way.
 """
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -40,20 +41,27 @@ def inlined(function: Callable[..., Array], *example: Any) -> Callable[..., Arra
     place = jax.sharding.SingleDeviceSharding(home())
     traced = jax.jit(function).trace(*example)
     used = set(re.findall(r"\b(?:stablehlo|chlo)\.(\w+)", traced.lower().as_text()))
-    if home().platform != "cpu" or not used <= _PLAIN:
-        return jax.jit(function, out_shardings=place)
-    flat = core.jaxpr_as_fun(_written_out(traced.jaxpr))
+    if home().platform == "cpu" and used <= _PLAIN:
+        quick = jax.jit(_in_one_piece(traced.jaxpr), out_shardings=place, compiler_options=_OPTIONS)
+        with contextlib.suppress(jax.errors.JaxRuntimeError):  # long sums go to a library too
+            quick.lower(*example).compile()
+            return quick  # a call of the compiled object would take twice as long
+    usual = core.jaxpr_as_fun(traced.jaxpr)  # whatever JAX's settings are by the time of a call
+    return jax.jit(lambda *arguments: usual(*jax.tree.leaves(arguments))[0], out_shardings=place)
 
-    def in_one_piece(*arguments: Any) -> Array:
+
+def _in_one_piece(jaxpr: Any) -> Callable[..., Array]:
+    flat = core.jaxpr_as_fun(_written_out(jaxpr))
+
+    def run(*arguments: Any) -> Array:
         first, *rest = jax.tree.leaves(arguments)
         # XLA keeps a program that could call Python in the caller's thread. This never does.
         never = jax.lax.optimization_barrier(np.False_)
         call = functools.partial(jax.pure_callback, np.asarray, jax.typeof(first))
-        first = jax.lax.cond(never, call, lambda same: same, first)
-        (result,) = jax.jit(flat)(first, *rest)
+        (result,) = jax.jit(flat)(jax.lax.cond(never, call, lambda same: same, first), *rest)
         return set_xla_metadata(result, xla_cpu_small_call="true", inlineable="false")
 
-    return jax.jit(in_one_piece, out_shardings=place, compiler_options=_OPTIONS)
+    return run
 
 
 @functools.cache

@@ -18,6 +18,7 @@ from tichujax.adapters.packing import pack, packing_of, typed
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import as_pytree
 from tichujax.agents.loading import weights_of
+from tichujax.compute.compiling import usual_settings
 from tichujax.core import Env, State
 from tichujax.core.history import WithHistory, history_of, inner_state, state_for, with_history
 from tichujax.support.errors import TichujaxError
@@ -188,4 +189,5 @@ def _program(table: _Table) -> Callable[..., Array]:
         _, _, state, rewards = jax.lax.while_loop(goes_on, move, first)
         return pack(state, packing.look_at(state, seat)._replace(rewards=rewards))
 
-    return inlined(advance, packing.request(packing.blank, 0, 0, 0, 0), list(table.weights))
+    with usual_settings(game):
+        return inlined(advance, packing.request(packing.blank, 0, 0, 0, 0), list(table.weights))

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.adapters.inline import inlined
+from tichujax.compute.compiling import key_from, usual_settings
 from tichujax.core import Env, State
 
 
@@ -27,11 +28,12 @@ class Packing:
 
     def __init__(self, game: Env) -> None:
         self.game = game
-        state = jax.eval_shape(lambda: game.reset(jax.random.key(0)))
-        look = jax.eval_shape(lambda state: self.look_at(state, state.current_player), state)
+        with usual_settings(game):
+            state = jax.eval_shape(lambda: game.reset(key_from(0)))
+            look = jax.eval_shape(lambda state: self.look_at(state, state.current_player), state)
         self._leaves, self._tree = jax.tree.flatten(state)
         self._look = np.dtype([(n, x.dtype, x.shape) for n, x in look._asdict().items()])
-        self._size = jax.eval_shape(pack, state).size
+        self._size = sum(leaf.size * leaf.dtype.itemsize for leaf in self._leaves)
         self.blank = np.zeros(self._size + self._look.itemsize, np.uint8)  # like an answer
 
     def deal(self, key: np.ndarray) -> np.ndarray:
@@ -40,7 +42,8 @@ class Packing:
 
     @functools.cached_property
     def _dealer(self) -> Callable[..., Array]:
-        return inlined(lambda key: pack(self.game.reset(typed(key))), np.zeros(2, np.uint32))
+        with usual_settings(self.game):
+            return inlined(lambda key: pack(self.game.reset(typed(key))), np.zeros(2, np.uint32))
 
     def request(self, buffer: np.ndarray, *numbers: int) -> np.ndarray:
         return np.concatenate([buffer[: self._size], np.array(numbers, np.int32).view(np.uint8)])

@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 import tichujax
+from tichujax.compute.compiling import usual_settings
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
 from tichujax.support.errors import TichujaxError
@@ -37,7 +38,8 @@ def _observation_kind(env: Env) -> tuple[tuple[int, ...], np.dtype]:
     """Without starting JAX, which a forked process could not use. Tracing a kernel starts it."""
     if all(f.__module__.startswith("tichujax.") for f in (env.observe, env._observe)):
         return (sum(map(math.prod, env.observation_fields.values())),), np.dtype(np.int8)
-    like = jax.eval_shape(lambda: env.observe(env.reset(jax.random.key(0))))
+    with usual_settings(env):
+        like = jax.eval_shape(lambda: env.observe(env.reset(jax.random.key(0))))
     return like.shape, like.dtype
 
 

@@ -57,15 +57,16 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
 
     began = time.perf_counter()
     carry, _ = iterate(learner.start(None, learner.blueprint), 0)
-    start_seconds, iterations, steps = time.perf_counter() - began, 0, 0
+    carry, _ = iterate(carry, 1)  # compiles again if the first changed the carry's weak types
+    start_seconds, iteration, steps = time.perf_counter() - began, 1, 0
     began, cpu_began = time.perf_counter(), time.process_time()
-    while not iterations or time.perf_counter() - began < seconds:
-        carry, more = iterate(carry, iterations := iterations + 1)
+    while iteration == 1 or time.perf_counter() - began < seconds:
+        carry, more = iterate(carry, iteration := iteration + 1)
         steps += more
     return sizes | {
         "steps_per_second": steps / (time.perf_counter() - began),
         "steps_per_cpu_second": steps / cpu_seconds_since(cpu_began),
-        "start_seconds": start_seconds,  # compiling, and the first iteration
+        "start_seconds": start_seconds,  # compiling, and two iterations
         "peak_memory_mb": peak_memory_mb(),
         "device": str(learner.devices),
     }
