@@ -127,7 +127,7 @@ class AllSeats(AECEnv):
 
 @functools.lru_cache(64)
 def _program(game: Env) -> Callable[[np.ndarray], Array]:
-    """A call costs ten times as much as a step in it, so it plays ahead while moves are forced."""
+    """A call costs far more than a step in it, so it plays ahead while moves are forced."""
     packing = packing_of(game)
 
     def advance(request: Array) -> Array:

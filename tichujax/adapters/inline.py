@@ -7,7 +7,7 @@ With an ordinary `jit`, nearly all of such a call is XLA's runtime, for three re
 - It launches each loop by itself. So the whole function is emitted as one piece of code.
 - It hands the work to another thread, and waits. So the program is made to run in the caller's.
 
-Results are the same either way.
+Results are the same either way. The price is a longer compile, which JAX does not cache.
 """
 
 import contextlib
