@@ -18,10 +18,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from tichujax.compute.ops import on_cpu
+from tichujax.compute.ops import on_cpu, varying_alike
 from tichujax.compute.unroll import NotUnrollable, Scalar, evaluate, in_order, unroll
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 _EMPTY, _INPUTS, _OUTPUTS = np.arange(3, dtype=np.uint32)
 
@@ -57,6 +58,22 @@ def stored(x: Array) -> Array:
     # The barrier hides the 1 until then, and LLVM removes the division afterwards.
     whole = x.astype(jnp.uint8) if x.dtype == bool else x
     return lax.div(whole, lax.optimization_barrier(whole.dtype.type(1))).astype(x.dtype)
+
+
+def apart(function: Callable[..., T], *args: Any) -> T:
+    """`function(*args)` in loops of its own: neither repeated for each use, nor slowed by one.
+
+    XLA fuses nothing across a branch, and here it cannot see which way the branch goes.
+    """
+    if not on_cpu():
+        return function(*args)
+    jitted = jax.jit(function)
+    shapes = jitted.eval_shape(*args)
+
+    def never(*_: Any) -> Any:
+        return varying_alike(jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes), args)
+
+    return lax.cond(lax.optimization_barrier(True), jitted, never, *varying_alike(args))
 
 
 def as_one_loop(function: Callable[..., Any], *args: Any) -> Any:

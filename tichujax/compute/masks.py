@@ -43,10 +43,15 @@ def first(mask: Array, order: np.ndarray | None = None) -> Array:
 
 def packed(mask: Array) -> Array:
     """uint8[n]: index `i` is bit `i // n` of byte `i % n`. Planes pack quicker than neighbours."""
-    width = -(-len(mask) // 128) * 16
+    width = packed_size(len(mask))
     planes = [mask[start : start + width] for start in range(0, len(mask), width)]
     padded = (jnp.pad(plane, (0, width - len(plane))).astype(jnp.uint8) for plane in planes)
     return reduce(or_, (plane << number for number, plane in enumerate(padded)))
+
+
+def packed_size(size: int) -> int:
+    """In bytes, as whole vectors of sixteen."""
+    return -(-size // 128) * 16
 
 
 def unpacked(bits: Array, size: int) -> Array:

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute import masks
 from tichujax.core.rules import Rules, compiled
 from tichujax.core.state import S
 from tichujax.core.structure import ActionStructure
@@ -71,6 +72,10 @@ class Features(Rules[S]):
         """bool[num_moves]: the moves that have a legal variant."""
         actions = self.action_structure.action_at
         return (self.legal_action_mask(state)[actions] & (actions >= 0)).any(-1)
+
+    def _packed_mask(self, state: S) -> Array:
+        """The mask as from `masks.packed`."""
+        return masks.packed(self.legal_action_mask(state))
 
     @compiled
     def forced_action(self, state: S) -> Array:

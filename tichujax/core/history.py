@@ -111,7 +111,9 @@ class WithHistory(Env[HistoryState]):
 
     @compiled
     def _stepped(self, state: HistoryState, action: ArrayLike) -> HistoryState:
-        return self.follow(state, action, self.inner.step(inner_state(state), action))
+        self._check(state)
+        state = state.replace(inner=state.inner.replace(terminated=state.terminated))
+        return self.follow(state, action, self.inner.step(state.inner, action))
 
     @compiled
     def follow(self, state: HistoryState, action: ArrayLike, after: State) -> HistoryState:
@@ -206,6 +208,7 @@ class WithHistory(Env[HistoryState]):
     critic_view = _method("critic_view")
     move_view = _method("move_view")
     legal_moves = _method("legal_moves")
+    _packed_mask = _method("_packed_mask")
     forced_action = _method("forced_action")
     wager_outcome = _method("wager_outcome")
     rounds_played = _method("rounds_played")

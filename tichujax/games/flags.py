@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import stored
 from tichujax.games.bits import bit, low_bits
 
 Flags: TypeAlias = tuple[Array, int]  # the bits, and how many of them there are
@@ -34,3 +35,8 @@ def pack_flags(parts: Iterable[Flags]) -> Array:
 def spread(words: Array) -> Array:
     """int8[32 * n]: a 0 or 1 for each bit."""
     return ((words[:, None] >> np.arange(32, dtype=np.uint32)) & 1).astype(jnp.int8).ravel()
+
+
+def as_floats(words: Array, numbers: Array) -> Array:
+    """float32[32 * n + m]: a 0 or 1 for each bit, and then the numbers."""
+    return jnp.concatenate([spread(stored(words)).astype(jnp.float32), numbers])

@@ -83,13 +83,14 @@ class PPO(SelfPlay[PPOConfig]):
         return Networks(trainee(policy), trainee(value), policy if self.config.kl else None), games
 
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
-        rollout_key, policy_key, critic_key = jax.random.split(key, 3)
-        games, steps = self._rollout(carry, rollout_key)
+        keys = jax.random.split(key, (self.config.rollout_length + 1, 2))
+        policy_key, critic_key = keys[-1]
+        games, steps = self._rollout(carry, keys[:-1])
         lessons = self._judge(carry.shared.critic.network, steps, games)
 
         shape = self.minibatches(self.config.keep)
         picks, weights = by_importance(policy_key, jnp.abs(lessons.advantage), steps.own, shape)
-        critic_picks = jax.random.randint(critic_key, shape, 0, steps.own.size)
+        critic_picks = jax.random.bits(critic_key, shape) % steps.own.size
         rates, bonus = self.rates(carry, progress), self.config.entropy * (1 - 0.75 * progress)
 
         def descend(networks: Networks, minibatch: tuple[Array, ...]) -> tuple[Networks, Metrics]:
@@ -109,7 +110,9 @@ class PPO(SelfPlay[PPOConfig]):
         carry = carry._replace(shared=networks, local=games)
         return carry, jax.tree.map(jnp.mean, metrics), steps.counts
 
-    def _rollout(self, carry: Carry, key: Array) -> tuple[Any, Step]:
+    def _rollout(self, carry: Carry, keys: Array) -> tuple[Any, Step]:
+        """`keys` has two for each decision: for the actions, and for the fresh deals."""
+
         def decide(games: Any, keys: Array) -> tuple[Any, Step]:
             view, policy, own, action = self.look(carry, games, keys[0])
             mover, inputs = games.current_player, critic.critic_inputs(self.env, games)
@@ -120,7 +123,6 @@ class PPO(SelfPlay[PPOConfig]):
                 mover, own, view, action, likelihood, inputs, values, outcome, counts
             )
 
-        keys = jax.random.split(key, (self.config.rollout_length, 2))
         return jax.lax.scan(decide, carry.local, keys)
 
     def _judge(self, value: Critic, steps: Step, games: Any) -> Lesson:

@@ -116,9 +116,8 @@ class SelfPlay(Learner[C]):
         network, movers = self.network(carry), games.current_player
         view = views_of(network, self.env, games)
         policy = policy_of(network, self.env, view)
-        own_key, older_key = (None, None) if key is None else jax.random.split(key)
-        action = policy.mode() if own_key is None else policy.sample(seed=own_key)
-        action = self.opponents.actions(carry.pool, view, action, movers, older_key)
+        action = policy.mode() if key is None else policy.sample(seed=key)
+        action = self.opponents.actions(carry.pool, view, action, movers, key)
         return Look(view, policy, self.opponents.learner_moves(movers), action)
 
     def rates(self, carry: Carry, progress: Array) -> Array:

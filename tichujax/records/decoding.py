@@ -57,9 +57,12 @@ def _runs_of_lines(stream: Any) -> Iterator[list[str]]:
 
 def _text(block: bytes, lines_before: int) -> str:
     # Logs are not prose, and so no measure of mess may rule an encoding out.
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         block, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
+    )
+    match = matches.best()
+    if match and match.encoding == "cp1252":  # most bytes can be that, and few are UTF-8 by chance
+        match = next((other for other in matches if other.encoding == "utf_8"), match)
     if match is None or (match.encoding.startswith("utf_16") and _NARROW_TEXT.search(block)):
         where = f"after line {lines_before} " if lines_before else ""
         raise TichujaxError(

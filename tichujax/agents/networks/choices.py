@@ -51,12 +51,12 @@ class Offer(NamedTuple):
 
 
 def offer_of(env: Env, state: State) -> Offer:
-    structure, mask = env.action_structure, env.legal_action_mask(state)
+    structure, actions = env.action_structure, env._packed_mask(state)
     is_wager = np.isin(np.arange(structure.num_moves), structure.move_of[list(structure.wagers)])
     on_offer = jnp.int32(-1)
     for wager in structure.wagers:
-        on_offer = jnp.where(mask[wager], wager, on_offer)
-    return Offer(on_offer, env.legal_moves(state) & ~is_wager, masks.packed(mask))
+        on_offer = jnp.where(masks.has(actions, jnp.int32(wager)), wager, on_offer)
+    return Offer(on_offer, env.legal_moves(state) & ~is_wager, actions)
 
 
 class _Parts(NamedTuple):

@@ -139,7 +139,8 @@ def masked(logits: Array, legal: Array) -> Array:
 
 
 def log_softmax_at(logits: Array, index: Array) -> Array:
-    return _at(logits, index) - jax.nn.logsumexp(logits, axis=-1)
+    shifted = _shifted(logits)
+    return _at(shifted, index) - _log_total(shifted)
 
 
 def regret_of(logits: Array, index: Array) -> Array:
@@ -147,18 +148,25 @@ def regret_of(logits: Array, index: Array) -> Array:
 
 
 def entropy_of(logits: Array) -> Array:
-    logs = jax.nn.log_softmax(logits)
-    return -_expected(logs, logs)
+    shifted = _shifted(logits)
+    weights = jnp.exp(shifted)
+    mean = jnp.sum(weights * jnp.where(weights == 0, 0, shifted), -1) / weights.sum(-1)
+    return _log_total(shifted) - mean
 
 
 def kl_between(first: Array, second: Array) -> Array:
     logs = jax.nn.log_softmax(first)
-    return _expected(logs, logs - jax.nn.log_softmax(second))
-
-
-def _expected(logs: Array, values: Array) -> Array:
     chances = jnp.exp(logs)
-    return jnp.sum(chances * jnp.where(chances == 0, 0, values), -1)
+    return jnp.sum(chances * jnp.where(chances == 0, 0, logs - jax.nn.log_softmax(second)), -1)
+
+
+def _shifted(logits: Array) -> Array:
+    """Drawing, the likelihood and the entropy all start from these, and so share one `exp`."""
+    return logits - jax.lax.stop_gradient(logits.max(-1, keepdims=True))
+
+
+def _log_total(shifted: Array) -> Array:
+    return jnp.log(jnp.exp(shifted).sum(-1))
 
 
 def _at(logits: Array, index: Array) -> Array:
@@ -179,7 +187,7 @@ def for_each(function: Callable[..., Any], batch: tuple[int, ...]) -> Callable[.
 
 def draw(luck: Array, logits: Array) -> Array:
     """Sample a softmax with one uniform number: a column of sixteen, then a row within it."""
-    weights = jnp.exp(logits - logits.max())
+    weights = jnp.exp(_shifted(logits))
     grid = jnp.pad(weights, (0, -len(weights) % 16)).reshape(-1, 16)
     columns = grid.sum(0)
     column, rest = _find(luck * columns.sum(), columns)
@@ -189,9 +197,7 @@ def draw(luck: Array, logits: Array) -> Array:
 def _find(point: Array, weights: Array) -> tuple[Array, Array]:
     """Lay the weights end to end: the one that covers `point`, and how far in. Never a zero."""
     index = np.arange(len(weights), dtype=np.int32)
-    if len(weights) <= 16:
-        starts = (weights[:, None] * (index[:, None] < index)).sum(0)
-    else:
-        starts = jnp.concatenate([jnp.zeros(1, weights.dtype), jnp.cumsum(weights)[:-1]])
+    before = (index[:, None] < index).astype(np.float32)
+    starts = jnp.matmul(weights, before, precision="highest")
     found = jnp.where((weights > 0) & (starts <= point), index, 0).max()
     return found, point - lookup(starts, found)

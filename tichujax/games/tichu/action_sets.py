@@ -1,7 +1,6 @@
 """Sets of actions as bits, and the tables of sets that the rules are written with.
 
-Action `a` is bit `a // WIDTH` of byte `a % WIDTH`. Bit planes, unlike neighbouring bits,
-spread into a dense mask with a handful of vector instructions.
+They are laid out as by `masks.packed`: action `a` is bit `a // WIDTH` of byte `a % WIDTH`.
 """
 
 from functools import cache
@@ -13,7 +12,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute import masks
-from tichujax.compute.kernel import kernel
+from tichujax.compute.kernel import apart, kernel
 from tichujax.compute.ops import lookup
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import (
@@ -31,7 +30,7 @@ from tichujax.games.tichu.cards import NUM_RANKS, Cards, Ranks
 
 ActionSet: TypeAlias = Array  # uint8[WIDTH]
 
-WIDTH = 192
+WIDTH = masks.packed_size(NUM_ACTIONS)
 
 
 def pack(members: np.ndarray) -> np.ndarray:
@@ -42,9 +41,25 @@ def pack(members: np.ndarray) -> np.ndarray:
 
 
 def to_mask(actions: ActionSet) -> Array:
-    """Plane by plane: with AVX-512, one loop over all of them is eight times as slow."""
-    planes = [(actions[: NUM_ACTIONS - i * WIDTH] & np.uint8(1 << i)) != 0 for i in range(8)]
-    return jnp.concatenate(planes)
+    """As four equal rows, which one loop can write. Eight planes would have to be joined."""
+    return apart(_as_rows, actions).ravel()
+
+
+def _as_rows(actions: ActionSet) -> Array:
+    plane, byte = np.divmod(np.arange(NUM_ACTIONS, dtype=np.int32).reshape(4, -1), WIDTH)
+    round_and_round = jnp.concatenate([actions] * 3)
+    starts = byte[:, 0] + _unknown_zero(actions)
+    rows = jax.vmap(
+        lambda at: jax.lax.dynamic_slice(
+            round_and_round, (at,), byte.shape[1:], allow_negative_indices=False
+        )
+    )(starts)
+    return (rows & (1 << plane).astype(np.uint8)) != 0
+
+
+def _unknown_zero(actions: ActionSet) -> Array:
+    """The last bit, which is padding. XLA transposes a batch for an index that all games share."""
+    return actions[-1] >> 7
 
 
 def sample(key: Array, actions: ActionSet) -> Array:
@@ -63,7 +78,7 @@ def _nth_bit(n: Array, column: Array) -> Array:
 
 
 def contains(actions: ActionSet, action: Array) -> Array:
-    return cards.has(lookup(actions, action % WIDTH), action // WIDTH)
+    return masks.has(actions, action)
 
 
 def is_empty(actions: ActionSet) -> Array:
@@ -80,8 +95,7 @@ def any_by_group(actions: ActionSet, group_of: np.ndarray) -> Array:
         actions |= jnp.concatenate([actions[step:], actions[:step] >> 1]) & pack(same)
         step *= 2
     plane, byte = np.divmod(np.unique(group_of, return_index=True)[1], WIDTH)
-    # The last bit is padding, so 0. XLA transposes a batch for an index that all games share.
-    return (lookup(actions, byte + (actions[-1] >> 7)) & (1 << plane).astype(np.uint8)) != 0
+    return (lookup(actions, byte + _unknown_zero(actions)) & (1 << plane).astype(np.uint8)) != 0
 
 
 def of_kind(*kinds: Kind) -> np.ndarray:

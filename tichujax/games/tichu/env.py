@@ -268,6 +268,10 @@ class Tichu(KernelEnv[TichuState]):
         return legal_actions(state, self.full_bombs)
 
     @shortcut("legal_action_mask")
+    def _packed_mask(self, state: TichuState) -> Array:
+        return self._legal_actions(state)
+
+    @shortcut("legal_action_mask")
     def _is_legal(self, state: TichuState, action: Array) -> Array:
         return action_sets.contains(self._legal_actions(state), action)
 

@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.kernel import kernel
-from tichujax.games.flags import Flags, one_hot, pack_flags, spread
+from tichujax.compute.kernel import apart, kernel
+from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags
 from tichujax.games.tichu import cards, moves
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, PHOENIX, Cards
@@ -25,15 +25,11 @@ _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
 
 
 def policy_view(state: TichuState) -> Array:
-    return _joined(*_policy_parts(state))
+    return as_floats(*_policy_parts(state))
 
 
 def critic_view(state: TichuState) -> Array:
-    return _joined(*_critic_parts(state))
-
-
-def _joined(words: Array, numbers: Array) -> Array:
-    return jnp.concatenate([spread(words).astype(jnp.float32), numbers])
+    return as_floats(*_critic_parts(state))
 
 
 @kernel
@@ -142,7 +138,11 @@ def _plan(layers: Sequence[Array]) -> tuple[Array, Array]:
 
 def move_view(state: TichuState) -> list[Array]:
     """What each move does to the hand, and whether it can be beaten."""
-    held, hidden, in_bombs, size, plays, singles = _move_basics(state)
+    return apart(_move_features, _move_basics(state), state.table_rank)
+
+
+def _move_features(basics: tuple[Any, ...], table_rank: Array) -> list[Array]:
+    held, hidden, in_bombs, size, plays, singles = basics
     takes = moves.tables().takes  # [4, moves]: ranks from which a move takes 1, 2, 3, 4 cards
     span = np.bitwise_or.reduce(takes)
     zero = jnp.uint16(0)
@@ -153,7 +153,7 @@ def move_view(state: TichuState) -> list[Array]:
     plays_left, singles_left = _plan(left)
     needs_phoenix = sum(takes[n] & ~held[n] for n in range(4)) != 0
     above = moves.tables().above  # [3, moves]: the singles, pairs or trios that beat a move
-    under_phoenix = jnp.maximum(state.table_rank, MAHJONG).astype(jnp.int32)
+    under_phoenix = jnp.maximum(table_rank, MAHJONG).astype(jnp.int32)
     over_table = moves.above(under_phoenix).astype(jnp.uint16)
     beaten_by = sum(hidden[n] & above[n] for n in range(3))
     beaten_by |= jnp.where(moves.tables().is_phoenix, hidden[0] & over_table, 0)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.games.flags import Flags, one_hot, pack_flags, spread
+from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, spread
 from tichujax.games.tricks.deck import Deck
 from tichujax.games.tricks.seats import from_seat, pick, seats_on
 from tichujax.games.tricks.state import TrickState, unseen
@@ -34,7 +34,7 @@ def as_observation(view: Packed, fields: Fields) -> Array:
 
 
 def as_features(view: Packed) -> Array:
-    return jnp.concatenate([spread(view.words).astype(jnp.float32), view.numbers])
+    return as_floats(*view)
 
 
 def for_actions(feature: Any, first: int, num_actions: int) -> Array:

@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.compute.ops import select
 from tichujax.core import Env, S
 from tichujax.core.vector import VectorEnv
 
@@ -39,14 +38,12 @@ def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
         before, rewards, steps, events = so_far
         forced = jnp.where(before.terminated, -1, env.forced_action(before))
         chosen = jnp.where(number == 0, action, jnp.maximum(forced, 0))
-        after = env.step(before, chosen)
-        moved = (
-            after,
-            rewards + after.rewards,
-            steps + 1,
-            events + env.events(before, chosen, after),
-        )
-        return select((number == 0) | (forced >= 0), moved, so_far)
+        moves = (number == 0) | (forced >= 0)
+        # A game that has to wait is passed off as finished, which is cheaper than undoing a step.
+        after = env.step(before.replace(terminated=~moves), chosen)
+        after = after.replace(terminated=jnp.where(moves, after.terminated, before.terminated))
+        events += moves * env.events(before, chosen, after)
+        return after, rewards + after.rewards, steps + moves, events
 
     start = state, state.rewards * 0, jnp.int32(0), jnp.zeros(len(env.event_names), jnp.int8)
     last, rewards, steps, events = jax.lax.fori_loop(0, 1 + _FORCED_MOVES, move, start)

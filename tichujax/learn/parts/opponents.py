@@ -71,6 +71,6 @@ class OlderOpponents:
             policy = policy_of(network, self.env, view)
             return policy.mode() if key is None else policy.sample(seed=key)
 
-        keys = None if key is None else jax.random.split(key, groups)
+        keys = None if key is None else jax.random.split(jax.random.fold_in(key, _SLOTS), groups)
         older = jax.vmap(act)(pool, jax.tree.map(by_slot, view), keys).ravel()
         return jnp.where(self.learner_moves(movers), own, own.at[-self.tables :].set(older))
