@@ -2,19 +2,18 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
-
-pytestmark = pytest.mark.slow
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 BUDGETS = {
     "1_environment": {},
     "2_training": {"STEPS": 150_000, "NUM_ENVS": 256, "EVALS": 2, "DEALS": 64},
     "3_inside_the_agent": {"DEALS": 256},
-    "4_own_learner": {"UPDATES": 6, "DEALS": 128},
+    "4_own_learner": {"STEPS": 200_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 128},
 }
 
 
@@ -36,36 +35,80 @@ def run(name, folder):
     return text, [kind for output in outputs for kind in output.get("data", ())]
 
 
-def test_all_start_with_the_same_install_cell_and_hold_no_output():
+def install_cell():
+    (source,) = {read(name).cells[1].source for name in BUDGETS}
+    return source
+
+
+def test_all_are_kept_with_small_outputs():
     assert sorted(path.stem for path in FOLDER.glob("*.ipynb")) == list(BUDGETS)
-    code = [[cell for cell in read(name).cells if cell.cell_type == "code"] for name in BUDGETS]
-    (install,) = {cells[0].source for cells in code}
-    assert "%pip install" in install
-    assert not any(cell.outputs for cells in code for cell in cells)
+    for name in BUDGETS:
+        code = [cell for cell in read(name).cells if cell.cell_type == "code"]
+        assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+        kinds = {output.output_type for cell in code for output in cell.outputs}
+        assert "stream" in kinds
+        assert "error" not in kinds
+        assert (FOLDER / f"{name}.ipynb").stat().st_size < 400_000
 
 
+@pytest.mark.parametrize(
+    ("installed", "files", "source"),
+    [
+        ("tichujax", [], None),
+        ("jaxlib", ["../tichujax/__main__.py"], "."),
+        (
+            "jaxlib",
+            ["tichujax-0.1.0-py3-none-any.whl"],
+            "notebooks/tichujax-0.1.0-py3-none-any.whl",
+        ),
+    ],
+)
+def test_the_first_cell_installs_unattended_and_holds_jax_fixed(
+    installed, files, source, tmp_path, monkeypatch
+):
+    packages = [SimpleNamespace(name=name, version="0.9") for name in ("jax", installed)]
+    monkeypatch.setattr("importlib.metadata.distributions", lambda: packages)
+    (here := tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir(here)
+    cell, commands = re.sub("%pip (.*)", r"commands.append(f'\1')", install_cell()), []
+    if source:
+        with pytest.raises(RuntimeError, match="Set SOURCE"):
+            exec(cell, {})
+    for file in map(Path, files):
+        file.parent.mkdir(exist_ok=True)
+        file.touch()
+    exec(cell, {"commands": commands})
+    expected = f'install --quiet "{tmp_path / (source or "")}" jax==0.9 jaxlib==0.9'
+    assert commands == [expected] * bool(source)
+
+
+@pytest.mark.slow
 def test_training_draws_a_curve_and_compares_the_learners(tmp_path):
     text, shown = run("2_training", tmp_path)
     assert "image/png" in shown
     assert re.search(r"^PPO +[+-]\d+ ± +\d+ against DQN", text, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_the_environment_shows_tables_a_replay_and_a_score(tmp_path):
     text, shown = run("1_environment", tmp_path)
     assert (shown.count("image/svg+xml"), shown.count("text/html")) == (3, 1)
     assert re.search(r"worth [+-]\d+ ± \d+", text)
 
 
+@pytest.mark.slow
 def test_the_agent_is_plotted_and_wins_most_of_its_calls(tmp_path):
     text, shown = run("3_inside_the_agent", tmp_path)
     assert shown.count("image/png") == 3
     assert [int(share) > 50 for share in re.findall(r"(\d+)% of those", text)] == [True, True]
 
 
-def test_a_learner_of_under_a_hundred_lines_learns(tmp_path):
-    own = [cell.source for cell in read("4_own_learner").cells[2:] if cell.cell_type == "code"]
-    assert len("\n".join(own).splitlines()) < 100
-    first, *_, last = map(
-        int, re.findall(r"updates: +([+-]\d+)", run("4_own_learner", tmp_path)[0])
-    )
+@pytest.mark.slow
+def test_a_network_of_ones_own_learns_and_so_does_a_learner_of_under_a_hundred_lines(tmp_path):
+    cells = read("4_own_learner").cells
+    own = [cell.source for cell in cells if "learner" in cell.metadata.get("tags", ())]
+    assert 50 < len("\n".join(own).splitlines()) < 100
+    text = run("4_own_learner", tmp_path)[0]
+    assert int(re.search(r"LastTrick scores ([+-]\d+)", text)[1]) > -200
+    first, *_, last = map(int, re.findall(r"updates: +([+-]\d+)", text))
     assert last > first + 100

@@ -2,13 +2,18 @@
 
 flax 0.12.12 reads JAX's private table of pytree types, which JAX 0.12.2 no longer has. It only
 asks whether a type is in that table, so it is lent a stand-in for as long as it is being imported.
+A later flax is left to itself.
 """
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 
 import jax
+
+_LAST_TO_NEED_IT = (0, 12, 12)
 
 
 class _PytreeTypes:
@@ -19,7 +24,8 @@ class _PytreeTypes:
 @contextmanager
 def _table_of_pytree_types() -> Iterator[None]:
     home, stand_in = sys.modules.get("jax._src.tree_util"), _PytreeTypes()
-    names = vars(home) if home else {}
+    version = tuple(map(int, re.findall(r"\d+", metadata.version("flax"))[:3]))
+    names = vars(home) if home and version <= _LAST_TO_NEED_IT else {}
     names.setdefault("_registry", stand_in)
     try:
         yield

@@ -1,6 +1,7 @@
 """The flags that every command takes."""
 
 import functools
+import gc
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,7 @@ class Common:
 
         from tichujax.compute.cache import use_cache
 
+        gc.set_threshold(100_000)  # tracing makes millions of objects, and hardly any garbage
         if self.no_cache:
             jax.config.update("jax_enable_compilation_cache", False)
         use_cache()

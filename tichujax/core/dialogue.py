@@ -51,8 +51,9 @@ class Dialogue(Generic[S]):
         """What `viewer` learns of a legal move and of what it brings about; None sees all."""
         seat, notation = int(before.current_player), self.env.notation
         if viewer not in (None, seat):
-            seen = self.env.seen_action(jax.device_put(before), np.int32(move.action), viewer)
-            if notation.is_aside(before) and (seen == HIDDEN or move.action == notation.decline):
+            state, action = jax.device_put((before, np.int32(move.action)))
+            seen = self.env.seen_action(state, action, viewer)
+            if notation.is_aside(state) and (seen == HIDDEN or move.action == notation.decline):
                 return []
             if seen == HIDDEN:
                 return [f"{self.names[seat]}: a hidden move"]

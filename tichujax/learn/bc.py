@@ -111,7 +111,7 @@ class BC(Learner[BCConfig]):
         problem = f"; the first problem: {tally.first_problem}" if tally.first_problem else ""
         skipped = (
             f"skipped {tally.damaged:,} damaged rounds, {tally.unfit:,} that {self.env.id} "
-            f"cannot hold and {tally.bad_files:,} unreadable files{problem}"
+            f"cannot hold and {tally.bad_files:,} unreadable files{tally.harmless}{problem}"
         )
         if not len(self.examples):
             raise TichujaxError(f"there is nothing to learn from: {skipped}")

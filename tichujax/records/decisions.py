@@ -47,6 +47,12 @@ class Tally:
     cut_off: int = 0  # last rounds of abandoned games
     skipped_files: int = 0  # unrelated ones in folders and archives
 
+    @property
+    def harmless(self) -> str:
+        """What was left out through no fault, as the end of a list."""
+        counts = {"cut-off rounds": self.cut_off, "unrelated files": self.skipped_files}
+        return "".join(f", and {count:,} {noun}" for noun, count in counts.items() if count)
+
     def reject(self, verdict: Rejected) -> None:
         self.cut_off += verdict.cut_off
         self.skipped_files += verdict.skipped

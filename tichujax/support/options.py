@@ -51,7 +51,10 @@ def _value(name: str, option: str, text: str, default: Any) -> Any:
             value = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
             if kind is not float or math.isfinite(value):
                 return value
-    raise TichujaxError(f"the option {option} of {name} is {_KINDS[kind]}, not {text!r}")
+    form, given = "name=true" if kind is bool else "name=number", f"{option}={text}"
+    raise TichujaxError(
+        f"the option {option} of {name} is {_KINDS[kind]}: write {form}, not {given!r}"
+    )
 
 
 def _widened(value: Any, default: Any) -> Any:

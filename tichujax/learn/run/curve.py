@@ -41,7 +41,9 @@ def draw_events(path: Path, histories: dict[str, list[Metrics]]) -> None:
 
     names = list(next(iter(histories.values()))[-1]["events"])
     rows = -(-len(names) // 4)
-    figure = Figure(figsize=(11, 0.6 + 2 * rows), layout="constrained")
+    figure = Figure(figsize=(11, height := 1 + 2 * rows))
+    # By hand, since fitting so many plots automatically takes seconds.
+    figure.subplots_adjust(0.08, 0.6 / height, 0.98, 1 - 0.7 / height, wspace=0.3, hspace=0.4)
     for number, name in enumerate(names, start=1):
         axes = figure.add_subplot(rows, 4, number, title=name.replace("_", " "))
         for label, history in histories.items():
@@ -52,7 +54,7 @@ def draw_events(path: Path, histories: dict[str, list[Metrics]]) -> None:
             )
             rates = [part[:, 1].sum() / max(part[:, 2].sum(), 1) for part in parts]
             axes.plot([part[:, 0].mean() / 1e6 for part in parts], rates, ".-", label=label)
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=4)
     figure.supxlabel("million steps")
     figure.supylabel("a round, over all seats")
     storage.save_figure(path, figure)

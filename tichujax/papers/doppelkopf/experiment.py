@@ -129,7 +129,7 @@ def _cells(score: np.ndarray) -> list[str]:
 def _account(tally: Tally) -> str:
     left_out = (
         f"left out: {tally.unfit:,} solos, weddings, unfinished or other games, "
-        f"{tally.damaged:,} damaged, {tally.bad_files:,} unreadable files"
+        f"{tally.damaged:,} damaged, {tally.bad_files:,} unreadable files{tally.harmless}"
     )
     if tally.first_problem:
         left_out += f"; the first problem: {tally.first_problem}"
