@@ -14,7 +14,7 @@ from tichujax.records import decoding, reading
 from tichujax.records.jsonl import to_json
 
 RECORD = json.loads(FIRST_FORMAT)
-WESTERN = ["Jürgen", "O’Neil", "Müßig", "ÄÖÜäöü", "é", "€uro"]
+WESTERN = ["Jürgen", "O’Neil", "Müßig", "ÄÖÜäöü", "é", "€uro", "ö_dccb€1"]
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
 
