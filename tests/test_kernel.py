@@ -15,7 +15,7 @@ from tichujax.compute.kernel import as_one_loop, kernel
 from tichujax.compute.unroll import NotUnrollable
 from tichujax.games.tichu import Phase, observation
 from tichujax.games.tichu.actions import facts
-from tichujax.games.tichu.env import _move
+from tichujax.games.tichu.env import _moved
 
 TICHU = tichujax.make("tichu")
 DTYPES = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32"]
@@ -91,8 +91,8 @@ def test_tichu_kernels_do_not_fall_back(game):
     env, key = tichujax.make(game), jax.random.key(0)
     state, action = jax.eval_shape(env.reset, key), np.int32(0)
     for call, kernels in [
-        (lambda state: env.step(state, action), {"_situation", "_move"}),
-        (lambda state: env.step_cards(state, action, np.zeros(2, np.uint32)), {"_move"}),
+        (lambda state: env.step(state, action), {"_situation", "_moved"}),
+        (lambda state: env.step_cards(state, action, np.zeros(2, np.uint32)), {"_moved"}),
         (lambda state: env.cards_of(state, action), {"_cards_of"}),
         (env.observe, {"_encode"}),
         (lambda state: env.resample(key, state, 0), {"_collect_hidden", "_settle"}),
@@ -108,7 +108,7 @@ def test_tichu_kernels_do_not_fall_back(game):
 def test_the_plain_tichu_step_equals_the_kernel():
     before, actions, after = playing.moves(TICHU)
     assert set(after.phase.tolist()) == set(Phase)
-    move = partial(_move.__wrapped__, legal=jnp.bool_(True), exact=None, env=TICHU)
+    move = partial(_moved.__wrapped__, legal=jnp.bool_(True), exact=None, env=TICHU)
     plain = jax.vmap(move)(before, jax.vmap(facts)(actions))
     chex.assert_trees_all_equal(playing.take(plain, ...), after, strict=True)
 

@@ -7,17 +7,22 @@ import signal
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import tichujax
 from tests import tiny_game
 from tichujax import learn
+from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import views_of
 from tichujax.agents.networks.critic import RETURN
+from tichujax.agents.networks.mlp import MLP
 from tichujax.cli import main
+from tichujax.compute.devices import WHOLE, Devices
 from tichujax.learn.dqn import transitions
 from tichujax.learn.parts.advantages import advantages, lambda_returns
 from tichujax.learn.parts.opponents import OlderOpponents
+from tichujax.learn.parts.optimiser import descended, trainee
 from tichujax.learn.parts.sampling import by_importance
 from tichujax.support import storage
 
@@ -200,3 +205,27 @@ def test_a_widened_network_scores_as_before():
     inputs = np.random.default_rng(0).random((5, narrow.trunk.layers[0].in_features)), [1.0]
     for before, after in zip(narrow.scores(*inputs), wide.scores(*inputs), strict=True):
         np.testing.assert_allclose(before, after, atol=1e-3, rtol=1e-3)
+
+
+def test_muon_is_optaxs_on_any_number_of_devices():
+    network = MLP(5, (7, 3), 2, nnx.Rngs(0))
+    gradients = jax.tree.map(lambda w: jnp.cos(jnp.arange(w.size).reshape(w.shape) ** 2), network)
+    devices = Devices(jax.local_device_count())
+
+    def twice(one):
+        for scale in (1, -2):
+            (one,) = descended(
+                [one], [jax.tree.map(lambda g, s=scale: s * g, gradients)], [1], devices
+            )
+        return one.network
+
+    found = devices.jit(twice, (WHOLE,), WHOLE)(trainee(network))
+    for own, first, gradient in zip(found.layers, network.layers, gradients.layers, strict=True):
+        expected, g = first.kernel[...], gradient.kernel[...]
+        axes = optax.contrib.MuonDimensionNumbers()
+        muon = optax.contrib.scale_by_muon(ns_steps=3, beta=0.9, weight_dimension_numbers=axes)
+        state = muon.init(g)
+        for scale in (1, -2):
+            update, state = muon.update(scale * g, state)
+            expected -= update
+        np.testing.assert_allclose(own.kernel[...], expected, atol=1e-4)

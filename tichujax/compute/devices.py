@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from tichujax.compute.ops import on_cpu
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
@@ -100,6 +101,22 @@ class Devices:
 
     def sum(self, tree: T) -> T:
         return jax.lax.psum(tree, _AXIS)
+
+    def share_out(
+        self, function: Callable[[Array], Array], arrays: list[Array], costs: list[int]
+    ) -> list[Array]:
+        """`function` of each array, keeping its shape. All devices hold the same ones.
+
+        The cores of one CPU each work out some. Elsewhere that saves less than the exchange costs.
+        """
+        if self.count == 1 or self.processes > 1 or not on_cpu():
+            return list(map(function, arrays))
+        loads, results = [0] * self.count, list(arrays)
+        for i in sorted(range(len(arrays)), key=costs.__getitem__, reverse=True):
+            loads[device := loads.index(min(loads))] += costs[i]
+            own = jax.lax.axis_index(_AXIS) == device
+            results[i] = jax.lax.cond(own, function, jax.numpy.zeros_like, arrays[i])
+        return self.sum(results)
 
     def own_key(self, key: Array) -> Array:
         return jax.random.fold_in(key, jax.lax.axis_index(_AXIS))

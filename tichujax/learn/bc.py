@@ -21,7 +21,7 @@ from tichujax.core.history import state_for, with_history
 from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.learn.parts.accuracy import accuracy
 from tichujax.learn.parts.examples import Example, Examples, play_of
-from tichujax.learn.parts.optimiser import Trainee, decay, gradients_of, trainee
+from tichujax.learn.parts.optimiser import Trainee, decay, descended, gradients_of, trainee
 from tichujax.support.errors import TichujaxError
 
 _MINIBATCHES_AT_ONCE = 32
@@ -187,12 +187,12 @@ class BC(Learner[BCConfig]):
         rate = self.config.learning_rate * decay(progress)
 
         def descend(policy: Trainee, minibatch: Example) -> tuple[Trainee, Array]:
-            gradients, loss = self.devices.mean(gradients_of(self._loss, policy.network, minibatch))
-            return policy.step(gradients, rate), loss
+            gradients, loss = gradients_of(self._loss, policy.network, minibatch)
+            return descended([policy], [gradients], [rate], self.devices)[0], loss
 
         minibatches = jax.tree.map(lambda x: x.swapaxes(0, 1), examples)
         policy, losses = jax.lax.scan(descend, policy, minibatches)
-        return policy, losses.mean()
+        return policy, self.devices.mean(losses.mean())
 
     def _loss(self, network: Network, examples: Example) -> tuple[Array, Array]:
         view = views_of(network, self.env, state_for(self.env, examples.state))

@@ -14,7 +14,7 @@ from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.advantages import advantages, lambda_returns
 from tichujax.learn.parts.forced import Counts, Outcome, advance
-from tichujax.learn.parts.optimiser import Trainee, gradients_of, trainee
+from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_importance, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
@@ -102,8 +102,8 @@ class PPO(SelfPlay[PPOConfig]):
                 value.network,
                 *rows((steps.critic_input, steps.mover, lessons.returns), critic_picks),
             )
-            gradients = self.devices.mean((policy_gradients, value_gradients))
-            policy, value = policy.step(gradients[0], rates[0]), value.step(gradients[1], rates[1])
+            gradients = policy_gradients, value_gradients
+            policy, value = descended((policy, value), gradients, rates, self.devices)
             return Networks(policy, value, anchor), metrics
 
         networks, metrics = jax.lax.scan(descend, carry.shared, (picks, weights, critic_picks))

@@ -21,7 +21,7 @@ from tichujax.agents.networks.distributions import Policy
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.forced import Counts, Outcome, advance
-from tichujax.learn.parts.optimiser import Trainee, gradients_of, trainee
+from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_tickets, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
 
@@ -134,9 +134,7 @@ class QLearner(SelfPlay[C]):
             gradients, metrics = gradients_of(
                 self._loss, online, networks.anchor, state, action, targets, weights
             )
-            gradients = self.devices.mean(gradients)
-            policy = networks.policy.step(gradients[0], rates[0])
-            value = networks.critic.step(gradients[1], rates[1])
+            policy, value = descended(networks[:2], gradients, rates, self.devices)
             return self._after_step(networks._replace(policy=policy, critic=value)), metrics
 
         examples = self._examples(memory, pick_key, self.minibatches(config.replay_ratio))

@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.compiling import usual_settings
+from tichujax.learn.run.sizes import check_fits
 from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 
@@ -27,6 +28,7 @@ def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
     config.require("total_steps", at_least=1, at_most=2e9)  # they are counted in an int32
     learner = config.settled().learner()
     assert isinstance(learner, SelfPlay)
+    check_fits(learner)
     network = learner.initial_network()
     most_iterations = -(-config.total_steps // (learner.repeats * learner.rollout_size))
 

@@ -14,6 +14,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, View, policy_of, views_of
 from tichujax.agents.networks.distributions import Policy
 from tichujax.agents.policy import NetworkAgent
+from tichujax.compute import hosts
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.vector import VectorEnv
@@ -150,7 +151,7 @@ class SelfPlay(Learner[C]):
         carry, metrics, counts = self._compiled(
             carry, np.uint32(self.config.seed), np.float32(progress), np.int32(self.repeats)
         )
-        steps, rounds, events = jax.device_get(counts)
+        steps, rounds, events = hosts.gathered(counts)
         counted = {"rounds": rounds, "events": dict(zip(self.env.event_names, events, strict=True))}
         return carry, metrics | counted | {"steps": steps}
 

@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, S
 from tichujax.core.vector import VectorEnv
 
@@ -46,7 +47,9 @@ def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
         return after, rewards + after.rewards, steps + moves, events
 
     start = state, state.rewards * 0, jnp.int32(0), jnp.zeros(len(env.event_names), jnp.int8)
-    last, rewards, steps, events = jax.lax.fori_loop(0, 1 + _FORCED_MOVES, move, start)
+    # Unrolled, a CPU compiles the rules thrice. In a loop, an accelerator copies the state.
+    found = jax.lax.fori_loop(0, 1 + _FORCED_MOVES, move, start, unroll=not on_cpu())
+    last, rewards, steps, events = found
     over = last.terminated | (env.rounds_played(last) > env.rounds_played(state))
     decided, won = env.wager_outcome(last)
     outcome = Outcome(rewards / env.reward_scale, over, decided | over, won)

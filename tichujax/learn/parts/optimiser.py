@@ -1,6 +1,7 @@
 """Muon for the matrices that a network labels so, and Adam for the rest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
@@ -10,23 +11,28 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.networks.contract import ADAM, FROZEN, MUON, labels_of
+from tichujax.compute.devices import Devices
 
 N = TypeVar("N")
 
 _ADAM_SHARE = 0.2  # of the learning rate
+_COEFFICIENTS = 3.4445, -4.7750, 2.0315  # Keller Jordan's, as in optax
+_BETA = 0.9
 _HOLD, _FLOOR = 0.3, 0.05
 
 
 def _optimiser(labels: Any) -> optax.GradientTransformation:
-    muon = optax.contrib.scale_by_muon(
-        ns_steps=3,  # rather than five: on a CPU they would take a seventh of the time
-        beta=0.9,
-        weight_dimension_numbers=lambda tree: jax.tree.map(
-            lambda _: optax.contrib.MuonDimensionNumbers(), tree
-        ),
-    )
+    muon = optax.GradientTransformation(optax.contrib.scale_by_muon().init, _momentum)
     adam = optax.chain(optax.scale_by_adam(b2=0.99), optax.scale(_ADAM_SHARE))
     return optax.partition({MUON: muon, ADAM: adam, FROZEN: optax.set_to_zero()}, lambda _: labels)
+
+
+def _momentum(gradients: Any, state: Any, _: Any = None) -> tuple[Any, Any]:
+    """Nesterov's. It is the first half of Muon, and `_orthogonal` the second."""
+    count, mu = state.count + 1, optax.tree.update_moment(gradients, state.mu, _BETA, 1)
+    shares = _BETA / (1 - _BETA ** (count + 1)), (1 - _BETA) / (1 - _BETA**count)
+    ahead = jax.tree.map(lambda m, g: shares[0] * m + shares[1] * g, mu, gradients)
+    return ahead, state._replace(count=count, mu=mu)
 
 
 class Trainee(NamedTuple, Generic[N]):
@@ -35,18 +41,50 @@ class Trainee(NamedTuple, Generic[N]):
     network: N
     moments: Any
 
-    def step(self, gradients: N, rate: ArrayLike) -> "Trainee[N]":
-        labels = labels_of(self.network)
-        updates, moments = _optimiser(labels).update(gradients, self.moments, self.network)
-
-        def descend(label: str, weights: Array, update: Array) -> Array:
-            return weights if label == FROZEN else (weights - rate * update).astype(weights.dtype)
-
-        return Trainee(jax.tree.map(descend, labels, self.network, updates), moments)
-
 
 def trainee(network: N) -> Trainee[N]:
     return Trainee(network, _optimiser(labels_of(network)).init(network))
+
+
+def descended(
+    trainees: Sequence[Trainee], gradients: Sequence[Any], rates: Any, devices: Devices
+) -> list[Trainee]:
+    """Each after a step at its rate, down the mean of all devices' gradients."""
+    networks = [trainee.network for trainee in trainees]
+    labels = list(map(labels_of, networks))
+    updates, moments = [], []
+    for (network, old), own, gradient in zip(
+        trainees, labels, devices.mean(gradients), strict=True
+    ):
+        update, new = _optimiser(own).update(gradient, old, network)
+        updates.append(update)
+        moments.append(new)
+
+    leaves, tree = jax.tree.flatten(updates)
+    matrices = [i for i, label in enumerate(jax.tree.leaves(labels)) if label == MUON]
+    costs = [leaves[i].size * min(leaves[i].shape) for i in matrices]
+    shared = devices.share_out(_orthogonal, [leaves[i] for i in matrices], costs)
+    for i, matrix in zip(matrices, shared, strict=True):
+        leaves[i] = matrix
+
+    def moved(rate: Array, label: str, weights: Array, update: Array) -> Array:
+        return weights if label == FROZEN else (weights - rate * update).astype(weights.dtype)
+
+    parts = zip(rates, labels, networks, jax.tree.unflatten(tree, leaves), strict=True)
+    networks = [jax.tree.map(partial(moved, rate), *rest) for rate, *rest in parts]
+    return list(map(Trainee, networks, moments))
+
+
+def _orthogonal(x: Array) -> Array:
+    """Newton-Schulz steps toward the nearest matrix whose singular values are all 1."""
+    if x.shape[0] > x.shape[1]:
+        return _orthogonal(x.T).T
+    a, b, c = _COEFFICIENTS
+    x /= jnp.linalg.norm(x) + 1e-8
+    for _ in range(3):  # rather than five: on a CPU they would take a seventh of the time
+        gram = x @ x.T
+        x = a * x + (b * gram + c * (gram @ gram)) @ x
+    return x
 
 
 def gradients_of(loss: Callable[..., tuple[Array, Any]], networks: N, *args: Any) -> tuple[N, Any]:
