@@ -1,5 +1,6 @@
 """A program or a command line written for the release still works."""
 
+import importlib
 import json
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from tests.released import api
 from tichujax.cli import main
+from tichujax.support.moved import MOVED
 
 RELEASED = Path(__file__).with_name("released")
 FLAGS = json.loads((RELEASED / "public_flags.json").read_bytes())
@@ -66,3 +68,8 @@ def test_a_command_keeps_its_arguments(command, capsys, monkeypatch):
     section = re.search(r"positional arguments(.*?)options", text, re.DOTALL)
     shown = re.findall(r"^[│| ]{1,3}\[*([A-Z]+)\b", section[1] if section else "", re.MULTILINE)
     assert len(shown) >= len(positional)
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_an_old_import_path_gives_the_very_same_module(old):
+    assert importlib.import_module(old) is importlib.import_module(MOVED[old])

@@ -4,8 +4,8 @@ from tichujax.learn.bc import BCConfig
 from tichujax.learn.dmc import DMCConfig
 from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.ppo import PPOConfig
+from tichujax.learn.run import resume, train
 from tichujax.learn.run.loop import Run
-from tichujax.learn.run.start import resume, train
 from tichujax.learn.seeds import make_train
 
 __all__ = [

@@ -22,7 +22,11 @@ MOVED = {
     f"{package.rpartition('.')[0]}.{name}": f"{package}.{name}"
     for package, names in _TAKEN_IN.items()
     for name in names.split()
-} | {"tichujax.learn.thesis": "tichujax.papers.thesis.experiment"}
+} | {
+    "tichujax.learn.likelihood": "tichujax.agents.networks.distributions",
+    "tichujax.learn.thesis": "tichujax.papers.thesis.experiment",
+    "tichujax.play.history": "tichujax.play.steps",
+}
 
 
 class _OldPaths:
