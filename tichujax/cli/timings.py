@@ -56,17 +56,17 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
         return carry, int(metrics["steps"])
 
     began = time.perf_counter()
-    carry, _ = iterate(learner.start(None, learner.blueprint), 0)
-    carry, _ = iterate(carry, 1)  # compiles again if the first changed the carry's weak types
-    start_seconds, iteration, steps = time.perf_counter() - began, 1, 0
+    # By way of NumPy, as in a run: weakly typed arrays would have the iteration compiled again.
+    carry, _ = iterate(jax.device_get(learner.start(None, learner.blueprint)), 0)
+    start_seconds, iteration, steps = time.perf_counter() - began, 0, 0
     began, cpu_began = time.perf_counter(), time.process_time()
-    while iteration == 1 or time.perf_counter() - began < seconds:
+    while not iteration or time.perf_counter() - began < seconds:
         carry, more = iterate(carry, iteration := iteration + 1)
         steps += more
     return sizes | {
         "steps_per_second": steps / (time.perf_counter() - began),
         "steps_per_cpu_second": steps / cpu_seconds_since(cpu_began),
-        "start_seconds": start_seconds,  # compiling, and two iterations
+        "start_seconds": start_seconds,  # compiling, and the first iteration
         "peak_memory_mb": peak_memory_mb(),
         "device": str(learner.devices),
     }
