@@ -44,7 +44,7 @@ def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
         after = env.step(before.replace(terminated=~moves), chosen)
         after = after.replace(terminated=jnp.where(moves, after.terminated, before.terminated))
         events += moves * env.events(before, chosen, after)
-        return after, rewards + after.rewards, steps + moves, events
+        return after, rewards + moves * after.rewards, steps + moves, events
 
     start = state, state.rewards * 0, jnp.int32(0), jnp.zeros(len(env.event_names), jnp.int8)
     # Unrolled, a CPU compiles the rules thrice. In a loop, an accelerator copies the state.
