@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
-from tyro.conf import Positional
+from tyro.conf import Positional, arg
 
 from tichujax import load_agent, make
 from tichujax.agents import with_search
@@ -22,7 +23,7 @@ from tichujax.support.settings import check_seed
 class Flags:
     """Play an agent with search against the same agent without, and time its thinking."""
 
-    agent: Positional[str | None] = None
+    agent: Annotated[Positional[str | None], arg(metavar="AGENT")] = None
     """The agent that proposes moves and plays them out; by default rule, or else random."""
     game: str = "tichu"
     """The game's id."""
