@@ -42,6 +42,12 @@ def test_a_long_file_is_decoded_in_blocks_that_part_no_character(encoding, tmp_p
     assert last.line == 99 * ROUND.count("\n") + 1
 
 
+def test_a_file_that_is_cut_inside_a_character_keeps_its_names(tmp_path):
+    whole = ROUND.replace("bob", "Jürgen").encode()
+    (tmp_path / "a").write_bytes(whole + whole[: whole.rindex("ü".encode()) + 1])
+    assert next(reading.read(tmp_path / "a"))[1].players[1] == "Jürgen"
+
+
 def test_bytes_that_are_no_text_say_so(tmp_path):
     (tmp_path / "a.tch").write_bytes(ROUND.encode() + b"\x81\xd8\xd8\xd8\xd8\xd8")
     [(_, damage)] = reading.read(tmp_path / "a.tch")

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -27,6 +28,15 @@ def test_small_games_keep_the_contract(game):
     assert tichujax.check_env(game) is None
 
 
+def test_a_game_of_ones_own_is_the_same_with_64_bits():
+    env, expected = FullKuhn(), FullKuhn().reset(KEY)
+    with jax.enable_x64(True):
+        tichujax.check_env(env)
+        found, searcher = env.reset(KEY), with_search(tichujax.load_agent("rule", env), env)
+        assert jax.eval_shape(searcher.act, KEY, found).dtype == np.int32
+    chex.assert_trees_all_equal(found, expected, strict=True)
+
+
 def broken(**members):
     return dataclass(frozen=True)(type("Broken", (FullKuhn,), members))()
 
@@ -36,6 +46,15 @@ def broken(**members):
     [
         ({"reset": lambda self, key: Kuhn().reset(key).replace(rewards=jnp.zeros(3))}, "float32"),
         ({"_step": lambda self, state, action: state if action else None}, "under jit"),
+        (
+            {"_step": lambda self, state, action: state.replace(bets=state.bets / 2)},
+            "makes bets int",
+        ),
+        (
+            {"_step": lambda self, state, action: state.replace(rewards=1.0 * action)},
+            "makes rewards",
+        ),
+        ({"seen_action": lambda self, before, action, seat: seat or action}, "seen_action and"),
         ({"max_steps": 2}, "ends within max_steps"),
         ({"legal_action_mask": lambda self, state: jnp.full(2, ~state.terminated)}, "never empty"),
         ({"rule_action": lambda self, state: jnp.int32(2)}, "rule_action is legal"),
@@ -91,6 +110,11 @@ def test_a_registered_game_is_made_by_its_id_and_options_of_any_kind():
     assert (tichujax.make("lazy").id, tichujax.available_envs()[-2:]) == ("lazy", ("mine", "lazy"))
 
 
+class Plain(Kuhn):
+    def __init__(self, bonus=0.5):
+        super().__init__(stake=bonus)
+
+
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [
@@ -98,6 +122,7 @@ def test_a_registered_game_is_made_by_its_id_and_options_of_any_kind():
         (lambda: tichujax.register("a:b", Kuhn), "one word"),
         (lambda: tichujax.register("other", Kuhn()), "as a class"),
         (lambda: tichujax.register("other", dict), "subclass of tichujax.Env"),
+        (lambda: tichujax.register("other", Plain), "so that files can name its options"),
         (lambda: tichujax.make("mine:stake=high"), "stake of mine is a number"),
         (lambda: tichujax.make("mine:ace_high=1"), "true or false"),
         (lambda: tichujax.make("tests.kuhn:Kuhn"), "unknown game"),

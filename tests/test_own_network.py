@@ -15,7 +15,14 @@ from tests.tiny_game import Tiny
 from tichujax import TichujaxError, WithHistory, arena, learn
 from tichujax.agents import save_agent, with_search
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, labels_of, policy_of, views_of
+from tichujax.agents.networks.contract import (
+    Blueprint,
+    View,
+    check_network,
+    labels_of,
+    policy_of,
+    views_of,
+)
 from tichujax.agents.networks.distributions import Masked
 from tichujax.agents.policy import NetworkAgent
 from tichujax.support import storage
@@ -58,7 +65,7 @@ class Categorical(nnx.Module):
 
     def __call__(self, inputs):
         logits = self.last(jax.nn.relu(self.first(inputs)))
-        return distrax.Categorical(logits=self.sharpness * logits)
+        return distrax.Softmax(logits, temperature=1 / self.sharpness)
 
     def optimiser_label(self, name):
         return {"first.kernel": "muon", "first.bias": "frozen"}.get(name, "adam")
@@ -146,7 +153,7 @@ def test_our_networks_take_any_batch_axes(name, batch):
 def test_masked_logits_agree_with_distrax():
     logits, others = np.random.default_rng(0).normal(size=(2, 300)).astype(np.float32)
     legal = np.arange(300) % 3 == 1
-    ours, our_other = (Masked(jnp.asarray(x), legal, (1, 4)) for x in (logits, others))
+    ours, our_other = (Masked(x, jnp.asarray(x), legal, (1, 4)) for x in (logits, others))
     theirs, their_other = (distrax.Categorical(logits=x[legal]) for x in (logits, others))
     found = ours.entropy(), ours.kl_divergence(our_other), ours.log_prob(7)
     np.testing.assert_allclose(
@@ -220,6 +227,21 @@ class Narrow(nnx.Module):
         return self.layer(inputs)
 
 
+class EarlyLearner(Narrow):
+    def encode(self, env, state):
+        return self.layer(env.policy_view(state))
+
+
+class OnlyBatches(Categorical):
+    def __call__(self, inputs):
+        return super().__call__(inputs.reshape(len(inputs), -1))
+
+
+class Forgetful(Categorical):
+    def encode(self, env, state):
+        return env.history(state)
+
+
 @pytest.mark.parametrize(
     ("network", "cause"),
     [
@@ -227,9 +249,42 @@ class Narrow(nnx.Module):
         ("gru", "give --history"),
         ("gru:depth=2", "its options: width"),
         (Narrow, "a logit for each action"),
+        (OnlyBatches, "without a batch axis"),
+        (Forgetful, "keeps no history"),
     ],
 )
 def test_a_mistake_with_a_network_is_explained(network, cause, tmp_path):
-    tichujax.register_network("narrow", Narrow)
+    if isinstance(network, type):
+        tichujax.register_network("mistaken", network)
     with pytest.raises(TichujaxError, match=cause):
         jax.eval_shape(learn.make_train(learn.PPOConfig(**SMALL, network=network)), 0)
+
+
+def test_weights_that_could_not_learn_are_refused():
+    with pytest.raises(TichujaxError, match=r"encode uses layer\.bias"):
+        check_network(EarlyLearner(Tiny(), nnx.Rngs(0)), Tiny())
+
+
+def test_dropout_is_off_and_a_categorical_is_masked():
+    class Dropping(nnx.Module):
+        def __init__(self, env, rngs):
+            self.hidden = nnx.Dropout(0.9, rngs=rngs)
+
+        def __call__(self, inputs):
+            return distrax.Categorical(self.hidden(inputs))
+
+    tichujax.register_network("dropping", Dropping)
+    network = Blueprint("dropping", ()).build(Tiny(), nnx.Rngs(0))
+    view = View(jnp.log(jnp.array([1.0, 3.0, 4.0])), jnp.array([True, True, False]))
+    np.testing.assert_allclose(policy_of(network, Tiny(), view).probs, [0.25, 0.75, 0], rtol=1e-5)
+
+
+def test_a_distribution_that_plays_illegally_stops_the_run(tmp_path):
+    @dataclasses.dataclass(frozen=True)
+    class OnlyLeft(Tiny):
+        def legal_action_mask(self, state):
+            return jnp.array([True, False])
+
+    config = learn.PPOConfig(**SMALL | {"game": OnlyLeft()}, network="categorical")
+    with pytest.raises(TichujaxError, match="categorical chose illegal actions"):
+        learn.train(config, tmp_path, quiet=True)

@@ -23,7 +23,7 @@ def key_from(seed: ArrayLike) -> Array:
 
 @contextlib.contextmanager
 def usual_settings(owner: Any = None) -> Iterator[None]:
-    """`owner` is a game, or has one as its `env`. A user's own game keeps `jax_enable_x64`."""
+    """`owner` is a game, or has one as its `env`. Some games keep `jax_enable_x64`."""
     with (
         jax.enable_x64(jax.enable_x64.value and not _has_32_bits(owner)),
         jax.numpy_dtype_promotion("standard"),

@@ -1,4 +1,4 @@
-"""Keys, states, actions and seats as callers give them."""
+"""Keys, states, actions and seats as callers and games give them."""
 
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ from jax.typing import ArrayLike
 
 from tichujax.core.state import State, is_typed_key
 from tichujax.support.errors import TichujaxError
+from tichujax.support.storage import named_leaves
 
 _FOR_BATCHES = "use jax.vmap or VectorEnv for a batch"
 _LARGEST = 2**31 - 1
@@ -28,6 +29,20 @@ def check_state(state: Any) -> None:
         raise TichujaxError(f"this takes a game's state, not {type(state).__name__}")
     if batch := np.shape(state.current_player):
         raise TichujaxError(f"this takes one state, not {list(batch)} of them; {_FOR_BATCHES}")
+
+
+def check_fits(moved: Any, state: State) -> None:
+    """The result of `_step` is cast to the dtypes of `state`, which must lose nothing."""
+    if jax.tree.structure(moved) != jax.tree.structure(state):  # type: ignore[operator]
+        raise TichujaxError("_step must return a state like that of reset, with arrays for fields")
+    for (name, old), new in zip(named_leaves(state).items(), jax.tree.leaves(moved), strict=True):
+        was, now = jnp.result_type(old), jnp.result_type(new)
+        cut = jnp.issubdtype(now, jnp.floating) and not jnp.issubdtype(was, jnp.floating)
+        if cut or (np.shape(new) != np.shape(old) and not np.isscalar(new)):
+            raise TichujaxError(
+                f"reset makes {name} {was}{list(np.shape(old))}, "
+                f"but _step makes it {now}{list(np.shape(new))}"
+            )
 
 
 def narrowed(actions: Any) -> Any:

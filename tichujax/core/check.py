@@ -15,7 +15,7 @@ import numpy as np
 
 from tichujax.compute.compiling import usual_settings
 from tichujax.core.env import Env
-from tichujax.core.history import inner_game
+from tichujax.core.history import WithHistory, inner_game
 from tichujax.core.playouts import GAMES, Playouts, each, keys, play_out, rows
 from tichujax.core.registry import make
 from tichujax.core.state import State, is_typed_key
@@ -30,6 +30,9 @@ def check_env(env: Env | str, seed: int = 0) -> None:
         first = _check_first_states(env, seed)
         with _rule("step, observe and legal_action_mask work under jit and vmap"):
             jax.eval_shape(partial(_play_one, env), rows(first, 0))
+        with _rule("seen_action and is_aside work under jit and vmap"):
+            recent = WithHistory(env, 2)
+            jax.eval_shape(lambda key: recent.step(recent.reset(key), 0), keys(seed)[0])
         games = play_out(env, first, seed)
         _check_views(env, games)
         _check_endings(env, games)
@@ -103,6 +106,7 @@ def _check_first_states(env: Env, seed: int) -> State:
         ("illegal", "bool", ()),
     ):
         field = getattr(first, name)
+        _require(isinstance(field, np.ndarray), f"{name} is an array")
         found = f"{field.dtype}{list(field.shape[1:])}"
         _require(found == (kind := f"{dtype}{list(shape)}"), f"{name} is {kind}, not {found}")
     fresh = ~first.terminated & ~first.illegal & ~first.rewards.any(1)
@@ -127,7 +131,9 @@ def _check_views(env: Env, games: Playouts) -> None:
     with _rule("the views work under jit and vmap"):
         seen, own, *for_networks = each(views)(states)
     _require(_same(seen, own), "observe without a seat gives the current player's view")
-    _require([np.isfinite(x).all() for x in (seen, *for_networks)], "the views are finite")
+    _require(np.isfinite(seen), "the observation is finite")
+    small = [(np.abs(x) <= np.finfo(np.float16).max).all() for x in for_networks]
+    _require(small, "policy_view and critic_view fit float16, and best are of about unit size")
     _require([x.ndim == 2 for x in for_networks], "policy_view and critic_view are vectors")
     size = sum(map(math.prod, env.observation_fields.values()))
     _require(size == seen[0].size, "the observation_fields make up the observation")

@@ -19,6 +19,11 @@ class Knowledge(Rules[S]):
             "which search, hints and review need"
         )
 
+    def history(self, state: S, seat: ArrayLike | None = None) -> Array:
+        raise TichujaxError(
+            "this game keeps no history: use tichujax.WithHistory(env, n), or --history N"
+        )
+
     def seen_action(self, before: S, action: Array, seat: Array) -> Array:
         """The current player's action if `seat` sees which it is, or else -1."""
         return action

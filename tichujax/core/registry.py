@@ -1,6 +1,7 @@
 """Games by name."""
 
 import dataclasses
+import inspect
 from typing import Any
 
 from tichujax.core.env import Env, GivenId, defaults_of, options_of
@@ -12,6 +13,11 @@ from tichujax.support.registry import Registry
 def _admit(name: str, game: Any) -> None:
     if not (isinstance(game, type) and issubclass(game, Env)):
         raise TichujaxError(f"the game {name} must be a subclass of tichujax.Env, not {game!r}")
+    parameters = inspect.signature(game.__init__).parameters.keys() - {"self", "args", "kwargs"}
+    if parameters - defaults_of(game).keys():
+        raise TichujaxError(
+            f"{game.__name__} must be a @dataclass(frozen=True), so that files can name its options"
+        )
     if "id" not in vars(game):
         game.id = GivenId(game, name)  # type: ignore[assignment]
     GAMES.entries.setdefault(game.id, game)  # files name a game by its id

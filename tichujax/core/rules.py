@@ -13,11 +13,16 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.compute import masks
-from tichujax.compute.compiling import F, jit_method
+from tichujax.compute.compiling import F, as_usual, jit_method
 from tichujax.compute.ops import select, varying_alike
 from tichujax.core import arguments
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
+
+_ON_ARRAYS = {
+    *("reset", "legal_action_mask", "resample", "rule_action", "sides", "wager_outcome"),
+    *("policy_view", "critic_view", "move_view", "is_aside", "seen_action"),
+}
 
 
 def compiled(method: F) -> F:
@@ -120,7 +125,18 @@ class Rules(ABC, Generic[S]):
         """The shape of `view(state)`, found without computing it."""
         return jax.eval_shape(lambda: view(self.reset(jax.random.key(0)))).shape
 
-    _has_32_bits = False  # if set, it computes alike with and without `jax_enable_x64`
+    def __init_subclass__(cls, **options: Any) -> None:
+        """Methods that take a key or a state run under JAX's usual settings, jitted or not."""
+        super().__init_subclass__(**options)
+        for name, method in list(vars(cls).items()):
+            plain = inspect.isfunction(method) and not hasattr(method, "__wrapped__")
+            if plain and name in _ON_ARRAYS:
+                setattr(cls, name, as_usual(method))
+
+    @property
+    def _has_32_bits(self) -> bool:
+        """Only a game that has `_apply` in place of `_step` may count on `jax_enable_x64`."""
+        return type(self)._step is not Rules._step
 
     @compiled
     def _stepped(self, state: S, action: ArrayLike) -> S:
@@ -134,7 +150,9 @@ class Rules(ABC, Generic[S]):
 
     def _apply(self, state: S, action: Array, legal: Array) -> S:
         """`_step` for any action in range. A game overrides this if it must see illegal ones."""
-        return self._step(state.replace(rewards=jnp.zeros_like(state.rewards)), action)
+        moved = self._step(state.replace(rewards=jnp.zeros_like(state.rewards)), action)
+        arguments.check_fits(moved, state)
+        return moved
 
     def _is_legal(self, state: S, action: Array) -> Array:
         return jnp.asarray(self.legal_action_mask(state))[action]

@@ -13,8 +13,6 @@ from tichujax.core import Env, S, compiled, shortcut
 class KernelEnv(Env[S]):
     """A subclass may still override `_step` or `_apply`, and then takes the plain way."""
 
-    _has_32_bits = True
-
     @abstractmethod
     def _move(self, state: S, action: Array, legal: Array) -> S:
         """The state after an action in range, passed through `_uphold_contract`."""

@@ -151,7 +151,14 @@ class SelfPlay(Learner[C]):
         carry, metrics, counts = self._compiled(
             carry, np.uint32(self.config.seed), np.float32(progress), np.int32(self.repeats)
         )
-        steps, rounds, events = hosts.gathered(counts)
+        steps, rounds, events, illegal = hosts.gathered(counts)
+        if (
+            illegal and np.isfinite(list(hosts.gathered(metrics).values())).all()
+        ):  # else it diverged
+            raise TichujaxError(
+                f"the network {self.config.network} chose illegal actions: a distribution of its "
+                "own must give them no chance, so pass it the mask from encode"
+            )
         counted = {"rounds": rounds, "events": dict(zip(self.env.event_names, events, strict=True))}
         return carry, metrics | counted | {"steps": steps}
 

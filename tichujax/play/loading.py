@@ -85,12 +85,19 @@ def _imported(name: str, env: Env) -> Agent | Player:
     if isinstance(found, type) or (callable(found) and not isinstance(found, Agent | Player)):
         if not _takes(found, env) and not _takes(found):
             raise TichujaxError(f"{name} must be an agent or player, or take the env and make one")
-        found = found(env) if _takes(found, env) else found()
+        found = found(env) if _wants_game(found) else found()
     if not isinstance(found, Agent | Player):
         raise TichujaxError(
             f"{name} is not an agent or a player: it has neither act(key, state) nor choose(view)"
         )
     return found
+
+
+def _wants_game(function: Any) -> bool:
+    """An optional first parameter is for the game only if it is named so."""
+    if not _takes(function) or not _takes(function, None):
+        return _takes(function, None)
+    return next(iter(inspect.signature(function).parameters)) in ("env", "game")
 
 
 def _takes(function: Any, *arguments: Any) -> bool:

@@ -28,6 +28,7 @@ _BLOCK = 2**21  # bytes
 _ENCODINGS = ["ascii", "utf_8", "cp1252"]
 _ENCODINGS += [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_le", "_be")]
 _NARROW_TEXT = re.compile(rb"[^\0]{200}")  # read as UTF-16, its rounds would pass for a title
+_CUT_CHARACTER = re.compile(rb"(?<=[^\0]{4})([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf])\Z")  # of UTF-8
 
 
 class Unreadable(TichujaxError):
@@ -56,6 +57,7 @@ def _runs_of_lines(stream: Any) -> Iterator[list[str]]:
 
 
 def _text(block: bytes, lines_before: int) -> str:
+    block = block[:-8] + _CUT_CHARACTER.sub(b"", block[-8:])
     # Logs are not prose, and so no measure of mess may rule an encoding out.
     matches = charset_normalizer.from_bytes(
         block, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False

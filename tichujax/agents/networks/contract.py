@@ -39,6 +39,7 @@ class Blueprint:
     def build(self, env: Env, rngs: nnx.Rngs) -> Network:
         kind, keywords = look_up(self.name, self.hidden)
         network = kind(env, rngs=rngs, **keywords)
+        network.eval()  # dropout would draw the same mask each time, and a batch norm see one row
         network.blueprint = self
         # Some layers keep a random key, and NumPy and files can hold only its data.
         return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, network)
@@ -46,8 +47,9 @@ class Blueprint:
 
 def blueprint_of(network: Network) -> Blueprint:
     """For one that was made by hand, that of its class without options."""
-    known = getattr(network, "blueprint", None)
-    return known or Blueprint(name_of(type(network)), tuple(getattr(network, "hidden", ())))
+    known, hidden = getattr(network, "blueprint", None), getattr(network, "hidden", ())
+    widths = tuple(hidden) if isinstance(hidden, tuple | list) else ()
+    return known or Blueprint(name_of(type(network)), widths)
 
 
 class View(NamedTuple):
@@ -71,14 +73,17 @@ def policy_of(network: Network, env: Env, view: View) -> Policy:
     output = _copy(network)(view.inputs)
     if isinstance(output, Policy):
         return output
-    if hasattr(output, "log_prob"):
-        return Foreign(output, view.legal, env.action_structure.wagers)
-    if (shape := getattr(output, "shape", type(output).__name__)) != view.legal.shape:
+    calls, logits = env.action_structure.wagers, output
+    if type(output).__name__ == "Categorical":  # it is only logits, and may not be masked
+        logits = output.logits
+    elif hasattr(output, "log_prob"):
+        return Foreign(output, view.legal, calls)
+    if (shape := getattr(logits, "shape", type(logits).__name__)) != view.legal.shape:
         raise TichujaxError(
             f"{type(network).__name__} must give a logit for each action, of the shape "
             f"{view.legal.shape}, or a distribution; it gave {shape}"
         )
-    return Masked(output, view.legal, env.action_structure.wagers)
+    return Masked(output, logits, view.legal, calls)
 
 
 def _copy(network: Network) -> Network:
@@ -120,3 +125,27 @@ def labels_of(network: Network) -> Network:
 
     labels = [label(*named) for named in named_leaves(network).items()]
     return jax.tree.unflatten(jax.tree.structure(network), labels)
+
+
+def check_network(network: Network, env: Env) -> None:
+    """Refuse now what would go wrong after training, or unnoticed. Shapes do for its arrays."""
+    name, state = type(network).__name__, jax.eval_shape(env.reset, jax.random.key(0))
+    traced = jax.make_jaxpr(lambda network, state: view_of(network, env, state))(network, state)
+    used = [*traced.jaxpr.outvars, *(v for step in traced.jaxpr.eqns for v in step.invars)]
+    labels = named_leaves(labels_of(network)).items()
+    for (array, label), variable in zip(labels, traced.jaxpr.invars, strict=False):
+        if label != FROZEN and any(variable is other for other in used):
+            raise TichujaxError(f"{name}.encode uses {array}, which learns only in __call__")
+
+    def act(network: Network, state: State) -> Array:
+        return policy_of(network, env, view_of(network, env, state)).mode()
+
+    try:
+        jax.eval_shape(act, network, state)
+    except TichujaxError:
+        raise
+    except (TypeError, ValueError, IndexError) as error:
+        cause = str(error).partition("\n")[0]
+        raise TichujaxError(
+            f"{name} must also take inputs without a batch axis: {cause}"
+        ) from error

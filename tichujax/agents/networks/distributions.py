@@ -70,13 +70,14 @@ class Policy(ABC):
 class Masked(Policy):
     """From a logit for each action."""
 
-    output: Array
+    output: Any
+    unmasked: Array
     legal: Array
     calls: tuple[int, ...]
 
     @property
     def logits(self) -> Array:
-        return masked(self.output.astype(jnp.float32), self.legal)
+        return masked(self.unmasked.astype(jnp.float32), self.legal)
 
     def sample(self, *, seed: Array) -> Array:
         batch = self.legal.shape[:-1]

@@ -15,8 +15,15 @@ def _admit(name: str, network: Any) -> None:
 
     if not (isinstance(network, type) and issubclass(network, nnx.Module)):
         raise TichujaxError(f"the network {name} must be a subclass of nnx.Module, not {network!r}")
-    if "rngs" not in _parameters(network):
-        raise TichujaxError(f"{network.__name__} must be made by __init__(self, env, rngs)")
+    parameters = _parameters(network)
+    try:
+        keywords = dict.fromkeys(["rngs", "hidden"] if "hidden" in parameters else ["rngs"])
+        inspect.signature(network.__init__).bind("self", "env", **keywords)
+    except TypeError:
+        raise TichujaxError(
+            f"{network.__name__} must be made by __init__(self, env, rngs); "
+            "any other parameter but hidden needs a default"
+        ) from None
 
 
 NETWORKS = Registry(
@@ -59,6 +66,7 @@ def look_up(full_name: str, hidden: tuple[int, ...]) -> tuple[Any, dict[str, Any
     network = NETWORKS.get(name)
     parameters = _parameters(network)
     defaults = {n: p.default for n, p in parameters.items() if p.default is not p.empty}
+    defaults.pop("rngs", None)
     keywords = read_options(name, written, defaults, {})
     if "hidden" in parameters and "hidden" not in defaults:
         keywords["hidden"] = hidden

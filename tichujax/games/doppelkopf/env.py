@@ -6,7 +6,6 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
 from tichujax.core.features import Bounds
@@ -72,7 +71,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def _resample(self, key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
         return resample(key, state, seat)
 
-    @as_usual
     def sides(self, state: DoppelkopfState) -> Array:
         return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)
 

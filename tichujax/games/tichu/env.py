@@ -158,7 +158,6 @@ class Tichu(KernelEnv[TichuState]):
         private = (facts(action).kind == actions.Kind.GIVE) | declines
         return jnp.where(private & (seat != before.current_player), HIDDEN, action)
 
-    @as_usual
     def is_aside(self, state: TichuState) -> Array:
         return state.phase == Phase.BOMB
 
@@ -167,7 +166,6 @@ class Tichu(KernelEnv[TichuState]):
         gifts = state.gifts[seat]
         return jnp.where(gifts >= 0, actions.GIVE + cards.rank_of(gifts), HIDDEN)
 
-    @as_usual
     def sides(self, state: TichuState) -> Array:
         return jnp.asarray(SEATS % 2)
 
@@ -242,7 +240,6 @@ class Tichu(KernelEnv[TichuState]):
     def notation(self) -> TichuNotation:
         return TichuNotation(self)
 
-    @as_usual
     def wager_outcome(self, state: TichuState) -> tuple[Array, Array]:
         return state.first_out >= 0, state.first_out == SEATS
 

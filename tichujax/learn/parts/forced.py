@@ -26,6 +26,7 @@ class Counts(NamedTuple):
     steps: Array  # forced moves included
     rounds: Array
     events: Array  # [env.event_names]
+    illegal: Array
 
 
 def advance(games: VectorEnv[S], key: Array, state: S, actions: Array) -> tuple[S, Outcome, Counts]:
@@ -53,4 +54,4 @@ def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
     over = last.terminated | (env.rounds_played(last) > env.rounds_played(state))
     decided, won = env.wager_outcome(last)
     outcome = Outcome(rewards / env.reward_scale, over, decided | over, won)
-    return last, outcome, Counts(steps, over, events)
+    return last, outcome, Counts(steps, over, events, last.illegal)

@@ -16,7 +16,7 @@ from jax import Array
 from jax.extend.core import ClosedJaxpr
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, Network, policy_of, views_of
+from tichujax.agents.networks.contract import Blueprint, Network, check_network, policy_of, views_of
 from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
 from tichujax.learn.learner import Config, Learner
@@ -53,6 +53,7 @@ def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
     devices, kept = learner.devices, _bytes(carry)
     _check(_COPIES * kept, _host_room(), "this process")
     working = _working_bytes(learner, learner.network(carry)) // devices.count
+    check_network(learner.network(carry), learner.env)
     first = jax.local_devices()[0]
     if first.platform != "cpu":
         room = (first.memory_stats() or {}).get("bytes_limit", math.inf)
