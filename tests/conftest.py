@@ -1,6 +1,8 @@
+import gc
 import os
 
 import jax
+import psutil
 import pytest
 
 from tests.kuhn import FullKuhn, Kuhn
@@ -17,6 +19,15 @@ def _compile_once(tmp_path_factory):
     cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", fresh)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
     jax.config.update("jax_compilation_cache_dir", cache)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _room_for_programs():
+    """Each compiled program takes memory maps, of which Linux allows a process 65,530."""
+    yield
+    if psutil.Process().memory_info().rss > 4e9:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture
