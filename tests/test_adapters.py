@@ -51,7 +51,10 @@ def _plain_programs(request, monkeypatch):
     jax.config.update("jax_disable_most_optimizations", before)
 
 
-@pytest.mark.parametrize("game", [*GAMES, Kuhn(), tichujax.WithHistory(Kuhn(), 2)], ids=str)
+VARIANTS = [pytest.param(game, marks=[pytest.mark.slow] * ("_" in game)) for game in GAMES]
+
+
+@pytest.mark.parametrize("game", [*VARIANTS, Kuhn(), tichujax.WithHistory(Kuhn(), 2)], ids=str)
 def test_pettingzoo_accepts_every_game(game):
     api_test(pettingzoo_env(game), num_cycles=100)
     seed_test(lambda: pettingzoo_env(game), num_cycles=50)
