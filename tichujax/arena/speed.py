@@ -10,7 +10,8 @@ import random
 import sys
 import time
 from collections.abc import Callable, Sequence
-from importlib import metadata
+from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ from tichujax.core.vector import VectorEnv
 from tichujax.support.errors import TichujaxError
 
 HEADLINE_BATCH = 4096
+_PEER_PROCESSES = 3
 _STRETCH = 50  # steps a compiled call
 _WARM_UP = 3  # stretches: longer than a round, so that deals fall all through the timed part
 _AT_LEAST = 2  # timed stretches
@@ -73,9 +75,11 @@ def benchmark(
     report = {"game": game, **headline._asdict()}
     versions = {"tichujax": __version__, "python": platform.python_version()}
     versions |= {package: metadata.version(package) for package in ("jax", "jaxlib")}
-    if env.peer and (rate := time_peer(env.peer, seconds)):
+    if env.peer and find_spec("pyspiel"):
+        # In some processes OpenSpiel runs at half its speed throughout, so the best one counts.
+        rate = max(fresh.call(_time_peer_of, env, seconds / 2) for _ in range(_PEER_PROCESSES))
         report |= {"peer": env.peer, "peer_steps_per_cpu_second": rate}
-        versions["open_spiel"] = getattr(sys.modules["pyspiel"], "__version__", "unknown")
+        versions["open_spiel"] = getattr(import_module("pyspiel"), "__version__", "unknown")
     return report | {"batches": [batch._asdict() for batch in batches], "versions": versions}
 
 
@@ -165,6 +169,10 @@ def time_loop(
         episodes=int(loop.episodes.sum()) - earlier,
         device=str(devices),
     )
+
+
+def _time_peer_of(env: Env, seconds: float) -> float | None:
+    return time_peer(str(env.peer), seconds)
 
 
 def time_peer(name: str, seconds: float) -> float | None:
