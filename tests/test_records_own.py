@@ -218,6 +218,11 @@ def test_a_damaged_plain_record_is_named(place, value, cause, tmp_path):
 def test_a_state_of_64_bit_numbers_keeps_every_bit():
     @dataclass(frozen=True)
     class Fine(Guess):
+        _step = tichujax.Env._step  # a game that needs 64 bits has `_apply` in its place
+
+        def _apply(self, state, action, legal):
+            return Guess._step(self, state, action)
+
         def drawn(self, key):
             return {"third": jnp.float64(1 / 3), "large": jnp.int64(-(2**40))}
 
