@@ -11,6 +11,7 @@ from typing import Any
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
 from tichujax.agents.files import file_at, may_take_weights
 from tichujax.agents.search import with_search
+from tichujax.agents.shipped import NEWEST, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
@@ -24,12 +25,12 @@ _READERS = {
     "wizard-paper agent": "tichujax.papers.wizard.agent:read",
     "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
 }
-_PRETRAINED = Path(__file__).with_name("pretrained")
 
 
 def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     """The agent "random", "rule" or "pretrained", one in a run's folder or a file, or your own.
 
+    "pretrained" is the game's newest; a name such as "pretrained-v1" always gives the same agent.
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
     Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
     """
@@ -45,7 +46,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
         raise TichujaxError(
-            f"unknown agent {str(name)!r}: give {', '.join(_BASELINES)}, pretrained, "
+            f"unknown agent {str(name)!r}: give {', '.join([*_BASELINES, NEWEST, *shipped(env)])}, "
             "a run's folder, a weights file or module:name"
         )
 
@@ -56,11 +57,8 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
 
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
     """Where a trained agent's name leads."""
-    if name != "pretrained":
-        return storage.expanded(name)
-    if not (path := _PRETRAINED / f"{env.family}.safetensors").exists():
-        raise TichujaxError(f"there is no pretrained agent for {env.full_id}")
-    return path
+    file = shipped(env).get(pinned(name, env)) if isinstance(name, str) else None
+    return file or storage.expanded(name)
 
 
 def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:

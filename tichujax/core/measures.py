@@ -16,6 +16,10 @@ class Measures(Rules[S]):
     phases: ClassVar[tuple[str, ...]] = ("play",)
     event_names: ClassVar[tuple[str, ...]] = ()
     human_rates: ClassVar[Mapping[str, float]] = {}  # of events, for one player in one round
+    part_names: ClassVar[tuple[str, ...]] = ("points",)  # that a score is made of
+    role_names: ClassVar[tuple[str, ...]] = ("player",)  # more than one, if seats are unequal
+    # Whether the points of an agent in several seats are their rewards' sum, rather than the mean
+    sums_seats: ClassVar[bool] = False
     peer: ClassVar[str | None] = None  # the nearest OpenSpiel game, to compare speed with
 
     @property
@@ -28,6 +32,14 @@ class Measures(Rules[S]):
         """bool[n, num_players]: an agent's seats in each playing of a duplicate deal."""
         return np.eye(self.num_players, dtype=bool)
 
+    def roles(self, state: S) -> Array:
+        """int32[num_players]: an index into `role_names` for each seat, or -1 while it has none."""
+        return jnp.zeros(self.num_players, jnp.int32)
+
+    def score_parts(self, before: S, after: S) -> Array:
+        """float32[part_names, num_players]: a step's rewards taken apart. They sum to those."""
+        return after.rewards[None]
+
     def rounds_played(self, state: S) -> Array:
         """How many rounds of the episode are finished."""
         return state.terminated.astype(jnp.int32)
@@ -39,3 +51,8 @@ class Measures(Rules[S]):
     def events(self, before: S, action: Array, after: S) -> Array:
         """bool[event_names]: what the seat that moved has just done, to describe its play."""
         return jnp.zeros(0, bool)
+
+
+def with_the_rest(rewards: Array, *parts: Array) -> Array:
+    """For `score_parts`: first all that the `parts` leave, a penalty included, and then these."""
+    return jnp.stack([rewards - sum(parts), *parts]).astype(jnp.float32)

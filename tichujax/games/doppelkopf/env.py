@@ -41,6 +41,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     reward_scale = 4.0
     phases = tuple(phase.name.lower() for phase in Phase)
     event_names = events.EVENTS
+    part_names = scoring.PARTS
     simple: ClassVar[bool] = False
 
     @property
@@ -97,6 +98,10 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     @compiled
     def events(self, before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
         return events.events(before, action)
+
+    @compiled
+    def score_parts(self, before: DoppelkopfState, after: DoppelkopfState) -> Array:
+        return scoring.parts(before, after)
 
     @compiled
     def wager_outcome(self, state: DoppelkopfState) -> tuple[Array, Array]:

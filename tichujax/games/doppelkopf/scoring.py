@@ -4,26 +4,47 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.core.measures import with_the_rest
 from tichujax.games.doppelkopf.sides import is_re
 from tichujax.games.doppelkopf.state import KONTRA, RE, DoppelkopfState
 
+PARTS = ("game", "calls", "extras")
 _MARKS = np.array([120, 90, 60, 30])
 
 
 def score(state: DoppelkopfState) -> Array:
     """int32[4], with a sum of zero."""
+    game, calls, extras = _earned(state)
+    return _settled(game + calls + extras, is_re(state))
+
+
+@kernel
+def parts(before: DoppelkopfState, after: DoppelkopfState) -> Array:
+    """float32[PARTS, 4]."""
+    ended = after.terminated & ~before.terminated & ~after.illegal
+    _, *others = (_settled(ended * earned, is_re(after)) for earned in _earned(after))
+    return with_the_rest(after.rewards, *others)
+
+
+def _earned(state: DoppelkopfState) -> tuple[Array, Array, Array]:
+    """By each side: for winning and the marks denied; for calls and raises; for the extras."""
     re, calls = is_re(state), _binding_calls(state)
     points, raises = _by_side(state.points, re), jnp.maximum(calls - 1, 0)
     wins = winners(state)
 
-    game = 1 + 2 * (calls > 0).sum() + raises.sum()
+    game = wins + ~_theirs(wins) * _marks_denied(state)
     reached = ((points[:, None] >= _MARKS) & (_theirs(raises)[:, None] > np.arange(4))).sum(1)
-    earned = wins * game + ~_theirs(wins) * (_marks_denied(state) + reached)
+    called = wins * (2 * (calls > 0).sum() + raises.sum()) + ~_theirs(wins) * reached
 
     foxes = (state.foxes * (re[:, None] != re)).sum(1)
     extras = _by_side(state.extras + foxes, re) + (wins & (np.arange(2) == KONTRA))
+    return game, called, (re.sum() != 1) * extras
+
+
+def _settled(earned: Array, re: Array) -> Array:
+    """A soloist settles with all three."""
     solo = re.sum() == 1
-    earned += ~solo * extras
     return (earned[RE] - earned[KONTRA]) * jnp.where(re, jnp.where(solo, 3, 1), -1)
 
 

@@ -29,6 +29,7 @@ from tichujax.games.tichu import (
     moves,
     observation,
     rules,
+    scoring,
 )
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
@@ -58,6 +59,7 @@ class Tichu(KernelEnv[TichuState]):
     family = "tichu"
     event_names = events.EVENTS
     human_rates = events.HUMAN_RATES
+    part_names = scoring.PARTS
     phases = tuple(phase.name.lower() for phase in Phase)
     version = 1
     num_players = 4
@@ -232,6 +234,10 @@ class Tichu(KernelEnv[TichuState]):
     @compiled
     def events(self, before: TichuState, action: Array, after: TichuState) -> Array:
         return events.events(before, facts(action).kind, after)
+
+    @compiled
+    def score_parts(self, before: TichuState, after: TichuState) -> Array:
+        return scoring.parts(before, after)
 
     def rounds_played(self, state: TichuState) -> Array:
         return state.round.astype(jnp.int32)

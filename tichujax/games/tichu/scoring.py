@@ -4,6 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel
+from tichujax.core.measures import with_the_rest
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.state import (
     SEATS,
@@ -15,6 +17,7 @@ from tichujax.games.tichu.state import (
     team_of,
 )
 
+PARTS = ("cards", "double_victory", "tichu", "grand_tichu")
 DOUBLE_VICTORY = 200
 _TEAM_SEATS = 0b0101, 0b1010
 MATCH_POINTS = 1000
@@ -42,11 +45,26 @@ def team_scores(state: TichuState) -> Array:
     counted = kept[:2] + kept[2:] + went_first * of_seat(tricks, last)
     counted += (teams != team_of(last)) * hand
 
-    stakes = jnp.where(state.first_out == SEATS, 100, -100) * state.calls.astype(jnp.int32)
     won = jnp.where(is_double_victory(left), DOUBLE_VICTORY * went_first, counted)
-    return won + stakes[:2] + stakes[2:]
+    return won + _stakes(state.calls, state.first_out)
+
+
+def _stakes(calls: Array, first_out: Array) -> Array:
+    """int32[2]: what the teams win and lose by these calls."""
+    stakes = jnp.where(first_out == SEATS, 100, -100) * calls.astype(jnp.int32)
+    return stakes[:2] + stakes[2:]
 
 
 def rewards(scores: Array) -> Array:
     """Each seat gets its team's score less the other team's."""
     return ((scores[0] - scores[1]) * np.array([1, -1, 1, -1])).astype(jnp.float32)
+
+
+@kernel
+def parts(before: TichuState, after: TichuState) -> Array:
+    """float32[PARTS, 4]. In a match `after` is a new deal, so all is told from `before`."""
+    ended, first = after.round > before.round, before.first_out
+    is_double = cards.count(still_in(before)) == 3
+    double = DOUBLE_VICTORY * is_double * (np.arange(2) == team_of(first))
+    calls = (_stakes(before.calls * (before.calls == stake), first) for stake in (1, 2))
+    return with_the_rest(after.rewards, *(rewards(ended * x) for x in (double, *calls)))

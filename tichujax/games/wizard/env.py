@@ -11,6 +11,7 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
 from tichujax.core import compiled, shortcut
 from tichujax.core.features import Bounds
+from tichujax.core.measures import with_the_rest
 from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.tricks.env import TrickEnv
@@ -38,6 +39,7 @@ class Wizard(TrickEnv[WizardState]):
     reward_scale = 30.0
     phases = tuple(phase.name.lower() for phase in Phase)
     event_names = events.EVENTS
+    part_names = ("missed_bid", "exact_bid", "tricks")
 
     def __post_init__(self) -> None:
         self._require("players", 3, 6)
@@ -116,6 +118,12 @@ class Wizard(TrickEnv[WizardState]):
     @compiled
     def events(self, before: WizardState, action: Array, after: WizardState) -> Array:
         return events.events(before, action)
+
+    @compiled
+    def score_parts(self, before: WizardState, after: WizardState) -> Array:
+        exact = (after.rewards > 0) & ~after.illegal
+        tricks = jnp.where(exact, after.rewards - rules.EXACT_BID, 0)
+        return with_the_rest(after.rewards, exact * rules.EXACT_BID, tricks)
 
     def rounds_played(self, state: WizardState) -> Array:
         return state.rounds_done.astype(jnp.int32)

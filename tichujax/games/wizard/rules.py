@@ -16,6 +16,8 @@ from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_BIDS
 from tichujax.games.wizard.cards import DECK, JESTER, SPECIAL, SUIT_CARDS
 from tichujax.games.wizard.state import Deal, Phase, WizardState, new_round
 
+EXACT_BID = 20
+
 
 @kernel
 def legal_actions(state: WizardState) -> Array:
@@ -70,7 +72,7 @@ def _play(state: WizardState, card: Array) -> WizardState:
 
 def _score(state: WizardState) -> WizardState:
     bids, tricks = state.bids.astype(jnp.int32), state.tricks.astype(jnp.int32)
-    points = jnp.where(tricks == bids, 20 + 10 * tricks, -10 * jnp.abs(tricks - bids))
+    points = jnp.where(tricks == bids, EXACT_BID + 10 * tricks, -10 * jnp.abs(tricks - bids))
     return state.replace(
         phase=Phase.OVER,
         terminated=True,

@@ -1,0 +1,36 @@
+"""The agents that come with the package never change."""
+
+import hashlib
+
+import pytest
+
+import tichujax
+from tichujax import TichujaxError
+from tichujax.agents import shipped
+from tichujax.agents.loading import weights_of
+
+# A new file gets a line here: the first 16 digits of `sha256sum`. No line ever changes.
+CHECKSUMS = {
+    "doppelkopf-v1": "b48fea9fb21c97bd",
+    "tichu-v1": "5497045e53f764eb",
+    "wizard-v1": "53e486d071918596",
+}
+
+
+def test_every_shipped_file_is_frozen():
+    files = shipped._FOLDER.iterdir()
+    assert {f.stem: hashlib.sha256(f.read_bytes()).hexdigest()[:16] for f in files} == CHECKSUMS
+
+
+def test_pretrained_is_the_newest_version_of_its_family(tmp_path, monkeypatch):
+    for stem in ("wizard-v1", "wizard-v2", "wizard-v10", "wizard-small-v11", "wizard_5-v12"):
+        (tmp_path / f"{stem}.safetensors").touch()
+    monkeypatch.setattr(shipped, "_FOLDER", tmp_path)
+    env = tichujax.make("wizard:round=2")
+    names = "pretrained", "pretrained-v1", "small-v11"
+    stems = [weights_of(name, env).stem for name in names]
+    assert stems == ["wizard-v10", "wizard-v1", "wizard-small-v11"]
+    with pytest.raises(TichujaxError, match=r"unknown agent 'pretrained-v3'.*pretrained-v10"):
+        tichujax.load_agent("pretrained-v3", env)
+    with pytest.raises(TichujaxError, match="no pretrained agent for wizard:players=3"):
+        tichujax.load_agent("pretrained", "wizard:players=3")

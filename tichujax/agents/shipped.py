@@ -1,0 +1,33 @@
+"""The trained agents that come with the package. One with a version in its name never changes.
+
+In `pretrained/`, "pretrained-v2" of a family of games is FAMILY-v2.safetensors, and any other
+"NAME-v2" is FAMILY-NAME-v2.safetensors.
+"""
+
+import re
+from pathlib import Path
+
+from tichujax.core import Env
+from tichujax.support.errors import TichujaxError
+
+NEWEST = "pretrained"
+
+_FOLDER = Path(__file__).with_name("pretrained")
+
+
+def shipped(env: Env) -> dict[str, Path]:
+    """A game's files by agent's name, older versions first."""
+    pattern = re.compile(rf"{re.escape(env.family)}(?:-([a-z-]+))?-v(\d+)\.safetensors")
+    found = filter(None, (pattern.fullmatch(file.name) for file in sorted(_FOLDER.iterdir())))
+    by_version = sorted(found, key=lambda match: int(match[2]))
+    return {f"{match[1] or NEWEST}-v{match[2]}": _FOLDER / match[0] for match in by_version}
+
+
+def pinned(name: str, env: Env) -> str:
+    """For "pretrained", the name of the game's newest version. Other names stay as they are."""
+    if name != NEWEST:
+        return name
+    versions = [known for known in shipped(env) if known.startswith(f"{NEWEST}-v")]
+    if not versions:
+        raise TichujaxError(f"there is no pretrained agent for {env.full_id}")
+    return versions[-1]
