@@ -1,0 +1,1 @@
+"""Equilibria of small games, and how far any agent is from one."""
