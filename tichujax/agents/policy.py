@@ -50,8 +50,10 @@ class NetworkAgent:
         """float32[num_players]: the points still to come in this round, judged with all hands."""
         if self.critic is None:
             raise TichujaxError("this agent has no critic: only self-play trains one")
-        inputs = self.env.critic_view(state_for(self.env, state))
-        values = self.critic.values(inputs[None], state.current_player[None])
+        inputs = self.critic.encode(self.env, state_for(self.env, state))
+        values = self.critic.values(
+            *jax.tree.map(lambda x: x[None], (inputs, state.current_player))
+        )
         return jnp.where(state.terminated, 0.0, values[0, RETURN] * self.env.reward_scale)
 
     def _policy(self, state: State) -> Policy:

@@ -11,7 +11,7 @@ import numpy as np
 from tichujax.agents.files import file_at, read_for_game, write_for_game
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, blueprint_of
-from tichujax.agents.networks.critic import Critic
+from tichujax.agents.networks.critic import critic_for
 from tichujax.agents.networks.registry import DEFAULT
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.compiling import usual_settings
@@ -78,8 +78,9 @@ def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
 
     def make() -> NetworkAgent:
         rngs, widths = nnx.Rngs(0), notes.get("critic_hidden")
-        critic = Critic(env, widths, rngs) if widths else None
-        return NetworkAgent(blueprint_in(notes).build(env, rngs), env, critic=critic)
+        network = blueprint_in(notes).build(env, rngs)
+        critic = critic_for(network, env, widths, rngs) if widths else None
+        return NetworkAgent(network, env, critic=critic)
 
     return jax.eval_shape(make)
 

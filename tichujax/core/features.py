@@ -18,6 +18,11 @@ Bounds: TypeAlias = dict[str, tuple[Any, Any]]  # numbers, or what broadcasts to
 
 
 class Features(Rules[S]):
+    @property
+    def usual_network(self) -> str:
+        """The registered name of the network that learners train, unless told another."""
+        return "default"
+
     @cached_property
     def observation_shape(self) -> tuple[int, ...]:
         return self.shape_of(self.observe)

@@ -185,6 +185,7 @@ class WithHistory(Env[HistoryState]):
     notation = _constant("notation")
     observation_fields = _constant("observation_fields")
     observation_bounds = _constant("observation_bounds")
+    usual_network = _constant("usual_network")
     action_structure = _constant("action_structure")
     phases = _constant("phases")
     event_names = _constant("event_names")

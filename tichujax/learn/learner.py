@@ -11,7 +11,7 @@ import numpy as np
 from tichujax.agents.flax import nnx
 from tichujax.agents.loading import weights_of
 from tichujax.agents.networks.contract import Blueprint, Network, blueprint_of
-from tichujax.agents.networks.registry import DEFAULT, look_up, name_of
+from tichujax.agents.networks.registry import look_up, name_of
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.weights import read_weights
 from tichujax.compute.devices import Devices
@@ -45,8 +45,8 @@ class Config(Settings, ABC):
     """A run's folder, a weights file or "pretrained", to start from."""
     widen: int = 1
     """Make the hidden layers of --init this many times as wide. It plays as before."""
-    network: str = DEFAULT
-    """The policy's network: default, mlp, gru, transformer or your own, as in gru:width=32."""
+    network: str | None = None
+    """The policy's network, if not the game's usual one: mlp, gru:width=32, or your own."""
     history: int = 0
     """How many of the latest moves the network can be shown."""
     evals: int = 10
@@ -63,7 +63,8 @@ class Config(Settings, ABC):
                 raise TichujaxError(f"the game has a history of {history}, not {self.history}")
             object.__setattr__(self, "history", history)
             object.__setattr__(self, "game", inner_game(make(self.game)))
-        look_up(self.network, self.hidden)
+        if self.network is not None:
+            look_up(self.network, self.hidden)
         self.require("history", at_least=0, at_most=LONGEST)
         check_seed(self.seed)
         self.require("hidden", "widen", "eval_deals", at_least=1)
@@ -82,13 +83,15 @@ class Config(Settings, ABC):
         return {name: value for name, value in self.settings().items() if name not in unbound}
 
     def settled(self) -> Self:
-        """With the network and the history of `init`."""
+        """With the network and the history of `init`, or else the game's usual network."""
         if self.init is None:
-            return self
+            return dataclasses.replace(self, network=self.network or make(self.game).usual_network)
         agent = _initial_agent(self.init, make(self.game))
         found: dict[str, Any]
         found = {"network": blueprint_of(agent.network).name, "history": history_of(agent.env)}
-        for name, unset in (("network", DEFAULT), ("history", 0)):
+        if self.network and _grows_from(look_up(self.network, self.hidden)[0], agent.network):
+            found["network"] = self.network
+        for name, unset in (("network", None), ("history", 0)):
             if getattr(self, name) not in (unset, found[name]) and found[name]:
                 raise TichujaxError(
                     f"{self.init} has {flag(name)} {found[name]}, not {getattr(self, name)}"
@@ -103,6 +106,11 @@ class Config(Settings, ABC):
 
 def _initial_agent(init: str, env: Env) -> NetworkAgent:
     return read_weights(weights_of(init, env), env)
+
+
+def _grows_from(kind: type, network: Network) -> bool:
+    """Whether this class extends the network's, and can take over its weights."""
+    return hasattr(kind, "inherit") and type(network) in kind.__mro__[1:]
 
 
 def check_unchanged(saved: Config, asked: Config, folder: Path) -> None:
@@ -135,18 +143,19 @@ class Learner(ABC, Generic[C]):
         if self.config.init is None:
             return None
         network, widen = _initial_agent(self.config.init, self.env).network, self.config.widen
-        if widen == 1:
-            return network
         narrow = blueprint_of(network)
+        name = self.config.settled().network or narrow.name
+        if widen == 1 and name == narrow.name:
+            return network
         if not hasattr(network, "inherit"):
             raise TichujaxError(f"--widen cannot grow the network {narrow.name}")
-        wide = Blueprint(narrow.name, tuple(widen * width for width in narrow.hidden))
+        wide = Blueprint(name, tuple(widen * width for width in narrow.hidden))
         return wide.build(self.env, nnx.Rngs(self.config.seed)).inherit(network)
 
     @property
     def blueprint(self) -> Blueprint:
         """Of a new network."""
-        return Blueprint(self.config.network, self.config.hidden)
+        return Blueprint(self.config.network or self.env.usual_network, self.config.hidden)
 
     @abstractmethod
     def start(self, network: Network | None, blueprint: Blueprint) -> Any:

@@ -9,7 +9,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of
-from tichujax.agents.networks.critic import RETURN, Critic
+from tichujax.agents.networks.critic import RETURN, Critic, critic_for
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.advantages import advantages, lambda_returns
@@ -60,7 +60,7 @@ class Step(NamedTuple):
     view: View
     action: Array
     log_prob: Array
-    critic_input: Array
+    critic_input: Any
     values: Array
     outcome: Outcome
     counts: Counts
@@ -79,7 +79,7 @@ class Lesson(NamedTuple):
 
 class PPO(SelfPlay[PPOConfig]):
     def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        value = Critic(self.env, self.config.critic_hidden, rngs)
+        value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
         return Networks(trainee(policy), trainee(value), policy if self.config.kl else None), games
 
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
@@ -112,11 +112,12 @@ class PPO(SelfPlay[PPOConfig]):
 
     def _rollout(self, carry: Carry, keys: Array) -> tuple[Any, Step]:
         """`keys` has two for each decision: for the actions, and for the fresh deals."""
+        value = carry.shared.critic.network
 
         def decide(games: Any, keys: Array) -> tuple[Any, Step]:
             view, policy, own, action = self.look(carry, games, keys[0])
-            mover, inputs = games.current_player, critic.critic_inputs(self.env, games)
-            values = carry.shared.critic.network.values(inputs, mover)
+            mover, inputs = games.current_player, critic.critic_inputs(value, self.env, games)
+            values = value.values(inputs, mover)
             games, outcome, counts = advance(self.games, keys[1], games, action)
             likelihood = policy.log_prob(action)
             return games, Step(
@@ -127,7 +128,7 @@ class PPO(SelfPlay[PPOConfig]):
 
     def _judge(self, value: Critic, steps: Step, games: Any) -> Lesson:
         """Returns and advantages of a rollout that has left the tables at `games`."""
-        last = value.values(critic.critic_inputs(self.env, games), games.current_player)
+        last = value.values(critic.critic_inputs(value, self.env, games), games.current_player)
         next_values = jnp.concatenate([steps.values[1:], last[None]])
         returns = lambda_returns(
             *critic.payoffs(steps.outcome), next_values, self.config.gae_lambda
@@ -166,5 +167,5 @@ class PPO(SelfPlay[PPOConfig]):
         return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
 
 
-def _value_loss(network: Critic, inputs: Array, movers: Array, returns: Array) -> Array:
+def _value_loss(network: Critic, inputs: Any, movers: Array, returns: Array) -> Array:
     return jnp.mean((network.values(inputs, movers) - returns) ** 2)

@@ -16,7 +16,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of, views_of
-from tichujax.agents.networks.critic import RETURN, Critic
+from tichujax.agents.networks.critic import RETURN, Critic, critic_for
 from tichujax.agents.networks.distributions import Policy
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
@@ -101,7 +101,7 @@ class QLearner(SelfPlay[C]):
         return networks
 
     def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        value = Critic(self.env, self.config.critic_hidden, rngs)
+        value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
         target = (policy, value) if self.bootstraps else None
         anchor = policy if self.config.kl else None
         # Valid states and no `own` ones: what is not yet stored can be drawn, but has no weight.
@@ -162,7 +162,7 @@ class QLearner(SelfPlay[C]):
         count = allies.sum(1, keepdims=True)
         shares = jnp.where(allies, -1.0, count / jnp.maximum(env.num_players - count, 1))
         cost = _VALUE_OF_A_LOGIT * policy.regret(action)[:, None] * shares
-        values = value.values(critic.critic_inputs(env, state), state.current_player)
+        values = value.values(critic.critic_inputs(value, env, state), state.current_player)
         return Estimate(values.at[:, RETURN].add(cost), policy)
 
     def _loss(

@@ -7,6 +7,7 @@ class MyNetwork(nnx.Module):
     def encode(self, env, state): ...       # the rest is optional
     def optimiser_label(self, name): ...
     def auxiliary_losses(self, inputs, output, hindsight): ...
+    critic_class = MyCritic                 # a subclass of Critic
 """
 
 from dataclasses import dataclass

@@ -1,18 +1,22 @@
 """What the critic is shown, and the targets that it learns."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.networks.contract import Hindsight
-from tichujax.agents.networks.critic import RETURN, WAGER
+from tichujax.agents.networks.critic import RETURN, WAGER, Critic
 from tichujax.core import Env
 from tichujax.learn.parts.advantages import of_mover
 from tichujax.learn.parts.forced import Outcome
 
 
-def critic_inputs(env: Env, states: object) -> Array:
-    return jax.vmap(env.critic_view)(states).astype(jnp.float16)
+def critic_inputs(critic: Critic, env: Env, states: object) -> Any:
+    """In half precision, since rollouts keep them."""
+    inputs = jax.vmap(lambda state: critic.encode(env, state))(states)
+    return jax.tree.map(lambda x: x.astype(jnp.float16) if x.dtype == jnp.float32 else x, inputs)
 
 
 def payoffs(outcomes: Outcome) -> tuple[Array, Array]:

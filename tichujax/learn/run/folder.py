@@ -11,6 +11,7 @@ from typing import Any
 
 from tichujax import __version__
 from tichujax.agents import files
+from tichujax.agents.networks.registry import DEFAULT
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
 from tichujax.learn.learner import Config
@@ -114,6 +115,7 @@ class RunFolder:
             settings = dict(json.loads(self.config_file.read_bytes()))
             storage.check_version(self.config_file, settings.pop("format_version"), _VERSION)
             name, _ = settings.pop("learner"), settings.pop("tichujax")
+            settings.setdefault("network", DEFAULT)  # version 0.1 had no other
             if game_class := settings.pop("game_class", None):
                 settings["game"] = self._game(settings["game"], game_class, game)
             for kind in kinds:
