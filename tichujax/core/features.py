@@ -61,8 +61,12 @@ class Features(Rules[S]):
     @compiled
     def critic_view(self, state: S) -> Array:
         """float32[n], hidden cards included, with seats counted from the current player."""
+        return self._observations(state).ravel()
+
+    def _observations(self, state: S) -> Array:
         seats = (state.current_player + jnp.arange(self.num_players)) % self.num_players
-        return jax.vmap(self.observe, (None, 0))(state, seats).astype(jnp.float32).ravel()
+        observations = jax.vmap(self.observe, (None, 0))(state, seats)
+        return observations.astype(jnp.float32).reshape(self.num_players, -1)
 
     @property
     def action_structure(self) -> ActionStructure:
@@ -71,6 +75,18 @@ class Features(Rules[S]):
     def move_view(self, state: S) -> list[Array]:
         """Features, each int8[num_moves] and near 0, of what the moves would do here."""
         return []
+
+    def tactics(self, state: S) -> tuple[Array, list[Array]]:
+        """For the tactical network: more of `policy_view`, and more of `move_view`."""
+        return jnp.zeros(0, jnp.float32), []
+
+    def seat_views(self, state: S) -> tuple[Array, Array]:
+        """For its critic: float32[n] of the table, and [num_players, m] from the current player."""
+        return jnp.zeros(0, jnp.float32), self._observations(state)
+
+    def standing_view(self, state: S) -> Array:
+        """float32[n]: how a match stands for the current player. It is zero in a single round."""
+        return jnp.zeros(0, jnp.float32)
 
     @compiled
     def legal_moves(self, state: S) -> Array:

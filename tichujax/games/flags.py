@@ -32,6 +32,11 @@ def pack_flags(parts: Iterable[Flags]) -> Array:
     return jnp.stack(words)
 
 
+def small_numbers(numbers: Iterable[Array | int]) -> Array:
+    """int8[n]. Four of them leave a kernel at the cost of one float."""
+    return jnp.stack([jnp.asarray(number).astype(jnp.int8) for number in numbers])
+
+
 def spread(words: Array) -> Array:
     """int8[32 * n]: a 0 or 1 for each bit."""
     return ((words[:, None] >> np.arange(32, dtype=np.uint32)) & 1).astype(jnp.int8).ravel()

@@ -26,9 +26,8 @@ class PolicyNetwork(nnx.Module):
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         self.structure = structure = env.action_structure
         self.hidden = tuple(hidden)
-        (inputs,) = env.shape_of(env.policy_view)
-        move_features = len(jax.eval_shape(lambda: env.move_view(env.reset(jax.random.key(0)))))
-        self.trunk = MLP(inputs, hidden, 2 + move_features, rngs)
+        shown = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
+        self.trunk = MLP(shown.features.size, hidden, 2 + len(shown.move_features), rngs)
 
         def head(outputs: int) -> nnx.Linear:
             return nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)

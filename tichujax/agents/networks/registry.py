@@ -31,6 +31,7 @@ NETWORKS = Registry(
     "tichujax.networks",
     {
         DEFAULT: "tichujax.agents.networks.default:PolicyNetwork",
+        "tactical": "tichujax.agents.networks.tactical:TacticalNetwork",
         "mlp": "tichujax.agents.networks.examples:ObservationMLP",
         "gru": "tichujax.agents.networks.examples:HistoryGRU",
         "transformer": "tichujax.agents.networks.examples:HistoryTransformer",

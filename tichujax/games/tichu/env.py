@@ -28,8 +28,10 @@ from tichujax.games.tichu import (
     given,
     moves,
     observation,
+    open_hands,
     rules,
     scoring,
+    tactics,
 )
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
@@ -207,6 +209,23 @@ class Tichu(KernelEnv[TichuState]):
     @compiled
     def move_view(self, state: TichuState) -> list[Array]:
         return features.move_view(state)
+
+    @shortcut("policy_view", "move_view", "critic_view")  # type: ignore[prop-decorator]
+    @property
+    def usual_network(self) -> str:
+        return "tactical"
+
+    @compiled
+    def tactics(self, state: TichuState) -> tuple[Array, list[Array]]:
+        return tactics.tactics(state)
+
+    @compiled
+    def seat_views(self, state: TichuState) -> tuple[Array, Array]:
+        return open_hands.seat_views(state)
+
+    @compiled
+    def standing_view(self, state: TichuState) -> Array:
+        return tactics.standing_view(state, 0)
 
     @shortcut("legal_action_mask")
     @compiled

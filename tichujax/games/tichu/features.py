@@ -13,13 +13,12 @@ from jax import Array
 
 from tichujax.compute.kernel import apart, kernel
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags
-from tichujax.games.tichu import cards, moves
+from tichujax.games.tichu import cards, moves, plans
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, PHOENIX, Cards
+from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat, seats_on
 
-_PLAIN = cards.low_bits(PHOENIX)  # the Phoenix and the Dragon are never a burden
 _LOW = cards.low_bits(JACK)
 _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
 
@@ -38,7 +37,7 @@ def _policy_parts(state: TichuState) -> tuple[Array, Array]:
     hand, gave = of_seat(state.hands, seat), of_seat(state.gifts, seat)
     hidden = unseen(state, seat)
     flags, numbers = _public(state)
-    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (cards.from_two(_in_bombs(hand)), 13)]
+    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (cards.from_two(plans.in_bombs(hand)), 13)]
     flags += [(~cards.is_empty(cards.single(gave[i]) & hidden), 1) for i in range(3)]
     flags += [one_hot(cards.size(hand) - 12, 3, state.phase == Phase.EXCHANGE)]
     passed_on = from_seat(state.passed_on, seat)[1:, : Kind.FULL_HOUSE]
@@ -95,17 +94,12 @@ def _rank_of(card: Array) -> Array:
     return jnp.where(card < 0, 0, cards.rank_of(card))
 
 
-def _in_bombs(hand: Cards) -> Array:
-    a, b, c, d = (cards.in_runs(suit) for suit in cards.suits(hand))
-    return a | b | c | d | cards.layers(hand)[3]
-
-
 def _hand_summary(hand: Cards) -> list[Array]:
     layers = cards.layers(hand)
-    plays, low_singles = _plan([ranks & _PLAIN for ranks in layers])
+    plays, low_singles = _plan(plans.plain_layers(hand))
     winners = jnp.asarray(sum(cards.count(ranks >> ACE) for ranks in layers))
-    top = 32 - jax.lax.clz(layers[0] & _PLAIN)
-    return [plays / 3 - 1, low_singles / 2, winners / 2, _in_bombs(hand) != 0, top / 8 - 1]
+    top = 32 - jax.lax.clz(layers[0] & plans.PLAIN)
+    return [plays / 3 - 1, low_singles / 2, winners / 2, plans.in_bombs(hand) != 0, top / 8 - 1]
 
 
 def _floats(numbers: Sequence[Any]) -> Array:
@@ -113,27 +107,9 @@ def _floats(numbers: Sequence[Any]) -> Array:
 
 
 def _plan(layers: Sequence[Array]) -> tuple[Array, Array]:
-    """About how few plays empty a hand, and how many of those are low singles.
-
-    It is the better of two plans: with no straight, and with all the straights there are.
-    """
-    count = jax.lax.population_count
-
-    def in_groups(once: Array, twice: Array, thrice: Array) -> tuple[Array, Array]:
-        pairs = twice & ~thrice
-        steps, full_houses = count(pairs & (pairs << 1)), jnp.minimum(count(pairs), count(thrice))
-        joined = jnp.maximum(steps, full_houses)
-        return count(once) - joined, count(once & ~twice & _LOW)
-
-    ranks = (layers[0] >> 1) << 1  # without the Dog; the Mah Jong may start a straight
-    tops = ranks & (ranks << 1) & (ranks << 2) & (ranks << 3) & (ranks << 4)
-    runs = tops | (tops >> 1) | (tops >> 2) | (tops >> 3) | (tops >> 4)
-    plays, singles = in_groups(*layers[:3])
-    beside_runs = [(layers[i] & ~runs) | (layers[i + 1] & runs) for i in range(3)]
-    rest, rest_singles = in_groups(*beside_runs)
-    run_starts = runs & ~(runs << 1)
-    rest += count(run_starts)
-    return jnp.minimum(plays, rest), jnp.where(rest <= plays, rest_singles, singles)
+    """About how few plays empty a hand, and how many of those are low singles."""
+    plan = plans.plan(layers)
+    return plan.plays, jax.lax.population_count(plan.groups[0] & _LOW)
 
 
 def move_view(state: TichuState) -> list[Array]:
@@ -145,12 +121,7 @@ def _move_features(basics: tuple[Any, ...], table_rank: Array) -> list[Array]:
     held, hidden, in_bombs, size, plays, singles = basics
     takes = moves.tables().takes  # [4, moves]: ranks from which a move takes 1, 2, 3, 4 cards
     span = np.bitwise_or.reduce(takes)
-    zero = jnp.uint16(0)
-    padded = [*held, zero, zero, zero, zero]
-    left = [
-        (held[i] & ~span) | sum(padded[i + n + 1] & takes[n] for n in range(4)) for i in range(4)
-    ]
-    plays_left, singles_left = _plan(left)
+    plays_left, singles_left = _plan(moves.left_by(held))
     needs_phoenix = sum(takes[n] & ~held[n] for n in range(4)) != 0
     above = moves.tables().above  # [3, moves]: the singles, pairs or trios that beat a move
     under_phoenix = jnp.maximum(table_rank, MAHJONG).astype(jnp.int32)
@@ -174,12 +145,7 @@ def _move_basics(state: TichuState) -> tuple[Any, ...]:
     """Ranks as 16 bits, with the Phoenix and the Dragon left out of the hand."""
     seat = state.current_player
     hand = of_seat(state.hands, seat)
-    held = [(ranks & _PLAIN).astype(jnp.uint16) for ranks in cards.layers(hand)]
-    hidden = [_in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
+    held = [ranks.astype(jnp.uint16) for ranks in plans.plain_layers(hand)]
+    hidden = [plans.in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
     plays, singles = (number.astype(jnp.int8) for number in _plan(held))
-    return held, hidden, _in_bombs(hand).astype(jnp.uint16), cards.size(hand), plays, singles
-
-
-def _in_16_bits(ranks: Array) -> Array:
-    """The Dragon shares the Phoenix's bit."""
-    return (ranks | ((ranks >> DRAGON) << PHOENIX)).astype(jnp.uint16)
+    return held, hidden, plans.in_bombs(hand).astype(jnp.uint16), cards.size(hand), plays, singles

@@ -1,7 +1,7 @@
 """The actions grouped into moves and variants, for networks."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -67,6 +67,14 @@ class MoveTables(NamedTuple):
     above: np.ndarray  # uint16[3, moves]: the ranks whose singles, pairs or trios outrank it
     length: np.ndarray  # int32[moves]: how many cards it plays
     is_phoenix: np.ndarray  # bool[moves]: the single Phoenix, whose rank depends on the table
+    # Each is uint16[5, moves], with a move's ranks in the row of its kind, as in `_ROWS`
+    rank: np.ndarray
+    outranked_by: np.ndarray
+    outranks: np.ndarray
+
+
+_ROWS = {Kind.SINGLE: 0, Kind.PAIR: 1, Kind.TRIO: 2, Kind.FULL_HOUSE: 2, Kind.STRAIGHT: 3}
+_ROWS |= {Kind.STEPS: 4, Kind.GIVE: 0}
 
 
 def above(rank: Any) -> Any:
@@ -77,11 +85,26 @@ def above(rank: Any) -> Any:
 @cache
 def tables() -> MoveTables:
     takes, higher = np.zeros((2, 4, len(_examples())), np.uint16)
+    by_kind = np.zeros((3, 5, len(_examples())), np.uint16)
     for move, action in enumerate(_examples()):
         for rank, n in _core(action).items():
             takes[n - 1, move] |= (1 << rank) & low_bits(PHOENIX)
         if action.is_play and not action.is_bomb:
             higher[max(_core(action).values()) - 1, move] = above(action.rank) & low_bits(16)
+        if action.kind in _ROWS:
+            rank = min(action.rank, PHOENIX)  # the Dragon shares its bit
+            ranks = 1 << rank, above(rank) & low_bits(16), low_bits(rank)
+            by_kind[:, _ROWS[action.kind], move] = ranks
     length = [len(action.ranks) * action.is_play for action in _examples()]
     phoenix = [action[:2] == (Kind.SINGLE, PHOENIX) for action in _examples()]
-    return MoveTables(takes, higher[:3], np.array(length, np.int32), np.array(phoenix))
+    return MoveTables(takes, higher[:3], np.array(length, np.int32), np.array(phoenix), *by_kind)
+
+
+def left_by(held: Sequence[Any]) -> list[Any]:
+    """The layers of a hand, in 16 bits, after each move."""
+    takes = tables().takes
+    untouched, padded = ~np.bitwise_or.reduce(takes), [*held, *[np.uint16(0)] * 4]
+    return [
+        (held[i] & untouched) | sum(padded[i + n + 1] & takes[n] for n in range(4))
+        for i in range(4)
+    ]

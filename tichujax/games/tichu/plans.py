@@ -1,0 +1,83 @@
+"""A hand split into plays, and which of them are likely to be beaten. Features build on these.
+
+A hand is given by its `cards.layers`, in words of 16 or 32 bits.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.lax import population_count as count
+
+from tichujax.games.tichu import cards
+from tichujax.games.tichu.cards import DRAGON, PHOENIX, Cards, Ranks
+
+PLAIN = cards.low_bits(PHOENIX)  # the Phoenix and the Dragon are never a burden
+
+
+class Plan(NamedTuple):
+    plays: Array  # about how few empty the hand
+    straights: Array  # how many
+    groups: list[Ranks]  # the singles, pairs and trios beside those
+
+
+def plan(layers: Sequence[Ranks]) -> Plan:
+    """The better of two plans: with no straight, and with all the straights there are."""
+
+    def plays_for(once: Ranks, twice: Ranks, thrice: Ranks) -> Array:
+        pairs = twice & ~thrice
+        steps, full_houses = count(pairs & (pairs << 1)), jnp.minimum(count(pairs), count(thrice))
+        return count(once) - jnp.maximum(steps, full_houses)
+
+    tops = straight_tops(layers[0])
+    runs = tops | (tops >> 1) | (tops >> 2) | (tops >> 3) | (tops >> 4)
+    straights, rest = count(runs & ~(runs << 1)), without(layers, runs)[:3]
+    plain, with_straights = plays_for(*layers[:3]), straights + plays_for(*rest)
+    better = with_straights <= plain
+    once, twice, thrice = (jnp.where(better, *pair) for pair in zip(rest, layers, strict=False))
+    groups = [once & ~twice, twice & ~thrice, thrice]
+    return Plan(jnp.minimum(plain, with_straights), jnp.where(better, straights, 0), groups)
+
+
+def plain_layers(hand: Cards) -> list[Ranks]:
+    return [ranks & PLAIN for ranks in cards.layers(hand)]
+
+
+def straight_tops(ranks: Ranks) -> Ranks:
+    """The ranks that end five in a row. The Mah Jong may start one, and the Dog may not."""
+    ranks = (ranks >> 1) << 1
+    return ranks & (ranks << 1) & (ranks << 2) & (ranks << 3) & (ranks << 4)
+
+
+def without(layers: Sequence[Ranks], ranks: Ranks) -> list[Ranks]:
+    """With one card fewer of each of these ranks."""
+    higher = [*layers[1:], jnp.zeros_like(ranks)]
+    return [(own & ~ranks) | (up & ranks) for own, up in zip(layers, higher, strict=True)]
+
+
+def below_top(ranks: Ranks) -> Ranks:
+    """All the ranks that the highest of these would beat. In 32 bits."""
+    return jnp.uint32(2**31 - 1) >> jax.lax.clz(ranks)
+
+
+def top(ranks: Ranks) -> Ranks:
+    return ranks & ~below_top(ranks)
+
+
+def burdens(plan: Plan, beaten: Sequence[Ranks]) -> Array:
+    """How many of its plays can lose the lead, given the singles, pairs and trios that do."""
+    singles, pairs, trios = (count(a & b) for a, b in zip(plan.groups, beaten, strict=True))
+    spare_pairs = pairs - jnp.minimum(pairs, count(plan.groups[2]))  # the others fill full houses
+    return singles + spare_pairs + trios
+
+
+def in_bombs(hand: Cards) -> Ranks:
+    a, b, c, d = (cards.in_runs(suit) for suit in cards.suits(hand))
+    return a | b | c | d | cards.layers(hand)[3]
+
+
+def in_16_bits(ranks: Ranks) -> Ranks:
+    """The Dragon shares the Phoenix's bit."""
+    return (ranks | ((ranks >> DRAGON) << PHOENIX)).astype(jnp.uint16)

@@ -1,0 +1,212 @@
+"""What the tactical network sees beyond `features`: where the lead can be won, and who matters.
+
+Saved weights depend on every number here, so a change needs a new `Tichu.version`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.lax import population_count as count
+
+from tichujax.compute.kernel import apart, kernel
+from tichujax.games.flags import Flags, as_floats, pack_flags, small_numbers
+from tichujax.games.tichu import cards, moves, plans
+from tichujax.games.tichu.actions import Kind
+from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, PHOENIX, QUEEN, Cards, Ranks
+from tichujax.games.tichu.observation import gifts_received, unseen
+from tichujax.games.tichu.state import (
+    NOBODY,
+    TichuState,
+    are_opponents,
+    first_from,
+    from_seat,
+    of_seat,
+    only,
+    seats_on,
+    still_in,
+    team_of,
+)
+
+_NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
+_LOW, _COURT = cards.low_bits(8), cards.low_bits(ACE) & ~cards.low_bits(JACK)
+_MANY_UNSEEN = 10, 24  # past each, one more of the top unseen cards is likely spent elsewhere
+
+
+def tactics(state: TichuState) -> tuple[Array, list[Array]]:
+    words, numbers = _situation(state)
+    return as_floats(words, numbers / 4), apart(_move_features, _outlook(state))
+
+
+def standing_view(state: TichuState, head_start: int) -> Array:
+    """The totals of the mover's team and the other, as in a match to 1,000."""
+    ours = team_of(state.current_player) == 0
+    totals = head_start + jnp.where(ours, state.standing, state.standing[::-1])
+    totals = jnp.clip(totals, -1000, 1200).astype(jnp.float32)
+    lead = jnp.clip(totals[:1] - totals[1:], -500, 500)
+    near_goal = [jnp.clip(totals - mark, 0, 150) / 150 for mark in (550, 700, 850)]
+    return jnp.concatenate([totals / 1000, lead / 250, *near_goal])
+
+
+@kernel
+def _situation(state: TichuState) -> tuple[Array, Array]:
+    seat = state.current_player
+    hand, hidden = of_seat(state.hands, seat), unseen(state, seat)
+    played, received = from_seat(state.played, seat), gifts_received(state, seat)
+    gave = of_seat(state.gifts, seat)
+    flags = _stakes(state)
+    for i in range(3):
+        flags += _worth(cards.single(received[i])) + _worth(cards.single(gave[i]) & hidden)
+    numbers = []
+    for other in (_NEXT, _PARTNER, _PREVIOUS):
+        layers = cards.layers(played[other])
+        flags += [(cards.has(layers[0], rank), 1) for rank in (DOG, ACE, PHOENIX, DRAGON)]
+        flags += [(cards.has(layers[1], ACE), 1)]
+        numbers += [_among(layers, _LOW), _among(layers, _COURT)]
+
+    held, others = cards.layers(hand), cards.layers(hidden)
+    own, beaten = plans.plan(plans.plain_layers(hand)), _likely_beaten(hidden)
+    burdens = plans.burdens(own, beaten).astype(jnp.int32)
+    winners = _among(held, ~beaten[0])
+    flags += [(burdens <= most, 1) for most in (0, 1, 2)] + [(burdens - winners <= 1, 1)]
+    flags += [(own.plays <= most, 1) for most in (1, 2, 3, 4)]
+    numbers += [2 * burdens - 6, 2 * winners, 4 * own.straights]
+    for group, lost, unbeaten in zip(own.groups, beaten, others, strict=False):
+        flags += [((group & ~plans.below_top(unbeaten)) != 0, 1)]
+        numbers += [2 * count(group & lost), 3 * count(group & ~lost)]
+    best = plans.top(held[0])
+    second = plans.top(plans.without(held, best)[0])
+    over = [~(rank | plans.below_top(rank)) for rank in (best, second)]
+    numbers += [jnp.minimum(_among(others, ranks), 8) for ranks in over]
+    numbers += [jnp.minimum(_among(others, cards.ranks_above(state.table_rank)), 8)]
+    numbers += [cards.points(hand) // 5, cards.points(hidden) // 10, 2 * count(others[3])]
+    return pack_flags(flags), small_numbers(numbers)
+
+
+def _stakes(state: TichuState) -> list[Flags]:
+    """Whose call is still open, who is about to go out, and whether it is up to the mover."""
+    seat, owner = state.current_player, state.table_owner
+    sizes = from_seat(cards.size(state.hands), seat)
+    calling = (from_seat(state.calls, seat) > 0) & (state.first_out == NOBODY)
+    callers = jnp.where(calling, sizes, 15)  # their cards
+    rival = jnp.minimum(callers[_NEXT], callers[_PREVIOUS])
+    on_table, theirs = owner != NOBODY, (owner != NOBODY) & are_opponents(seat, owner)
+    owners_size = of_seat(sizes, seats_on(seat, owner))
+    owner_calls = on_table & of_seat(calling, seats_on(seat, owner))
+    last_to_speak = on_table & (first_from(seat + 1, still_in(state) | only(owner)) == owner)
+    one_out = cards.count(still_in(state)) == 3
+    facts = [
+        calling[0],
+        *(cards_left <= most for cards_left in (rival, callers[_PARTNER]) for most in (1, 3, 14)),
+        calling[_PARTNER] & (sizes[0] <= 4),
+        *(side & owner_calls for side in (theirs, ~theirs)),
+        *(theirs & (owners_size >= 1) & (owners_size <= most) for most in (1, 2, 5)),
+        last_to_speak,
+        last_to_speak & theirs & (owners_size >= 1) & (owners_size <= 2),
+        one_out & (sizes[_PARTNER] == 0),  # a double victory is ours to win
+        one_out & (sizes[_PARTNER] > 0),  # or to prevent
+        *(~on_table & (sizes[i] == n) for i in (_NEXT, _PARTNER, _PREVIOUS) for n in (1, 2)),
+        on_table & ~theirs & (state.table_rank >= QUEEN),
+        on_table & ~theirs & (owners_size <= 3),
+        state.trick_points < 0,
+        *(state.trick_points >= least for least in (10, 20)),
+    ]
+    return [(fact, 1) for fact in facts]
+
+
+def _worth(card: Cards) -> list[Flags]:
+    """A card's rank, coarsely; nothing for no card."""
+    rank = cards.layers(card)[0]
+    steps = [(rank >> least != 0, 1) for least in (5, 9, QUEEN, ACE)]
+    return [*steps, *((cards.has(rank, special), 1) for special in (DOG, PHOENIX, DRAGON))]
+
+
+def _among(layers: Sequence[Ranks], ranks: Ranks | int) -> Array:
+    """How many of the cards have these ranks."""
+    return jnp.asarray(sum(cards.count(layer & ranks) for layer in layers))
+
+
+def _likely_beaten(hidden: Cards) -> list[Ranks]:
+    """The singles, pairs and trios that the unseen cards beat, with their best few left out."""
+    layers = cards.layers(hidden)
+    singles, sets = layers, layers[1:3]
+    for many in _MANY_UNSEEN:
+        doubt = jnp.where(cards.size(hidden) > many, ~jnp.uint32(0), 0)
+        singles = plans.without(singles, plans.top(singles[0]) & doubt)
+        sets = [ranks & ~(plans.top(ranks) & doubt) for ranks in sets]
+    return [plans.below_top(ranks) | 1 for ranks in (singles[0], *sets)]  # the Dog never wins
+
+
+class _Outlook(NamedTuple):
+    """Ranks have 16 bits here."""
+
+    held: list[Ranks]  # layers
+    groups: list[Ranks]  # the plan's singles, pairs and trios
+    cheap: Ranks  # the ranks that beat the table
+    hidden: list[Ranks]  # unseen singles, pairs, trios, and the tops of straights and of steps
+    beaten: list[Ranks]  # as from `_likely_beaten`
+    let_go: list[Ranks]  # the singles, pairs and trios that an opponent has passed on, or higher
+    sizes: Array  # int8[4], from the mover
+    burdens: Array  # int8
+
+
+@kernel
+def _outlook(state: TichuState) -> _Outlook:
+    seat = state.current_player
+    held, hidden = plans.plain_layers(of_seat(state.hands, seat)), unseen(state, seat)
+    once, twice, thrice, _ = cards.layers(hidden)
+    own, beaten = plans.plan(held), _likely_beaten(hidden)
+    runs = [plans.straight_tops(once & plans.PLAIN), twice & (twice << 1)]
+    passed_on = from_seat(state.passed_on, seat)
+    let_go = [
+        _from_rank(passed_on[_NEXT, kind]) | _from_rank(passed_on[_PREVIOUS, kind])
+        for kind in (Kind.SINGLE, Kind.PAIR, Kind.TRIO)
+    ]
+
+    def narrow(sets: Sequence[Ranks]) -> list[Ranks]:
+        return [ranks.astype(jnp.uint16) for ranks in sets]
+
+    return _Outlook(
+        held=narrow(held),
+        groups=narrow(own.groups),
+        cheap=cards.ranks_above(state.table_rank).astype(jnp.uint16),
+        hidden=[plans.in_16_bits(ranks) for ranks in (once, twice, thrice, *runs)],
+        beaten=narrow(beaten),
+        let_go=narrow(let_go),
+        sizes=from_seat(cards.size(state.hands), seat).astype(jnp.int8),
+        burdens=plans.burdens(own, beaten).astype(jnp.int8),
+    )
+
+
+def _from_rank(rank: Array) -> Ranks:
+    return jnp.where(rank > 0, ~cards.below(rank), 0)
+
+
+def _move_features(outlook: _Outlook) -> list[Array]:
+    tables, sizes = moves.tables(), outlook.sizes
+    span, length = np.bitwise_or.reduce(tables.takes), tables.length.astype(np.int8)
+    own_rank, above, below = tables.rank, tables.outranked_by, tables.outranks
+
+    def meets(sets: Sequence[Ranks], by_kind: np.ndarray) -> Array:
+        """Each move's ranks in the set of its own kind."""
+        return jnp.asarray(
+            sum(ranks & wanted for ranks, wanted in zip(sets, by_kind, strict=False))
+        )
+
+    burdens = plans.burdens(plans.plan(moves.left_by(outlook.held)), outlook.beaten)
+    cheaper = meets([group & outlook.cheap for group in outlook.groups], below)
+    features = [
+        burdens.astype(jnp.int8) - outlook.burdens,
+        jnp.minimum(count(meets(outlook.hidden, above)), 3),  # how many ranks could beat it
+        meets([~ranks for ranks in outlook.beaten], own_rank) != 0,  # it is likely to win
+        meets([a & ~b for a, b in zip(outlook.held, outlook.beaten, strict=False)], above) != 0,
+        jnp.minimum(count(cheaper), 2),
+        meets(outlook.let_go, own_rank) != 0,
+        (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,
+        length > jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]),
+        (length > 0) & ((length == sizes[_NEXT]) | (length == sizes[_PREVIOUS])),
+        (length > 0) & (length == sizes[_PARTNER]),
+    ]
+    return [jnp.asarray(feature, jnp.int8) for feature in features]
