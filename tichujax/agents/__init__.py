@@ -3,6 +3,7 @@
 from tichujax.agents.base import Agent
 from tichujax.agents.loading import load_agent, save_agent
 from tichujax.agents.networks import available_networks, register_network
+from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search import with_search
 
 __all__ = [
@@ -11,5 +12,6 @@ __all__ = [
     "load_agent",
     "register_network",
     "save_agent",
+    "with_sampling",
     "with_search",
 ]

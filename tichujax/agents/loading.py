@@ -10,6 +10,7 @@ from typing import Any
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
 from tichujax.agents.files import file_at, may_take_weights
+from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search import with_search
 from tichujax.agents.shipped import NEWEST, pinned, shipped
 from tichujax.core import Env, make
@@ -33,6 +34,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     "pretrained" is the game's newest; a name such as "pretrained-v1" always gives the same agent.
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
     Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
+    With "+sample", a network draws its moves from its policy.
     """
     env = make(env)
     if name == "rule" and not env.supplies("rule_action"):
@@ -41,6 +43,8 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         return _BASELINES[name](env)
     path = weights_of(name, env)
     if not name or not path.exists():
+        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+sample", name)):
+            return with_sampling(load_agent(found[1], env))
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+search(?::(.*))?", name)):
             return with_search(load_agent(found[1], env), env, **_search_options(found[2]))
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
