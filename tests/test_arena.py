@@ -69,6 +69,18 @@ def test_recorded_games_give_the_score_and_the_counts_that_were_reported(tmp_pat
         2 * DEALS + counted["double_victory"].sum() + calls @ np.array([1, 2])
     )
 
+    parts = {name: part["mean"] * 2 * DEALS for name, part in reported["parts"].items()}
+    assert sum(parts.values()) == pytest.approx(reported["mean"] * 2 * DEALS)
+    assert parts["double_victory"] == pytest.approx(counted["double_victory"] @ [200, -200])
+    assert [parts["tichu"], parts["grand_tichu"]] == pytest.approx(np.multiply(calls, [-100, -200]))
+    assert reported["calls"]["tichu"] == {"rate": 0, "success": None}
+    made, won = counted["grand_tichu"][1], counted["grand_tichu_won"][1]
+    main(["eval", "random", "rule", "--deals", str(DEALS)])
+    assert (
+        f"grand tichu on {made / (4 * DEALS):.1%} of hands, {won / made:.0%} won"
+        in capsys.readouterr().out
+    )
+
 
 def test_the_pretrained_agent_beats_the_rule_agent_and_calls_at_a_profit():
     agents = {"pretrained": tichujax.load_agent("pretrained", ENV), "rule": RULE}

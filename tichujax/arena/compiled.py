@@ -10,8 +10,8 @@ from jax import Array
 from tichujax.agents import Agent
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
-from tichujax.arena.results import Games
-from tichujax.arena.tables import Seats, Table, check_legal, games_at, lay, take_turn
+from tichujax.arena.results import Batch
+from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take_turn
 from tichujax.compute.compiling import usual_settings
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core import Env
@@ -20,7 +20,7 @@ _DEALS_AT_ONCE = 512
 _TURNS_AT_ONCE = 16
 
 
-def play(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
+def play(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
     env, batch = lineup.env, min(deals.count, _DEALS_AT_ONCE)
     seats, take_turns = Seats.of(lineup, batch), _on_all_devices(env, batch)
     for first in range(0, deals.count, batch):
@@ -30,8 +30,8 @@ def play(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
                 tables, actions = take_turns(lineup.agents, seats, tables)
             log.append(actions)
         check_legal(env, tables, seats)
-        games = games_at(starts, seats, tables, np.hstack(log))
-        yield games.only(slice((deals.count - first) * len(env.seatings)))
+        played = batch_at(env, starts, seats, tables, np.hstack(log))
+        yield played.only(slice((deals.count - first) * len(env.seatings)))
 
 
 @cache

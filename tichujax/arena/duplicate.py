@@ -4,12 +4,11 @@ import contextlib
 from collections.abc import Callable, Generator
 from numbers import Integral
 
-import numpy as np
-
 from tichujax.arena import compiled, lockstep
 from tichujax.arena.deals import Deals, Given, deals_of
+from tichujax.arena.details import Breakdown, sums_of, take_apart
 from tichujax.arena.lineup import Lineup, Side
-from tichujax.arena.results import Games, Result, Stopped, by_deal, summarise
+from tichujax.arena.results import Batch, Games, Result, Stopped
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
 
@@ -32,6 +31,20 @@ def evaluate(
     number, or keys, first states or records. With players, `tables` games are played at once.
     If one fails, `Stopped` holds the result so far.
     """
+    return breakdown(env, first, second, deals, seed, on_games, tables=tables).result
+
+
+def breakdown(
+    env: Env | str,
+    first: Side,
+    second: Side,
+    deals: Given = 5000,
+    seed: int = 0,
+    on_games: Callable[[Games], None] | None = None,
+    *,
+    tables: int | None = None,
+) -> Breakdown:
+    """`evaluate`'s result, with the parts of its score, the first side's calls and its roles."""
     env = make(env)
     return match(Lineup(env, first, second), deals_of(env, deals, seed), tables, on_games)
 
@@ -40,26 +53,27 @@ def play(
     env: Env, first: Side, second: Side, deals: Given, seed: int
 ) -> Generator[Games, None, None]:
     """The finished games, a batch at a time."""
-    return _batches(Lineup(env, first, second), deals_of(env, deals, seed), None)
+    batches = _batches(Lineup(env, first, second), deals_of(env, deals, seed), None)
+    return (batch.games for batch in batches)
 
 
 def match(
     lineup: Lineup, deals: Deals, tables: int | None, on_games: Callable[[Games], None] | None
-) -> Result:
-    scores = []
+) -> Breakdown:
+    sums = []
     try:
         with contextlib.closing(_batches(lineup, deals, tables)) as batches:
-            for games in batches:
+            for batch in batches:
                 if on_games:
-                    on_games(games)
-                scores.append(by_deal(lineup.env, games))
+                    on_games(batch.games)
+                sums.append(sums_of(lineup.env, batch))
     except Stopped as stop:
-        stop.result = summarise(lineup.env, np.hstack(scores)) if scores else None
+        stop.result = take_apart(lineup.env, sums).result if sums else None
         raise
-    return summarise(lineup.env, np.hstack(scores))
+    return take_apart(lineup.env, sums)
 
 
-def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
+def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
     if tables is not None and not (isinstance(tables, Integral) and 1 <= tables <= _MOST_TABLES):
         raise TichujaxError(f"tables must be from 1 to {_MOST_TABLES:,}, not {tables!r}")
     return lockstep.play(lineup, deals, tables) if lineup.players else compiled.play(lineup, deals)

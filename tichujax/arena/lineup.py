@@ -1,5 +1,6 @@
 """Who sits where in each playing of a deal."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -17,11 +18,13 @@ Side: TypeAlias = Agent | Player | Sequence[Agent | Player]
 
 
 class Lineup:
-    """Two sides. Their members are numbered: those of the first, then those of the second."""
+    """Members are numbered: those of the first side, those of the second, then the reserves."""
 
-    def __init__(self, env: Env, first: Side, second: Side) -> None:
+    def __init__(
+        self, env: Env, first: Side, second: Side, reserves: Sequence[Agent | Player] = ()
+    ) -> None:
         sides = listed(first), listed(second)
-        members: dict[int, Any] = dict(enumerate(sides[0] + sides[1]))
+        members: dict[int, Any] = dict(enumerate([*sides[0], *sides[1], *reserves]))
         for member in members.values():
             check_player(member)
         self.who = members_by_seat(env, *map(len, sides))
@@ -29,6 +32,16 @@ class Lineup:
         self.players: dict[int, Player] = {n: p for n, p in members.items() if n not in agents}
         self.agents = {n: Fitted(as_pytree(a), game_for(a, env)) for n, a in agents.items()}
         self.env = game_for_all(agents.values(), env)
+
+    def reseated(self, who: np.ndarray) -> "Lineup":
+        """With other members in the seats, which needs nothing compiled anew.
+
+        `who` may hold the seatings of several deals, which then take turns.
+        """
+        lineup = copy.copy(self)
+        lineup.who = who.astype(np.int32)
+        lineup.players = {n: player for n, player in self.players.items() if n in who}
+        return lineup
 
 
 def members_by_seat(env: Env, firsts: int, seconds: int) -> np.ndarray:

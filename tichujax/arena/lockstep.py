@@ -12,8 +12,8 @@ from jax import Array
 from tichujax.agents import Agent
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
-from tichujax.arena.results import Games, Stopped
-from tichujax.arena.tables import Seats, Table, check_legal, games_at, lay, take_turn
+from tichujax.arena.results import Batch, Stopped
+from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take_turn
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
@@ -27,7 +27,7 @@ _TABLES_WITH_COPIES = 8  # a copy may be a process
 Chairs = list[dict[int, Chair]]  # by table and seat
 
 
-def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
+def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
     """A table keeps its seating from deal to deal, and so its chairs."""
     env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
     usual = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
@@ -51,7 +51,7 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, N
 
 def _play_batch(
     lineup: Lineup, seats: Seats, chairs: Chairs, starts: Any, tables: Table
-) -> Generator[Games, None, None]:
+) -> Generator[Batch, None, None]:
     """After a failure, the deals that were finished still come first."""
     env, stop = lineup.env, None
     dealt = ~np.asarray(tables.state.terminated)
@@ -75,12 +75,12 @@ def _play_batch(
         stop = Stopped(str(error))
         stop.__cause__ = error.__cause__
 
-    games, seatings = games_at(starts, seats, tables, np.hstack(log)), len(env.seatings)
+    played, seatings = batch_at(env, starts, seats, tables, np.hstack(log)), len(env.seatings)
     over = np.asarray(tables.state.terminated).reshape(-1, seatings).all(1).repeat(seatings)
     if (dealt & over).any():
-        yield games if (dealt & over).all() else games.only(dealt & over)
+        yield played if (dealt & over).all() else played.only(dealt & over)
     if stop:
-        stop.unfinished = None if over.all() else games.only(~over)
+        stop.unfinished = None if over.all() else played.games.only(~over)
         raise stop
 
 

@@ -39,6 +39,18 @@ class Games(NamedTuple):
         return jax.tree.map(itemgetter(rows), self)
 
 
+class Batch(NamedTuple):
+    """Games, with what else their figures are made of."""
+
+    games: Games
+    parts: np.ndarray  # float32[n, env.part_names, num_players]: of the returns
+    roles: np.ndarray  # int32[n, num_players]: at the end, as are the sides
+    sides: np.ndarray
+
+    def only(self, rows: slice | np.ndarray) -> "Batch":
+        return jax.tree.map(itemgetter(rows), self)
+
+
 class Stopped(TichujaxError):
     """A player has failed or an agent has broken the rules. This holds what was played before."""
 
@@ -63,9 +75,14 @@ def joined(batches: Sequence[Games]) -> Games:
     return jax.tree.map(join, *map(padded, batches))
 
 
+def points_of(env: Env, returns: np.ndarray, seats: np.ndarray) -> np.ndarray:
+    """What an agent in these seats has scored. The last axis of both is the seat."""
+    return (returns * seats).sum(-1) / (1 if env.sums_seats else np.maximum(seats.sum(-1), 1))
+
+
 def by_deal(env: Env, games: Games) -> np.ndarray:
     """[3, deals]: the first side's points, its wins, and the rounds, over a deal's playings."""
-    points = (games.returns * games.seats).sum(1) / games.seats.sum(1)
+    points = points_of(env, games.returns, games.seats)
     best = games.returns == games.returns.max(1, keepdims=True)
     wins = (best & games.seats).sum(1) / best.sum(1)
     return np.stack([points, wins, games.rounds]).reshape(3, -1, len(env.seatings)).sum(-1)

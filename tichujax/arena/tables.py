@@ -12,7 +12,7 @@ from jax import Array
 from tichujax.agents.base import Agent
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
-from tichujax.arena.results import Games, Stopped
+from tichujax.arena.results import Batch, Games, Stopped
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.compute.ops import rarely, select
 from tichujax.core import Env, State, WithHistory
@@ -29,6 +29,7 @@ class Table(NamedTuple):
     returns: Array
     rounds: Array
     events: Array
+    parts: Array
 
 
 class Seats(NamedTuple):
@@ -39,7 +40,8 @@ class Seats(NamedTuple):
 
     @classmethod
     def of(cls, lineup: Lineup, deals: int) -> "Seats":
-        return cls(np.tile(lineup.env.seatings, (deals, 1)), np.tile(lineup.who, (deals, 1)))
+        first = np.tile(lineup.env.seatings, (deals, 1))
+        return cls(first, np.resize(lineup.who, first.shape))
 
 
 def lay(env: Env, deals: Deals, first: int, count: int) -> tuple[Any, Table]:
@@ -61,7 +63,8 @@ def _lay(env: Env, seed: Any, numbers: Any, starts: Any) -> tuple[Any, Table]:
             state = env.reset(start)
         events = jnp.zeros((2, len(env.event_names)), jnp.int32)
         zero, returns = jnp.int32(0), jnp.zeros_like(state.rewards)
-        return start, Table(state, choices, zero, returns, zero, events)
+        parts = jnp.zeros((len(env.part_names), env.num_players), returns.dtype)
+        return start, Table(state, choices, zero, returns, zero, events, parts)
 
     return jax.vmap(deal)(numbers, starts)
 
@@ -76,7 +79,8 @@ def take_turn(
         events = env.events(before, jnp.clip(action, 0, env.num_actions - 1), after)
         events = table.events + events * (is_first == np.array([[True], [False]]))
         returns, rounds = table.returns + after.rewards, env.rounds_played(after)
-        moved = Table(after, table.key, action, returns, rounds, events)
+        parts = table.parts + env.score_parts(before, after)
+        moved = Table(after, table.key, action, returns, rounds, events, parts)
         return select(before.terminated, table, moved), jnp.where(before.terminated, -1, action)
 
     keys = jax.vmap(jax.random.split)(tables.key)
@@ -126,6 +130,14 @@ def check_legal(env: Env, tables: Table, seats: Seats) -> None:
         raise Stopped(f"the {side} agent chose an illegal action: {name}")
 
 
-def games_at(starts: Any, seats: Seats, tables: Table, actions: np.ndarray) -> Games:
+def batch_at(env: Env, starts: Any, seats: Seats, tables: Table, actions: np.ndarray) -> Batch:
     totals = jax.device_get((tables.returns, tables.rounds, tables.events))
-    return Games(starts, seats.first, actions, *totals)
+    alike = [np.zeros_like(seats.who)] * 2
+    places = _roles_and_sides(env, tables.state) if len(env.role_names) > 1 else alike
+    details = jax.device_get((tables.parts, *places))
+    return Batch(Games(starts, seats.first, actions, *totals), *details)
+
+
+@jit_method
+def _roles_and_sides(env: Env, states: State) -> list[Array]:
+    return [jax.vmap(env.roles)(states), jax.vmap(env.sides)(states)]

@@ -59,7 +59,7 @@ def tournament(
             on_pair(a, b)
         batches.clear()
         try:
-            so_far[a, b] = match(lineup, dealt, tables, keep)
+            so_far[a, b] = match(lineup, dealt, tables, keep).result
         except Stopped as stop:
             stop.pairs = so_far | ({(a, b): stop.result} if stop.result else {})
             raise

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,10 +11,11 @@ import numpy as np
 from tyro.conf import Positional
 
 from tichujax import Env, make, records
-from tichujax.arena import Result, Stopped, evaluate
+from tichujax.arena import Breakdown, Result, Stopped, breakdown
+from tichujax.arena.details import as_json
 from tichujax.arena.lineup import members_by_seat
 from tichujax.arena.results import Games, joined
-from tichujax.cli.matches import MatchFlags, ending_programs, summary
+from tichujax.cli.matches import MatchFlags, details, ending_programs, summary
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.pictures.scene import counted
@@ -54,7 +54,7 @@ def main(argv: Sequence[str]) -> None:
     try:
         with ending_programs(first, second), _counter() as count:
             deals = flags.dealt(env)
-            result = evaluate(env, first, second, deals, flags.seed, keep, tables=flags.tables)
+            result = breakdown(env, first, second, deals, flags.seed, keep, tables=flags.tables)
     except Stopped as stop:
         if stop.result:
             _report(flags, env, stop.result, stopped=str(stop))
@@ -88,12 +88,14 @@ def _counter() -> Iterator[Callable[[int], None]]:
         show("")
 
 
-def _report(flags: Flags, env: Env, result: Result, **more: str) -> None:
+def _report(flags: Flags, env: Env, result: Breakdown | Result, **more: str) -> None:
     if flags.json:
-        figures = {name: x if math.isfinite(x) else None for name, x in vars(result).items()}
-        print(json.dumps(figures | {"a": flags.a, "b": flags.b, "game": env.full_id, **more}))
+        about = {"a": flags.a, "b": flags.b, "game": env.full_id, **more}
+        print(json.dumps(as_json(result) | about))
+    elif isinstance(result, Breakdown):
+        print(summary(env, flags.a, flags.b, result.result), *details(env, result), sep="\n")
     else:
-        print(summary(env, flags.a, flags.b, result) + (", until it stopped" if more else ""))
+        print(summary(env, flags.a, flags.b, result) + ", until it stopped")
 
 
 def _save(flags: Flags, env: Env, played: list[Games]) -> None:

@@ -2,10 +2,11 @@
 
 import contextlib
 import signal
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tichujax import Agent, Env, records
-from tichujax.arena import Result
+from tichujax.arena import Breakdown, Result
 from tichujax.arena.deals import Given, check_deals, recorded
 from tichujax.pictures.scene import counted
 from tichujax.play import Player, Program
@@ -43,12 +44,43 @@ class MatchFlags:
 
 
 def summary(env: Env, a: str, b: str, result: Result) -> str:
-    places = max(env.decimals, 1)
     return (
-        f"{printable(a)} against {printable(b)}: {result.mean:+.{places}f} ± "
-        f"{result.ci95:.{places}f} points a round, and {result.win_rate:.1%} ± "
-        f"{result.win_rate_ci95:.1%} of games won (95%; {result.rounds:,} rounds of {env.full_id})"
+        f"{printable(a)} against {printable(b)}: {_score(env, result)} "
+        f"(95%; {result.rounds:,} rounds of {env.full_id})"
     )
+
+
+def details(env: Env, figures: Breakdown) -> Iterator[str]:
+    """The lines under the summary."""
+    for role, result in figures.roles.items():
+        yield f"  as {_spoken(role)}: {_score(env, result)} ({result.rounds:,} rounds)"
+    if len(figures.parts) > 1:
+        parts = (f"{_spoken(name)} {_points(env, *part)}" for name, part in figures.parts.items())
+        yield f"  points from: {', '.join(parts)}"
+    calls = [
+        f"{_spoken(name)} on {rate:.1%} of hands, {success:.0%} won"
+        if rate
+        else f"no {_spoken(name)}"
+        for name, (rate, success) in figures.calls.items()
+    ]
+    if calls:
+        yield f"  its calls: {'; '.join(calls)}"
+
+
+def _score(env: Env, result: Result) -> str:
+    return (
+        f"{_points(env, result.mean, result.ci95)} points a round, and "
+        f"{result.win_rate:.1%} ± {result.win_rate_ci95:.1%} of games won"
+    )
+
+
+def _points(env: Env, mean: float, ci95: float) -> str:
+    places = max(env.decimals, 1)
+    return f"{mean:+.{places}f} ± {ci95:.{places}f}"
+
+
+def _spoken(name: str) -> str:
+    return printable(name.replace("_", " "))
 
 
 def ending_programs(*sides: list[Agent | Player]) -> contextlib.AbstractContextManager[None]:

@@ -37,6 +37,7 @@ def check_env(env: Env | str, seed: int = 0) -> None:
         _check_views(env, games)
         _check_endings(env, games)
         _check_choices(env, games.positions, seed)
+        _check_measures(env, games)
         _check_names(env)
         _check_notation(inner_game(env), seed)
         if env.supplies("resample"):
@@ -179,6 +180,24 @@ def _check_choices(env: Env, states: State, seed: int) -> None:
     only = np.where(mask.sum(1) == 1, mask.argmax(1), -1)
     _require((forced == -1) | (forced == only), "forced_action is the only legal action, or -1")
     _require(moves == (mask[:, actions] & (actions >= 0)).any(-1), "legal_moves follows the mask")
+
+
+def _check_measures(env: Env, games: Playouts) -> None:
+    if env.supplies("score_parts") or len(env.part_names) > 1:
+        mask = each(env.legal_action_mask)(games.positions)
+        after = each(env.step)(games.positions, mask.cumsum(1).argmax(1).astype(np.int32))
+        with _rule("score_parts works under jit and vmap"):
+            parts = each(env.score_parts)(games.positions, after)
+        fits = parts.shape[1:] == (len(env.part_names), env.num_players)
+        _require(fits, "score_parts has a row for each of the part_names")
+        adds_up = np.isclose(parts.sum(1), after.rewards, atol=1e-4)
+        _require(adds_up, "score_parts sums to the rewards")
+    if env.supplies("roles"):
+        with _rule("roles works under jit and vmap"):
+            roles = each(env.roles)(games.last)
+        known = np.isin(roles, range(-1, len(env.role_names))).all()
+        fits = known and roles.shape[1:] == (env.num_players,)
+        _require(fits, "roles gives each seat an index into role_names, or -1")
 
 
 def _check_names(env: Env) -> None:

@@ -60,11 +60,20 @@ def rewards(scores: Array) -> Array:
     return ((scores[0] - scores[1]) * np.array([1, -1, 1, -1])).astype(jnp.float32)
 
 
-@kernel
-def parts(before: TichuState, after: TichuState) -> Array:
-    """float32[PARTS, 4]. In a match `after` is a new deal, so all is told from `before`."""
+def team_parts(before: TichuState, after: TichuState) -> Array:
+    """int32[PARTS, 2]: what a step has scored for each team.
+
+    In a match `after` is a new deal, so the parts are told from `before`.
+    """
     ended, first = after.round > before.round, before.first_out
     is_double = cards.count(still_in(before)) == 3
     double = DOUBLE_VICTORY * is_double * (np.arange(2) == team_of(first))
     calls = (_stakes(before.calls * (before.calls == stake), first) for stake in (1, 2))
-    return with_the_rest(after.rewards, *(rewards(ended * x) for x in (double, *calls)))
+    others = [ended * scores for scores in (double, *calls)]
+    return jnp.stack([after.standing - before.standing - sum(others), *others])
+
+
+@kernel
+def parts(before: TichuState, after: TichuState) -> Array:
+    """float32[PARTS, 4]: the same as rewards."""
+    return with_the_rest(after.rewards, *map(rewards, team_parts(before, after)[1:]))
