@@ -32,7 +32,7 @@ class Flags:
     """
 
     paths: Positional[list[str]]
-    """.tch logs, .jsonl records, folders, and zip, tar, gzip, bzip2 or xz archives."""
+    """.tch, .phh and .phhs logs, .jsonl records, folders, and archives: zip, tar, gz, bz2, xz."""
     json: bool = False
     """Print {"rounds", "ok"} and the lists "rejected", "cut_off" and "skipped" as JSON."""
     html: str | None = None

@@ -21,6 +21,8 @@ LOG_FORMATS = Registry(
     {
         "tch": "tichujax.games.tichu.logs:Tch",
         "card_play": "tichujax.games.tichu.logs:CardPlay",
+        "phh": "tichujax.games.holdem.phh:Phh",
+        "phhs": "tichujax.games.holdem.phh:Phhs",
     },
     _admit,
 )

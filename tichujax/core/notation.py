@@ -150,6 +150,10 @@ class Notation(ABC, Generic[S]):
         """uint32[2]: the cards that `env.step` takes."""
         return jnp.zeros(2, jnp.uint32)
 
+    def as_recorded(self, state: S, action: Array, cards: Array) -> tuple[Array, Array]:
+        """A script's move as a record holds it, where that depends on the state."""
+        return action, cards
+
     def step(self, state: S, action: Array, cards: Array) -> S:
         return self.env.step(state, action)
 

@@ -33,6 +33,7 @@ GAMES = Registry(
         "wizard": "tichujax.games.wizard:Wizard",
         "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
         "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",
+        "holdem": "tichujax.games.holdem:Holdem",
     },
     _admit,
 )

@@ -89,7 +89,7 @@ def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rou
         running &= declines | in_turn & (~terse | (interrupts == aside))
 
         action = jnp.where(declines, notation.decline, action.astype(jnp.int32))
-        cards = jnp.where(declines, 0, move[1:])
+        action, cards = notation.as_recorded(state, action, jnp.where(declines, 0, move[1:]))
         flags = jnp.where(aside, flags | ASIDE, flags & UNKNOWN)
         made = as_words(state.current_player, flags, action, cards)
         state = notation.step(state, action, cards)

@@ -1,0 +1,179 @@
+"""The hold'em environment."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.core import Env, arguments, compiled
+from tichujax.core.features import Bounds
+from tichujax.games.holdem import actions, betting, cards, features, observation
+from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, SMALL_BLIND, Stakes
+from tichujax.games.holdem.notation import HoldemNotation
+from tichujax.games.holdem.rule_agent import rule_action
+from tichujax.games.holdem.state import HoldemState, new_hand, resample, with_betting
+from tichujax.support.errors import TichujaxError
+
+
+@dataclass(frozen=True)
+class Holdem(Env[HoldemState]):
+    """An episode is one hand, and pays the chips won. The last seat has the button."""
+
+    players: int = 2
+    stack: int = 0  # each seat's; 0 for 20,000 with two players, and 10,000 with more
+
+    id = "holdem"
+    version = 1
+    action_names = actions.NAMES
+    num_actions = actions.NUM_ACTIONS
+    reward_scale = 2000.0
+    decimals = 1  # a thousandth of the big blind
+    phases = cards.STREETS
+    event_names = features.EVENTS
+
+    def __post_init__(self) -> None:
+        self._require("players", 2, 6)
+        self._require("stack", 0 if self.stack == 0 else BIG_BLIND + 1, MOST_CHIPS)
+
+    def _require(self, option: str, least: int, most: int) -> None:
+        value = getattr(self, option)
+        whole = isinstance(value, Integral) and not isinstance(value, bool)
+        if not whole or not least <= value <= most:
+            raise TichujaxError(f"{option} must be from {least} to {most:,}, not {value!r}")
+        object.__setattr__(self, option, int(value))
+
+    @property
+    def num_players(self) -> int:
+        return self.players
+
+    @property
+    def family(self) -> str:
+        return self.id if self.players == 2 else f"{self.id}_{self.players}"
+
+    @property
+    def starting_stack(self) -> int:
+        return self.stack or (20_000 if self.players == 2 else 10_000)
+
+    @property
+    def max_steps(self) -> int:
+        """Of the listed actions, whose raises add a third to the pot, or are all-in."""
+        growth = self.players * self.starting_stack / (SMALL_BLIND + BIG_BLIND)
+        raises = math.ceil(math.log(growth, 4 / 3)) + self.players
+        return len(cards.STREETS) * self.players + raises * (self.players - 1)
+
+    @property
+    def illegal_penalty(self) -> float:
+        return 2.0 * self.starting_stack
+
+    @compiled
+    def reset(self, key: Array) -> HoldemState:
+        dealt = cards.draw(key, jnp.zeros(cards.NUM_CARDS, bool), 2 * self.players + 5)
+        return self.start(dealt[:-5].reshape(-1, 2), dealt[-5:])
+
+    def start(
+        self, hands: ArrayLike, board: ArrayLike, stacks: ArrayLike | None = None
+    ) -> HoldemState:
+        """A hand with these cards, int[seats, 2] and int[5], and these stacks, int[seats]."""
+        stacks = np.full(self.players, self.starting_stack) if stacks is None else stacks
+        hands = _whole("hands", hands, (self.players, 2), range(cards.NUM_CARDS))
+        board = _whole("board", board, (5,), range(cards.NUM_CARDS))
+        if isinstance(hands, np.ndarray) and isinstance(board, np.ndarray):
+            cards.check_distinct([*hands.flat, *board])
+        stacks = _whole("stacks", stacks, (self.players,), range(1, MOST_CHIPS + 1))
+        return self._started(hands, board, stacks)
+
+    @compiled
+    def _started(self, hands: Array, board: Array, stacks: Array) -> HoldemState:
+        blinds = jnp.asarray(betting.usual_blinds(self.players))
+        stakes = Stakes(stacks, blinds, 0 * blinds, jnp.int32(BIG_BLIND))
+        return new_hand(hands, board, stakes, jnp.zeros(self.players, bool))
+
+    def _step(self, state: HoldemState, action: Array) -> HoldemState:
+        total = actions.totals(state.betting)[action]
+        return with_betting(state, betting.act(state.betting, action == actions.FOLD, total))
+
+    def raise_to(self, state: HoldemState, total: ArrayLike) -> HoldemState:
+        """`step` for a bet or raise to any total for the street. Outside `raise_range`, illegal."""
+        return self._raised(state, arguments.narrowed(total))
+
+    @compiled
+    def _raised(self, state: HoldemState, total: ArrayLike) -> HoldemState:
+        total, (least, most) = arguments.one_action(total), self.raise_range(state)
+        moved = with_betting(state, betting.act(state.betting, jnp.bool_(False), total))
+        return self._uphold_contract(state, moved, (total > 0) & (least <= total) & (total <= most))
+
+    @compiled
+    def raise_range(self, state: HoldemState) -> tuple[Array, Array]:
+        """The least and the greatest total that `raise_to` takes; both 0 if it takes none."""
+        return betting.raise_range(state.betting)
+
+    @compiled
+    def raise_totals(self, state: HoldemState) -> Array:
+        """int32[num_actions]: the total that each legal raise goes to, and 0 for all else."""
+        return actions.totals(state.betting)
+
+    @compiled
+    def legal_action_mask(self, state: HoldemState) -> Array:
+        return actions.legal(state.betting)
+
+    def _observe(self, state: HoldemState, seat: Array) -> Array:
+        return observation.observe(state, seat)
+
+    @property
+    def observation_fields(self) -> dict[str, tuple[int, ...]]:
+        return observation.fields(self.players)
+
+    @property
+    def observation_bounds(self) -> Bounds:
+        return observation.bounds(self.players)
+
+    def resample(self, key: Array, state: HoldemState, seat: ArrayLike) -> HoldemState:
+        return self._resample(key, state, self._checked_seat(seat))
+
+    @compiled
+    def _resample(self, key: Array, state: HoldemState, seat: Array) -> HoldemState:
+        return resample(key, state, seat)
+
+    @compiled
+    def rule_action(self, state: HoldemState) -> Array:
+        return rule_action(state)
+
+    @compiled
+    def policy_view(self, state: HoldemState) -> Array:
+        return features.policy_view(state)
+
+    @compiled
+    def critic_view(self, state: HoldemState) -> Array:
+        return features.critic_view(state)
+
+    @compiled
+    def events(self, before: HoldemState, action: Array, after: HoldemState) -> Array:
+        return features.events(before, action)
+
+    def phase_of(self, state: HoldemState) -> Array:
+        return state.betting.street
+
+    @property
+    def notation(self) -> HoldemNotation:
+        return HoldemNotation(self)
+
+
+def _whole(name: str, values: Any, shape: tuple[int, ...], allowed: range) -> Any:
+    """As int32. Traced numbers have only their shape checked."""
+    traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))
+    try:
+        array = jnp.asarray(values) if traced else np.asarray(values)
+        fits = array.shape == shape and array.dtype.kind in "iu"
+    except (ValueError, TypeError):  # rows of unequal lengths
+        fits = False
+    if not fits or not (traced or allowed[0] <= array.min() <= array.max() <= allowed[-1]):
+        raise TichujaxError(
+            f"{name} must be int{list(shape)}, each from {allowed[0]} to {allowed[-1]:,}"
+        )
+    return array.astype(np.int32)

@@ -1,0 +1,73 @@
+"""The state of a hand of hold'em, and the way from one to the next."""
+
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.core.state import State
+from tichujax.games.holdem import betting as chips
+from tichujax.games.holdem import cards
+from tichujax.games.holdem.betting import Betting, Stakes
+from tichujax.games.holdem.cards import NO_CARD, OPEN_CARDS
+from tichujax.games.holdem.strength import hand_strength
+
+_MUCKED = 2**30  # more than any hand's strength
+
+
+class HoldemState(State):
+    """All cards are dealt at the start, and the street says how much of the board is open."""
+
+    hands: Array  # int8[seats, 2]
+    board: Array  # int8[5]
+    mucks: Array  # bool[seats]: will not show at a showdown, as a hand history may tell
+    strengths: Array  # int32[seats]: at a showdown
+    betting: Betting
+
+    @property
+    def open_board(self) -> Array:
+        """int8[5]: NO_CARD for those to come."""
+        count = OPEN_CARDS @ (np.arange(len(OPEN_CARDS)) == self.betting.street)
+        hidden = (np.arange(5) >= count) & ~self.betting.showdown
+        return self.board * ~hidden + np.int8(NO_CARD) * hidden
+
+    @property
+    def shown(self) -> Array:
+        """bool[seats]: the hands that all have seen."""
+        return self.betting.showdown & ~self.betting.folded & ~self.mucks
+
+    def with_cards(self, hands: Array, board: Array) -> Self:
+        """The same betting with other cards."""
+        hands, board = jnp.asarray(hands, jnp.int8), jnp.asarray(board, jnp.int8)
+        seven = jnp.concatenate([hands, jnp.broadcast_to(board, (len(hands), 5))], 1)
+        strengths = hand_strength(seven) - self.mucks * _MUCKED
+        return self.replace(hands=hands, board=board, strengths=strengths)
+
+
+def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> HoldemState:
+    betting, nothing = chips.begin(stakes), jnp.zeros(len(hands), jnp.int32)
+    no = jnp.bool_(False)
+    blank = HoldemState(betting.seat, nothing, no, no, hands, board, mucks, nothing, betting)
+    return with_betting(blank.with_cards(hands, board), betting)
+
+
+def with_betting(state: HoldemState, betting: Betting) -> HoldemState:
+    state = state.replace(betting=betting, current_player=betting.seat, terminated=betting.over)
+    return state.replace(rewards=result(state).astype(jnp.float32))
+
+
+def result(state: HoldemState) -> Array:
+    """int32[seats]: the chips won, which are 0 until the hand is over."""
+    return state.betting.over * chips.winnings(state.betting, state.strengths)
+
+
+def resample(key: Array, state: HoldemState, seat: Array) -> HoldemState:
+    """Every deal of the unseen cards is as likely as any other: bets are not read for hints."""
+    players = len(state.hands)
+    seen = state.shown | (np.arange(players) == seat)
+    known = jnp.append(jnp.where(seen[:, None], state.hands, NO_CARD), state.open_board)
+    dealt = jax.lax.select(known == NO_CARD, cards.draw(key, cards.flags(known), len(known)), known)
+    state = state.replace(mucks=state.mucks & state.betting.showdown & ~state.betting.folded)
+    return state.with_cards(dealt[:-5].reshape(players, 2), dealt[-5:])
