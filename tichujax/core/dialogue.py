@@ -1,6 +1,6 @@
 """How a game talks with a person: what it asks, what it understands, and what it reports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, NamedTuple
 
@@ -9,12 +9,32 @@ import numpy as np
 
 from tichujax.core.knowledge import HIDDEN
 from tichujax.core.state import S
+from tichujax.pictures.scene import Card
 from tichujax.support.errors import TichujaxError
 
 
 class Move(NamedTuple):
     action: int
     cards: int | None = None  # a bit for each exact card; None: those that `env.step` takes
+
+
+class Amount(NamedTuple):
+    """Any whole number in a range, such as a bet. It is typed after `words`."""
+
+    words: str
+    least: int
+    most: int
+
+
+class Choices(NamedTuple):
+    """A decision, for a person who points at cards and buttons."""
+
+    question: str
+    buttons: Mapping[int, str]  # by action
+    cards: tuple[str, ...] = ()  # the names of those that are worth picking; none: no card is due
+    several: bool = False  # whether cards are picked together
+    slots: tuple[str, ...] = ()  # if each picked card goes somewhere else: where, in order
+    amount: Amount | None = None
 
 
 @dataclass(frozen=True)
@@ -58,3 +78,34 @@ class Dialogue(Generic[S]):
             if seen == HIDDEN:
                 return [f"{self.names[seat]}: a hidden move"]
         return [f"{self.names[seat]}: {self.label(before, move.action)}"]
+
+    # For a table with cards to point at
+
+    def choices(self, state: S, legal: Sequence[int]) -> Choices:
+        """An action that is labelled as a card in the hand is that card. The rest are buttons."""
+        held = {card.name for card in self._hand(state)}
+        labels = {action: self.label(state, action) for action in legal}
+        buttons = {action: label for action, label in labels.items() if label not in held}
+        return Choices(self.ask(state), buttons, tuple(x for x in labels.values() if x in held))
+
+    def readings(self, state: S, cards: Sequence[str]) -> dict[str, str]:
+        """The lines that picked cards may mean, each with what to call it. `read` judges them."""
+        line = " ".join(cards)
+        return {line: line}
+
+    def cards_in(self, state: S, move: Move) -> tuple[Card, ...]:
+        """What a legal move takes from the hand."""
+        label = self.label(state, move.action)
+        return tuple(card for card in self._hand(state) if card.name == label)[:1]
+
+    def is_lead(self, state: S) -> bool:
+        """Whether the current player opens a trick."""
+        return False
+
+    def may_ask(self, before: S, move: Move, after: S, seat: int) -> bool:
+        """Whether this move may get `seat` asked out of turn, for all that the others know."""
+        return bool(self.env.supplies("is_aside"))
+
+    def _hand(self, state: S) -> tuple[Card, ...]:
+        seat = int(state.current_player)
+        return state.scene(seat, self.names).seats[seat].cards

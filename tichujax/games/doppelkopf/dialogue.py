@@ -32,6 +32,9 @@ re, kontra        before your card: call for your side
             return "Healthy, or a contract"
         return "Your lead" if state.top == NO_CARD else "Your card"
 
+    def is_lead(self, state: DoppelkopfState) -> bool:
+        return bool(state.phase != Phase.CONTRACT and state.top == NO_CARD)
+
     def read(self, state: DoppelkopfState, text: str) -> list[Move]:
         line = " ".join(text.lower().split()).rstrip("!")
         return [Move(_SHORT[line])] if line in _SHORT else super().read(state, line)

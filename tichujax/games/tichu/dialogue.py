@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.dialogue import Move
 from tichujax.games.tichu import typed
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
 from tichujax.games.tichu.picture import CARD_NAMES, KIND_NAMES, by_team, in_order, receiver
 from tichujax.games.tichu.piles import beats
+from tichujax.games.tichu.pointing import TichuPointing
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
@@ -19,7 +20,7 @@ _SEATS_ON = {"next": 1, "left": 1, "previous": 3, "right": 3}
 _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
 
 
-class TichuDialogue(Dialogue[TichuState]):
+class TichuDialogue(TichuPointing):
     guide = """\
 5 5, 10 j q k a   play these cards, in any order
 r5 g5             the same with exact suits: r red, g green, b blue, s black

@@ -19,7 +19,7 @@ KIND_NAMES = ("single", "pair", "trio", "full house", "straight", "pair steps", 
 
 _SUITS = {"R": "star", "G": "jade", "B": "pagoda", "S": "sword"}
 _SPECIAL = {"Dog": "dog", "Mahjong": "sparrow", "Phoenix": "phoenix", "Dragon": "dragon"}
-_CARDS = {
+FACES = {
     name: Card(name, name, _SPECIAL[name])
     if name in _SPECIAL
     else Card(name, name[1:], _SUITS[name[0]])
@@ -40,7 +40,7 @@ _as_seen_by = usual_settings()(jax.jit(rules.as_seen_by))
 
 @scene_of.register(TichuState)
 def scene(state: TichuState, viewer: int | None, names: Sequence[str]) -> Scene:
-    if viewer is not None and state.phase == Phase.BOMB:  # who is asked has a bomb
+    if state.phase == Phase.BOMB and viewer not in (None, state.current_player):  # it has a bomb
         state = jax.device_get(_as_seen_by(state, np.int32(viewer)))
     return Scene(
         seats=tuple(_seat(state, seat, viewer, names[seat]) for seat in range(4)),
@@ -68,7 +68,7 @@ def _seat(state: TichuState, seat: int, viewer: int | None, name: str) -> Seat:
     points = (counted(int(state.points[seat]), "point"),) if state.phase > Phase.EXCHANGE else ()
     return Seat(
         name,
-        tuple(_CARDS[card] if viewer in (None, seat) else FACE_DOWN for card in held),
+        tuple(FACES[card] if viewer in (None, seat) else FACE_DOWN for card in held),
         labels=points + _ties(state, seat, viewer),
         badges=_CALLS[int(state.calls[seat])] + out,
         side=seat % 2,
@@ -98,14 +98,14 @@ def _trick(state: TichuState, names: Sequence[str]) -> tuple[Pile, ...]:
     elif (play.kind, play.rank) == (Kind.SINGLE, PHOENIX):
         kind = f"Phoenix above {RANK_NAMES[int(state.table_rank)]}"
     worth = counted(int(state.trick_points), "point")
-    shown = tuple(_CARDS[card] for card in in_order(card_names(state.table_cards), play))
+    shown = tuple(FACES[card] for card in in_order(card_names(state.table_cards), play))
     return (Pile(shown, f"{names[int(state.table_owner)]}: {kind}, {worth}"),)
 
 
 def in_order(cards: Sequence[str], play: Action) -> list[str]:
     """As the play's name has them: the trio first, and the Phoenix in its place."""
     ranks = [RANK_NAMES[rank] for rank in play.held]
-    return sorted(cards, key=lambda card: ranks.index(_CARDS[card].rank))
+    return sorted(cards, key=lambda card: ranks.index(FACES[card].rank))
 
 
 def _status(state: TichuState, names: Sequence[str]) -> str:

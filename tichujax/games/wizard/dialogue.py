@@ -29,6 +29,9 @@ hearts, h         as the dealer, when a wizard is turned up: name the trump suit
             return f"Your bid, 0 to {state.round}"
         return "Your lead" if state.top == NO_CARD else "Your card"
 
+    def is_lead(self, state: WizardState) -> bool:
+        return bool(state.phase == Phase.PLAY and state.top == NO_CARD)
+
     def read(self, state: WizardState, text: str) -> list[Move]:
         word = text.lower().removeprefix("bid").strip()
         if word in _SUITS:
