@@ -1,5 +1,6 @@
 """`tichujax play`: a person with and against agents and players."""
 
+import collections
 import contextlib
 import itertools
 import shlex
@@ -8,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tichujax import load_agent, make, records
 from tichujax.cli.terminal import parse
@@ -23,21 +25,25 @@ from tichujax.support.signals import on_stop
 class Flags:
     """Play in the terminal. The game is saved as a record, however it ends."""
 
-    game: str = "tichu"
-    """The game's id and options, such as tichu_match, doppelkopf or wizard:players=5."""
-    opponents: str = "pretrained"
+    game: str | None = None
+    """The game's id and options, such as tichu_match, doppelkopf or wizard:players=5; by default
+    tichu."""
+    resume: str | None = None
+    """A record or log to go on with: its last game, with its seat and its built-in agents."""
+    opponents: str | None = None
     """One of random, rule, pretrained, a run's folder, a weights file, module:name, and a program
-    such as "cmd:node bot.js"; or one for each seat in order, as in "rule & random & rule"."""
+    such as "cmd:node bot.js"; or one for each seat in order, as in "rule & random & rule".
+    By default pretrained."""
     partner: str | None = None
     """Your partner, if it is not among --opponents."""
     adviser: str = "pretrained"
     """The agent that gives hints."""
-    seat: int = 0
-    """Where you sit."""
+    seat: int | None = None
+    """Where you sit; by default in seat 0."""
     seed: int | None = None
     """The same seed deals the same cards; by default the deal is new."""
-    name: str = "person"
-    """Your name in the record."""
+    name: str | None = None
+    """Your name in the record; by default person."""
     out: str | None = None
     """A new file for the record, .jsonl or .tch; by default tichu-1.jsonl, or the next number."""
     time_limit: float = TIME_LIMIT
@@ -46,29 +52,26 @@ class Flags:
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "play")
-    env = make(flags.game)
+    record = _to_resume(flags)
+    env = record.env if record else make("tichu" if flags.game is None else flags.game)
     records.check_destination(_free_name(env.id) if flags.out is None else flags.out, env)
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (it gives `input` the arrow keys and a history)
     announce("loading the agents")
     adviser = "pretrained" if flags.adviser == "pretrained" else load_agent(flags.adviser, env)
+    given = {
+        "opponents": None if flags.opponents is None else names_in(flags.opponents),
+        **{name: getattr(flags, name) for name in ("partner", "seat", "seed", "name")},
+    }
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    options |= {"adviser": adviser, "time_limit": flags.time_limit, "on_wait": announce}
     table = None
     with on_stop(signal.SIG_IGN, hang_up=True):  # while saving
         try:
             # A kill or a closed terminal is a Ctrl-C.
             with on_stop(signal.default_int_handler, hang_up=True):
-                table = Table(
-                    env,
-                    names_in(flags.opponents),
-                    flags.partner,
-                    seat=flags.seat,
-                    seed=flags.seed,
-                    adviser=adviser,
-                    name=flags.name,
-                    time_limit=flags.time_limit,
-                    on_wait=announce,
-                )
+                table = Table.resume(record, **options) if record else Table(env, **options)
                 print(f"You have seat {table.seat} in {env.full_id}, seed {table.seed}. Try: help")
                 table.run()
         finally:
@@ -77,6 +80,18 @@ def main(argv: Sequence[str]) -> None:
                     with contextlib.suppress(OSError):
                         announce("saving")
                     _keep(table.record, flags.out)
+
+
+def _to_resume(flags: Flags) -> records.Record | None:
+    if flags.resume is None:
+        return None
+    if flags.game is not None:
+        raise TichujaxError("--resume takes the game from its file, so leave out --game")
+    announce("reading the record")
+    last = collections.deque(records.load(flags.resume), maxlen=1)
+    if not last or last[0].finished:
+        raise TichujaxError(f"{flags.resume} does not end with a game that can go on")
+    return last[0]
 
 
 def _keep(record: records.Record, out: str | None) -> None:
@@ -91,6 +106,7 @@ def _keep(record: records.Record, out: str | None) -> None:
         records.save(out := _free_name(record.env.id), record)
     shown = printable(shlex.quote(out))
     advice = f" To go through it: tichujax review {shown}" * record.env.supplies("resample")
+    advice += f"\nTo go on with it: tichujax play --resume {shown}" * (not record.finished)
     print(f"\n{trouble}Saved as {shown}.{advice}")
 
 

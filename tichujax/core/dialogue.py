@@ -79,6 +79,16 @@ class Dialogue(Generic[S]):
                 return [f"{self.names[seat]}: a hidden move"]
         return [f"{self.names[seat]}: {self.label(before, move.action)}"]
 
+    @property
+    def teams(self) -> tuple[tuple[int, ...], ...]:
+        """The seats that share a column of the score sheet."""
+        return tuple((seat,) for seat in range(len(self.names)))
+
+    def score(self, before: S, after: S) -> dict[str, Any]:
+        """By part, what a step adds to each column of the score sheet."""
+        parts = np.asarray(self.env.score_parts(*jax.device_put((before, after))))
+        return dict(zip(self.env.part_names, parts, strict=True))
+
     # For a table with cards to point at
 
     def choices(self, state: S, legal: Sequence[int]) -> Choices:

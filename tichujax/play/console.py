@@ -12,6 +12,9 @@ _COMMANDS = """\
 #3                the third move of the list
 list              all your legal moves
 hint              what the adviser would do
+undo              take your last move back
+tricks            this round so far, trick by trick
+score             the score sheet
 table             show the table again
 quit              stop here"""
 
@@ -23,7 +26,10 @@ class Controls(NamedTuple):
     question: Callable[[], str | None]  # None once the game is over
     screen: Callable[[], Screen]
     hint: Callable[[], str]
-    move: Callable[[str], None]  # it refuses with a `TichujaxError`
+    tricks: Callable[[], str]
+    sheet: Callable[[], str]
+    move: Callable[[str], None]  # this and the next refuse with a `TichujaxError`
+    undo: Callable[[], Any]
     let_others_move: Callable[[], None]
 
 
@@ -49,6 +55,13 @@ def converse(seat: Controls) -> None:
                 print(seat.screen().menu(whole=True))
             case "hint":
                 _succeeds(lambda: print(f"Hint: {printable(seat.hint())}"))
+            case "tricks":
+                print(seat.tricks())
+            case "score":
+                print(seat.sheet())
+            case "undo":
+                if _succeeds(seat.undo):
+                    show(seat.screen())
             case "table":
                 show(seat.screen())
             case _:

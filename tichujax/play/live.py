@@ -16,8 +16,17 @@ from tichujax.core.history import WithHistory, inner_game
 from tichujax.play.chair import Chair, sightings
 from tichujax.play.fitting import game_for
 from tichujax.play.player import Player, PlayerError
-from tichujax.play.steps import Step, legal_actions, legal_choice, rounds_of, take_step
+from tichujax.play.rounds import LiveRound, Rounds
+from tichujax.play.steps import (
+    Step,
+    is_declined,
+    is_private,
+    legal_actions,
+    legal_choice,
+    take_step,
+)
 from tichujax.records import Record
+from tichujax.support.errors import TichujaxError
 
 
 class LiveGame:
@@ -25,6 +34,7 @@ class LiveGame:
 
     All else follows from `steps`, which the caller extends with its own moves, and may cut back.
     So an interrupt breaks nothing. `on_wait` is told before something is compiled or started.
+    `past` is a first state and the steps from there, as `steps_of` finds them in a record.
     """
 
     def __init__(
@@ -33,13 +43,17 @@ class LiveGame:
         seats: Sequence[Agent | Player | None],
         seed: int,
         on_wait: Callable[[str], None] | None = None,
+        past: tuple[Any, Sequence[Step]] | None = None,
     ) -> None:
         self.env, self.seats, self.seed = inner_game(env), tuple(seats), seed
         self.on_wait, self._given_env = on_wait, env
         self._waited_for: set[str] = set()
-        self.wait_for("compiling the deal")
-        self.start = jax.device_get(_first_state(self.env, np.uint32(seed)))
-        self.steps: list[Step] = []  # their states are those of the game without a history
+        if past is None:
+            self.wait_for("compiling the deal")
+            past = jax.device_get(_first_state(self.env, np.uint32(seed))), []
+        self.start = past[0]
+        self.steps = list(past[1])  # their states are those of the game without a history
+        self._rounds = Rounds(self.env, self.start)
         # What has been worked out from the steps, each with those that it knows of.
         self._histories: dict[Env, tuple[list[Step], Any]] = {}
         self._chairs: dict[int, tuple[list[Step], Chair]] = {}
@@ -52,6 +66,11 @@ class LiveGame:
     def returns(self) -> np.ndarray:
         """float32[num_players]: the rewards so far."""
         return sum((step.after.rewards for step in self.steps), np.zeros_like(self.start.rewards))
+
+    @property
+    def rounds(self) -> list[LiveRound]:
+        """Those that are over, and then the one that is not."""
+        return self._rounds.of(self.steps)
 
     def state_in(self, env: Env) -> Any:
         """The state with the history that `env` keeps, if it keeps one."""
@@ -66,13 +85,41 @@ class LiveGame:
         return jax.device_get(state)
 
     def record(self, names: Iterable[str], notes: Mapping[str, Any]) -> Record:
-        rounds = tuple(rounds_of(self.env, self.start, self.steps))
+        rounds = tuple(played.written for played in self.rounds)
         return Record(self.env, rounds, tuple(names), notes, finished=bool(self.state.terminated))
 
     def step(self, state: Any, move: Move) -> Step:
         """Where a move would lead. It is made by adding this to `steps`."""
         self.wait_for("compiling the rules")
         return take_step(self.env, state, move)
+
+    def last_decision(self, seat: int) -> int | None:
+        """How many steps come before the seat's latest choice. Its gifts count as one."""
+        decline = self.env.notation.decline
+        for place in reversed(range(len(self.steps))):
+            step = self.steps[place]
+            if step.before.current_player != seat or is_declined(self.env, step):
+                continue
+            if step.move.action == decline and legal_actions(self.env, step.before) == [decline]:
+                continue
+            while place and all(self._is_secret_of(seat, x) for x in self.steps[place - 1 :][:2]):
+                place -= 1
+            return place
+        return None
+
+    def undo(self, seat: int) -> None:
+        """Take back the seat's latest choice, and all that came after it."""
+        if (place := self.last_decision(seat)) is None:
+            raise TichujaxError("you have made no move to take back")
+        del self.steps[place:]
+
+    def choice_of(self, agent: Agent) -> int:
+        """Its legal action for the current player. Asked again here, it gives the same."""
+        self.wait_for(f"compiling the moves of {type(agent).__name__}")
+        own = jax.device_put(self.state_in(game_for(agent, self._given_env)))
+        choice = agent.act(_key_at(np.uint32(self.seed), np.uint32(len(self.steps))), own)
+        who = f"the agent in seat {self.state.current_player}"
+        return legal_choice(self.env, self.state, choice, who)
 
     def advance(self) -> None:
         """Play on until one of the caller's seats can do more than pass, or the game is over."""
@@ -109,10 +156,7 @@ class LiveGame:
         if (sitter := self.seats[seat]) is None:
             return legal[0] if legal == [self.env.notation.decline] else None
         if isinstance(sitter, Agent):
-            self.wait_for(f"compiling the moves of {type(sitter).__name__}")
-            own = jax.device_put(self.state_in(game_for(sitter, self._given_env)))
-            choice = sitter.act(_key_at(np.uint32(self.seed), np.uint32(len(self.steps))), own)
-            return legal_choice(self.env, state, choice, f"the agent in seat {seat}")
+            return self.choice_of(sitter)
         if len(legal) == 1:
             return legal[0]
         self.wait_for("compiling the players' view")
@@ -134,6 +178,9 @@ class LiveGame:
                 seen = np.asarray(sightings(self.env, step.before, np.int32(step.move.action)))
                 chair.see(int(step.before.current_player), int(seen[seat]))
                 told.append(step)
+
+    def _is_secret_of(self, seat: int, step: Step) -> bool:
+        return bool(step.before.current_player == seat) and is_private(self.env, step)
 
     def _begins_with(self, steps: Sequence[Step]) -> bool:
         last = len(steps) - 1

@@ -1,10 +1,9 @@
-"""The steps of a game that is played one move at a time, and the record of them.
+"""The steps of a game that is played one move at a time.
 
 States are kept in NumPy's arrays, and put on the device for a game's methods, which need not be
 jitted.
 """
 
-from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -13,10 +12,9 @@ import numpy as np
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
-from tichujax.core.notation import MOVE
+from tichujax.core.knowledge import HIDDEN
+from tichujax.play.chair import sightings
 from tichujax.play.player import PlayerError
-from tichujax.records import Round
-from tichujax.records.spelling import move_texts
 
 
 class Step(NamedTuple):
@@ -48,37 +46,20 @@ def legal_choice(env: Env, state: Any, action: Any, who: str) -> int:
     return int(action)
 
 
-def rounds_of(env: Env, start: Any, steps: Sequence[Step]) -> Iterator[Round]:
-    """Those that are over, and then the one that is not."""
-    notation, returns, done = env.notation, np.zeros_like(start.rewards), 0
-    moves: list[tuple[int | None, ...]] = []
-
-    def written(score: tuple[int, ...] | None) -> Round:
-        deal = notation.write_deal(_progress(env, start).deal.tolist())
-        return Round(deal, move_texts(env, np.array(moves, MOVE)), score)
-
-    for before, move, after in steps:
-        moves.append((int(before.current_player), 0, move.action, move.cards))
-        returns, now = returns + after.rewards, _progress(env, after)
-        if after.terminated or now.rounds_done > done:
-            gain = now.standing - _progress(env, start).standing
-            yield written(notation.score(gain.tolist(), returns.tolist()))
-            start, moves, returns, done = after, [], 0 * returns, now.rounds_done
-    if not start.terminated:
-        yield written(None)
+def is_aside(env: Env, state: Any) -> bool:
+    """Whether the current player is asked out of turn, and may say no."""
+    return env.notation.decline >= 0 and not state.terminated and bool(_is_aside(env, state))
 
 
-class _Progress(NamedTuple):
-    deal: Any
-    rounds_done: Any
-    standing: Any
+def is_declined(env: Env, step: Step) -> bool:
+    return step.move.action == env.notation.decline and is_aside(env, step.before)
 
 
-def _progress(env: Env, state: Any) -> _Progress:
-    return jax.device_get(_traced_progress(env, state))
+def is_private(env: Env, step: Step) -> bool:
+    """Whether any seat does not see which move it is."""
+    return bool(np.asarray(sightings(env, step.before, np.int32(step.move.action))).min() <= HIDDEN)
 
 
 @jit_method
-def _traced_progress(env: Env, state: Any) -> _Progress:
-    notation = env.notation
-    return _Progress(notation.deal_of(state), notation.rounds_done(state), notation.standing(state))
+def _is_aside(env: Env, state: Any) -> Any:
+    return env.notation.is_aside(state)

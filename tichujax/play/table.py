@@ -8,23 +8,25 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, Self
 
-import jax
-
 from tichujax.agents import Agent, load_agent
 from tichujax.core import Env, make
-from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play import console
-from tichujax.play.chair import LONGEST_MOVE
 from tichujax.play.fitting import game_for
+from tichujax.play.lines import steps_in
 from tichujax.play.live import LiveGame
 from tichujax.play.loading import available, check_player, listed, load_player, stand_in_notice
 from tichujax.play.opinion import check_resample, opinion_of
 from tichujax.play.player import Player
 from tichujax.play.program import TIME_LIMIT, Program
+from tichujax.play.resuming import built_in_agents, noted
+from tichujax.play.rounds import steps_of
 from tichujax.play.screen import Screen, observed
+from tichujax.play.sheet import Sheet
 from tichujax.play.steps import legal_actions
+from tichujax.play.story import Story
 from tichujax.records import Record
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
@@ -40,11 +42,12 @@ class Table:
     the order of the seats. The adviser gives the hints. Without a seed, the deal is new each
     time. Where the game has no pretrained agent, the rule agent stands in, or else the random one.
     `time_limit` is for programs given by name, and `on_wait` is told of what will take a while.
+    A `Record` in place of the game goes on where it ends; see `resume`.
     """
 
     def __init__(
         self,
-        env: Env | str,
+        env: Env | str | Record,
         opponents: Other | Sequence[Other] = "pretrained",
         partner: Other | None = None,
         *,
@@ -57,7 +60,8 @@ class Table:
     ) -> None:
         if seed is not None:
             check_seed(seed)
-        self.env = env = make(env)
+        past = steps_of(env) if isinstance(env, Record) else None
+        self.env = env = make(env.env if isinstance(env, Record) else env)
         self.seat = int(env._checked_seat(seat))
         self.seed = secrets.randbelow(10**6) if seed is None else int(seed)
         names = ["You" if other == seat else "" for other in range(env.num_players)]
@@ -73,9 +77,34 @@ class Table:
 
         self._loaded: dict[Name, Any] = {}
         sitters = [self._load(others[s], time_limit) if s in others else None for s in seats]
-        self._game = LiveGame(env, sitters, self.seed, on_wait)
-        self._told = 0  # how many of its steps are no longer news
+        self._game = LiveGame(env, sitters, self.seed, on_wait, past)
+        self._sheet = Sheet(self._dialogue)
+        self._told = self._game.last_decision(self.seat) or 0  # how many steps are no longer news
         self._game.advance()
+
+    @classmethod
+    def resume(
+        cls,
+        record: Record,
+        opponents: Other | Sequence[Other] | None = None,
+        partner: Other | None = None,
+        **options: Any,
+    ) -> Self:
+        """Go on with a recorded game, by default with its seat, name, seed and agents.
+
+        Only built-in agents are taken from a record. For any other, give `opponents`.
+        """
+        if not isinstance(record, Record):
+            raise TichujaxError(f"resume takes one Record, not {type(record).__name__}")
+        env = record.env
+        usual = {"seat": noted(record, "person", env.num_players) or 0}
+        options = usual | {"seed": noted(record, "seed", 2**32)} | options
+        seat = int(env._checked_seat(options["seat"]))
+        if record.players:
+            options.setdefault("name", record.players[seat])
+        if opponents is None:
+            opponents = built_in_agents(record, _free_seats(env, seat, partner))
+        return cls(record, opponents, partner, **options)
 
     @property
     def state(self) -> Any:
@@ -101,6 +130,20 @@ class Table:
         self._game.advance()
         return self
 
+    def undo(self) -> Self:
+        """Take back the person's last move, and all that came after it."""
+        self._game.undo(self.seat)
+        self._told = self._game.last_decision(self.seat) or 0
+        return self
+
+    def tricks(self) -> str:
+        """The round so far, as the person has seen it."""
+        return Story(self._dialogue, self.seat).text(self._game.rounds[-1].steps)
+
+    def sheet(self) -> str:
+        """Each finished round's points, and their sum."""
+        return self._sheet.text(self._game.rounds)
+
     def hint(self) -> str:
         """The adviser's move, from what the person knows, with its probabilities if it has any."""
         self._check_turn()
@@ -121,7 +164,10 @@ class Table:
                     self._question,
                     self._screen,
                     self.hint,
+                    self.tricks,
+                    self.sheet,
                     self._move,
+                    self.undo,
                     game.advance,
                 )
             )
@@ -134,29 +180,10 @@ class Table:
 
     def _move(self, text: str) -> None:
         self._check_turn()
-        steps, state = [], self._game.state
-        for move in self._read(text):
-            steps.append(self._game.step(state, move))
-            if steps[-1].after.illegal:
-                raise TichujaxError(self._dialogue.refuse(state, move))
-            state = steps[-1].after
+        self._game.wait_for("compiling the rules")
+        steps = steps_in(text, self._dialogue, self._game.state)
         self._told = len(self._game.steps)
         self._game.steps += steps
-
-    def _read(self, text: str) -> list[Move]:
-        if not isinstance(text, str) or len(text) > LONGEST_MOVE:
-            raise TichujaxError(f"a move is a line of text, of up to {LONGEST_MOVE} characters")
-        text, notation = text.strip(), self.env.notation
-        if text.startswith("#"):
-            numbered = {str(n): action for n, action in enumerate(self._legal_actions(), 1)}
-            if (number := text[1:].strip()) not in numbered:
-                raise TichujaxError(f"the list runs from #1 to #{len(numbered)}")
-            return [Move(numbered[number])]
-        if text:
-            return self._dialogue.read(self._game.state, text)
-        if notation.decline < 0 or not notation.is_aside(jax.device_put(self._game.state)):
-            raise TichujaxError("type a move, or help")
-        return [Move(notation.decline)]
 
     def _legal_actions(self) -> list[int]:
         state = self._game.state
@@ -194,12 +221,16 @@ class Table:
         game, state, names = self._game, self._game.state, self._dialogue.names
         has_moved = any(step.before.current_player == self.seat for step in game.steps)
         news = [stand_in_notice(self.env)] if self._has_stand_in and not has_moved else []
+        in_parts = len(self.env.part_names) > 1
+        endings = {x.steps[-1]: x for x in game.rounds if x.over} if in_parts else {}
         for step in game.steps[self._told :]:
             lines = self._dialogue.tell(*step, self.seat)
             own = step.before.current_player == self.seat
             if own and lines and len(legal_actions(game.env, step.before)) == 1:
                 lines[0] += " (forced)"
             news += lines
+            if step in endings:
+                news += self._sheet.text_of_round(endings[step]).splitlines()
         if state.terminated and type(self._dialogue).tell is Dialogue.tell:  # it tells no score
             points = (f"{name} {x:+g}" for name, x in zip(names, game.returns + 0, strict=True))
             news.append(f"Result: {', '.join(points)}")
@@ -213,13 +244,18 @@ class Table:
         return self._screen().html()
 
 
-def _by_seat(env: Env, person: int, opponents: Any, partner: Other | None) -> dict[int, Other]:
+def _free_seats(env: Env, person: int, partner: Other | None) -> list[int]:
+    """Those that the opponents fill."""
     team = next(row for row in env.seatings if row[person])
     if partner is not None and team.sum() == 1:
         raise TichujaxError(f"{env.id} has no fixed partners")
-    others = [seat for seat in range(env.num_players) if seat != person]
-    friends = {seat: partner for seat in others if team[seat] and partner is not None}
-    free = [seat for seat in others if seat not in friends]
+    others = (seat for seat in range(env.num_players) if seat != person)
+    return [seat for seat in others if partner is None or not team[seat]]
+
+
+def _by_seat(env: Env, person: int, opponents: Any, partner: Any) -> dict[int, Other]:
+    free = _free_seats(env, person, partner)
+    friends = {seat: partner for seat in range(env.num_players) if seat not in (person, *free)}
     rivals = listed(opponents)
     if len(rivals) not in (1, len(free)):
         raise TichujaxError(

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+import jax
+
+from tichujax.compute.compiling import usual_settings
 from tichujax.core.dialogue import Move
-from tichujax.games.tichu import typed
+from tichujax.games.tichu import scoring, typed
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
 from tichujax.games.tichu.picture import CARD_NAMES, KIND_NAMES, by_team, in_order, receiver
@@ -18,6 +22,8 @@ _NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
 _GRAND = ("grand tichu", "grand", "gt")
 _SEATS_ON = {"next": 1, "left": 1, "previous": 3, "right": 3}
 _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
+
+_team_parts = usual_settings()(jax.jit(scoring.team_parts))
 
 
 class TichuDialogue(TichuPointing):
@@ -138,6 +144,16 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             seats_on = action.rank if action.kind == Kind.DRAGON_GIFT else 0
             taker = names[(int(before.table_owner) + seats_on) % 4]
             yield f"Trick to {taker}: {counted(int(before.trick_points), 'point')}"
+
+    # The score sheet
+
+    @property
+    def teams(self) -> tuple[tuple[int, ...], ...]:
+        return (0, 2), (1, 3)
+
+    def score(self, before: TichuState, after: TichuState) -> dict[str, Any]:
+        """Each team's own points, of which the rewards are only the difference."""
+        return dict(zip(scoring.PARTS, jax.device_get(_team_parts(before, after)), strict=True))
 
 
 def _without(words: Sequence[str], *fillers: str) -> list[str]:
