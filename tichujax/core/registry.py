@@ -34,6 +34,8 @@ GAMES = Registry(
         "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
         "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",
         "holdem": "tichujax.games.holdem:Holdem",
+        "doudizhu": "tichujax.games.doudizhu:DouDizhu",
+        "doudizhu_simple": "tichujax.games.doudizhu:DouDizhuSimple",
     },
     _admit,
 )

@@ -16,6 +16,7 @@ from tichujax.compute import masks
 from tichujax.compute.compiling import F, as_usual, jit_method
 from tichujax.compute.ops import select, varying_alike
 from tichujax.core import arguments
+from tichujax.core.legal import LegalSet, MaskedSet
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
 
@@ -115,6 +116,17 @@ class Rules(ABC, Generic[S]):
     def observe(self, state: S, seat: ArrayLike | None = None) -> Array:
         """What `seat` knows; by default, the current player."""
         return self._observed(state, None if seat is None else self._checked_seat(seat))
+
+    @compiled
+    def legal_set(self, state: S) -> LegalSet:
+        """The legal actions, counted and numbered. A game with a vast mask makes this cheap."""
+        mask = jnp.asarray(self.legal_action_mask(state))
+        return MaskedSet(masks.count(mask), mask)
+
+    @property
+    def max_legal_actions(self) -> int:
+        """No decision has more."""
+        return self.num_actions
 
     @compiled
     def random_action(self, key: Array, state: S) -> Array:

@@ -103,6 +103,10 @@ EMBLEMS = {
         "#fff2cf",
     ),
 }
+EMBLEMS |= {  # DouDizhu's
+    "black_joker": Emblem(_BLACK, "1", EMBLEMS["jester"].path),
+    "red_joker": Emblem(_RED, "1;31", EMBLEMS["jester"].path),
+}
 _PLAIN = Emblem(_BLACK, "", "")
 
 

@@ -1,0 +1,206 @@
+"""The two DouDizhu environments."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.kernel import kernel, stored
+from tichujax.core import compiled, shortcut
+from tichujax.core.features import Bounds
+from tichujax.core.notation import quote
+from tichujax.games.doudizhu import actions, cards, events, observation, rules
+from tichujax.games.doudizhu.actions import PASS, Play, play_of
+from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
+from tichujax.games.doudizhu.notation import DouDizhuNotation
+from tichujax.games.doudizhu.resample import resample
+from tichujax.games.doudizhu.rule_agent import rule_action
+from tichujax.games.doudizhu.state import (
+    SEATS,
+    DouDizhuState,
+    Phase,
+    deal,
+    has_landlord,
+    is_lead,
+    new_auction,
+    new_simple_game,
+)
+from tichujax.games.kernel_env import KernelEnv
+from tichujax.support.errors import TichujaxError
+
+
+@dataclass(frozen=True)
+class DouDizhu(KernelEnv[DouDizhuState]):
+    """One deal, with the auction and the spring. It pays at its end."""
+
+    bombs_double: bool = True  # without it, only winning counts
+
+    id = "doudizhu"
+    family = "doudizhu"
+    version = 1
+    num_players = 3
+    num_actions = actions.NUM_ACTIONS
+    max_steps = 7 + 3 * 52  # the auction; the plays, each with two passes
+    reward_scale = 4.0
+    illegal_penalty = 50_000.0  # a bid of 3 with thirteen bombs costs the landlord 49,152
+    phases = tuple(phase.name.lower() for phase in Phase)
+    event_names = events.EVENTS
+    part_names = events.PARTS
+    role_names = ("landlord", "peasant")
+    peer = "dou_dizhu"
+    simple: ClassVar[bool] = False
+
+    @compiled
+    def reset(self, key: Array) -> DouDizhuState:
+        return new_auction(deal(key))
+
+    def _move(self, state: DouDizhuState, action: Array, legal: Array) -> DouDizhuState:
+        return _moved(state, action, play_of(action), stored(legal), env=self)
+
+    @property
+    def _scoring(self) -> rules.Scoring:
+        return rules.Scoring(bombs=self.bombs_double, spring=not self.simple)
+
+    def sides(self, state: DouDizhuState) -> Array:
+        return jnp.where(has_landlord(state), self.roles(state), SEATS)
+
+    def roles(self, state: DouDizhuState) -> Array:
+        return jnp.where(has_landlord(state), (state.landlord != SEATS).astype(jnp.int32), -1)
+
+    # What is legal
+
+    @compiled
+    def legal_action_mask(self, state: DouDizhuState) -> Array:
+        held, shape, rank = (column[: self.num_actions] for column in actions.plays())
+        return rules.is_legal(state, Play(np.ascontiguousarray(held.T), shape, rank))  # type: ignore[arg-type]
+
+    @shortcut("legal_action_mask")
+    @compiled
+    def legal_set(self, state: DouDizhuState) -> LegalPlays:
+        return legal_plays(state)
+
+    @shortcut("legal_action_mask")  # type: ignore[prop-decorator]
+    @property
+    def max_legal_actions(self) -> int:
+        return MOST_LEGAL
+
+    @shortcut("legal_action_mask")
+    def _is_legal(self, state: DouDizhuState, action: Array) -> Array:
+        return rules.is_legal(state, play_of(action))
+
+    @shortcut("legal_action_mask")
+    @compiled
+    def random_action(self, key: Array, state: DouDizhuState) -> Array:
+        legal = self.legal_set(state)
+        index = jax.random.uniform(key, dtype=jnp.float32) * legal.count
+        return legal.at(jnp.minimum(index.astype(jnp.int32), legal.count - 1))
+
+    @shortcut("legal_action_mask")
+    @compiled
+    def forced_action(self, state: DouDizhuState) -> Array:
+        legal = self.legal_set(state)
+        last_card = (state.phase == Phase.PLAY) & is_lead(state)
+        only = jnp.where(
+            last_card, cards.lowest(legal.hand[0]), PASS
+        )  # solos are the first actions
+        return jnp.where(legal.count == 1, only, -1)
+
+    # What a seat knows
+
+    def _observe(self, state: DouDizhuState, seat: Array) -> Array:
+        return observation.observe(state, seat)
+
+    @property
+    def observation_fields(self) -> dict[str, tuple[int, ...]]:
+        return dict(observation.FIELDS)
+
+    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
+    @property
+    def observation_bounds(self) -> Bounds:
+        return dict(observation.BOUNDS)
+
+    @compiled
+    def _resample(self, key: Array, state: DouDizhuState, seat: Array) -> DouDizhuState:
+        return resample(key, state, seat)
+
+    @compiled
+    def rule_action(self, state: DouDizhuState) -> Array:
+        return rule_action(state, legal_plays(state))
+
+    # Measures and names
+
+    def phase_of(self, state: DouDizhuState) -> Array:
+        return state.phase
+
+    @compiled
+    def events(self, before: DouDizhuState, action: Array, after: DouDizhuState) -> Array:
+        return events.events(before, action, after)
+
+    @compiled
+    def score_parts(self, before: DouDizhuState, after: DouDizhuState) -> Array:
+        return events.score_parts(before, after, self._scoring)
+
+    @property
+    def action_names(self) -> tuple[str, ...]:  # type: ignore[override]
+        return _names(self.num_actions)
+
+    def parse_action(self, text: str) -> int:
+        """Cards may come in any order and case, with spaces, and with 10 for T."""
+        known, words = _by_name(self.num_actions), " ".join(str(text).split())
+        if (action := known.get(words, known.get(words.lower()))) is not None:
+            return action
+        counts = cards.counts_in(words)
+        if counts is None or not counts.any():
+            bids = "" if self.simple else ", 'bid 2'"
+            raise TichujaxError(
+                f"{quote(text)} is not a move of {self.id}: "
+                f"name ranks from {cards.RANKS}, such as 33344, or say 'pass'{bids}"
+            )
+        name = "".join(np.repeat(list(cards.RANKS), counts))
+        if name not in known:
+            raise TichujaxError(f"{quote(name)} is no combination")
+        return known[name]
+
+    @property
+    def notation(self) -> DouDizhuNotation:
+        return DouDizhuNotation(self)
+
+
+@dataclass(frozen=True)
+class DouDizhuSimple(DouDizhu):
+    """The papers' game: seat 0 is the landlord for a stake of 1, and there is no spring."""
+
+    id = "doudizhu_simple"
+    num_actions = PASS + 1
+    reward_scale = 2.0
+    sums_seats = True
+    simple = True
+
+    @compiled
+    def reset(self, key: Array) -> DouDizhuState:
+        return new_simple_game(cards.deal(key, cards.DECK, np.array([20, 17, 17])))
+
+    @property
+    def seatings(self) -> np.ndarray:
+        return np.stack([SEATS == 0, SEATS != 0])
+
+
+@kernel
+def _moved(
+    state: DouDizhuState, action: Array, play: Play, legal: Array, *, env: DouDizhu
+) -> DouDizhuState:
+    return env._uphold_contract(state, rules.apply(state, action, play, env._scoring), legal)
+
+
+@cache
+def _names(count: int) -> tuple[str, ...]:
+    return actions.names()[:count]
+
+
+@cache
+def _by_name(count: int) -> dict[str, int]:
+    return {name: action for action, name in enumerate(_names(count))}

@@ -1,0 +1,113 @@
+"""Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.ops import select
+from tichujax.games.doudizhu import actions, cards
+from tichujax.games.doudizhu.actions import BIDDING, HIGHEST_BID, PASSING, Play, is_bomb
+from tichujax.games.doudizhu.state import (
+    SEATS,
+    DouDizhuState,
+    Phase,
+    are_partners,
+    is_lead,
+    points,
+)
+from tichujax.games.tricks.seats import NOBODY, left_of, pick, put
+
+_ANY, _NONE = np.int8(0), np.int8(cards.NUM_RANKS)
+
+
+class Scoring(NamedTuple):
+    """What doubles the stake."""
+
+    bombs: bool
+    spring: bool
+
+
+def lowest_rank(state: DouDizhuState, shape: Any) -> Array:
+    """From which rank up this shape may be played. A finished game offers only a pass."""
+    bidding, playing = state.phase == Phase.BID, state.phase == Phase.PLAY
+    leading, following = playing & is_lead(state), playing & ~is_lead(state)
+    bombs = following & is_bomb(shape) & (shape > state.top_shape)
+    free = (leading & (shape < PASSING)) | bombs | (~leading & (shape == PASSING))
+    rank = jnp.where(free, _ANY, _NONE)
+    rank = jnp.where(following & (shape == state.top_shape), state.top_rank + 1, rank)
+    return jnp.where(bidding & (shape == BIDDING), state.bid, rank)
+
+
+def is_legal(state: DouDizhuState, play: Play) -> Array:
+    """For one play, or for arrays of them with the cards' levels first."""
+    hand = pick(state.hands, state.current_player)
+    return (play.rank >= lowest_rank(state, play.shape)) & cards.holds(hand, play.cards)
+
+
+def apply(before: DouDizhuState, action: Array, play: Play, scoring: Scoring) -> DouDizhuState:
+    seat, passes = before.current_player, play.shape == PASSING
+    state = before.replace(
+        rewards=jnp.zeros_like(before.rewards),
+        current_player=left_of(seat, 3),
+        passes=jnp.where(passes, before.passes + 1, 0),
+    )
+    bid = _bid(state, seat, jnp.where(passes, 0, play.rank + 1))
+    state = state.replace(last=put(state.last, seat, action))
+    state = select(passes, _pass(state, seat), _play(state, seat, play, scoring))
+    return select(before.phase == Phase.BID, bid, state)
+
+
+def _bid(state: DouDizhuState, seat: Array, bid: Array) -> DouDizhuState:
+    """The auction ends at a 3, or when two passes follow a bid. Three passes end the deal."""
+    state = state.replace(bids=put(state.bids, seat, jnp.maximum(pick(state.bids, seat), bid)))
+    state = select(bid > 0, state.replace(bid=bid, landlord=seat), state)
+    settled = (bid == HIGHEST_BID) | ((state.bid > 0) & (state.passes == 2))
+    state = select(settled, _take_kitty(state), state)
+    return select(state.passes == 3, state.replace(phase=Phase.OVER, terminated=True), state)
+
+
+def _take_kitty(state: DouDizhuState) -> DouDizhuState:
+    hand = cards.together(pick(state.hands, state.landlord), state.kitty)
+    hands = put(state.hands, state.landlord, hand)
+    return state.replace(hands=hands, phase=Phase.PLAY, current_player=state.landlord, passes=0)
+
+
+def _pass(state: DouDizhuState, seat: Array) -> DouDizhuState:
+    """After two passes the turn is back at the last to play, who leads."""
+    kind = jnp.where(state.top_shape <= actions.TRIO_WITH_PAIR, jnp.minimum(state.top_shape, 2), -1)
+    telling = (kind == np.arange(3)) & ~are_partners(state, seat, state.winner)
+    let_go = jnp.minimum(pick(state.let_go, seat), jnp.where(telling, state.top_rank, _NONE))
+    state = state.replace(let_go=put(state.let_go, seat, let_go))
+    cleared = state.replace(winner=NOBODY, top_shape=0, top_rank=0, passes=0)
+    return select(state.passes == 2, cleared, state)
+
+
+def _play(state: DouDizhuState, seat: Array, play: Play, scoring: Scoring) -> DouDizhuState:
+    hand = cards.without(pick(state.hands, seat), play.cards)
+    state = state.replace(
+        hands=put(state.hands, seat, hand),
+        played=put(state.played, seat, cards.together(pick(state.played, seat), play.cards)),
+        winner=seat.astype(jnp.int8),
+        top_shape=play.shape,
+        top_rank=play.rank,
+        plays=state.plays + (seat == SEATS),
+        bombs=state.bombs + is_bomb(play.shape),
+    )
+    return select(hand[0] == 0, _score(state, scoring), state)
+
+
+def is_spring(state: DouDizhuState) -> Array:
+    """At the end: no peasant has played, or the landlord has lost after only the first lead."""
+    own = pick(state.plays, state.landlord)
+    return jnp.where(state.winner == state.landlord, state.plays.sum() == own, own == 1)
+
+
+def _score(state: DouDizhuState, scoring: Scoring) -> DouDizhuState:
+    doublings = state.bombs * scoring.bombs + (is_spring(state) & scoring.spring)
+    stake = state.bid.astype(jnp.int32) << doublings
+    stake = jnp.where(state.winner == state.landlord, stake, -stake)
+    return state.replace(
+        phase=Phase.OVER, terminated=True, stake=stake, rewards=points(state, stake)
+    )

@@ -1,0 +1,119 @@
+"""The state of a deal of DouDizhu, and how one starts."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.core import State
+from tichujax.games.doudizhu import cards
+from tichujax.games.doudizhu.cards import Cards
+from tichujax.games.tricks.seats import NOBODY, from_seat
+
+SEATS = np.arange(3, dtype=np.int32)
+NOT_YET = -1  # in place of an action or a bid
+
+
+class Phase(IntEnum):
+    BID = 0
+    PLAY = 1
+    OVER = 2
+
+
+class DouDizhuState(State):
+    phase: Array  # int8
+    hands: Cards  # [seats]
+    played: Cards  # [seats]
+    kitty: Cards  # the three cards: face down in the auction, then shown; none in the simple game
+
+    bids: Array  # int8[seats]: each one's highest, 0 for passes only, or NOT_YET
+    bid: Array  # int8: the highest of all
+    landlord: Array  # int8: the top bidder so far, or NOBODY
+
+    winner: Array  # int8: who made the play to beat; NOBODY at a lead
+    top_shape: Array  # int8: of that play
+    top_rank: Array  # int8
+    passes: Array  # int8: in a row
+
+    last: Array  # int16[seats]: each one's latest play or pass, or NOT_YET
+    plays: Array  # int8[seats]: how many each has made
+    let_go: Array  # int8[seats, 3]: an opponent's lowest solo, pair and trio that each passed on
+    bombs: Array  # int8: the rocket among them
+    stake: Array  # int32: what each peasant has paid, or received if negative; 0 until the end
+
+
+class Deal(NamedTuple):
+    hands: Cards  # [seats]
+    kitty: Cards
+    opener: Array  # who bids first
+
+
+def deal(key: Array) -> Deal:
+    shuffle_key, seat_key = jax.random.split(key)
+    piles = cards.deal(shuffle_key, cards.DECK, np.array([17, 17, 17, 3]))
+    return Deal(piles[:3], piles[3], jax.random.randint(seat_key, (), 0, 3, jnp.int32))
+
+
+def new_auction(deal: Deal) -> DouDizhuState:
+    return DouDizhuState(
+        current_player=jnp.asarray(deal.opener, jnp.int32),
+        rewards=jnp.zeros(3, jnp.float32),
+        terminated=jnp.bool_(False),
+        illegal=jnp.bool_(False),
+        phase=jnp.int8(Phase.BID),
+        hands=jnp.asarray(deal.hands, jnp.int16),
+        played=jnp.zeros((3, 4), jnp.int16),
+        kitty=jnp.asarray(deal.kitty, jnp.int16),
+        bids=jnp.full(3, NOT_YET, jnp.int8),
+        bid=jnp.int8(0),
+        landlord=jnp.int8(NOBODY),
+        winner=jnp.int8(NOBODY),
+        top_shape=jnp.int8(0),
+        top_rank=jnp.int8(0),
+        passes=jnp.int8(0),
+        last=jnp.full(3, NOT_YET, jnp.int16),
+        plays=jnp.zeros(3, jnp.int8),
+        let_go=jnp.full((3, 3), cards.NUM_RANKS, jnp.int8),
+        bombs=jnp.int8(0),
+        stake=jnp.int32(0),
+    )
+
+
+def new_simple_game(hands: ArrayLike) -> DouDizhuState:
+    """Seat 0 is the landlord, for a stake of 1, and has its twenty cards."""
+    state = new_auction(Deal(jnp.asarray(hands), jnp.asarray(cards.NONE), jnp.int32(0)))
+    return state.replace(phase=jnp.int8(Phase.PLAY), bid=jnp.int8(1), landlord=jnp.int8(0))
+
+
+def has_landlord(state: DouDizhuState) -> Array:
+    return (state.phase != Phase.BID) & (state.landlord != NOBODY)
+
+
+def is_lead(state: DouDizhuState) -> Array:
+    return state.winner == NOBODY
+
+
+def are_partners(state: DouDizhuState, seat: ArrayLike, other: ArrayLike) -> Array:
+    return (seat != state.landlord) & (other != state.landlord)
+
+
+def unseen(state: DouDizhuState, seat: Array) -> Cards:
+    """The other two hands, and the kitty while it lies face down."""
+    others = from_seat(state.hands, seat)
+    face_down = jnp.where(has_landlord(state), 0, state.kitty)
+    return cards.together(cards.together(others[1], others[2]), face_down)
+
+
+def shown(state: DouDizhuState) -> Cards:
+    """Those of the kitty's cards that the landlord is known to hold still."""
+    gone = from_seat(state.played, state.landlord)[0]
+    return jnp.where(has_landlord(state), cards.without(state.kitty, gone), 0)
+
+
+def points(state: DouDizhuState, stake: Array) -> Array:
+    """[seats]: each peasant pays the landlord the stake."""
+    return jnp.where(state.landlord == SEATS, 2 * stake, -stake)
