@@ -1,0 +1,1 @@
+"""Other people's DouDizhu programs as referees: rlcard, douzero and OpenSpiel."""
