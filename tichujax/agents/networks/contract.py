@@ -8,6 +8,7 @@ class MyNetwork(nnx.Module):
     def optimiser_label(self, name): ...
     def auxiliary_losses(self, inputs, output, hindsight): ...
     critic_class = MyCritic                 # a subclass of Critic
+    needs_mask = False                      # it returns a `Listed`, so no mask is ever made
 """
 
 from dataclasses import dataclass
@@ -57,13 +58,14 @@ class View(NamedTuple):
     """All that a policy is shown of a state, or of a batch."""
 
     inputs: Any
-    legal: Array  # bool[num_actions]
+    legal: Any  # bool[num_actions]; None for a network that needs no mask
 
 
 def view_of(network: Network, env: Env, state: State) -> View:
     encode = getattr(network, "encode", None)
     inputs = encode(env, state) if encode else env.policy_view(state)
-    return View(inputs, env.legal_action_mask(state))
+    needs_mask = getattr(network, "needs_mask", True)
+    return View(inputs, env.legal_action_mask(state) if needs_mask else None)
 
 
 def views_of(network: Network, env: Env, states: State) -> View:
@@ -74,6 +76,8 @@ def policy_of(network: Network, env: Env, view: View) -> Policy:
     output = _copy(network)(view.inputs)
     if isinstance(output, Policy):
         return output
+    if view.legal is None:
+        raise TichujaxError(f"{type(network).__name__} needs no mask, so it must return a Listed")
     calls, logits = env.action_structure.wagers, output
     if type(output).__name__ == "Categorical":  # it is only logits, and may not be masked
         logits = output.logits

@@ -1,4 +1,4 @@
-"""RLCard's 27,472 actions in its order, and then the three bids.
+"""RLCard's 27,472 actions, and then the three bids.
 
 An action has a *shape*, such as "a plane of three with solos", the *rank* at which its body
 begins, and perhaps *kickers*. The tables are made when they are first needed.

@@ -103,11 +103,9 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     @compiled
     def forced_action(self, state: DouDizhuState) -> Array:
         legal = self.legal_set(state)
-        last_card = (state.phase == Phase.PLAY) & is_lead(state)
-        only = jnp.where(
-            last_card, cards.lowest(legal.hand[0]), PASS
-        )  # solos are the first actions
-        return jnp.where(legal.count == 1, only, -1)
+        leads = (state.phase == Phase.PLAY) & is_lead(state)
+        last_card = cards.lowest(legal.hand[0])  # the solos are the first actions
+        return jnp.where(legal.count == 1, jnp.where(leads, last_card, PASS), -1)
 
     # What a seat knows
 
