@@ -62,6 +62,7 @@ def compare(referee, seed, choose=at_random):
         seen["spring"] += int(events[:, env.event_names.index("spring")].sum())
     assert not states.illegal.any()
     for table, paid in zip(tables, rewards, strict=True):
-        assert table.seat() is None and table.agrees_with(paid), (table.deal, paid)
+        assert table.seat() is None, table.deal
+        assert table.agrees_with(paid), (table.deal, paid)
     seen.update({"deals": BATCH, "no bid": int((states.bid == 0).sum())})
     return seen, rewards

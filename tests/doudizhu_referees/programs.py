@@ -8,6 +8,7 @@ import numpy as np
 
 RANKS = "3456789TJQKA2BR"
 DECK = "".join(rank * 4 for rank in RANKS[:13]) + "BR"
+NUMBERS = dict(zip(RANKS, [*range(3, 15), 17, 20, 30], strict=True))  # douzero's
 
 
 def in_order(cards):
@@ -60,14 +61,13 @@ class DouZero:
 
     game = "doudizhu_simple"
     roles = ("landlord", "landlord_down", "landlord_up")
-    numbers = dict(zip(RANKS, [*range(3, 15), 17, 20, 30], strict=True))
 
     def __init__(self, rng, order=shuffled):
         from douzero.env.game import GameEnv
 
         deck = [DECK[place] for place in order(rng)]
         self.deal = {"hands": [in_order(deck[a:b]) for a, b in ((0, 20), (20, 37), (37, 54))]}
-        hands = ([self.numbers[card] for card in hand] for hand in self.deal["hands"])
+        hands = ([NUMBERS[card] for card in hand] for hand in self.deal["hands"])
         self.table = GameEnv(dict.fromkeys(self.roles, self))
         self.table.card_play_init(
             dict(zip(self.roles, hands, strict=True)) | {"three_landlord_cards": []}
@@ -77,7 +77,7 @@ class DouZero:
         return None if self.table.game_over else self.roles.index(self.table.acting_player_position)
 
     def name(self, numbers):
-        ranks = {number: rank for rank, number in self.numbers.items()}
+        ranks = {number: rank for rank, number in NUMBERS.items()}
         return "".join(ranks[number] for number in sorted(numbers)) or "pass"
 
     def shared(self, ours):
@@ -85,7 +85,7 @@ class DouZero:
         return [move for move in ours if move in theirs]
 
     def play(self, move):
-        self.move = [] if move == "pass" else [self.numbers[card] for card in move]
+        self.move = [] if move == "pass" else [NUMBERS[card] for card in move]
         self.table.step()
 
     def act(self, _):

@@ -144,7 +144,7 @@ def action_with(print_: Array) -> Array:
 
 @cache
 def _by_fingerprint() -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The actions and their prints in the order of those; each bucket's start; its greatest size."""
+    """The actions and their prints, sorted by those; each bucket's start; the greatest size."""
     prints = np.asarray(fingerprint(plays()))
     sizes = np.bincount(prints >> (32 - _BUCKET_BITS), minlength=2**_BUCKET_BITS)
     order, fullest = np.argsort(prints).astype(np.int16), int(sizes.max())

@@ -1,4 +1,4 @@
-"""The legal actions in a compact form: for each shape its ranks, and how many actions those make."""
+"""The legal actions in a compact form: for each shape its ranks, and how many they make."""
 
 from typing import Any
 

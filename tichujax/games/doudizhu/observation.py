@@ -1,4 +1,4 @@
-"""What one seat knows, as one int8 vector. Seats are counted from the observer, in playing order."""
+"""What one seat knows, as one int8 vector. Seats are counted from the observer."""
 
 import jax.numpy as jnp
 import numpy as np
