@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.scipy.special import ndtr
 
 import tichujax
 from tests import playing, tiny_game
@@ -57,6 +58,37 @@ def test_a_gain_within_its_error_does_not_overrule_the_policy():
     assert (moves(bold, (2, 0)), moves(careful, (2, 0))) == ([RIGHT], [LEFT])
 
 
+def gamble(state):
+    """Seat 1 cannot see the coin. Going left costs it 4; going right, nothing or 8."""
+    return jnp.where(state.coin, 0, -8) * -TEAMS
+
+
+def test_a_verdict_gives_points_with_errors_that_hold():
+    agent = with_search(RULE, TINY, samples=64, depth=0, value=gamble)
+    keys, state = jax.random.split(KEY, 400), state_at(2, 0)
+    verdict = jax.vmap(agent.weigh, (0, None))(keys, state)
+    assert (verdict.actions == np.array([LEFT, RIGHT])).all()
+    assert (verdict.values[:, 0] == -4).all()
+    np.testing.assert_allclose(verdict.gaps, verdict.values.max(1)[:, None] - verdict.values)
+    np.testing.assert_allclose(verdict.errors[:, 1], 4 / 64**0.5, rtol=0.1)
+    np.testing.assert_allclose(verdict.gap_errors.sum(1), verdict.errors[:, 1], rtol=1e-4)
+    assert verdict.values[:, 1].std() == pytest.approx(4 / 64**0.5, rel=0.15)
+    better = ndtr((verdict.values[:, 1] + 4) / verdict.errors[:, 1])
+    np.testing.assert_allclose(verdict.weights, np.stack([1 - better, better], 1), atol=0.03)
+    assert (verdict.action == jax.vmap(agent.act, (0, None))(keys, state)).all()
+
+
+def test_stages_go_on_only_while_the_choice_is_open():
+    agent = with_search(RULE, TINY, samples=16, stages=5, depth=0, value=gamble)
+    weigh = jax.vmap(agent.weigh, (0, None, None))
+    keys = jax.random.split(KEY, 100)
+    assert (weigh(keys, state_at(0, 1), -1).samples == 16).all()  # it sees the coin
+    assert set(weigh(keys, state_at(2, 0), -1).samples[:, 1].tolist()) == {16, 32, 48, 64, 80}
+    asked = weigh(keys, state_at(2, 0), RIGHT)
+    assert (asked.samples == 80).all()
+    assert asked.values[:, 1].std() == pytest.approx(4 / 80**0.5, rel=0.25)  # new deals each time
+
+
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Doubter:
@@ -77,11 +109,16 @@ def test_only_moves_that_the_policy_rates_are_tried_also_by_a_batch_of_agents():
     assert chosen.tolist() == [LEFT, RIGHT]
 
 
+def test_a_move_that_is_asked_for_is_weighed_and_trust_holds_an_unlikely_one_back():
+    agent, state = with_search(Doubter(jnp.float32(0.01)), TINY, trust=1), state_at(1, 0)
+    alone, both = agent.weigh(KEY, state, -1), agent.weigh(KEY, state, RIGHT)
+    assert (alone.actions.tolist(), alone.values.tolist()) == ([LEFT, -1], [1, 0])
+    assert (both.actions.tolist(), both.values.tolist()) == ([LEFT, RIGHT], [1, 4])
+    assert both.action == LEFT  # 3 points are less than log(99)
+
+
 @pytest.mark.usefixtures("tiny")
 def test_a_decision_is_the_same_alone_and_in_batches_of_batches():
-    def gamble(state):  # worth as much as left, so that the samples decide
-        return jnp.where(state.coin, 0, -8) * -TEAMS
-
     agent = with_search(RULE, TINY, samples=3, depth=0, value=gamble, caution=0)
     keys, state = jax.random.split(KEY, (4, 30)), state_at(2, 0)
     together = jax.vmap(jax.vmap(lambda key: agent.act(key, state)))(keys).ravel().tolist()

@@ -68,7 +68,7 @@ def as_pytree(agent: Agent) -> Agent:
     return agent if only_arrays else _Opaque(agent)
 
 
-def history_needed(agent: Agent) -> int:
+def history_needed(agent: object) -> int:
     """How many moves it must be shown. An agent says so by having a `WithHistory` as its `env`."""
     return history_of(getattr(agent, "env", None))
 

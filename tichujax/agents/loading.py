@@ -19,7 +19,15 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
-_SEARCH_OPTIONS = ("samples", "candidates", "depth", "caution", "min_probability")
+_SEARCH_OPTIONS = (
+    "samples",
+    "candidates",
+    "depth",
+    "caution",
+    "min_probability",
+    "stages",
+    "trust",
+)
 # A file's format -> "module:function". They load flax, which takes a while.
 _READERS = {
     "weights": "tichujax.agents.weights:read_weights",

@@ -242,6 +242,11 @@ def with_history(env: Env, length: int) -> Env:
     return WithHistory(env, length) if length else inner_game(env)
 
 
+def game_of(env: Env, state: Any) -> Env:
+    """The game with just as long a history as this state has."""
+    return with_history(env, state.log.actors.shape[-1] if isinstance(state, HistoryState) else 0)
+
+
 def inner_game(env: Env) -> Env:
     return env.inner if isinstance(env, WithHistory) else env
 

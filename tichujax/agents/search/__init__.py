@@ -1,0 +1,8 @@
+"""Search with hidden cards: imagine them, try each candidate move, and take the best."""
+
+from tichujax.agents.search.agent import SearchAgent
+from tichujax.agents.search.halving import Verdict
+from tichujax.agents.search.inference import Inference
+from tichujax.agents.search.options import with_search
+
+__all__ = ["Inference", "SearchAgent", "Verdict", "with_search"]

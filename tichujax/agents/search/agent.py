@@ -1,0 +1,165 @@
+"""The agent that searches."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.agents.base import as_taken_by
+from tichujax.agents.search.halving import (
+    NO_MOVE,
+    Candidates,
+    Tally,
+    Verdict,
+    survivors,
+    verdict_of,
+)
+from tichujax.agents.search.inference import Evenly
+from tichujax.agents.search.playouts import (
+    DECISIONS_AT_ONCE,
+    PLAYOUTS_AT_ONCE,
+    Playouts,
+    Trial,
+    only_if,
+)
+from tichujax.compute.compiling import as_usual, jit_of_pytree
+from tichujax.compute.ops import varying_alike
+from tichujax.core import Env, State
+from tichujax.core.history import state_for
+from tichujax.support.serialisation import serialisable
+
+_LEAST_CHANCE = 1e-9  # for the logarithm
+_NEXT_STAGE = 2**30  # folded into a key; the deals of a stage take the small numbers
+
+
+@serialisable
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class SearchAgent:
+    """Made by `with_search`, which explains the fields."""
+
+    policy: Any
+    env: Env = field(metadata={"static": True})
+    samples: int = field(metadata={"static": True})
+    candidates: int = field(metadata={"static": True})
+    depth: int | None = field(metadata={"static": True})
+    judge: Callable[[Any], Array] | None = field(metadata={"static": True})
+    caution: float = field(metadata={"static": True})
+    min_probability: float = field(metadata={"static": True})
+    stages: int = field(default=1, metadata={"static": True})
+    trust: float = field(default=0.0, metadata={"static": True})
+    belief: Any = None
+
+    @jit_of_pytree
+    def act(self, key: Array, state: State) -> Array:
+        return self._search(key, state, jnp.int32(NO_MOVE), least=2).action
+
+    @jit_of_pytree
+    def weigh(self, key: Array, state: State, also: ArrayLike = NO_MOVE) -> Verdict:
+        """The candidates' values, and the choice that `act` makes with this key.
+
+        `also` is a legal action that must be among them. It is tried in every stage.
+        """
+        return self._search(key, state, jnp.asarray(also, jnp.int32), least=1)
+
+    @as_usual
+    def imagine(self, key: Array, state: State, samples: int, seat: ArrayLike | None = None) -> Any:
+        """A batch of states as `seat` believes them to be; by default the current player."""
+        seat = state.current_player if seat is None else self.env._checked_seat(seat)
+        return _imagine(self, key, state_for(self.env, state), seat, samples)
+
+    def _search(self, key: Array, state: State, also: Array, least: int) -> Verdict:
+        """Playouts are run if there are at `least` so many candidates."""
+        state = state_for(self.env, state)
+        own_key, deal_key, play_key = jax.random.split(key, 3)
+        # From here on the true state is not used, so not even a policy that peeks can see it.
+        state = self.env.resample(jax.random.fold_in(deal_key, 0), state, state.current_player)
+
+        first, forced = jnp.arange(self.candidates) == 0, self.env.forced_action(state)
+        only = jnp.where(first, jnp.maximum(forced, 0), NO_MOVE).astype(jnp.int32)
+        moves = Candidates(only, jnp.zeros(self.candidates, jnp.float32), first)
+        asked = self, own_key, state, also
+        moves = only_if(forced < 0, SearchAgent._candidates, asked, moves, DECISIONS_AT_ONCE)
+
+        needed = ((moves.actions != NO_MOVE).sum() >= least) & ~state.terminated
+        # Decisions that share a batch would wait for the one that takes the most stages.
+        at_once = max(PLAYOUTS_AT_ONCE // self._playouts, 1) if self.stages == 1 else 1
+        race = self, (deal_key, play_key), state, moves
+        tally = only_if(needed, SearchAgent._race, race, Tally.empty(self.candidates), at_once)
+        return verdict_of(tally, moves, self.caution)
+
+    def _candidates(self, key: Array, state: State, also: Array) -> Candidates:
+        """The policy's own move, `also`, and then its likeliest or else random ones."""
+        own_key, order_key = jax.random.split(key)
+        legal, state = self.env.legal_action_mask(state), as_taken_by(self.policy, state)
+        own = self.policy.act(own_key, state)
+        if hasattr(self.policy, "probabilities"):
+            chances = self.policy.probabilities(state)
+            promise = jnp.where(legal & (chances >= self.min_probability), chances, -1)
+        else:
+            chances = jnp.ones(legal.shape, jnp.float32)
+            promise = jnp.where(legal, jax.random.uniform(order_key, legal.shape, jnp.float32), -1)
+        promise = jnp.where(legal & (jnp.arange(len(legal)) == also), 2, promise).at[own].set(3)
+        promise, actions = jax.lax.top_k(promise, self.candidates)
+        doubts = -jnp.log(jnp.maximum(chances[actions], _LEAST_CHANCE)).astype(jnp.float32)
+        return Candidates(
+            jnp.where(promise >= 0, actions, NO_MOVE).astype(jnp.int32),
+            self.trust * jnp.maximum(doubts - doubts[0], 0),
+            promise >= 2,
+        )
+
+    def _race(self, keys: tuple[Array, Array], state: State, moves: Candidates) -> Tally:
+        def goes_on(race: Any) -> Array:
+            stage, _, racing, _ = race
+            return (stage < self.stages) & racing.any()
+
+        def run(race: Any) -> Any:
+            stage, keys, racing, tally = race
+            tally = tally.plus(*self._stage(keys, state, moves.actions, racing))
+            keys = tuple(jax.random.fold_in(key, _NEXT_STAGE) for key in keys)
+            return stage + 1, keys, survivors(tally, moves, racing, stage + 1, self.caution), tally
+
+        start = jnp.int32(0), keys, moves.actions != NO_MOVE, Tally.empty(self.candidates)
+        if self.stages == 1:
+            return run(start)[-1]
+        return jax.lax.while_loop(goes_on, run, varying_alike(start, state))[-1]
+
+    def _stage(
+        self, keys: tuple[Array, Array], state: State, actions: Array, racing: Array
+    ) -> tuple[Array, Array]:
+        """The mover's points and whether they were played for, both [candidates, deals].
+
+        All moves meet the same deals and the same luck, so that only their differences count.
+        """
+        (deal_key, play_key), seat = keys, state.current_player
+        most = self.samples if self.stages == 1 else self._playouts // 2
+        each = jnp.minimum(self._playouts // jnp.maximum(racing.sum(), 1), most)
+        deals = jax.random.split(play_key, most), self._draw(deal_key, state, seat, most)
+
+        place, deal = jnp.divmod(jnp.arange(self._playouts), each)
+        action = actions[jnp.argsort(~racing, stable=True)][place]
+        trials = Trial(place < racing.sum(), *jax.tree.map(lambda x: x[deal], deals), action)
+        points = Playouts(self.policy, self.env, self.depth, self.judge).points(trials)[:, seat]
+
+        rows = (jnp.cumsum(racing) - 1)[:, None] * each + jnp.arange(most)
+        return points[rows], racing[:, None] & (jnp.arange(most) < each)
+
+    def _draw(self, key: Array, state: State, seat: Array, samples: int) -> Any:
+        belief = Evenly(self.env) if self.belief is None else self.belief
+        return belief.draw(key, state, seat, samples)
+
+    @property
+    def _playouts(self) -> int:
+        """In one stage."""
+        return self.samples * self.candidates
+
+
+@partial(jax.jit, static_argnums=4)
+def _imagine(agent: SearchAgent, key: Array, state: State, seat: Array, samples: int) -> Any:
+    blind_key, key = jax.random.split(key)
+    return agent._draw(key, agent.env.resample(blind_key, state, seat), seat, samples)
