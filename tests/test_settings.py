@@ -100,7 +100,7 @@ def test_what_the_release_let_into_a_config_file_loads(tmp_path):
     ],
 )
 def test_a_size_that_cannot_fit_is_refused(kind, settings, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(sizes, "_host_room", lambda: 16e9)
+    monkeypatch.setattr(sizes, "host_room", lambda: 16e9)
     with pytest.raises(TichujaxError, match=cause):
         learn.train(kind(**{"game": TINY} | settings), tmp_path / "run", quiet=True)
     assert not list(tmp_path.iterdir())
@@ -109,7 +109,7 @@ def test_a_size_that_cannot_fit_is_refused(kind, settings, cause, tmp_path, monk
 @pytest.mark.slow
 def test_near_the_limit_the_compiler_is_asked(monkeypatch):
     needs = []
-    monkeypatch.setattr(sizes, "_host_room", lambda: 20e6)
+    monkeypatch.setattr(sizes, "host_room", lambda: 20e6)
     monkeypatch.setattr(sizes, "_check", lambda need, *_: needs.append(need))
     sizes.check_fits(learn.PPOConfig(game=TINY, hidden=(64,), critic_hidden=(64,)).learner())
     _, estimate, compiled = needs
@@ -120,4 +120,4 @@ def test_near_the_limit_the_compiler_is_asked(monkeypatch):
 def test_a_limit_on_the_address_space_counts(monkeypatch):
     monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (5000, -1))
     monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=1, vms=2000))
-    assert sizes._host_room() == 3000
+    assert sizes.host_room() == 3000

@@ -11,12 +11,12 @@ from typing import Any
 
 import jax
 import numpy as np
-import psutil
 from jax import Array
 from jax.extend.core import ClosedJaxpr
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, check_network, policy_of, views_of
+from tichujax.compute.memory import device_room, host_room
 from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
 from tichujax.learn.learner import Config, Learner
@@ -35,7 +35,7 @@ def check_data_fits(config: Config) -> None:
     """Before the moves to clone are gathered. Each game gives at least one."""
     if isinstance(config, BCConfig) and not config.data:
         state = jax.eval_shape(make(config.game).reset, jax.random.key(0))
-        _check(config.games * _bytes(state), _host_room(), "this process", "lower --games")
+        _check(config.games * _bytes(state), host_room(), "this process", "lower --games")
 
 
 def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
@@ -51,19 +51,18 @@ def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
         raise TichujaxError(f"this run has an array too large to count: {_ADVICE}") from None
 
     devices, kept = learner.devices, _bytes(carry)
-    _check(_COPIES * kept, _host_room(), "this process")
+    _check(_COPIES * kept, host_room(), "this process")
     working = _working_bytes(learner, learner.network(carry)) // devices.count
     check_network(learner.network(carry), learner.env)
     first = jax.local_devices()[0]
     if first.platform != "cpu":
-        room = (first.memory_stats() or {}).get("bytes_limit", math.inf)
-        _check(kept // devices.count + working, room, f"the {first.device_kind}")
+        _check(kept // devices.count + working, device_room(), f"the {first.device_kind}")
         return carry
 
-    need, room = _COPIES * kept + devices.local * working, _host_room()
+    need, room = _COPIES * kept + devices.local * working, host_room()
     _check(need, room, "this process")
     if isinstance(learner, SelfPlay) and _DOUBT * need > room:
-        _check(kept + devices.local * _compiled_bytes(learner, carry), _host_room(), "this process")
+        _check(kept + devices.local * _compiled_bytes(learner, carry), host_room(), "this process")
     return carry
 
 
@@ -104,15 +103,6 @@ def _compiled_bytes(learner: SelfPlay, carry: Any) -> int:
     lowered = jax.jit(learner.iteration).lower(carry, np.uint32(0), np.float32(0), np.int32(1))
     sizes: Any = lowered.compile().memory_analysis()
     return sizes.argument_size_in_bytes + sizes.output_size_in_bytes + sizes.temp_size_in_bytes
-
-
-def _host_room() -> int:
-    """How many more bytes this process could get, if no other needed any."""
-    process = psutil.Process()
-    room = psutil.virtual_memory().total + psutil.swap_memory().total - process.memory_info().rss
-    if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) >= 0:
-        return min(room, limit - process.memory_info().vms)
-    return room
 
 
 def _check(need: int, room: float, owner: str, advice: str = _ADVICE) -> None:
