@@ -42,8 +42,12 @@ def test_make_passes_options():
     ("game", "options", "message"),
     [
         ("Tichu", {}, "unknown game 'Tichu'; choose from tichu, "),
-        ("tichu", {"max_rounds": 3}, "no option 'max_rounds'; its options: none"),
-        ("tichu_match", {"rounds": 3}, "its options: max_rounds"),
+        (
+            "tichu",
+            {"max_rounds": 3},
+            "no option 'max_rounds'; its options: bombs_out_of_turn, grand",
+        ),
+        ("tichu_match", {"rounds": 3}, "its options: .*max_rounds, target"),
         *(("tichu_match", {"max_rounds": bad}, "from 1 to") for bad in (0, 10**6, 2.5, "3")),
     ],
 )

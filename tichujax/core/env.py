@@ -18,6 +18,9 @@ from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
 from tichujax.support.options import write_options
 
+# Metadata for an option's field: a record names such an option only if it is not at its default.
+SELDOM = {"seldom": True}
+
 
 @dataclasses.dataclass
 class GivenId:
@@ -45,8 +48,7 @@ class Env(Knowledge[S], Features[S], Measures[S]):
     @property
     def full_id(self) -> str:
         """The id and the options that are not the usual ones, as `make` reads them."""
-        usual, options = defaults_of(type(self)), options_of(self)
-        return write_options(self.id, {k: v for k, v in options.items() if v != usual[k]})
+        return write_options(self.id, unusual_options(self))
 
     @property
     def family(self) -> str:
@@ -93,6 +95,18 @@ class Env(Knowledge[S], Features[S], Measures[S]):
 
 def options_of(env: Env) -> dict[str, Any]:
     return {name: getattr(env, name) for name in defaults_of(type(env))}
+
+
+def unusual_options(env: Env) -> dict[str, Any]:
+    usual = defaults_of(type(env))
+    return {name: value for name, value in options_of(env).items() if value != usual[name]}
+
+
+def written_options(env: Env) -> dict[str, Any]:
+    """All but the `SELDOM` ones that are at their defaults."""
+    fields = dataclasses.fields(env) if dataclasses.is_dataclass(env) else ()
+    silent = {f.name for f in fields if f.metadata == SELDOM} - unusual_options(env).keys()
+    return {name: value for name, value in options_of(env).items() if name not in silent}
 
 
 def defaults_of(game: type) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from tichujax.core import Env, make
-from tichujax.core.env import defaults_of, options_of
+from tichujax.core.env import defaults_of, written_options
 from tichujax.core.history import inner_game
 from tichujax.core.notation import Damage, Lines, Script, not_json, quote
 from tichujax.core.registry import GAMES
@@ -148,7 +148,7 @@ def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
 
 def _options(env: Env) -> dict[str, Any]:
     """Any kind of option may be left as it is by default."""
-    defaults, options = defaults_of(type(env)), options_of(env)
+    defaults, options = defaults_of(type(env)), written_options(env)
     stored = {name: x for name, x in options.items() if _storable(x, defaults[name])}
     for name, value in options.items():
         if name not in stored and value != defaults[name]:

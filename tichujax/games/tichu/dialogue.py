@@ -11,6 +11,7 @@ from tichujax.core.dialogue import Move
 from tichujax.games.tichu import scoring, typed
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
+from tichujax.games.tichu.house_rules import why_barred
 from tichujax.games.tichu.picture import CARD_NAMES, KIND_NAMES, by_team, in_order, receiver
 from tichujax.games.tichu.piles import beats
 from tichujax.games.tichu.pointing import TichuPointing
@@ -87,6 +88,8 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
 
     def refuse(self, state: TichuState, move: Move) -> str:
         play, table, phase = ACTIONS[move.action], ACTIONS[int(state.table)], state.phase
+        if reason := why_barred(self.env, state, move.action):
+            return reason
         if play.kind == Kind.GRAND_TICHU:
             return "Grand Tichu is called on the first eight cards only"
         if play.kind == Kind.TICHU:

@@ -1,7 +1,7 @@
 """The three Tichu environments."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely
 from tichujax.core import arguments, compiled, shortcut
+from tichujax.core.env import SELDOM
 from tichujax.core.features import Bounds
 from tichujax.core.knowledge import HIDDEN
 from tichujax.core.structure import ActionStructure
@@ -36,6 +37,7 @@ from tichujax.games.tichu import (
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
 from tichujax.games.tichu.cards import Cards
+from tichujax.games.tichu.house_rules import HouseRules, allowed
 from tichujax.games.tichu.legal import legal_actions
 from tichujax.games.tichu.notation import TichuNotation
 from tichujax.games.tichu.piles import as_int, readings
@@ -54,8 +56,8 @@ from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True)
-class Tichu(KernelEnv[TichuState]):
-    """One round under the full rules."""
+class Tichu(HouseRules, KernelEnv[TichuState]):
+    """One round under the full rules. The options are house rules."""
 
     id = "tichu"
     family = "tichu"
@@ -69,6 +71,7 @@ class Tichu(KernelEnv[TichuState]):
     reward_scale = 100.0
     peer = "dou_dizhu"
     full_bombs: ClassVar[bool] = True  # one-suit bombs, and bombs out of turn
+    target = MATCH_POINTS  # that wins a match
 
     @property
     def max_steps(self) -> int:
@@ -270,7 +273,7 @@ class Tichu(KernelEnv[TichuState]):
 
     @compiled
     def _legal_actions(self, state: TichuState) -> ActionSet:
-        return legal_actions(state, self.full_bombs)
+        return allowed(self, state, legal_actions(state, self.full_bombs))
 
     @shortcut("legal_action_mask")
     def _packed_mask(self, state: TichuState) -> Array:
@@ -292,18 +295,22 @@ class TichuSimple(Tichu):
 
     id = "tichu_simple"
     full_bombs = False
+    bombs_out_of_turn: bool = field(default=False, init=False)
 
 
 @dataclass(frozen=True)
 class TichuMatch(Tichu):
-    """Rounds until a team has 1,000 and is ahead. Each round pays its rewards as it ends."""
+    """Rounds until a team has the `target` and is ahead. Each pays its rewards as it ends."""
 
     id = "tichu_match"
     max_rounds: int = 50  # players who lose their calls, as random ones do, never reach 1,000
+    target: int = field(default=MATCH_POINTS, kw_only=True, metadata=SELDOM)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.max_rounds, Integral) or not 1 <= self.max_rounds <= 10_000:
-            raise TichujaxError(f"max_rounds must be from 1 to 10,000, not {self.max_rounds!r}")
+        super().__post_init__()
+        for name, value in ("max_rounds", self.max_rounds), ("target", self.target):
+            if not isinstance(value, Integral) or not 1 <= value <= 10_000:
+                raise TichujaxError(f"{name} must be from 1 to 10,000, not {value!r}")
 
     @property
     def max_steps(self) -> int:
@@ -324,7 +331,7 @@ class TichuMatch(Tichu):
         finished = state.round
         state = super()._move(state, action, legal, exact)
         ours, theirs = state.standing
-        decided = (jnp.maximum(ours, theirs) >= MATCH_POINTS) & (ours != theirs)
+        decided = (jnp.maximum(ours, theirs) >= self.target) & (ours != theirs)
         goes_on = (state.round > finished) & ~decided & (state.round < self.max_rounds)
         return rarely(goes_on, self._next_round, state, state)
 
@@ -347,4 +354,5 @@ def _moved(
         exact = choose_cards(hand, action, env.full_bombs)
     else:
         legal &= cards_fit(hand, action, exact, env.full_bombs)
-    return env._uphold_contract(state, rules.apply(state, action, exact, env.full_bombs), legal)
+    moved = rules.apply(state, action, exact, env.full_bombs and env.bombs_out_of_turn)
+    return env._uphold_contract(state, moved, legal)

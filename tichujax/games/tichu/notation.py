@@ -13,6 +13,7 @@ from tichujax.games.tichu import actions, cards, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, RANK_NAMES
 from tichujax.games.tichu.dialogue import TichuDialogue
+from tichujax.games.tichu.house_rules import why_barred
 from tichujax.games.tichu.piles import (
     BY_MAHJONG,
     as_int,
@@ -113,6 +114,8 @@ class TichuNotation(Notation[TichuState]):
     def explain(self, state: TichuState, action: int, cards: int) -> str:
         seat, move = int(state.current_player), ACTIONS[action]
         question, kinds = _QUESTIONS[Phase(int(state.phase))]
+        if reason := why_barred(self.env, state, action):
+            return f"seat {seat} cannot {_verb(move)}: {reason}"
         if move.kind == Kind.TICHU:
             return f"seat {seat} may not call Tichu here"
         if move.kind not in kinds:

@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
 
-from tichujax.core import Env, make
+from tichujax.core import make
 from tichujax.core.notation import CutOff, Damage, Lines, Script
+from tichujax.games.tichu.house_rules import HouseRules
 from tichujax.games.tichu.logs.tch_round import Parser
 from tichujax.games.tichu.logs.tch_splitting import Text, split
 from tichujax.games.tichu.logs.words import RULES_MARKER
-from tichujax.games.tichu.scoring import MATCH_POINTS
 from tichujax.support.errors import TichujaxError
 
 
@@ -17,7 +19,11 @@ def read(lines: Lines) -> Iterator[Script | Damage]:
     texts = itertools.pairwise(itertools.chain(split(lines), [None]))
     for serial, (text, following) in enumerate(texts):
         assert text
-        game = game or _Game(text, serial)
+        try:
+            game = game or _Game(text, serial)
+        except TichujaxError as error:
+            yield Damage(text.lines[0][0], f"the marker before this round: {error}", serial)
+            continue
         record = game.first if game.env.id == "tichu_match" else serial
         number, standing, parser = game.rounds, game.standing, Parser(text)
         game.add(text)
@@ -38,9 +44,11 @@ class _Game:
     """Rounds at one table. The log does not mark where they end."""
 
     def __init__(self, text: Text, first: int) -> None:
-        self.env, number = _rules(text.marker)
+        self.rules, number = _rules(text.marker)
+        self.env: Any = make(self.rules)
         if number not in (None, 1):  # apart from its match, a round stands for itself
-            self.env, number = make("tichu"), None
+            house = {rule.name: getattr(self.env, rule.name) for rule in fields(HouseRules)}
+            self.env, number = make("tichu", **house), None
         self.numbered = number is not None
         self.first = first  # the rounds before it
         self.group = text.fingerprint()
@@ -59,22 +67,21 @@ class _Game:
         if self.is_decided():
             return False
         if self.numbered:
-            return _rules(text.marker) == (self.env, self.texts + 1)
+            return _rules(text.marker) == (self.rules, self.texts + 1)
         # On the site players are replaced in mid-game, but not three at once. Ours never are.
         newcomers = len(set(text.players) - self.names) if self.names else 0
         return not text.marker and newcomers < (3 if self.env.id == "tichu" else 1)
 
     def is_decided(self) -> bool:
-        limit = 1 if self.env.id == "tichu_simple" else getattr(self.env, "max_rounds", 1000)
-        won = max(self.standing) >= MATCH_POINTS and self.standing[0] != self.standing[1]
+        limit = getattr(self.env, "max_rounds", 1000 if self.env.full_id == "tichu" else 1)
+        won = max(self.standing) >= self.env.target and self.standing[0] != self.standing[1]
         return won or self.rounds >= limit
 
 
-def _rules(marker: str) -> tuple[Env, int | None]:
-    """The game that a marker names, and the number of the round if it gives one."""
+def _rules(marker: str) -> tuple[str, int | None]:
+    """The game that a marker names, as `make` reads it, and the round's number if it has one."""
     if not (match := RULES_MARKER.search(marker)):
-        return make("tichu"), None
-    if not match["max_rounds"]:
-        return make("tichu_simple"), None
-    number = int(match["round"]) if match["round"] else None
-    return make("tichu_match", max_rounds=int(match["max_rounds"])), number
+        return "tichu", None
+    numbered = match["round"] and match["game"] == "tichu_match"
+    rules = f"{match['game']}:{','.join(match['options'].split())}"
+    return rules, int(match["round"]) if numbered else None

@@ -1,10 +1,12 @@
 """Writing rounds as Brettspielwelt does."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from tichujax.core.env import written_options
 from tichujax.core.notation import UNKNOWN, Script
 from tichujax.games.tichu.actions import ACTIONS, PASS, Kind
 from tichujax.games.tichu.cards import DRAGON, NATURAL_RANKS, card_id, run_tops
@@ -12,6 +14,7 @@ from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.piles import as_int
 from tichujax.games.tichu.state import Phase
 from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.options import write_options
 
 _write_play = lru_cache(maxsize=2**12)(words.write_cards)
 _SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]
@@ -49,9 +52,9 @@ def _plain(name: str) -> str:
 
 def _marker(env: Any, earlier: int) -> list[str]:
     """Each round of a match has one, so that no other round is taken for a part of it."""
-    if env.id == "tichu_match":
-        return [f"{words.RULES} {env.id} max_rounds={env.max_rounds} round={earlier + 1}"]
-    return [] if env.id == "tichu" else [f"{words.RULES} {env.id}"]
+    number = {"round": earlier + 1} if env.id == "tichu_match" else {}
+    rules = re.sub("[:,]", " ", write_options(env.id, written_options(env) | number))
+    return [] if rules == "tichu" else [f"{words.RULES} {rules}"]
 
 
 def _deal(seats: list[str], states: Any) -> list[str]:

@@ -23,8 +23,9 @@ CARD = "(?:[RGBS](?:10|[2-9BDKA])|Ma|Hu|Ph|Dr)"  # a pattern
 SCORE = re.compile(r"Ergebnis\s*:\s*(-?[0-9]{1,5})\s*-\s*(-?[0-9]{1,5})(?![0-9])")
 HEADING = re.compile(r"--\s*(Gr\.\s*Tichukarten|Startkarten|Rundenverlauf)\s*--")
 RULES_MARKER = re.compile(
-    rf"{RULES}\s*(?:tichu_simple|tichu_match\s+max_rounds=(?P<max_rounds>[1-9][0-9]{{0,3}}|10000)"
-    r"(?:\s+round=(?P<round>[0-9]{1,5}))?)\s*$"
+    rf"{RULES}\s*(?P<game>tichu(?:_simple|_match)?)"
+    r"(?P<options>(?:\s+(?!round=)\w{1,30}=\w{1,30}){0,10})"
+    r"(?:\s+round=(?P<round>[0-9]{1,5}))?\s*$"
 )
 
 
