@@ -20,6 +20,7 @@ class ActionStructure:
     variant_of: np.ndarray  # int[num_actions]: the same number means the same in every move
     traits: np.ndarray  # float[num_moves, n]: moves that share a trait share weights
     wagers: tuple[int, ...] = ()  # actions that bet on `Env.wager_outcome`; never two legal at once
+    gambles: tuple[int, ...] = ()  # other actions that only skilled play makes pay, as a solo
 
     @classmethod
     @cache  # networks are compared by which structure they hold

@@ -14,6 +14,7 @@ from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.advantages import advantages, lambda_returns
 from tichujax.learn.parts.forced import Counts, Outcome, advance
+from tichujax.learn.parts.gambles import barrier
 from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_importance, rows
 from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
@@ -160,6 +161,7 @@ class PPO(SelfPlay[PPOConfig]):
             "update_kl": ratio - 1 - change,
         }
         loss = terms["policy_loss"] - bonus * terms["entropy"] + policy.penalty()
+        loss += bonus * barrier(policy, view.legal, self.env.action_structure.gambles)
         loss += _AUXILIARY_WEIGHT * sum(own.values())
         if anchor is not None:
             terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, action)

@@ -52,9 +52,11 @@ def structure() -> ActionStructure:
     actions = np.arange(NUM_ACTIONS)
     is_card = actions < NUM_CARDS
     traits = [is_card, *(is_card & (actions % 6 == rank) for rank in range(6))]
-    traits += [(actions > DECLARE + Contract.WEDDING) & (actions < CALL), actions > CALL + KONTRA]
-    shared = np.stack(traits, 1).astype(np.float32)
-    return ActionStructure(actions, np.zeros_like(actions), shared, (CALL + RE, CALL + KONTRA))
+    is_solo = (actions > DECLARE + Contract.WEDDING) & (actions < CALL)
+    is_raise = actions > CALL + KONTRA
+    shared = np.stack([*traits, is_solo, is_raise], 1).astype(np.float32)
+    wagers, gambles = (CALL + RE, CALL + KONTRA), tuple(actions[is_solo | is_raise].tolist())
+    return ActionStructure(actions, np.zeros_like(actions), shared, wagers, gambles)
 
 
 def policy_view(state: DoppelkopfState) -> Array:
