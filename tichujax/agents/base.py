@@ -68,6 +68,11 @@ def as_pytree(agent: Agent) -> Agent:
     return agent if only_arrays else _Opaque(agent)
 
 
+def unwrapped(agent: Agent) -> Agent:
+    """The reverse of `as_pytree`."""
+    return agent.agent if isinstance(agent, _Opaque) else agent
+
+
 def history_needed(agent: object) -> int:
     """How many moves it must be shown. An agent says so by having a `WithHistory` as its `env`."""
     return history_of(getattr(agent, "env", None))

@@ -21,12 +21,6 @@ def file_at(path: Path) -> Path:
     return file
 
 
-def may_take_weights(file: Path) -> bool:
-    """Whether writing weights here would replace nothing but weights."""
-    is_empty = file.is_file() and not file.stat().st_size  # as `tempfile` makes them
-    return not file.exists() or is_empty or storage.holds(file, "weights")
-
-
 def write_for_game(
     path: Path, kind: str, version: int, env: Env, tree: Any, notes: Mapping[str, Any]
 ) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
-from tichujax.agents.files import file_at, may_take_weights
+from tichujax.agents.files import file_at
 from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search import with_search
 from tichujax.agents.shipped import NEWEST, pinned, shipped
@@ -84,7 +84,7 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     file = storage.expanded(path)
     if file.is_dir():
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
-    if not may_take_weights(file):
+    if not storage.may_replace(file, "weights"):
         raise TichujaxError(
             f"{file} exists and holds no weights: remove it, or choose another name"
         )

@@ -11,6 +11,8 @@ _COMMANDS = {
     "train": "train an agent",
     "eval": "play two agents against each other on duplicate deals",
     "tournament": "play all pairs of some agents, and compare how they play",
+    "exploit": "train a best response to an agent, and report its lead",
+    "transitions": "save an agent's games as arrays for offline learning",
     "play": "play a round or a match with and against agents",
     "review": "show where an agent would have played otherwise in a log or record",
     "search": "measure what search adds to an agent, against its thinking time",

@@ -47,11 +47,18 @@ def parse(flags: type[T], argv: Sequence[str], command: str, default: T | None =
 
     The common flags take effect before `flags` checks its values.
     """
+    start = None if default is None else values_of(default, flags)
+    return flags(**values_of(read_unchecked(flags, argv, command, start), flags))
+
+
+def read_unchecked(
+    flags: Any, argv: Sequence[str], command: str, defaults: Mapping[str, Any] | None = None
+) -> Any:
+    """As `parse`, for flags that need not make sense yet. It has the fields of `Common` too."""
     unchecked = _with_common([], flags.__doc__, flags)
-    start = None if default is None else unchecked(**values_of(default, flags))
-    read = _read(unchecked, argv, command, start)
+    read = _read(unchecked, argv, command, None if defaults is None else unchecked(**defaults))
     Common(**values_of(read, Common)).apply()
-    return flags(**values_of(read, flags))
+    return read
 
 
 def values_of(flags: Any, kind: Any) -> dict[str, Any]:
@@ -85,7 +92,7 @@ def _read(kind: Any, argv: Sequence[str], command: str, default: Any = None) -> 
 
 @_KINDS.primitive_rule
 def _one_word(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
-    """A whole number may have an exponent, and a game that may be an `Env` is its id."""
+    """A whole number may have an exponent, and a game, an agent or a reward is its name."""
     kinds = get_args(info.type)
     if info.type is int:
         return PrimitiveConstructorSpec(1, "INT", _whole, lambda x: type(x) is int, _written)
@@ -94,6 +101,8 @@ def _one_word(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
         return PrimitiveConstructorSpec(
             1, "STR", "".join, lambda x: isinstance(x, either), _written
         )
+    if str in kinds and any(getattr(kind, "__name__", "") in ("Agent", "Reward") for kind in kinds):
+        return PrimitiveConstructorSpec(1, "NAME", _name, lambda x: True, _written)
     return None
 
 
@@ -103,6 +112,10 @@ def _whole(words: list[str]) -> int:
         if number.is_finite() and number.adjusted() < _MOST_DIGITS and number == int(number):
             return int(number)
     raise ValueError(f"{words[0]!r} is not a whole number such as 4096, 10_000 or 2.5e6")
+
+
+def _name(words: list[str]) -> str | None:
+    return None if words[0] == "None" else words[0]
 
 
 def _written(value: Any) -> list[str]:

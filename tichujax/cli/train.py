@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from tichujax.cli.terminal import choose, parse, values_of
+from tichujax.cli.terminal import choose, read_unchecked, values_of
 from tichujax.support.errors import TichujaxError
 
 _LEARNERS = {
@@ -17,6 +19,8 @@ _LEARNERS = {
 
 @dataclass(frozen=True, kw_only=True)
 class _Where:
+    config: str | None = None
+    """Take the settings from this TOML file, or from a run's folder. Flags go before it."""
     out: str | None = None
     """The run's folder; by default a new one under runs/."""
     resume: bool = False
@@ -41,33 +45,64 @@ def main(argv: Sequence[str]) -> None:
     from tichujax import learn
     from tichujax.compute import hosts
     from tichujax.compute.devices import use_a_device_for_each_core
-    from tichujax.support import storage
+    from tichujax.learn.learner import check_unchanged
+    from tichujax.learn.own_code import OWN, check_asked
 
     use_a_device_for_each_core()
     kind = getattr(learn, _LEARNERS[name][0])
     flags_kind: Any = type("Flags", (kind, _Where), {"__doc__": kind.__doc__})
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
     rest = with_out(rest)
-    flags = parse(flags_kind, rest, f"train {name}")
+    read = partial(read_unchecked, flags_kind, rest, f"train {name}")
+    flags = read({} if "config" in _given(rest) else None)  # so that a switch has a --no- form
     if flags.resume and flags.overwrite:
         raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
     _join(flags)
+    filed = _filed(kind, flags, rest)
     if not flags.resume:
-        config = kind(**values_of(flags, kind))
+        config = kind(**values_of(read(filed) if filed else flags, kind))
         learn.train(config, flags.out, overwrite=flags.overwrite, tensorboard=flags.tensorboard)
         return
 
-    from tichujax.learn.learner import check_unchanged
-    from tichujax.learn.run.folder import RunFolder
-
     with hosts.together():
-        named = flags.out is not None
-        folder = RunFolder(storage.named_folder(flags.out)) if named else RunFolder.latest(kind)
+        folder = _folder(kind, flags.out)
         saved = folder.read_config([kind])
-        asked = parse(flags_kind, rest, f"train {name}", flags_kind(**values_of(saved, kind)))
+        asked = kind(**values_of(read(values_of(saved, kind) | filed), kind))
         check_unchanged(saved, asked, folder.path)
+        code = {name: value for name, value in asked.settings().items() if name in OWN}
+        check_asked(code, folder.config_file, _given(rest), _modules(flags))
     length = {kind.length_setting: getattr(asked, kind.length_setting)}
-    learn.resume(folder.path, tensorboard=flags.tensorboard, **length)
+    learn.resume(folder.path, tensorboard=flags.tensorboard, **code, **length)
+
+
+def _filed(kind: Any, flags: Any, argv: Sequence[str]) -> dict[str, Any]:
+    """The settings in --config."""
+    from tichujax.learn.own_code import check_asked
+    from tichujax.learn.run.config_file import read_settings
+
+    if flags.config is None:
+        return {}
+    given = _given(argv)
+    settings = read_settings(kind, flags.config, flags.game if "game" in given else None)
+    check_asked(settings, flags.config, given, _modules(flags))
+    return settings
+
+
+def _given(argv: Sequence[str]) -> set[str]:
+    """The settings that the command line names."""
+    return {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
+
+
+def _modules(flags: Any) -> list[str]:
+    """Those of --import."""
+    return [Path(name).name.removesuffix(".py") for name in flags.modules]
+
+
+def _folder(kind: Any, out: str | None) -> Any:
+    from tichujax.learn.run.folder import RunFolder
+    from tichujax.support import storage
+
+    return RunFolder.latest(kind) if out is None else RunFolder(storage.named_folder(out))
 
 
 def _join(flags: _Where) -> None:

@@ -197,6 +197,7 @@ class WithHistory(Env[HistoryState]):
     peer = _constant("peer")
     decimals = _constant("decimals")
     seatings = _constant("seatings")
+    has_rounds = _constant("has_rounds")
 
     supplies = _method("supplies")
     observe = _method("observe")

@@ -40,6 +40,11 @@ class Measures(Rules[S]):
         """float32[part_names, num_players]: a step's rewards taken apart. They sum to those."""
         return after.rewards[None]
 
+    @property
+    def has_rounds(self) -> bool:
+        """Whether an episode can have more than one."""
+        return type(self).rounds_played is not Measures.rounds_played
+
     def rounds_played(self, state: S) -> Array:
         """How many rounds of the episode are finished."""
         return state.terminated.astype(jnp.int32)

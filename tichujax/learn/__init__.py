@@ -4,9 +4,17 @@ from tichujax.learn.bc import BCConfig
 from tichujax.learn.dmc import DMCConfig
 from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.ppo import PPOConfig
+from tichujax.learn.response import exploit
 from tichujax.learn.run import resume, train
+from tichujax.learn.run.config_file import load_config
 from tichujax.learn.run.loop import Run
 from tichujax.learn.seeds import make_train
+from tichujax.learn.transitions import (
+    Transitions,
+    collect_transitions,
+    load_transitions,
+    save_transitions,
+)
 
 __all__ = [
     "BCConfig",
@@ -14,7 +22,13 @@ __all__ = [
     "DQNConfig",
     "PPOConfig",
     "Run",
+    "Transitions",
+    "collect_transitions",
+    "exploit",
+    "load_config",
+    "load_transitions",
     "make_train",
     "resume",
+    "save_transitions",
     "train",
 ]

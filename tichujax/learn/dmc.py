@@ -40,7 +40,8 @@ class DMC(QLearner[DMCConfig]):
         self, memory: Memory, key: Array, shape: tuple[int, int]
     ) -> tuple[Array, Array, Any]:
         payoffs, ends = (x.swapaxes(0, 1) for x in critic.payoffs(memory.outcome))
-        returns = lambda_returns(payoffs, ends, jnp.zeros_like(payoffs), lam=1).swapaxes(0, 1)
+        nothing, discounts = jnp.zeros_like(payoffs), critic.discounts(self.config.discount)
+        returns = lambda_returns(payoffs, ends, nothing, 1, discounts).swapaxes(0, 1)
         time = jnp.arange(self.config.memory)
         finished = time <= jnp.where(memory.outcome.round_over, time, -1).max(1, keepdims=True)
         places, weights = self.pick(memory, finished, key, shape)

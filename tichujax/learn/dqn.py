@@ -52,8 +52,17 @@ class DQN(QLearner[DQNConfig]):
 
     def _targets(self, networks: Networks, memory: Memory, hints: Array) -> Array:
         ahead = hints[:, None] + jnp.arange(self.config.lookahead)
-        outcomes, explored = rows((memory.outcome, memory.explored), ahead)
-        paid, open_, length = transitions(*critic.payoffs(outcomes), explored)
+        outcomes, stops = rows((memory.outcome, memory.explored), ahead)
+        if self.frozen.agents:  # Q knows only the learner's decisions, so stop at the last in reach
+            own = rows(memory.own, ahead + 1)
+            last = self.config.lookahead - own[:, ::-1].argmax(1)
+            stops |= jnp.arange(self.config.lookahead) == last[:, None]
+        (payoffs, ends), discounts = (
+            critic.payoffs(outcomes),
+            critic.discounts(self.config.discount),
+        )
+        payoffs *= discounts ** jnp.arange(self.config.lookahead)[:, None, None]
+        paid, open_, length = transitions(payoffs, ends, stops)
 
         # Double Q-learning: the online network picks the action, the target one values it.
         state = rows(memory.state, hints + length)
@@ -61,7 +70,7 @@ class DQN(QLearner[DQNConfig]):
         best = policy_of(networks.policy.network, self.env, view).mode()
         assert networks.target
         later = self.estimate(networks.target, state, view, best)
-        return paid + open_ * later.q
+        return paid + open_ * discounts ** length[:, None, None] * later.q
 
     def _after_step(self, networks: Networks) -> Networks:
         def follow(old: Array, new: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.loading import weights_of
+from tichujax.agents.loading import load_agent, weights_of
 from tichujax.agents.networks.contract import Blueprint, Network, blueprint_of
 from tichujax.agents.networks.registry import look_up, name_of
 from tichujax.agents.policy import NetworkAgent
@@ -17,6 +17,7 @@ from tichujax.agents.weights import read_weights
 from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
+from tichujax.learn.parts.yardstick import Pairing
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings, check_seed, first_change, flag
 
@@ -25,7 +26,8 @@ Metrics = dict[str, Any]
 
 def yardstick_of(history: list[Metrics]) -> str:
     """The agent that a run is measured against. Its scores are the metrics "vs_NAME"."""
-    return "random" if any("vs_random" in entry for entry in history) else "rule"
+    names = (name for entry in history for name in ("opponent", "random") if f"vs_{name}" in entry)
+    return next(names, "rule")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,6 +177,11 @@ class Learner(ABC, Generic[C]):
     def agent(self, carry: Any) -> NetworkAgent:
         """What is measured and saved."""
         return NetworkAgent(self.network(carry), self.env)
+
+    def pairing(self, carry: Any) -> Pairing:
+        """Who plays whom when the run is measured."""
+        name = "rule" if self.env.supplies("rule_action") else "random"
+        return Pairing(name, self.agent(carry), load_agent(name, self.env))
 
     def examine(self, carry: Any) -> Metrics:
         """Slower measurements, taken at each evaluation."""

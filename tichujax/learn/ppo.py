@@ -12,12 +12,13 @@ from tichujax.agents.networks.contract import Network, View, auxiliary_losses, p
 from tichujax.agents.networks.critic import RETURN, Critic, critic_for
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
-from tichujax.learn.parts.advantages import advantages, lambda_returns
-from tichujax.learn.parts.forced import Counts, Outcome, advance
+from tichujax.learn.parts.advantages import advantages, lambda_returns, standardised
+from tichujax.learn.parts.forced import Counts, Outcome
 from tichujax.learn.parts.gambles import barrier
 from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_importance, rows
-from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
+from tichujax.learn.selfplay import Carry, SelfPlay
+from tichujax.learn.settings import SelfPlayConfig
 
 _AUXILIARY_WEIGHT = 0.5
 
@@ -29,7 +30,7 @@ class PPOConfig(SelfPlayConfig):
     name = "ppo"
 
     gae_lambda: float = 0.9
-    """How far advantages look ahead. Returns are not discounted."""
+    """How far advantages look ahead."""
     clip: float = 0.2
     """How far an update may move an action's probability, as a share of it."""
     entropy: float = 0.04
@@ -57,7 +58,7 @@ class Step(NamedTuple):
     """One decision in every game."""
 
     mover: Array
-    own: Array  # bool: the learner's decision, not an older opponent's
+    own: Array  # bool: the learner's decision, not an older or a frozen agent's
     view: View
     action: Array
     log_prob: Array
@@ -87,7 +88,8 @@ class PPO(SelfPlay[PPOConfig]):
         keys = jax.random.split(key, (self.config.rollout_length + 1, 2))
         policy_key, critic_key = keys[-1]
         games, steps = self._rollout(carry, keys[:-1])
-        lessons = self._judge(carry.shared.critic.network, steps, games)
+        carry, outcome = self.paid(carry, steps.outcome, progress)
+        lessons = self._judge(carry.shared.critic.network, steps._replace(outcome=outcome), games)
 
         shape = self.minibatches(self.config.keep)
         picks, weights = by_importance(policy_key, jnp.abs(lessons.advantage), steps.own, shape)
@@ -119,7 +121,7 @@ class PPO(SelfPlay[PPOConfig]):
             view, policy, own, action = self.look(carry, games, keys[0])
             mover, inputs = games.current_player, critic.critic_inputs(value, self.env, games)
             values = value.values(inputs, mover)
-            games, outcome, counts = advance(self.games, keys[1], games, action)
+            games, outcome, counts = self.advance(keys[1], games, action)
             likelihood = policy.log_prob(action)
             return games, Step(
                 mover, own, view, action, likelihood, inputs, values, outcome, counts
@@ -131,12 +133,13 @@ class PPO(SelfPlay[PPOConfig]):
         """Returns and advantages of a rollout that has left the tables at `games`."""
         last = value.values(critic.critic_inputs(value, self.env, games), games.current_player)
         next_values = jnp.concatenate([steps.values[1:], last[None]])
-        returns = lambda_returns(
-            *critic.payoffs(steps.outcome), next_values, self.config.gae_lambda
-        )
+        lam, discounts = self.config.gae_lambda, critic.discounts(self.config.discount)
+        returns = lambda_returns(*critic.payoffs(steps.outcome), next_values, lam, discounts)
+        # The critic is not shown who sits where. Taught only for the learner's seats, it gives
+        # each seat's value on the terms that the learner has that seat.
+        returns = jnp.where(self.frozen.learner_seats[:, None], returns, steps.values)
         advantage = advantages(returns[..., RETURN, :], steps.values[..., RETURN, :], steps.mover)
-        advantage -= self.devices.mean(advantage.mean())
-        advantage /= jnp.sqrt(self.devices.mean(jnp.mean(advantage**2)) + 1e-8)
+        advantage = standardised(advantage, self.frozen.learner_moves(steps.mover), self.devices)
         return Lesson(steps.mover, steps.view, steps.action, steps.log_prob, returns, advantage)
 
     def _policy_loss(

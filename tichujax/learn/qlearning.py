@@ -20,10 +20,11 @@ from tichujax.agents.networks.critic import RETURN, Critic, critic_for
 from tichujax.agents.networks.distributions import Policy
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
-from tichujax.learn.parts.forced import Counts, Outcome, advance
+from tichujax.learn.parts.forced import Counts, Outcome
 from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_tickets, rows
-from tichujax.learn.selfplay import Carry, SelfPlay, SelfPlayConfig
+from tichujax.learn.selfplay import Carry, SelfPlay
+from tichujax.learn.settings import SelfPlayConfig
 
 # In units of `env.reward_scale`. It is small so that a clone is a fair start, and because noise
 # in the head, which grows with this and with the learning rate, kills the hidden units.
@@ -119,10 +120,11 @@ class QLearner(SelfPlay[C]):
         epsilon = config.epsilon + (config.final_epsilon - config.epsilon) * progress
         keys = jax.random.split(play_key, config.rollout_length)
         games, (new, counts) = jax.lax.scan(partial(self._decide, carry, epsilon), games, keys)
+        carry, outcome = self.paid(carry, new.outcome, progress)
         memory = jax.tree.map(
             lambda old, new: jnp.concatenate([old[:, len(new) :], new.swapaxes(0, 1)], 1),
             memory,
-            new,
+            new._replace(outcome=outcome),
         )
         rates = self.rates(carry, progress)
 
@@ -143,12 +145,12 @@ class QLearner(SelfPlay[C]):
         return carry, jax.tree.map(jnp.mean, metrics) | {"epsilon": epsilon}, counts
 
     def _decide(self, carry: Carry, epsilon: Array, games: Any, key: Array) -> tuple[Any, Any]:
-        """One ε-greedy decision in every game. Older opponents never explore."""
+        """One ε-greedy decision in every game. Only the learner explores."""
         keys = jax.random.split(key, self.games.num_envs + 2)
-        _, _, own, greedy = self.look(carry, games, None)
+        _, _, own, greedy = self.look(carry, games, keys[0], greedy=True)
         explores = own & (jax.random.uniform(keys[0], own.shape) < epsilon)
         action = jnp.where(explores, jax.vmap(self.env.random_action)(keys[2:], games), greedy)
-        after, outcome, counts = advance(self.games, keys[1], games, action)
+        after, outcome, counts = self.advance(keys[1], games, action)
         return after, (Memory(games, action, own, action != greedy, outcome), counts)
 
     def estimate(

@@ -1,65 +1,100 @@
-"""A whole run as one pure function of its seed, so that `vmap` trains several agents at once."""
+"""A whole run as one pure function, so that `vmap` trains several agents at once."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.compiling import usual_settings
+from tichujax.learn.parts.yardstick import traced_scores
 from tichujax.learn.run.sizes import check_fits
-from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
+from tichujax.learn.selfplay import Carry, SelfPlay
+from tichujax.learn.settings import SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 
 
 class Trained(NamedTuple):
     agent: NetworkAgent
-    metrics: dict[str, Array]  # each float32[n]: a value for each iteration, then NaN
+    metrics: dict[str, Array]  # each float32[n]: a value for each iteration, or NaN
+
+
+class _Run(NamedTuple):
+    steps: Array
+    iterations: Array
+    carry: Carry
+    log: dict[str, Array]
 
 
 @usual_settings()
-def make_train(config: SelfPlayConfig) -> Callable[[ArrayLike], Trained]:
-    """`train` as a compiled function of an integer seed. It measures and saves nothing."""
+def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..., Trained]:
+    """`train(seed, learning_rate=None)` as a compiled function. It saves nothing.
+
+    With `evaluate`, it measures the agent `config.evals` times, as `learn.train` does.
+    """
     if not isinstance(config, SelfPlayConfig):
         raise TichujaxError("make_train takes a PPOConfig, a DQNConfig or a DMCConfig")
     config.require("total_steps", at_least=1, at_most=2e9)  # they are counted in an int32
+    if evaluate:
+        config.require("evals", at_least=1, at_most=10_000)
     learner = config.settled().learner()
     assert isinstance(learner, SelfPlay)
     check_fits(learner)
     network = learner.initial_network()
     most_iterations = -(-config.total_steps // (learner.repeats * learner.rollout_size))
+    stages = config.evals if evaluate else 1
+    stage_ends = -(-config.total_steps * np.arange(1, stages + 1) // stages)
 
     @jax.jit  # traced once, for its shapes and for the loop
-    def iterate(carry: Any, seed: Array, steps: Array) -> tuple[Any, dict[str, Array]]:
+    def iterate(carry: Carry, seed: Array, steps: Array) -> tuple[Carry, dict[str, Array]]:
         progress = steps / config.total_steps
         carry, metrics, counts = learner.iteration(carry, seed, progress, learner.repeats)
         return carry, metrics | {"steps": steps + counts.steps}
 
     @jax.jit
+    def measure(carry: Carry) -> dict[str, Array]:
+        pairing = learner.pairing(carry)
+        return traced_scores(learner.env, pairing, config.eval_deals) if evaluate else {}
+
+    @jax.jit
     @usual_settings()
-    def train(seed: Array) -> Trained:
-        if seed.shape or not jnp.issubdtype(seed.dtype, jnp.integer):
-            raise TichujaxError(
-                f"a seed is one integer, not {seed.dtype}{list(seed.shape)}; "
-                "use jax.vmap for several"
-            )
-        seed, zero = seed.astype(jnp.uint32), jnp.int32(0)
-        carry = learner.first_carry(network, learner.blueprint, seed)
-        names = iterate.eval_shape(carry, seed, zero)[1]
+    def train(seed: ArrayLike, learning_rate: ArrayLike | None = None) -> Trained:
+        seed = _one(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
+        carry, zero = learner.first_carry(network, learner.blueprint, seed), jnp.int32(0)
+        if learning_rate is not None:
+            rate = _one(learning_rate, "a learning rate is one number", jnp.number)
+            carry = carry._replace(rate=rate.astype(jnp.float32))
+
+        def go_on(run: _Run) -> _Run:
+            carry, metrics = iterate(run.carry, seed, run.steps)
+            log = _noted(run.log, run.iterations, metrics)
+            return _Run(metrics["steps"], run.iterations + 1, carry, log)
+
+        # In stages, since under `vmap` a `cond` would measure after every iteration.
+        def stage(run: _Run, end: Array) -> tuple[_Run, None]:
+            run = jax.lax.while_loop(lambda run: run.steps < end, go_on, run)
+            return run._replace(log=_noted(run.log, run.iterations - 1, measure(run.carry))), None
+
+        names = iterate.eval_shape(carry, seed, zero)[1] | measure.eval_shape(carry)
         log = {name: jnp.full(most_iterations, jnp.nan) for name in names}
-
-        def go_on(run: tuple[Any, ...]) -> tuple[Any, ...]:
-            steps, number, carry, log = run
-            carry, metrics = iterate(carry, seed, steps)
-            log = {name: log[name].at[number].set(metrics[name]) for name in log}
-            return metrics["steps"], number + 1, carry, log
-
-        *_, carry, log = jax.lax.while_loop(
-            lambda run: run[0] < config.total_steps, go_on, (zero, zero, carry, log)
-        )
-        return Trained(learner.agent(carry), log)
+        run, _ = jax.lax.scan(stage, _Run(zero, zero, carry, log), stage_ends.astype(np.int32))
+        return Trained(learner.agent(run.carry), run.log)
 
     return train
+
+
+def _one(value: Any, rule: str, kind: Any) -> Array:
+    value = jnp.asarray(value)
+    if value.shape or not jnp.issubdtype(value.dtype, kind):
+        raise TichujaxError(
+            f"{rule}, not {value.dtype}{list(value.shape)}; use jax.vmap for several"
+        )
+    return value
+
+
+def _noted(log: dict[str, Array], row: Array, metrics: dict[str, Array]) -> dict[str, Array]:
+    return log | {name: log[name].at[row].set(value) for name, value in metrics.items()}

@@ -1,7 +1,6 @@
-"""What the self-play learners share: their settings, their tables and their devices."""
+"""What the self-play learners share: their tables, who sits there, and their devices."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,50 +17,20 @@ from tichujax.compute import hosts
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.vector import VectorEnv
-from tichujax.learn.learner import Config, Learner, Metrics
-from tichujax.learn.parts.forced import Counts
+from tichujax.learn.learner import Learner, Metrics
+from tichujax.learn.parts import match
+from tichujax.learn.parts.forced import Counts, Outcome, advance
+from tichujax.learn.parts.frozen import OPPONENT, PARTNER, Frozen
 from tichujax.learn.parts.opponents import OlderOpponents
 from tichujax.learn.parts.optimiser import decay
+from tichujax.learn.parts.rewards import reward_function
+from tichujax.learn.parts.yardstick import Beside, Pairing
+from tichujax.learn.settings import SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 
 _MOST_REPEATS = 4
 _WARM_UP = 16  # updates
-
-
-@dataclass(frozen=True, kw_only=True)
-class SelfPlayConfig(Config):
-    length_setting = "total_steps"
-
-    total_steps: int = 20_000_000
-    """How many environment steps to train for, forced moves included."""
-    num_envs: int = 4096
-    """How many games are played side by side."""
-    rollout_length: int = 8
-    """Decisions in each game between updates."""
-    minibatch_size: int = 2048
-    """Decisions in each gradient step."""
-    learning_rate: float = 0.02
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
-    critic_hidden: tuple[int, ...] = (128, 128)
-    """The widths of the hidden layers of the critic, which sees all hands."""
-    older_opponents: float = 0.0
-    """The share of games against a random older policy. The thesis uses 0.2."""
-    kl: float = 0.0
-    """How hard the policy is pulled toward the one from --init."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require("total_steps", "num_envs", "rollout_length", "minibatch_size", at_least=1)
-        self.require("critic_hidden", at_least=1)
-        self.require("learning_rate", "kl", at_least=0)
-        self.require("older_opponents", at_least=0, at_most=1)
-        if self.kl and self.init is None:
-            raise TichujaxError("--kl pulls toward the policy from --init, so it needs --init")
-        if self.num_envs * self.rollout_length > 2**25:
-            raise TichujaxError(
-                f"--num-envs times --rollout-length must be at most {2**25:,}: "
-                "a rollout takes about 3 kB a decision"
-            )
+_FROZEN = 2**31 - 1  # keeps the frozen agents' keys apart from all others
 
 
 class Carry(NamedTuple):
@@ -69,16 +38,20 @@ class Carry(NamedTuple):
     local: Any  # split among the devices along its first axis: the games
     pool: Any  # the older opponents
     updates: Array  # int32: how many rollouts have been learned from
+    frozen: Any = None  # the weights of `opponent` and `partner`
+    odds: Any = None  # with `win_match`: the chance of winning from a standing
+    score: Any = None  # and how each table's match stands
+    rate: Any = None  # in place of `learning_rate`, where that is traced
 
 
-_PLACES = Carry(WHOLE, SPLIT, WHOLE, WHOLE)  # type: ignore[arg-type]
+_PLACES = Carry(WHOLE, SPLIT, WHOLE, WHOLE, WHOLE, WHOLE, SPLIT, WHOLE)  # type: ignore[arg-type]
 _INPUTS, _OUTPUTS = (_PLACES, WHOLE, WHOLE, WHOLE), (_PLACES, WHOLE, WHOLE)
 
 
 class Look(NamedTuple):
     view: View
     policy: Policy  # the learner's
-    own: Array  # bool: the learner is to move, not an older opponent
+    own: Array  # bool: the learner is to move, not an older or a frozen agent
     action: Array
 
 
@@ -97,6 +70,14 @@ class SelfPlay(Learner[C]):
         self.repeats = min(max(config.total_steps // (100 * self.rollout_size), 1), _MOST_REPEATS)
         self.games = VectorEnv(self.env, config.num_envs // count)
         self.opponents = OlderOpponents(self.env, self.games.num_envs, config.older_opponents)
+        tables = round(config.frozen_share * (self.games.num_envs - self.opponents.tables))
+        self.frozen = Frozen(self.env, config.partner, config.opponent, tables, self.games.num_envs)
+        self.reward = reward_function(config.reward, self.env)
+        if config.win_match and not self.env.has_rounds:
+            raise TichujaxError(
+                f"--win-match needs a game of several rounds, such as tichu_match or wizard, "
+                f"not {self.env.full_id}"
+            )
 
     @abstractmethod
     def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
@@ -112,14 +93,40 @@ class SelfPlay(Learner[C]):
     def agent(self, carry: Carry) -> NetworkAgent:
         return NetworkAgent(self.network(carry), self.env, critic=carry.shared.critic.network)
 
-    def look(self, carry: Carry, games: Any, key: Array | None) -> Look:
-        """The policies' actions at all tables: sampled with a key, and otherwise the likeliest."""
-        network, movers = self.network(carry), games.current_player
+    def pairing(self, carry: Carry) -> Pairing:
+        """With frozen agents at all their tables, the learner is measured as it is trained."""
+        name, first, second = super().pairing(carry)
+        frozen = self.frozen.with_weights(carry.frozen) if self.config.frozen_share == 1 else {}
+        if PARTNER in frozen:
+            first = Beside(first, frozen[PARTNER], self.env)
+        if OPPONENT in frozen:
+            name, second = "opponent", frozen[OPPONENT]
+        return Pairing(name, first, second)
+
+    def look(self, carry: Carry, games: Any, key: Array, greedy: bool = False) -> Look:
+        """The actions at all tables. Policies are sampled, unless `greedy`."""
+        network, movers, luck = self.network(carry), games.current_player, None if greedy else key
         view = views_of(network, self.env, games)
         policy = policy_of(network, self.env, view)
-        action = policy.mode() if key is None else policy.sample(seed=key)
-        action = self.opponents.actions(carry.pool, view, action, movers, key)
-        return Look(view, policy, self.opponents.learner_moves(movers), action)
+        action = policy.mode() if greedy else policy.sample(seed=key)
+        action = self.opponents.actions(carry.pool, view, action, movers, luck)
+        action = self.frozen.actions(carry.frozen, jax.random.fold_in(key, _FROZEN), games, action)
+        own = self.opponents.learner_moves(movers) & self.frozen.learner_moves(movers)
+        return Look(view, policy, own, action)
+
+    def advance(self, key: Array, games: Any, actions: Array) -> tuple[Any, Outcome, Counts]:
+        """On to the next decision at each table. A rollout's outcomes must then be `paid`."""
+        games, outcome, counts = advance(self.games, key, games, actions, self.reward)
+        standing = match.public_standing(self.env, games) if self.config.win_match else None
+        return games, outcome._replace(standing=standing), counts
+
+    def paid(self, carry: Carry, outcomes: Outcome, progress: Array) -> tuple[Carry, Outcome]:
+        """A rollout's outcomes, [time, tables], with the rewards that are to be learned from."""
+        if not self.config.win_match:
+            return carry, outcomes
+        odds, score, rewards = match.paid(carry.odds, carry.score, outcomes, progress, self.devices)
+        outcomes = outcomes._replace(rewards=rewards, standing=None)
+        return carry._replace(odds=odds, score=score), outcomes
 
     def rates(self, carry: Carry, progress: Array) -> Array:
         """The learning rates of the policy and of the critic.
@@ -127,7 +134,8 @@ class SelfPlay(Learner[C]):
         A policy from `init` waits for the new critic to catch up, and then starts gently.
         """
         easing = jnp.clip(carry.updates / _WARM_UP - 1, 0, 2) / 2 if self.config.init else 1.0
-        return self.config.learning_rate * decay(progress) * jnp.array([easing, 1.0])
+        rate = self.config.learning_rate if carry.rate is None else carry.rate
+        return rate * decay(progress) * jnp.array([easing, 1.0])
 
     def minibatches(self, share: float) -> tuple[int, int]:
         """How many there are, and their size, to learn from this share of a device's rollout."""
@@ -145,22 +153,27 @@ class SelfPlay(Learner[C]):
         policy = blueprint.build(self.env, rngs) if network is None else network
         games = VectorEnv(self.env, self.config.num_envs).reset(deals)
         pool = self.opponents.new_pool(policy)
-        return Carry(*self._start(policy, games, rngs), pool, jnp.int32(0))
+        shared, local = self._start(policy, games, rngs)
+        odds, score = match.start(self.env, games, rngs) if self.config.win_match else (None, None)
+        return Carry(shared, local, pool, jnp.int32(0), self.frozen.weights(), odds, score)
 
     def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
         carry, metrics, counts = self._compiled(
             carry, np.uint32(self.config.seed), np.float32(progress), np.int32(self.repeats)
         )
         steps, rounds, events, illegal = hosts.gathered(counts)
-        if (
-            illegal and np.isfinite(list(hosts.gathered(metrics).values())).all()
-        ):  # else it diverged
-            raise TichujaxError(
-                f"the network {self.config.network} chose illegal actions: a distribution of its "
-                "own must give them no chance, so pass it the mask from encode"
-            )
+        has_diverged = not np.isfinite(list(hosts.gathered(metrics).values())).all()
+        if illegal and not has_diverged:
+            raise self._illegal()
         counted = {"rounds": rounds, "events": dict(zip(self.env.event_names, events, strict=True))}
         return carry, metrics | counted | {"steps": steps}
+
+    def _illegal(self) -> TichujaxError:
+        suspects = "--opponent, --partner or " * bool(self.frozen.agents)
+        return TichujaxError(
+            f"{suspects}the network {self.config.network} chose illegal actions: a distribution "
+            "of its own must give them no chance, so pass it the mask from encode"
+        )
 
     @cached_property
     def _compiled(self) -> Any:

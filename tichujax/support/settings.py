@@ -21,13 +21,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            try:
-                object.__setattr__(self, field.name, _converted(value, field.type))
-            except (TypeError, ValueError, OverflowError):
-                raise TichujaxError(
-                    f"{flag(field.name)} must be {_in_words(field.type)}, not {reprlib.repr(value)}"
-                ) from None
+            object.__setattr__(self, field.name, checked(field, getattr(self, field.name)))
 
     def require(self, *names: str, at_least: float, at_most: float = math.inf) -> None:
         """Refuse settings that are out of range, or not finite."""
@@ -38,6 +32,16 @@ class Settings:
                 span = f"at least {at_least:g}"
                 span = span if at_most == math.inf else f"from {at_least:g} to {at_most:.10g}"
                 raise TichujaxError(f"{flag(name)} must be {span}, not {value}")
+
+
+def checked(field: dataclasses.Field, value: Any) -> Any:
+    """`value` with the very type of the field."""
+    try:
+        return _converted(value, field.type)
+    except (TypeError, ValueError, OverflowError):
+        raise TichujaxError(
+            f"{flag(field.name)} must be {_in_words(field.type)}, not {reprlib.repr(value)}"
+        ) from None
 
 
 def _converted(value: Any, kind: Any) -> Any:

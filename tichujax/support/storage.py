@@ -140,6 +140,12 @@ def holds(path: Path, kind: str) -> bool:
     return f'"tichujax":"{{\\"format\\": \\"{kind}\\"'.encode() in start_of(path)
 
 
+def may_replace(file: Path, kind: str) -> bool:
+    """Whether writing a file of this kind here would replace nothing but one of that kind."""
+    is_empty = file.is_file() and not file.stat().st_size  # as `tempfile` makes them
+    return not file.exists() or is_empty or holds(file, kind)
+
+
 def start_of(path: Path) -> bytes:
     """Enough of a file to tell whose it is."""
     if not path.is_file():

@@ -55,7 +55,8 @@ def structure() -> ActionStructure:
     is_solo = (actions > DECLARE + Contract.WEDDING) & (actions < CALL)
     is_raise = actions > CALL + KONTRA
     shared = np.stack([*traits, is_solo, is_raise], 1).astype(np.float32)
-    wagers, gambles = (CALL + RE, CALL + KONTRA), tuple(actions[is_solo | is_raise].tolist())
+    wagers = CALL + RE, CALL + KONTRA
+    gambles = DECLARE + Contract.WEDDING, *actions[is_solo | is_raise].tolist()
     return ActionStructure(actions, np.zeros_like(actions), shared, wagers, gambles)
 
 

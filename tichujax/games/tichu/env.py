@@ -261,6 +261,10 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     def score_parts(self, before: TichuState, after: TichuState) -> Array:
         return scoring.parts(before, after)
 
+    @property
+    def has_rounds(self) -> bool:
+        return getattr(self, "max_rounds", 1) > 1
+
     def rounds_played(self, state: TichuState) -> Array:
         return state.round.astype(jnp.int32)
 

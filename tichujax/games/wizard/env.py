@@ -125,6 +125,10 @@ class Wizard(TrickEnv[WizardState]):
         tricks = jnp.where(exact, after.rewards - rules.EXACT_BID, 0)
         return with_the_rest(after.rewards, exact * rules.EXACT_BID, tricks)
 
+    @property
+    def has_rounds(self) -> bool:
+        return not self.round
+
     def rounds_played(self, state: WizardState) -> Array:
         return state.rounds_done.astype(jnp.int32)
 

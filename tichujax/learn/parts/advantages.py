@@ -8,10 +8,15 @@ sign flips, and holds for teams, for hidden sides, and for a seat that moves twi
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.compute.devices import Devices
 
 
-def lambda_returns(rewards: Array, ends: Array, next_values: Array, lam: float) -> Array:
-    """Undiscounted TD(λ) targets; all arrays are [time, ...].
+def lambda_returns(
+    rewards: Array, ends: Array, next_values: Array, lam: float, discount: ArrayLike = 1.0
+) -> Array:
+    """TD(λ) targets; all arrays are [time, ...].
 
     `next_values[t]` belongs to the state after step t. Where `ends[t]` is set, that state is
     another episode's, and nothing flows back from it.
@@ -19,7 +24,7 @@ def lambda_returns(rewards: Array, ends: Array, next_values: Array, lam: float) 
 
     def back(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
         reward, end, value = step
-        target = reward + jnp.where(end, 0.0, (1 - lam) * value + lam * later)
+        target = reward + jnp.where(end, 0.0, discount * ((1 - lam) * value + lam * later))
         return target, target
 
     return jax.lax.scan(back, next_values[-1], (rewards, ends, next_values), reverse=True)[1]
@@ -33,3 +38,10 @@ def of_mover(by_seat: Array, movers: Array) -> Array:
 def advantages(returns: Array, values: Array, movers: Array) -> Array:
     """How much better than expected each step turned out for the seat that made it."""
     return of_mover(returns - values, movers)
+
+
+def standardised(advantage: Array, counted: Array, devices: Devices) -> Array:
+    """With a mean of 0 and a variance of 1 over the `counted` steps of all devices."""
+    count = jnp.maximum(devices.sum(counted.sum()), 1)
+    advantage -= devices.sum(jnp.sum(counted * advantage)) / count
+    return advantage / jnp.sqrt(devices.sum(jnp.sum(counted * advantage**2)) / count + 1e-8)

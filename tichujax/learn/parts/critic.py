@@ -26,6 +26,11 @@ def payoffs(outcomes: Outcome) -> tuple[Array, Array]:
     return jnp.stack([outcomes.rewards, won], axis=-2), ends[..., None]
 
 
+def discounts(discount: float) -> Array:
+    """[2, 1], to go with values: the chance of winning a wager is not discounted."""
+    return jnp.ones((2, 1)).at[RETURN].set(discount)
+
+
 def hindsight(targets: Array, movers: Array) -> Hindsight:
     """The movers' share of the critic's targets, for a network's own losses."""
     returns, wager = (of_mover(targets[..., row, :], movers) for row in (RETURN, WAGER))

@@ -1,5 +1,6 @@
 """Stepping a batch from decision to decision, so that forced moves cost no network."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ from jax import Array
 from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, S
 from tichujax.core.vector import VectorEnv
+from tichujax.learn.parts.rewards import Reward, games_own
 
 _FORCED_MOVES = 2  # a longer run of them is rare, and just costs a look by the network
 
@@ -20,6 +22,7 @@ class Outcome(NamedTuple):
     round_over: Array  # learners play each round of a longer game for its own points
     wagers_decided: Array
     wagers_won: Array  # bool[num_players]
+    standing: Any = None  # only on its way to `match.paid`: the `public_standing` that it leads to
 
 
 class Counts(NamedTuple):
@@ -29,13 +32,15 @@ class Counts(NamedTuple):
     illegal: Array
 
 
-def advance(games: VectorEnv[S], key: Array, state: S, actions: Array) -> tuple[S, Outcome, Counts]:
+def advance(
+    games: VectorEnv[S], key: Array, state: S, actions: Array, reward: Reward = games_own
+) -> tuple[S, Outcome, Counts]:
     """Play the actions and the forced moves after them, and restart the games that end."""
-    last, outcome, counts = jax.vmap(lambda s, a: _decide(games.env, s, a))(state, actions)
+    last, outcome, counts = jax.vmap(partial(_decide, games.env, reward))(state, actions)
     return games.restart(key, last), outcome, jax.tree.map(lambda x: x.sum(0, jnp.int32), counts)
 
 
-def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
+def _decide(env: Env[S], reward: Reward, state: S, action: Array) -> tuple[S, Outcome, Counts]:
     def move(number: Array, so_far: tuple[Any, ...]) -> tuple[Any, ...]:
         before, rewards, steps, events = so_far
         forced = jnp.where(before.terminated, -1, env.forced_action(before))
@@ -45,7 +50,8 @@ def _decide(env: Env[S], state: S, action: Array) -> tuple[S, Outcome, Counts]:
         after = env.step(before.replace(terminated=~moves), chosen)
         after = after.replace(terminated=jnp.where(moves, after.terminated, before.terminated))
         events += moves * env.events(before, chosen, after)
-        return after, rewards + moves * after.rewards, steps + moves, events
+        rewards += jnp.where(moves, reward(env, before, chosen, after), 0)
+        return after, rewards, steps + moves, events
 
     start = state, state.rewards * 0, jnp.int32(0), jnp.zeros(len(env.event_names), jnp.int8)
     # Unrolled, a CPU compiles the rules thrice. In a loop, an accelerator copies the state.

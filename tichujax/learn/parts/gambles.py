@@ -10,6 +10,8 @@ from jax import Array
 
 from tichujax.agents.networks.distributions import Policy
 
+_WEIGHT = 0.5  # beside the entropy
+
 
 def barrier(policy: Policy, legal: Array, gambles: tuple[int, ...]) -> Array | float:
     """A loss for each decision, which grows without bound as a legal gamble dies out."""
@@ -17,4 +19,4 @@ def barrier(policy: Policy, legal: Array, gambles: tuple[int, ...]) -> Array | f
     for action in gambles:
         offered = legal[..., action]
         total -= jnp.where(offered, policy.log_prob(jnp.full(offered.shape, action)), 0)
-    return total
+    return _WEIGHT * total

@@ -22,10 +22,11 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
 
     other = yardstick_of(history)
     (steps, score), (_, interval) = series(f"vs_{other}"), series(f"vs_{other}_ci95")
+    is_named = other != "opponent"
     top.axhline(0, color="grey", linewidth=0.8)
     top.plot(steps, score, marker="o")
     top.fill_between(steps, score - interval, score + interval, alpha=0.2)
-    top.set(title=title, ylabel=f"points a round against the {other} agent")
+    top.set(title=title, ylabel=f"points a round against the {other}" + " agent" * is_named)
     for name in history[-1]:
         if name.endswith("loss"):
             bottom.plot(*series(name), label=name.replace("_", " "))

@@ -113,14 +113,11 @@ class RunFolder:
             raise TichujaxError(f"there is no run to resume in {self.path}")
         try:
             settings = dict(json.loads(self.config_file.read_bytes()))
-            storage.check_version(self.config_file, settings.pop("format_version"), _VERSION)
-            name, _ = settings.pop("learner"), settings.pop("tichujax")
-            settings.setdefault("network", DEFAULT)  # version 0.1 had no other
-            if game_class := settings.pop("game_class", None):
-                settings["game"] = self._game(settings["game"], game_class, game)
+            name = settings.pop("learner")
             for kind in kinds:
                 if kind.name == name:
-                    return kind(**as_meant(kind, settings))
+                    return kind(**self.settings_in(settings, self.config_file, kind, game))
+            storage.check_version(self.config_file, settings["format_version"], _VERSION)
         except TichujaxError:
             raise
         except (ValueError, TypeError, KeyError, OverflowError) as error:
@@ -129,15 +126,15 @@ class RunFolder:
             ) from None
         raise TichujaxError(f"{self.path} holds a run of {name}, not of {kinds[0].name}")
 
-    def _game(self, full_id: str, game_class: str, given: Env | None) -> Env:
-        with contextlib.suppress(TichujaxError):
-            env = inner_game(make(given or full_id))
-            if (env.full_id, type(env).__name__) == (full_id, game_class):
-                return env
-        raise TichujaxError(
-            f"{self.path} was trained on {full_id}, of the class {game_class}: register that "
-            "under this id, or resume from Python with game=..."
-        )
+    @staticmethod
+    def settings_in(stored: dict[str, Any], file: Path, kind: type[Config], game: Any) -> Any:
+        """From what `write_config` has written, less the learner's name."""
+        settings = {name: value for name, value in stored.items() if name != "tichujax"}
+        storage.check_version(file, settings.pop("format_version"), _VERSION)
+        settings.setdefault("network", DEFAULT)  # version 0.1 had no other
+        if game_class := settings.pop("game_class", None):
+            settings["game"] = _game(settings.get("game", ""), game_class, game, file.parent)
+        return as_meant(kind, settings)
 
     # The checkpoint
 
@@ -148,3 +145,14 @@ class RunFolder:
     def read_checkpoint(self) -> tuple[dict[str, Any], Position, dict[str, Any]]:
         arrays, notes = storage.load_arrays(self.checkpoint_file, "checkpoint", _VERSION)
         return arrays, Position(**notes["position"]), notes
+
+
+def _game(full_id: str, game_class: str, given: Env | None, folder: Path) -> Env:
+    with contextlib.suppress(TichujaxError):
+        env = inner_game(make(given or full_id))
+        if (env.full_id, type(env).__name__) == (full_id, game_class):
+            return env
+    raise TichujaxError(
+        f"{folder} was trained on {full_id}, of the class {game_class}: register that "
+        "under this id, or resume from Python with game=..."
+    )

@@ -7,16 +7,17 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
 
-from tichujax.agents import Agent, load_agent
+from tichujax.agents import Agent
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena import evaluate
 from tichujax.compute import hosts
 from tichujax.learn.learner import Config, Learner, Metrics
+from tichujax.learn.parts.yardstick import PROGRESS_DEALS
 from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import Position, RunFolder
@@ -26,12 +27,14 @@ from tichujax.support.signals import deferred_stops
 
 _CHECKPOINT_SECONDS = 15.0
 _SAVES_APART = 40  # or this many times as long as a save takes, if that is longer
-_PROGRESS_DEALS = 2**32 - 1  # the seed of a run's own measurements; `eval` deals others
+
+# It gets the agent and the metrics after each iteration, and stops the run by returning true.
+Callback: TypeAlias = Callable[[NetworkAgent, Metrics], object]
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run."""
+    """A run that has finished, or that its callback has stopped."""
 
     folder: Path
     config: Config
@@ -46,9 +49,11 @@ class Loop:
         folder: RunFolder,
         display: Display,
         on_metrics: Callable[[Metrics], None] | None,
+        callback: Callback | None,
     ) -> None:
         self.learner, self.config, self.env = learner, learner.config, learner.env
         self.folder, self.display, self.on_metrics = folder, display, on_metrics
+        self.callback, self.has_enough = callback, False
         self.position = Position()
         self.history: list[Metrics] = []
         self.carry: Any = None
@@ -103,11 +108,13 @@ class Loop:
     def _train(self, interrupted: threading.Event) -> None:
         due, stop = time.monotonic() + _CHECKPOINT_SECONDS, False
         self.display.update(self.history)
-        while self.position.steps < self.learner.total_steps and not stop:
+        enough = any(hosts.exchange(self.has_enough))
+        while self.position.steps < self.learner.total_steps and not (stop or enough):
             self._report(self._iterate(timed=True))
             self.display.update(self.history)
             now = time.monotonic()
-            stop, save = np.any(hosts.exchange((interrupted.is_set(), now > due)), axis=0)
+            wishes = interrupted.is_set(), self.has_enough, now > due
+            stop, enough, save = np.any(hosts.exchange(wishes), axis=0)
             if save:
                 self.saver.save(hosts.gathered(self.carry), self.position, is_last=False)
                 due = now + max(_CHECKPOINT_SECONDS, _SAVES_APART * (time.monotonic() - now))
@@ -149,6 +156,8 @@ class Loop:
             self.board.add(metrics)
         if self.on_metrics:
             self.on_metrics(metrics)
+        if self.callback:
+            self.has_enough = bool(self.callback(self._agent(), metrics))
 
     def _diverged(self, cause: str) -> TichujaxError:
         advice = "Start again with a lower --learning-rate"
@@ -161,13 +170,17 @@ class Loop:
         return TichujaxError(f"training diverged in iteration {number}: {cause}. {advice}")
 
     def _measure(self) -> Metrics:
-        name = "rule" if self.env.supplies("rule_action") else "random"
-        other = load_agent(name, self.env)
-        result = evaluate(self.env, self._agent(), other, self.config.eval_deals, _PROGRESS_DEALS)
+        name, *sides = self.learner.pairing(self.carry)
+        first, second = _untied(sides)
+        result = evaluate(self.env, first, second, self.config.eval_deals, PROGRESS_DEALS)
         interval = result.ci95 if math.isfinite(result.ci95) else None
         scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
         return scores | self.learner.examine(self.carry)
 
     def _agent(self) -> NetworkAgent:
-        # By way of the host, so that it is no longer tied to the learner's devices.
-        return jax.device_put(jax.device_get(self.learner.agent(self.carry)))
+        return _untied(self.learner.agent(self.carry))
+
+
+def _untied(tree: Any) -> Any:
+    """From the learner's devices, by way of the host."""
+    return jax.device_put(jax.device_get(tree))

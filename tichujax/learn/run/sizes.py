@@ -21,7 +21,8 @@ from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
 from tichujax.learn.learner import Config, Learner
 from tichujax.learn.ppo import PPOConfig
-from tichujax.learn.selfplay import SelfPlay, SelfPlayConfig
+from tichujax.learn.selfplay import SelfPlay
+from tichujax.learn.settings import SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 
 _COPIES = 3  # of the carry on the host: itself, and two while it is saved

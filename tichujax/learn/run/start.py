@@ -10,14 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tichujax.agents import Agent
 from tichujax.compute import hosts
 from tichujax.compute.compiling import usual_settings
 from tichujax.core import Env
-from tichujax.learn.learner import Config, Learner, Metrics
+from tichujax.learn.learner import Config, Learner, Metrics, check_unchanged
+from tichujax.learn.own_code import check_asked
+from tichujax.learn.parts.rewards import Reward
 from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import RunFolder
-from tichujax.learn.run.loop import Loop, Run
+from tichujax.learn.run.loop import Callback, Loop, Run
 from tichujax.learn.run.saving import new_start, restored_start
 from tichujax.learn.run.sizes import check_data_fits
 from tichujax.support import folders, storage
@@ -35,8 +38,12 @@ def train(
     quiet: bool = False,
     tensorboard: bool = False,
     on_metrics: Callable[[Metrics], None] | None = None,
+    callback: Callback | None = None,
 ) -> Run:
-    """Train from the start, into the folder `out` or else a new one under `runs/`."""
+    """Train from the start, into the folder `out` or else a new one under `runs/`.
+
+    After each iteration, `callback(agent, metrics)` may return true, to save and stop there.
+    """
     display = Display(quiet or not hosts.leads())
     with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
@@ -45,7 +52,7 @@ def train(
             given = storage.folder_for_results(out) if hosts.leads() else None
             if given:
                 RunFolder(given).check_free(overwrite)
-                _check_spares_init(config, given)
+                _check_spares_sources(config, given)
             config = config.settled()
             learner = _learner(config, display)
             _check_alike(learner)
@@ -53,7 +60,7 @@ def train(
                 given = held.enter_context(folders.claimed(given, _folder_name(config)))
                 RunFolder(given).check_free(overwrite)
             folder = RunFolder(Path(hosts.exchange(str(given))[0]))
-        loop = Loop(learner, folder, display, on_metrics)
+        loop = Loop(learner, folder, display, on_metrics, callback)
         return loop.run(partial(new_start, learner, folder), tensorboard)
 
 
@@ -64,12 +71,17 @@ def resume(
     quiet: bool = False,
     tensorboard: bool = False,
     on_metrics: Callable[[Metrics], None] | None = None,
+    callback: Callback | None = None,
     game: Env | None = None,
+    opponent: str | Agent | None = None,
+    partner: str | Agent | None = None,
+    reward: str | Reward | None = None,
     **longer: int,
 ) -> Run:
     """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`.
 
-    `game` is the `Env` of a run whose game is not registered.
+    `game` is the `Env` of a run whose game is not registered. An `opponent`, a `partner` or a
+    `reward` that is your own code must be given again, since a stored name is never imported.
     """
     saved, display = RunFolder(storage.named_folder(folder)), Display(quiet or not hosts.leads())
     with unwinding_stops(), contextlib.ExitStack() as held:
@@ -77,6 +89,9 @@ def resume(
             if tensorboard:
                 board.check_installed()
             config = saved.read_config(_concrete(Config), game)
+            config = _with_own_code(
+                config, saved, opponent=opponent, partner=partner, reward=reward
+            )
             if unknown := set(longer) - {config.length_setting}:
                 raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
             length = getattr(config, config.length_setting)
@@ -95,17 +110,32 @@ def resume(
                 raise TichujaxError(f"{saved.path} is already past that length, at {done:,} steps")
             _check_alike(learner)
         start = partial(restored_start if restores else new_start, learner, saved)
-        return Loop(learner, saved, display, on_metrics).run(start, tensorboard)
+        return Loop(learner, saved, display, on_metrics, callback).run(start, tensorboard)
+
+
+def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
+    stored, given = saved.settings(), {name: x for name, x in code.items() if x is not None}
+    if unknown := given.keys() - stored.keys():
+        raise TichujaxError(f"{saved.name} has no {unknown.pop()}")
+    config = dataclasses.replace(saved, **given)
+    check_unchanged(saved, config, folder.path)
+    check_asked({name: stored.get(name) for name in code}, folder.config_file, given)
+    return config
 
 
 def _folder_name(config: Config) -> str:
     return re.sub(r"\W+", "-", f"{config.name}-{config.settings()['game']}")  # options bring ":"
 
 
-def _check_spares_init(config: Config, out: Path) -> None:
-    init = storage.expanded(config.init).resolve() if config.init else None
-    if init and out.resolve() in (init, init.parent):
-        raise TichujaxError(f"--out would replace the weights that --init reads from {init}")
+def _check_spares_sources(config: Config, out: Path) -> None:
+    for name in ("init", "opponent", "partner"):
+        given = config.settings().get(name) or ""
+        for source in {given, given.partition("+")[0]} - {""}:
+            path = storage.expanded(source).resolve()
+            if path.exists() and out.resolve() == (path if path.is_dir() else path.parent):
+                raise TichujaxError(
+                    f"--out would replace the weights that {flag(name)} reads from {path}"
+                )
 
 
 def _check_alike(learner: Learner) -> None:

@@ -1,0 +1,57 @@
+"""What a run is measured against, and the measuring as a function that can be traced."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents.base import Agent
+from tichujax.arena.deals import Deals
+from tichujax.arena.lineup import Lineup
+from tichujax.arena.tables import Seats, Table, lay, take_turn
+from tichujax.core import Env, State
+
+PROGRESS_DEALS = 2**32 - 1  # the seed of a run's own measurements; `eval` deals others
+
+
+class Pairing(NamedTuple):
+    name: str  # of the second side. The scores are the metrics "vs_NAME".
+    first: Agent
+    second: Agent
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Beside:
+    """The learner in the first seat of each team, and its partner in the others."""
+
+    learner: Any
+    partner: Any
+    env: Env = field(metadata={"static": True})
+
+    def act(self, key: Array, state: State) -> Array:
+        is_learner = jnp.isin(state.current_player, self.env.seatings.argmax(1))
+        return jnp.where(is_learner, self.learner.act(key, state), self.partner.act(key, state))
+
+
+def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
+    """The mean and the interval that `evaluate` gives for the same sides and deals."""
+    from scipy.special import stdtrit  # slow to import
+
+    lineup = Lineup(env, pairing.first, pairing.second)
+    seats = Seats.of(lineup, deals)
+
+    def turn(tables: Table) -> Table:
+        return take_turn(lineup.env, lineup.agents, seats, tables)[0]
+
+    _, tables = lay(lineup.env, Deals(deals, PROGRESS_DEALS), 0, deals)
+    tables = jax.lax.while_loop(lambda tables: ~tables.state.terminated.all(), turn, tables)
+    points = (tables.returns * seats.first).sum(1) / (1 if env.sums_seats else seats.first.sum(1))
+    points, rounds = (x.reshape(deals, -1).sum(1) for x in (points, tables.rounds))
+    mean = points.sum() / rounds.sum()
+    error = jnp.std(points - mean * rounds, ddof=1) / rounds.mean() / np.sqrt(deals)
+    name = f"vs_{pairing.name}"
+    return {name: mean, f"{name}_ci95": float(stdtrit(deals - 1, 0.975)) * error}

@@ -1,0 +1,92 @@
+"""How far an agent can be beaten by one that is trained against it alone."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tichujax.agents import Agent
+from tichujax.agents.files import file_at
+from tichujax.agents.loading import weights_of
+from tichujax.arena import evaluate
+from tichujax.arena.deals import check_deals
+from tichujax.arena.results import Games, by_deal, summarise
+from tichujax.core import Env, make
+from tichujax.learn.parts.frozen import frozen_agent
+from tichujax.learn.ppo import PPOConfig
+from tichujax.learn.run import train
+from tichujax.learn.run.loop import Run
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
+
+BUDGET = 20_000_000  # steps
+
+# A trained network is only to be adjusted: at the usual rates it first loses much of its strength.
+_GENTLY = {"learning_rate": 0.005, "entropy": 0.01}
+
+
+@dataclass(frozen=True)
+class Exploit:
+    """The best response that was found. A longer run may find a better one."""
+
+    lead: float  # its points a round, less the table's mean, which in a zero-sum game is 0
+    ci95: float  # half the width of the 95% confidence interval
+    rounds: int
+    win_rate: float
+    win_rate_ci95: float
+    run: Run
+
+
+def exploit(
+    env: Env | str,
+    agent: str | os.PathLike[str] | Agent,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    deals: int = 5000,
+    from_scratch: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
+    **settings: Any,
+) -> Exploit:
+    """Train PPO against the agent, and play the two on deals that training has not seen.
+
+    `settings` are PPOConfig's. It starts from the agent's own network, if its name leads to one.
+    """
+    check_deals(deals)
+    config = response_config(env, agent, from_scratch, **settings)
+    return measured(train(config, out, overwrite=overwrite, quiet=quiet), deals)
+
+
+def response_config(env: Env | str, agent: Any, from_scratch: bool, **settings: Any) -> PPOConfig:
+    if agent is None or {"game", "opponent", "partner", "frozen_share"} & settings.keys():
+        raise TichujaxError("exploit takes a game and an agent, and seats that at all tables")
+    config = PPOConfig(game=env, opponent=agent)
+    init = None if from_scratch else _network_of(config.opponent, make(env))
+    start = _GENTLY | {"init": init} if init else {}
+    chosen: dict[str, Any] = {"total_steps": BUDGET} | start | settings
+    return PPOConfig(game=env, opponent=config.opponent, **chosen)
+
+
+def measured(run: Run, deals: int) -> Exploit:
+    config, scores = run.config, []
+    assert isinstance(config, PPOConfig)
+    assert config.opponent is not None
+    env = make(config.game)
+
+    def note(games: Games) -> None:
+        above_table = games.returns - games.returns.mean(1, keepdims=True)
+        scores.append(by_deal(env, games._replace(returns=above_table)))
+
+    evaluate(env, run.agent, frozen_agent(config.opponent, env), deals, config.seed, note)
+    found = summarise(env, np.hstack(scores))
+    return Exploit(found.mean, found.ci95, found.rounds, found.win_rate, found.win_rate_ci95, run)
+
+
+def _network_of(name: object, env: Env) -> str | None:
+    """The name without such as "+search", if that leads to a network's weights."""
+    while isinstance(name, str) and name:
+        if (path := weights_of(name, env)).exists():
+            return name if storage.holds(file_at(path), "weights") else None
+        name = name.rpartition("+")[0]
+    return None

@@ -1,0 +1,93 @@
+"""Settings from a file: TOML, or JSON as in a run's config.json."""
+
+import dataclasses
+import difflib
+import json
+import os
+import reprlib
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tichujax.learn.learner import Config
+from tichujax.learn.own_code import check_asked
+from tichujax.learn.run.folder import RunFolder
+from tichujax.records.decoding import lines_of
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import checked
+
+C = TypeVar("C", bound=Config)
+
+_MOST_BYTES = 2**20
+
+
+def load_config(kind: type[C], path: str | os.PathLike[str], **changes: Any) -> C:
+    """A `kind`, such as PPOConfig, from a file or from a run's folder. `changes` go before it."""
+    settings = read_settings(kind, path, changes.get("game"))
+    check_asked(settings, path, given=changes)
+    return kind(**settings | changes)
+
+
+def read_settings(kind: type[Config], path: str | os.PathLike[str], game: Any = None) -> Any:
+    """Those that the file has, each of its field's type. `game` goes before the file's."""
+    file = storage.expanded(path)
+    file = RunFolder(file).config_file if file.is_dir() and os.fspath(path) else file
+    found = _parsed(file)
+    if (learner := found.pop("learner", kind.name)) != kind.name:
+        raise TichujaxError(f"{file} is for {reprlib.repr(learner)}, not for {kind.name}")
+    if "format_version" in found:
+        if game is not None:
+            found.pop("game_class", None)
+        try:
+            found = RunFolder.settings_in(found, file, kind, None)
+        except (ValueError, OverflowError) as error:  # a count that is not finite
+            raise TichujaxError(f"{file}: {error}") from None
+
+    fields, settings = {field.name: field for field in dataclasses.fields(kind)}, {}
+    for key, value in found.items():
+        name = key.strip().lstrip("-").replace("-", "_")
+        if name not in fields:
+            raise TichujaxError(f"{file}: {_unknown(kind, name, value)}")
+        if name in settings:
+            raise TichujaxError(f"{file} sets {name} twice")
+        try:
+            settings[name] = checked(fields[name], value)
+        except TichujaxError as error:
+            raise TichujaxError(f"{file}: {error}") from None
+    return settings
+
+
+def _parsed(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        raise TichujaxError(f"there is no file of settings at {file}")
+    if file.stat().st_size > _MOST_BYTES:
+        raise TichujaxError(f"{file} is over 1 MB, and so no file of settings")
+    form = "text"
+    try:
+        with file.open("rb") as stream:
+            text = "\n".join(line for _, line in lines_of(stream))
+        form = "JSON" if text.lstrip().startswith("{") else "TOML"
+        return json.loads(text, object_pairs_hook=_once) if form == "JSON" else tomllib.loads(text)
+    except (TichujaxError, ValueError, RecursionError) as error:
+        raise TichujaxError(f"{file} cannot be read as {form}: {error}") from None
+
+
+def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"it sets {key} twice")
+        found[key] = value
+    return found
+
+
+def _unknown(kind: type[Config], name: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return f"settings stand at the top, not in a table such as [{name}]"
+    problem = f"{kind.name} has no setting {reprlib.repr(name)}"
+    if name in ("out", "resume", "overwrite", "tensorboard", "import"):
+        return f"{problem}; give --{name} on the command line"
+    names = [field.name for field in dataclasses.fields(kind)]
+    close = difflib.get_close_matches(name.lower(), names, 1)
+    return problem + (f"; did you mean {close[0]}?" if close else "")

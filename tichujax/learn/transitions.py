@@ -1,0 +1,160 @@
+"""Games as arrays for offline learning: what each mover saw, did and was paid."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import psutil
+from jax import Array
+
+from tichujax.agents.base import Agent, RandomAgent, RuleAgent, unwrapped
+from tichujax.compute.compiling import jit_method, key_from, usual_settings
+from tichujax.compute.ops import rarely
+from tichujax.core import Env, State, make
+from tichujax.core.history import inner_game, state_for
+from tichujax.learn.parts.frozen import action_of, frozen_agent
+from tichujax.play.fitting import game_for_all
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import check_seed
+
+_FORMAT, _VERSION = "transitions", 1
+_STREAM = 0x7A451  # keeps these deals apart from the arena's and from a run's
+_GAMES_AT_ONCE, _STEPS_AT_ONCE = 256, 16
+_CHUNKS = 4  # of the tables, that an agent is given one at a time
+_COPIES = 3  # in memory, while they are joined or saved
+
+
+class Transitions(NamedTuple):
+    """NumPy arrays with a row for each step: game after game, each whole and in order of play."""
+
+    game: Any  # int32: from 0
+    seat: Any  # int32: the mover
+    observation: Any  # [n, *env.observation_shape]: the mover's, before the step
+    mask: Any  # bool[n, num_actions]
+    action: Any  # int32
+    log_prob: Any  # float32: of the agent choosing that action; NaN if it does not tell
+    rewards: Any  # float32[n, num_players], in the game's points
+    round_over: Any  # bool
+    terminated: Any  # bool: the game's last row
+
+
+def collect_transitions(
+    env: Env | str, agents: str | Agent | Sequence[str | Agent], games: int = 1000, seed: int = 0
+) -> Transitions:
+    """Play whole games, with one agent in all seats or one for each. Forced moves are rows too."""
+    env = inner_game(make(env))
+    check_seed(seed)
+    if not isinstance(games, Integral) or not 1 <= games < 2**31:
+        raise TichujaxError(f"games must be a whole number from 1 to {2**31 - 1:,}, not {games!r}")
+    given = list(agents) if isinstance(agents, list | tuple) else [agents]
+    if len(given) not in (1, env.num_players):
+        raise TichujaxError(
+            f"{env.id} has {env.num_players} seats: name one agent for all, or one for each, "
+            f"not {len(given)}"
+        )
+    seated = [frozen_agent(agent, env) for agent in given]
+    batches = []
+    for batch in _batches(game_for_all(seated, env), seated, games, seed):
+        batches.append(batch)
+        if len(batches) == 1:
+            _check_room(batch, games)
+    return Transitions(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+def save_transitions(
+    transitions: Transitions, path: str | os.PathLike[str], env: Env | str
+) -> None:
+    """As safetensors, with an array for each field. It replaces only a file of transitions."""
+    file, env = storage.expanded(path), make(env)
+    check_destination(file)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    notes = {"game": env.full_id, "game_version": env.version}
+    storage.save_arrays(file, _FORMAT, _VERSION, transitions, notes)
+
+
+def load_transitions(path: str | os.PathLike[str]) -> Transitions:
+    if not (file := storage.expanded(path)).is_file():
+        raise TichujaxError(f"there is no file {file}")
+    return Transitions(**storage.load_arrays(file, _FORMAT, _VERSION)[0])
+
+
+def check_destination(file: Path) -> None:
+    if not storage.may_replace(file, _FORMAT):
+        raise TichujaxError(f"{file} exists and holds no transitions: choose another name")
+    storage.folder_for_results(file.parent)
+
+
+def _check_room(first: Transitions, games: int) -> None:
+    need = _COPIES * sum(array.nbytes for array in first) * games / first.terminated.sum()
+    if need > (room := psutil.virtual_memory().total):
+        raise TichujaxError(
+            f"{games:,} games need about {need / 1e9:,.1f} GB of memory, and there are "
+            f"{room / 1e9:,.1f} GB: collect fewer at a time, each lot with its own seed"
+        )
+
+
+def _batches(env: Env, agents: list[Any], games: int, seed: int) -> Iterator[Transitions]:
+    size = min(games, _GAMES_AT_ONCE)
+    for first in range(0, games, size):
+        numbers = first + np.arange(size, dtype=np.uint32)
+        tables, parts = _deal(env, np.uint32(seed), numbers, numbers >= games), []
+        while not np.asarray(tables[1].terminated).all():
+            with usual_settings(env):
+                tables, (live, rows) = _play(env, agents, tables)
+            rows = rows._replace(game=np.broadcast_to(numbers.astype(np.int32), live.shape))
+            parts.append([np.asarray(array)[np.asarray(live)] for array in rows])
+        for seat in np.asarray(tables[1].current_player)[np.asarray(tables[1].illegal)][:1]:
+            raise TichujaxError(f"the agent in seat {seat} chose an illegal action")
+        arrays = list(map(np.concatenate, zip(*parts, strict=True)))
+        order = np.argsort(arrays[0], kind="stable")
+        yield Transitions(*(array[order] for array in arrays))
+
+
+@jit_method
+def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[Array, State]:
+    def deal(number: Array, is_spare: Array) -> tuple[Array, State]:
+        stream = jax.random.fold_in(key_from(seed), _STREAM)
+        cards, choices = jax.random.split(jax.random.fold_in(stream, number))
+        return choices, env.reset(cards).replace(terminated=is_spare)
+
+    return jax.vmap(deal)(numbers, spare)
+
+
+@jit_method
+def _play(env: Env, agents: list[Any], tables: Any) -> tuple[Any, tuple[Array, Transitions]]:
+    def step(table: tuple[Array, State]) -> tuple[Any, tuple[Array, Transitions]]:
+        (key, later), before = jax.random.split(table[0]), table[1]
+        seat, mask = before.current_player, env.legal_action_mask(before)
+        choice = mask.argmax().astype(jnp.int32), jnp.float32(0)  # if it is forced
+        for number, agent in enumerate(agents):
+            is_due = (seat % len(agents) == number) & ~before.terminated & (mask.sum() > 1)
+            choice = rarely(is_due, partial(_choose, agent), (key, before, mask), choice, _CHUNKS)
+        after = env.step(before, choice[0])
+        over = after.terminated | (env.rounds_played(after) > env.rounds_played(before))
+        seen = env.observe(before), mask
+        row = Transitions(None, seat, *seen, *choice, after.rewards, over, after.terminated)
+        return (later, after), (~before.terminated, row)
+
+    return jax.lax.scan(lambda tables, _: jax.vmap(step)(tables), tables, length=_STEPS_AT_ONCE)
+
+
+def _choose(fitted: Any, turn: tuple[Array, State, Array]) -> tuple[Array, Array]:
+    """An action, and the logarithm of the chance that the agent had of taking it."""
+    (key, state, mask), agent = turn, unwrapped(fitted.agent)
+    action = action_of(fitted, (key, state))
+    if isinstance(agent, RandomAgent):
+        chance = 1 / mask.sum()
+    elif isinstance(agent, RuleAgent) or getattr(agent, "sample", True) is False:
+        chance = 1.0
+    elif hasattr(agent, "probabilities"):
+        chance = agent.probabilities(state_for(fitted.env, state))[action]
+    else:
+        chance = jnp.nan
+    return action, jnp.log(chance).astype(jnp.float32)
