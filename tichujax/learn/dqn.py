@@ -57,10 +57,8 @@ class DQN(QLearner[DQNConfig]):
             own = rows(memory.own, ahead + 1)
             last = self.config.lookahead - own[:, ::-1].argmax(1)
             stops |= jnp.arange(self.config.lookahead) == last[:, None]
-        (payoffs, ends), discounts = (
-            critic.payoffs(outcomes),
-            critic.discounts(self.config.discount),
-        )
+        payoffs, ends = critic.payoffs(outcomes)
+        discounts = critic.discounts(self.config.discount)
         payoffs *= discounts ** jnp.arange(self.config.lookahead)[:, None, None]
         paid, open_, length = transitions(payoffs, ends, stops)
 

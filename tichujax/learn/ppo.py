@@ -137,7 +137,7 @@ class PPO(SelfPlay[PPOConfig]):
         returns = lambda_returns(*critic.payoffs(steps.outcome), next_values, lam, discounts)
         # The critic is not shown who sits where. Taught only for the learner's seats, it gives
         # each seat's value on the terms that the learner has that seat.
-        returns = jnp.where(self.frozen.learner_seats[:, None], returns, steps.values)
+        returns = self.frozen.for_learner(returns, steps.values)
         advantage = advantages(returns[..., RETURN, :], steps.values[..., RETURN, :], steps.mover)
         advantage = standardised(advantage, self.frozen.learner_moves(steps.mover), self.devices)
         return Lesson(steps.mover, steps.view, steps.action, steps.log_prob, returns, advantage)

@@ -91,15 +91,16 @@ class Frozen:
     def with_weights(self, weights: list[Array] | None) -> dict[int, Agent]:
         return jax.tree.unflatten(jax.tree.structure(self.agents), weights or [])
 
-    @property
-    def learner_seats(self) -> np.ndarray:
-        """bool[tables, num_players]"""
-        return self.cast == LEARNER
-
     def learner_moves(self, movers: Array) -> Array:
         """bool[..., tables]: whether the seat to move is not a frozen agent's."""
+        if not self.agents:
+            return jnp.ones(movers.shape, bool)
         seats = np.arange(self.cast.shape[1])
-        return jnp.any(self.learner_seats & (movers[..., None] == seats), axis=-1)
+        return jnp.any((self.cast == LEARNER) & (movers[..., None] == seats), axis=-1)
+
+    def for_learner(self, own: Array, others: Array) -> Array:
+        """[..., tables, n, seats]: `own` in the learner's seats, and `others` in the rest."""
+        return jnp.where((self.cast == LEARNER)[:, None], own, others) if self.agents else own
 
     def actions(self, weights: list[Array] | None, key: Array, games: Any, own: Array) -> Array:
         """The learner's `own` actions, replaced wherever a frozen agent is to move."""
