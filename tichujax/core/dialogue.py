@@ -24,6 +24,7 @@ class Amount(NamedTuple):
     words: str
     least: int
     most: int
+    marks: Mapping[int, tuple[str, int]]  # by action: a usual amount's name and size
 
 
 class Choices(NamedTuple):
@@ -90,6 +91,11 @@ class Dialogue(Generic[S]):
         return dict(zip(self.env.part_names, parts, strict=True))
 
     # For a table with cards to point at
+
+    @property
+    def faces(self) -> tuple[Card, ...]:
+        """Each kind of card, from low to high, so that a name in a text can be drawn."""
+        return ()
 
     def choices(self, state: S, legal: Sequence[int]) -> Choices:
         """An action that is labelled as a card in the hand is that card. The rest are buttons."""

@@ -1,21 +1,22 @@
 """What hold'em asks a person, and what it says of the moves."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
 import jax
 import numpy as np
 
-from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.dialogue import Amount, Choices, Dialogue, Move
 from tichujax.core.notation import quote
 from tichujax.games.holdem import actions
 from tichujax.games.holdem.actions import ALL_IN, CALL, FOLD, NAMES
 from tichujax.games.holdem.betting import MOST_CHIPS
-from tichujax.games.holdem.cards import NO_CARD, STREETS, write_cards
-from tichujax.games.holdem.picture import hand_name, outcome
+from tichujax.games.holdem.cards import NO_CARD, NUM_CARDS, STREETS, write_cards
+from tichujax.games.holdem.picture import faces, hand_name, outcome
 from tichujax.games.holdem.state import HoldemState
+from tichujax.pictures.scene import Card
 from tichujax.support.errors import TichujaxError
 
 _WORDS = {
@@ -44,10 +45,9 @@ a, all-in         bet all that you have"""
     def ask(self, state: HoldemState) -> str:
         least, most = map(int, self.env.raise_range(state))
         sizes = f"{least:,} to {most:,}" if least < most else f"{most:,}"
-        verb = "raise to" if state.betting.street_bets.any() else "bet"
         to_call = int(state.betting.to_call)
         passive = f"Fold, call {to_call:,}" if to_call else "Check"
-        return f"{passive}, or {verb} {sizes}" if most else passive.replace(",", " or", 1)
+        return f"{passive}, or {_verb(state)} {sizes}" if most else passive.replace(",", " or", 1)
 
     def label(self, state: HoldemState, action: int) -> str:
         to_call, total = int(state.betting.to_call), int(self.env.raise_totals(state)[action])
@@ -86,6 +86,18 @@ a, all-in         bet all that you have"""
         all_in = "" if after.betting.behind[seat] else ", all-in"
         return [f"{self.names[seat]}: {said}{all_in}", *self._sequel(before, after)]
 
+    @property
+    def faces(self) -> tuple[Card, ...]:
+        return faces(range(NUM_CARDS))
+
+    def choices(self, state: HoldemState, legal: Sequence[int]) -> Choices:
+        least, most = map(int, self.env.raise_range(state))
+        totals, free = self.env.raise_totals(state).tolist(), least < most
+        marks = {a: (NAMES[a].removeprefix("raise "), totals[a]) for a in legal if a > CALL}
+        buttons = {a: self.label(state, a) for a in legal if a <= CALL or not free}
+        amount = Amount(_verb(state), least, most, marks) if free else None
+        return Choices(self.ask(state), buttons, amount=amount)
+
     def _sequel(self, before: HoldemState, after: HoldemState) -> Iterator[str]:
         board = [card for card in after.open_board.tolist() if card != NO_CARD]
         if (before.open_board != after.open_board).any():
@@ -114,8 +126,12 @@ def objection(env: Any, state: HoldemState, action: int, total: int) -> str:
     return "cannot raise: nobody has the chips to call more"
 
 
+def _verb(state: HoldemState) -> str:
+    return "raise to" if state.betting.street_bets.any() else "bet"
+
+
 def _raise(state: HoldemState, total: int) -> str:
-    return f"{'raise to' if state.betting.street_bets.any() else 'bet'} {total:,}"
+    return f"{_verb(state)} {total:,}"
 
 
 def _total(state: HoldemState, match: re.Match[str]) -> int:

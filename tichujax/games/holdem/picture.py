@@ -13,7 +13,7 @@ _EMBLEMS = ("club", "diamond", "heart", "spade")
 
 @scene_of.register(HoldemState)
 def scene(state: HoldemState, viewer: int | None, names: Sequence[str]) -> Scene:
-    betting, board = state.betting, _faces(state.open_board)
+    betting, board = state.betting, faces(state.open_board)
     street = "showdown" if betting.showdown else STREETS[int(betting.street)]
     return Scene(
         seats=tuple(_seat(state, seat, viewer, name) for seat, name in enumerate(names)),
@@ -45,7 +45,7 @@ def _status(state: HoldemState, names: Sequence[str]) -> str:
 def _seat(state: HoldemState, seat: int, viewer: int | None, name: str) -> Seat:
     betting, folded = state.betting, bool(state.betting.folded[seat])
     if viewer in (None, seat) or state.shown[seat]:
-        cards = _faces(sorted(state.hands[seat], reverse=True))
+        cards = faces(sorted(state.hands[seat], reverse=True))
     else:
         cards = () if folded else (FACE_DOWN,) * 2
     behind, bet = int(betting.behind[seat]), int(betting.street_bets[seat])
@@ -59,7 +59,7 @@ def _seat(state: HoldemState, seat: int, viewer: int | None, name: str) -> Seat:
     return Seat(name, cards, tuple(labels), tuple(badges), side=seat, to_act=to_act)
 
 
-def _faces(cards: Iterable[int]) -> tuple[Card, ...]:
+def faces(cards: Iterable[int]) -> tuple[Card, ...]:
     return tuple(
         Card(NAMES[card], RANKS[card // 4].replace("T", "10"), _EMBLEMS[card % 4])
         for card in cards

@@ -25,6 +25,10 @@ _QUESTIONS = {
 
 
 class TichuPointing(Dialogue[TichuState]):
+    @property
+    def faces(self) -> tuple[Card, ...]:
+        return tuple(sorted(FACES.values(), key=lambda card: RANK_NAMES.index(card.rank)))
+
     def choices(self, state: TichuState, legal: Sequence[int]) -> Choices:
         seat, phase = int(state.current_player), Phase(int(state.phase))
         taking = [ACTIONS[action] for action in legal if ACTIONS[action].ranks]

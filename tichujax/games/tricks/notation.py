@@ -10,6 +10,7 @@ import numpy as np
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import Deal, Notation, quote
 from tichujax.games.tricks.state import T
+from tichujax.pictures.scene import Card
 from tichujax.support.errors import TichujaxError
 
 
@@ -70,6 +71,10 @@ class TrickNotation(Notation[T]):
 
 class TrickDialogue(Dialogue[T]):
     """Every move is public."""
+
+    @property
+    def faces(self) -> tuple[Card, ...]:
+        return tuple(map(self.env.deck.face, range(len(self.env.deck.names))))
 
     def refuse(self, state: T, move: Move) -> str:
         return str(self.env.notation.reason(state, move.action))
