@@ -21,6 +21,8 @@ from tichujax.learn.selfplay import Carry, SelfPlay
 from tichujax.learn.settings import SelfPlayConfig
 
 _AUXILIARY_WEIGHT = 0.5
+_LEAST_DOUBT = 0.01
+_EXPLORING_TEMPERATURE = 4.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +38,16 @@ class PPOConfig(SelfPlayConfig):
     entropy: float = 0.04
     """The entropy bonus at the start; it falls to a quarter of this."""
     keep: float = 0.5
-    """The share of decisions learned from, drawn by the size of their advantage."""
+    """The share of decisions learned from, drawn by the size of their gradient."""
+    explore: float = 0.0
+    """The share of decisions drawn from a flatter policy. They are not learned from, but show
+    the critic where unlikely moves lead, which search needs."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require("clip", "entropy", at_least=0)
         self.require("gae_lambda", at_least=0, at_most=1)
+        self.require("explore", at_least=0, at_most=0.5)
         self.require("keep", at_least=0.01, at_most=8)
 
     def learner(self) -> "PPO":
@@ -59,6 +65,7 @@ class Step(NamedTuple):
 
     mover: Array
     own: Array  # bool: the learner's decision, not an older or a frozen agent's
+    explores: Array  # bool
     view: View
     action: Array
     log_prob: Array
@@ -92,7 +99,9 @@ class PPO(SelfPlay[PPOConfig]):
         lessons = self._judge(carry.shared.critic.network, steps._replace(outcome=outcome), games)
 
         shape = self.minibatches(self.config.keep)
-        picks, weights = by_importance(policy_key, jnp.abs(lessons.advantage), steps.own, shape)
+        # A move that was all but certain has hardly a gradient, whatever came of it.
+        sizes = jnp.abs(lessons.advantage) * jnp.sqrt(1 + _LEAST_DOUBT - jnp.exp(steps.log_prob))
+        picks, weights = by_importance(policy_key, sizes, steps.own & ~steps.explores, shape)
         critic_picks = jax.random.bits(critic_key, shape) % steps.own.size
         rates, bonus = self.rates(carry, progress), self.config.entropy * (1 - 0.75 * progress)
 
@@ -119,12 +128,18 @@ class PPO(SelfPlay[PPOConfig]):
 
         def decide(games: Any, keys: Array) -> tuple[Any, Step]:
             view, policy, own, action = self.look(carry, games, keys[0])
+            explores = jnp.zeros_like(own)
+            if self.config.explore:
+                coin, luck = jax.random.split(keys[0])
+                explores = own & jax.random.bernoulli(coin, self.config.explore, own.shape)
+                other = policy.flattened(_EXPLORING_TEMPERATURE).sample(seed=luck)
+                action = jnp.where(explores, other, action)
             mover, inputs = games.current_player, critic.critic_inputs(value, self.env, games)
             values = value.values(inputs, mover)
             games, outcome, counts = self.advance(keys[1], games, action)
             likelihood = policy.log_prob(action)
             return games, Step(
-                mover, own, view, action, likelihood, inputs, values, outcome, counts
+                mover, own, explores, view, action, likelihood, inputs, values, outcome, counts
             )
 
         return jax.lax.scan(decide, carry.local, keys)
@@ -133,7 +148,9 @@ class PPO(SelfPlay[PPOConfig]):
         """Returns and advantages of a rollout that has left the tables at `games`."""
         last = value.values(critic.critic_inputs(value, self.env, games), games.current_player)
         next_values = jnp.concatenate([steps.values[1:], last[None]])
-        lam, discounts = self.config.gae_lambda, critic.discounts(self.config.discount)
+        explores = steps.explores[..., None, None]  # a return stops short of such a move
+        lam = self.config.gae_lambda * ~jnp.roll(explores, -1, axis=0)
+        discounts = critic.discounts(self.config.discount)
         returns = lambda_returns(*critic.payoffs(steps.outcome), next_values, lam, discounts)
         # The critic is not shown who sits where. Taught only for the learner's seats, it gives
         # each seat's value on the terms that the learner has that seat.

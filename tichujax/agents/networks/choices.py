@@ -3,7 +3,7 @@
 First whether to make a wager, if one is on offer; if not, which move; then which variant.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import jax
@@ -137,6 +137,11 @@ class ThreeChoices(Policy):
 
     def penalty(self) -> Array:
         return _BOLDNESS_WEIGHT * self.scores.boldness**2 * (self.offer.wager >= 0)
+
+    def flattened(self, temperature: float) -> Policy:
+        """Wagers stay as they are, or others would learn that a call says little."""
+        moves, variants = self.scores.moves / temperature, self.scores.variants / temperature
+        return replace(self, scores=self.scores._replace(moves=moves, variants=variants))
 
     def regret(self, action: Array) -> Array:
         wagers, move, variant, variant_logits = self._parts(action)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.ops import lookup
+from tichujax.support.errors import TichujaxError
 
 _TINY = 1e-30
 
@@ -52,6 +53,10 @@ class Policy(ABC):
     def penalty(self) -> Array | float:
         """What a policy gradient adds to its loss, so that some kind of choice never dies out."""
         return 0.0
+
+    def flattened(self, temperature: float) -> "Policy":
+        """With its logits divided by the temperature, so that it also tries unlikely moves."""
+        raise TichujaxError("--explore needs a network that returns logits, not a distribution")
 
     def regret(self, action: Array) -> Array:
         """How far the action scores below the best, in logits."""
@@ -98,6 +103,9 @@ class Masked(Policy):
 
     def kl_divergence(self, other: Any) -> Array:
         return kl_between(self.logits, other.logits)
+
+    def flattened(self, temperature: float) -> Policy:
+        return replace(self, unmasked=self.unmasked / temperature)
 
     def regret(self, action: Array) -> Array:
         return regret_of(self.logits, action)

@@ -228,7 +228,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def standing_view(self, state: TichuState) -> Array:
-        return tactics.standing_view(state, 0)
+        return tactics.standing_view(state, MATCH_POINTS - self.target)
 
     @shortcut("legal_action_mask")
     @compiled

@@ -14,20 +14,21 @@ from tichujax.compute.devices import Devices
 
 
 def lambda_returns(
-    rewards: Array, ends: Array, next_values: Array, lam: float, discount: ArrayLike = 1.0
+    rewards: Array, ends: Array, next_values: Array, lam: ArrayLike, discount: ArrayLike = 1.0
 ) -> Array:
     """TD(λ) targets; all arrays are [time, ...].
 
     `next_values[t]` belongs to the state after step t. Where `ends[t]` is set, that state is
-    another episode's, and nothing flows back from it.
+    another episode's, and nothing flows back from it. `lam` is a number, or one for each step.
     """
 
-    def back(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-        reward, end, value = step
+    def back(later: Array, step: tuple[Array, ...]) -> tuple[Array, Array]:
+        reward, end, value, lam = step
         target = reward + jnp.where(end, 0.0, discount * ((1 - lam) * value + lam * later))
         return target, target
 
-    return jax.lax.scan(back, next_values[-1], (rewards, ends, next_values), reverse=True)[1]
+    steps = rewards, ends, next_values, jnp.broadcast_to(lam, jnp.shape(lam) or len(rewards))
+    return jax.lax.scan(back, next_values[-1], steps, reverse=True)[1]
 
 
 def of_mover(by_seat: Array, movers: Array) -> Array:
