@@ -1,5 +1,6 @@
-"""`tichujax review`: where an agent would have played otherwise."""
+"""`tichujax review`: where an agent would have played otherwise, and what that cost."""
 
+import heapq
 import json
 import sys
 from collections import Counter
@@ -8,15 +9,19 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
+import jax
 from tyro.conf import Positional
 
 from tichujax import Env
-from tichujax.cli.terminal import parse
+from tichujax.cli.terminal import parse, say
 from tichujax.pictures.scene import counted
+from tichujax.play.coach import Coach, Lesson
 from tichujax.play.loading import available, stand_in_notice
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.support.errors import TichujaxError, printable
+
+_COSTLIEST = 5
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,13 @@ class Flags:
     """Only this round, counted from 1 in each file."""
     json: bool = False
     """Print a line of JSON for every decision, also where the agent agrees."""
+    costs: bool = True
+    """Find by search what each of those decisions has cost. That takes about a second for each."""
 
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "review")
-    judges: set[str] = set()
+    judges, untraceable = set[str](), set[Env]()
 
     @cache
     def reviewer_for(env: Env) -> Reviewer:
@@ -50,7 +57,22 @@ def main(argv: Sequence[str]) -> None:
             print(stand_in_notice(env), file=sys.stderr)
         return reviewer
 
+    @cache
+    def coach_for(env: Env) -> Coach:
+        return Coach(env, reviewer_for(env).agent)
+
+    def cost_of(remark: Remark, env: Env) -> Lesson | None:
+        if not (flags.costs and remark.differs) or env in untraceable:
+            return None
+        try:
+            return coach_for(env).lesson(remark)
+        except jax.errors.JAXTypeError:
+            untraceable.add(env)
+            say("there are no costs, since search cannot trace this agent")
+            return None
+
     counts: Counter[str] = Counter()
+    costly: list[tuple[float, str]] = []
     file = flags.file
     for verdict in verdicts(read(file, only=flags.round)):
         if isinstance(verdict, Rejected):
@@ -63,12 +85,19 @@ def main(argv: Sequence[str]) -> None:
         for remark in reviewer_for(env).on(verdict, _seat(flags, verdict)):
             counts["decisions"] += 1
             counts["agreed"] += not remark.differs
+            lesson = cost_of(remark, env)
             if flags.json:
-                print(json.dumps({"file": verdict.place.file, **_fields(remark, env)}))
+                print(json.dumps({"file": verdict.place.file, **_fields(remark, lesson, env)}))
             elif remark.differs:
-                print(f"{remark}\n")
+                print(f"{remark}\n" + (f"  cost    {lesson.verdict}\n" if lesson else ""))
+            if lesson and lesson.is_costly:
+                where = f"{printable(file)}: " * (file != flags.file)
+                costly.append((lesson.played.gap, where + _brief(remark, lesson)))
     if not counts:
         raise TichujaxError(f"{flags.file} holds no round to review")
+    if costly and not flags.json:
+        lines = (line for _, line in heapq.nlargest(_COSTLIEST, costly))
+        print("The costliest:", *lines, sep="\n  ", end="\n\n")
     if counts["rounds"] and not flags.json:
         share = f" ({counts['agreed'] / counts['decisions']:.0%})" if counts["decisions"] else ""
         print(
@@ -87,7 +116,12 @@ def _seat(flags: Flags, played: Confirmed) -> int | None:
     return person if type(person) is int and 0 <= person < played.script.env.num_players else None
 
 
-def _fields(remark: Remark, env: Env) -> dict[str, Any]:
+def _brief(remark: Remark, lesson: Lesson) -> str:
+    deed = printable(f"{lesson.scene.seats[remark.seat].name}'s {lesson.played.label}")
+    return f"round {remark.round}, move {remark.move}: {deed} cost {lesson.verdict}"
+
+
+def _fields(remark: Remark, lesson: Lesson | None, env: Env) -> dict[str, Any]:
     chances = None
     if remark.probabilities is not None:
         legal = remark.probabilities.nonzero()[0]
@@ -99,4 +133,7 @@ def _fields(remark: Remark, env: Env) -> dict[str, Any]:
         "played": env.action_name(remark.played),
         "preferred": env.action_name(remark.preferred),
         "probabilities": chances,
+        "better": lesson and env.action_name(lesson.choices[0].action),
+        "cost": lesson and round(lesson.played.gap, 4),
+        "cost_error": lesson and round(lesson.played.gap_error, 4),
     }

@@ -66,6 +66,15 @@ class CutOff(Damage):
     """A game's last round, sound as far as it goes. The players left, or the copy ends."""
 
 
+class Position(NamedTuple):
+    """A point in a round, as far as one seat knows it."""
+
+    seat: int
+    names: tuple[str, ...]  # by seat
+    subjects: tuple[str, ...]  # what a message says in place of "seat 0", and so on
+    scripts: Iterable[Script]  # guesses at the whole round; any that the engine confirms will do
+
+
 class LogFormat(Protocol):
     """A kind of file that other programs write."""
 
@@ -143,6 +152,10 @@ class Notation(ABC, Generic[S]):
     def dialogue(self, names: Sequence[str]) -> Dialogue[S]:
         """How the game talks with a person, and tells of moves, at a table with these names."""
         return Dialogue(self.env, names)
+
+    def read_position(self, text: str) -> Position:
+        """From what a person types of a real game. Raises a `TichujaxError` for no position."""
+        raise TichujaxError(f"{self.env.id} has no way to type a position")
 
     # For games whose actions leave the exact cards open
 

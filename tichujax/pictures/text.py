@@ -28,6 +28,22 @@ def table(scene: Scene, colour: bool = False) -> str:
     return "\n".join([*lines, f"  {printable(scene.status)}"]).rstrip()
 
 
+def known(scene: Scene) -> list[str]:
+    """In brief: the viewer's hand, how many cards each seat has, and the table."""
+    seats = (
+        f"{seat.name}: {len(seat.cards)}{_badges(seat.badges, False)[1:]}" for seat in scene.seats
+    )
+    return [
+        *(
+            []
+            if scene.viewer is None
+            else [f"  hand    {card_list(scene.seats[scene.viewer].cards)}"]
+        ),
+        f"  cards   {', '.join(seats)}",
+        *([f"  table   {middle(scene)}"] if scene.middle or scene.badges else []),
+    ]
+
+
 def middle(scene: Scene, colour: bool = False) -> str:
     piles = [
         card_list(pile.cards, colour) + (f" ({printable(pile.label)})" if pile.label else "")

@@ -24,9 +24,7 @@ class Opinion(NamedTuple):
     def rated(self, action: int, label: Callable[[int], str]) -> str:
         if self.probabilities is None:
             return label(action)
-        chance = self.probabilities[action]
-        shown = "<1%" if chance < 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
-        return f"{label(action)} ({shown})"
+        return f"{label(action)} ({percent(self.probabilities[action])})"
 
     def spelled(self, label: Callable[[int], str]) -> str:
         """The agent's choice, and then the likeliest of the others."""
@@ -35,6 +33,10 @@ class Opinion(NamedTuple):
             likely = np.argsort(-chances)[: (chances >= _WORTH_A_MENTION).sum()].tolist()
             others = [action for action in likely if action != self.action][:_RUNNERS_UP]
         return ", ".join(self.rated(action, label) for action in (self.action, *others))
+
+
+def percent(chance: float) -> str:
+    return "<1%" if chance < 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
 
 
 def check_resample(env: Env, purpose: str) -> None:

@@ -47,15 +47,7 @@ class Remark:
         scene = self.state.scene(self.seat, self._dialogue.names)
         opinion = Opinion(self.preferred, self.probabilities)
         label = partial(self._dialogue.label, inner_state(self.state))
-        seats = (
-            f"{seat.name}: {len(seat.cards)}{''.join(f' [{badge}]' for badge in seat.badges)}"
-            for seat in scene.seats
-        )
-        known = [
-            f"  hand    {text.card_list(scene.seats[self.seat].cards)}",
-            f"  cards   {', '.join(seats)}",
-            *([f"  table   {text.middle(scene)}"] if scene.middle or scene.badges else []),
-        ]
+        known = text.known(scene)
         if not self.state.has_picture:
             known = observed(self._dialogue.env, inner_state(self.state), self.seat)
         lines = [

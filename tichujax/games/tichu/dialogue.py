@@ -1,6 +1,5 @@
 """What Tichu asks a person, and what it says of their moves and the others'."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -62,8 +61,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
     # Reading
 
     def read(self, state: TichuState, text: str) -> list[Move]:
-        text = re.sub(r"mah[ -]?jongg?", "mahjong", text.lower().replace(",", " "))
-        words = re.sub(r"\s*([(=])\s*", r"\1", text).split()
+        words = typed.words_in(text)
         line, phase = " ".join(words).rstrip("!"), state.phase
         if line in ("tichu", "call tichu"):
             return [Move(TICHU)]

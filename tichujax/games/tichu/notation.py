@@ -8,8 +8,8 @@ from jax import Array
 
 from tichujax.compute.ops import select
 from tichujax.core.dialogue import Dialogue
-from tichujax.core.notation import Deal, Notation, quote, whole_numbers
-from tichujax.games.tichu import actions, cards, rules
+from tichujax.core.notation import Deal, Notation, Position, quote, whole_numbers
+from tichujax.games.tichu import actions, cards, positions, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, RANK_NAMES
 from tichujax.games.tichu.dialogue import TichuDialogue
@@ -139,6 +139,9 @@ class TichuNotation(Notation[TichuState]):
 
     def dialogue(self, names: Sequence[str]) -> Dialogue[TichuState]:
         return TichuDialogue(self.env, names)
+
+    def read_position(self, text: str) -> Position:
+        return positions.read_position(self.env, text)
 
     def cards_of(self, state: TichuState, action: Array) -> Array:
         return self.env.cards_of(state, action)

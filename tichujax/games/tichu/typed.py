@@ -30,6 +30,8 @@ RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 RANKS |= {"t": 10, "jack": 11, "queen": 12, "king": 13, "ace": 14}
 RANKS |= {"1": MAHJONG, "ma": MAHJONG, "mj": MAHJONG, "hound": DOG, "ph": PHOENIX, "dr": DRAGON}
 
+NO_CARD = "is neither a card nor a command; type help"
+
 _RANK = "10|[2-9tjqka]"
 _SUITED = re.compile(rf"([rgbs])({_RANK})|({_RANK})([rgbs])")
 _WILD = re.compile(rf"(?:ph|phoenix)[(=]({_RANK})\)?")
@@ -41,6 +43,11 @@ class Named(NamedTuple):
     rank: int
     card: int = 0  # its bit, if the suit was given
     wild: int = 0  # what a Phoenix is to stand for, if that was given
+
+
+def words_in(text: str) -> list[str]:
+    text = re.sub(r"mah[ -]?jongg?", "mahjong", text.lower().replace(",", " "))
+    return re.sub(r"\s*([(=])\s*", r"\1", text).split()
 
 
 def read_cards(words: Sequence[str]) -> list[Named]:
@@ -61,7 +68,7 @@ def _read_word(word: str) -> Iterator[Named]:
     elif re.fullmatch(f"(?:{_RANK})+", word):
         yield from (Named(RANKS[rank]) for rank in re.findall(_RANK, word))
     else:
-        raise TichujaxError(f"{quote(word)} is neither a card nor a command; type help")
+        raise TichujaxError(f"{quote(word)} {NO_CARD}")
 
 
 def gifts(env: Any, state: TichuState, named: Sequence[Named]) -> list[Move]:
@@ -85,7 +92,7 @@ def play(env: Any, state: TichuState, named: Sequence[Named], bomb: bool) -> Mov
     spelled = " ".join(RANK_NAMES[rank] for rank in ranks)
     actions = plays_by_ranks().get(ranks, [])[::-1]
     if not actions:
-        raise TichujaxError(f"{spelled} is no combination{_what_is_amiss(ranks)}")
+        raise TichujaxError(no_combination(ranks))
     if wild and not (actions := [a for a in actions if ACTIONS[a].wild == wild]):
         raise TichujaxError(f"the Phoenix cannot be a {RANK_NAMES[wild]} in {spelled}")
     if bomb and not (actions := [a for a in actions if ACTIONS[a].is_bomb]):
@@ -126,6 +133,11 @@ def _ways(state: TichuState, named: Sequence[Named]) -> list[tuple[int, ...]]:
             (*way, bit) for way, bit in itertools.product(ways, choices(card)) if bit not in way
         ]
     return ways
+
+
+def no_combination(ranks: Sequence[int]) -> str:
+    spelled = " ".join(RANK_NAMES[rank] for rank in ranks)
+    return f"{spelled} is no combination{_what_is_amiss(ranks)}"
 
 
 def _what_is_amiss(ranks: Sequence[int]) -> str:

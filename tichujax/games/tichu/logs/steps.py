@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from tichujax.core.notation import ASIDE, UNKNOWN, pack_move
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
-from tichujax.games.tichu.cards import DOG, DRAGON, MAHJONG, NATURAL
+from tichujax.games.tichu.cards import DOG, DRAGON, MAHJONG, NATURAL, PHOENIX
 from tichujax.games.tichu.logs.words import CARDS, write_cards
-from tichujax.games.tichu.piles import ranks_of, readings
+from tichujax.games.tichu.piles import beats, ranks_of, readings
 from tichujax.games.tichu.state import NOBODY
 from tichujax.support.errors import TichujaxError
 
@@ -67,6 +67,15 @@ class Steps:
     def gift_owed(self) -> bool:
         return self._table == 1 << DRAGON and self._in not in (0b0101, 0b1010)
 
+    @property
+    def owner_is_out(self) -> bool:
+        return self.owner != NOBODY and not self._in >> self.owner & 1
+
+    def is_beaten_by(self, action: int) -> bool:
+        """Whether the table may be. A single Phoenix's rank is not followed here."""
+        table = ACTIONS[readings(self._table, self.suit_bombs)[0]]
+        return beats(ACTIONS[action], table, MAHJONG if table.rank == PHOENIX else table.rank)
+
     def finish(self) -> tuple[bytes, Sequence[int]]:
         """The moves, and the line of each followed by the current one."""
         for seat in list(self._waiting):
@@ -101,10 +110,11 @@ class Steps:
             self._add(pack_move(seat, 0, GRAND_TICHU if seat in self._grand else PASS, 0))
 
     def give(self, seat: int, card: int) -> None:
-        self._offer_call(seat)
+        self.offer_call(seat)
         self._add(pack_move(seat, 0, _GIVE_CARD[card], card))
 
-    def _offer_call(self, seat: int) -> None:
+    def offer_call(self, seat: int) -> None:
+        """The seat's next move is one before which it may call."""
         self._offered[seat] = len(self._moves)
         if seat in self._waiting:
             self._place_call(seat, len(self._moves))
@@ -114,8 +124,9 @@ class Steps:
 
     # Tricks
 
-    def play(self, seat: int, cards: int, wish_flags: int = 0) -> None:
-        plays = readings(cards, self.suit_bombs)
+    def play(self, seat: int, cards: int, wish_flags: int = 0, meant: int | None = None) -> None:
+        """`meant` is the action, where the source says what the Phoenix stands for."""
+        plays = readings(cards, self.suit_bombs) if meant is None else (meant,)
         if not plays:
             raise TichujaxError(f"{write_cards(cards) or 'no card'} is not a combination")
         action, flags = plays[-1], 0
@@ -130,7 +141,7 @@ class Steps:
         self._just_opened = NOBODY
         if self._fresh[seat]:
             if not flags:
-                self._offer_call(seat)
+                self.offer_call(seat)
             self._fresh[seat], self._just_opened = False, seat
         self._phoenix = None
         if len(plays) > 1:
@@ -152,11 +163,15 @@ class Steps:
     def pass_turn(self, seat: int, known: bool = True) -> None:
         self._just_opened = self._wish_at = NOBODY
         if self._fresh[seat]:
-            self._offer_call(seat)
+            self.offer_call(seat)
         self._moves.append(_PASSES[seat] if known else pack_move(seat, UNKNOWN, PASS, 0))
         self._lines.append(self.line)
         if self.owner != NOBODY:
             self.turn = _NEXT[self._in | 1 << self.owner][seat]
+
+    def decline(self, seat: int) -> None:
+        """It does not bomb out of turn. Logs leave that out."""
+        self._add(pack_move(seat, ASIDE, PASS, 0))
 
     def take(self) -> None:
         """The trick leaves the table, so a bomb from now on is a lead."""
@@ -180,12 +195,12 @@ class Steps:
 
     # Where a .tch log leaves it open whether the trick was taken
 
-    def logged_play(self, seat: int, cards: int) -> None:
+    def logged_play(self, seat: int, cards: int, meant: int | None = None) -> None:
         """A winner who is out logs nothing, so the next leader's bomb counts as a lead."""
-        abandoned = self.turn == self.owner != NOBODY and not self._in >> self.owner & 1
+        abandoned = self.all_passed and self.owner_is_out
         if abandoned and seat == _NEXT[self._in][self.owner] and not self.gift_owed:
             self.take()
-        self.play(seat, cards)
+        self.play(seat, cards, meant=meant)
 
     def logged_pass(self, seat: int) -> None:
         """The winner takes the trick by passing, which is no move. Nor is a pass after the end."""
