@@ -152,6 +152,7 @@ class PPO(SelfPlay[PPOConfig]):
         lam = self.config.gae_lambda * ~jnp.roll(explores, -1, axis=0)
         discounts = critic.discounts(self.config.discount)
         returns = lambda_returns(*critic.payoffs(steps.outcome), next_values, lam, discounts)
+        returns = jnp.where(explores, steps.values, returns)
         # The critic is not shown who sits where. Taught only for the learner's seats, it gives
         # each seat's value on the terms that the learner has that seat.
         returns = self.frozen.for_learner(returns, steps.values)

@@ -56,7 +56,7 @@ class Policy(ABC):
 
     def flattened(self, temperature: float) -> "Policy":
         """With its logits divided by the temperature, so that it also tries unlikely moves."""
-        raise TichujaxError("--explore needs a network that returns logits, not a distribution")
+        raise TichujaxError("--explore cannot flatten a network's own distribution")
 
     def regret(self, action: Array) -> Array:
         """How far the action scores below the best, in logits."""

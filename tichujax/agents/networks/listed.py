@@ -1,6 +1,6 @@
 """A distribution over a list of the legal actions, for games in which a dense mask is too wide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import jax
@@ -55,6 +55,9 @@ class Listed(Policy):
 
     def kl_divergence(self, other: Any) -> Array:
         return one_choice.kl_between(self.logits, other.logits)
+
+    def flattened(self, temperature: float) -> Policy:
+        return replace(self, scores=self.scores / temperature)
 
     def regret(self, action: Array) -> Array:
         return one_choice.regret_of(self.logits, self._place_of(action)[0])
