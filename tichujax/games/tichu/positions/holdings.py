@@ -68,12 +68,14 @@ def _own_cards(account: Account) -> tuple[list[Card], list[Card], list[Card]]:
 
     if len(gave) == 3 and not got:
         raise fault(gave[0].line, "the exchange is over, so say what you got too")
-    cards = piles.get("hand") or piles["dealt"]
+    cards = piles["hand" if "hand" in piles else "dealt"]
     gone = [] if "dealt" in piles else played if got or has_begun else gave
-    whole = [*cards, *gone] if len(cards) + len(gone) == 14 else cards
+    is_current = bool(gone) and len(cards) + len(gone) == 14
+    whole = [*cards, *gone] if is_current else cards
     if len(whole) != 14 and (len(whole) != 8 or gave or has_begun):
         more = f", and {len(gone)} more have left your hand" if gone else ""
-        raise fault(cards[0].line, f"that is {len(cards)} cards{more}, but a player gets 14")
+        line = cards[0].line if cards else 1
+        raise fault(line, f"that is {len(cards)} cards{more}, but a player gets 14")
 
     if "hand" in piles and got:
         held, kept = list(whole), list(whole)
@@ -83,7 +85,7 @@ def _own_cards(account: Account) -> tuple[list[Card], list[Card], list[Card]]:
         dealt, held = whole, list(whole)
         gave = _all_taken(held, gave, "you gave {}, which you did not hold")
         held += got
-    if whole is cards:  # else the cards of the person's plays are those in `held` already
+    if not is_current:  # else the cards of the person's plays are those in `held` already
         for event in account.events:
             if event.seat == ME:
                 event.cards = _all_taken(held, event.cards, "you play {}, which you do not hold")

@@ -91,8 +91,9 @@ def _note(account: Account, line: int, key: str, words: list[str]) -> None:
         )
     elif _PILES[key] in account.piles:
         raise TichujaxError(f"there is a line for {_PILES[key]} already")
-    elif words:
-        account.piles[_PILES[key]] = [Card(c.rank, c.card, line) for c in typed.read_cards(words)]
+    else:
+        named = typed.read_cards(words) if words else []
+        account.piles[_PILES[key]] = [Card(c.rank, c.card, line) for c in named]
 
 
 def _score(words: list[str]) -> tuple[int, int]:
