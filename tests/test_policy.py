@@ -27,7 +27,7 @@ def test_the_shortcuts_agree_with_the_mask(game):
     mask, moves, forced = found(env, playing.some(playing.moves(env)[0], 2048))
     actions = env.action_structure.action_at
     np.testing.assert_array_equal(moves, (mask[:, actions] & (actions >= 0)).any(-1))
-    assert (forced >= 0).any()
+    assert (forced >= 0).any() == (mask.sum(1) == 1).any()  # poker always has a choice
     assert (mask[forced >= 0].sum(1) == 1).all()
     np.testing.assert_array_equal(mask[forced >= 0].argmax(1), forced[forced >= 0])
 

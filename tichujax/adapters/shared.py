@@ -37,7 +37,9 @@ def observation_space(env: Env) -> spaces.Box:
 def _observation_kind(env: Env) -> tuple[tuple[int, ...], np.dtype]:
     """Without starting JAX, which a forked process could not use. Tracing a kernel starts it."""
     if all(f.__module__.startswith("tichujax.") for f in (env.observe, env._observe)):
-        return (sum(map(math.prod, env.observation_fields.values())),), np.dtype(np.int8)
+        wide = any(np.max(most) > 127 for _, most in env.observation_bounds.values())  # as chips do
+        size = sum(map(math.prod, env.observation_fields.values()))
+        return (size,), np.dtype(np.int32 if wide else np.int8)
     with usual_settings(env):
         like = jax.eval_shape(lambda: env.observe(env.reset(jax.random.key(0))))
     return like.shape, like.dtype
