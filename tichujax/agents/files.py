@@ -1,5 +1,6 @@
 """An agent's arrays on disk, with the game that they are for."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,17 @@ def file_at(path: Path) -> Path:
     file = path / FILE_NAME if path.is_dir() else path
     if not file.is_file():
         raise TichujaxError(f"there are no weights at {file}")
+    return file
+
+
+def destination(path: str | os.PathLike[str], kind: str) -> Path:
+    """A file in which to save this kind of agent, and lose nothing else. Its folder is made."""
+    file = storage.expanded(path)
+    if file.is_dir():
+        raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
+    if not storage.may_replace(file, kind):
+        raise TichujaxError(f"{file} exists and holds no {kind}: remove it, or choose another name")
+    file.parent.mkdir(parents=True, exist_ok=True)
     return file
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tichujax.agents import table
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
-from tichujax.agents.files import file_at
+from tichujax.agents.files import destination, file_at
 from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search import with_search
 from tichujax.agents.shipped import NEWEST, pinned, shipped
@@ -31,6 +32,7 @@ _SEARCH_OPTIONS = (
 # A file's format -> "module:function". They load flax, which takes a while.
 _READERS = {
     "weights": "tichujax.agents.weights:read_weights",
+    table.FORMAT: "tichujax.agents.table:read_table",
     "wizard-paper agent": "tichujax.papers.wizard.agent:read",
     "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
 }
@@ -74,22 +76,17 @@ def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
 
 
 def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
-    """Write a network agent's weights to a file that `load_agent` and `--init` read."""
+    """Write a network's weights or a solver's answer to a file that `load_agent` reads."""
+    if isinstance(agent, table.TableAgent):
+        return table.write_table(destination(path, table.FORMAT), agent)
+
     from tichujax.agents.policy import NetworkAgent
     from tichujax.agents.weights import check_savable, write_weights
 
     if not isinstance(agent, NetworkAgent):
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
     check_savable(agent)
-    file = storage.expanded(path)
-    if file.is_dir():
-        raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
-    if not storage.may_replace(file, "weights"):
-        raise TichujaxError(
-            f"{file} exists and holds no weights: remove it, or choose another name"
-        )
-    file.parent.mkdir(parents=True, exist_ok=True)
-    write_weights(file, agent)
+    write_weights(destination(path, "weights"), agent)
 
 
 def _search_options(text: str | None) -> dict[str, Any]:

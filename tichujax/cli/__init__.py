@@ -17,6 +17,8 @@ _COMMANDS = {
     "review": "show where an agent would have played otherwise in a game, and what that cost",
     "advise": "weigh your choices in a position from a real game of Tichu",
     "search": "measure what search adds to an agent, against its thinking time",
+    "solve": "find an equilibrium of a small game",
+    "exploitability": "compute what a best response wins from an agent, in a small game",
     "thesis": "train and compare the four agents of the thesis",
     "wizard-paper": "repeat the Wizard paper's comparison of bid estimators, and add PPO",
     "doppelkopf-paper": "fit the Doppelkopf paper's linear agent, and play PPO against it",

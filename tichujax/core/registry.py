@@ -20,7 +20,7 @@ def _admit(name: str, game: Any) -> None:
         )
     if "id" not in vars(game):
         game.id = GivenId(game, name)  # type: ignore[assignment]
-    GAMES.entries.setdefault(game.id, game)  # files name a game by its id
+    GAMES.offer(game.id, game)  # files name a game by its id
 
 
 GAMES = Registry(
@@ -36,8 +36,12 @@ GAMES = Registry(
         "holdem": "tichujax.games.holdem:Holdem",
         "doudizhu": "tichujax.games.doudizhu:DouDizhu",
         "doudizhu_simple": "tichujax.games.doudizhu:DouDizhuSimple",
+        "kuhn": "tichujax.games.poker:Kuhn",
+        "leduc": "tichujax.games.poker:Leduc",
+        "nolimit_leduc": "tichujax.games.poker:NoLimitLeduc",
     },
     _admit,
+    reserved=("tichu", "tichu_simple", "tichu_match", "wizard", "doppelkopf", "doppelkopf_simple"),
 )
 
 

@@ -1,1 +1,7 @@
 """Equilibria of small games, and how far any agent is from one."""
+
+from tichujax.core.solvable import Solvable
+from tichujax.solve.response import Report, best_response, exploitability
+from tichujax.solve.solver import METHODS, Solver
+
+__all__ = ["METHODS", "Report", "Solvable", "Solver", "best_response", "exploitability"]

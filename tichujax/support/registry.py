@@ -4,7 +4,7 @@ import importlib
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib import metadata
 from types import ModuleType
 from typing import Any
@@ -18,7 +18,8 @@ class Registry:
     """Ours, those of `add`, and the entry points that installed packages offer in `group`.
 
     An entry is a class or "module:Class", which is imported when it is first asked for.
-    `admit(name, kind)` sees each class once, and may refuse it.
+    `admit(name, kind)` sees each class once, and may refuse it. If `reserved` lists some of our
+    names, the rest give way to a user's class, which may have had that name before we took it.
     """
 
     def __init__(
@@ -27,9 +28,11 @@ class Registry:
         group: str,
         ours: Mapping[str, str],
         admit: Callable[[str, Any], None] = lambda name, kind: None,
+        reserved: Collection[str] | None = None,
     ) -> None:
         self.noun, self.group, self.admit = noun, group, admit
         self.entries: dict[str, Any] = dict(ours)
+        self._yielding = set() if reserved is None else set(ours) - set(reserved)
 
     def add(self, name: str, kind: type | str) -> None:
         """A class may take the place of its own namesake, as when a notebook's cell runs again."""
@@ -39,18 +42,25 @@ class Registry:
             raise TichujaxError(
                 f'register a {self.noun} as a class or "module:Class", not {kind!r}'
             )
-        taken = self.entries.get(name, kind)
+        taken = kind if self._is_free(name) else self.entries[name]
         if path_of(taken) != path_of(kind) and self.get(name) is not _loaded(kind):
             raise TichujaxError(f"the name {name!r} is taken by the {self.noun} {path_of(taken)}")
         if isinstance(kind, type):
             self.admit(name, kind)
         self.entries[name] = kind
 
+    def offer(self, name: str, kind: type) -> None:
+        """Add a class under a further name, unless that one is taken."""
+        if name not in self.entries or (self._is_free(name) and not _is_ours(kind)):
+            self.entries[name] = kind
+
     def names(self) -> tuple[str, ...]:
         return tuple(self.entries | self._installed())
 
     def get(self, name: str) -> Any:
-        kind = self.entries.get(name) or self._installed().get(name)
+        kind = self.entries.get(name)
+        if self._is_free(name) and not isinstance(kind, type):
+            kind = self._installed().get(name, kind)
         if kind is None:
             raise TichujaxError(
                 f"unknown {self.noun} {name!r}; choose from {', '.join(self.names())}, or "
@@ -68,7 +78,14 @@ class Registry:
 
     def _installed(self) -> dict[str, str]:
         points = metadata.entry_points(group=self.group)
-        return {point.name: point.value for point in points if point.name not in self.entries}
+        return {point.name: point.value for point in points if self._is_free(point.name)}
+
+    def _is_free(self, name: str) -> bool:
+        return name not in self.entries or (name in self._yielding and _is_ours(self.entries[name]))
+
+
+def _is_ours(kind: type | str) -> bool:
+    return path_of(kind).startswith("tichujax.")
 
 
 def path_of(kind: type | str) -> str:

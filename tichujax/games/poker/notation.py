@@ -1,0 +1,46 @@
+"""Deals in records, as in {"cards": ["Ks", "Jh"], "board": ["Qs"]}."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+from tichujax.core.notation import Deal, quote
+from tichujax.core.plain_notation import PlainNotation
+from tichujax.games.poker.state import PokerState, card_name
+from tichujax.support.errors import TichujaxError
+
+
+class PokerNotation(PlainNotation[PokerState]):
+    deal_size = 1  # its number
+
+    def deal_of(self, state: PokerState) -> Array:
+        alike = (jnp.concatenate([state.cards, state.board]) == self.env.deals).all((1, 2))
+        return alike.argmax()[None].astype(jnp.uint32)
+
+    def start(self, deal: Array, number: Array, standing: Array) -> PokerState:
+        return self.env.nth_deal(deal[0])
+
+    def write_deal(self, deal: Deal) -> dict[str, Any]:
+        names = [card_name(*card) for card in self.env.deals[deal[0]]]
+        return {"cards": names[: self.env.players], "board": names[self.env.players :]}
+
+    def read_deal(self, fields: Mapping[str, Any]) -> Deal:
+        if (number := _numbers(self).get(_text(fields))) is None:
+            raise TichujaxError(
+                f"{quote(dict(fields))} is no deal of {self.env.full_id}, "
+                f"unlike {self.write_deal([1])}"
+            )
+        return [number]
+
+
+@cache
+def _numbers(notation: PokerNotation) -> dict[str, int]:
+    return {_text(notation.write_deal([n])): n for n in range(notation.env.num_deals)}
+
+
+def _text(fields: Mapping[str, Any]) -> str:
+    return json.dumps({"board": [], **fields}, sort_keys=True, default=str).lower()

@@ -1,0 +1,208 @@
+"""Poker with one card each. The variants differ in their decks, rounds and bets."""
+
+import itertools
+from abc import abstractmethod
+from functools import cached_property
+from typing import ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.compute import masks
+from tichujax.core import Env, compiled
+from tichujax.core.features import Bounds
+from tichujax.games.poker.notation import PokerNotation
+from tichujax.games.poker.state import (
+    CALLED,
+    FOLDED,
+    JACK,
+    NO_MOVE,
+    PokerState,
+    best_hands,
+    to_call,
+)
+
+UNSEEN = -1  # in place of a card
+
+
+class Poker(Env[PokerState]):
+    players: int
+    suits: ClassVar[int]
+    rounds: ClassVar[int]
+    ante: ClassVar[int] = 1
+    stack: ClassVar[int]  # nobody can put more into the pot
+
+    @property
+    @abstractmethod
+    def most_raises(self) -> int:
+        """In one round, the first bet included."""
+
+    @abstractmethod
+    def offers(self, state: PokerState) -> tuple[Array, Array]:
+        """For each action: what it does, as `moves` holds it, and whether it is legal."""
+
+    @property
+    def num_players(self) -> int:
+        return self.players
+
+    @property
+    def max_steps(self) -> int:
+        return self.rounds * ((self.most_raises + 1) * (self.players - 1) + 1)
+
+    @property
+    def family(self) -> str:
+        return self.full_id
+
+    @property
+    def notation(self) -> PokerNotation:
+        return PokerNotation(self)
+
+    # The deal
+
+    @cached_property
+    def _deck(self) -> np.ndarray:
+        """int32[cards, 2]: a rank more than there are players, up to the king or the ace."""
+        ranks = range(JACK, JACK + self.players + 1)
+        return np.array(list(itertools.product(ranks, range(self.suits))), np.int32)
+
+    @cached_property
+    def deals(self) -> np.ndarray:
+        """int32[deals, num_players + rounds - 1, 2]"""
+        dealt = itertools.permutations(range(len(self._deck)), self.players + self.rounds - 1)
+        return self._deck[np.array(list(dealt))]
+
+    @property
+    def num_deals(self) -> int:
+        return len(self.deals)
+
+    @compiled
+    def nth_deal(self, number: ArrayLike) -> PokerState:
+        cards, board = jnp.split(jnp.asarray(self.deals)[number], [self.players])
+        no, zero, seats = jnp.bool_(False), jnp.int32(0), jnp.ones(self.players, jnp.int32)
+        moves = jnp.full((self.rounds, self.max_steps // self.rounds), NO_MOVE, jnp.int32)
+        common = zero, jnp.zeros(self.players), no, no
+        paid, folded, waiting = self.ante * seats, seats == 0, seats == 1
+        return PokerState(*common, cards, board, zero, paid, folded, waiting, moves)
+
+    @compiled
+    def reset(self, key: Array) -> PokerState:
+        return self.nth_deal(jax.random.randint(key, (), 0, self.num_deals))
+
+    def private_cards(self, state: PokerState) -> Array:
+        return self._numbers(state.cards)
+
+    def public_cards(self, state: PokerState) -> Array:
+        return jnp.where(state.round > 0, self._numbers(state.board), UNSEEN)
+
+    def _numbers(self, cards: Array) -> Array:
+        """Their places in the deck."""
+        return (cards[..., 0] - JACK) * self.suits + cards[..., 1]
+
+    # The betting
+
+    @compiled
+    def legal_action_mask(self, state: PokerState) -> Array:
+        return self.offers(state)[1]
+
+    def _step(self, state: PokerState, action: Array) -> PokerState:
+        move, seats = self.offers(state)[0][action], jnp.arange(self.players)
+        mover, turn = seats == state.current_player, (state.moves[state.round] != NO_MOVE).sum()
+        folded = state.folded | (mover & (move == FOLDED))
+        paid = jnp.where(mover & ~folded, state.paid.max() + move, state.paid)
+        waiting = (state.waiting | (move > 0)) & ~mover & ~folded
+
+        settled, alone = ~waiting.any(), (~folded).sum() == 1
+        next_round = settled & ~alone & (state.round < self.rounds - 1)
+        over = alone | (settled & (~next_round | (paid.max() == self.stack)))
+        waiting = jnp.where(next_round, ~folded, waiting)
+        order = jnp.where(next_round, seats, (seats - state.current_player) % self.players)
+
+        wins = best_hands(state.replace(folded=folded))
+        return state.replace(
+            current_player=jnp.where(waiting, order, self.players).argmin(),
+            rewards=jnp.where(over, wins * paid.sum() / wins.sum() - paid, 0.0),
+            terminated=over,
+            round=state.round + next_round,
+            paid=paid,
+            folded=folded,
+            waiting=waiting,
+            moves=state.moves.at[state.round, turn].set(move),
+        )
+
+    def parse_action(self, text: str) -> int:
+        """A check and a bet may be called so."""
+        names = {"check": "call", "bet": "raise"} if "call" in self.action_names else {}
+        words = str(text).lower().split()
+        name = " ".join(({"check": "pass"} | names).get(word, word) for word in words)
+        return super().parse_action(name if name in self.action_names else text)
+
+    @compiled
+    def rule_action(self, state: PokerState) -> Array:
+        """Raise with a pair or the top rank, give up with the lowest, and otherwise call."""
+        (moves, legal), rank = self.offers(state), state.cards[state.current_player, 0]
+        paired = (state.round > 0) & (state.board[:, 0] == rank).any()
+        strong, behind = paired | (rank == self._deck[-1, 0]), to_call(state) > 0
+        gives_up = behind & ~strong & (rank == JACK)
+        liking = jnp.select([moves > 0, moves == FOLDED], [3 * strong, 3 * gives_up], 2)
+        return jnp.where(legal, liking, -1).argmax().astype(jnp.int32)
+
+    # What a seat knows
+
+    def _known(self, state: PokerState, seat: Array) -> Array:
+        """int32[num_players + rounds - 1]: the cards of a deal, or UNSEEN."""
+        seen = state.shown | (jnp.arange(self.players) == seat)
+        cards = jnp.where(seen, self.private_cards(state), UNSEEN)
+        return jnp.concatenate([cards, self.public_cards(state)])
+
+    @property
+    def observation_fields(self) -> dict[str, tuple[int, ...]]:
+        return {
+            "seat": (self.players,),
+            "cards": (self.players + self.rounds - 1, len(self._deck)),
+            "paid": (self.players,),
+            "moves": (self.rounds, self.max_steps // self.rounds, 3),
+        }
+
+    @property
+    def observation_bounds(self) -> Bounds:
+        return {"seat": (0, 1), "cards": (0, 1), "paid": (0, self.stack), "moves": (0, self.stack)}
+
+    def _observe(self, state: PokerState, seat: Array) -> Array:
+        fields = (
+            jax.nn.one_hot(seat, self.players),
+            jax.nn.one_hot(self._known(state, seat), len(self._deck)),
+            state.paid,
+            jnp.stack([state.moves == FOLDED, state.moves == CALLED, state.moves.clip(0)], -1),
+        )
+        return jnp.concatenate([field.ravel() for field in fields], dtype=jnp.float32)
+
+    @compiled
+    def policy_view(self, state: PokerState) -> Array:
+        """Suits never count, so it has only ranks, and whether they pair."""
+        seen = self.split_observation(self.observe(state))
+        ranks = seen["cards"].reshape(len(seen["cards"]), -1, self.suits).sum(-1)
+        own, board = ranks[state.current_player], ranks[self.players :]
+        moves = seen["moves"].at[..., 2].set(jnp.log1p(seen["moves"][..., 2] / self.ante))
+        fields = seen["seat"], own, board, own * board, seen["paid"] / self.stack, moves
+        return jnp.concatenate([field.ravel() for field in fields])
+
+    @compiled
+    def critic_view(self, state: PokerState) -> Array:
+        """Also everyone's rank, the board, and who would win a showdown."""
+        seats = (state.current_player + jnp.arange(self.players)) % self.players
+        ranks = jnp.concatenate([state.cards[seats], state.board])[:, 0] - JACK
+        hidden = jax.nn.one_hot(ranks, self.players + 1).ravel(), best_hands(state)[seats]
+        return jnp.concatenate([self.policy_view(state), *hidden])
+
+    def resample(self, key: Array, state: PokerState, seat: ArrayLike) -> PokerState:
+        return self._resample(key, state, self._checked_seat(seat))
+
+    @compiled
+    def _resample(self, key: Array, state: PokerState, seat: Array) -> PokerState:
+        known = self._known(state, seat)
+        fits = ((known == UNSEEN) | (known == self._numbers(self.deals))).all(1)
+        dealt = self.nth_deal(masks.sample(key, fits))
+        return state.replace(cards=dealt.cards, board=dealt.board)

@@ -1,0 +1,219 @@
+"""A game's public tree, found by playing every deal in every way."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents.table import fingerprint
+from tichujax.core import Env, State, make
+from tichujax.core.history import inner_game
+from tichujax.core.playouts import rows
+from tichujax.core.solvable import Solvable
+from tichujax.solve.chunks import for_each
+from tichujax.solve.size import MOST_CELLS, MOST_HISTORIES, check_size, too_large
+from tichujax.solve.tree import CHANCE, LEAF, Payoffs, Tree
+from tichujax.support.errors import TichujaxError
+
+_QUICKLY_BUILT = 100_000  # histories, after which it is worth estimating how many more there are
+
+
+@dataclass(frozen=True, eq=False)
+class GameTree:
+    """A tree, and what ties it to its game. The arrays are NumPy's."""
+
+    env: Any
+    tree: Tree
+    hands: np.ndarray  # int[deals, seats]: their places in a vector over hands
+    counts: np.ndarray  # int32[nodes, hands ** seats]: how many deals can lead here
+    example: np.ndarray  # int32[nodes, hands]: one in which the mover has this hand, or -1
+    keys: np.ndarray  # uint32[nodes, hands, 2]: the fingerprint of what the mover then observes
+
+    @cached_property
+    def sets(self) -> tuple[np.ndarray, ...]:
+        """The node and the hand of each information set."""
+        return np.nonzero(self.example >= 0)
+
+    @cached_property
+    def paths(self) -> np.ndarray:
+        """int32[nodes, levels]: the moves that lead to each node, among -1s."""
+        nodes, moves = np.arange(len(self.tree.parent)), []
+        for _ in self.tree.levels[2:]:
+            moves.append(self.tree.action[nodes])
+            nodes = self.tree.parent[nodes]
+        return np.stack(moves[::-1], 1)
+
+    def as_table(self, strategy: np.ndarray) -> np.ndarray:
+        """float[sets, num_actions]"""
+        table = np.zeros((*self.example.shape, self.env.num_actions))
+        moves = self.tree.action >= 0
+        table[self.tree.parent[moves], :, self.tree.action[moves]] = strategy[moves]
+        return table[self.sets]
+
+    def as_strategy(self, table: np.ndarray) -> np.ndarray:
+        """The reverse of `as_table`."""
+        spread = np.zeros((*self.example.shape, self.env.num_actions))
+        spread[self.sets] = table
+        return spread[self.tree.parent, :, self.tree.action] * self.tree.legal
+
+
+class _Histories(NamedTuple):
+    """Those of one level."""
+
+    state: Any
+    deal: np.ndarray
+    node: np.ndarray  # counted from the level's first
+    returns: np.ndarray
+
+
+class _Seen(NamedTuple):
+    public: Any  # uint32[2]: a fingerprint of what all seats learn apart from the moves
+    observed: Any  # uint32[2]: one of the mover's observation
+    legal: Any
+
+
+def tree_of(game: Env | str) -> GameTree:
+    return _whole_tree(inner_game(make(game)))
+
+
+@lru_cache(maxsize=8)
+def _whole_tree(env: Any) -> GameTree:
+    if not isinstance(env, Solvable) or env.num_deals > _QUICKLY_BUILT:
+        check_size(env)
+    if not isinstance(env, Solvable):
+        members = "num_deals", "nth_deal", "private_cards", "public_cards"
+        lacking = ", ".join(name for name in members if not hasattr(env, name))
+        raise TichujaxError(f"{env.id} cannot be solved: it does not define {lacking}")
+    return grow(env, *for_each(_deal, env, np.arange(env.num_deals, dtype=np.int32)))  # type: ignore[arg-type]
+
+
+def grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
+    """The tree below these equally likely states, in which the seats hold `cards`."""
+    if env.supplies("seen_action"):
+        raise TichujaxError(f"{env.id} cannot be solved: not every seat sees every move")
+    deals, seats = len(cards), env.num_players
+    if cards.shape[1:] != (seats,):
+        raise TichujaxError(f"private_cards must give int[{seats}], not {list(cards.shape[1:])}")
+    hands = np.stack([np.unique(own, return_inverse=True)[1] for own in cards.T], 1)
+    width = int(hands.max()) + 1
+    here = _Histories(states, np.arange(deals), np.zeros(deals, int), np.zeros((deals, seats)))
+    edges = [(np.zeros(1, int), np.full(1, -1), np.zeros((1, width), bool))]
+    levels, starts, histories = [], [0], 0
+    while True:
+        starts.append(starts[-1] + len(edges[-1][0]))
+        _check_growth(env, histories := histories + len(here.deal), starts[-1] * width**seats)
+        seen = for_each(_see, env, here.state)
+        levels.append(level := _level(env, here, seen, hands[here.deal], width))
+        if (level.mover == LEAF).all():
+            break
+        here, (parent, action, legal) = _below(env, here, seen, level.mover, hands, width)
+        edges.append((starts[-2] + parent, action, legal))
+
+    parent, action, legal = map(np.concatenate, zip(*edges, strict=True))
+    whole = _Level(*map(np.concatenate, zip(*levels, strict=True)))
+    tree = Tree(
+        parent=parent.astype(np.int32),
+        action=action.astype(np.int32),
+        mover=whole.mover.astype(np.int32),
+        legal=legal,
+        ranges=np.ones((seats, width)),
+        leaves=np.flatnonzero(whole.mover == LEAF).astype(np.int32),
+        payoffs=Payoffs(np.ascontiguousarray(whole.points.swapaxes(0, 1)) / deals),
+        levels=tuple(starts),
+    )
+    return GameTree(env, tree, hands, whole.counts, whole.example, whole.keys)
+
+
+def _check_growth(env: Env, histories: int, cells: int) -> None:
+    if histories > _QUICKLY_BUILT:
+        check_size(env)
+    if histories > 3 * MOST_HISTORIES:  # those that have not ended count here too
+        raise too_large(env, f"it has over {MOST_HISTORIES:,} histories", MOST_HISTORIES)
+    if cells > MOST_CELLS:
+        size = f"its public nodes times its combinations of hands come to over {cells:,}"
+        raise too_large(env, size, MOST_CELLS)
+
+
+class _Level(NamedTuple):
+    mover: np.ndarray
+    counts: np.ndarray
+    example: np.ndarray
+    keys: np.ndarray
+    points: np.ndarray  # float[leaves, seats, hands, the next seats' hands], summed over deals
+
+
+def _level(env: Env, here: _Histories, seen: _Seen, hands: np.ndarray, width: int) -> _Level:
+    """A node belongs to chance if its histories differ in something that all seats see."""
+    seats, first = env.num_players, np.unique(here.node, return_index=True)[1]
+    differs = np.bincount(here.node, (seen.public != seen.public[first[here.node]]).any(1)) > 0
+    state = rows(here.state, first)
+    mover = np.select([differs, state.terminated], [CHANCE, LEAF], state.current_player)
+
+    def summed(places: np.ndarray, held: np.ndarray, weights: Any, count: int) -> np.ndarray:
+        cells = np.ravel_multi_index((places, *held.T), (count, *[width] * seats))
+        return np.bincount(cells, weights, count * width**seats).reshape(count, width**seats)
+
+    ended, leaves = mover[here.node] == LEAF, np.flatnonzero(mover == LEAF)
+    points = np.zeros((len(leaves), seats, width**seats))
+    for seat in range(seats if len(leaves) else 0):
+        places, held = np.searchsorted(leaves, here.node[ended]), np.roll(hands[ended], -seat, 1)
+        points[:, seat] = summed(places, held, here.returns[ended, seat], len(leaves))
+
+    moving = np.flatnonzero(mover[here.node] >= 0)
+    sets = here.node[moving], hands[moving, mover[here.node[moving]]]
+    witness = np.full((len(mover), width), -1)
+    witness[sets] = moving
+    if any((view[witness[sets]] != view[moving]).any() for view in (seen.observed, seen.legal)):
+        raise TichujaxError(
+            f"{env.id} cannot be solved: a seat's observation or legal moves depend on more than "
+            "its private_cards, the public_cards and the moves"
+        )
+    return _Level(
+        mover=mover,
+        counts=summed(here.node, hands, None, len(mover)).astype(np.int32),
+        example=np.where(witness >= 0, here.deal[witness], -1).astype(np.int32),
+        keys=seen.observed[witness],
+        points=points.reshape(len(leaves), seats, width, width ** (seats - 1)),
+    )
+
+
+def _below(
+    env: Env, here: _Histories, seen: _Seen, movers: np.ndarray, hands: np.ndarray, width: int
+) -> tuple[_Histories, Any]:
+    """The next level's histories; and its nodes' parents, actions and legal hands."""
+    mover = movers[here.node]
+    moving, actions = np.nonzero(seen.legal & (mover >= 0)[:, None])
+    dealt = np.flatnonzero(mover == CHANCE)
+    cards = np.unique(seen.public[dealt].view(np.uint64), return_inverse=True)[1].ravel()
+    source, ways = np.concatenate([moving, dealt]), np.concatenate([actions, cards])
+    codes = here.node[source] * (ways.max() + 1) + ways
+    _, first, nodes = np.unique(codes, return_index=True, return_inverse=True)
+
+    state, returns = rows(here.state, dealt), here.returns[source]
+    if len(moving):
+        moved = for_each(_step, env, rows(here.state, moving), actions.astype(np.int32))
+        returns[: len(moving)] += moved.rewards
+        state = jax.tree.map(lambda *parts: np.concatenate(parts), moved, state)
+    legal = np.zeros((len(first), width), bool)
+    legal[nodes[: len(moving)], hands[here.deal[moving], mover[moving]]] = True
+    edges = here.node[source[first]], np.where(first < len(moving), ways[first], -1), legal
+    return _Histories(state, here.deal[source], nodes, returns), edges
+
+
+def _deal(env: Any, number: Array) -> tuple[State, Array]:
+    state = env.nth_deal(number)
+    return state, jnp.asarray(env.private_cards(state))
+
+
+def _step(env: Env, state: State, action: Array) -> State:
+    return env.step(state, action)
+
+
+def _see(env: Any, state: State) -> _Seen:
+    mover = jnp.where(state.terminated, LEAF, state.current_player)
+    public = jnp.append(jnp.asarray(env.public_cards(state), jnp.int32), mover)
+    return _Seen(fingerprint(public), fingerprint(env.observe(state)), env.legal_action_mask(state))

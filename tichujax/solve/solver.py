@@ -1,0 +1,87 @@
+"""Solving a game, by any of the methods."""
+
+import math
+from numbers import Integral, Real
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tichujax.agents.table import TableAgent
+from tichujax.core import Env
+from tichujax.solve import cfr, mccfr
+from tichujax.solve.building import tree_of
+from tichujax.solve.regrets import RULES
+from tichujax.solve.response import Report, agent_of, report_on
+from tichujax.solve.tree import Tree, in_float64
+from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import check_seed
+
+METHODS = (*RULES, *mccfr.EXPLORATION)
+MOST_ITERATIONS = 10**15
+
+_CELLS_AT_ONCE = 10**8  # about a second's work, so that Ctrl-C is heard
+_SAMPLED_AT_ONCE = 250_000
+_CHECKS = 16  # `run_to` overshoots by at most this part of the iterations
+
+
+class Solver:
+    """Runs in float64, whatever JAX's settings. Runs of any lengths add up to the same."""
+
+    def __init__(self, game: Env | str, method: str = "cfr+", seed: int = 0) -> None:
+        if method not in METHODS:
+            raise TichujaxError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
+        check_seed(seed)
+        self._game, self.method, self.seed = tree_of(game), method, seed
+        self.env: Env = self._game.env
+        self.iterations = 0
+        self.information_sets = len(self._game.sets[0])
+        with in_float64():
+            self._tree = jax.device_put(self._game.tree)
+            self._maze = None if method in RULES else jax.device_put(mccfr.maze_of(self._game))
+            self._sums = cfr.Sums(*jnp.zeros((2, *self._tree.legal.shape)))
+            self._after(0)  # compiles
+
+    def run(self, iterations: int) -> Self:
+        """Go on for this many more iterations."""
+        if not isinstance(iterations, Integral) or not 0 <= iterations <= MOST_ITERATIONS:
+            raise TichujaxError(f"iterations must be a whole number from 0 up, not {iterations!r}")
+        whole = max(_CELLS_AT_ONCE // (4 * self._game.counts.size), 1)
+        stretch = whole if self._maze is None else _SAMPLED_AT_ONCE
+        end = self.iterations + int(iterations)
+        while (count := min(stretch, end - self.iterations)) > 0:
+            with in_float64():
+                self._sums = jax.block_until_ready(self._after(count))
+            self.iterations += count
+        return self
+
+    def run_to(self, target: float, most: int = MOST_ITERATIONS) -> Self:
+        """Go on until the exploitability is at most `target`, or there are `most` iterations."""
+        if not (isinstance(target, Real) and 0 < float(target) < math.inf):
+            raise TichujaxError(f"the target must be a number above 0, not {target!r}")
+        while self.iterations < most and self.exploitability().exploitability > target:
+            self.run(min(1 + self.iterations // _CHECKS, most - self.iterations))
+        return self
+
+    def exploitability(self) -> Report:
+        """Of the answer so far."""
+        return report_on(self._tree, self._strategy())
+
+    def agent(self) -> TableAgent:
+        """The answer so far: the average of the iterations' strategies."""
+        return agent_of(self._game, self._strategy())
+
+    def _after(self, count: int) -> Any:
+        sums, done = self._sums, self.iterations
+        if self._maze is None:
+            return cfr.iterate(self._tree, RULES[self.method], sums, done, count)
+        exploration = mccfr.EXPLORATION[self.method]
+        return mccfr.iterate(self._maze, exploration, sums, np.uint32(self.seed), done, count)
+
+    def _strategy(self) -> np.ndarray:
+        with in_float64():
+            return np.asarray(_normalised(self._tree, self._sums.strategies))
+
+
+_normalised = jax.jit(Tree.strategy)

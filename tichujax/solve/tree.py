@@ -1,0 +1,112 @@
+"""The public tree, and the two walks over it that carry a number for every hand.
+
+A node is all that every seat knows. What belongs to a move is kept at the node that it leads
+to, so a *strategy* is float[nodes, hands]: the chance that the seat before takes this way.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.compute.compiling import usual_settings
+from tichujax.solve.regrets import matched
+
+CHANCE, LEAF = -1, -2  # in place of a seat
+
+
+class Leaves(Protocol):
+    """A pytree that values the ends of a tree."""
+
+    def __call__(self, reach: Array, seat: ArrayLike) -> Array:
+        """float[leaves, hands]: the seat's counterfactual values, from [leaves, seats, hands]."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Payoffs:
+    """The leaves of a whole game. Chance and the removal of cards are all in these numbers."""
+
+    # float[seats, leaves, hands, hands of the next seats]: the points times the deal's chance
+    points: Any
+
+    def __call__(self, reach: Array, seat: ArrayLike) -> Array:
+        leaves, seats, _ = reach.shape
+        others = jnp.ones((leaves, 1))
+        for turn in range(1, seats):
+            others = (others[..., None] * reach[:, None, (seat + turn) % seats]).reshape(leaves, -1)
+        return (self.points[seat] * others[:, None]).sum(-1)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes are numbered level by level from the root at 0, and siblings are neighbours."""
+
+    parent: Any  # int32[nodes]; the root's is 0
+    action: Any  # int32[nodes]: the move that leads here, or -1 after chance and at the root
+    mover: Any  # int32[nodes]: a seat, CHANCE or LEAF
+    legal: Any  # bool[nodes, hands]: whether that move can be made with this hand
+    ranges: Any  # float[seats, hands]: each seat's reach at the root
+    leaves: Any  # int32[leaves]: their nodes
+    payoffs: Leaves
+    levels: tuple[int, ...] = field(metadata={"static": True})  # where each starts, and the end
+
+    @property
+    def num_players(self) -> int:
+        return len(self.ranges)
+
+    def chosen_by(self, seat: ArrayLike) -> Array:
+        """bool[nodes, 1]: the nodes that a move of this seat leads to."""
+        return ((self.mover[self.parent] == seat) & (self.action >= 0))[:, None]
+
+    def strategy(self, sums: Array) -> Array:
+        """In proportion to the positive sums, of regrets or of strategies."""
+
+        def over_siblings(x: Array) -> Array:
+            return jax.ops.segment_sum(x, self.parent, len(x))[self.parent]
+
+        return matched(sums, self.legal, over_siblings)
+
+    def reach(self, strategy: Array) -> Array:
+        """float[nodes, seats, hands]: the chance that each seat's own moves lead to a node."""
+        chosen = jnp.stack([self.chosen_by(seat) for seat in range(self.num_players)], 1)
+        steps, levels = jnp.where(chosen, strategy[:, None], 1), [self.ranges[None]]
+        for above, here in self._steps():
+            levels.append(levels[-1][self.parent[here] - above.start] * steps[here])
+        return jnp.concatenate(levels)
+
+    def values(self, strategy: Array, reach: Array, seat: ArrayLike, best: bool = False) -> Array:
+        """float[nodes, hands]: the seat's points, times the reach of chance and of the others.
+
+        With `best`, the seat responds as well as it can, in place of following `strategy`.
+        """
+        paid = jnp.zeros_like(strategy).at[self.leaves].set(self.payoffs(reach[self.leaves], seat))
+        own = self.chosen_by(seat)
+        weights, levels = jnp.where(own, 0 if best else strategy, 1), [paid[self.levels[-2] :]]
+        for above, here in reversed(self._steps()):
+            parents = self.parent[here] - above.start
+            found = paid[above].at[parents].add(weights[here] * levels[-1])
+            if best:
+                options = jnp.where(own[here] & self.legal[here], levels[-1], -jnp.inf)
+                most = jax.ops.segment_max(options, parents, len(found))
+                found = jnp.where(most > -jnp.inf, most, found)
+            levels.append(found)
+        return jnp.concatenate(levels[::-1])
+
+    def _steps(self) -> list[tuple[slice, slice]]:
+        """Each level with the one below it."""
+        return list(pairwise(slice(*ends) for ends in pairwise(self.levels)))
+
+
+@contextlib.contextmanager
+def in_float64() -> Iterator[None]:
+    """For the length of the block, and in this thread only."""
+    with usual_settings(), jax.enable_x64(True):
+        yield
