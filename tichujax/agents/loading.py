@@ -6,13 +6,12 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from tichujax.agents import table
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent
 from tichujax.agents.files import destination, file_at
 from tichujax.agents.sampling import with_sampling
-from tichujax.agents.search import with_search
+from tichujax.agents.search.strong import named_search
 from tichujax.agents.shipped import NEWEST, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
@@ -20,15 +19,6 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
-_SEARCH_OPTIONS = (
-    "samples",
-    "candidates",
-    "depth",
-    "caution",
-    "min_probability",
-    "stages",
-    "trust",
-)
 # A file's format -> "module:function". They load flax, which takes a while.
 _READERS = {
     "weights": "tichujax.agents.weights:read_weights",
@@ -56,7 +46,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+sample", name)):
             return with_sampling(load_agent(found[1], env))
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+search(?::(.*))?", name)):
-            return with_search(load_agent(found[1], env), env, **_search_options(found[2]))
+            return named_search(load_agent(found[1], env), env, found[2])
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
         raise TichujaxError(
@@ -87,21 +77,6 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
     check_savable(agent)
     write_weights(destination(path, "weights"), agent)
-
-
-def _search_options(text: str | None) -> dict[str, Any]:
-    options = {}
-    for option in text.split(",") if text else ():
-        name, _, number = (part.strip() for part in option.partition("="))
-        try:
-            if name not in _SEARCH_OPTIONS:
-                raise ValueError
-            options[name] = int(number) if number.isdecimal() else float(number)
-        except ValueError:
-            raise TichujaxError(
-                f"search takes NAME=NUMBER for {', '.join(_SEARCH_OPTIONS)}, not {option!r}"
-            ) from None
-    return options
 
 
 def _import_agent(name: str, env: Env) -> Agent:

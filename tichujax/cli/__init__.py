@@ -19,6 +19,7 @@ _COMMANDS = {
     "search": "measure what search adds to an agent, against its thinking time",
     "solve": "find an equilibrium of a small game",
     "exploitability": "compute what a best response wins from an agent, in a small game",
+    "belief": "learn where the hidden cards tend to be, for search, or measure a belief",
     "thesis": "train and compare the four agents of the thesis",
     "wizard-paper": "repeat the Wizard paper's comparison of bid estimators, and add PPO",
     "doppelkopf-paper": "fit the Doppelkopf paper's linear agent, and play PPO against it",

@@ -141,7 +141,10 @@ class WithHistory(Env[HistoryState]):
     @compiled
     def _resample(self, key: Array, state: HistoryState, seat: Array) -> HistoryState:
         self._check(state)
-        imagined = self.inner.resample(key, state.inner, seat)
+        return self.imagined_as(state, seat, self.inner.resample(key, state.inner, seat))
+
+    def imagined_as(self, state: HistoryState, seat: Array, imagined: State) -> HistoryState:
+        """`resample`, where the inner game has been dealt anew by other means."""
         known = jax.tree.map(lambda rows: rows[seat], state.log)
         seats = jnp.arange(self.num_players, dtype=jnp.int32)
         others = jax.vmap(lambda other: self._as_seen_by(other, known, imagined))(seats)
@@ -184,6 +187,7 @@ class WithHistory(Env[HistoryState]):
     illegal_penalty = _constant("illegal_penalty")
     action_names = _constant("action_names")
     notation = _constant("notation")
+    dealer = _constant("dealer")
     observation_fields = _constant("observation_fields")
     observation_bounds = _constant("observation_bounds")
     usual_network = _constant("usual_network")

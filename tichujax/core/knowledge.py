@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.core.dealer import Dealer
 from tichujax.core.rules import Rules
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
@@ -18,6 +19,11 @@ class Knowledge(Rules[S]):
             f"{type(self).__name__} has no resample(key, state, seat), "
             "which search, hints and review need"
         )
+
+    @property
+    def dealer(self) -> Dealer | None:
+        """With one, a learned belief deals the hidden cards; without, it weighs `resample`'s."""
+        return None
 
     def history(self, state: S, seat: ArrayLike | None = None) -> Array:
         raise TichujaxError(

@@ -20,15 +20,9 @@ from tichujax.agents.search.halving import (
     verdict_of,
 )
 from tichujax.agents.search.inference import Evenly
-from tichujax.agents.search.playouts import (
-    DECISIONS_AT_ONCE,
-    PLAYOUTS_AT_ONCE,
-    Playouts,
-    Trial,
-    only_if,
-)
+from tichujax.agents.search.playouts import Playouts, Trial
 from tichujax.compute.compiling import as_usual, jit_of_pytree
-from tichujax.compute.ops import varying_alike
+from tichujax.compute.ops import on_cpu, varying_alike
 from tichujax.core import Env, State
 from tichujax.core.history import state_for
 from tichujax.support.serialisation import serialisable
@@ -79,18 +73,14 @@ class SearchAgent:
         own_key, deal_key, play_key = jax.random.split(key, 3)
         # From here on the true state is not used, so not even a policy that peeks can see it.
         state = self.env.resample(jax.random.fold_in(deal_key, 0), state, state.current_player)
+        moves = self._candidates(own_key, state, also)
+        racing = moves.actions != NO_MOVE
+        racing &= (racing.sum() >= least) & ~state.terminated
 
-        first, forced = jnp.arange(self.candidates) == 0, self.env.forced_action(state)
-        only = jnp.where(first, jnp.maximum(forced, 0), NO_MOVE).astype(jnp.int32)
-        moves = Candidates(only, jnp.zeros(self.candidates, jnp.float32), first)
-        asked = self, own_key, state, also
-        moves = only_if(forced < 0, SearchAgent._candidates, asked, moves, DECISIONS_AT_ONCE)
-
-        needed = ((moves.actions != NO_MOVE).sum() >= least) & ~state.terminated
-        # Decisions that share a batch would wait for the one that takes the most stages.
-        at_once = max(PLAYOUTS_AT_ONCE // self._playouts, 1) if self.stages == 1 else 1
-        race = self, (deal_key, play_key), state, moves
-        tally = only_if(needed, SearchAgent._race, race, Tally.empty(self.candidates), at_once)
+        race: Any = SearchAgent._race
+        if self.stages > 1 and on_cpu():  # or a whole batch would wait for its longest race
+            race = jax.custom_batching.sequential_vmap(race)
+        tally = race(self, (deal_key, play_key), state, moves, racing)
         return verdict_of(tally, moves, self.caution)
 
     def _candidates(self, key: Array, state: State, also: Array) -> Candidates:
@@ -113,7 +103,9 @@ class SearchAgent:
             promise >= 2,
         )
 
-    def _race(self, keys: tuple[Array, Array], state: State, moves: Candidates) -> Tally:
+    def _race(
+        self, keys: tuple[Array, Array], state: State, moves: Candidates, racing: Array
+    ) -> Tally:
         def goes_on(race: Any) -> Array:
             stage, _, racing, _ = race
             return (stage < self.stages) & racing.any()
@@ -124,7 +116,7 @@ class SearchAgent:
             keys = tuple(jax.random.fold_in(key, _NEXT_STAGE) for key in keys)
             return stage + 1, keys, survivors(tally, moves, racing, stage + 1, self.caution), tally
 
-        start = jnp.int32(0), keys, moves.actions != NO_MOVE, Tally.empty(self.candidates)
+        start = jnp.int32(0), keys, racing, Tally.empty(self.candidates)
         if self.stages == 1:
             return run(start)[-1]
         return jax.lax.while_loop(goes_on, run, varying_alike(start, state))[-1]

@@ -11,6 +11,7 @@ from jax import Array
 from tichujax.agents.base import Agent, as_taken_by
 from tichujax.compute.ops import map_rows, rarely, varying_alike
 from tichujax.core import Env, State
+from tichujax.core.history import history_of
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
@@ -46,23 +47,28 @@ class Playouts:
 
     def _play_out(self, trial: Trial) -> Array:
         env, rounds = self.env, self.env.rounds_played(trial.state)
+        seat, dealer = trial.state.current_player, env.dealer
+        # Moves that the seat has not seen are made anew first. A history cannot be taken back.
+        begin = (
+            dealer.before_secrets(trial.state) if dealer and not history_of(env) else trial.state
+        )
 
         def running(state: State) -> Array:
             return trial.wanted & ~state.terminated & (env.rounds_played(state) == rounds)
 
         def goes_on(play: tuple[Array, State, Array]) -> Array:
-            return running(play[1]) & (self.depth is None or play[0] < self.depth)
+            return running(play[1]) & (self.depth is None or play[0] <= self.depth)
 
         def turn(play: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
-            number, state, points = play
-            forced = env.forced_action(state).astype(jnp.int32)
-            free = running(state) & (forced < 0)  # in a batch, this runs until the last one ends
-            asked = self.policy, trial.key, number, state
-            state = env.step(state, only_if(free, _ask, asked, forced, DECISIONS_AT_ONCE))
-            return number + 1, state, points + state.rewards
+            made, state, points = play  # moves, from the candidate on
+            due = (made == 0) & (state.current_player == seat)
+            given = jnp.where(due, trial.action, env.forced_action(state)).astype(jnp.int32)
+            free = goes_on(play) & (given < 0)  # in a batch, this runs until the last one ends
+            asked = self.policy, trial.key, made - 1, state
+            state = env.step(state, only_if(free, _ask, asked, given, DECISIONS_AT_ONCE))
+            return made + (due | (made > 0)), state, points + state.rewards
 
-        first = env.step(trial.state, trial.action)
-        start = varying_alike((jnp.int32(0), first, first.rewards))
+        start = varying_alike((jnp.int32(0), begin, jnp.zeros_like(begin.rewards)), trial)
         _, last, points = jax.lax.while_loop(goes_on, turn, start)
         if self.depth is None:
             return points

@@ -12,7 +12,7 @@ from tichujax.core.features import Bounds
 from tichujax.core.structure import ActionStructure
 from tichujax.games.doppelkopf import actions, cards, events, features, observation, rules, scoring
 from tichujax.games.doppelkopf.notation import DoppelkopfNotation
-from tichujax.games.doppelkopf.resample import resample
+from tichujax.games.doppelkopf.resample import DoppelkopfDealer, resample
 from tichujax.games.doppelkopf.rule_agent import rule_action
 from tichujax.games.doppelkopf.sides import is_re
 from tichujax.games.doppelkopf.state import (
@@ -107,6 +107,10 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def wager_outcome(self, state: DoppelkopfState) -> tuple[Array, Array]:
         wins = scoring.winners(state)
         return state.terminated, jnp.where(is_re(state), wins[RE], wins[KONTRA])
+
+    @property
+    def dealer(self) -> DoppelkopfDealer:
+        return DoppelkopfDealer(self)
 
     @property
     def notation(self) -> DoppelkopfNotation:

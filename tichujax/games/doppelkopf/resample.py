@@ -7,9 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.core.dealer import Piles
 from tichujax.games.doppelkopf import cards
 from tichujax.games.doppelkopf.cards import CLUB_QUEEN, DECK, HAND_SIZE, Contract
 from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState, Phase
+from tichujax.games.tricks.dealer import TrickDealer
 from tichujax.games.tricks.redeal import Unseen, appetites, by_weight, redeal, spare_room, unseen_by
 from tichujax.games.tricks.seats import put
 from tichujax.games.tricks.state import is_void, unseen
@@ -26,7 +28,7 @@ def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState
     suits = cards.of_suit(np.arange(DECK.num_suits), state.contract) & ~queen
     rest = unseen_by(state, seat, unseen(state, seat, DECK) & suits[:, None])
 
-    seen = cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
+    seen = _queens_seen(state, seat)
     silent = ((seen + _WAYS == 2) & _said_healthy(state)).any(1)
     weights = jnp.where(_fit_the_play(state, seen), _likelihoods(rest), 0)
     weights *= jnp.where(silent, _SILENCE, 1)
@@ -34,6 +36,20 @@ def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState
     piles = redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
     hands = DECK.tidy(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
     return state.replace(hands=put(hands, seat, state.hands[seat]))
+
+
+class DoppelkopfDealer(TrickDealer):
+    deck = DECK
+
+    def piles(self, state: DoppelkopfState, seat: Array) -> Piles:
+        held, least, most = self.by_voids(state, cards.suit_of(cards.CARDS, state.contract))
+        fits = _fit_the_play(state, _queens_seen(state, seat))[:, None]
+        least = least.at[:-1, CLUB_QUEEN].set(jnp.where(fits, _WAYS, 2).min(0))
+        return Piles(held, least, most.at[:-1, CLUB_QUEEN].set(jnp.where(fits, _WAYS, 0).max(0)))
+
+
+def _queens_seen(state: DoppelkopfState, seat: Array) -> Array:
+    return cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
 
 
 def _said_healthy(state: DoppelkopfState) -> Array:

@@ -17,7 +17,7 @@ from tichujax.games.doudizhu import actions, cards, events, observation, rules
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
 from tichujax.games.doudizhu.notation import DouDizhuNotation
-from tichujax.games.doudizhu.resample import resample
+from tichujax.games.doudizhu.resample import DouDizhuDealer, resample
 from tichujax.games.doudizhu.rule_agent import rule_action
 from tichujax.games.doudizhu.state import (
     SEATS,
@@ -162,6 +162,10 @@ class DouDizhu(KernelEnv[DouDizhuState]):
         if name not in known:
             raise TichujaxError(f"{quote(name)} is no combination")
         return known[name]
+
+    @property
+    def dealer(self) -> DouDizhuDealer:
+        return DouDizhuDealer(self)
 
     @property
     def notation(self) -> DouDizhuNotation:

@@ -37,6 +37,7 @@ from tichujax.games.tichu import (
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
 from tichujax.games.tichu.cards import Cards
+from tichujax.games.tichu.dealer import TichuDealer
 from tichujax.games.tichu.house_rules import HouseRules, allowed
 from tichujax.games.tichu.legal import legal_actions
 from tichujax.games.tichu.notation import TichuNotation
@@ -267,6 +268,10 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     def rounds_played(self, state: TichuState) -> Array:
         return state.round.astype(jnp.int32)
+
+    @property
+    def dealer(self) -> TichuDealer:
+        return TichuDealer(self)
 
     @property
     def notation(self) -> TichuNotation:

@@ -24,27 +24,32 @@ def resample(key: Array, state: TichuState, seat: Array) -> TichuState:
     state, pool, room = _collect_hidden(state, seat, jax.random.uniform(wish_key, (4,), "float32"))
     piles = cards.deal(cards_key, pool, room)
     state = state.replace(hands=state.hands | piles[:4], face_down=piles[4:])
+    return with_gifts(gifts_key, state, seat).replace(key=jax.random.bits(future_key, (2,)))
 
-    # Any three of a seat's fourteen cards could be those it gives, or later those it was given.
+
+def with_gifts(key: Array, state: TichuState, seat: Array) -> TichuState:
+    """Any three of a seat's fourteen cards could be those it gives, or later those it was given."""
     own_gifts = cards.union(cards.single(state.gifts[seat]))
     candidates = (state.hands | state.played) & ~own_gifts
     drawn = jax.vmap(cards.deal, (0, 0, None))(
-        jax.random.split(gifts_key, 4), candidates, np.ones(3, int)
+        jax.random.split(key, 4), candidates, np.ones(3, int)
     )
-    return _settle(state, seat, drawn).replace(key=jax.random.bits(future_key, (2,)))
+    return _settle(state, seat, drawn)
+
+
+def known_to(state: TichuState, seat: Array) -> Cards:
+    """A seat knows where its own hand, its gifts and a Mah Jong that had the first lead are."""
+    known = of_seat(state.hands, seat) | cards.union(cards.single(of_seat(state.gifts, seat)))
+    return known | jnp.where(state.mahjong_led, cards.pack([MAHJONG]), 0)
 
 
 @kernel
 def _collect_hidden(
     state: TichuState, seat: Array, uniforms: Array
 ) -> tuple[TichuState, Cards, Array]:
-    """The state without the cards still to deal, those cards, and the room in the eight piles.
-
-    A seat knows where its own hand, its gifts and a Mah Jong that had the first lead are.
-    """
-    state = _take_gifts_back(rules.as_seen_by(state, seat))
-    known = of_seat(state.hands, seat) | cards.union(cards.single(of_seat(state.gifts, seat)))
-    known |= jnp.where(state.mahjong_led, cards.pack([MAHJONG]), 0)
+    """The state without the cards still to deal, those cards, and the room in the eight piles."""
+    state = as_dealt_to(state, seat)
+    known = known_to(state, seat)
     hands = state.hands & known
     pool = cards.union(state.hands | state.face_down) & ~known
     sizes = cards.size(state.hands)
@@ -61,8 +66,9 @@ def _collect_hidden(
     return state.replace(hands=hands), pool, room
 
 
-def _take_gifts_back(state: TichuState) -> TichuState:
+def as_dealt_to(state: TichuState, seat: Array) -> TichuState:
     """Until the exchange is over, a gift is simply one of its giver's fourteen cards."""
+    state = rules.as_seen_by(state, seat)
     hands = state.hands | jax.vmap(cards.union)(cards.single(state.gifts))
     undone = state.replace(hands=hands, face_down=jnp.zeros_like(hands))
     return select(state.phase == Phase.EXCHANGE, undone, state)

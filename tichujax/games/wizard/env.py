@@ -18,7 +18,7 @@ from tichujax.games.tricks.env import TrickEnv
 from tichujax.games.wizard import actions, events, features, observation, rules
 from tichujax.games.wizard.cards import DECK
 from tichujax.games.wizard.notation import WizardNotation
-from tichujax.games.wizard.resample import resample
+from tichujax.games.wizard.resample import WizardDealer, resample
 from tichujax.games.wizard.rule_agent import rule_action
 from tichujax.games.wizard.state import Deal, Phase, WizardState, deal, new_round
 from tichujax.support.errors import TichujaxError
@@ -131,6 +131,10 @@ class Wizard(TrickEnv[WizardState]):
 
     def rounds_played(self, state: WizardState) -> Array:
         return state.rounds_done.astype(jnp.int32)
+
+    @property
+    def dealer(self) -> WizardDealer:
+        return WizardDealer(self)
 
     @property
     def notation(self) -> WizardNotation:

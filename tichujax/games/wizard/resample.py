@@ -4,10 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.core.dealer import Piles
+from tichujax.games.tricks.dealer import TrickDealer
 from tichujax.games.tricks.redeal import redeal, unseen_by
 from tichujax.games.tricks.seats import put
 from tichujax.games.tricks.state import unseen
-from tichujax.games.wizard.cards import DECK, SUIT_CARDS
+from tichujax.games.wizard.cards import CARDS, DECK, SUIT_CARDS, suit_of
 from tichujax.games.wizard.state import WizardState
 
 _MOST_UNSEEN = 58
@@ -21,3 +23,10 @@ def resample(key: Array, state: WizardState, seat: Array) -> WizardState:
     return state.replace(
         hands=put(hands, seat, state.hands[seat]), key=jax.random.bits(later_key, (2,), jnp.uint32)
     )
+
+
+class WizardDealer(TrickDealer):
+    deck = DECK
+
+    def piles(self, state: WizardState, seat: Array) -> Piles:
+        return self.by_voids(state, suit_of(CARDS))

@@ -1,0 +1,67 @@
+"""Positions from an agent's games against itself."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
+from tichujax.compute.compiling import jit_method
+from tichujax.compute.ops import rarely
+from tichujax.core import Env, State
+from tichujax.core.history import history_of, with_history
+
+_TURNS_AT_ONCE = 16
+_DECISIONS_AT_ONCE = 64
+
+
+def positions(
+    env: Env, agent: Agent, key: Array, games: int, each: int = 1, choices_only: bool = False
+) -> Any:
+    """NumPy's states [each, games], drawn evenly from the turns of each game, or its choices."""
+    env = with_history(env, max(history_of(env), history_needed(agent)))
+    agent, (key, deal_key) = as_pytree(agent), jax.random.split(key)
+    states, kept, seen = _deal(env, jax.random.split(deal_key, games)), None, np.zeros(games)
+    luck = np.random.default_rng(np.asarray(jax.random.bits(key, (2,), jnp.uint32)))
+    while not np.asarray(states.terminated).all():
+        key, states, turns = _play(env, agent, key, states)
+        found, free = jax.device_get(turns)
+        counts = np.cumsum(free if choices_only else ~found.terminated, 0)
+
+        # Each place of the reservoir takes one of the new turns, by their share of all so far.
+        seen += counts[-1]
+        number = luck.random((each, games)) * np.maximum(seen, 1)
+        turn = (counts[:, None] <= number).sum(0) % _TURNS_AT_ONCE
+        new = jax.tree.map(lambda x, turn=turn: x[turn, np.arange(games)], found)
+        kept = new if kept is None else kept
+        jax.tree.map(partial(_replace, number < counts[-1]), kept, new)
+    return kept
+
+
+def _replace(where: np.ndarray, old: np.ndarray, new: np.ndarray) -> None:
+    old[where] = new[where]
+
+
+@jit_method
+def _deal(env: Env, keys: Array) -> Any:
+    return jax.vmap(env.reset)(keys)
+
+
+@jit_method
+def _play(env: Env, agent: Agent, key: Array, states: Any) -> tuple[Array, Any, Any]:
+    def ask(turn: tuple[Agent, Array, State]) -> Array:
+        agent, key, state = turn
+        return jnp.asarray(agent.act(key, as_taken_by(agent, state)), jnp.int32)
+
+    def move(key: Array, state: State) -> tuple[State, tuple[State, Array]]:
+        forced = env.forced_action(state).astype(jnp.int32)
+        free = (forced < 0) & ~state.terminated
+        action = rarely(free, ask, (agent, key, state), forced, at_once=_DECISIONS_AT_ONCE)
+        return env.step(state, action), (state, free)
+
+    key, own = jax.random.split(key)
+    keys = jax.random.split(own, (_TURNS_AT_ONCE, len(states.terminated)))
+    return key, *jax.lax.scan(lambda states, keys: jax.vmap(move)(keys, states), states, keys)

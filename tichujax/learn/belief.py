@@ -1,0 +1,89 @@
+"""Learning from an agent's games where the hidden cards tend to be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents import Agent
+from tichujax.agents.search.belief import Belief, new_belief
+from tichujax.arena.positions import positions
+from tichujax.compute.compiling import key_from, usual_settings
+from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.core import Env
+from tichujax.core.history import inner_state
+from tichujax.learn.parts.optimiser import Trainee, decay, descended, gradients_of, trainee
+from tichujax.support.settings import Settings, check_seed
+
+_GAMES_AT_ONCE = 1024  # a minibatch has one position from each
+_POSITIONS_A_GAME = 24
+_MOVER_SHARE = 0.5  # of the positions; the others are seen from any seat
+
+
+@dataclass(frozen=True)
+class BeliefConfig(Settings):
+    games: int = 50_000
+    """How many games it learns from."""
+    hidden: tuple[int, ...] = (256, 128)
+    """The widths of the network's layers."""
+    learning_rate: float = 0.015
+    """At the start."""
+    seed: int = 0
+    """For the games and the first weights."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("games", at_least=1, at_most=1e9)
+        self.require("hidden", at_least=1, at_most=8192)
+        self.require("learning_rate", at_least=0, at_most=1)
+        check_seed(self.seed)
+
+
+class Lesson(NamedTuple):
+    games: int  # so far
+    loss: float  # in nats
+    belief: Belief
+
+
+def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesson]:
+    """The belief after each batch of games that `agent` plays against itself."""
+    belief, games = new_belief(env, config.hidden, config.seed), min(config.games, _GAMES_AT_ONCE)
+    devices, learner = Devices(games, alone=True), trainee(belief.network)
+    descend = partial(_descend, replace(belief, network=None), devices)
+    descend = devices.compile(descend, (WHOLE, WHOLE, WHOLE, SPLIT), WHOLE)
+
+    key = key_from(config.seed)
+    for done in range(0, config.games, games):
+        key, play_key = jax.random.split(key)
+        found, losses = inner_state(positions(env, agent, play_key, games, _POSITIONS_A_GAME)), []
+        with usual_settings(env):
+            rate = config.learning_rate * decay(done / config.games)
+            for number in range(_POSITIONS_A_GAME):
+                states = jax.tree.map(lambda x, number=number: x[number], found)
+                learner, key, loss = descend(learner, key, rate, states)
+                losses.append(float(loss))
+        network = jax.device_put(jax.device_get(learner.network))  # off the devices' mesh
+        yield Lesson(done + games, float(np.mean(losses)), replace(belief, network=network))
+
+
+def _descend(
+    belief: Belief, devices: Devices, learner: Trainee, key: Array, rate: Array, states: Any
+) -> tuple[Trainee, Array, Array]:
+    key, own_key = jax.random.split(key)
+    luck_key, loss_key = jax.random.split(devices.own_key(own_key))
+    luck = jax.random.uniform(luck_key, (2, len(states.terminated)), jnp.float32)
+    any_seat = (luck[0] * belief.env.num_players).astype(jnp.int32)
+    seats = jnp.where(luck[1] < _MOVER_SHARE, states.current_player, any_seat)
+
+    def loss_of(network: Any) -> tuple[Array, Array]:
+        keys = jax.random.split(loss_key, len(seats))
+        loss = jax.vmap(replace(belief, network=network).loss)(keys, states, seats).mean()
+        return loss, loss
+
+    gradients, loss = gradients_of(loss_of, learner.network)
+    return descended([learner], [gradients], [rate], devices)[0], key, devices.mean(loss)
