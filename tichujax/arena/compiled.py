@@ -21,8 +21,8 @@ _TURNS_AT_ONCE = 16
 
 
 def play(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
-    env, batch = lineup.env, min(deals.count, _DEALS_AT_ONCE)
-    seats, take_turns = Seats.of(lineup, batch), _on_all_devices(env, batch)
+    env, batch = lineup.env, batch_size(deals)
+    seats, take_turns = Seats.of(lineup, batch), turn_taker(env, batch)
     for first in range(0, deals.count, batch):
         (starts, tables), log = lay(env, deals, first, batch), []
         while not np.asarray(tables.state.terminated).all():
@@ -34,8 +34,13 @@ def play(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
         yield played.only(slice((deals.count - first) * len(env.seatings)))
 
 
+def batch_size(deals: Deals) -> int:
+    return min(deals.count, _DEALS_AT_ONCE)
+
+
 @cache
-def _on_all_devices(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
+def turn_taker(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
+    """`(agents, seats, tables)` gives the tables some turns later, and those turns' actions."""
     devices = Devices(deals, alone=True)
     return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT)
 

@@ -13,6 +13,7 @@ _COMMANDS = {
     "tournament": "play all pairs of some agents, and compare how they play",
     "exploit": "train a best response to an agent, and report its lead",
     "transitions": "save an agent's games as arrays for offline learning",
+    "benchmark": "score agents against a ladder of frozen opponents, in tables for a paper",
     "play": "play a round or a match with and against agents",
     "review": "show where an agent would have played otherwise in a game, and what that cost",
     "advise": "weigh your choices in a position from a real game of Tichu",

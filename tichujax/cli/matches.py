@@ -45,7 +45,7 @@ class MatchFlags:
 
 def summary(env: Env, a: str, b: str, result: Result) -> str:
     return (
-        f"{printable(a)} against {printable(b)}: {_score(env, result)} "
+        f"{printable(a)} against {printable(b)}: {score(env, result)} "
         f"(95%; {result.rounds:,} rounds of {env.full_id})"
     )
 
@@ -53,7 +53,7 @@ def summary(env: Env, a: str, b: str, result: Result) -> str:
 def details(env: Env, figures: Breakdown) -> Iterator[str]:
     """The lines under the summary."""
     for role, result in figures.roles.items():
-        yield f"  as {_spoken(role)}: {_score(env, result)} ({result.rounds:,} rounds)"
+        yield f"  as {_spoken(role)}: {score(env, result)} ({result.rounds:,} rounds)"
     if len(figures.parts) > 1:
         parts = (f"{_spoken(name)} {_points(env, *part)}" for name, part in figures.parts.items())
         yield f"  points from: {', '.join(parts)}"
@@ -67,7 +67,7 @@ def details(env: Env, figures: Breakdown) -> Iterator[str]:
         yield f"  its calls: {'; '.join(calls)}"
 
 
-def _score(env: Env, result: Result) -> str:
+def score(env: Env, result: Result) -> str:
     return (
         f"{_points(env, result.mean, result.ci95)} points a round, and "
         f"{result.win_rate:.1%} ± {result.win_rate_ci95:.1%} of games won"

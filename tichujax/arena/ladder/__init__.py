@@ -1,0 +1,1 @@
+"""The benchmark: fixed deals against a ladder of frozen opponents."""

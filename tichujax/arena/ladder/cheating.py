@@ -1,0 +1,78 @@
+"""Catching an agent that reads what its seat cannot know."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.arena import compiled
+from tichujax.arena.deals import Deals
+from tichujax.arena.lineup import Lineup
+from tichujax.arena.tables import Seats, Table, lay
+from tichujax.compute.compiling import jit_method, usual_settings
+from tichujax.compute.ops import select
+from tichujax.core import Env, State
+from tichujax.support.errors import TichujaxError
+
+_POSITIONS_A_GAME = 8
+_MOVES_AT_ONCE = 32
+
+
+def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
+    """Ask it for a move in positions from its own games, and again after `resample`.
+
+    It is asked by the program that plays the lineup's games. Gives the number of positions.
+    """
+    env, count = lineup.env, compiled.batch_size(deals)
+    alone, deals = lineup.reseated(np.full_like(lineup.who, member)), Deals(count, deals.seed)
+    (batch,) = compiled.play(alone, deals)
+    actions, (_, tables) = batch.games.actions, lay(env, deals, 0, count)
+    seats, take_turns = Seats.of(alone, count), compiled.turn_taker(env, count)
+
+    def moves(tables: Table) -> np.ndarray:
+        with usual_settings(env):
+            return np.asarray(take_turns(alone.agents, seats, tables)[1])[:, 0]
+
+    for draw in range(_POSITIONS_A_GAME):
+        times = np.random.default_rng(draw).integers((actions >= 0).sum(1).clip(1))
+        states = _positions(env, tables.state, actions, times)
+        twins = _resampled(env, tables.key, np.uint32(draw), states)
+        real, imagined = (moves(tables._replace(state=s)) for s in (states, twins))
+        if len(changed := np.flatnonzero(real != imagined)):
+            before, after = (_named(env, chosen[changed[0]]) for chosen in (real, imagined))
+            raise TichujaxError(
+                f"{name} is refused as a cheat: it reads what its seat cannot know. In "
+                f"{len(changed):,} of {len(real):,} positions its move changed when resample dealt "
+                f"the hidden cards anew, for example from {before} to {after}"
+            )
+    return _POSITIONS_A_GAME * len(actions)
+
+
+def _named(env: Env, action: int) -> str:
+    return repr(env.action_name(action)) if 0 <= action < env.num_actions else str(action)
+
+
+def _positions(env: Env, states: State, actions: np.ndarray, times: np.ndarray) -> State:
+    """Each game after as many moves as its time says."""
+    early = np.where(np.arange(actions.shape[1]) < times[:, None], actions, -1)
+    early = np.pad(early, ((0, 0), (0, _MOVES_AT_ONCE)), constant_values=-1)
+    for first in range(0, times.max(), _MOVES_AT_ONCE):
+        states = _replayed(env, jax.device_get(states), early[:, first : first + _MOVES_AT_ONCE])
+    return states
+
+
+@jit_method
+def _replayed(env: Env, states: State, actions: Any) -> State:
+    def move(state: State, action: Array) -> State:
+        return select(action >= 0, env.step(state, action), state)
+
+    moves = jnp.transpose(actions)
+    return jax.lax.scan(lambda states, row: (jax.vmap(move)(states, row), None), states, moves)[0]
+
+
+@jit_method
+def _resampled(env: Env, keys: Array, draw: Any, states: State) -> State:
+    keys = jax.vmap(jax.random.fold_in, (0, None))(keys, draw + 2)  # 0 and 1 are a split's
+    return jax.vmap(env.resample)(keys, states, states.current_player)

@@ -1,0 +1,172 @@
+"""Playing a protocol. All pairings of a game share one compiled program."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tichujax.agents import Agent, load_agent
+from tichujax.agents.shipped import pinned
+from tichujax.arena.deals import Deals, check_deals
+from tichujax.arena.details import Breakdown
+from tichujax.arena.duplicate import match
+from tichujax.arena.ladder.cheating import check_fair
+from tichujax.arena.ladder.protocols import SEED, Protocol, has_teams, protocol_for
+from tichujax.arena.ladder.scores import Scorecard, Scores, over_seeds
+from tichujax.arena.lineup import Lineup
+from tichujax.arena.results import Result, Stopped
+from tichujax.core import Env, make
+from tichujax.play import Player, load_player
+from tichujax.play.loading import listed
+from tichujax.support.errors import TichujaxError
+
+Entrant: TypeAlias = Agent | Player | str | os.PathLike[str]
+Listener: TypeAlias = Callable[[str, Result], None]
+
+_MOST_AGENTS = 32  # cross-play grows with their square
+
+
+def benchmark(
+    env: Env | str,
+    agents: Entrant | Sequence[Entrant] | Mapping[str, Entrant],
+    deals: int | None = None,
+    on_result: Listener | None = None,
+) -> Scorecard:
+    """Play the game's protocol. Several agents count as seeds of one method.
+
+    An agent may be given by its name. One whose move changes under `resample` is refused.
+    `deals` makes a shorter or longer run, whose figures are not the protocol's.
+    `on_result` is told of each pairing as it ends.
+    """
+    env = make(env)
+    whole = protocol_for(env)
+    if deals is not None and not isinstance(deals, Integral):
+        raise TichujaxError(f"deals must be a whole number, not {deals!r}")
+    protocol = whole if deals is None else whole.shortened(int(deals))
+    check_deals(protocol.deals)
+    entrants = entered(agents, env)
+    field = _Field(env, entrants, protocol.rungs, protocol.deals, on_result)
+    checked = {name: field.check(seed) for seed, name in enumerate(entrants)}
+
+    ladders = [{r: field.against(seed, r) for r in protocol.rungs} for seed in field.seeds]
+    partners = [_partners(field, seed, protocol) for seed in field.seeds]
+    matches = _matches(entrants, protocol, on_result)
+    scores = [Scores(*three) for three in zip(ladders, partners, matches, strict=True)]
+    return Scorecard(
+        protocol=protocol.name,
+        game=env.full_id,
+        deals=protocol.deals,
+        match_deals=protocol.match_deals,
+        complete=protocol.deals == whole.deals,
+        method=over_seeds(scores),
+        agents=dict(zip(entrants, scores, strict=True)),
+        cross_play=_cross_play(field, protocol) if len(entrants) > 1 else {},
+        checked=checked,
+    )
+
+
+def entered(agents: Any, env: Env) -> dict[str, Agent | Player]:
+    """By the names that the tables give them."""
+    if not isinstance(agents, Mapping):
+        given = listed(agents)
+        names = [
+            pinned(os.fspath(a), env) if isinstance(a, str | os.PathLike) else f"agent {number}"
+            for number, a in enumerate(given, 1)
+        ]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise TichujaxError(f"{twice[0]} is entered twice")
+        agents = dict(zip(names, given, strict=True))
+    if not 1 <= len(agents) <= _MOST_AGENTS:
+        raise TichujaxError(f"a benchmark takes 1 to {_MOST_AGENTS} agents, not {len(agents)}")
+    return {
+        str(name): load_player(agent, env) if isinstance(agent, str | os.PathLike) else agent
+        for name, agent in agents.items()
+    }
+
+
+class _Field:
+    """The entrants and some rungs in one lineup. An entrant goes by number, a rung by name."""
+
+    def __init__(
+        self,
+        env: Env,
+        entrants: Mapping[str, Agent | Player],
+        rungs: Sequence[str],
+        deals: int,
+        on_result: Listener | None,
+    ) -> None:
+        first, second, *others = *entrants.values(), *(load_agent(rung, env) for rung in rungs)
+        self.lineup, self.deals = Lineup(env, [first], [second], others), Deals(deals, SEED)
+        self.env, self.on_result = env, on_result
+        self.seeds, self.names = range(len(entrants)), [*entrants, *rungs]
+        self.numbers: dict[int | str, int] = {m: n for n, m in enumerate([*self.seeds, *rungs])}
+
+    def check(self, seed: int) -> int:
+        """A player needs none: it is never shown the state."""
+        if seed in self.lineup.players or not self.env.supplies("resample"):
+            return 0
+        with _during(f"{self.names[seed]} against itself"):
+            return check_fair(self.lineup, seed, self.names[seed], self.deals)
+
+    def against(
+        self, seed: int, opponent: int | str, partner: int | str | None = None
+    ) -> Breakdown:
+        """With a partner, it has one seat of the team: another in each deal, in turn."""
+        seatings, other = self.env.seatings, self.numbers[opponent]
+        who, team = np.where(seatings, seed, other), self.names[seed]
+        if partner is not None:
+            sizes, places = seatings.sum(1, keepdims=True), seatings.cumsum(1) - 1
+            with_partner = np.where(seatings, self.numbers[partner], other)
+            own = [seatings & (places == turn % sizes) for turn in range(sizes.max())]
+            who = np.concatenate(np.where(own, seed, with_partner))
+            team += f" & {self.names[self.numbers[partner]]}"
+        pairing = f"{team} against {self.names[other]} in {self.env.full_id}"
+        with _during(pairing):
+            figures = match(self.lineup.reseated(who), self.deals, None, None)
+        if self.on_result:
+            self.on_result(pairing, figures.result)
+        return figures
+
+
+@contextlib.contextmanager
+def _during(pairing: str) -> Iterator[None]:
+    try:
+        yield
+    except Stopped as stop:
+        stop.args = (f"{pairing}: {stop}",)
+        raise
+
+
+def _as_team(field: _Field, seed: int, partner: int | str, protocol: Protocol) -> Result:
+    figures = field.against(seed, protocol.anchor, partner)
+    return figures.roles[protocol.team_role] if protocol.team_role else figures.result
+
+
+def _partners(field: _Field, seed: int, protocol: Protocol) -> dict[str, Result]:
+    rungs = [rung for rung in protocol.rungs if rung != "random" and has_teams(field.env)]
+    return {rung: _as_team(field, seed, rung, protocol) for rung in rungs}
+
+
+def _matches(
+    entrants: Mapping[str, Agent | Player], protocol: Protocol, on_result: Listener | None
+) -> list[dict[str, Result]]:
+    if protocol.match_game is None:
+        return [{} for _ in entrants]
+    rungs = protocol.match_rungs
+    field = _Field(make(protocol.match_game), entrants, rungs, protocol.match_deals, on_result)
+    return [{rung: field.against(seed, rung).result for rung in rungs} for seed in field.seeds]
+
+
+def _cross_play(field: _Field, protocol: Protocol) -> dict[str, dict[str, Result]]:
+    results = {}
+    for a, b in itertools.product(field.seeds, repeat=2):
+        if not has_teams(field.env):
+            results[a, b] = field.against(a, b).result
+        else:
+            results[a, b] = results.get((b, a)) or _as_team(field, a, b, protocol)
+    names = field.names
+    return {names[a]: {names[b]: results[a, b] for b in field.seeds} for a in field.seeds}
