@@ -38,6 +38,11 @@ class NetworkAgent:
         return self._policy(state).probs
 
     @jit_of_pytree
+    def options(self, state: State) -> tuple[Array, Array]:
+        """Actions, padded with -1, and their logits: in DouDizhu, far fewer than all."""
+        return self._policy(state).options()
+
+    @jit_of_pytree
     def forecast(self, state: State) -> Array:
         """The current player's chance of winning a wager: in Tichu, of going out first."""
         output = self._policy(state).output

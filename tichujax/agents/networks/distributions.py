@@ -36,6 +36,12 @@ class Policy(ABC):
     def probs(self) -> Array:
         """float32[..., num_actions]"""
 
+    def options(self) -> tuple[Array, Array]:
+        """Actions and their logits, both [..., n]. An action of -1 is none, and has no chance."""
+        possible = self.probs > 0
+        actions = np.arange(possible.shape[-1], dtype=np.int32)
+        return jnp.where(possible, actions, -1), masked(_log(self.probs), possible)
+
     def entropy(self) -> Array:
         return -jnp.sum(self.probs * _log(self.probs), -1)
 

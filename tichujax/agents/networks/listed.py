@@ -50,6 +50,9 @@ class Listed(Policy):
         spread_each = one_choice.for_each(spread, self.actions.shape[:-1])
         return spread_each(self.actions, jax.nn.softmax(self.logits))
 
+    def options(self) -> tuple[Array, Array]:
+        return self.actions, self.logits
+
     def entropy(self) -> Array:
         return one_choice.entropy_of(self.logits)
 

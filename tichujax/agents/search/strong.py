@@ -8,6 +8,7 @@ from typing import Any
 from tichujax.agents.base import Agent
 from tichujax.agents.search.agent import SearchAgent
 from tichujax.agents.search.inference import Inference
+from tichujax.agents.search.likelihood import by_likelihood
 from tichujax.agents.search.options import with_search
 from tichujax.core import Env, make
 from tichujax.support import storage
@@ -66,6 +67,8 @@ def named_search(policy: Agent, env: Env, text: str | None) -> SearchAgent:
 
 
 def named_belief(name: str, policy: Agent, env: Env) -> Inference | None:
+    if name == "likelihood":
+        return by_likelihood(policy, env)
     return None if name == "none" else load_belief(name, env)
 
 

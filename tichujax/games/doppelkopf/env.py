@@ -72,6 +72,10 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def _resample(self, key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
         return resample(key, state, seat)
 
+    def rewind(self, state: DoppelkopfState, actors: Array) -> tuple[DoppelkopfState, Array]:
+        hands = cards.DECK.together(state.hands, state.played)
+        return new_deal(hands, self.simple), (actors >= 0).sum()
+
     def sides(self, state: DoppelkopfState) -> Array:
         return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)
 

@@ -21,6 +21,7 @@ from tichujax.games.doudizhu.resample import DouDizhuDealer, resample
 from tichujax.games.doudizhu.rule_agent import rule_action
 from tichujax.games.doudizhu.state import (
     SEATS,
+    Deal,
     DouDizhuState,
     Phase,
     deal,
@@ -124,6 +125,14 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     @compiled
     def _resample(self, key: Array, state: DouDizhuState, seat: Array) -> DouDizhuState:
         return resample(key, state, seat)
+
+    def rewind(self, state: DouDizhuState, actors: Array) -> tuple[DouDizhuState, Array]:
+        hands, moves = jax.vmap(cards.together)(state.hands, state.played), (actors >= 0).sum()
+        if self.simple:
+            return new_simple_game(hands), moves
+        taken = (has_landlord(state) & (state.landlord == SEATS))[:, None] * state.kitty
+        opener = jnp.where(moves > 0, actors[-moves], state.current_player)
+        return new_auction(Deal(jax.vmap(cards.without)(hands, taken), state.kitty, opener)), moves
 
     @compiled
     def rule_action(self, state: DouDizhuState) -> Array:

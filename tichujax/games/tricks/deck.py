@@ -61,6 +61,13 @@ class Deck(ABC):
         last = bits.pack(places[-1] for places in self.places)
         return self.tidy(pile | (self.copies_of(card) & last))
 
+    def together(self, first: Cards, second: Cards) -> Cards:
+        """Two tidy piles as one. The second makes way, by moving to its copies' last bits."""
+        froms, tos = (np.concatenate([p[::step] for p in self.places]) for step in (1, -1))
+        held = bits.has(second[..., froms // 32], froms % 32)
+        moved = held[..., None] * np.stack([bits.pack([int(place)]) for place in tos])
+        return self.tidy(first | moved.sum(-2, np.uint32))
+
     # On the host
 
     def listed(self, pile: ArrayLike | Sequence[int]) -> list[int]:

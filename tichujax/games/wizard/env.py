@@ -20,7 +20,7 @@ from tichujax.games.wizard.cards import DECK
 from tichujax.games.wizard.notation import WizardNotation
 from tichujax.games.wizard.resample import WizardDealer, resample
 from tichujax.games.wizard.rule_agent import rule_action
-from tichujax.games.wizard.state import Deal, Phase, WizardState, deal, new_round
+from tichujax.games.wizard.state import NO_BID, Deal, Phase, WizardState, deal, new_round
 from tichujax.support.errors import TichujaxError
 
 
@@ -94,6 +94,12 @@ class Wizard(TrickEnv[WizardState]):
     @compiled
     def _resample(self, key: Array, state: WizardState, seat: Array) -> WizardState:
         return resample(key, state, seat)
+
+    def rewind(self, state: WizardState, actors: Array) -> tuple[WizardState, Array]:
+        first = new_round(Deal(DECK.together(state.hands, state.played), state.turned, state.key))
+        named_trump = (first.phase == Phase.TRUMP) & (state.phase != Phase.TRUMP)
+        moves = named_trump + (state.bids != NO_BID).sum() + bits.size(state.played).sum()
+        return first.replace(standing=state.standing, rounds_done=state.rounds_done), moves
 
     @compiled
     def rule_action(self, state: WizardState) -> Array:
