@@ -8,6 +8,7 @@ from tyro.conf import Positional, arg
 
 from tichujax import load_agent, make
 from tichujax.agents import with_search
+from tichujax.agents.search.strong import named_search
 from tichujax.arena import evaluate
 from tichujax.arena.deals import check_deals
 from tichujax.arena.thinking import thinking_time
@@ -37,6 +38,8 @@ class Flags:
     """By how many standard errors a move must beat the agent's own."""
     min_probability: float = 0.02
     """Moves that a trained agent rates lower are not tried."""
+    strong: Annotated[tuple[str, ...] | None, arg(metavar="[NAME=VALUE ...]")] = None
+    """Measure AGENT+search with these options, or none, in place of the five flags above."""
     deals: int = 200
     """How many duplicate deals each line plays."""
     seed: int = 0
@@ -62,8 +65,10 @@ def main(argv: Sequence[str]) -> None:
             caution=flags.caution,
             min_probability=flags.min_probability,
         )
-        for samples in flags.samples
+        for samples in (flags.samples if flags.strong is None else ())
     ]
+    if flags.strong is not None:
+        searchers = [named_search(policy, env, ",".join(flags.strong))]
     print(f"search against plain {printable(name)} in {env.full_id}, with 95% intervals")
     print("samples  CPU-ms a decision  points a round       games won   rounds", flush=True)
     for searcher in searchers:

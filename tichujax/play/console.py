@@ -12,6 +12,7 @@ _COMMANDS = """\
 #3                the third move of the list
 list              all your legal moves
 hint              what the adviser would do
+weigh             a hint from search, with each move's worth in points
 undo              take your last move back
 tricks            this round so far, trick by trick
 score             the score sheet
@@ -25,7 +26,7 @@ class Controls(NamedTuple):
     guide: str
     question: Callable[[], str | None]  # None once the game is over
     screen: Callable[[], Screen]
-    hint: Callable[[], str]
+    hint: Callable[[bool], str]  # whether with points
     tricks: Callable[[], str]
     sheet: Callable[[], str]
     move: Callable[[str], None]  # this and the next refuse with a `TichujaxError`
@@ -54,7 +55,9 @@ def converse(seat: Controls) -> None:
             case "list" | "moves":
                 print(seat.screen().menu(whole=True))
             case "hint":
-                _succeeds(lambda: print(f"Hint: {printable(seat.hint())}"))
+                _succeeds(lambda: print(f"Hint: {printable(seat.hint(False))}"))
+            case "weigh":
+                _succeeds(lambda: print(f"Hint: {printable(seat.hint(True))}"))
             case "tricks":
                 print(seat.tricks())
             case "score":

@@ -1,12 +1,13 @@
 """What an agent would do in a player's place."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.agents.search import SearchAgent, Verdict, with_strong_search
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
@@ -15,6 +16,7 @@ from tichujax.support.errors import TichujaxError
 
 _RUNNERS_UP = 2
 _WORTH_A_MENTION = 0.01
+_Z = 1.96  # standard errors in a 95% interval
 
 
 class Opinion(NamedTuple):
@@ -52,6 +54,41 @@ def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:
     )
     rate = getattr(agent, "probabilities", None)
     return Opinion(action, np.asarray(rate(imagined)) if callable(rate) else None)
+
+
+class Weighed(NamedTuple):
+    """A search's opinion, with the points that it expects of each move that it has tried."""
+
+    verdict: Verdict
+    decimals: int
+
+    @property
+    def action(self) -> int:
+        return int(self.verdict.action)
+
+    def spelled(self, label: Callable[[int], str]) -> str:
+        """Its choice, and then the others from the best down, with 95% intervals."""
+        actions, gaps = self.verdict.actions.tolist(), self.verdict.gaps
+        tried = [place for place, action in enumerate(actions) if action >= 0]
+        tried.sort(key=lambda place: (actions[place] != self.action, gaps[place]))
+        return ", ".join(f"{label(actions[place])} ({self._worth(place)})" for place in tried)
+
+    def _worth(self, place: int) -> str:
+        def spelled(numbers: Any, errors: Any, sign: str = "") -> str:
+            digits = f".{self.decimals}f"
+            return f"{numbers[place]:{sign}z{digits}} ± {_Z * errors[place]:{digits}}"
+
+        found = self.verdict
+        points = f"{spelled(found.values, found.errors, '+')} points"
+        behind = f": {spelled(found.gaps, found.gap_errors)} fewer"
+        return points + behind * bool(found.gaps[place] > 0)
+
+
+def weighed_by(agent: Agent, env: Env, state: State) -> Weighed:
+    """An agent that does not search is given the search of `+search`."""
+    search = agent if isinstance(agent, SearchAgent) else with_strong_search(agent, env)
+    imagined, key = _imagine(env, state)
+    return Weighed(jax.device_get(search.weigh(key, imagined)), max(env.decimals - 1, 0))
 
 
 @jit_method

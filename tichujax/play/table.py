@@ -18,7 +18,7 @@ from tichujax.play.fitting import game_for
 from tichujax.play.lines import steps_in
 from tichujax.play.live import LiveGame
 from tichujax.play.loading import available, check_player, listed, load_player, stand_in_notice
-from tichujax.play.opinion import check_resample, opinion_of
+from tichujax.play.opinion import check_resample, opinion_of, weighed_by
 from tichujax.play.player import Player
 from tichujax.play.program import TIME_LIMIT, Program
 from tichujax.play.resuming import built_in_agents, noted
@@ -144,13 +144,17 @@ class Table:
         """Each finished round's points, and their sum."""
         return self._sheet.text(self._game.rounds)
 
-    def hint(self) -> str:
-        """The adviser's move, from what the person knows, with its probabilities if it has any."""
+    def hint(self, points: bool = False) -> str:
+        """The adviser's move, from what the person knows, with its probabilities if it has any.
+
+        With `points` it searches, and says what each of its likeliest moves is worth.
+        """
         self._check_turn()
         check_resample(self.env, "a hint")
         self._game.wait_for("compiling the hints")
         game = game_for(self._loaded_adviser, self.env)
-        opinion = opinion_of(self._loaded_adviser, game, self._game.state_in(game))
+        ask = weighed_by if points else opinion_of
+        opinion = ask(self._loaded_adviser, game, self._game.state_in(game))
         return opinion.spelled(partial(self._dialogue.label, self._game.state))
 
     def run(self) -> None:

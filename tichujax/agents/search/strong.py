@@ -77,7 +77,8 @@ def _number(name: str, word: str, option: str) -> float:
         with contextlib.suppress(ValueError):
             return int(word) if word.isdecimal() else float(word)
     raise TichujaxError(
-        f"search takes NAME=NUMBER for {', '.join(_NUMBERS)}, and belief=FILE, not {option!r}"
+        f"search takes NAME=NUMBER for {', '.join(_NUMBERS)}, depth=end, and belief=none, "
+        f"pretrained, likelihood or a file; not {option!r}"
     )
 
 
