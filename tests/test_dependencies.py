@@ -14,6 +14,7 @@ from tichujax.agents.flax import nnx
 
 ROOT = Path(__file__).parent.parent
 OPTIONAL = {"gymnasium", "pettingzoo", "pgx", "tensorboardX", "open_spiel", "pyspiel", "IPython"}
+OPTIONAL |= {"starlette", "uvicorn"}
 
 
 def imported(file):

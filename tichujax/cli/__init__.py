@@ -15,6 +15,7 @@ _COMMANDS = {
     "transitions": "save an agent's games as arrays for offline learning",
     "benchmark": "score agents against a ladder of frozen opponents, in tables for a paper",
     "play": "play a round or a match with and against agents",
+    "serve": "open a card table in the browser, with friends and a coach",
     "review": "show where an agent would have played otherwise in a game, and what that cost",
     "advise": "weigh your choices in a position from a real game of Tichu",
     "search": "measure what search adds to an agent, against its thinking time",

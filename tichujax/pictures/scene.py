@@ -17,6 +17,7 @@ class Card(NamedTuple):
 
 
 FACE_DOWN = Card("", "", "")
+LAST_TRICK = "Last trick"  # the badge for cards in the middle that have been taken
 
 
 class Seat(NamedTuple):

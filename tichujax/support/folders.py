@@ -18,13 +18,13 @@ _BATCH = "new-files"  # names the draft of several files
 
 
 @contextlib.contextmanager
-def claimed(folder: Path | None, name: str = "") -> Iterator[Path]:
+def claimed(folder: Path | None, name: str = "", work: str = "training") -> Iterator[Path]:
     """That folder or else a new one under runs/, locked. A new one that stays empty is removed."""
     wanted = (folder or storage.RUNS).absolute()
     new = [path for path in (wanted, *wanted.parents) if not os.path.lexists(path)]
     path = storage.made(folder, name)
     try:
-        with _locked(path):
+        with _locked(path, work):
             yield path
     finally:
         for made in new if folder else [path, *new]:
@@ -33,7 +33,7 @@ def claimed(folder: Path | None, name: str = "") -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path, work: str) -> Iterator[None]:
     """The system lifts the lock if this process is killed."""
     file = folder.absolute() / ".lock"
     was_there = file.exists()
@@ -43,7 +43,7 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except filelock.Timeout:
-        raise TichujaxError(f"another process is training in {folder}") from None
+        raise TichujaxError(f"another process is {work} in {folder}") from None
     except OSError:
         pass  # a network drive may have no locks
     try:

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.dialogue import Move
 from tichujax.games.doudizhu import actions, cards, picture
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, PASSING, ROCKET, SHAPES
+from tichujax.games.doudizhu.pointing import DouDizhuPointing
 from tichujax.games.doudizhu.state import DouDizhuState, Phase, is_lead
 from tichujax.games.tricks.picture import by_seat
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
 
 
-class DouDizhuDialogue(Dialogue[DouDizhuState]):
+class DouDizhuDialogue(DouDizhuPointing):
     """Every move is public."""
 
     guide = """\

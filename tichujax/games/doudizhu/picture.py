@@ -20,10 +20,10 @@ _FACES = {rank: Card(rank, rank, "") for rank in cards.RANKS} | {
 @scene_of.register(DouDizhuState)
 def scene(state: DouDizhuState, viewer: int | None, names: Sequence[str]) -> Scene:
     settled, kitty = bool(has_landlord(state)), cards.spelled(state.kitty)
-    middle = [] if settled else [Pile(_faces(state.kitty, viewer is None), "Kitty")]
+    middle = [] if settled else [Pile(faces(state.kitty, viewer is None), "Kitty")]
     if not is_lead(state):
         top = actions.plays().cards[state.last[state.winner]]
-        middle = [Pile(_faces(top), f"{names[state.winner]}: {SHAPES[state.top_shape].kind}")]
+        middle = [Pile(faces(top), f"{names[state.winner]}: {SHAPES[state.top_shape].kind}")]
     return Scene(
         seats=tuple(_seat(state, seat, viewer, name) for seat, name in enumerate(names)),
         viewer=viewer,
@@ -47,12 +47,12 @@ def status(state: DouDizhuState, names: Sequence[str]) -> str:
     return f"Won by the peasants, with {-int(state.stake):+} each"
 
 
-def _faces(pile: Any, is_open: bool = True) -> tuple[Card, ...]:
+def faces(pile: Any, is_open: bool = True) -> tuple[Card, ...]:
     return tuple(_FACES[rank] if is_open else FACE_DOWN for rank in cards.spelled(pile))
 
 
 def _seat(state: DouDizhuState, seat: int, viewer: int | None, name: str) -> Seat:
-    held, due = _faces(state.hands[seat], viewer in (None, seat)), is_due(state, seat)  # type: ignore[arg-type]
+    held, due = faces(state.hands[seat], viewer in (None, seat)), is_due(state, seat)  # type: ignore[arg-type]
     if not has_landlord(state):
         bid = int(state.bids[seat])
         said = () if bid == NOT_YET else (f"bid {bid}" if bid else "passed",)

@@ -5,7 +5,7 @@ from typing import Any
 
 from tichujax.games.tricks.deck import NO_CARD, Deck
 from tichujax.games.tricks.state import TrickState
-from tichujax.pictures.scene import FACE_DOWN, Card, Pile
+from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Pile
 
 
 def hand_of(
@@ -23,7 +23,7 @@ def middle_of(
     trick = state.trick if is_open else state.last_trick
     seats = [(int(state.leader) + on) % len(names) for on in range(len(names))]
     piles = tuple(Pile((deck.face(int(trick[s])),), names[s]) for s in seats if trick[s] != NO_CARD)
-    return piles, ("Last trick",) if piles and not is_open else ()
+    return piles, (LAST_TRICK,) if piles and not is_open else ()
 
 
 def is_due(state: TrickState, seat: int) -> bool:

@@ -1,0 +1,181 @@
+"""The server's addresses: the page's files, the lobby, the coach, and a socket for each seat."""
+
+import asyncio
+import contextlib
+import ipaddress
+import socket
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import psutil
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from tichujax.pictures.cards import EMBLEMS
+from tichujax.play.web import fields, limits, study, uploads
+from tichujax.play.web.desk import Desk
+from tichujax.play.web.guard import Guard
+from tichujax.play.web.host import Host
+from tichujax.play.web.lobby import Lobby
+from tichujax.play.web.plan import PACES
+from tichujax.play.web.room import Page
+from tichujax.support.errors import TichujaxError
+
+
+class _TooLarge(TichujaxError):
+    pass
+
+
+class _Files(StaticFiles):
+    def file_response(self, full_path: Any, *args: Any, **options: Any) -> Response:
+        """Windows may give scripts another type, which a browser refuses for a module."""
+        response = super().file_response(full_path, *args, **options)
+        if Path(full_path).suffix == ".js":
+            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
+        return response
+
+
+def application(
+    lobby: Lobby, names: Collection[str] = (), public: bool = False, address: str = ""
+) -> ASGIApp:
+    """`names` and `public` are the `Guard`'s. Friends' links lead to `address`, if there is one."""
+    routes = [
+        Route("/api/menu", _menu),
+        Route("/api/tables", _new_table, methods=["POST"]),
+        Route("/api/seats/{link}/record", _record),
+        Route("/api/seats/{link}/coach/{row:int}", _coach_at_table, methods=["POST"]),
+        Route("/api/upload", _contents, methods=["POST"]),
+        Route("/api/upload/{round:int}/{seat:int}", _coach_of_upload, methods=["POST"]),
+        Route("/api/advice", _advice, methods=["POST"]),
+        WebSocketRoute("/api/seats/{link}", _seat),
+        Mount("/", _Files(directory=Path(__file__).with_name("page"), html=True)),
+    ]
+    app = Starlette(routes=routes, exception_handlers={TichujaxError: _refusal})
+    app.state.lobby, app.state.desk, app.state.address = lobby, Desk(), address
+    return Guard(app, names, public)
+
+
+def server_for(lobby: Lobby, listener: socket.socket, names: Collection[str]) -> uvicorn.Server:
+    """To be run with `[listener]`. It logs no requests, since their addresses hold the links."""
+    public = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    config = uvicorn.Config(
+        application(lobby, names, public, _outward_address(listener)),
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        lifespan="off",
+        ws_max_size=limits.MESSAGE,
+        limit_concurrency=limits.CONNECTIONS,
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)
+
+
+def _outward_address(listener: socket.socket) -> str:
+    """For friends' links, where the host's own page may be at a loopback address."""
+    host, port = listener.getsockname()[:2]
+    if not ipaddress.ip_address(host).is_unspecified:
+        return ""
+    interfaces = psutil.net_if_addrs().values()
+    own = (x.address for found in interfaces for x in found if x.family == socket.AF_INET)
+    return next((f"{x}:{port}" for x in own if not x.startswith(("127.", "169.254."))), "")
+
+
+async def _menu(request: Request) -> Response:
+    menu = request.app.state.lobby.menu
+    return JSONResponse(
+        {
+            "games": [menu.describe(game) for game in menu.games],
+            "advised": menu.advised_game,
+            "address": request.app.state.address,
+            "paces": list(PACES),
+            "emblems": {name: emblem._asdict() for name, emblem in EMBLEMS.items()},
+            "limits": {"name": limits.NAME, "upload": limits.UPLOAD},
+        }
+    )
+
+
+async def _new_table(request: Request) -> Response:
+    order = fields.parsed(await _body(request, limits.MESSAGE))
+    return JSONResponse({"link": await asyncio.to_thread(request.app.state.lobby.new_table, order)})
+
+
+async def _record(request: Request) -> Response:
+    room, _ = request.app.state.lobby.find(request.path_params["link"])
+    if not (text := await room.ask(Host.finished_games)):
+        raise TichujaxError("no game at this table is over yet")
+    saved_as = {"Content-Disposition": f'attachment; filename="table-{room.plan.id}.jsonl"'}
+    return Response(text, media_type="application/jsonl", headers=saved_as)
+
+
+async def _coach_at_table(request: Request) -> Response:
+    lobby, row = request.app.state.lobby, request.path_params["row"]
+    room, place = lobby.find(request.path_params["link"])
+    record, seat = await room.ask(lambda host: host.played(place, row))
+    return _streamed(request, study.last_round(lobby.menu, record, seat))
+
+
+async def _contents(request: Request) -> Response:
+    upload = await _body(request, limits.UPLOAD)
+    return JSONResponse(await asyncio.to_thread(uploads.contents, upload))
+
+
+async def _coach_of_upload(request: Request) -> Response:
+    menu, upload = request.app.state.lobby.menu, await _body(request, limits.UPLOAD)
+    number, seat = request.path_params["round"], request.path_params["seat"]
+    return _streamed(request, study.uploaded_round(menu, upload, number, seat))
+
+
+async def _advice(request: Request) -> Response:
+    text = fields.field(fields.parsed(await _body(request, limits.MESSAGE)), "position", str)
+    return _streamed(request, study.position(request.app.state.lobby.menu, text))
+
+
+def _streamed(request: Request, work: study.Messages) -> Response:
+    return StreamingResponse(request.app.state.desk.lines(work), media_type="application/jsonl")
+
+
+async def _seat(connection: WebSocket) -> None:
+    await connection.accept()
+    try:
+        room, place = connection.app.state.lobby.find(connection.path_params["link"])
+    except TichujaxError as refusal:
+        await connection.send_json({"type": "closed", "reason": str(refusal)})
+        await connection.close()
+        return
+    page = Page(place)
+    sending = asyncio.create_task(_send_all(page, connection))
+    try:
+        await room.enter(page)
+        while (message := await connection.receive())["type"] == "websocket.receive":
+            await room.hear(page, message.get("text") or "")
+    finally:
+        sending.cancel()
+        await room.leave(page)
+
+
+async def _send_all(page: Page, connection: WebSocket) -> None:
+    with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # the browser has left
+        while (text := await page.outbox.get()) is not None:
+            await connection.send_text(text)
+        await connection.close()
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise _TooLarge(f"this may take {limit:,} bytes at most")
+    return bytes(body)
+
+
+async def _refusal(_: Request, error: Exception) -> Response:
+    return JSONResponse({"reason": str(error)}, 413 if isinstance(error, _TooLarge) else 400)

@@ -1,0 +1,64 @@
+"""What a person is told of their own decision: what picked cards make, and a hint."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from tichujax.agents import Agent
+from tichujax.core.dialogue import Move
+from tichujax.play.fitting import game_for
+from tichujax.play.lines import steps_in
+from tichujax.play.opinion import check_resample, opinion_of
+from tichujax.play.steps import legal_actions
+from tichujax.play.web.sitting import Sitting
+from tichujax.support.errors import TichujaxError
+
+
+def readings(sitting: Sitting, seat: int, cards: Sequence[str]) -> list[dict[str, Any]]:
+    """Each play that the cards may be, with its name, and why it cannot be made, if so."""
+    state, dialogue = _decision(sitting, seat), sitting.dialogue
+    held = Counter(card.name for card in state.scene(seat, dialogue.names).seats[seat].cards)
+    if not cards or Counter(cards) - held:
+        raise TichujaxError("pick cards of your own")
+
+    def flaw(line: str) -> str:
+        try:
+            steps_in(line, dialogue, state)
+        except TichujaxError as refusal:
+            return str(refusal)
+        return ""
+
+    found = dialogue.readings(state, cards).items()
+    return [{"line": x, "label": "" if x == name else name, "flaw": flaw(x)} for x, name in found]
+
+
+def hint(sitting: Sitting, seat: int, adviser: Agent) -> dict[str, Any]:
+    """Its words, and the button or the cards to pick: one for each slot, if there are slots."""
+    if not sitting.alone:
+        raise TichujaxError("there are no hints among people")
+    check_resample(sitting.env, "a hint")
+    state, dialogue, game = _decision(sitting, seat), sitting.dialogue, sitting.game
+    legal, env = legal_actions(game.env, state), game_for(adviser, game.env)
+    choices, made = dialogue.choices(state, legal), len(game.steps)
+    words, cards = [], []
+    try:
+        for _ in choices.slots or [None]:
+            opinion = opinion_of(adviser, env, game.state_in(env))
+            if words and opinion.action in choices.buttons:
+                break
+            words.append(opinion.spelled(partial(dialogue.label, game.state)))
+            game.steps.append(step := game.step(game.state, Move(opinion.action)))
+            cards += [card.name for card in dialogue.cards_in(step.before, step.move)]
+            if opinion.action in choices.buttons:
+                break
+        line = f"#{legal.index(game.steps[made].move.action) + 1}"
+    finally:
+        del game.steps[made:]
+    return {"words": "; ".join(words), "cards": cards, "line": line}
+
+
+def _decision(sitting: Sitting, seat: int) -> Any:
+    if (state := sitting.decision_of(seat)) is None:
+        raise TichujaxError("it is not your turn")
+    return state

@@ -1,0 +1,143 @@
+"""The games and agents that a server was started with. A page can name only these."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tichujax.agents import Agent, load_agent
+from tichujax.core import Env, make
+from tichujax.core.dialogue import Dialogue
+from tichujax.core.history import inner_game
+from tichujax.core.registry import available_envs
+from tichujax.play.coach import Coach
+from tichujax.play.loading import available
+from tichujax.records.spelling import check_recordable
+from tichujax.support.errors import TichujaxError
+
+USUAL_AGENTS = ("pretrained", "pretrained+search", "rule", "random")
+
+# By title: each game that is offered under it, and what sets it apart.
+_TITLES = {
+    "Tichu": {
+        "tichu_match": "Match to 1,000",
+        "tichu": "Single rounds",
+        "tichu_simple": "Simpler rules",
+    },
+    "Wizard": {
+        "wizard": "Whole game",
+        "wizard:round=7": "Rounds of 7 cards",
+        **{f"wizard:players={n}": f"{n} players" for n in (3, 5, 6)},
+    },
+    "Doppelkopf": {"doppelkopf": "Full rules", "doppelkopf_simple": "Simpler rules"},
+    "DouDizhu": {"doudizhu": "With the auction", "doudizhu_simple": "Fixed landlord"},
+    "Hold'em": {f"holdem:players={n}": f"{n} players" for n in range(2, 7)},
+    "Kuhn poker": {f"kuhn:players={n}": f"{n} players" for n in (2, 3)},
+    "Leduc poker": {
+        **{f"leduc:players={n}": f"{n} players" for n in (2, 3)},
+        "nolimit_leduc": "No limit",
+    },
+}
+
+
+class Menu:
+    """Without `games`, all that are registered. Without `agents`, the usual ones of each game."""
+
+    def __init__(self, games: Sequence[str] = (), agents: Sequence[str] = ()) -> None:
+        self.games = {game: inner_game(make(game)) for game in games} or _usual_games()
+        for env in self.games.values():
+            check_recordable(env)
+        self._loaded: dict[tuple[str, str], Agent] = {}
+        self._coaches: dict[str, Coach] = {}
+        # By game: the names that a page is told of.
+        self.agents = {game: [] if agents else _usual(env) for game, env in self.games.items()}
+        for name in dict.fromkeys(agents):
+            self._add(name)
+        if lacking := [game for game in games if not self.agents[game]]:
+            raise TichujaxError(f"none of the agents can play {lacking[0]}")
+        self.games = {game: env for game, env in self.games.items() if self.agents[game]}
+
+    def agent(self, game: str, name: str) -> Agent:
+        if name not in self.agents.get(game, ()):
+            raise TichujaxError(f"this server was not started with {name} for {game}")
+        if (game, name) not in self._loaded:  # one of the usual agents
+            self._loaded[game, name] = load_agent(name, self.games[game])
+        return self._loaded[game, name]
+
+    def adviser(self, game: str) -> Agent:
+        return self.agent(game, self.agents[game][0])
+
+    def has_coach(self, game: str) -> bool:
+        """And hints."""
+        return self.games[game].supplies("resample")
+
+    def coach(self, game: str) -> Coach:
+        if game not in self._coaches:
+            self._coaches[game] = Coach(self.games[game], self.adviser(game))
+        return self._coaches[game]
+
+    @property
+    def advised_game(self) -> str | None:
+        """The one that typed positions are of."""
+        return next((game for game, env in self.games.items() if env.family == "tichu"), None)
+
+    def dialogue(self, game: str) -> Dialogue:
+        return self.games[game].notation.dialogue([""] * self.games[game].num_players)
+
+    def name_of(self, env: Env) -> str:
+        """Of the game that a record holds."""
+        for game, offered in self.games.items():
+            if offered == inner_game(env):
+                return game
+        raise TichujaxError(f"this server was not started with --games {env.full_id}")
+
+    def describe(self, game: str) -> dict[str, Any]:
+        env = self.games[game]
+        titles = (t for t, games in _TITLES.items() if env.id in map(_id_in, games))
+        title = next(titles, env.id.replace("_", " ").capitalize())
+        return {
+            "game": game,
+            "title": title,
+            "variant": _TITLES.get(title, {}).get(game, env.full_id),
+            "teams": self.dialogue(game).teams,
+            "agents": self.agents[game],
+            "coached": self.has_coach(game),
+            "match": env.has_rounds,
+            "climbing": env.notation.decline >= 0,  # one may pass, so a play beats those before it
+            "faces": self.dialogue(game).faces,
+        }
+
+    def _add(self, name: str) -> None:
+        """For each game that it can play. A path is shown by its last part."""
+        shown, refusals = Path(name).name or name, []
+        while any(shown in names for names in self.agents.values()):
+            shown += "'"
+        for game, env in self.games.items():
+            try:
+                self._loaded[game, shown] = load_agent(name, env)
+                self.agents[game].append(shown)
+            except TichujaxError as refusal:
+                refusals.append(refusal)
+        if len(refusals) == len(self.games):
+            raise refusals[0]
+
+
+def _usual_games() -> dict[str, Env]:
+    listed, known = [game for games in _TITLES.values() for game in games], available_envs()
+    games = {game: make(game) for game in listed if _id_in(game) in known}
+    for game in known:
+        if game not in map(_id_in, listed):
+            try:
+                games[game] = make(game)
+            except TichujaxError:
+                continue  # it needs options, which --games can give
+    return games
+
+
+def _usual(env: Env) -> list[str]:
+    trained = available("pretrained", env) == "pretrained"
+    offered = trained, trained and env.supplies("resample"), env.supplies("rule_action"), True
+    return [name for name, here in zip(USUAL_AGENTS, offered, strict=True) if here]
+
+
+def _id_in(game: str) -> str:
+    return game.partition(":")[0]

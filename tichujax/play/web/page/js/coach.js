@@ -1,0 +1,49 @@
+// The coach's page: for a round at a table, or for a file that the person uploads.
+
+import { ask } from "./api.js";
+import { bar, fill, h, problem, select } from "./dom.js";
+import { review } from "./review.js";
+
+export function coachPage(menu, signal, link, row) {
+  if (!link) return uploadPage(menu, signal);
+  const back = h("nav.tabs", h("a.button.quiet", { href: `#seat/${link}` }, "Back to the table"));
+  return h(".page", bar(["Coach", h("small", `Round ${Number(row) + 1}`)], back),
+    h("main.study", review(menu, `seats/${link}/coach/${row}`, {}, signal)));
+}
+
+function uploadPage(menu, signal) {
+  const picker = h("input", { type: "file", "aria-label": "A log or a record", onchange: () => picker.files[0] && open(picker.files[0]) });
+  const menus = h(".line"), shown = h("div");
+  let looking = new AbortController();
+  signal.addEventListener("abort", () => looking.abort());
+
+  function startAfresh() {
+    looking.abort();
+    looking = new AbortController();
+    return looking.signal;
+  }
+
+  async function open(file) {
+    const own = startAfresh();
+    fill(menus);
+    try {
+      if (file.size > menu.limits.upload) throw new Error(`a file may take ${menu.limits.upload.toLocaleString("en")} bytes at most`);
+      const rounds = await ask("upload", file, own), first = Math.max(rounds.findIndex(({ damage }) => !damage), 0);
+      look(file, rounds, first, rounds[first].seat);
+    } catch (error) {
+      if (!own.aborted) fill(shown, problem(error.message));
+    }
+  }
+
+  function look(file, rounds, number, wanted) {
+    const { names = [], damage } = rounds[number], seat = wanted in names ? wanted : 0, own = startAfresh();
+    const titles = rounds.map((round, n) => [n, `Round ${n + 1}${round.damage ? " (damaged)" : ""}`]);
+    fill(menus, select("Round", titles, number, (n) => look(file, rounds, n, seat)),
+      !damage && select("Seat", [...names.entries()], seat, (n) => look(file, rounds, number, n)));
+    fill(shown, damage ? problem(damage) : review(menu, `upload/${number + 1}/${seat}`, file, own));
+  }
+
+  fill(shown, h("p.faint", "The coach steps through a round from one seat, and says what each decision cost. It uses only what that seat knew."));
+  return h(".page", bar("Coach"), h("main.study",
+    h("section.panel.upload", h("label", h("span", "A record (.jsonl), a Brettspielwelt log (.tch) or a poker hand (.phh)"), picker), menus), shown));
+}

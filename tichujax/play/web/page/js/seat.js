@@ -1,0 +1,147 @@
+// The page of a seat at a live table.
+
+import { Line } from "./api.js";
+import { invitations, nameForm, options } from "./company.js";
+import { Controls } from "./controls.js";
+import { bar, button, fill, h, isTaken, problem, progress } from "./dom.js";
+import { Felt } from "./felt.js";
+import { forgetTable, keepTable } from "./memory.js";
+import { result, sheet, tricks } from "./scores.js";
+
+const TABS = ["Tricks", "Score", "Options"];
+const WIDE = matchMedia("(min-width: 1100px)"); // there the side panel is always open
+
+export function seatPage(menu, signal, link) {
+  const page = h(".room", bar("tichujax"), h("main.waiting", progress("Connecting")));
+  const notice = (...content) => fill(page, bar("tichujax"), h("main.waiting", content));
+  let table = null;
+  const line = new Line(link, (message) => {
+    if (message.type === "view") {
+      table ??= new Table(page, menu, link, message, (request) => line.send(request));
+      table.show(message);
+    } else if (message.type === "closed") {
+      table = null;
+      if (message.reason.includes("no seat")) forgetTable(link);
+      notice(problem(message.reason), h("a.button", { href: "#" }, "To the lobby"));
+    } else if (message.type === "busy" || message.type === "dropped") {
+      const work = message.work ?? "The connection is lost. Trying again";
+      if (table) table.interrupt(work);
+      else notice(progress(work, message.share), message.work && h("p.faint", "The first table of a game takes longest."));
+    } else {
+      table?.controls.hear(message);
+    }
+  }, signal);
+  addEventListener("keydown", (event) => table?.key(event), { signal });
+  WIDE.addEventListener("change", () => table?.openTab(), { signal });
+  signal.addEventListener("abort", () => table?.interrupt(""));
+  return page;
+}
+
+class Table {
+  #menu; #link; #game; #send; #view; #felt;
+  #banner = h(".banner"); #overlay = h(".overlay"); #tabs = h("nav.tabs"); #side = h("aside.side");
+  #main; #tab = WIDE.matches ? TABS[0] : null;
+  #isResultHidden = false; #wasInterrupted = false;
+  #drawn = new Map(); // by element: what it was last drawn from
+
+  constructor(page, menu, link, view, send) {
+    this.#menu = menu;
+    this.#link = link;
+    this.#send = send;
+    this.#game = menu.games.find(({ game }) => game === view.game) ?? { title: view.game, faces: [] };
+    this.#felt = new Felt(this.#game.faces);
+    this.controls = new Controls(this.#game, send);
+    this.#main = h("main.table", { class: this.#game.climbing && "climbing" }, this.#felt.element, this.controls.element, this.controls.hand.element, this.#overlay);
+    this.#main.addEventListener("pointerdown", () => WIDE.matches || this.openTab(null));
+    fill(page, bar([this.#game.title, h("small", this.#game.variant)], this.#tabs), this.#banner, this.#main, this.#side);
+  }
+
+  show(view) {
+    const isLive = this.#view && !this.#view.hands;
+    if (view.turn !== this.#view?.turn) {
+      this.#isResultHidden = false;
+      this.#overlay.classList.toggle("late", Boolean(isLive && view.hands && view.pace.move)); // the last move is seen first
+    }
+    this.#view = view;
+    this.#felt.show(view);
+    this.controls.show(view, this.#wasInterrupted);
+    this.#main.inert = this.#wasInterrupted = false;
+    fill(this.#banner, view.trouble && problem(view.trouble));
+    this.#drawPanels();
+    document.title = `${view.choices && !view.choices.aside ? "● Your turn · " : ""}${this.#game.title}`;
+    this.#ifChanged(this.#banner, [view.seats.map(({ name }) => name), view.sheet.total, view.over], () => {
+      const players = view.seats.map(({ name }) => name).join(", ");
+      keepTable({ link: this.#link, title: `${this.#game.title}, ${this.#game.variant}`, players, time: Date.now() });
+    });
+  }
+
+  openTab(name = WIDE.matches ? TABS[0] : null) {
+    this.#tab = name;
+    this.#drawPanels();
+  }
+
+  interrupt(work) {
+    this.#main.inert = this.#wasInterrupted = true;
+    this.controls.stopClock();
+    fill(this.#banner, progress(work));
+  }
+
+  key(event) {
+    const control = event.target.closest("button:not(.place), a");
+    if (isTaken(event) || this.#main.inert || (event.key === "Enter" && control)) return;
+    if (this.#view.hands && event.key === "Enter") this.#overlay.querySelector(".next")?.click();
+    else if (!this.controls.key(event.key)) return;
+    else if (control && control === document.activeElement) control.blur(); // so that Enter plays
+    event.preventDefault();
+  }
+
+  #drawPanels() {
+    const view = this.#view, tab = this.#tab;
+    const open = (name) => () => this.openTab(name === tab && !WIDE.matches ? null : name);
+    this.#ifChanged(this.#tabs, tab, () =>
+      fill(this.#tabs, TABS.map((name) => button(name, open(name), "quiet", { "aria-pressed": String(name === tab) }))));
+    this.#side.hidden = !tab;
+    const sources = { Tricks: view.tricks, Score: view.sheet, Options: [view.name, view.pace, view.finished] };
+    const people = view.seats.map(({ name, side, away, ready }) => [name, side, away, ready]);
+    this.#ifChanged(this.#side, [tab, sources[tab], tab !== "Options" && people], () => fill(this.#side, this.#sideContent()));
+    this.#ifChanged(this.#overlay, [people, view.name, view.hands && view.turn, this.#isResultHidden], () => fill(this.#overlay, this.#overlayContent()));
+  }
+
+  #sideContent() {
+    const view = this.#view;
+    if (this.#tab === "Options") return options(view, this.#menu, this.#link, this.#send);
+    if (this.#tab === "Score") return sheet(view, this.#coachOf);
+    const standing = view.sheet.rows.length > 0 && h(".standing", sheet({ ...view, sheet: { ...view.sheet, rows: [] } }));
+    return this.#tab && [standing, tricks(view, this.#game.faces)];
+  }
+
+  #overlayContent() {
+    const view = this.#view;
+    const hide = (hidden) => () => {
+      this.#isResultHidden = hidden;
+      this.#overlay.classList.remove("late");
+      this.#drawPanels();
+    };
+    const unnamed = !view.name && !view.alone && h(".naming.panel", nameForm("", this.#menu, this.#send));
+    if (!view.hands) return [unnamed, invitations(view, this.#menu)];
+    if (this.#isResultHidden) return button("Show the result", hide(false), "primary");
+    return [invitations(view, this.#menu), result(view, {
+      onnext: () => this.#send({ do: "next", turn: view.turn }),
+      onundo: () => this.controls.undo(),
+      onhide: hide(true),
+      coach: this.#coachOf?.(view.sheet.rows.length - 1),
+      isMatch: this.#game.match,
+    })];
+  }
+
+  get #coachOf() {
+    return this.#game.coached ? (row) => `#coach/${this.#link}/${row}` : null;
+  }
+
+  /** Drawing anew would lose what a person is typing, and how far they have scrolled. */
+  #ifChanged(element, source, draw) {
+    const key = JSON.stringify(source);
+    if (key !== this.#drawn.get(element)) draw();
+    this.#drawn.set(element, key);
+  }
+}

@@ -1,0 +1,171 @@
+"""A table with its clock and the pages that are open at it."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from tichujax.play.web import fields, limits
+from tichujax.play.web.host import Host
+from tichujax.play.web.plan import PACES, Plan
+from tichujax.play.web.rehearsal import Job
+from tichujax.support.errors import TichujaxError
+
+# Seconds. Answers leave only at whole beats after their cause, so that their delay does not show
+# the milliseconds spent on a question out of turn.
+BEAT = 0.02
+
+_BACKLOG = 50  # messages, after which a page counts as gone
+
+
+class Page:
+    """The messages on their way to a browser. None ends them, and it may come back."""
+
+    def __init__(self, place: int) -> None:
+        self.place, self.outbox = place, asyncio.Queue[str | None]()
+
+    def send(self, message: dict[str, Any]) -> None:
+        behind = self.outbox.qsize() >= _BACKLOG
+        self.outbox.put_nowait(None if behind else json.dumps(message, separators=(",", ":")))
+
+
+class Room:
+    """The clock stands while a person is away, so nobody misses a move or a window."""
+
+    def __init__(self, plan: Plan, jobs: Sequence[Job], open_table: Callable[[], Host]) -> None:
+        self.plan, self.pages = plan, list[Page]()
+        self.host: Host | None = None
+        self._lock, self._changed, self._opened = asyncio.Lock(), asyncio.Event(), asyncio.Event()
+        self._notice: dict[str, Any] = {}  # while there is no host: the progress, or why not
+        self._turn, self._since = -1, 0.0  # the latest turn that was sent, and when
+        self._due: float | None = None
+        self._task = asyncio.create_task(self._run(jobs, open_table))
+
+    async def enter(self, page: Page) -> None:
+        if len(same := [x for x in self.pages if x.place == page.place]) >= limits.PAGES_AT_A_SEAT:
+            same[0].send({"type": "closed", "reason": "this seat is open in too many other pages"})
+            same[0].outbox.put_nowait(None)
+            self.pages.remove(same[0])
+        self.pages.append(page)
+        if self._notice:
+            page.send(self._notice)
+        await self._opened.wait()
+        if self.host:
+            await self._work(lambda: None, restart=not same)
+
+    async def leave(self, page: Page) -> None:
+        if page in self.pages:
+            self.pages.remove(page)
+            if self.host:
+                await self._work(lambda: None)
+
+    async def hear(self, page: Page, text: str) -> None:
+        if host := self.host:
+            await self._work(lambda: host.answer(page.place, fields.parsed(text)), page)
+
+    async def ask(self, question: Callable[[Host], Any]) -> Any:
+        """Look at the table between two changes."""
+        await self._opened.wait()
+        if not self.host:
+            raise TichujaxError(self._notice["reason"])
+        async with self._lock:
+            return await asyncio.to_thread(question, self.host)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.pages and not self._lock.locked() and self._opened.is_set()
+
+    @property
+    def has_failed(self) -> bool:
+        return self._task.done()
+
+    def close(self) -> None:
+        self._task.cancel()
+
+    async def _run(self, jobs: Sequence[Job], open_table: Callable[[], Host]) -> None:
+        try:
+            for number, job in enumerate(jobs):
+                if not job.done.done():
+                    self._tell_all({"type": "busy", "work": job.title, "share": number / len(jobs)})
+                await asyncio.shield(asyncio.wrap_future(job.done))  # other tables may wait too
+            self.host, self._notice = await asyncio.to_thread(open_table), {}
+            self._opened.set()
+            await self._keep_time(self.host)
+        except Exception as error:
+            if not (known := isinstance(error, TichujaxError)):
+                logging.getLogger(__name__).exception("table %s has failed", self.plan.id)
+            self.host, reason = None, str(error) if known else "the server has failed at this table"
+            self._tell_all({"type": "closed", "reason": reason})
+            self._opened.set()
+
+    async def _keep_time(self, host: Host) -> None:
+        def go_on(turn: int) -> None:
+            if host.sitting.turn == turn:  # a person may have been quicker
+                host.go_on()
+
+        while True:
+            self._changed.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(self._due):
+                    await self._changed.wait()
+            if not self._changed.is_set():
+                await self._work(partial(go_on, self._turn))
+
+    async def _work(
+        self, change: Callable[[], Any], asker: Page | None = None, restart: bool = False
+    ) -> None:
+        """Make a change in a thread, and then send the reply, or else everyone's view."""
+        # A page that closes meanwhile must not unlock the table under that thread.
+        await asyncio.shield(self._locked_work(change, asker, restart))
+
+    async def _locked_work(
+        self, change: Callable[[], Any], asker: Page | None, restart: bool
+    ) -> None:
+        async with self._lock:
+            now, present = asyncio.get_running_loop().time, {page.place for page in self.pages}
+            began, host = now(), self.host
+            if host is None:
+                return
+            reply, views, pause = await asyncio.to_thread(
+                self._outcome, host, change, asker, present
+            )
+            await asyncio.sleep(began + BEAT * math.ceil((now() - began) / BEAT) - now())
+            if asker and reply:
+                asker.send(reply)
+            if views is None:
+                return
+            if restart or host.sitting.turn != self._turn:
+                self._turn, self._since = host.sitting.turn, now()
+            for page in self.pages:
+                if page.place in views:
+                    page.send(views[page.place])
+            self._due = None if pause is None else self._since + pause
+            self._changed.set()
+
+    def _outcome(
+        self, host: Host, change: Callable[[], Any], asker: Page | None, present: set[int]
+    ) -> tuple[Any, dict[int, Any] | None, float | None]:
+        """The reply; if anything has changed, the views by place; and the pause."""
+        turn = host.sitting.turn
+        try:
+            reply = change()
+        except TichujaxError as refusal:
+            if asker is None:
+                raise
+            reply = {"type": "refusal", "reason": str(refusal)}
+            if host.sitting.turn != turn:
+                host.save()
+        if reply and host.sitting.turn == turn:
+            return reply, None, None
+        all_here = len(present) == len(host.sitting.people)
+        pause = host.sitting.pause(PACES[host.plan.pace]) if all_here else None
+        return reply, {place: host.view(place, present) for place in present}, pause
+
+    def _tell_all(self, notice: dict[str, Any]) -> None:
+        self._notice = notice
+        for page in self.pages:
+            page.send(notice)

@@ -1,0 +1,97 @@
+"""The messages of the coach's page and of the advice page, as they are worked out."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.notation import FORFEIT
+from tichujax.pictures.picture import game_at
+from tichujax.pictures.scene import seat_names
+from tichujax.play.coach import Advice
+from tichujax.play.steps import Step, is_aside, is_declined, is_private
+from tichujax.play.story import Story
+from tichujax.play.web import uploads
+from tichujax.play.web.menu import Menu
+from tichujax.play.web.view import last_table, seen_at, table_of
+from tichujax.records import Record
+from tichujax.records.judging import Confirmed, check, confirmed
+from tichujax.support.errors import TichujaxError
+
+Messages = Iterator[dict[str, Any]]
+
+
+def last_round(menu: Menu, record: Record, seat: int) -> Messages:
+    yield {"type": "busy", "work": "Replaying the round"}
+    *_, played = confirmed(check([record]))
+    yield from _review(menu, played, seat)
+
+
+def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Messages:
+    yield {"type": "busy", "work": "Replaying the round"}
+    yield from _review(menu, uploads.round_of(upload, number, menu), seat)
+
+
+def position(menu: Menu, text: str) -> Messages:
+    if (game := menu.advised_game) is None:
+        raise TichujaxError("advice is for Tichu, which this server was not started with")
+    yield {"type": "busy", "work": "Thinking"}
+    for advice in menu.coach(game).advise(text):
+        table = table_of(advice.scene, [], taken=False) | {"you": advice.seat}
+        yield {"type": "advice", "table": table, **_findings(advice)}
+
+
+def _review(menu: Menu, played: Confirmed, seat: int) -> Messages:
+    """The pictures come first, so that a person can look around while the coach thinks."""
+    _, script, replay, row = played
+    game, env = menu.name_of(script.env), script.env
+    if seat not in range(env.num_players):
+        raise TichujaxError(f"there is no seat {seat}")
+    dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
+    steps, over = _steps(played), bool(replay.over[row])
+    rewards = replay.states_of(row).rewards[:, seat]
+    yield {
+        "type": "round",
+        "game": game,
+        "frames": list(_frames(steps, seat, dialogue, over)),
+        "result": float(replay.returns[row, seat]) if over else None,
+    }
+    coach = menu.coach(game)
+    remarks = list(coach.reviewer().on(played, seat))
+    yield {"type": "decisions", "moves": [remark.move for remark in remarks]}
+    for remark in remarks:
+        lesson = coach.lesson(remark, float(rewards[1 : remark.move].sum()))
+        hands = steps[remark.move - 1].before.scene(None, dialogue.names).seats
+        truth = [[card.name for card in at.cards] for at in hands]
+        yield {"type": "lesson", "costly": lesson.is_costly, "truth": truth, **_findings(lesson)}
+
+
+def _findings(advice: Advice) -> dict[str, Any]:
+    return advice.as_json() | {"decimals": advice.decimals}
+
+
+def _steps(played: Confirmed) -> list[Step]:
+    states, moves = played.replay.states_of(played.row), played.replay.moves_of(played.row)
+    if not len(moves) or FORFEIT in moves["action"]:
+        raise TichujaxError("this round has no move yet, or was ended by an illegal one")
+    games = [game_at(states, time) for time in range(len(moves) + 1)]
+    return [
+        Step(games[time], Move(action, cards), games[time + 1])
+        for time, (_, _, action, cards) in enumerate(moves.tolist())
+    ]
+
+
+def _frames(steps: Sequence[Step], seat: int, dialogue: Dialogue, over: bool) -> Messages:
+    """The table before each move that the seat saw, with its last two tricks; and at the end."""
+    env, story = dialogue.env, Story(dialogue, seat)
+    for time, step in enumerate(steps):
+        others = step.before.current_player != seat
+        if not (others and (is_declined(env, step) or is_private(env, step))):
+            held = bool(others) and is_aside(env, step.before)
+            table = seen_at(step.before, seat, dialogue, story.tricks(steps[:time])[-2:], held)
+            yield table | {"move": time + 1, "you": seat}
+    tricks = story.tricks(steps)[-2:]
+    end = steps[-1]
+    table = (
+        last_table(end, dialogue, tricks) if over else seen_at(end.after, seat, dialogue, tricks)
+    )
+    yield table | {"move": len(steps) + 1, "you": seat}

@@ -1,0 +1,115 @@
+"""What a page is sent of a game. It is all made from the seat's own scene and story."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tichujax.core.dialogue import Amount, Dialogue
+from tichujax.pictures.scene import LAST_TRICK, Scene
+from tichujax.play.rounds import LiveRound
+from tichujax.play.screen import observed
+from tichujax.play.steps import Step, is_aside, legal_actions
+from tichujax.play.story import Trick
+from tichujax.play.web.sitting import Sitting
+
+
+def view_of(sitting: Sitting, seat: int) -> dict[str, Any]:
+    played, dialogue, held = sitting.round, sitting.dialogue, sitting.is_held
+    tricks = sitting.stories[seat].tricks(played.steps)
+    if held:  # what came of the move depends on who is asked
+        *earlier, (number, deeds) = tricks
+        tricks = [*earlier, Trick(number, [*deeds[:-1], deeds[-1]._replace(outcome=())])]
+    if played.over:
+        table = last_table(played.steps[-1], dialogue, tricks)
+    else:
+        table = seen_at(sitting.state_for(seat), seat, dialogue, tricks, held)
+    decision = sitting.decision_of(seat)
+    return table | {
+        "turn": sitting.turn,
+        "you": seat,
+        "window": sitting.window,
+        "choices": decision and choices_at(decision, dialogue),
+        "hands": _full_hands(played, dialogue) if played.over else None,
+    }
+
+
+def seen_at(
+    state: Any, seat: int, dialogue: Dialogue, tricks: Sequence[Trick], held: bool = False
+) -> dict[str, Any]:
+    """The table in mid-round. While it is `held`, it is nobody's turn."""
+    scene = state.scene(seat, dialogue.names)
+    if held:
+        scene = scene._replace(seats=[x._replace(to_act=False) for x in scene.seats], status="")
+    knowledge = [] if state.has_picture else observed(dialogue.env, state, seat)
+    return table_of(scene, tricks, not held and dialogue.is_lead(state)) | {"knowledge": knowledge}
+
+
+def last_table(step: Step, dialogue: Dialogue, tricks: Sequence[Trick]) -> dict[str, Any]:
+    """After the last step of a round."""
+    return table_of(_last_scene(step, dialogue), tricks, taken=False)
+
+
+def table_of(scene: Scene, tricks: Sequence[Trick], taken: bool) -> dict[str, Any]:
+    """Cards that a trick shows in front of a seat are left out of the middle, but for a caption."""
+    cards = ({card for deed in trick.deeds for card in deed.cards} for trick in reversed(tricks))
+    laid = next(filter(None, cards), set())
+    shown = [pile for pile in scene.middle if pile.cards and laid.issuperset(pile.cards)]
+    names = [seat.name for seat in scene.seats]
+    return {
+        "seats": [seat._asdict() for seat in scene.seats],
+        "middle": [pile._asdict() for pile in scene.middle if pile not in shown],
+        "caption": ", ".join(pile.label for pile in shown if pile.label not in names),
+        "badges": [badge for badge in scene.badges if badge != LAST_TRICK],
+        "status": scene.status,
+        "notes": scene.notes,
+        "knowledge": [],
+        "tricks": [{"number": n, "deeds": [d._asdict() for d in deeds]} for n, deeds in tricks],
+        "taken": taken and bool(tricks) and any(deed.cards for deed in tricks[-1].deeds),
+    }
+
+
+def choices_at(state: Any, dialogue: Dialogue) -> dict[str, Any]:
+    """Each button carries the line that makes its move."""
+    notation, legal = dialogue.env.notation, legal_actions(dialogue.env, state)
+    choices, numbers = dialogue.choices(state, legal), {a: n for n, a in enumerate(legal, 1)}
+    kinds = {notation.decline: "decline"} | dict.fromkeys(notation.calls, "call")
+    return choices._asdict() | {
+        "buttons": [
+            {"label": label, "line": f"#{numbers[action]}", "kind": kinds.get(action, "move")}
+            for action, label in choices.buttons.items()
+        ],
+        "amount": choices.amount and _amount(choices.amount, numbers),
+        "aside": is_aside(dialogue.env, state),
+    }
+
+
+def _amount(amount: Amount, numbers: Mapping[int, int]) -> dict[str, Any]:
+    marks = amount.marks.items()
+    listed = [
+        {"label": label, "size": size, "line": f"#{numbers[a]}"} for a, (label, size) in marks
+    ]
+    return amount._asdict() | {"marks": listed}
+
+
+def _last_scene(step: Step, dialogue: Dialogue) -> Scene:
+    """With all hands open. Between rounds the engine has dealt again, so that state will not do."""
+    before, move, after = step
+    if after.terminated:
+        return after.scene(None, dialogue.names)
+    scene, mover = before.scene(None, dialogue.names), int(before.current_player)
+    seats = [seat._replace(labels=(), to_act=False) for seat in scene.seats]
+    left = list(seats[mover].cards)
+    for card in dialogue.cards_in(before, move):
+        left.remove(card)
+    seats[mover] = seats[mover]._replace(cards=tuple(left))
+    return scene._replace(seats=seats, status="The round is over", badges=())
+
+
+def _full_hands(played: LiveRound, dialogue: Dialogue) -> list[Any]:
+    """Each seat's cards when it last had the most: after an exchange, and before it played."""
+    hands: list[Any] = [()] * len(dialogue.names)
+    for step in played.steps:
+        seats = step.before.scene(None, dialogue.names).seats
+        hands = [max(seat.cards, old, key=len) for seat, old in zip(seats, hands, strict=True)]
+        if dialogue.is_lead(step.before):
+            break
+    return hands
