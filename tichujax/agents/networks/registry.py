@@ -32,6 +32,7 @@ NETWORKS = Registry(
     {
         DEFAULT: "tichujax.agents.networks.default:PolicyNetwork",
         "tactical": "tichujax.agents.networks.tactical:TacticalNetwork",
+        "doudizhu": "tichujax.agents.networks.doudizhu:DouDizhuNetwork",
         "mlp": "tichujax.agents.networks.examples:ObservationMLP",
         "gru": "tichujax.agents.networks.examples:HistoryGRU",
         "transformer": "tichujax.agents.networks.examples:HistoryTransformer",

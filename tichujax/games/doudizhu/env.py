@@ -15,6 +15,7 @@ from tichujax.core.features import Bounds
 from tichujax.core.notation import quote
 from tichujax.games.doudizhu import actions, cards, events, observation, rules
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
+from tichujax.games.doudizhu.features import open_hands, situation, tactics
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
 from tichujax.games.doudizhu.notation import DouDizhuNotation
 from tichujax.games.doudizhu.resample import DouDizhuDealer, resample
@@ -137,6 +138,35 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     @compiled
     def rule_action(self, state: DouDizhuState) -> Array:
         return rule_action(state, legal_plays(state))
+
+    # For networks
+
+    passing: ClassVar[int] = PASS  # a bid of n is n more
+    action_view = staticmethod(tactics.action_view)
+
+    @property
+    def usual_network(self) -> str:
+        return "doudizhu"
+
+    @compiled
+    def play_view(self, state: DouDizhuState) -> tuple[Array, Array]:
+        return situation.play_view(state)
+
+    @compiled
+    def auction_view(self, state: DouDizhuState) -> Array:
+        return situation.auction_view(state)
+
+    @compiled
+    def policy_view(self, state: DouDizhuState) -> Array:
+        return jnp.concatenate([self.play_view(state)[0], self.auction_view(state)])
+
+    @compiled
+    def critic_view(self, state: DouDizhuState) -> Array:
+        return open_hands.open_view(state)
+
+    @compiled
+    def stakes(self, state: DouDizhuState) -> Array:
+        return open_hands.stakes(state, self.bombs_double)
 
     # Measures and names
 

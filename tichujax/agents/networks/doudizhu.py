@@ -1,0 +1,108 @@
+"""DouDizhu's usual network. It scores only the legal actions, each from what it would do."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.critic import Critic
+from tichujax.agents.networks.listed import Listed
+from tichujax.agents.networks.mlp import MLP
+from tichujax.compute.ragged import map_first
+from tichujax.core import Env, State
+from tichujax.core.history import inner_game, inner_state
+from tichujax.core.legal import LegalSet
+from tichujax.support.errors import TichujaxError
+
+_BIDDER_WIDTH, _BIDS = 64, 4  # a pass is the bid of 0
+
+
+class Inputs(NamedTuple):
+    play: Array  # float16[n]
+    auction: Array | None  # float16[m]; None in the game without one
+    outlook: Array  # what the features of all actions are made from
+    legal: LegalSet
+
+
+class StakeCritic(Critic):
+    """Once there is a landlord, one number gives all seats' values, in units of the stake."""
+
+    def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
+        MLP.__init__(self, env.shape_of(env.critic_view)[0], hidden, 1 + env.num_players, rngs)
+
+    def encode(self, env: Env, state: State) -> tuple[Array, Array]:
+        game: Any = inner_game(env)
+        return env.critic_view(state), game.stakes(inner_state(state)) / env.reward_scale
+
+    def __call__(self, inputs: tuple[Array, Array]) -> Array:  # type: ignore[override]
+        view, stakes = inputs
+        found = super().__call__(view)
+        returns = jnp.where(stakes == 0, found[..., 1:], found[..., :1] * stakes)
+        return jnp.concatenate([returns, jnp.zeros_like(returns)], -1)  # there are no wagers
+
+
+class Scorer(nnx.Module):
+    """One hidden layer over an action's features. The situation shifts and scales its units."""
+
+    def __init__(self, action_view: Any, inputs: int, width: int, rngs: nnx.Rngs) -> None:
+        self.action_view, self.mlp = action_view, MLP(inputs, (width,), 1, rngs)
+
+    def __call__(self, context: Array, outlook: Array, actions: Array) -> Array:
+        shift, scale = jnp.split(context, 2)
+        views = jax.vmap(self.action_view, (None, 0))(outlook, jnp.maximum(actions, 0))
+        return self.mlp.head(jax.nn.relu(self.mlp.layers[0](views) + shift) * (1 + scale))[:, 0]
+
+
+class DouDizhuNetwork(nnx.Module):
+    """What concerns the auction has weights of its own, so either game's agent plays the other."""
+
+    critic_class = StakeCritic
+    needs_mask = False
+
+    def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, width: int = 48) -> None:
+        game: Any = inner_game(env)
+        if env.family != "doudizhu":
+            raise TichujaxError(f"the network doudizhu plays only DouDizhu, not {env.full_id}")
+        if width < 1:
+            raise TichujaxError(f"the network's width must be at least 1, not {width}")
+        state = jax.eval_shape(game.reset, jax.random.key(0))
+        play, outlook = jax.eval_shape(game.play_view, state)
+        auction = jax.eval_shape(game.auction_view, state)
+        action = jax.eval_shape(game.action_view, outlook, np.int32(0))
+        self.hidden, self.num_actions, self.passing = tuple(hidden), env.num_actions, game.passing
+        self.trunk = MLP(play.size, hidden, 2 * width, rngs)
+        self.scorer = Scorer(game.action_view, action.size, width, rngs)
+        self.bidder = MLP(play.size + auction.size, (_BIDDER_WIDTH,), _BIDS, rngs)
+        zeros = nnx.initializers.zeros
+        self.of_auction = nnx.Linear(auction.size, 2 * width, kernel_init=zeros, rngs=rngs)
+
+    def encode(self, env: Env, state: State) -> Inputs:
+        game: Any = inner_game(env)
+        play, outlook = game.play_view(state := inner_state(state))
+        auction = None if game.simple else game.auction_view(state).astype(jnp.float16)
+        return Inputs(play.astype(jnp.float16), auction, outlook, game.legal_set(state))
+
+    def __call__(self, inputs: Inputs) -> Listed:
+        play, auction, outlook, legal = inputs
+        actions, context = legal.listed(), self.trunk(play)
+        if auction is not None:
+            context += self.of_auction(auction)
+        rows, fill = (context, outlook), np.float32(0)
+        scores = map_first(_scores, self.scorer, rows, actions, legal.count, fill)
+        if auction is not None:
+            bids = jnp.clip(actions[..., :_BIDS] - self.passing, 0, _BIDS - 1)
+            own = jnp.take_along_axis(self.bidder(jnp.concatenate([play, auction], -1)), bids, -1)
+            own = jnp.where(auction[..., :1] > 0, own, scores[..., :_BIDS])
+            scores = scores.at[..., :_BIDS].set(own)
+        return Listed(actions, scores, self.num_actions)
+
+    def optimiser_label(self, name: str) -> str:
+        return "muon" if ".layers." in name and name.endswith(".kernel") else "adam"
+
+
+def _scores(scorer: Scorer, row: tuple[Array, Array], actions: Array) -> Array:
+    return scorer(*row, actions)
