@@ -8,6 +8,7 @@ import numpy as np
 
 from .bot import points_against_the_bot
 from .compare import BATCH, compare
+from .leads import most_leads
 from .programs import DouZero, OpenSpiel, RLCard
 
 REFEREES = {"rlcard": RLCard, "douzero": DouZero, "openspiel": OpenSpiel}
@@ -15,13 +16,16 @@ REFEREES = {"rlcard": RLCard, "douzero": DouZero, "openspiel": OpenSpiel}
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.doudizhu_referees", description=__doc__)
-    parser.add_argument("against", choices=[*REFEREES, "bot"])
+    parser.add_argument("against", choices=[*REFEREES, "bot", "leads"])
     parser.add_argument("--turns", type=int, default=100_000, help="at least this many")
     parser.add_argument("--deals", type=int, default=1000, help="against the bot, each both ways")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 
     seen, seeds = Counter(), itertools.count(args.seed)
+    if args.against == "leads":
+        print("of {:,} hands of twenty cards, {} has the most leads: {}".format(*most_leads()))
+        return
     if args.against == "bot":
         batches = range(-(-args.deals // BATCH))
         points = np.concatenate([points_against_the_bot(next(seeds)) for _ in batches])

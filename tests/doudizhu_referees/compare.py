@@ -24,7 +24,7 @@ def choices(env, states):
 
 
 @partial(quick_jit, static_argnums=0)
-def _stepped(env, states, actions):
+def stepped(env, states, actions):
     after = jax.vmap(env.step)(states, actions)
     return after, jax.vmap(env.events)(states, actions, after)
 
@@ -57,7 +57,7 @@ def compare(referee, seed, choose=at_random):
             table.play(move)
             actions[number] = env.parse_action(move)
             seen.update(["turns", SHAPES[plays().shape[actions[number]]].kind])
-        states, events = jax.device_get(_stepped(env, states, actions))
+        states, events = jax.device_get(stepped(env, states, actions))
         rewards += states.rewards
         seen["spring"] += int(events[:, env.event_names.index("spring")].sum())
     assert not states.illegal.any()

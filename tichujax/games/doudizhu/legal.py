@@ -20,7 +20,7 @@ from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, Cards
 from tichujax.games.doudizhu.state import DouDizhuState
 from tichujax.games.tricks.seats import pick
 
-MOST_LEGAL = 512  # the referee tries every hand of twenty cards: none has more leads
+MOST_LEGAL = 512  # `python -m tests.doudizhu_referees leads` tries every hand: none has more
 
 _SIZES = np.array([shape[1:] for shape in SHAPES], np.int8)
 _WITH_KICKERS = [number for number, shape in enumerate(SHAPES) if shape.kickers]
