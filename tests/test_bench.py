@@ -22,8 +22,10 @@ def bench(capsys, *flags):
 
 @pytest.fixture
 def _made_up_figures(monkeypatch):
-    def figures(game, size, seconds):
-        return speed.BatchSpeed(size, 100.0 * size, 1.0, 2.5, None, None, 1, 1, "abacus")
+    def figures(game, size, seconds, dense=False):
+        return speed.BatchSpeed(
+            size, (1.0 if dense else 100.0) * size, 1.0, 2.5, None, None, 1, 1, "abacus"
+        )
 
     monkeypatch.setattr(speed, "_in_fresh_process", figures)
 
@@ -54,6 +56,13 @@ def test_the_table_has_a_row_a_batch_and_compares_with_the_peer(capsys):
     for part in ("tichu on abacus", "41,000", "409,600", "4,096,000", "dou_dizhu", "times as many"):
         assert part in text
     assert json.loads(bench(capsys, "--json"))["peer_steps_per_cpu_second"] > 0
+
+
+@pytest.mark.usefixtures("_made_up_figures")
+def test_a_game_with_compact_legal_actions_is_also_timed_with_its_mask(capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyspiel", None)
+    assert "dense mask, at batch 256: 256 steps" in bench(capsys, "--game", "doudizhu")
+    assert "dense" not in json.loads(bench(capsys, "--json"))
 
 
 @pytest.mark.usefixtures("_made_up_figures")

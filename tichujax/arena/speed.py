@@ -1,7 +1,8 @@
 """Timing an environment, and the nearest game in OpenSpiel.
 
 A step is what a user's loop pays for: the observation, the dense mask, a uniformly random
-legal action, the move, and fresh deals for the games that end.
+legal action, the move, and fresh deals for the games that end. A game with a compact `legal_set`
+is timed with that in place of the mask, and so is its peer.
 """
 
 import math
@@ -29,6 +30,7 @@ from tichujax.core.vector import VectorEnv
 from tichujax.support.errors import TichujaxError
 
 HEADLINE_BATCH = 4096
+_DENSE_BATCH = 256  # at most, for a mask so wide that the game has a compact form beside it
 _PEER_PROCESSES = 3
 _STRETCH = 50  # steps a compiled call
 _WARM_UP = 3  # stretches: longer than a round, so that deals fall all through the timed part
@@ -73,6 +75,10 @@ def benchmark(
         batches.append(_in_fresh_process(env, size, seconds))
     headline = min(batches, key=lambda batch: abs(math.log(batch.batch_size / HEADLINE_BATCH)))
     report = {"game": game, **headline._asdict()}
+    if is_compact(env):
+        size = min(headline.batch_size, _DENSE_BATCH)
+        announce(f"compiling and timing {game} with the dense mask at batch {size:,}")
+        report["dense"] = _in_fresh_process(env, size, seconds, dense=True)._asdict()
     versions = {"tichujax": __version__, "python": platform.python_version()}
     versions |= {package: metadata.version(package) for package in ("jax", "jaxlib")}
     if env.peer and find_spec("pyspiel"):
@@ -81,6 +87,10 @@ def benchmark(
         report |= {"peer": env.peer, "peer_steps_per_cpu_second": rate}
         versions["open_spiel"] = getattr(import_module("pyspiel"), "__version__", "unknown")
     return report | {"batches": [batch._asdict() for batch in batches], "versions": versions}
+
+
+def is_compact(env: Env) -> bool:
+    return env.max_legal_actions < env.num_actions
 
 
 def check_settings(games: Sequence[Env], batch_sizes: Sequence[int], seconds: float) -> None:
@@ -92,22 +102,24 @@ def check_settings(games: Sequence[Env], batch_sizes: Sequence[int], seconds: fl
         fresh.check_importable(game)
 
 
-def time_batch(game: str | Env, batch_size: int, seconds: float) -> BatchSpeed:
+def time_batch(game: str | Env, batch_size: int, seconds: float, dense: bool = False) -> BatchSpeed:
     """Time one batch size. Compile time and memory are true only in a fresh process."""
     use_a_device_for_each_core()  # as the learners do
     devices = Devices(batch_size)
     vector = VectorEnv(make(game), batch_size // devices.count)
     agent = load_agent("random", vector.env)
+    compact = is_compact(vector.env) and not dense
+    legal = jax.vmap(vector.env.legal_set) if compact else vector.legal_action_mask
 
-    # The observation and mask are carried along so that the compiler cannot drop them.
+    # What a user would look at is carried along, so that the compiler cannot drop it.
     def start(key: Array) -> Any:
         state = vector.reset(key)
-        seen = vector.observe(state), vector.legal_action_mask(state)
+        seen = vector.observe(state), legal(state)
         return state, jax.tree.map(jnp.zeros_like, seen)
 
     def step(key: Array, games: Any) -> tuple[Any, Array]:
         (action_key, deal_key), state = jax.random.split(key), games[0]
-        seen = vector.observe(state), vector.legal_action_mask(state)
+        seen = vector.observe(state), legal(state)
         actions = jax.vmap(agent.act)(jax.random.split(action_key, vector.num_envs), state)
         state, last = vector.step(deal_key, state, actions)
         return (state, seen), last.terminated
@@ -172,10 +184,10 @@ def time_loop(
 
 
 def _time_peer_of(env: Env, seconds: float) -> float | None:
-    return time_peer(str(env.peer), seconds)
+    return time_peer(str(env.peer), seconds, dense=not is_compact(env))
 
 
-def time_peer(name: str, seconds: float) -> float | None:
+def time_peer(name: str, seconds: float, dense: bool = True) -> float | None:
     """Decisions a CPU-second in an OpenSpiel game, or None if OpenSpiel is not installed.
 
     Dealing is paid for but not counted, as in `time_batch`.
@@ -198,8 +210,9 @@ def time_peer(name: str, seconds: float) -> float | None:
             legal = state.legal_actions()
             if player >= 0:
                 observe(state, player)
-                mask.fill(False)
-                mask.put(legal, True)
+                if dense:
+                    mask.fill(False)
+                    mask.put(legal, True)
                 steps += 1
             state.apply_action(legal[int(uniform() * len(legal))])
     return steps / cpu_seconds_since(began)
@@ -225,8 +238,8 @@ def cpu_seconds_since(began: float) -> float:
     return time.process_time() - began or 0.016
 
 
-def _in_fresh_process(env: Env, batch_size: int, seconds: float) -> BatchSpeed:
+def _in_fresh_process(env: Env, batch_size: int, seconds: float, dense: bool = False) -> BatchSpeed:
     try:
-        return BatchSpeed(*fresh.call(time_batch, env, batch_size, seconds))
+        return BatchSpeed(*fresh.call(time_batch, env, batch_size, seconds, dense))
     except TichujaxError as error:
         raise TichujaxError(f"batch {batch_size:,} {error}") from None

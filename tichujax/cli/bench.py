@@ -33,7 +33,7 @@ _COLUMNS = {  # key: heading, format
 
 @dataclass(frozen=True)
 class Flags:
-    """Time random play: observation, dense mask, a legal action, the step and fresh deals."""
+    """Time random play: observation, the legal actions, one of them, the step and fresh deals."""
 
     game: str = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
@@ -102,6 +102,11 @@ def _show(report: dict[str, Any]) -> None:
     versions = ", ".join(f"{name} {version}" for name, version in report["versions"].items())
     print(f"{report['game']} on {report['device']} ({versions})")
     Console().print(table)
+    if dense := report.get("dense"):
+        print(
+            "That is with the legal actions in compact form. With the dense mask, at batch "
+            f"{dense['batch_size']:,}: {dense['steps_per_cpu_second']:,.0f} steps/CPU-second"
+        )
     if rate := report.get("peer_steps_per_cpu_second"):
         print(
             f"OpenSpiel's {report['peer']}: {rate:,.0f} steps/CPU-second; at batch "
