@@ -33,6 +33,7 @@ NETWORKS = Registry(
         DEFAULT: "tichujax.agents.networks.default:PolicyNetwork",
         "tactical": "tichujax.agents.networks.tactical:TacticalNetwork",
         "doudizhu": "tichujax.agents.networks.doudizhu:DouDizhuNetwork",
+        "sided": "tichujax.agents.networks.sided:SidedNetwork",
         "mlp": "tichujax.agents.networks.examples:ObservationMLP",
         "gru": "tichujax.agents.networks.examples:HistoryGRU",
         "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
