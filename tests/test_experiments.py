@@ -13,7 +13,7 @@ from safetensors.numpy import load_file
 import tichujax
 from tests import tiny_game
 from tests.commands import refusal
-from tests.test_learners import CONFIGS
+from tests.test_learners import CONFIGS, POSITIONS, choices
 from tichujax import TichujaxError, learn
 from tichujax.agents.networks.distributions import Masked
 from tichujax.cli import main
@@ -230,3 +230,49 @@ def test_the_barrier_lifts_a_gamble_however_dead_it_is():
     names = {env.action_name(action) for action in env.action_structure.gambles}
     assert {"wedding", "queens solo", "no 90"} <= names
     assert not {"healthy", "re", "CQ"} & names
+
+
+def blank(env):
+    return jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(env.reset, KEY))
+
+
+def test_playing_for_the_match_gets_a_network_that_sees_the_score():
+    def network(game, **more):
+        return learn.PPOConfig(game=game, win_match=True, **more).settled().network
+
+    assert network("wizard") == network("tichu_match", init="pretrained-v1") == "tactical"
+    assert network("wizard", network="default") == network(Duel()) == "default"
+    env = tichujax.make("wizard")
+    learner = learn.PPOConfig(game=env, win_match=True, num_envs=8).settled().learner()
+    carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
+    assert carry.score.standing.shape == (8, 4 + 4 + 1)
+
+    late = blank(env).replace(standing=np.int32([200, 50, 250, 0]), rounds_done=np.int8(12))
+    np.testing.assert_allclose(env.standing_view(late), [1.5, -0.5, 2, -0.5, 0.8, -0.4], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("target", "standing", "like"),
+    [
+        (500, [400, 100], [900, 600]),
+        (3000, [2900, 2600], [900, 600]),
+        (3000, [700, 500], [0, -200]),
+    ],
+)
+def test_a_network_sees_how_far_the_target_is(target, standing, like):
+    usual, other = tichujax.make("tichu_match"), tichujax.make(f"tichu_match:target={target}")
+    state = blank(usual)
+    real, alike = (state.replace(standing=np.int32(totals)) for totals in (standing, like))
+    np.testing.assert_array_equal(other.standing_view(real), usual.standing_view(alike))
+    assert not tichujax.make("tichu").standing_view(state).any()
+
+
+@SLOW
+def test_exploring_plays_unlikely_moves_and_does_not_learn_from_them(tmp_path):
+    """Seat 1 should let seat 2 name the coin, and then the round has four steps."""
+    run = learn.train(CONFIGS["ppo"](explore=0.5, entropy=0.1), tmp_path, quiet=True)
+    assert choices(run.agent) == [tiny_game.best_action(*position) for position in POSITIONS]
+    first, second = (run.agent.probabilities(tiny_game.state_at(s, 0))[1] for s in (1, 2))
+    late, before = run.metrics[-10:], run.metrics[-11]
+    length = (late[-1]["steps"] - before["steps"]) / sum(entry["rounds"] for entry in late)
+    assert length < 2 + first + first * second - 0.005

@@ -60,6 +60,7 @@ def broken(**members):
         ({"rule_action": lambda self, state: jnp.int32(2)}, "rule_action is legal"),
         ({"action_names": ("bet", "bet")}, "names one action"),
         ({"_observe": lambda self, state, seat: state.cards}, "the same after resample"),
+        ({"tactics": lambda self, state: (state.cards, [])}, "the same after resample"),
         (
             {"resample": lambda self, key, state, seat: state.replace(key=state.key + 1)},
             "only on the key and on what the seat knows",

@@ -224,7 +224,8 @@ def _check_notation(env: Env, seed: int) -> None:
 
 def _check_resample(env: Env, states: State, seed: int) -> None:
     def known(state: State, seat: Any, moves: Any) -> Any:
-        to_move = env.legal_action_mask(state), env.policy_view(state), env.move_view(state)
+        views = env.policy_view, env.move_view, env.tactics, env.standing_view
+        to_move = [view(state) for view in (env.legal_action_mask, *views)]
         return env.observe(state, seat), jax.tree.map(lambda x: jnp.where(moves, x, 0), to_move)
 
     resample: Callable[..., State] = each(env.resample)
@@ -236,7 +237,7 @@ def _check_resample(env: Env, states: State, seed: int) -> None:
         types = [[(x.shape, x.dtype) for x in jax.tree.leaves(s)] for s in (twins, states)]
         _require(types[0] == types[1], "resample keeps the shapes and dtypes of the state")
         alike = _same(*(look(s, seats, seats == states.current_player) for s in (twins, states)))
-        _require(alike, "a seat's observation, mask and policy_view are the same after resample")
+        _require(alike, "a seat's observation, mask and views are the same after resample")
         again = (resample(keys(seed + 1), s, seats) for s in (twins, states))
         _require(_same(*again), "resample depends only on the key and on what the seat knows")
     last = play_out(env, twins, seed).last

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tichujax.agents.base import Agent, history_needed
+from tichujax.agents.networks.registry import DEFAULT
 from tichujax.agents.shipped import pinned
 from tichujax.core import make
 from tichujax.learn.learner import Config
@@ -77,8 +78,11 @@ class SelfPlayConfig(Config):
         return settings | {name: written(settings[name]) for name in OWN}
 
     def settled(self) -> Self:
-        """Also with the history that the frozen agents need."""
+        """Also with the history that frozen agents need, and the score in view for `win_match`."""
         config = super().settled()
+        is_blind = self.network is None and config.network == DEFAULT
+        if self.win_match and is_blind and make(self.game).supplies("standing_view"):
+            return dataclasses.replace(self, network="tactical").settled()
         history = config.history
         for name in _AGENTS:
             given = getattr(self, name)

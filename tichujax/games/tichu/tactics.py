@@ -41,9 +41,13 @@ def tactics(state: TichuState) -> tuple[Array, list[Array]]:
 
 
 def standing_view(state: TichuState, head_start: int) -> Array:
-    """The totals of the mover's team and the other, as in a match to 1,000."""
+    """The totals of the mover's team and the other, as in a match to 1,000.
+
+    A longer match looks like the start of that until its leader is as near to the target.
+    """
     ours = team_of(state.current_player) == 0
-    totals = head_start + jnp.where(ours, state.standing, state.standing[::-1])
+    shift = jnp.maximum(head_start, -state.standing.max().clip(0))
+    totals = shift + jnp.where(ours, state.standing, state.standing[::-1])
     totals = jnp.clip(totals, -1000, 1200).astype(jnp.float32)
     lead = jnp.clip(totals[:1] - totals[1:], -500, 500)
     near_goal = [jnp.clip(totals - mark, 0, 150) / 150 for mark in (550, 700, 850)]

@@ -122,6 +122,14 @@ class Wizard(TrickEnv[WizardState]):
         return features.critic_view(state)
 
     @compiled
+    def seat_views(self, state: WizardState) -> tuple[Array, Array]:
+        return features.seat_views(state)
+
+    @compiled
+    def standing_view(self, state: WizardState) -> Array:
+        return features.standing_view(state)
+
+    @compiled
     def events(self, before: WizardState, action: Array, after: WizardState) -> Array:
         return events.events(before, action)
 

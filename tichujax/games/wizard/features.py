@@ -55,6 +55,20 @@ def critic_view(state: WizardState) -> Array:
     return views.as_features(_critic_parts(state))
 
 
+def seat_views(state: WizardState) -> tuple[Array, Array]:
+    hands = from_seat(state.hands, state.current_player)
+    by_seat = [_needed(state) / 2, *_summary(hands, state)]
+    return critic_view(state), jnp.stack(by_seat, 1, dtype=jnp.float32)
+
+
+def standing_view(state: WizardState) -> Array:
+    """The mover's lead over each other seat and over the best, and that one's weight this late."""
+    totals = from_seat(state.standing, state.current_player)
+    leads = jnp.clip((totals[0] - totals[1:]) / 100, -3, 3)
+    closest, progress = leads.min(keepdims=True), state.rounds_done[None] * len(totals) / 60
+    return jnp.concatenate([leads, closest, progress, progress * closest], dtype=jnp.float32)
+
+
 @kernel
 def _policy_parts(state: WizardState) -> views.Packed:
     hand, hidden = own_hand(state), unseen(state, state.current_player, DECK)
