@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import jax.numpy as jnp
 import pytest
@@ -99,7 +100,7 @@ def test_a_protocols_rungs_are_there_and_frozen(game):
     protocol = protocol_for(tichujax.make(game))
     assert set(protocol.match_rungs) <= set(protocol.rungs)
     for rung in protocol.rungs:
-        assert rung in ("random", "rule") or rung.endswith("-v1")
+        assert rung in ("random", "rule") or re.search(r"-v\d+$", rung)
         assert isinstance(tichujax.load_agent(rung, game), tichujax.Agent)
 
 

@@ -54,7 +54,7 @@ def test_a_record_replays_the_game_that_it_was_made_of(file):
     "noted", AGENTS, ids=lambda a: f"{a['agent']}-{a['game']}{'-sampling' * a['sample']}"
 )
 def test_an_agent_plays_the_same_moves(noted):
-    source = noted["agent"] if noted["agent"] == "pretrained" else RELEASED / noted["agent"]
+    source = "pretrained-v1" if noted["agent"] == "pretrained" else RELEASED / noted["agent"]
     found = positions.behaviour(source, noted["game"], noted["sample"])
     assert found["moves"] == noted["moves"]
     assert found["values"] == pytest.approx(noted["values"], abs=0.01)

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import os
+import pkgutil
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ from tichujax.agents.base import Agent, RandomAgent, RuleAgent
 from tichujax.agents.files import destination, file_at
 from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search.strong import named_search
-from tichujax.agents.shipped import NEWEST, pinned, shipped
+from tichujax.agents.shipped import NEWEST, hand_written, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
@@ -41,6 +42,8 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         raise TichujaxError(f"{env.id} has no rule agent: it does not define rule_action(state)")
     if isinstance(name, str) and name in _BASELINES:
         return _BASELINES[name](env)
+    if isinstance(name, str) and name in hand_written(env):
+        return pkgutil.resolve_name(hand_written(env)[name])(env)
     path = weights_of(name, env)
     if not name or not path.exists():
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+sample", name)):
@@ -49,8 +52,9 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
             return named_search(load_agent(found[1], env), env, found[2])
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
+        known = *_BASELINES, NEWEST, *hand_written(env), *shipped(env)
         raise TichujaxError(
-            f"unknown agent {str(name)!r}: give {', '.join([*_BASELINES, NEWEST, *shipped(env)])}, "
+            f"unknown agent {str(name)!r}: give {', '.join(known)}, "
             "a run's folder, a weights file or module:name"
         )
 

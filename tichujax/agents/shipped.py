@@ -1,4 +1,4 @@
-"""The trained agents that come with the package. One with a version in its name never changes.
+"""The agents that come with the package. One with a version in its name never changes.
 
 In `pretrained/`, "pretrained-v2" of a family of games is FAMILY-v2.safetensors, and any other
 "NAME-v2" is FAMILY-NAME-v2.safetensors.
@@ -13,6 +13,12 @@ from tichujax.support.errors import TichujaxError
 NEWEST = "pretrained"
 
 _FOLDER = Path(__file__).with_name("pretrained")
+_HAND_WRITTEN = {"tichu": {"heuristic-v1": "tichujax.games.tichu.heuristic:Heuristic"}}
+
+
+def hand_written(env: Env) -> dict[str, str]:
+    """A game's "module:Class" by agent's name, besides its rule agent."""
+    return _HAND_WRITTEN.get(env.family, {})
 
 
 def shipped(env: Env) -> dict[str, Path]:

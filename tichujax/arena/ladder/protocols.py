@@ -19,15 +19,15 @@ class Protocol:
 
     @property
     def anchor(self) -> str:
-        """The opponent of mixed teams."""
-        return self.rungs[-1]
+        """The opponent of mixed teams: the first pretrained agent, or else the top rung."""
+        return "pretrained-v1" if "pretrained-v1" in self.rungs else self.rungs[-1]
 
     def shortened(self, deals: int) -> "Protocol":
         in_proportion = -(-self.match_deals * deals // self.deals)
         return replace(self, deals=deals, match_deals=in_proportion)
 
 
-_TICHU = "random", "rule", "pretrained-v1"
+_TICHU = "random", "rule", "heuristic-v1", "pretrained-v1"
 _OTHERS = "random", "rule", "pretrained-v1"
 
 PROTOCOLS = {

@@ -16,7 +16,7 @@ class Scores:
     """Each is by the name of a rung."""
 
     ladder: dict[str, Breakdown]  # against it
-    partners: dict[str, Result]  # beside it, against the top rung; empty without fixed teams
+    partners: dict[str, Result]  # beside it, against the anchor; empty without fixed teams
     matches: dict[str, Result]  # whole matches against it; empty if the game has none
 
 
@@ -31,7 +31,7 @@ class Scorecard:
     complete: bool  # whether those are the protocol's own numbers
     method: Scores  # the mean of the agents, with intervals over them; for one agent, its own
     agents: dict[str, Scores]  # with intervals over the deals
-    # With fixed teams, two agents as partners against the top rung; else one against the other
+    # With fixed teams, two agents as partners against the anchor; else one against the other
     cross_play: dict[str, dict[str, Result]]
     checked: dict[str, int]  # the positions in which `resample` left an agent's move as it was
 
