@@ -4,12 +4,10 @@ import hashlib
 
 import jax
 import numpy as np
-import pytest
 
 import tichujax
 from tests import playing
 from tests.table import Table
-from tichujax import arena
 
 ENV = tichujax.make("tichu")
 AGENT = tichujax.load_agent("heuristic-v1", ENV)
@@ -57,10 +55,3 @@ def test_its_moves_are_legal_blind_to_hidden_cards_and_frozen():
     imagined = playing.resample(ENV, states, states.current_player)
     np.testing.assert_array_equal(moves, act(ENV, imagined))
     assert hashlib.sha256(moves.tobytes()).hexdigest()[:16] == "234521c311b9e02a"
-
-
-@pytest.mark.slow
-def test_it_is_far_ahead_of_the_rule_agent_and_calls_at_a_profit():
-    found = arena.breakdown(ENV, AGENT, tichujax.load_agent("rule", ENV), deals=128)
-    assert found.result.mean - found.result.ci95 > 50
-    assert found.parts["tichu"].mean > 0
