@@ -1,4 +1,4 @@
-"""What DQN and Deep Monte Carlo share: ε-greedy play, a replay buffer and the form of Q.
+"""What DQN and Deep Monte Carlo share: exploring play, a replay buffer and the form of Q.
 
 Q is duelling and kept for every seat: the critic's value of the state, which sees all hands,
 less the mover's *regret* for its action, which sees only what the mover knows. The regret is
@@ -68,6 +68,11 @@ class Memory(NamedTuple):
     outcome: Outcome
 
 
+def tickets_of(memory: Memory) -> Array:
+    """A move that is not the greedy one teaches the most, so those are drawn more often."""
+    return memory.own * jnp.where(memory.explored, _EXPLORED_TICKETS, 1)
+
+
 class Estimate(NamedTuple):
     q: Array  # [n, 2, seats], laid out like the critic's values
     policy: Policy
@@ -90,12 +95,8 @@ class QLearner(SelfPlay[C]):
         """What Q should have been, for one minibatch."""
 
     def pick(self, memory: Memory, ripe: Array, key: Array, shape: tuple[int, int]) -> Any:
-        """Places in the buffer to learn from, with a weight of 1, or of 0 while none is ripe.
-
-        Only a move that is not the greedy one teaches a regret, so those are drawn more often.
-        """
-        tickets = (memory.own & ripe) * jnp.where(memory.explored, _EXPLORED_TICKETS, 1)
-        places, weights = by_tickets(key, tickets, shape)
+        """Places in the buffer to learn from, with a weight of 1, or of 0 while none is ripe."""
+        places, weights = by_tickets(key, ripe * tickets_of(memory), shape)
         return places, jnp.sign(weights)
 
     def _after_step(self, networks: Networks) -> Networks:
@@ -145,13 +146,27 @@ class QLearner(SelfPlay[C]):
         return carry, jax.tree.map(jnp.mean, metrics) | {"epsilon": epsilon}, counts
 
     def _decide(self, carry: Carry, epsilon: Array, games: Any, key: Array) -> tuple[Any, Any]:
-        """One ε-greedy decision in every game. Only the learner explores."""
+        """One decision in every game. Only the learner explores."""
         keys = jax.random.split(key, self.games.num_envs + 2)
-        _, _, own, greedy = self.look(carry, games, keys[0], greedy=True)
-        explores = own & (jax.random.uniform(keys[0], own.shape) < epsilon)
-        action = jnp.where(explores, jax.vmap(self.env.random_action)(keys[2:], games), greedy)
+        own, greedy, action = self._intend(carry, games, keys[0])
+        if self.config.epsilon or self.config.final_epsilon:
+            explores = own & (jax.random.uniform(keys[0], own.shape) < epsilon)
+            action = jnp.where(explores, jax.vmap(self.env.random_action)(keys[2:], games), action)
         after, outcome, counts = self.advance(keys[1], games, action)
         return after, (Memory(games, action, own, action != greedy, outcome), counts)
+
+    def _intend(self, carry: Carry, games: Any, key: Array) -> tuple[Array, Array, Array]:
+        """Whether the learner moves, the greedy action, and the one to take if not a random one."""
+        _, _, own, greedy = self.look(carry, games, key, greedy=True)
+        return own, greedy, greedy
+
+    def _shortfall(self, policy: Policy, action: Array) -> Array:
+        """How far the action's Q is below the critic's value, in logits."""
+        return policy.regret(action)
+
+    def _penalty(self, policy: Policy, view: View) -> Array | float:
+        """What is added to the loss, in logits."""
+        return 0.0
 
     def estimate(
         self, networks: tuple[Network, Critic], state: Any, view: View, action: Array
@@ -163,7 +178,7 @@ class QLearner(SelfPlay[C]):
         allies = sides == jnp.take_along_axis(sides, state.current_player[:, None], axis=1)
         count = allies.sum(1, keepdims=True)
         shares = jnp.where(allies, -1.0, count / jnp.maximum(env.num_players - count, 1))
-        cost = _VALUE_OF_A_LOGIT * policy.regret(action)[:, None] * shares
+        cost = _VALUE_OF_A_LOGIT * self._shortfall(policy, action)[:, None] * shares
         values = value.values(critic.critic_inputs(value, env, state), state.current_player)
         return Estimate(values.at[:, RETURN].add(cost), policy)
 
@@ -182,6 +197,7 @@ class QLearner(SelfPlay[C]):
         own = auxiliary_losses(network, view, policy, hindsight)
         terms = own | {"value_loss": jnp.mean((q - targets) ** 2, axis=(1, 2))}
         loss = terms["value_loss"] + _AUXILIARY_WEIGHT * sum(own.values())
+        loss += _VALUE_OF_A_LOGIT * self._penalty(policy, view)
         if anchor is not None:
             terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, action)
             loss += self.config.kl * _VALUE_OF_A_LOGIT**2 * terms["init_kl"]
