@@ -57,9 +57,9 @@ def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesso
     descend = partial(_descend, replace(belief, network=None), devices)
     descend = devices.compile(descend, (WHOLE, WHOLE, WHOLE, SPLIT), WHOLE)
 
-    key = key_from(config.seed)
+    key, deals = jax.random.split(key_from(config.seed))  # only the first joins the devices' mesh
     for done in range(0, config.games, games):
-        key, play_key = jax.random.split(key)
+        play_key = jax.random.fold_in(deals, done)
         found, losses = inner_state(positions(env, agent, play_key, games, _POSITIONS_A_GAME)), []
         with usual_settings(env):
             rate = config.learning_rate * decay(done / config.games)
