@@ -174,12 +174,12 @@ def test_the_review_command(capsys, tmp_path):
     record = dataclasses.replace(finished().record, players=("a", "\x1b[2J", "c", "d"))
     records.save(path := tmp_path / "game.jsonl", record)
     path.write_text('{"tichujax_record": 1}\n' + path.read_text())
-    code, screen = run(capsys, "review", path, "--agent", "rule")
+    code, screen = run(capsys, "review", path, "--agent", "rule", "--no-costs")
     assert code == 1
     assert "round 1, line 1: the field 'game' is missing" in screen
     assert screen.startswith("Round 2, move 2: \\x1b[2J to decide on Grand Tichu\n")
 
-    code, screen = run(capsys, "review", path, "--round", 2, "--json")
+    code, screen = run(capsys, "review", path, "--round", 2, "--json", "--no-costs")
     lines = [json.loads(line) for line in screen.splitlines()]
     assert {line["seat"] for line in lines} == {1}
     assert all(sum(line["probabilities"].values()) == pytest.approx(1, abs=0.01) for line in lines)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from tyro.conf import Positional
 
+from tichujax import make
 from tichujax.cli.terminal import parse, say
 from tichujax.play.coach import Coach
-from tichujax.play.coach.position import MOST_CHARACTERS
+from tichujax.play.coach.position import MOST_CHARACTERS, state_from
 from tichujax.records.decoding import lines_of
 from tichujax.support.errors import TichujaxError
 
@@ -39,9 +40,10 @@ class Flags:
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "advise")
-    position = _text(flags.position)
+    position, env = _text(flags.position), make(flags.game)
+    state_from(env, position)  # an impossible one is refused before the agent is loaded
     say("thinking ...")
-    for number, advice in enumerate(Coach(flags.game, flags.agent).advise(position)):
+    for number, advice in enumerate(Coach(env, flags.agent).advise(position)):
         print(
             json.dumps(advice.as_json()) if flags.json else "\nThen: " * bool(number) + str(advice)
         )

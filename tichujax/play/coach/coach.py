@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent
-from tichujax.agents.search import SearchAgent, with_search
+from tichujax.agents.search import SearchAgent, with_strong_search
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game, inner_state, state_for
@@ -25,8 +25,7 @@ from tichujax.support.errors import TichujaxError
 
 _Z = 1.96  # standard errors in a 95% interval
 _IMAGINED = 256  # deals, for the chances of the hidden cards
-_CANDIDATES = 5
-_SAMPLES = 256
+_EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "trust": 0.0}
 _LONGEST_TURN = 4  # decisions in a row, such as a call and three gifts
 _NO_MOVE = -1
 
@@ -38,7 +37,7 @@ class Coach:
         self.env = inner_game(make(env))
         agent = Reviewer(agent, self.env).agent
         if not isinstance(agent, SearchAgent):
-            agent = with_search(agent, self.env, samples=_SAMPLES, candidates=_CANDIDATES)
+            agent = with_strong_search(agent, self.env, **_EFFORT)
         self._search = dataclasses.replace(agent, min_probability=0.0)
 
     def review(self, record: Record, seat: int) -> list[RoundReview]:
