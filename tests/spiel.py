@@ -6,6 +6,7 @@ import pytest
 from tichujax.solve.chunks import for_each
 
 pyspiel = pytest.importorskip("pyspiel")
+CHECKED = 1, 2, 3, 5, 10, 20, 50, 100  # iterations
 
 
 def game_of(env):
@@ -68,3 +69,15 @@ def exploitabilities(env, method, iterations):
                 answer = policy.python_policy_to_pyspiel_policy(answer)
             found.append(pyspiel.nash_conv(game, answer) / env.num_players)
     return found
+
+
+if __name__ == "__main__":
+    from tichujax.solve import Solver
+
+    for name in ("kuhn", "leduc"):
+        for method in ("cfr", "cfr+", "linear", "discounted"):
+            solver = Solver(name, method)
+            theirs = exploitabilities(solver.env, method, CHECKED)
+            ours = [solver.run(n - solver.iterations).exploitability() for n in CHECKED]
+            gap = np.abs([report.exploitability for report in ours] - np.array(theirs)).max()
+            print(f"{name} by {method}: at most {gap:.1e} apart, and at last {theirs[-1]:.12f}")

@@ -20,6 +20,8 @@ from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.pictures.scene import counted
 from tichujax.play.loading import load_side, names_in
+from tichujax.solve.luck import Aivat, Score
+from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Flags(MatchFlags):
     """Its opponent."""
     record: str | None = None
     """Save the games in this file: .jsonl or .tch, with or without .gz."""
+    aivat: bool = False
+    """In poker, also give A's points less its luck, which are as fair and far less noisy."""
     json: bool = False
     """Print one JSON object."""
 
@@ -44,9 +48,14 @@ def main(argv: Sequence[str]) -> None:
     first, second = (load_side(side, env, flags.time_limit) for side in (flags.a, flags.b))
     if flags.record is not None:
         records.check_destination(flags.record, env)
+    if flags.aivat and flags.deals_from is not None:
+        raise TichujaxError("--aivat needs fair random deals, so it cannot go with --deals-from")
+    scorer = Aivat(env, first) if flags.aivat else None
     played: list[Games] = []
 
     def keep(games: Games) -> None:
+        if scorer:
+            scorer.add(games)
         count(len(games.seats) // len(env.seatings))
         if flags.record is not None:
             played.append(games)
@@ -63,7 +72,7 @@ def main(argv: Sequence[str]) -> None:
             played.append(stop.unfinished)
         _save(flags, env, played)
         raise
-    _report(flags, env, result)
+    _report(flags, env, result, scorer.score() if scorer else None)
     _save(flags, env, played)
 
 
@@ -88,14 +97,26 @@ def _counter() -> Iterator[Callable[[int], None]]:
         show("")
 
 
-def _report(flags: Flags, env: Env, result: Breakdown | Result, **more: str) -> None:
+def _report(
+    flags: Flags, env: Env, result: Breakdown | Result, score: Score | None = None, **more: str
+) -> None:
     if flags.json:
         about = {"a": flags.a, "b": flags.b, "game": env.full_id, **more}
-        print(json.dumps(as_json(result) | about))
+        print(json.dumps(as_json(result) | about | as_json({"aivat": score} if score else {})))
     elif isinstance(result, Breakdown):
         print(summary(env, flags.a, flags.b, result.result), *details(env, result), sep="\n")
+        if score:
+            print(_by_aivat(env, score))
     else:
         print(summary(env, flags.a, flags.b, result) + ", until it stopped")
+
+
+def _by_aivat(env: Env, score: Score) -> str:
+    places, scope = env.decimals + 1, ", for the cards alone" * (not score.knows_strategy)
+    return (
+        f"  by AIVAT{scope}: {score.mean:+.{places}f} ± {score.ci95:.{places}f}; the deviation of "
+        f"a round falls from {score.plain_deviation:.{places}f} to {score.deviation:.{places}f}"
+    )
 
 
 def _save(flags: Flags, env: Env, played: list[Games]) -> None:

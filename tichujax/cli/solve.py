@@ -1,6 +1,8 @@
 """`tichujax solve GAME`: an equilibrium of a small game."""
 
+import importlib
 import json
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -9,7 +11,7 @@ from typing import Any
 
 from tyro.conf import Positional
 
-from tichujax import make
+from tichujax import available_envs, make
 from tichujax.agents import save_agent, table
 from tichujax.agents.files import destination
 from tichujax.cli.exploitability import in_words
@@ -28,7 +30,8 @@ class Flags(Settings):
     """Find an equilibrium, and give its exact exploitability. Ctrl-C keeps the answer so far."""
 
     game: Positional[str]
-    """The game's id and options, such as leduc or kuhn:players=3."""
+    """The game's id and options, such as leduc or kuhn:players=3. Or a .json file of hold'em
+    spots, which has its own flags: see `tichujax solve spots.json --help`."""
     method: str = "cfr+"
     """One of cfr, cfr+, linear and discounted; or external or outcome, which sample."""
     iterations: int | None = None
@@ -50,6 +53,8 @@ class Flags(Settings):
 
 
 def main(argv: Sequence[str]) -> None:
+    if _names_spots(argv):
+        return importlib.import_module("tichujax.cli.spots").main(argv)
     flags = parse(Flags, argv, "solve")
     env = make(flags.game)
     if flags.out is not None:
@@ -67,6 +72,13 @@ def main(argv: Sequence[str]) -> None:
         _conclude(solver, flags, time.process_time() - began, with_peer=False)
         raise
     _conclude(solver, flags, time.process_time() - began, flags.peer)
+
+
+def _names_spots(argv: Sequence[str]) -> bool:
+    """Whether a file of hold'em spots stands in place of a game."""
+    words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "--out"]
+    files = [word for word in words if not word.startswith("-") and word not in available_envs()]
+    return any(word.lower().endswith(".json") or os.path.isfile(word) for word in files)
 
 
 def _run(solver: Solver, flags: Flags) -> None:

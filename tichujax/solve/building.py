@@ -28,7 +28,11 @@ class GameTree:
 
     env: Any
     tree: Tree
-    hands: np.ndarray  # int[deals, seats]: their places in a vector over hands
+    cards: tuple[
+        np.ndarray, ...
+    ]  # by seat: the `private_cards` of each place in a vector over hands
+    hands: np.ndarray  # int[deals, seats]: those places
+    public: np.ndarray  # uint32[nodes, 2]: the fingerprint of all that is public but the moves
     counts: np.ndarray  # int32[nodes, hands ** seats]: how many deals can lead here
     example: np.ndarray  # int32[nodes, hands]: one in which the mover has this hand, or -1
     keys: np.ndarray  # uint32[nodes, hands, 2]: the fingerprint of what the mover then observes
@@ -47,6 +51,22 @@ class GameTree:
             nodes = self.tree.parent[nodes]
         return np.stack(moves[::-1], 1)
 
+    @property
+    def joint_shape(self) -> tuple[int, ...]:
+        """Of an array over nodes and each seat's hands."""
+        return len(self.counts), *self.example.shape[1:] * self.tree.num_players
+
+    def locate(self, states: State, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes and int[n, seats] hands of n states, given the moves that led to them."""
+        public, cards = for_each(_place, self.env, states)
+        nodes = [self._nodes[name] for name in map(_name, public, actions)]
+        return np.array(nodes), np.stack([*map(np.searchsorted, self.cards, cards.T)], 1)
+
+    @cached_property
+    def _nodes(self) -> dict[bytes, int]:
+        nodes = np.flatnonzero(self.tree.mover != CHANCE)
+        return dict(zip(map(_name, self.public[nodes], self.paths[nodes]), nodes, strict=True))
+
     def as_table(self, strategy: np.ndarray) -> np.ndarray:
         """float[sets, num_actions]"""
         table = np.zeros((*self.example.shape, self.env.num_actions))
@@ -59,6 +79,10 @@ class GameTree:
         spread = np.zeros((*self.example.shape, self.env.num_actions))
         spread[self.sets] = table
         return spread[self.tree.parent, :, self.tree.action] * self.tree.legal
+
+
+def _name(public: np.ndarray, actions: np.ndarray) -> bytes:
+    return public.tobytes() + actions[actions >= 0].astype(np.int32).tobytes()
 
 
 class _Histories(NamedTuple):
@@ -98,7 +122,8 @@ def grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
     deals, seats = len(cards), env.num_players
     if cards.shape[1:] != (seats,):
         raise TichujaxError(f"private_cards must give int[{seats}], not {list(cards.shape[1:])}")
-    hands = np.stack([np.unique(own, return_inverse=True)[1] for own in cards.T], 1)
+    distinct = tuple(map(np.unique, cards.T))
+    hands = np.stack([*map(np.searchsorted, distinct, cards.T)], 1)
     width = int(hands.max()) + 1
     here = _Histories(states, np.arange(deals), np.zeros(deals, int), np.zeros((deals, seats)))
     edges = [(np.zeros(1, int), np.full(1, -1), np.zeros((1, width), bool))]
@@ -120,12 +145,15 @@ def grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
         action=action.astype(np.int32),
         mover=whole.mover.astype(np.int32),
         legal=legal,
+        root=np.int32(0),
         ranges=np.ones((seats, width)),
         leaves=np.flatnonzero(whole.mover == LEAF).astype(np.int32),
         payoffs=Payoffs(np.ascontiguousarray(whole.points.swapaxes(0, 1)) / deals),
         levels=tuple(starts),
     )
-    return GameTree(env, tree, hands, whole.counts, whole.example, whole.keys)
+    return GameTree(
+        env, tree, distinct, hands, whole.public, whole.counts, whole.example, whole.keys
+    )
 
 
 def _check_growth(env: Env, histories: int, cells: int) -> None:
@@ -140,6 +168,7 @@ def _check_growth(env: Env, histories: int, cells: int) -> None:
 
 class _Level(NamedTuple):
     mover: np.ndarray
+    public: np.ndarray
     counts: np.ndarray
     example: np.ndarray
     keys: np.ndarray
@@ -174,6 +203,7 @@ def _level(env: Env, here: _Histories, seen: _Seen, hands: np.ndarray, width: in
         )
     return _Level(
         mover=mover,
+        public=seen.public[first],
         counts=summed(here.node, hands, None, len(mover)).astype(np.int32),
         example=np.where(witness >= 0, here.deal[witness], -1).astype(np.int32),
         keys=seen.observed[witness],
@@ -211,6 +241,10 @@ def _deal(env: Any, number: Array) -> tuple[State, Array]:
 
 def _step(env: Env, state: State, action: Array) -> State:
     return env.step(state, action)
+
+
+def _place(env: Any, state: State) -> tuple[Array, Array]:
+    return _see(env, state).public, jnp.asarray(env.private_cards(state))
 
 
 def _see(env: Any, state: State) -> _Seen:

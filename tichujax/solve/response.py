@@ -1,7 +1,6 @@
 """Best responses, and what they win."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import jax
 import jax.numpy as jnp
@@ -12,13 +11,9 @@ from jax.typing import ArrayLike
 from tichujax.agents import Agent
 from tichujax.agents.table import TableAgent
 from tichujax.core import Env
-from tichujax.solve.asking import strategy_of
+from tichujax.solve.asking import SAMPLES, Asked, strategy_of
 from tichujax.solve.building import GameTree, tree_of
 from tichujax.solve.tree import Tree, in_float64
-from tichujax.support.errors import TichujaxError
-
-SAMPLES = 1000
-_MOST_SAMPLES = 10**5
 
 
 @dataclass(frozen=True)
@@ -36,13 +31,14 @@ class Report:
 def exploitability(agent: Agent, game: Env | str, samples: int = SAMPLES) -> Report:
     """Of the agent as it acts. One without `probabilities` is asked `samples` times at each set."""
     whole = tree_of(game)
-    return report_on(whole.tree, *strategy_of(agent, whole, _checked(samples)))
+    asked = Asked.of(agent, whole.env, samples)
+    return report_on(whole.tree, strategy_of(asked, whole), asked.is_exact)
 
 
 def best_response(agent: Agent, game: Env | str, samples: int = SAMPLES) -> TableAgent:
     """The agent that wins the most, in any seat, when `agent` has all the others."""
     whole = tree_of(game)
-    tree, (strategy, _) = whole.tree, strategy_of(agent, whole, _checked(samples))
+    tree, strategy = whole.tree, strategy_of(Asked.of(agent, whole.env, samples), whole)
     with in_float64():
         values = np.asarray(_values(tree, strategy)[1])
     own = values[tree.mover[tree.parent].clip(0), np.arange(len(tree.parent))]
@@ -57,8 +53,8 @@ def agent_of(game: GameTree, strategy: np.ndarray) -> TableAgent:
 
 def report_on(tree: Tree, strategy: ArrayLike, exact: bool = True) -> Report:
     with in_float64():
-        at_root = np.array([np.asarray(x)[:, 0] for x in _values(tree, strategy)])
-    values, best = (at_root * np.asarray(tree.ranges)).sum(-1)
+        values, best = jax.device_get(_values(tree, strategy))
+    best = (best[:, int(tree.root)] * np.asarray(tree.ranges)).sum(-1)
     gains = np.maximum(best - values, 0)  # but for rounding, it is
     figures = float(gains.mean()), float(gains.sum()), float(values[0])
     return Report(*figures, tuple(values.tolist()), tuple(gains.tolist()), bool(exact))
@@ -66,16 +62,10 @@ def report_on(tree: Tree, strategy: ArrayLike, exact: bool = True) -> Report:
 
 @jax.jit
 def _values(tree: Tree, strategy: Array) -> tuple[Array, Array]:
-    """float[seats, nodes, hands]: by the strategy, and by a best response."""
+    """Each seat's points by the strategy; and float[seats, nodes, hands] by a best response."""
     reach = tree.reach(strategy)
 
     def of(seat: Array) -> tuple[Array, Array]:
-        return tree.values(strategy, reach, seat), tree.values(strategy, reach, seat, best=True)
+        return (tree.paid(reach, seat) * reach[:, seat]).sum(), tree.best_values(reach, seat)
 
     return jax.lax.map(of, jnp.arange(tree.num_players))
-
-
-def _checked(samples: int) -> int:
-    if not isinstance(samples, Integral) or not 2 <= samples <= _MOST_SAMPLES:
-        raise TichujaxError(f"samples must be from 2 to {_MOST_SAMPLES:,}, not {samples!r}")
-    return int(samples)

@@ -66,11 +66,11 @@ class Solver:
 
     def exploitability(self) -> Report:
         """Of the answer so far."""
-        return report_on(self._tree, self._strategy())
+        return report_on(self._tree, self.strategy())
 
     def agent(self) -> TableAgent:
         """The answer so far: the average of the iterations' strategies."""
-        return agent_of(self._game, self._strategy())
+        return agent_of(self._game, self.strategy())
 
     def _after(self, count: int) -> Any:
         sums, done = self._sums, self.iterations
@@ -79,7 +79,8 @@ class Solver:
         exploration = mccfr.EXPLORATION[self.method]
         return mccfr.iterate(self._maze, exploration, sums, np.uint32(self.seed), done, count)
 
-    def _strategy(self) -> np.ndarray:
+    def strategy(self) -> np.ndarray:
+        """The answer so far, laid out on the public tree."""
         with in_float64():
             return np.asarray(_normalised(self._tree, self._sums.strategies))
 

@@ -1,4 +1,4 @@
-"""The public tree, and the two walks over it that carry a number for every hand.
+"""The public tree, and the walks over it that carry a number for every hand.
 
 A node is all that every seat knows. What belongs to a move is kept at the node that it leads
 to, so a *strategy* is float[nodes, hands]: the chance that the seat before takes this way.
@@ -47,13 +47,17 @@ class Payoffs:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Nodes are numbered level by level from the root at 0, and siblings are neighbours."""
+    """Nodes are numbered level by level from the top at 0, and siblings are neighbours.
 
-    parent: Any  # int32[nodes]; the root's is 0
-    action: Any  # int32[nodes]: the move that leads here, or -1 after chance and at the root
+    To solve from a later node, replace `root` and `ranges`. Nothing is then compiled anew.
+    """
+
+    parent: Any  # int32[nodes]; the top's is 0
+    action: Any  # int32[nodes]: the move that leads here, or -1 after chance and at the top
     mover: Any  # int32[nodes]: a seat, CHANCE or LEAF
     legal: Any  # bool[nodes, hands]: whether that move can be made with this hand
-    ranges: Any  # float[seats, hands]: each seat's reach at the root
+    root: Any  # int32: where play starts. What is not below it has no reach
+    ranges: Any  # float[seats, hands]: each seat's reach there
     leaves: Any  # int32[leaves]: their nodes
     payoffs: Leaves
     levels: tuple[int, ...] = field(metadata={"static": True})  # where each starts, and the end
@@ -77,28 +81,42 @@ class Tree:
     def reach(self, strategy: Array) -> Array:
         """float[nodes, seats, hands]: the chance that each seat's own moves lead to a node."""
         chosen = jnp.stack([self.chosen_by(seat) for seat in range(self.num_players)], 1)
-        steps, levels = jnp.where(chosen, strategy[:, None], 1), [self.ranges[None]]
+        steps = jnp.where(chosen, strategy[:, None], 1)
+        is_root = (jnp.arange(len(steps)) == self.root)[:, None, None]
+        levels = [is_root[:1] * self.ranges]
         for above, here in self._steps():
-            levels.append(levels[-1][self.parent[here] - above.start] * steps[here])
+            passed_on = levels[-1][self.parent[here] - above.start] * steps[here]
+            levels.append(jnp.where(is_root[here], self.ranges, passed_on))
         return jnp.concatenate(levels)
 
-    def values(self, strategy: Array, reach: Array, seat: ArrayLike, best: bool = False) -> Array:
-        """float[nodes, hands]: the seat's points, times the reach of chance and of the others.
+    def paid(self, reach: Array, seat: ArrayLike) -> Array:
+        """float[nodes, hands]: `values` at the leaves, and 0 elsewhere."""
+        return (
+            jnp.zeros(self.legal.shape).at[self.leaves].set(self.payoffs(reach[self.leaves], seat))
+        )
 
-        With `best`, the seat responds as well as it can, in place of following `strategy`.
-        """
-        paid = jnp.zeros_like(strategy).at[self.leaves].set(self.payoffs(reach[self.leaves], seat))
-        own = self.chosen_by(seat)
-        weights, levels = jnp.where(own, 0 if best else strategy, 1), [paid[self.levels[-2] :]]
+    def values(self, strategy: Array, reach: Array, seat: ArrayLike) -> Array:
+        """float[nodes, hands]: the seat's points, times the reach of chance and of the others."""
+        paid, weights = self.paid(reach, seat), jnp.where(self.chosen_by(seat), strategy, 1)
+        levels = [paid[self.levels[-2] :]]
         for above, here in reversed(self._steps()):
             parents = self.parent[here] - above.start
-            found = paid[above].at[parents].add(weights[here] * levels[-1])
-            if best:
-                options = jnp.where(own[here] & self.legal[here], levels[-1], -jnp.inf)
-                most = jax.ops.segment_max(options, parents, len(found))
-                found = jnp.where(most > -jnp.inf, most, found)
-            levels.append(found)
+            levels.append(paid[above].at[parents].add(weights[here] * levels[-1]))
         return jnp.concatenate(levels[::-1])
+
+    def best_values(self, reach: Array, seat: ArrayLike) -> Array:
+        """`values`, if the seat responds as well as it can.
+
+        This is seldom run. So all levels share the code of one sweep, which is quick to compile.
+        """
+        paid, options = self.paid(reach, seat), self.chosen_by(seat) & self.legal
+
+        def sweep(_: Array, values: Array) -> Array:
+            added = paid.at[self.parent[1:]].add(values[1:])
+            most = jax.ops.segment_max(jnp.where(options, values, -jnp.inf), self.parent, len(paid))
+            return jnp.where(most > -jnp.inf, most, added)
+
+        return jax.lax.fori_loop(0, len(self.levels) - 2, sweep, paid)
 
     def _steps(self) -> list[tuple[slice, slice]]:
         """Each level with the one below it."""
