@@ -26,6 +26,8 @@ class NetworkAgent:
     env: Env = field(metadata={"static": True})  # a WithHistory, if the network was trained on one
     sample: bool = field(default=False, metadata={"static": True})
     critic: Critic | None = None  # it has no part in choosing a move
+    # Its strategy is the mixture itself, as NFSP's is, so that its file keeps `sample`.
+    is_mixed: bool = field(default=False, metadata={"static": True})
 
     @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:

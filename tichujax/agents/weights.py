@@ -60,6 +60,8 @@ def notes_on(blueprint: Blueprint) -> dict[str, Any]:
 
 def _notes(agent: NetworkAgent) -> dict[str, Any]:
     notes = notes_on(blueprint_of(agent.network)) | {"history": history_of(agent.env)}
+    if agent.is_mixed and agent.sample:
+        notes["mixed"] = True
     if agent.critic is not None:
         notes["critic_hidden"] = [layer.out_features for layer in agent.critic.layers]
     return notes
@@ -80,7 +82,8 @@ def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
         rngs, widths = nnx.Rngs(0), notes.get("critic_hidden")
         network = blueprint_in(notes).build(env, rngs)
         critic = critic_for(network, env, widths, rngs) if widths else None
-        return NetworkAgent(network, env, critic=critic)
+        mixed = notes.get("mixed") is True
+        return NetworkAgent(network, env, sample=mixed, critic=critic, is_mixed=mixed)
 
     return jax.eval_shape(make)
 

@@ -14,6 +14,7 @@ _LEARNERS = {
     "dqn": ("DQNConfig", "self-play with double deep Q-learning"),
     "dmc": ("DMCConfig", "self-play with Deep Monte Carlo"),
     "bc": ("BCConfig", "behavioural cloning of logs, records or an agent"),
+    "nfsp": ("NFSPConfig", "neural fictitious self-play, which seeks an equilibrium"),
 }
 
 

@@ -3,6 +3,7 @@
 from tichujax.learn.bc import BCConfig
 from tichujax.learn.dmc import DMCConfig
 from tichujax.learn.dqn import DQNConfig
+from tichujax.learn.nfsp import NFSPConfig
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.response import exploit
 from tichujax.learn.run import resume, train
@@ -20,6 +21,7 @@ __all__ = [
     "BCConfig",
     "DMCConfig",
     "DQNConfig",
+    "NFSPConfig",
     "PPOConfig",
     "Run",
     "Transitions",

@@ -52,7 +52,7 @@ class DQN(QLearner[DQNConfig]):
 
     def _targets(self, networks: Networks, memory: Memory, hints: Array) -> Array:
         ahead = hints[:, None] + jnp.arange(self.config.lookahead)
-        outcomes, stops = rows((memory.outcome, memory.explored), ahead)
+        outcomes, stops = rows(memory.outcome, ahead), self._stops(memory, ahead)
         if self.frozen.agents:  # Q knows only the learner's decisions, so stop at the last in reach
             own = rows(memory.own, ahead + 1)
             last = self.config.lookahead - own[:, ::-1].argmax(1)
@@ -69,6 +69,10 @@ class DQN(QLearner[DQNConfig]):
         assert networks.target
         later = self.estimate(networks.target, state, view, best)
         return paid + open_ * discounts ** length[:, None, None] * later.q
+
+    def _stops(self, memory: Memory, ahead: Array) -> Array:
+        """bool[n, lookahead]: the decisions that a transition does not pass."""
+        return rows(memory.explored, ahead)
 
     def _after_step(self, networks: Networks) -> Networks:
         def follow(old: Array, new: Array) -> Array:

@@ -6,6 +6,7 @@ the policy network's best score less the action's, so greedy play never depends 
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -26,9 +27,6 @@ from tichujax.learn.parts.sampling import by_tickets, rows
 from tichujax.learn.selfplay import Carry, SelfPlay
 from tichujax.learn.settings import SelfPlayConfig
 
-# In units of `env.reward_scale`. It is small so that a clone is a fair start, and because noise
-# in the head, which grows with this and with the learning rate, kills the hidden units.
-_VALUE_OF_A_LOGIT = 0.025
 _AUXILIARY_WEIGHT = 0.02
 _EXPLORED_TICKETS = 3
 
@@ -83,6 +81,9 @@ C = TypeVar("C", bound=QConfig)
 
 class QLearner(SelfPlay[C]):
     bootstraps: bool
+    # In units of `env.reward_scale`. It is small so that a clone is a fair start, and because noise
+    # in the head, which grows with this and with the learning rate, kills the hidden units.
+    value_of_a_logit = 0.025
 
     @abstractmethod
     def _examples(
@@ -117,18 +118,30 @@ class QLearner(SelfPlay[C]):
 
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
         play_key, pick_key = jax.random.split(key)
+        carry, metrics, counts = self._play(self._decide, carry, play_key, progress)
+        rates = self.rates(carry, progress)
+        networks, losses = self._learn(carry.shared, carry.local[1], pick_key, rates)
+        return carry._replace(shared=networks), losses | metrics, counts
+
+    def _play(
+        self, decide: Callable[..., Any], carry: Carry, key: Array, progress: Array
+    ) -> tuple[Carry, Metrics, Counts]:
+        """A rollout, into the replay buffer. `decide` is `_decide` or its like."""
         config, (games, memory) = self.config, carry.local
         epsilon = config.epsilon + (config.final_epsilon - config.epsilon) * progress
-        keys = jax.random.split(play_key, config.rollout_length)
-        games, (new, counts) = jax.lax.scan(partial(self._decide, carry, epsilon), games, keys)
+        keys = jax.random.split(key, config.rollout_length)
+        games, (new, counts) = jax.lax.scan(partial(decide, carry, epsilon), games, keys)
         carry, outcome = self.paid(carry, new.outcome, progress)
         memory = jax.tree.map(
             lambda old, new: jnp.concatenate([old[:, len(new) :], new.swapaxes(0, 1)], 1),
             memory,
             new._replace(outcome=outcome),
         )
-        rates = self.rates(carry, progress)
+        return carry._replace(local=(games, memory)), {"epsilon": epsilon}, counts
 
+    def _learn(
+        self, networks: Networks, memory: Memory, key: Array, rates: Array
+    ) -> tuple[Networks, Metrics]:
         def descend(networks: Networks, minibatch: Any) -> tuple[Networks, Metrics]:
             places, weights, hints = minibatch
             state, action = rows((memory.state, memory.action), places)
@@ -140,10 +153,9 @@ class QLearner(SelfPlay[C]):
             policy, value = descended(networks[:2], gradients, rates, self.devices)
             return self._after_step(networks._replace(policy=policy, critic=value)), metrics
 
-        examples = self._examples(memory, pick_key, self.minibatches(config.replay_ratio))
-        networks, metrics = jax.lax.scan(descend, carry.shared, examples)
-        carry = carry._replace(shared=networks, local=(games, memory))
-        return carry, jax.tree.map(jnp.mean, metrics) | {"epsilon": epsilon}, counts
+        examples = self._examples(memory, key, self.minibatches(self.config.replay_ratio))
+        networks, metrics = jax.lax.scan(descend, networks, examples)
+        return networks, jax.tree.map(jnp.mean, metrics)
 
     def _decide(self, carry: Carry, epsilon: Array, games: Any, key: Array) -> tuple[Any, Any]:
         """One decision in every game. Only the learner explores."""
@@ -178,7 +190,7 @@ class QLearner(SelfPlay[C]):
         allies = sides == jnp.take_along_axis(sides, state.current_player[:, None], axis=1)
         count = allies.sum(1, keepdims=True)
         shares = jnp.where(allies, -1.0, count / jnp.maximum(env.num_players - count, 1))
-        cost = _VALUE_OF_A_LOGIT * self._shortfall(policy, action)[:, None] * shares
+        cost = self.value_of_a_logit * self._shortfall(policy, action)[:, None] * shares
         values = value.values(critic.critic_inputs(value, env, state), state.current_player)
         return Estimate(values.at[:, RETURN].add(cost), policy)
 
@@ -197,8 +209,8 @@ class QLearner(SelfPlay[C]):
         own = auxiliary_losses(network, view, policy, hindsight)
         terms = own | {"value_loss": jnp.mean((q - targets) ** 2, axis=(1, 2))}
         loss = terms["value_loss"] + _AUXILIARY_WEIGHT * sum(own.values())
-        loss += _VALUE_OF_A_LOGIT * self._penalty(policy, view)
+        loss += self.value_of_a_logit * self._penalty(policy, view)
         if anchor is not None:
             terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, action)
-            loss += self.config.kl * _VALUE_OF_A_LOGIT**2 * terms["init_kl"]
+            loss += self.config.kl * self.value_of_a_logit**2 * terms["init_kl"]
         return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}

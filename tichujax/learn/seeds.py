@@ -37,7 +37,9 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     With `evaluate`, it measures the agent `config.evals` times, as `learn.train` does.
     """
     if not isinstance(config, SelfPlayConfig):
-        raise TichujaxError("make_train takes a PPOConfig, a DQNConfig or a DMCConfig")
+        raise TichujaxError(
+            "make_train takes a PPOConfig, a DQNConfig, a DMCConfig or an NFSPConfig"
+        )
     config.require("total_steps", at_least=1, at_most=2e9)  # they are counted in an int32
     if evaluate:
         config.require("evals", at_least=1, at_most=10_000)

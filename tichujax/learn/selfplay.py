@@ -28,7 +28,6 @@ from tichujax.learn.parts.yardstick import Beside, Pairing
 from tichujax.learn.settings import SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 
-_MOST_REPEATS = 4
 _WARM_UP = 16  # updates
 _FROZEN = 2**31 - 1  # keeps the frozen agents' keys apart from all others
 
@@ -61,13 +60,16 @@ C = TypeVar("C", bound=SelfPlayConfig)
 class SelfPlay(Learner[C]):
     """Runs `_update` on every device, each with its own share of the games."""
 
+    most_repeats = 4  # updates in an iteration
+
     def __init__(self, config: C) -> None:
         super().__init__(config)
         self.devices = Devices(config.num_envs, "--num-envs")
         count = self.devices.count
         self.total_steps = config.total_steps
         self.rollout_size = config.num_envs * config.rollout_length
-        self.repeats = min(max(config.total_steps // (100 * self.rollout_size), 1), _MOST_REPEATS)
+        hundredth = max(config.total_steps // (100 * self.rollout_size), 1)
+        self.repeats = min(hundredth, self.most_repeats)
         self.games = VectorEnv(self.env, config.num_envs // count)
         self.opponents = OlderOpponents(self.env, self.games.num_envs, config.older_opponents)
         tables = round(config.frozen_share * (self.games.num_envs - self.opponents.tables))

@@ -62,7 +62,9 @@ class Policy(ABC):
 
     def flattened(self, temperature: float) -> "Policy":
         """With its logits divided by the temperature, so that it also tries unlikely moves."""
-        raise TichujaxError("--explore cannot flatten a network's own distribution")
+        raise TichujaxError(
+            "--explore and --temperature cannot flatten a network's own distribution"
+        )
 
     def regret(self, action: Array) -> Array:
         """How far the action scores below the best, in logits."""

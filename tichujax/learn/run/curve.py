@@ -5,15 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from tichujax.learn.learner import Metrics, yardstick_of
+from tichujax.learn.parts.exploitability import NAMES
 from tichujax.support import storage
 
 
 def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
-    """The score, above the losses."""
+    """The score, any exploitability, and the losses."""
     from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
 
-    figure = Figure(figsize=(7, 6), layout="constrained")
-    top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    exact = {name: label for name, label in NAMES.items() if any(name in e for e in history)}
+    heights = (2, 2, 1) if exact else (2, 1)
+    figure = Figure(figsize=(7, 2 * len(heights) + 2), layout="constrained")
+    top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
 
     def series(name: str) -> np.ndarray:
         """[2, n]: millions of steps, and the values."""
@@ -27,11 +30,17 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
     top.plot(steps, score, marker="o")
     top.fill_between(steps, score - interval, score + interval, alpha=0.2)
     top.set(title=title, ylabel=f"points a round against the {other}" + " agent" * is_named)
+    for axes in middle:
+        for name, label in exact.items():
+            axes.plot(*series(name), marker="o", label=label)
+        axes.set(ylabel="exploitability", yscale="log")
+        axes.legend(frameon=False)
     for name in history[-1]:
         if name.endswith("loss"):
             bottom.plot(*series(name), label=name.replace("_", " "))
     bottom.set(xlabel="million steps")
-    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    losses = bottom.get_legend_handles_labels()
+    figure.legend(*losses, loc="outside lower center", ncols=3, frameon=False)
 
     storage.save_figure(path, figure)
 

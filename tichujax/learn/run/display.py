@@ -73,6 +73,10 @@ class Display:
         if scored := next((entry for entry in reversed(history) if f"vs_{other}" in entry), None):
             mean, interval = scored[f"vs_{other}"], scored[f"vs_{other}_ci95"] or 0
             parts += [f"vs {other} {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]
+            if "exploitability" in scored:
+                parts[-1] += f"  exploitability {scored['exploitability']:.3g}"
+            if "exploitability_sampling" in scored:
+                parts[-1] += f" (sampling {scored['exploitability_sampling']:.3g})"
         text = "  ".join(parts)
         self.progress.update(self.task, completed=steps, description=text)
 

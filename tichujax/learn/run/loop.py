@@ -17,6 +17,7 @@ from tichujax.agents.policy import NetworkAgent
 from tichujax.arena import evaluate
 from tichujax.compute import hosts
 from tichujax.learn.learner import Config, Learner, Metrics
+from tichujax.learn.parts.exploitability import exploitabilities
 from tichujax.learn.parts.yardstick import PROGRESS_DEALS
 from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
@@ -175,7 +176,7 @@ class Loop:
         result = evaluate(self.env, first, second, self.config.eval_deals, PROGRESS_DEALS)
         interval = result.ci95 if math.isfinite(result.ci95) else None
         scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
-        return scores | self.learner.examine(self.carry)
+        return scores | exploitabilities(self._agent()) | self.learner.examine(self.carry)
 
     def _agent(self) -> NetworkAgent:
         return _untied(self.learner.agent(self.carry))
