@@ -77,8 +77,8 @@ def main(argv: Sequence[str]) -> None:
 def _names_spots(argv: Sequence[str]) -> bool:
     """Whether a file of hold'em spots stands in place of a game."""
     words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "--out"]
-    files = [word for word in words if not word.startswith("-") and word not in available_envs()]
-    return any(word.lower().endswith(".json") or os.path.isfile(word) for word in files)
+    named = any(word.lower().endswith(".json") and not word.startswith("-") for word in words)
+    return named or any(os.path.isfile(word) and word not in available_envs() for word in argv[:1])
 
 
 def _run(solver: Solver, flags: Flags) -> None:
