@@ -25,16 +25,16 @@ def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = 
     if env:
         check_recordable(env)
     _log_format(path, env)
-    _check_free(path, overwrite)
+    check_free(path, overwrite)
 
 
 def check_page_destination(path: PathLike, overwrite: bool = False) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise TichujaxError(f"{path}: the name of a web page must end in .html")
-    _check_free(expanded(path), overwrite)
+    check_free(expanded(path), overwrite)
 
 
-def _check_free(path: Path, overwrite: bool) -> None:
+def check_free(path: Path, overwrite: bool = False) -> None:
     if path.is_dir():
         raise TichujaxError(f"{path} is a folder")
     if path.exists() and not overwrite:
@@ -75,7 +75,7 @@ def write_texts(path: Path, texts: Iterable[str], overwrite: bool = False) -> No
                 packed.writelines(text.encode() for text in texts)
         else:
             file.writelines(text.encode() for text in texts)
-        _check_free(path, overwrite)  # another process may have taken the name meanwhile
+        check_free(path, overwrite)  # another process may have taken the name meanwhile
 
 
 def _log_format(path: Path, env: Env | None = None) -> WritableLogFormat | None:

@@ -39,3 +39,13 @@ def deferred_stops() -> Iterator[threading.Event]:
 
     with on_stop(handle):
         yield interrupted
+
+
+@contextlib.contextmanager
+def held_stops() -> Iterator[None]:
+    """Ctrl-C or SIGTERM waits for the block's end, and then does what it would have done."""
+    held: list[int] = []
+    with on_stop(lambda number, _: held.append(number)):
+        yield
+    if held:
+        signal.raise_signal(held[0])

@@ -1,0 +1,115 @@
+"""Ranges as players type them, such as "22+,ATs+,KQo:0.5". A range is a weight for each hand."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tichujax.core.notation import quote
+from tichujax.games.holdem.cards import HANDS, RANKS, check_distinct, hand_index, parse_cards
+from tichujax.support.errors import TichujaxError
+
+HIGH, LOW = HANDS.T // 4  # the ranks of each hand
+SUITED = HANDS[:, 0] % 4 == HANDS[:, 1] % 4
+
+_KIND = "([2-9tjqka])([2-9tjqka])([so]?)"
+_KINDS = re.compile(rf"{_KIND}(?:(\+)|-{_KIND})?")
+_DECIMAL_COMMA = re.compile(r"\w{0,4}: ?0,[0-9]+(?![\w+-])")
+_ACE = RANKS.index("A")
+_LONGEST = 10**5  # characters
+
+
+def parse_range(hands: Any) -> np.ndarray:
+    """float64[1326], from typed text, from a weight for each entry of it, or from such an array.
+
+    Where entries overlap, the later one counts.
+    """
+    if isinstance(hands, list | tuple) and all(isinstance(entry, str) for entry in hands):
+        hands = ", ".join(hands)
+    if not isinstance(hands, str | Mapping):
+        return _checked_array(hands)
+    weights = np.zeros(len(HANDS))
+    for entry, weight in _typed(hands) if isinstance(hands, str) else hands.items():
+        if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight < 1e300:
+            raise TichujaxError(f"{quote(entry)} must weigh 0 or more, not {quote(weight)}")
+        weights[_hands_of(str(entry))] = weight
+    return weights
+
+
+def _checked_array(hands: Any) -> np.ndarray:
+    try:
+        weights = np.array(hands, float)
+    except (TypeError, ValueError, OverflowError):
+        weights = np.zeros(0)
+    if weights.shape != (len(HANDS),) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise TichujaxError(
+            'a range is a text like "22+,ATs+", weights like {"AsKd": 0.5}, or 1,326 weights '
+            f"of 0 or more, not {quote(hands)}"
+        )
+    return weights
+
+
+def _typed(text: str) -> Iterator[tuple[str, float]]:
+    if len(text) > _LONGEST:
+        raise TichujaxError(f"a typed range may take {_LONGEST:,} characters")
+    if comma := _DECIMAL_COMMA.search(text):
+        raise TichujaxError(
+            f"{quote(comma[0])} has a decimal comma: write a point, or a space before the next hand"
+        )
+    closed = re.sub(r" ?([:-]) ?| ([+%])", r"\1\2", " ".join(text.replace("–", "-").split()))
+    for word in re.findall(r"[^ ,;]+", closed):
+        entry, colon, share = word.partition(":")
+        try:
+            weight = float(share.removesuffix("%")) / (100 if "%" in share else 1) if colon else 1
+        except ValueError:
+            weight = math.nan
+        if not 0 <= weight <= 1:
+            raise TichujaxError(f"the weight in {quote(word)} must be from 0 to 1, or 0% to 100%")
+        yield entry, weight
+
+
+def _hands_of(entry: str) -> Any:
+    """An index into `HANDS`."""
+    word = entry.strip().lower().replace("10", "t")
+    if word in ("any", "random"):
+        return slice(None)
+    if match := _KINDS.fullmatch(word):
+        return _run_of(entry, *match.groups())
+    try:
+        first, second = parse_cards(word)
+    except ValueError:
+        raise TichujaxError(
+            f"{quote(entry)} names no hands: write them like QQ, AKs, AKo, ATs+, 55-99 or AsKd"
+        ) from None
+    check_distinct((first, second))
+    return hand_index(first, second)
+
+
+def _run_of(entry: str, a: str, b: str, suits: str, plus: str, c: str, d: str, same: str) -> Any:
+    """bool[1326]. A run holds pairs, or kickers to one card, or two cards at one distance."""
+    high, low = _ranks(a, b)
+    if high == low and suits:
+        raise TichujaxError(f"{quote(entry)} is a pair, which takes no s or o")
+    if plus and high - low <= 1:  # no kicker can rise alone
+        last_high, last_low = _ACE, _ACE - (high - low)
+    elif plus:
+        last_high, last_low = high, high - 1
+    else:
+        last_high, last_low = _ranks(c, d) if c else (high, low)
+    if high - low == last_high - last_low:
+        along = high - low == HIGH - LOW
+    elif high == last_high and high not in (low, last_low):
+        along = high == HIGH
+    else:
+        along = None
+    if along is None or same not in (None, suits):
+        raise TichujaxError(f"{quote(entry)} is no run like 55-99, A2s-A5s or 65s-T9s")
+    between = (min(low, last_low) <= LOW) & (max(low, last_low) >= LOW)
+    return along & between & {"s": SUITED, "o": ~SUITED, "": True}[suits]
+
+
+def _ranks(*letters: str) -> list[int]:
+    return sorted((RANKS.index(letter.upper()) for letter in letters), reverse=True)

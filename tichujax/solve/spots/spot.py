@@ -1,0 +1,140 @@
+"""A spot: two players' ranges on the turn or the river, and the sizes that they may bet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tichujax.core.notation import quote
+from tichujax.games.holdem.cards import HANDS, NUM_CARDS, check_distinct, parse_cards
+from tichujax.solve.spots.betting import Point, Sizes
+from tichujax.solve.spots.ranges import parse_range
+from tichujax.support.errors import TichujaxError
+
+# Past these two, float32 cannot tell a thousandth of the pot.
+DEEPEST = 1000  # pots in a stack
+_RAREST = 1e-4  # of the pairs of hands, by weight, must share no card
+
+_LEAST, _MOST = 1e-3, 1e12  # chips, or pots
+_MOST_SIZES = 20
+
+
+class Spot:
+    """Player 0 opens each round. `pot` and `stack` are as at the start of this one.
+
+    `bets` and `raises` are fractions of the pot; all-in is always offered. To start in mid-round,
+    `so_far` lists the totals that have been bet in turn, of any size, with 0 for a check.
+    """
+
+    def __init__(
+        self,
+        board: str | Sequence[str],
+        pot: float,
+        stack: float,
+        ranges: Sequence[Any],
+        bets: Sequence[float] = (0.5, 1),
+        raises: Sequence[float] = (1,),
+        so_far: Sequence[float] = (),
+        name: str = "spot",
+        notes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.name, self.notes = name, dict(notes or {})
+        with naming(f"spot {quote(name)}"):
+            with naming("board"):
+                self.board = _board(board)
+            self.pot, self.stack = _amount("pot", pot), _amount("stack", stack)
+            if self.stack > DEEPEST * self.pot:
+                raise TichujaxError(f"stack may be {DEEPEST:,} times the pot, and no more")
+            self.sizes = Sizes(_sizes("bets", bets), _sizes("raises", raises))
+            self.start = _start(Point(self.pot, self.stack), so_far)
+            self.ranges = _ranges(ranges, self.board)  # float64[2, 1326], each summing to 1
+
+    @property
+    def rivers(self) -> list[int]:
+        """The cards that may yet come."""
+        return [card for card in range(NUM_CARDS) if card not in self.board and not self.on_river]
+
+    @property
+    def on_river(self) -> bool:
+        return len(self.board) == 5
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """An error says what it is about."""
+    try:
+        yield
+    except TichujaxError as error:
+        raise TichujaxError(f"{subject}: {error}") from None
+
+
+def unblocked(board: Sequence[int]) -> np.ndarray:
+    """bool[1326]"""
+    return ~np.isin(HANDS, board).any(1)
+
+
+def facing(weights: np.ndarray) -> np.ndarray:
+    """[1326]: for each hand, how much of a range shares no card with it."""
+    by_card = np.bincount(HANDS.ravel(), weights.repeat(2), NUM_CARDS)
+    return weights.sum() - by_card[HANDS].sum(1) + weights
+
+
+def _board(board: Any) -> tuple[int, ...]:
+    cards = parse_cards(board)
+    if len(cards) not in (4, 5):
+        raise TichujaxError(f"a turn has 4 cards and a river 5, not {len(cards)}")
+    check_distinct(cards)
+    return tuple(cards)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _amount(name: str, value: Any) -> float:
+    if not _is_number(value) or not _LEAST <= value <= _MOST:
+        raise TichujaxError(f"{name} must be a number from {_LEAST} to 1e12, not {quote(value)}")
+    return float(value)
+
+
+def _sizes(name: str, sizes: Any) -> tuple[float, ...]:
+    if not isinstance(sizes, list | tuple) or len(sizes) > _MOST_SIZES:
+        raise TichujaxError(
+            f"{name} must list up to {_MOST_SIZES} fractions of the pot, like [0.5, 1], "
+            f"not {quote(sizes)}"
+        )
+    return tuple(sorted({_amount(f"each of {name}", size) for size in sizes}))
+
+
+def _start(point: Point, so_far: Any) -> Point:
+    if not isinstance(so_far, list | tuple):
+        raise TichujaxError(f"so_far must list totals, like [0, 500], not {quote(so_far)}")
+    for number, total in enumerate(so_far):
+        checks = number == 0 and total == 0
+        if not _is_number(total) or not (checks or point.theirs < total <= point.stack):
+            raise TichujaxError(
+                f"so_far cannot go on with {quote(total)}: after a first 0 for a check, each "
+                "total is above the last, and at most the stack"
+            )
+        point = point.after(float(total))
+    return point
+
+
+def _ranges(ranges: Any, board: Sequence[int]) -> np.ndarray:
+    if not isinstance(ranges, list | tuple) and not hasattr(ranges, "shape"):
+        ranges = [ranges]
+    if len(ranges) != 2:
+        raise TichujaxError(f"ranges must list one for each of two players, not {len(ranges)}")
+    both = np.zeros((2, len(HANDS)))
+    for player, hands in enumerate(ranges):
+        with naming(f"player {player}'s range"):
+            weights = parse_range(hands) * unblocked(board)
+            if not weights.any():
+                raise TichujaxError("it has no hand that can be dealt beside the board")
+        both[player] = weights / weights.max()
+    both /= both.sum(1, keepdims=True)
+    if both[0] @ facing(both[1]) < _RAREST:
+        raise TichujaxError("the two ranges cannot be dealt together: their hands share a card")
+    return both

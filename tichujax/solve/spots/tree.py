@@ -1,0 +1,139 @@
+"""A round of betting as tables of indices. It has a root for each way to come to the round.
+
+A player's *sequences* are their own moves, after an empty one for each root. A sequence leads
+to at most one fold, one end of the round, and some of that player's next decisions.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from tichujax.solve.spots.betting import End, Fold, Point, Sizes
+
+_LANES = 4  # of a CPU's shortest vectors
+
+
+class Side(NamedTuple):
+    """One player's tables. A decision comes after those that lead to it."""
+
+    count: np.ndarray  # int32: of the decisions
+    parent: np.ndarray  # int32[decisions]: the sequence that comes to each
+    moves: np.ndarray  # int32[most moves, decisions]: their sequences; the last one is repeated
+    legal: np.ndarray  # float32[most moves, decisions]: 1, or 0 for such a repetition
+    decision: np.ndarray  # int32[sequences]: at which each is chosen; for a root, a spare one
+    even: np.ndarray  # float32[sequences]: its chance in an even strategy; for a root, 1
+    path: np.ndarray  # int32[depth, sequences]: itself and those before it; the root is repeated
+    folds: np.ndarray  # int32[folds]: the sequence that comes to each
+    ends: np.ndarray  # int32[ends]: likewise
+    fold_after: np.ndarray  # int32[sequences]
+    fold_gain: np.ndarray  # float32[sequences]: what that fold wins, in first pots; else 0
+    end_after: np.ndarray  # int32[sequences]
+    has_end: np.ndarray  # float32[sequences]: 1 or 0
+
+
+class Round(NamedTuple):
+    sides: Side  # with a first axis for the player
+    pots: np.ndarray  # float32[ends], in first pots
+    stacks: np.ndarray  # float32[ends], likewise
+
+
+@dataclass
+class Node:
+    point: Any  # a Point, a Fold or an End
+    sequences: tuple[int, ...]  # that each player has come by
+    number: int = 0  # among the player's decisions, the folds or the ends
+    children: dict[str, "Node"] = field(default_factory=dict)
+
+    @property
+    def moves(self) -> list[int]:
+        """As sequences of the player who is to act."""
+        return [child.sequences[self.point.player] for child in self.children.values()]
+
+
+class Tree:
+    """The nodes of a round, for the host to find its way in the tables."""
+
+    def __init__(self, sizes: Sizes, starts: Sequence[Point | End]) -> None:
+        self.roots = [Node(start, (n, n)) for n, start in enumerate(starts)]
+        self.folds: list[Node] = []
+        self.ends: list[Node] = []
+        self.decisions: tuple[list[Node], ...] = ([], [])
+        self._widest = max(len(sizes.bets) + 2, len(sizes.raises) + 3)
+        roots = range(padded(len(starts)))  # as many as the last round has ends
+        self._paths = tuple([[root] for root in roots] for _ in range(2))  # of each sequence
+        nodes = list(self.roots)
+        for node in nodes:
+            kin = self._kin_of(node.point)
+            node.number = len(kin)
+            kin.append(node)
+            if isinstance(node.point, Point):
+                self._grow(node, node.point.player, sizes.moves(node.point))
+                nodes += node.children.values()
+
+    def tables(self, first_pot: float) -> Round:
+        sides = (self._side(player, first_pot) for player in range(2))
+        pots, stacks = _table([node.point for node in self.ends], np.float32).T / first_pot
+        return Round(jax.tree.map(lambda *both: np.stack(both), *sides), pots, stacks)
+
+    def _kin_of(self, point: Point | Fold | End) -> list[Node]:
+        if isinstance(point, Point):
+            return self.decisions[point.player]
+        return self.folds if isinstance(point, Fold) else self.ends
+
+    def _grow(self, node: Node, player: int, moves: dict[str, Point | Fold | End]) -> None:
+        sequences, paths = list(node.sequences), self._paths[player]
+        for name, point in moves.items():
+            sequences[player] = len(paths)
+            paths.append([len(paths), *paths[node.sequences[player]]])
+            node.children[name] = Node(point, tuple(sequences))
+
+    def _side(self, player: int, first_pot: float) -> Side:
+        decisions = padded(max(map(len, self.decisions)) + 1)
+        sequences = padded(max(map(len, self._paths)))
+        depth = max(len(path) for paths in self._paths for path in paths)
+        parent, width = np.zeros((2, decisions), np.int32)
+        moves = np.zeros((self._widest, decisions), np.int32)
+        decision, even = np.full(sequences, decisions - 1, np.int32), np.ones(sequences, np.float32)
+        for n, node in enumerate(self.decisions[player]):
+            parent[n], width[n] = node.sequences[player], len(node.moves)
+            moves[:, n] = _filled(node.moves, self._widest)
+            decision[node.moves], even[node.moves] = n, 1 / width[n]
+        paths = _filled([_filled(path, depth) for path in self._paths[player]], sequences)
+
+        fold_after, end_after = np.zeros((2, sequences), np.int32)
+        fold_gain, has_end = np.zeros((2, sequences), np.float32)
+        folds, ends = ([node.sequences[player] for node in x] for x in (self.folds, self.ends))
+        fold_after[folds], end_after[ends], has_end[ends] = range(len(folds)), range(len(ends)), 1
+        fold_gain[folds] = [node.point.gain(player) / first_pot for node in self.folds]
+        return Side(
+            np.array(len(self.decisions[player]), np.int32),
+            parent,
+            moves,
+            (np.arange(self._widest)[:, None] < width).astype(np.float32),
+            decision,
+            even,
+            np.array(paths, np.int32).T,
+            _table(folds, np.int32),
+            _table(ends, np.int32),
+            fold_after,
+            fold_gain,
+            end_after,
+            has_end,
+        )
+
+
+def padded(count: int) -> int:
+    """Up to a quarter more, so that trees of like sizes share their compiled code."""
+    step = max(1 << count.bit_length() >> 3, _LANES)
+    return -(-count // step) * step
+
+
+def _filled(rows: Sequence[Any], count: int) -> list[Any]:
+    return [*rows, *[rows[-1]] * (count - len(rows))]
+
+
+def _table(rows: Sequence[Any], dtype: type) -> np.ndarray:
+    return np.array(_filled(rows, padded(len(rows))), dtype)

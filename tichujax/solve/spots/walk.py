@@ -1,0 +1,164 @@
+"""One player's pass over a spot: down with the other's reach, and back up with values.
+
+Arrays are float32[rows, hands], and values are in first pots. The player, the task and the
+tree are all data, so one small program serves for learning and for measuring.
+"""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from tichujax.compute.kernel import apart
+from tichujax.compute.ops import lookup
+from tichujax.solve.regrets import RULES
+from tichujax.solve.spots.payoffs import Members, Ranking, margins, met
+from tichujax.solve.spots.tree import Round, Side
+
+# (pots[n], stacks[n], ranges[2, n, hands]) -> counterfactual values[2, n, hands], in first pots
+Leaves: TypeAlias = Callable[[Array, Array, Array], Array]
+# For each round, float32[boards, 2, players, sequences, hands]: the summed regrets, and how often
+# each move was come to and made. The first round has one board.
+Sums: TypeAlias = tuple[Array, ...]
+
+RULE = RULES["discounted"]._replace(average=4.0)  # which saves a twentieth of the iterations
+REGRETS, PLANS = 0, 1
+_RIVERS = 44  # that can come, once both hands are known
+
+
+class Game(NamedTuple):
+    rounds: tuple[Round, ...]
+    members: Members
+    ranking: Ranking | None = None  # on the river
+    rivers: Any = None  # on the turn, for each card: a Ranking, and 1 for each hand that it leaves
+    leaves: Leaves | None = None  # a pytree; it stands in for all that follows the first round
+
+
+class Task(NamedTuple):
+    hero: Array
+    learns: Array  # this is iteration t of CFR; or else the average strategies play
+    responds: Array  # the hero plays a best response instead
+    t: Array
+
+
+class Values(NamedTuple):
+    """The hero's counterfactual ones in a round. Those at folds are for each chip won."""
+
+    roots: Array
+    decisions: Array
+    folds: Array
+    ends: Array
+
+
+def walk(game: Game, task: Task, sums: Sums, ranges: Array, board: Any = 0) -> tuple[Values, Sums]:
+    """From both players' ranges at the roots of the first round, [2, roots, hands]."""
+    (round, *_), (table, *later) = game.rounds, sums
+    hero, other, kind = task.hero, 1 - task.hero, jnp.where(task.learns, REGRETS, PLANS)
+    mine, theirs = _at(round.sides, hero), _at(round.sides, other)
+    own, others, plans = apart(
+        lambda: tuple(_at(table, board, *x) for x in ((kind, hero), (kind, other), (PLANS, other)))
+    )
+
+    strategy = _strategy(mine, own)
+    reach = _reach(theirs, _strategy(theirs, others), _at(ranges, other))
+    folds, at_ends = met(game.members, lookup(reach, theirs.folds)), lookup(reach, theirs.ends)
+    if game.ranking is not None:
+        ends = margins(game.ranking, at_ends) * (round.pots[:, None] / 2)
+    else:
+        onward = jnp.stack([at_ends, at_ends])  # of which the river reads only the other's
+        if game.leaves is None:
+            ends, later[0] = _over_rivers(game, task, later[0], onward)
+        else:
+            arriving = lookup(_reach(mine, strategy, _at(ranges, hero)), mine.ends)
+            ends = _at(game.leaves(round.pots, round.stacks, onward.at[hero].set(arriving)), hero)
+    sequences, decisions = _back_up(mine, strategy, folds, ends, task.responds)
+
+    def learned(older: Array) -> tuple[Array, Array]:
+        regrets = RULE.updated(own, sequences - lookup(decisions, mine.decision), task.t)
+        return jnp.where(task.learns, regrets, own), plans * older + task.learns * reach
+
+    # Older plans shrink, so that no sum overflows.
+    new_own, new_plans = apart(learned, jnp.where(task.learns, RULE.weight(1 - 1 / task.t), 1))
+    table = _put(_put(table, new_own, board, kind, hero), new_plans, board, PLANS, other)
+    return Values(sequences[: ranges.shape[1]], decisions, folds, ends), (table, *later)
+
+
+def on_river(game: Game, card: Any) -> tuple[Game, Array]:
+    """The second round with the river of this number, and 1 for each hand that it leaves."""
+    ranking, possible = _at(game.rivers, card)
+    return Game(game.rounds[1:], game.members, ranking), possible
+
+
+def _over_rivers(game: Game, task: Task, table: Array, ranges: Array) -> tuple[Array, Array]:
+    """One card at a time, so that its arrays stay in the cache."""
+
+    def add(card: Array, so_far: tuple[Array, Array]) -> tuple[Array, Array]:
+        (total, table), (river, possible) = so_far, on_river(game, card)
+        values, (table,) = walk(river, task, (table,), ranges * possible, card)
+        return total + values.roots * possible, table
+
+    total, table = lax.fori_loop(0, len(table), add, (jnp.zeros_like(ranges[0]), table))
+    return total / _RIVERS, table
+
+
+def _strategy(side: Side, sums: Array) -> Array:
+    """For each sequence, its last move's chance: in proportion to the positive sums, or even."""
+
+    def positive(moves: Array, legal: Array) -> Array:
+        return jnp.maximum(lookup(sums, moves), 0) * legal[:, None]
+
+    def shares(totals: Array) -> Array:
+        total = lookup(totals, side.decision)
+        return jnp.where(total > 0, jnp.maximum(sums, 0) / total, side.even[:, None])
+
+    return apart(shares, apart(lambda: reduce(jnp.add, map(positive, side.moves, side.legal))))
+
+
+def _reach(side: Side, strategy: Array, ranges: Array) -> Array:
+    """For each sequence: the range, times the chance of each of its moves."""
+    *moves, root = side.path
+    return apart(
+        lambda: math.prod([lookup(strategy, m) for m in moves], start=lookup(ranges, root))
+    )
+
+
+def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: Array) -> Any:
+    """The values of the sequences, and of the decisions."""
+
+    def worth(sequences: Array, n: Array) -> Array:
+        moves, legal = _at((side.moves.T, side.legal.T), n)
+        values = [_at(sequences, move) for move in moves]
+        chances = [_at(strategy, move) * counts for move, counts in zip(moves, legal, strict=True)]
+        mean = reduce(jnp.add, map(jnp.multiply, chances, values))
+        return jnp.where(responds, reduce(jnp.maximum, values), mean)
+
+    def decide(step: Array, so_far: tuple[Array, ...]) -> tuple[Array, ...]:
+        """It reads a step ahead, or XLA would copy `sequences` to write to them."""
+        (sequences, decisions, value), n = so_far, side.count - 1 - step
+        parent = _at(side.parent, n)
+        sequences = _put(sequences, _at(sequences, parent) + value, parent)
+        return sequences, _put(decisions, value, n), worth(sequences, n - 1)
+
+    direct = lookup(folds, side.fold_after) * side.fold_gain[:, None]
+    direct += lookup(ends, side.end_after) * side.has_end[:, None]
+    decisions = jnp.zeros((len(side.parent), direct.shape[1]), direct.dtype)
+    start = direct, decisions, jnp.zeros_like(direct[0])  # the first step adds nothing
+    return lax.fori_loop(-1, side.count, decide, start)[:2]
+
+
+def _at(tree: Any, *index: Any) -> Any:
+    def part(x: Array) -> Array:
+        rest = x.shape[len(index) :]
+        start, shape = (*index, *[0] * len(rest)), (*[1] * len(index), *rest)
+        return lax.dynamic_slice(x, start, shape, allow_negative_indices=False).reshape(rest)
+
+    return jax.tree.map(part, tree)
+
+
+def _put(whole: Array, part: Array, *index: Any) -> Array:
+    start, part = (*index, *[0] * part.ndim), jnp.expand_dims(part, range(len(index)))
+    return lax.dynamic_update_slice(whole, part, start, allow_negative_indices=False)
