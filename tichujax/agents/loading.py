@@ -17,6 +17,7 @@ from tichujax.agents.shipped import NEWEST, hand_written, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
+from tichujax.support.options import read_options
 from tichujax.support.registry import import_outside
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
@@ -35,7 +36,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     "pretrained" is the game's newest; a name such as "pretrained-v1" always gives the same agent.
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
     Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
-    With "+sample", a network draws its moves from its policy.
+    With "+sample", a network draws its moves from its policy; "+tree" is DeltaDou's search.
     """
     env = make(env)
     if name == "rule" and not env.supplies("rule_action"):
@@ -50,6 +51,8 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
             return with_sampling(load_agent(found[1], env))
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+search(?::(.*))?", name)):
             return named_search(load_agent(found[1], env), env, found[2])
+        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+tree(?::(.*))?", name)):
+            return _with_tree(load_agent(found[1], env), env, found[2] or "")
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
         known = *_BASELINES, NEWEST, *hand_written(env), *shipped(env)
@@ -81,6 +84,11 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
     check_savable(agent)
     write_weights(destination(path, "weights"), agent)
+
+
+def _with_tree(policy: Agent, env: Env, options: str) -> Agent:
+    with_tree = importlib.import_module("tichujax.papers.deltadou.search").with_tree
+    return with_tree(policy, env, **read_options("tree", options, with_tree.__kwdefaults__, {}))
 
 
 def _import_agent(name: str, env: Env) -> Agent:

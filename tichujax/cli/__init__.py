@@ -25,6 +25,7 @@ _COMMANDS = {
     "thesis": "train and compare the four agents of the thesis",
     "wizard-paper": "repeat the Wizard paper's comparison of bid estimators, and add PPO",
     "doppelkopf-paper": "fit the Doppelkopf paper's linear agent, and play PPO against it",
+    "doudizhu-paper": "train DouZero and DeltaDou, and set them beside the published scores",
     "bench": "time the environment",
     "replay": "check game logs and records against the engine, or make a web page of them",
     "convert": "turn game logs into records, or records into logs",

@@ -1,4 +1,4 @@
-"""What `tichujax wizard-paper` and `tichujax doppelkopf-paper` share."""
+"""What the papers' commands, such as `tichujax wizard-paper`, share."""
 
 import os
 from collections.abc import Sequence

@@ -1,5 +1,6 @@
 """`tichujax train LEARNER`: train an agent."""
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,8 @@ _LEARNERS = {
     "dmc": ("DMCConfig", "self-play with Deep Monte Carlo"),
     "bc": ("BCConfig", "behavioural cloning of logs, records or an agent"),
     "nfsp": ("NFSPConfig", "neural fictitious self-play, which seeks an equilibrium"),
+    "douzero": ("papers.douzero.learner:DouZeroConfig", "DouDizhu's DouZero, as in its paper"),
+    "deltadou": ("papers.deltadou.learner:DeltaDouConfig", "self-play with DeltaDou's tree search"),
 }
 
 
@@ -50,7 +53,8 @@ def main(argv: Sequence[str]) -> None:
     from tichujax.learn.own_code import OWN, check_asked
 
     use_a_device_for_each_core()
-    kind = getattr(learn, _LEARNERS[name][0])
+    module, _, config_name = _LEARNERS[name][0].rpartition(":")
+    kind = getattr(importlib.import_module(f"tichujax.{module or 'learn'}"), config_name)
     flags_kind: Any = type("Flags", (kind, _Where), {"__doc__": kind.__doc__})
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
     rest = with_out(rest)

@@ -37,6 +37,8 @@ NETWORKS = Registry(
         "mlp": "tichujax.agents.networks.examples:ObservationMLP",
         "gru": "tichujax.agents.networks.examples:HistoryGRU",
         "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
+        "douzero": "tichujax.papers.douzero.network:DouZeroNetwork",
+        "douzero_paper": "tichujax.papers.douzero.network:PaperSize",
     },
     _admit,
 )

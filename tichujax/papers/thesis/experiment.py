@@ -1,6 +1,5 @@
 """The thesis's comparison: DQN and PPO, each from scratch and from a clone, on equal budgets."""
 
-import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,11 @@ from tichujax.arena.deals import check_deals
 from tichujax.core import make
 from tichujax.learn.bc import BCConfig
 from tichujax.learn.dqn import DQNConfig
-from tichujax.learn.learner import Config, check_unchanged
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.run.curve import draw_events
 from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import RunFolder
-from tichujax.learn.run.loop import Run
-from tichujax.learn.run.start import resume, train
+from tichujax.papers.runs import finished
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings
@@ -79,9 +76,9 @@ def compare(config: ThesisConfig) -> str:
         cloned = RunFolder(Path(clone)).read_config([BCConfig])
         if isinstance(cloned, BCConfig) and cloned.epochs != config.epochs:
             raise TichujaxError(f"{out} was started with --epochs {cloned.epochs}")
-    _finish(cloning, Path(clone))
+    finished(cloning, Path(clone))
     runs = {
-        name: _finish(settings, out / name.lower().replace("/", "-"))
+        name: finished(settings, out / name.lower().replace("/", "-"))
         for name, settings in entrants.items()
     }
     agents = {name: run.agent for name, run in runs.items()}
@@ -117,13 +114,3 @@ def _check_free(out: Path) -> None:
                 f"{file} is not from this comparison, which would replace it: move it away, or "
                 "choose another --out"
             )
-
-
-def _finish(config: Config, path: Path) -> Run:
-    folder = RunFolder(path)
-    if not folder.config_file.exists():
-        return train(config, path)
-    saved = folder.read_config([type(config)])
-    # The whole folder may have been moved, and the clone with it.
-    check_unchanged(saved, dataclasses.replace(config, init=saved.init), path)
-    return resume(path, **{config.length_setting: getattr(config, config.length_setting)})

@@ -1,0 +1,1 @@
+"""DeltaDou (Jiang et al. 2019): AlphaZero with hidden hands."""

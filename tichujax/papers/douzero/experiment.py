@@ -1,0 +1,112 @@
+"""DouZero and DeltaDou, trained and then measured as the DouZero paper measures them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from tichujax.agents import Agent, load_agent
+from tichujax.arena.duplicate import play
+from tichujax.arena.results import by_deal
+from tichujax.compute.compiling import key_from
+from tichujax.core import make
+from tichujax.learn.learner import Config
+from tichujax.learn.run.start import train
+from tichujax.papers.deltadou.learner import DeltaDouConfig
+from tichujax.papers.deltadou.search import with_tree
+from tichujax.papers.douzero import report
+from tichujax.papers.douzero.learner import DouZeroConfig
+from tichujax.papers.experiment import MOST, Experiment, Results
+from tichujax.papers.progress import Progress
+from tichujax.papers.runs import finished
+
+GAME = make("doudizhu_simple")
+
+_BATCH = 500  # deals
+_STREAM = 0xD0D12  # keeps the deals apart from those of training with the same seed
+
+
+@dataclass(frozen=True, kw_only=True)
+class DouDizhuPaper(Experiment):
+    """Train DouZero and DeltaDou by self-play, and set their scores beside the published ones."""
+
+    files = ()
+
+    ppo: str = "pretrained"
+    """The agent to compare with, which DeltaDou also starts from: a PPO run's folder."""
+    network: str = "douzero"
+    """DouZero's: douzero, or douzero_paper for the paper's size."""
+    douzero_steps: int = 20_000_000
+    """The budget of each of DouZero's two agents."""
+    deltadou_steps: int = 200_000
+    """DeltaDou's budget."""
+    simulations: int = 48
+    """Of DeltaDou's search, for each move."""
+    deals: int = 10_000
+    """How many deals each match plays, once from each side."""
+    search_deals: int = 10_000
+    """Likewise, for the matches of an agent that searches."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("douzero_steps", "deltadou_steps", at_least=1)
+        self.require("simulations", at_least=1, at_most=1024)
+        self.require("deals", "search_deals", at_least=2, at_most=MOST)
+
+    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+        agents = {name: load_agent(name, GAME) for name in ("random", "rule")}
+        agents[report.PPO] = load_agent(self.ppo, GAME)
+        with_tree(agents[report.PPO], GAME, simulations=self.simulations)  # refuses before training
+        configs = self._configs()
+        progress.once("begun", np.zeros(0), partial(np.zeros, 0))  # so that --resume finds it
+
+        steps = {}
+        for name, (folder, config) in configs.items():
+            path = progress.file.parent / folder
+            run = train(config, path, overwrite=True) if self.overwrite else finished(config, path)
+            agents[name], steps[name] = run.agent, run.metrics[-1]["steps"]
+
+        searching = partial(with_tree, agents[report.POLICY], GAME, simulations=self.simulations)
+        agents |= {report.BLIND: searching(pool=0), report.DELTADOU: searching()}
+        scores = {}
+        for pair in report.MATCHES:
+            deals = self.search_deals if pair[0] in report.SEARCHING else self.deals
+            title = " against ".join(pair)
+            say(f"{title} ...")
+            scores[pair] = self._scores(progress, title, [agents[name] for name in pair], deals)
+        return Results(report.tables(GAME, scores, steps, self.ppo_name), lambda folder: None)
+
+    def _configs(self) -> dict[str, tuple[str, Config]]:
+        """None is measured while it trains, so that the rule agent has no part in it at all."""
+        shared: dict[str, Any] = {"seed": self.seed, "evals": 0}
+        douzero = partial(
+            DouZeroConfig, network=self.network, total_steps=self.douzero_steps, **shared
+        )
+        deltadou = DeltaDouConfig(
+            init=self.ppo, simulations=self.simulations, total_steps=self.deltadou_steps, **shared
+        )
+        return {
+            report.ADP: ("douzero-adp", douzero(objective="adp")),
+            report.WP: ("douzero-wp", douzero(objective="wp")),
+            report.POLICY: ("deltadou", deltadou.settled()),
+        }
+
+    def _scores(self, progress: Progress, title: str, sides: list[Agent], deals: int) -> Any:
+        """As from `by_deal`. A match is saved batch by batch, since one may take hours."""
+        size = min(deals, _BATCH)
+
+        def batch(number: int, so_far: np.ndarray) -> np.ndarray:
+            keys = _keys(self.seed, so_far.shape[1] + np.arange(size))
+            (games,) = play(GAME, *sides, keys, number)  # type: ignore[call-arg]
+            return np.hstack([so_far, by_deal(GAME, games)])
+
+        return progress.repeat(title, np.zeros((3, 0)), -(-deals // size), batch)[:, :deals]
+
+
+def _keys(seed: int, numbers: np.ndarray) -> Array:
+    stream = jax.random.fold_in(key_from(np.uint32(seed)), _STREAM)
+    return jax.vmap(jax.random.fold_in, (None, 0))(stream, numbers)
