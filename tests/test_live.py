@@ -62,7 +62,7 @@ def test_a_round_ends_with_its_score_taken_apart():
     header = max(n for n, line in enumerate(news) if line.endswith("You and Seat 3"))
     parts = numbers("\n".join(news[header:]))
     assert parts.pop("Total") == table.record.rounds[0].score
-    assert parts.pop("Grand tichu") in ((0, 200), (0, -200))
+    assert parts.pop("Grand Tichu") in ((0, 200), (0, -200))
     assert sum(parts.get("Cards", ())) == 100 or sum(parts["Double victory"]) == 200
 
 

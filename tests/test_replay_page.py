@@ -1,31 +1,18 @@
 """A record as a web page, with its controls tried in a browser."""
 
 import dataclasses
-import shutil
 
 import pytest
 
+from tests.chromium import browser  # noqa: F401
 from tests.commands import refusal
 from tests.recorded import run
 from tests.sitting import HOSTILE, finished
 from tichujax import TichujaxError, records
 
-_NO_CALLS_HOME = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
-    with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_NO_CALLS_HOME)
-        yield browser
-        browser.close()
-
 
 @pytest.fixture
-def page(browser):
+def page(browser):  # noqa: F811
     """It may raise no error, and ask for nothing but its own file."""
     page, errors, requests = browser.new_page(offline=True), [], []
     page.on("pageerror", lambda error: errors.append(error))

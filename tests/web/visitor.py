@@ -1,5 +1,6 @@
 """A person at a table's page, who does nothing but look, click and type."""
 
+import contextlib
 import itertools
 
 DUE = ".table:not([inert]) .controls.due"
@@ -7,23 +8,20 @@ RESULT = ".result .next"
 
 
 class Visitor:
-    def __init__(self, page):
-        self.page = page
+    def __init__(self, page, has_touch=False):
+        self.page, self._has_touch = page, has_touch
 
     @property
     def hand(self):
         return self.page.locator(".hand .card").evaluate_all("x => x.map(c => c.dataset.card)")
-
-    @property
-    def prompt(self):
-        return self.page.inner_text(".prompt")
 
     def press(self, label):
         self.page.get_by_role("button", name=label, exact=True).click()
 
     def pick(self, *names):
         for name in names:
-            self.page.click(f'.hand .place:has([data-card="{name}"])', position={"x": 8, "y": 30})
+            place = self.page.locator(f'.hand .place:has([data-card="{name}"])')
+            (place.tap if self._has_touch else place.click)(position={"x": 8, "y": 30})
 
     def is_due(self):
         """Wait for a decision, or else for the round's result."""
@@ -31,14 +29,10 @@ class Visitor:
         return not self.page.locator(RESULT).count()
 
     def follow_hint(self):
-        turn = self.page.get_attribute(".controls", "data-turn")
-        self.page.keyboard.press("h")
-        self.page.wait_for_selector(".prompt .hint", state="attached")
-        if (hinted := self.page.locator(".hinted")).count():
-            hinted.dispatch_event("click")
-        if not self.page.locator(".hinted").count() or self.page.locator(".sizes").count():
+        with self._until_the_next_turn():
+            self.page.keyboard.press("h")
+            self.page.wait_for_selector(".prompt .hint", state="attached")
             self.page.keyboard.press("Enter")
-        self.page.wait_for_selector(f'.controls:not([data-turn="{turn}"])', state="attached")
 
     def play_round(self):
         """By the hints. Returns the number of decisions."""
@@ -46,3 +40,21 @@ class Visitor:
             if not self.is_due():
                 return count
             self.follow_hint()
+
+    def play_plainly(self):
+        """Without hints: pass, or else take the first cards that are lit."""
+        page = self.page
+        useful = page.locator(".hand .place:not(.useless) .card")
+        names = useful.evaluate_all("x => x.map(c => c.dataset.card)")
+        with self._until_the_next_turn():
+            if (buttons := page.locator("button.decline, button.move")).count():
+                buttons.first.click()
+            else:
+                self.pick(*names[: page.locator(".slot").count() or 1])
+                page.click(".confirm")
+
+    @contextlib.contextmanager
+    def _until_the_next_turn(self):
+        turn = self.page.get_attribute(".controls", "data-turn")
+        yield
+        self.page.wait_for_selector(f'.controls:not([data-turn="{turn}"])', state="attached")

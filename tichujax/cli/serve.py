@@ -63,6 +63,7 @@ def main(argv: Sequence[str]) -> None:
         print(f"The table is at {address}\nGames are saved in {printable(folder)}", flush=True)
         if sys.stdout.isatty() and _has_screen() and not flags.no_browser:
             webbrowser.open(address)
+        sys.setswitchinterval(0.0005)  # or each call to JAX waits 5 ms for a thread that traces
         with contextlib.suppress(KeyboardInterrupt):
             server.run([listener])
         lobby.rehearsals.close()

@@ -23,6 +23,7 @@ from tichujax.play.steps import (
     is_private,
     legal_actions,
     legal_choice,
+    on_device,
     take_step,
 )
 from tichujax.records import Record
@@ -116,7 +117,7 @@ class LiveGame:
     def choice_of(self, agent: Agent) -> int:
         """Its legal action for the current player. Asked again here, it gives the same."""
         self.wait_for(f"compiling the moves of {type(agent).__name__}")
-        own = jax.device_put(self.state_in(game_for(agent, self._given_env)))
+        own = on_device(self.env, self.state_in(game_for(agent, self._given_env)))
         choice = agent.act(_key_at(np.uint32(self.seed), np.uint32(len(self.steps))), own)
         who = f"the agent in seat {self.state.current_player}"
         return legal_choice(self.env, self.state, choice, who)

@@ -46,9 +46,15 @@ class Rounds:
         self._env, self._start = env, start
         self._over: list[tuple[int, LiveRound]] = []  # each with the number of steps to its end
         self._done: dict[Step, int] = {}  # for the steps after those: how many rounds are over
+        self._latest: tuple[list[Step], list[LiveRound]] = [], []
 
-    def of(self, steps: Sequence[Step]) -> list[LiveRound]:
+    def of(self, steps: list[Step]) -> list[LiveRound]:
         """Those that are over, and then the one that is not."""
+        if steps != self._latest[0] or not self._latest[1]:
+            self._latest = list(steps), self._worked_out(steps)
+        return self._latest[1].copy()
+
+    def _worked_out(self, steps: Sequence[Step]) -> list[LiveRound]:
         kept = ((end, x) for end, x in self._over if end <= len(steps))
         self._over = [(end, x) for end, x in kept if steps[end - 1] is x.steps[-1]]
         first = self._over[-1][0] if self._over else 0

@@ -30,7 +30,9 @@ class Sheet:
                 if step.after.rewards.any() or step is played.steps[-1]:
                     for name, points in self._dialogue.score(step.before, step.after).items():
                         sums[name] = sums.get(name, 0) + np.asarray(points, float)
-            titled = ((name.replace("_", " ").capitalize(), row) for name, row in sums.items())
+            titled = (
+                (name[:1].upper() + name[1:].replace("_", " "), row) for name, row in sums.items()
+            )
             self._parts[played] = {title: row.tolist() for title, row in titled if row.any()}
         return self._parts[played]
 

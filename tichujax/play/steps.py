@@ -4,6 +4,7 @@ States are kept in NumPy's arrays, and put on the device for a game's methods, w
 jitted.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -16,6 +17,8 @@ from tichujax.core.knowledge import HIDDEN
 from tichujax.play.chair import sightings
 from tichujax.play.player import PlayerError
 
+_REMEMBERED = 1024  # states, each of which is asked about several times
+
 
 class Step(NamedTuple):
     """The states have NumPy's arrays, and the move has its exact cards."""
@@ -26,17 +29,17 @@ class Step(NamedTuple):
 
 
 def take_step(env: Env, state: Any, move: Move) -> Step:
-    before, action = jax.device_put((state, np.int32(move.action)))
+    before, action = on_device(env, (state, np.int32(move.action)))
     if move.cards is None:
         words = np.asarray(env.notation.cards_of(before, action))
     else:
         words = np.array([move.cards], "<u8").view("<u4")
-    after = jax.device_get(env.notation.step(before, action, jax.device_put(words)))
+    after = jax.device_get(env.notation.step(before, action, on_device(env, words)))
     return Step(state, Move(move.action, int(words[0]) | int(words[1]) << 32), after)
 
 
 def legal_actions(env: Env, state: Any) -> list[int]:
-    return np.flatnonzero(np.asarray(env.legal_action_mask(jax.device_put(state)))).tolist()
+    return _legal_actions(env, state).tolist()
 
 
 def legal_choice(env: Env, state: Any, action: Any, who: str) -> int:
@@ -46,6 +49,7 @@ def legal_choice(env: Env, state: Any, action: Any, who: str) -> int:
     return int(action)
 
 
+@lru_cache(_REMEMBERED)
 def is_aside(env: Env, state: Any) -> bool:
     """Whether the current player is asked out of turn, and may say no."""
     return env.notation.decline >= 0 and not state.terminated and bool(_is_aside(env, state))
@@ -58,6 +62,17 @@ def is_declined(env: Env, step: Step) -> bool:
 def is_private(env: Env, step: Step) -> bool:
     """Whether any seat does not see which move it is."""
     return bool(np.asarray(sightings(env, step.before, np.int32(step.move.action))).min() <= HIDDEN)
+
+
+@lru_cache(_REMEMBERED)
+def _legal_actions(env: Env, state: Any) -> np.ndarray:
+    return np.flatnonzero(np.asarray(env.legal_action_mask(on_device(env, state))))
+
+
+@jit_method
+def on_device(env: Env, arrays: Any) -> Any:
+    """As `jax.device_put`, which takes five times as long for a state's many small arrays."""
+    return arrays
 
 
 @jit_method

@@ -1,17 +1,27 @@
 """Deals in records, as in {"cards": ["Ks", "Jh"], "board": ["Qs"]}."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from tichujax.core.dialogue import Dialogue
 from tichujax.core.notation import Deal, quote
 from tichujax.core.plain_notation import PlainNotation
+from tichujax.games.poker.picture import face
 from tichujax.games.poker.state import PokerState, card_name
+from tichujax.pictures.scene import Card
 from tichujax.support.errors import TichujaxError
+
+
+class PokerDialogue(Dialogue[PokerState]):
+    @property
+    def faces(self) -> tuple[Card, ...]:
+        return tuple(face(*card) for card in np.unique(self.env.deals[:, 0], axis=0))
 
 
 class PokerNotation(PlainNotation[PokerState]):
@@ -35,6 +45,9 @@ class PokerNotation(PlainNotation[PokerState]):
                 f"unlike {self.write_deal([1])}"
             )
         return [number]
+
+    def dialogue(self, names: Sequence[str]) -> PokerDialogue:
+        return PokerDialogue(self.env, names)
 
 
 @cache

@@ -12,7 +12,7 @@ def scene(state: PokerState, viewer: int | None, names: Sequence[str]) -> Scene:
     seats = tuple(
         Seat(
             name,
-            cards=(_face(*card) if viewer in (None, seat) or state.shown[seat] else FACE_DOWN,),
+            cards=(face(*card) if viewer in (None, seat) or state.shown[seat] else FACE_DOWN,),
             labels=(f"{counted(int(state.paid[seat]), 'chip')} in",),
             badges=("Folded",) * bool(state.folded[seat]),
             side=seat,
@@ -20,11 +20,11 @@ def scene(state: PokerState, viewer: int | None, names: Sequence[str]) -> Scene:
         )
         for seat, (name, card) in enumerate(zip(names, state.cards, strict=True))
     )
-    board = tuple(Pile((_face(*card),), "Board") for card in state.board if state.round)
+    board = tuple(Pile((face(*card),), "Board") for card in state.board if state.round)
     return Scene(seats, viewer, board, (f"Pot {state.paid.sum():,}",), _status(state, names))
 
 
-def _face(rank: int, suit: int) -> Card:
+def face(rank: int, suit: int) -> Card:
     name = card_name(rank, suit)
     return Card(name, name[0], ("spade", "heart")[suit])
 

@@ -154,7 +154,8 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
 
     def score(self, before: TichuState, after: TichuState) -> dict[str, Any]:
         """Each team's own points, of which the rewards are only the difference."""
-        return dict(zip(scoring.PARTS, jax.device_get(_team_parts(before, after)), strict=True))
+        names = (part.replace("tichu", "Tichu") for part in scoring.PARTS)
+        return dict(zip(names, jax.device_get(_team_parts(before, after)), strict=True))
 
 
 def _without(words: Sequence[str], *fillers: str) -> list[str]:

@@ -22,19 +22,18 @@ def readings(sitting: Sitting, seat: int, cards: Sequence[str]) -> list[dict[str
     if not cards or Counter(cards) - held:
         raise TichujaxError("pick cards of your own")
 
-    def flaw(line: str) -> str:
+    def judged(line: str) -> dict[str, Any]:
         try:
-            steps_in(line, dialogue, state)
+            return {"flaw": "", "action": steps_in(line, dialogue, state)[0].move.action}
         except TichujaxError as refusal:
-            return str(refusal)
-        return ""
+            return {"flaw": str(refusal)}
 
     found = dialogue.readings(state, cards).items()
-    return [{"line": x, "label": "" if x == name else name, "flaw": flaw(x)} for x, name in found]
+    return [{"line": x, "label": "" if x == name else name, **judged(x)} for x, name in found]
 
 
 def hint(sitting: Sitting, seat: int, adviser: Agent) -> dict[str, Any]:
-    """Its words, and the button or the cards to pick: one for each slot, if there are slots."""
+    """Its words, its action, and the cards to pick: one for each slot, if there are slots."""
     if not sitting.alone:
         raise TichujaxError("there are no hints among people")
     check_resample(sitting.env, "a hint")
@@ -52,10 +51,10 @@ def hint(sitting: Sitting, seat: int, adviser: Agent) -> dict[str, Any]:
             cards += [card.name for card in dialogue.cards_in(step.before, step.move)]
             if opinion.action in choices.buttons:
                 break
-        line = f"#{legal.index(game.steps[made].move.action) + 1}"
+        action = game.steps[made].move.action
     finally:
         del game.steps[made:]
-    return {"words": "; ".join(words), "cards": cards, "line": line}
+    return {"words": "; ".join(words), "cards": cards, "action": action}
 
 
 def _decision(sitting: Sitting, seat: int) -> Any:

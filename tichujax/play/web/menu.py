@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tichujax.agents import Agent, load_agent
+from tichujax.agents.shipped import hand_written
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
@@ -13,8 +14,6 @@ from tichujax.play.coach import Coach
 from tichujax.play.loading import available
 from tichujax.records.spelling import check_recordable
 from tichujax.support.errors import TichujaxError
-
-USUAL_AGENTS = ("pretrained", "pretrained+search", "rule", "random")
 
 # By title: each game that is offered under it, and what sets it apart.
 _TITLES = {
@@ -102,7 +101,7 @@ class Menu:
             "agents": self.agents[game],
             "coached": self.has_coach(game),
             "match": env.has_rounds,
-            "climbing": env.notation.decline >= 0,  # one may pass, so a play beats those before it
+            "style": _style(self.dialogue(game)),
             "faces": self.dialogue(game).faces,
         }
 
@@ -134,9 +133,17 @@ def _usual_games() -> dict[str, Env]:
 
 
 def _usual(env: Env) -> list[str]:
-    trained = available("pretrained", env) == "pretrained"
-    offered = trained, trained and env.supplies("resample"), env.supplies("rule_action"), True
-    return [name for name, here in zip(USUAL_AGENTS, offered, strict=True) if here]
+    names = []
+    if available("pretrained", env) == "pretrained":
+        names += ["pretrained", *["pretrained+search"] * env.supplies("resample")]
+    return [*names, *hand_written(env), *["rule"] * env.supplies("rule_action"), "random"]
+
+
+def _style(dialogue: Dialogue) -> str:
+    """Where one may pass, a play beats those before it."""
+    if type(dialogue).is_lead is Dialogue.is_lead:
+        return "betting"
+    return "climbing" if dialogue.env.notation.decline >= 0 else "taking"
 
 
 def _id_in(game: str) -> str:

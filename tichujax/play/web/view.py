@@ -1,6 +1,6 @@
 """What a page is sent of a game. It is all made from the seat's own scene and story."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from tichujax.core.dialogue import Amount, Dialogue
@@ -70,24 +70,22 @@ def table_of(scene: Scene, tricks: Sequence[Trick], taken: bool) -> dict[str, An
 def choices_at(state: Any, dialogue: Dialogue) -> dict[str, Any]:
     """Each button carries the line that makes its move."""
     notation, legal = dialogue.env.notation, legal_actions(dialogue.env, state)
-    choices, numbers = dialogue.choices(state, legal), {a: n for n, a in enumerate(legal, 1)}
+    choices = dialogue.choices(state, legal)
+    moves = {action: {"action": action, "line": f"#{n}"} for n, action in enumerate(legal, 1)}
     kinds = {notation.decline: "decline"} | dict.fromkeys(notation.calls, "call")
     return choices._asdict() | {
         "buttons": [
-            {"label": label, "line": f"#{numbers[action]}", "kind": kinds.get(action, "move")}
+            {"label": label, "kind": kinds.get(action, "move"), **moves[action]}
             for action, label in choices.buttons.items()
         ],
-        "amount": choices.amount and _amount(choices.amount, numbers),
+        "amount": choices.amount and _amount(choices.amount),
         "aside": is_aside(dialogue.env, state),
     }
 
 
-def _amount(amount: Amount, numbers: Mapping[int, int]) -> dict[str, Any]:
-    marks = amount.marks.items()
-    listed = [
-        {"label": label, "size": size, "line": f"#{numbers[a]}"} for a, (label, size) in marks
-    ]
-    return amount._asdict() | {"marks": listed}
+def _amount(amount: Amount) -> dict[str, Any]:
+    marks = [{"action": a, "label": name, "size": size} for a, (name, size) in amount.marks.items()]
+    return amount._asdict() | {"marks": marks}
 
 
 def _last_scene(step: Step, dialogue: Dialogue) -> Scene:

@@ -40,7 +40,7 @@ export function advicePage(menu, signal) {
     for (const place of deck.children) place.classList.toggle("named", named.has(place.dataset.key.toLowerCase()));
   }
 
-  const add = (word) => () => write(`${text.value.trimEnd() || "hand:"} ${word}`);
+  const add = (word) => write(`${text.value.trimEnd() || "hand:"} ${word}`);
   const begin = (line) => () => {
     fill(help, LINES[line]);
     write(`${text.value.trimEnd()}\n${line}:`.trimStart());
@@ -64,14 +64,14 @@ export function advicePage(menu, signal) {
     }
   }
 
-  const bySuit = (face) => (face[1].length > 2 ? "~" : face[2]);
-  fill(deck, [...faces].sort((a, b) => bySuit(a) > bySuit(b) ? 1 : -(bySuit(a) < bySuit(b))).map((face) =>
-    h("button", { type: "button", "data-key": face[0], "aria-label": spoken(face), onclick: add(face[0]) }, card(face))));
+  const suitOf = ([name, rank]) => (rank.length > 2 ? "z" : name[0]); // the special cards come last
+  fill(deck, [...faces].sort((a, b) => suitOf(a).localeCompare(suitOf(b))).map((face) =>
+    h("button", { type: "button", "data-key": face[0], "aria-label": spoken(face), onclick: () => add(/wish\s*$/i.test(text.value) ? face[1] : face[0]) }, card(face))));
   text.addEventListener("input", changed);
   write(recall("position", ""));
   const form = h("form.panel.position", { onsubmit }, text,
     h(".segments", Object.keys(LINES).map((line) => button(capital(line), begin(line), "", { title: LINES[line] }))), help, deck,
-    h(".segments", WORDS.map((word) => button(word, add(word))),
+    h(".segments", WORDS.map((word) => button(word, () => add(word))),
       button("⌫", () => write(text.value.replace(/\s*\S+\s*$/, "")), "", { "aria-label": "Remove the last word" })),
     h("footer", button("Example", () => write(EXAMPLE), "quiet"), button("Clear", () => write(""), "quiet"), h("button.primary", "Advise")));
   return h(".page", bar(["Advice", h("small", "on a real game of Tichu")]), h("main.study.advice", form, answer));
@@ -80,7 +80,7 @@ export function advicePage(menu, signal) {
 function adviceOn(advice, faces, isFirst) {
   const felt = new Felt(faces), { table } = advice;
   felt.show(table);
-  return h("section.panel.detail", h("h2.fine", `${isFirst ? "Best" : "Then"}: ${advice.choices[0].label}`), choices(advice),
+  return h("section.panel.detail", h("h2.fine", `${isFirst ? "Best" : "Then"}: ${advice.choices[0].label}`), choices(advice, true),
     isFirst && [h(".board.small", felt.element, ownCards(table)), hiddenCards(advice, table.seats, faces)]);
 }
 

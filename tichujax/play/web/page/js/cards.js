@@ -16,7 +16,7 @@ export function card([name, rank, emblem], options = {}) {
     : h("span.corner", h("b", { class: rank.length === 2 && "narrow" }, rank), stamp(emblem));
   const label = { role: "img", "aria-label": spoken([name, rank, emblem]), "data-card": name };
   return h(".card", { "--ink": ink, "--paper": paper, ...label, ...options }, corner,
-    h("span.pip", stamp(emblem) || rank));
+    stamp(emblem) ? h("span.pip", stamp(emblem)) : h("span.pip.plain", corner.cloneNode(true)));
 }
 
 export const spoken = ([, rank, emblem]) => (rank.length > 2 ? rank : `${rank} ${emblem}`.trim());

@@ -6,7 +6,7 @@ import { keep } from "./memory.js";
 const KEYS = [
   ["← →, Space", "go to a card, and pick it"],
   ["2 … 9, T, J, Q, K, A", "pick a card of that rank"],
-  ["Enter", "play the picked cards"],
+  ["Enter", "play the picked cards, or follow the hint"],
   ["Esc", "put them back"],
   ["P", "pass"],
   ["H, U", "hint, undo"],

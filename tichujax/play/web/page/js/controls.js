@@ -46,7 +46,7 @@ export class Controls {
       return;
     } else if (message.type === "hint") {
       this.#hint = message;
-      this.#amount = this.#choices?.amount?.marks.find(({ line }) => line === message.line)?.size ?? this.#amount;
+      this.#amount = this.#choices?.amount?.marks.find(({ action }) => action === message.action)?.size ?? this.#amount;
       return this.hand.pickNamed(message.cards);
     } else if (message.cards.join() === this.#names.join()) {
       this.#readings = message.found;
@@ -57,8 +57,9 @@ export class Controls {
 
   /** Whether the key meant anything. */
   key(key) {
+    const hinted = this.#choices?.buttons.find((move) => this.#isHinted(move));
     const deed = {
-      enter: () => this.#confirm(),
+      enter: () => (hinted ? this.#move(hinted.line) : this.#confirm()),
       escape: () => this.hand.pickNamed([]),
       p: () => this.#buttons.querySelector(".decline")?.click(),
       h: () => this.#askForHint(),
@@ -91,8 +92,13 @@ export class Controls {
     return (this.#readings ?? []).filter(({ flaw }) => !flaw);
   }
 
+  #isHinted({ action }) {
+    return action === this.#hint?.action;
+  }
+
   #picked() {
     if (this.#view.alone) this.stopClock();
+    if (this.#hint?.cards.join() !== this.#names.filter(Boolean).join()) this.#hint = null;
     this.#readings = null;
     this.#isEager = false;
     this.#refusal = "";
@@ -103,7 +109,7 @@ export class Controls {
   #confirm() {
     this.#isEager = this.#isComplete && !this.#readings;
     if (this.#choices?.amount) this.#move(`${this.#choices.amount.words} ${this.#amount}`);
-    else if (this.#playable.length === 1) this.#move(this.#playable[0].line);
+    else if (this.#playable.length) this.#move((this.#playable.find((move) => this.#isHinted(move)) ?? this.#playable[0]).line);
     else this.#draw();
   }
 
@@ -138,13 +144,12 @@ export class Controls {
 
   #draw() {
     const choices = this.#choices, of = (kind) => choices?.buttons.filter((x) => x.kind === kind) ?? [];
-    const press = ({ label, line, kind }) => {
-      const kinds = [kind, choices.aside && kind === "move" && "bomb", line === this.#hint?.line && "hinted"];
-      return button(capital(label), () => this.#move(line), kinds);
-    };
+    const press = (move) => this.#button(move, move.kind, choices.aside && move.kind === "move" && "bomb");
     const moves = of("move").map(press), crowded = moves.length > MOST_IN_A_ROW;
     const canHint = this.#view.alone && this.#game.coached;
     this.element.classList.toggle("due", Boolean(choices));
+    this.element.classList.toggle("aside", Boolean(choices?.aside));
+    if (choices?.amount) this.element.classList.add("with-sizes"); // their room stays, so that the table keeps still
     this.element.dataset.turn = this.#view.turn;
     fill(this.#prompt, this.#words());
     fill(this.#tray, choices?.slots.length > 0 && this.#slots(), choices?.amount && this.#sizes(), crowded && h(".options", moves));
@@ -155,20 +160,24 @@ export class Controls {
       h(".calls", of("call").map(press)));
   }
 
+  #button(move, ...kinds) {
+    return button(capital(move.label), () => this.#move(move.line), [...kinds, this.#isHinted(move) && "hinted"]);
+  }
+
   #words() {
     const choices = this.#choices, [reading] = this.#playable;
     const flaw = this.#refusal || (choices && !reading && this.#readings?.[0].flaw);
     const text = (words) => withChips(capital(words), this.#game.faces);
     if (flaw) return [this.#readings?.[0].label && h("b", `${this.#readings[0].label}: `), h("span.flaw", text(flaw))];
     if (!choices) return this.#view.window ? "A moment for bombs …" : this.#view.status;
-    if (this.#hint && this.#hint.cards.join() === this.#names.join()) return h("span.hint", "Hint: ", this.#hint.words);
+    if (this.#hint) return h("span.hint", "Hint: ", this.#hint.words);
     return h("b", reading?.label ? this.#playable.map(({ label }) => label).join(", or ") : choices.question);
   }
 
   #confirming() {
     const { amount, cards, slots, aside } = this.#choices, playable = this.#playable;
     if (amount) return button(this.#bet, () => this.#confirm(), "primary confirm");
-    if (playable.length > 1) return playable.map(({ label, line }) => button(label, () => this.#move(line), "primary confirm"));
+    if (playable.length > 1) return playable.map((move) => this.#button(move, "primary confirm"));
     if (!cards.length || (aside && !this.#names.length)) return null;
     const disabled = !this.#isComplete || Boolean(this.#readings && !playable.length);
     return button(slots.length ? "Give" : "Play", () => this.#confirm(), "primary confirm", { disabled });
@@ -191,12 +200,13 @@ export class Controls {
     const { least, most, marks } = this.#choices.amount, range = { min: least, max: most, value: this.#amount };
     const set = (size, source) => {
       this.#amount = Math.round(size) || 0;
+      this.#hint = null;
       for (const field of fields) if (field !== source) field.value = size;
       fill(this.#buttons.querySelector(".confirm"), this.#bet);
     };
     const options = { oninput: ({ target }) => set(Number(target.value), target), onkeydown: ({ key }) => key === "Enter" && this.#confirm() };
     const fields = ["range", "number"].map((type) => h("input", { type, ...range, ...options, "aria-label": "Amount", "data-key": type }));
-    const usual = marks.map(({ label, size, line }) => button(capital(label), () => set(size), line === this.#hint?.line && "hinted"));
+    const usual = marks.map((mark) => button(capital(mark.label), () => set(mark.size), this.#isHinted(mark) && "hinted"));
     return h(".sizes", h(".marks", usual), fields);
   }
 }

@@ -48,11 +48,12 @@ export class Felt {
     const kinds = [own && "own", seat.to_act && "to-act", seat.away && "away", y === 0 && "top", x < 50 && "left", x > 50 && "right"];
     const held = !own && seat.cards.length > 0 &&
       h(".held", { class: hidden && "hidden" }, fan(seat.cards), hidden && seat.cards.length > 2 && h("span.count", seat.cards.length));
-    const small = [seat.away && "away", ...seat.labels].filter(Boolean);
+    const labels = [seat.away && "away", ...seat.labels].filter(Boolean).map((label) => h("span", this.#text(label)));
+    const withCards = labels.filter((label) => label.querySelector(".chip")); // they get a line of their own
     return h(".seat", { class: kinds, "--x": x, "--y": y, "data-side": seat.side },
       h(".plate", { title: seat.agent && `The ${seat.agent} agent` },
         h("span.avatar", { "aria-hidden": "true" }, [...seat.name][0]), h("b.name", seat.name),
-        h("span.labels", small.map((label) => h("span", this.#text(label))))),
+        h("span.labels", labels.filter((label) => !withCards.includes(label)), withCards.length > 0 && h("span.cards", withCards))),
       held,
       h(".flags", seat.badges.map((text) => h("span.badge", capital(text))), bubble));
   }
@@ -80,7 +81,7 @@ export class Felt {
       if (latest.get(seat) !== place) return;
       const key = `${number} ${place} ${spotOf(seat)} ${words}`;
       const [x, y] = spotOf(seat).map((share) => share / 50 - 1);
-      const options = { class: ["play", /bomb|rocket/.test(words) && "bomb"], "--dx": x, "--dy": y, "--order": place };
+      const options = { class: ["play", /bomb|rocket/.test(words) && "bomb"], "--dx": x, "--dy": y, "--order": place, "--depth": Math.round(50 * y + 5 * x) };
       laid.set(key, this.#laid.get(key) ?? this.#plays.appendChild(fan(cards, options)));
     });
     for (const [key, play] of this.#laid) if (!laid.has(key)) play.remove();

@@ -10,7 +10,7 @@ export const within = (points, error, decimals) => `${points.toFixed(decimals)} 
 
 const percent = (chance) => (chance < 0.005 ? "<1%" : `${Math.round(100 * chance)}%`);
 
-export function choices({ choices, played, decimals }) {
+export function choices({ choices, played, decimals }, inTeams) {
   const rated = choices.some(({ probability }) => probability !== null);
   const row = ({ action, label, value, error, gap, gap_error, probability }, place) =>
     h("tr", { class: [!place && "best", action === played?.action && "played"] },
@@ -22,7 +22,7 @@ export function choices({ choices, played, decimals }) {
     h("table.points.choices",
       h("thead", h("tr", h("td"), h("th", "Points"), h("th", "Behind"), rated && h("th", { title: "How often the agent would play it without search" }, "Agent"))),
       h("tbody", choices.map(row))),
-    h("p.faint", "Points to expect from the round, with 95% intervals."),
+    h("p.faint", `${inTeams ? "Your team's points less the others'" : "Your points"} in this round, as expected, with 95% intervals.`),
   ];
 }
 

@@ -75,5 +75,5 @@ function optionsOf(game) {
 
 function sampleOf(faces) {
   const back = ["", "", ""];
-  return faces.length ? [0.55, 0.8, 1].map((share) => faces[Math.round(share * (faces.length - 1))]) : [back, back];
+  return faces.length ? [0.45, 0.7, 1].map((share) => faces[Math.floor(share * (faces.length - 1))]) : [back, back];
 }

@@ -19,7 +19,7 @@ export function review(menu, path, body, signal) {
     slider.max = round.frames.length - 1;
     slider.addEventListener("input", () => browse(Number(slider.value)));
     const jump = (label, text, go) => button(text, go, "", { "aria-label": label, title: label });
-    board.classList.toggle("climbing", game.climbing);
+    board.classList.add(game.style);
     fill(board, felt.element, caption, cards,
       h(".stepper", jump("Previous decision", "«", () => toDecision(-1)), jump("Previous move", "‹", () => browse(place - 1)), slider,
         jump("Next move", "›", () => browse(place + 1)), jump("Next decision", "»", () => toDecision(1))));
@@ -64,7 +64,7 @@ export function review(menu, path, body, signal) {
     const frame = round.frames[place], lesson = lessons.find(({ move }) => move === frame.move);
     const waiting = decisions?.includes(frame.move) ? "The coach has yet to weigh this decision." : "There is no decision to weigh here. » goes to the next.";
     fill(detail, lesson
-      ? [h("h2", { class: lesson.costly ? "worse" : "fine" }, verdict(lesson)), choices(lesson), hiddenCards(lesson, frame.seats, game.faces)]
+      ? [h("h2", { class: lesson.costly ? "worse" : "fine" }, verdict(lesson)), choices(lesson, game.teams[0].length > 1), hiddenCards(lesson, frame.seats, game.faces)]
       : h("p.faint", waiting));
   }
 

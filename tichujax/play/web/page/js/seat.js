@@ -48,10 +48,10 @@ class Table {
     this.#menu = menu;
     this.#link = link;
     this.#send = send;
-    this.#game = menu.games.find(({ game }) => game === view.game) ?? { title: view.game, faces: [] };
+    this.#game = menu.games.find(({ game }) => game === view.game);
     this.#felt = new Felt(this.#game.faces);
     this.controls = new Controls(this.#game, send);
-    this.#main = h("main.table", { class: this.#game.climbing && "climbing" }, this.#felt.element, this.controls.element, this.controls.hand.element, this.#overlay);
+    this.#main = h("main.table", { class: this.#game.style }, this.#felt.element, this.controls.element, this.controls.hand.element, this.#overlay);
     this.#main.addEventListener("pointerdown", () => WIDE.matches || this.openTab(null));
     fill(page, bar([this.#game.title, h("small", this.#game.variant)], this.#tabs), this.#banner, this.#main, this.#side);
   }
@@ -88,7 +88,7 @@ class Table {
 
   key(event) {
     const control = event.target.closest("button:not(.place), a");
-    if (isTaken(event) || this.#main.inert || (event.key === "Enter" && control)) return;
+    if (isTaken(event) || this.#main.inert || (event.key === "Enter" && (control || event.repeat))) return;
     if (this.#view.hands && event.key === "Enter") this.#overlay.querySelector(".next")?.click();
     else if (!this.controls.key(event.key)) return;
     else if (control && control === document.activeElement) control.blur(); // so that Enter plays
@@ -98,8 +98,9 @@ class Table {
   #drawPanels() {
     const view = this.#view, tab = this.#tab;
     const open = (name) => () => this.openTab(name === tab && !WIDE.matches ? null : name);
+    const label = (name) => (name === "Tricks" && this.#game.style === "betting" ? "Moves" : name);
     this.#ifChanged(this.#tabs, tab, () =>
-      fill(this.#tabs, TABS.map((name) => button(name, open(name), "quiet", { "aria-pressed": String(name === tab) }))));
+      fill(this.#tabs, TABS.map((name) => button(label(name), open(name), "quiet", { "aria-pressed": String(name === tab) }))));
     this.#side.hidden = !tab;
     const sources = { Tricks: view.tricks, Score: view.sheet, Options: [view.name, view.pace, view.finished] };
     const people = view.seats.map(({ name, side, away, ready }) => [name, side, away, ready]);

@@ -1,0 +1,109 @@
+"""A seat learns nothing of the others' cards in Tichu: not from its view, and not from a wait."""
+
+import json
+import random
+import re
+
+import jax
+import pytest
+
+import tichujax
+from tests.sitting import ENV
+from tests.table import Table
+from tichujax import TichujaxError
+from tichujax.games.tichu import card_names
+from tichujax.games.tichu.cards import CARD_IDS
+from tichujax.games.tichu.picture import CARD_NAMES
+from tichujax.play.live import LiveGame
+from tichujax.play.steps import legal_actions
+from tichujax.play.web import help
+from tichujax.play.web.plan import PACES
+from tichujax.play.web.sitting import Sitting
+from tichujax.play.web.view import view_of
+
+RULE, PACE = tichujax.load_agent("rule", ENV), PACES["normal"]
+BOMB, NO_BOMB = "RK GK BK SK R4", "RK GK BK SQ R4"
+
+
+def sit(third_hand, seats, own="R9 R10 G10 Phoenix GJ GQ G9"):
+    start = jax.device_get(Table(own, "G2 G3 B5 S6 B8", third_hand, "S2 B3 S5 B6 S8").state)
+    return Sitting(LiveGame(ENV, seats, 0, past=(start, [])), [])
+
+
+def course(sitting, viewer, lines):
+    """All that the viewer is sent after each turn, and how long the table then waits."""
+    seen = []
+    for seat, line in lines:
+        sitting.play(seat, line)
+        while True:
+            seen.append((view_of(sitting, viewer), sitting.pause(PACE)))
+            if sitting.pause(PACE) is None:
+                break
+            sitting.go_on()
+    return seen
+
+
+@pytest.mark.parametrize("viewer", [0, 1, 3])
+def test_among_people_a_held_bomb_changes_nothing_for_the_others(viewer):
+    lines = [(0, "R9"), (1, "pass"), (2, "pass"), (3, "pass"), (0, "G9")]
+    held, none = (course(sit(hand, [None] * 4), viewer, lines) for hand in (BOMB, NO_BOMB))
+    assert held == none
+    assert [pause for _, pause in held] == [PACE.window, None] * len(lines)
+
+
+def test_an_agents_held_bomb_changes_nothing_either():
+    class Passes:
+        def act(self, key, state):
+            return ENV.notation.decline
+
+    seats = [None, Passes(), Passes(), Passes()]
+    held, none = (course(sit(hand, seats), 0, [(0, "R9")]) for hand in (BOMB, NO_BOMB))
+    assert [view for view, _ in held] == [view for view, _ in none]
+    assert [pause for _, pause in held] == [pause for _, pause in none]
+
+
+def test_a_bomb_is_played_within_the_window_and_declining_does_not_shorten_it():
+    sitting = sit(BOMB, [None] * 4)
+    sitting.play(0, "R9")
+    assert [seat for seat in range(4) if view_of(sitting, seat)["choices"]] == [2]
+    decline, bomb = view_of(sitting, 2)["choices"]["buttons"]
+    assert (decline["label"], bomb["label"]) == ("No bomb", "Bomb of Ks")
+    with pytest.raises(TichujaxError, match="not your turn"):
+        sitting.play(1, "pass")
+    before = view_of(sitting, 0)
+    sitting.play(2, decline["line"])
+    assert (view_of(sitting, 0), sitting.pause(PACE)) == (before, PACE.window)
+    sitting.play(2, bomb["line"])
+    assert len(view_of(sitting, 0)["tricks"][-1]["deeds"][-1]["cards"]) == 4
+
+
+def test_picked_cards_are_named_or_refused_with_the_cause():
+    def said(*cards):
+        return [(x["label"], x["flaw"]) for x in help.readings(sitting, 0, cards)]
+
+    sitting = sit(NO_BOMB, [None] * 4)
+    assert said("R10", "G10") == [("Pair of 10s", "")]
+    straights = [("Straight, 9 to K", ""), ("Straight, 8 to Q", "")]
+    assert said("R9", "R10", "GJ", "GQ", "Phoenix") == straights
+    assert "is no combination" in said("R9", "GJ")[0][1]
+
+
+def test_a_view_names_no_card_that_its_seat_has_not_seen():
+    sitting, luck = Sitting(LiveGame(ENV, [None, None, RULE, RULE], 5), []), random.Random(0)
+    had, views = [set(), set()], 0
+    while not sitting.round.over:
+        state = sitting.game.state
+        played = {name for pile in state.played for name in card_names(pile)}
+        for seat in sitting.people:
+            had[seat] |= set(card_names(state.hands[seat]))
+            gifts = {CARD_NAMES[int(card)] for card in state.gifts[seat] if card >= 0}
+            named = set(re.findall(r"\w+", json.dumps(view_of(sitting, seat)))) & CARD_IDS.keys()
+            assert set(card_names(state.hands[seat])) <= named <= had[seat] | played | gifts
+            views += 1
+        if sitting.pause(PACE) is None:
+            number = luck.randint(1, len(legal_actions(ENV, state)))
+            sitting.play(int(state.current_player), f"#{number}")
+        else:
+            sitting.go_on()
+    assert views > 100
+    assert list(map(len, view_of(sitting, 0)["hands"])) == [14] * 4
