@@ -20,7 +20,7 @@ quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level":
 def quick_trick_games(request):
     """Tests named after these games compile unoptimised."""
     before = jax.config.read("jax_disable_most_optimizations")
-    words = ("wizard", "doppelkopf", "trick_games", "doudizhu", "holdem", "test_phh", "test_spots")
+    words = ("wizard", "doppelkopf", "trick_games", "doudizhu", "holdem", "test_phh", "spots")
     named = any(word in request.node.nodeid for word in words)
     jax.config.update("jax_disable_most_optimizations", before or named)
     yield

@@ -60,7 +60,7 @@ class Grid:
         }
 
     def __str__(self) -> str:
-        return self.__rich__().plain
+        return "\n".join(line.rstrip() for line in self.__rich__().plain.splitlines())
 
     def __rich__(self) -> Text:
         """A cell has the key and the percentage of its likeliest move, on the colours of all."""
