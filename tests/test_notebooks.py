@@ -14,6 +14,7 @@ BUDGETS = {
     "2_training": {"STEPS": 150_000, "NUM_ENVS": 256, "EVALS": 2, "DEALS": 64},
     "3_inside_the_agent": {"DEALS": 256},
     "4_own_learner": {"STEPS": 200_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 128},
+    "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
 }
 
 
@@ -112,3 +113,13 @@ def test_a_network_of_ones_own_learns_and_so_does_a_learner_of_under_a_hundred_l
     assert int(re.search(r"LastTrick scores ([+-]\d+)", text)[1]) > -200
     first, *_, last = map(int, re.findall(r"updates: +([+-]\d+)", text))
     assert last > first + 100
+
+
+@pytest.mark.slow
+def test_six_methods_are_plotted_and_the_answer_has_the_value_of_leduc(tmp_path):
+    text, shown = run("5_solving", tmp_path)
+    assert shown.count("image/png") == 1
+    gaps = dict(re.findall(r"^(\S+) +([\d.]+) after", text, re.MULTILINE))
+    assert len(gaps) == 6
+    assert float(gaps["discounted"]) < float(gaps["cfr"]) < float(gaps["outcome"])
+    assert float(re.search(r"value is (\S+)", text)[1]) == pytest.approx(-0.0856, abs=0.002)
