@@ -48,6 +48,13 @@ def test_it_lists_the_last_moves_from_a_seats_place():
     assert shorter.history(state_for(shorter, state), 1).tolist() == [[1, 0]]
 
 
+def test_a_game_that_has_waited_as_if_it_were_over_goes_on_inside_too():
+    env = WithHistory(FullKuhn(), 2)
+    waited = env.step(env.reset(jax.random.key(0)).replace(terminated=jnp.bool_(True)), 0)
+    assert waited.inner.terminated
+    assert not state_for(env.inner, waited.replace(terminated=jnp.bool_(False))).terminated
+
+
 def test_a_state_without_enough_history_is_refused():
     env = WithHistory(FullKuhn(), 2)
     for other in (env.inner, WithHistory(env, 1)):

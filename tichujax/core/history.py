@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -45,6 +45,12 @@ class HistoryState(State):
         if name.startswith("_") or name == "inner":
             raise AttributeError(name)
         return getattr(self.inner, name)
+
+    def replace(self, **changes: Any) -> Self:
+        """A game that is passed off as over, or as not, is so to the inner game too."""
+        if "terminated" in changes:
+            changes.setdefault("inner", self.inner.replace(terminated=changes["terminated"]))
+        return super().replace(**changes)
 
     def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
         return self.inner.scene(viewer, names)
@@ -112,7 +118,6 @@ class WithHistory(Env[HistoryState]):
     @compiled
     def _stepped(self, state: HistoryState, action: ArrayLike) -> HistoryState:
         self._check(state)
-        state = state.replace(inner=state.inner.replace(terminated=state.terminated))
         return self.follow(state, action, self.inner.step(state.inner, action))
 
     @compiled
