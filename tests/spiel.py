@@ -80,4 +80,5 @@ if __name__ == "__main__":
             theirs = exploitabilities(solver.env, method, CHECKED)
             ours = [solver.run(n - solver.iterations).exploitability() for n in CHECKED]
             gap = np.abs([report.exploitability for report in ours] - np.array(theirs)).max()
-            print(f"{name} by {method}: at most {gap:.1e} apart, and at last {theirs[-1]:.12f}")
+            last = " and ".join(f"{x:.12f}" for x in theirs[-2:])
+            print(f"{name} by {method}: at most {gap:.1e} apart, and at last {last}")
