@@ -17,8 +17,15 @@ from tichujax.solve.building import tree_of
 from tichujax.solve.response import report_on
 from tichujax.solve.solver import Solver
 
-# OpenSpiel's exploitability on Leduc after 100 iterations, as `python -m tests.spiel` prints it
-LEDUC = {"cfr": 0.0957163530, "cfr+": 0.013415995, "linear": 0, "discounted": 0}
+# OpenSpiel's exploitability on Leduc after 50 and 100 iterations, from `python -m tests.spiel`
+LEDUC = {
+    "cfr": (0.189083465955, 0.095716353005),
+    "cfr+": (0.034121456495, 0.013415994971),
+    "linear": (0.068995184520, 0.034489533670),
+    "discounted": (0.022921832287, 0.007753261851),
+}
+# How far these two have moved by iteration 100, if only the payoffs' last bits change
+ROUNDING = {"linear": 1e-6, "discounted": 2e-5}
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,10 @@ def test_a_variant_of_cfr_equals_openspiels(method):
     ours = [solver.run(n - solver.iterations).exploitability() for n in spiel.CHECKED]
     theirs = spiel.exploitabilities(solver.env, method, spiel.CHECKED)
     assert [report.exploitability for report in ours] == pytest.approx(theirs, abs=1e-8)
-    report = Solver("leduc", method).run(100).exploitability()
-    assert report.exploitability == pytest.approx(LEDUC[method], abs=1e-8)
+    solver = Solver("leduc", method)
+    early, late = (solver.run(50).exploitability().exploitability for _ in range(2))
+    assert early == pytest.approx(LEDUC[method][0], abs=1e-8)
+    assert late == pytest.approx(LEDUC[method][1], abs=ROUNDING.get(method, 1e-8))
     assert not jax.config.jax_enable_x64
 
 
