@@ -1,5 +1,6 @@
 """The contract of an agent, and the two baselines."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -19,6 +20,27 @@ class Agent(Protocol):
 
     def act(self, key: Array, state: Any) -> Array:
         """A legal action for `state.current_player`, chosen from what that seat knows."""
+
+
+class Untraced(ABC):
+    """An agent that thinks in Python, as a re-solver does. It is asked one state at a time."""
+
+    env: Env
+
+    @abstractmethod
+    def probabilities(self, state: Any) -> np.ndarray:
+        """float[num_actions]"""
+
+    def act(self, key: Array, state: Any) -> Array:
+        chances = self.probabilities(state).cumsum()
+        place = chances.searchsorted(float(jax.random.uniform(key)) * chances[-1], "right")
+        return jax.device_put(np.int32(place))
+
+    def refusal(self) -> TichujaxError:
+        return TichujaxError(
+            f"{type(self).__name__} thinks in Python, so it cannot be compiled into jit, vmap, "
+            "search or training; evaluate, a table and exploitability take it as it is"
+        )
 
 
 @serialisable
@@ -64,6 +86,8 @@ def as_pytree(agent: Agent) -> Agent:
     """The agent in a form that can be passed to a jitted function."""
     if not isinstance(agent, Agent):
         raise TichujaxError(f"{agent!r} is not an agent: it has no act(key, state); see load_agent")
+    if isinstance(agent, Untraced):
+        raise agent.refusal()
     only_arrays = all(isinstance(leaf, Array | np.ndarray) for leaf in jax.tree.leaves(agent))
     return agent if only_arrays else _Opaque(agent)
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tichujax.agents.base import Agent, as_pytree
+from tichujax.agents.base import Agent, Untraced, as_pytree
 from tichujax.core import Env
 from tichujax.pictures.scene import counted
 from tichujax.play import Player
@@ -28,8 +28,8 @@ class Lineup:
         for member in members.values():
             check_player(member)
         self.who = members_by_seat(env, *map(len, sides))
-        agents = {n: member for n, member in members.items() if isinstance(member, Agent)}
-        self.players: dict[int, Player] = {n: p for n, p in members.items() if n not in agents}
+        agents = {n: member for n, member in members.items() if _is_compiled(member)}
+        self.players = {n: player for n, player in members.items() if n not in agents}
         self.agents = {n: Fitted(as_pytree(a), game_for(a, env)) for n, a in agents.items()}
         self.env = game_for_all(agents.values(), env)
 
@@ -42,6 +42,10 @@ class Lineup:
         lineup.who = who.astype(np.int32)
         lineup.players = {n: player for n, player in self.players.items() if n in who}
         return lineup
+
+
+def _is_compiled(member: Agent | Player) -> bool:
+    return isinstance(member, Agent) and not isinstance(member, Untraced)
 
 
 def members_by_seat(env: Env, firsts: int, seconds: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from tichujax.agents import Agent
+from tichujax.agents.base import Agent, Untraced
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Batch, Stopped
@@ -62,7 +62,7 @@ def _play_batch(
                 chair.start()
         while not np.asarray(tables.state.terminated).all():
             movers = np.asarray(tables.state.current_player).tolist()
-            chosen = _ask(env, chairs, tables.state)
+            chosen = _ask(env, chairs, tables)
             after, actions, seen = _turn(env, lineup.agents, seats, tables, chosen)
             check_legal(env, after, seats)
             tables = after
@@ -84,9 +84,9 @@ def _play_batch(
         raise stop
 
 
-def _ask(env: Env, chairs: Chairs, states: State) -> np.ndarray:
+def _ask(env: Env, chairs: Chairs, tables: Table) -> np.ndarray:
     """int32[tables]: the players' actions, and -1 where none is to move."""
-    chosen = np.full(len(chairs), -1, np.int32)
+    chosen, states = np.full(len(chairs), -1, np.int32), tables.state
     movers = np.where(np.asarray(states.terminated), -1, np.asarray(states.current_player)).tolist()
     if due := [row for row, seat in enumerate(movers) if seat in chairs[row]]:
         states = inner_state(states)
@@ -94,10 +94,12 @@ def _ask(env: Env, chairs: Chairs, states: State) -> np.ndarray:
         states = jax.tree.map(np.asarray, states)
         for row in due:
             legal, chair = np.flatnonzero(masks[row]).tolist(), chairs[row][movers[row]]
-            forced = len(legal) == 1
-            chosen[row] = (
-                legal[0] if forced else chair.choose(game_at(states, row), observations[row], legal)
-            )
+            if len(legal) == 1:
+                chosen[row] = legal[0]
+            elif isinstance(chair.player, Untraced):
+                chosen[row] = chair.player.act(tables.key[row], game_at(states, row))
+            else:
+                chosen[row] = chair.choose(game_at(states, row), observations[row], legal)
     return chosen
 
 

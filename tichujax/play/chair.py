@@ -49,7 +49,7 @@ class Chair:
         title = player if isinstance(player, Program) else f"the player {type(player).__name__}"
         self._title = f"{title} in seat {seat}"
         self._dialogue = env.notation.dialogue(seat_names((), env.num_players))
-        self._player = self._copy_of(player) if has_memory(player) else player
+        self.player = self._copy_of(player) if has_memory(player) else player
 
     def start(self) -> None:
         self._call("start", self.seat)
@@ -97,7 +97,7 @@ class Chair:
         return moves[0].action
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        if (function := getattr(self._player, method, None)) is None:
+        if (function := getattr(self.player, method, None)) is None:
             return None
         try:
             return function(*arguments)

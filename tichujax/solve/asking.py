@@ -10,11 +10,12 @@ import numpy as np
 from jax import Array
 from jax.interpreters.partial_eval import dce_jaxpr
 
-from tichujax.agents.base import Agent, RandomAgent, as_pytree, history_needed
+from tichujax.agents.base import Agent, RandomAgent, Untraced, as_pytree, history_needed
 from tichujax.compute.compiling import key_from, usual_settings
 from tichujax.compute.ops import select
 from tichujax.core import Env, State
-from tichujax.core.history import WithHistory, inner_game, with_history
+from tichujax.core.history import HistoryState, WithHistory, inner_game, inner_state, with_history
+from tichujax.core.playouts import rows
 from tichujax.solve.building import GameTree
 from tichujax.solve.chunks import for_each
 from tichujax.support.errors import TichujaxError
@@ -37,10 +38,12 @@ class Asked:
     def of(cls, agent: Agent, env: Env, samples: int = SAMPLES) -> "Asked":
         if not isinstance(samples, Integral) or not 2 <= samples <= _MOST_SAMPLES:
             raise TichujaxError(f"samples must be from 2 to {_MOST_SAMPLES:,}, not {samples!r}")
-        own, wrapped = getattr(agent, "env", None), as_pytree(agent)
+        own = getattr(agent, "env", None)
         if isinstance(own, Env) and own.family != env.family:
             raise TichujaxError(f"the agent plays {own.full_id}, not {env.full_id}")
-        if not _uses_key(wrapped, with_history(env, history_needed(agent))):
+        if isinstance(agent, Untraced):
+            return cls(agent, 0)
+        if not _uses_key(wrapped := as_pytree(agent), with_history(env, history_needed(agent))):
             return cls(wrapped, 1)
         tells = isinstance(agent, RandomAgent) or hasattr(agent, "probabilities")
         return cls(wrapped, 0 if tells else int(samples))
@@ -64,6 +67,18 @@ class Asked:
         return chances
 
 
+def asked_with(env: Env, known: Asked, state: Any, hands: Array) -> Array:
+    """float[n, num_actions]: in hold'em, the mover's chances if it held each of int[n, 2]."""
+
+    def holding(hand: Array) -> Array:
+        true = inner_state(state)
+        other = true.with_cards(true.hands.at[true.current_player].set(hand), true.board)
+        shown = state.replace(inner=other) if isinstance(state, HistoryState) else other
+        return known.chances(env, jax.random.key(0), shown)
+
+    return jax.vmap(holding)(hands.astype(jnp.int8))
+
+
 def _uses_key(agent: Agent, env: Env) -> bool:
     with usual_settings(env):
         key = key_from(0)
@@ -73,8 +88,13 @@ def _uses_key(agent: Agent, env: Env) -> bool:
 
 def strategy_of(asked: Asked, game: GameTree) -> np.ndarray:
     env, nodes = with_history(game.env, history_needed(asked.agent)), game.sets[0]
-    rows = game.example[game.sets], game.paths[nodes], np.arange(len(nodes), dtype=np.int32)
-    table = for_each(_ask, env, *rows, given=(asked,), size=_SETS_AT_ONCE).astype(float)
+    ways, numbers = (game.example[game.sets], game.paths[nodes]), np.arange(len(nodes))
+    if isinstance(asked.agent, Untraced):
+        states = for_each(_state, env, *ways)
+        table = np.array([asked.agent.probabilities(rows(states, n)) for n in numbers], float)
+    else:
+        batch = *ways, numbers.astype(np.int32)
+        table = for_each(_ask, env, *batch, given=(asked,), size=_SETS_AT_ONCE).astype(float)
     legal = game.as_table(game.tree.legal) > 0
     totals = (table * legal).sum(1, keepdims=True)
     if not (sound := (abs(totals - 1) < 1e-3)[:, 0] & (table >= 0).all(1)).all():
@@ -95,7 +115,10 @@ def played(env: Env, state: State, actions: Array) -> State:
     return jax.lax.scan(move, state, actions)[0]
 
 
-def _ask(env: Env, asked: Asked, deal: Array, path: Array, number: Array) -> Array:
+def _state(env: Env, deal: Array, path: Array) -> State:
     first = inner_game(env).nth_deal(deal)  # type: ignore[attr-defined]
-    first = env.begin(first) if isinstance(env, WithHistory) else first
-    return asked.chances(env, key_from(number), played(env, first, path))
+    return played(env, env.begin(first) if isinstance(env, WithHistory) else first, path)
+
+
+def _ask(env: Env, asked: Asked, deal: Array, path: Array, number: Array) -> Array:
+    return asked.chances(env, key_from(number), _state(env, deal, path))

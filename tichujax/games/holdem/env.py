@@ -17,7 +17,7 @@ from tichujax.games.holdem import actions, betting, cards, features, observation
 from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, SMALL_BLIND, Stakes
 from tichujax.games.holdem.notation import HoldemNotation
 from tichujax.games.holdem.rule_agent import rule_action
-from tichujax.games.holdem.state import HoldemState, new_hand, resample, with_betting
+from tichujax.games.holdem.state import HoldemState, moved, new_hand, resample
 from tichujax.support.errors import TichujaxError
 
 
@@ -95,8 +95,7 @@ class Holdem(Env[HoldemState]):
         return new_hand(hands, board, stakes, jnp.zeros(self.players, bool))
 
     def _step(self, state: HoldemState, action: Array) -> HoldemState:
-        total = actions.totals(state.betting)[action]
-        return with_betting(state, betting.act(state.betting, action == actions.FOLD, total))
+        return moved(state, action == actions.FOLD, actions.totals(state.betting)[action])
 
     def raise_to(self, state: HoldemState, total: ArrayLike) -> HoldemState:
         """`step` for a bet or raise to any total for the street. Outside `raise_range`, illegal."""
@@ -105,8 +104,8 @@ class Holdem(Env[HoldemState]):
     @compiled
     def _raised(self, state: HoldemState, total: ArrayLike) -> HoldemState:
         total, (least, most) = arguments.one_action(total), self.raise_range(state)
-        moved = with_betting(state, betting.act(state.betting, jnp.bool_(False), total))
-        return self._uphold_contract(state, moved, (total > 0) & (least <= total) & (total <= most))
+        after = moved(state, jnp.bool_(False), total)
+        return self._uphold_contract(state, after, (total > 0) & (least <= total) & (total <= most))
 
     @compiled
     def raise_range(self, state: HoldemState) -> tuple[Array, Array]:

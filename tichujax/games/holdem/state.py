@@ -14,7 +14,10 @@ from tichujax.games.holdem.betting import Betting, Stakes
 from tichujax.games.holdem.cards import NO_CARD, OPEN_CARDS
 from tichujax.games.holdem.strength import hand_strength
 
+NO_MOVE, FOLDED, CALLED = -2, -1, 0  # in place of the chips that a raise adds to the call
+
 _MUCKED = 2**30  # more than any hand's strength
+_MOVES_A_SEAT = 12
 
 
 class HoldemState(State):
@@ -25,6 +28,7 @@ class HoldemState(State):
     mucks: Array  # bool[seats]: will not show at a showdown, as a hand history may tell
     strengths: Array  # int32[seats]: at a showdown
     betting: Betting
+    moves: Array  # int32[12 * seats]: the hand's first moves, and then NO_MOVE
 
     @property
     def open_board(self) -> Array:
@@ -48,12 +52,20 @@ class HoldemState(State):
 
 def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> HoldemState:
     betting, nothing = chips.begin(stakes), jnp.zeros(len(hands), jnp.int32)
-    no = jnp.bool_(False)
-    blank = HoldemState(betting.seat, nothing, no, no, hands, board, mucks, nothing, betting)
-    return with_betting(blank.with_cards(hands, board), betting)
+    no, moves = jnp.bool_(False), jnp.full(_MOVES_A_SEAT * len(hands), NO_MOVE, jnp.int32)
+    blank = HoldemState(betting.seat, nothing, no, no, hands, board, mucks, nothing, betting, moves)
+    return _with_betting(blank.with_cards(hands, board), betting)
 
 
-def with_betting(state: HoldemState, betting: Betting) -> HoldemState:
+def moved(state: HoldemState, folds: Array, total: Array) -> HoldemState:
+    """After a legal move: a fold, or else a raise to `total` for the street, or with 0 a call."""
+    move = jnp.where(folds, FOLDED, jnp.maximum(total - state.betting.street_bets.max(), CALLED))
+    due = np.arange(len(state.moves)) == (state.moves != NO_MOVE).sum()
+    state = state.replace(moves=jnp.where(due, move, state.moves))
+    return _with_betting(state, chips.act(state.betting, folds, total))
+
+
+def _with_betting(state: HoldemState, betting: Betting) -> HoldemState:
     state = state.replace(betting=betting, current_player=betting.seat, terminated=betting.over)
     return state.replace(rewards=result(state).astype(jnp.float32))
 

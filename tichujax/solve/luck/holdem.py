@@ -1,7 +1,6 @@
 """AIVAT in hold'em. It expects that all who are still in will call, and then check to the end."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -14,14 +13,15 @@ from tichujax.arena.results import Games
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.kernel import apart
 from tichujax.core import Env
-from tichujax.core.history import HistoryState, inner_state, with_history
+from tichujax.core.history import inner_state, with_history
 from tichujax.games.holdem import cards
 from tichujax.games.holdem.actions import FOLD
 from tichujax.games.holdem.betting import Betting, winnings
 from tichujax.games.holdem.cards import HANDS, NO_CARD
 from tichujax.games.holdem.state import HoldemState
 from tichujax.games.holdem.strength import hand_strength
-from tichujax.solve.asking import Asked
+from tichujax.solve.asking import Asked, asked_with
+from tichujax.solve.resolving.ranges import RangeAgent
 
 # The 1326 hands are dealt into this many classes, and a range is followed within the true hand's.
 CLASSES = 6
@@ -38,7 +38,10 @@ def estimator(env: Env, known: Asked | None) -> Callable[[Games], np.ndarray]:
     def of_batch(games: Games) -> np.ndarray:
         actions = np.full((len(games.actions), max(env.max_steps, games.actions.shape[1]) + 1), -1)
         actions[:, : games.actions.shape[1]] = games.actions
-        return np.asarray(_estimates(env, known, games.keys, actions, games.seats.argmax(1)))
+        played = games.keys, actions, games.seats.argmax(1)
+        if known and isinstance(known.agent, RangeAgent):
+            return np.array([_untraced(env, known.agent, *x) for x in zip(*played, strict=True)])
+        return np.asarray(_estimates(env, known, *played))
 
     return of_batch
 
@@ -48,20 +51,29 @@ def _estimates(env: Env, known: Asked | None, keys: Array, actions: Array, seats
     """One game after another: each is wide enough by its range."""
 
     def one(game: tuple[Array, Array, Array]) -> Array:
-        key, chances = jax.random.fold_in(game[0], _STREAM), known and partial(_asked, env, known)
+        key = jax.random.fold_in(game[0], _STREAM)
+        chances = known and (lambda _, state, hands: asked_with(env, known, state, hands))
         return estimate(env, key, env.reset(game[0]), *game[1:], chances)
 
     return jax.lax.map(one, (keys, actions, seats))
 
 
-def _asked(env: Env, known: Asked, _: Array, state: Any, hands: Array) -> Array:
-    def holding(hand: Array) -> Array:
-        true = inner_state(state)
-        other = true.with_cards(true.hands.at[true.current_player].set(hand), true.board)
-        shown = state.replace(inner=other) if isinstance(state, HistoryState) else other
-        return known.chances(env, jax.random.key(0), shown)
+def _untraced(env: Env, agent: RangeAgent, key: Array, actions: np.ndarray, seat: int) -> Array:
+    """The agent is asked beforehand, at each of its turns."""
+    state, table = env.reset(key), np.zeros((len(actions), len(HANDS), env.num_actions), np.float32)
+    for number, action in enumerate(actions[actions >= 0].astype(np.int32)):
+        if state.current_player == seat:
+            table[number] = agent.by_hand(state)
+        state = env.step(state, action)
+    return _from_table(env, table, key, actions, seat)
 
-    return jax.vmap(holding)(hands.astype(jnp.int8))
+
+@jit_method
+def _from_table(env: Env, table: Array, key: Array, actions: Array, seat: Array) -> Array:
+    def chances(number: Array, _: Any, hands: Array) -> Array:
+        return table[number, hands[:, 0] * (hands[:, 0] - 1) // 2 + hands[:, 1]]
+
+    return estimate(env, jax.random.fold_in(key, _STREAM), env.reset(key), actions, seat, chances)
 
 
 class _Outlook(NamedTuple):

@@ -49,6 +49,10 @@ class Sizes(NamedTuple):
     bets: tuple[float, ...]
     raises: tuple[float, ...]
 
+    @property
+    def widest(self) -> int:
+        return max(len(self.bets) + 2, len(self.raises) + 3)
+
     def moves(self, point: Point) -> dict[str, Point | Fold | End]:
         """By name: first those that add nothing, and then by size."""
         pot, stack, player, mine, theirs = point

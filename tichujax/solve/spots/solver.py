@@ -15,12 +15,10 @@ from tichujax.compute.compiling import usual_settings
 from tichujax.core.notation import quote
 from tichujax.games.holdem.cards import HANDS
 from tichujax.solve.spots import building
-from tichujax.solve.spots.betting import End, Fold
 from tichujax.solve.spots.grid import Grid
 from tichujax.solve.spots.lines import Line, Stop, follow
 from tichujax.solve.spots.spot import Spot, facing, naming, unblocked
-from tichujax.solve.spots.tree import Node
-from tichujax.solve.spots.walk import PLANS, Game, Leaves, Sums, Task, Values, on_river, walk
+from tichujax.solve.spots.walk import PLANS, Game, Leaves, Sums, Task, Values, no_values, on_river, walk, worth
 from tichujax.support.errors import TichujaxError
 from tichujax.support.signals import held_stops
 
@@ -104,7 +102,7 @@ class SpotSolver:
         stops, chips = self._follow(line), np.full((2, len(HANDS)), np.nan)
         for player in range(2):
             values = self._values_on(stops, player)
-            chips[player, self._hands] = _worth(stops[-1].node, player, values, self.spot.pot)
+            chips[player, self._hands] = worth(stops[-1].node, player, values, self.spot.pot)
         weights = np.array([facing(other) for other in self._reach(stops)[::-1]])
         known = (weights > 1e-6 * weights.max(1, keepdims=True)) & self._possible(stops[-1])
         return chips / np.where(known, weights, np.nan)
@@ -185,18 +183,4 @@ def _passes(game: Game, sums: Sums, ranges: Array, order: Array) -> tuple[Array,
         values, sums = walk(game, Task(n % 2, mode == _LEARNS, mode == _RESPONDS, t), sums, ranges)
         return roots.at[n % 2].set(values.roots[0]), values, sums
 
-    side = game.rounds[0].sides
-    rows = ranges.shape[1], *(table.shape[1] for table in (side.parent, side.folds, side.ends))
-    blank = Values(*(jnp.zeros((n, ranges.shape[2]), jnp.float32) for n in rows))
-    return jax.lax.fori_loop(0, count, one, (ranges[:, 0], blank, sums))
-
-
-def _worth(node: Node, player: int, values: Values, pot: float) -> np.ndarray:
-    """The player's counterfactual values at any node of their round, in chips."""
-    if isinstance(node.point, Fold):
-        return node.point.gain(player) * np.asarray(values.folds)[node.number]
-    if isinstance(node.point, End):
-        return pot * np.asarray(values.ends)[node.number]
-    if node.point.player == player:
-        return pot * np.asarray(values.decisions)[node.number]
-    return np.sum([_worth(child, player, values, pot) for child in node.children.values()], 0)
+    return jax.lax.fori_loop(0, count, one, (ranges[:, 0], no_values(game, ranges), sums))

@@ -4,16 +4,17 @@ A player's *sequences* are their own moves, after an empty one for each root. A 
 to at most one fold, one end of the round, and some of that player's next decisions.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
 
-from tichujax.solve.spots.betting import End, Fold, Point, Sizes
+from tichujax.solve.spots.betting import End, Fold
 
 _LANES = 4  # of a CPU's shortest vectors
+_LEAST_DEPTH = 4  # so that shallow trees share their compiled code
 
 
 class Side(NamedTuple):
@@ -42,10 +43,10 @@ class Round(NamedTuple):
 
 @dataclass
 class Node:
-    point: Any  # a Point, a Fold or an End
+    point: Any  # a Fold, an End, or a decision, which has a `player`
     sequences: tuple[int, ...]  # that each player has come by
     number: int = 0  # among the player's decisions, the folds or the ends
-    children: dict[str, "Node"] = field(default_factory=dict)
+    children: dict[Any, "Node"] = field(default_factory=dict)
 
     @property
     def moves(self) -> list[int]:
@@ -53,37 +54,55 @@ class Node:
         return [child.sequences[self.point.player] for child in self.children.values()]
 
 
+class Choices(Protocol):
+    @property
+    def widest(self) -> int:
+        """The most moves that a decision has."""
+
+    def moves(self, point: Any) -> Mapping[Any, Any]:
+        """The point that each leads to."""
+
+
+def padded(count: int) -> int:
+    """Up to a quarter more, so that trees of like sizes share their compiled code."""
+    step = max(1 << count.bit_length() >> 3, _LANES)
+    return -(-count // step) * step
+
+
 class Tree:
     """The nodes of a round, for the host to find its way in the tables."""
 
-    def __init__(self, sizes: Sizes, starts: Sequence[Point | End]) -> None:
+    def __init__(
+        self, choices: Choices, starts: Sequence[Any], pad: Callable[[int], int] = padded
+    ) -> None:
         self.roots = [Node(start, (n, n)) for n, start in enumerate(starts)]
         self.folds: list[Node] = []
         self.ends: list[Node] = []
         self.decisions: tuple[list[Node], ...] = ([], [])
-        self._widest = max(len(sizes.bets) + 2, len(sizes.raises) + 3)
-        roots = range(padded(len(starts)))  # as many as the last round has ends
+        self._widest, self._pad = choices.widest, pad
+        roots = range(pad(len(starts)))  # as many as the last round has ends
         self._paths = tuple([[root] for root in roots] for _ in range(2))  # of each sequence
         nodes = list(self.roots)
         for node in nodes:
             kin = self._kin_of(node.point)
             node.number = len(kin)
             kin.append(node)
-            if isinstance(node.point, Point):
-                self._grow(node, node.point.player, sizes.moves(node.point))
+            if not isinstance(node.point, Fold | End):
+                self._grow(node, node.point.player, choices.moves(node.point))
                 nodes += node.children.values()
 
     def tables(self, first_pot: float) -> Round:
         sides = (self._side(player, first_pot) for player in range(2))
-        pots, stacks = _table([node.point for node in self.ends], np.float32).T / first_pot
+        ends = [(node.point.pot, node.point.stack) for node in self.ends]
+        pots, stacks = self._table(ends, np.float32).T / first_pot
         return Round(jax.tree.map(lambda *both: np.stack(both), *sides), pots, stacks)
 
-    def _kin_of(self, point: Point | Fold | End) -> list[Node]:
-        if isinstance(point, Point):
-            return self.decisions[point.player]
-        return self.folds if isinstance(point, Fold) else self.ends
+    def _kin_of(self, point: Any) -> list[Node]:
+        if isinstance(point, Fold):
+            return self.folds
+        return self.ends if isinstance(point, End) else self.decisions[point.player]
 
-    def _grow(self, node: Node, player: int, moves: dict[str, Point | Fold | End]) -> None:
+    def _grow(self, node: Node, player: int, moves: Mapping[Any, Any]) -> None:
         sequences, paths = list(node.sequences), self._paths[player]
         for name, point in moves.items():
             sequences[player] = len(paths)
@@ -91,9 +110,9 @@ class Tree:
             node.children[name] = Node(point, tuple(sequences))
 
     def _side(self, player: int, first_pot: float) -> Side:
-        decisions = padded(max(map(len, self.decisions)) + 1)
-        sequences = padded(max(map(len, self._paths)))
-        depth = max(len(path) for paths in self._paths for path in paths)
+        decisions = self._pad(max(map(len, self.decisions)) + 1)
+        sequences = self._pad(max(map(len, self._paths)))
+        depth = max(_LEAST_DEPTH, *(len(path) for paths in self._paths for path in paths))
         parent, width = np.zeros((2, decisions), np.int32)
         moves = np.zeros((self._widest, decisions), np.int32)
         decision, even = np.full(sequences, decisions - 1, np.int32), np.ones(sequences, np.float32)
@@ -116,24 +135,17 @@ class Tree:
             decision,
             even,
             np.array(paths, np.int32).T,
-            _table(folds, np.int32),
-            _table(ends, np.int32),
+            self._table(folds, np.int32),
+            self._table(ends, np.int32),
             fold_after,
             fold_gain,
             end_after,
             has_end,
         )
 
-
-def padded(count: int) -> int:
-    """Up to a quarter more, so that trees of like sizes share their compiled code."""
-    step = max(1 << count.bit_length() >> 3, _LANES)
-    return -(-count // step) * step
+    def _table(self, rows: Sequence[Any], dtype: type) -> np.ndarray:
+        return np.array(_filled(rows or [0], self._pad(len(rows))), dtype)
 
 
 def _filled(rows: Sequence[Any], count: int) -> list[Any]:
     return [*rows, *[rows[-1]] * (count - len(rows))]
-
-
-def _table(rows: Sequence[Any], dtype: type) -> np.ndarray:
-    return np.array(_filled(rows, padded(len(rows))), dtype)

@@ -11,13 +11,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.solve.regrets import RULES
+from tichujax.solve.spots.betting import End, Fold
 from tichujax.solve.spots.payoffs import Members, Ranking, margins, met
-from tichujax.solve.spots.tree import Round, Side
+from tichujax.solve.spots.tree import Node, Round, Side
 
 # (pots[n], stacks[n], ranges[2, n, hands]) -> counterfactual values[2, n, hands], in first pots
 Leaves: TypeAlias = Callable[[Array, Array, Array], Array]
@@ -27,7 +29,6 @@ Sums: TypeAlias = tuple[Array, ...]
 
 RULE = RULES["discounted"]._replace(average=4.0)  # which saves a twentieth of the iterations
 REGRETS, PLANS = 0, 1
-_RIVERS = 44  # that can come, once both hands are known
 
 
 class Game(NamedTuple):
@@ -36,6 +37,8 @@ class Game(NamedTuple):
     ranking: Ranking | None = None  # on the river
     rivers: Any = None  # on the turn, for each card: a Ranking, and 1 for each hand that it leaves
     leaves: Leaves | None = None  # a pytree; it stands in for all that follows the first round
+    outs: Any = 44  # the rivers that can come, once both hands are known
+    by_river: Any = None  # room for the `Values` of this name; `leaves` then gives them too
 
 
 class Task(NamedTuple):
@@ -52,6 +55,7 @@ class Values(NamedTuple):
     decisions: Array
     folds: Array
     ends: Array
+    by_river: Any = None  # [rivers, ends, hands]: those at the ends, once a card has come
 
 
 def walk(game: Game, task: Task, sums: Sums, ranges: Array, board: Any = 0) -> tuple[Values, Sums]:
@@ -66,15 +70,17 @@ def walk(game: Game, task: Task, sums: Sums, ranges: Array, board: Any = 0) -> t
     strategy = _strategy(mine, own)
     reach = _reach(theirs, _strategy(theirs, others), _at(ranges, other))
     folds, at_ends = met(game.members, lookup(reach, theirs.folds)), lookup(reach, theirs.ends)
+    by_river = None
     if game.ranking is not None:
         ends = margins(game.ranking, at_ends) * (round.pots[:, None] / 2)
     else:
         onward = jnp.stack([at_ends, at_ends])  # of which the river reads only the other's
         if game.leaves is None:
-            ends, later[0] = _over_rivers(game, task, later[0], onward)
+            ends, by_river, later[0] = _over_rivers(game, task, later[0], onward)
         else:
             arriving = lookup(_reach(mine, strategy, _at(ranges, hero)), mine.ends)
             ends = _at(game.leaves(round.pots, round.stacks, onward.at[hero].set(arriving)), hero)
+            ends, by_river = (ends, None) if game.by_river is None else ends
     sequences, decisions = _back_up(mine, strategy, folds, ends, task.responds)
 
     def learned(older: Array) -> tuple[Array, Array]:
@@ -84,7 +90,26 @@ def walk(game: Game, task: Task, sums: Sums, ranges: Array, board: Any = 0) -> t
     # Older plans shrink, so that no sum overflows.
     new_own, new_plans = apart(learned, jnp.where(task.learns, RULE.weight(1 - 1 / task.t), 1))
     table = _put(_put(table, new_own, board, kind, hero), new_plans, board, PLANS, other)
-    return Values(sequences[: ranges.shape[1]], decisions, folds, ends), (table, *later)
+    return Values(sequences[: ranges.shape[1]], decisions, folds, ends, by_river), (table, *later)
+
+
+def worth(node: Node, player: int, values: Values, pot: float) -> np.ndarray:
+    """The player's counterfactual values at any node of their round, in chips."""
+    if isinstance(node.point, Fold):
+        return node.point.gain(player) * np.asarray(values.folds)[node.number]
+    if isinstance(node.point, End):
+        return pot * np.asarray(values.ends)[node.number]
+    if node.point.player == player:
+        return pot * np.asarray(values.decisions)[node.number]
+    return np.sum([worth(child, player, values, pot) for child in node.children.values()], 0)
+
+
+def no_values(game: Game, ranges: Array) -> Values:
+    """Zeros in the shape of a walk's."""
+    side = game.rounds[0].sides
+    rows = ranges.shape[1], *(table.shape[1] for table in (side.parent, side.folds, side.ends))
+    blank = Values(*(jnp.zeros((n, ranges.shape[2]), jnp.float32) for n in rows))
+    return blank._replace(by_river=game.by_river)
 
 
 def on_river(game: Game, card: Any) -> tuple[Game, Array]:
@@ -93,16 +118,18 @@ def on_river(game: Game, card: Any) -> tuple[Game, Array]:
     return Game(game.rounds[1:], game.members, ranking), possible
 
 
-def _over_rivers(game: Game, task: Task, table: Array, ranges: Array) -> tuple[Array, Array]:
+def _over_rivers(game: Game, task: Task, table: Array, ranges: Array) -> tuple[Array, Any, Array]:
     """One card at a time, so that its arrays stay in the cache."""
 
-    def add(card: Array, so_far: tuple[Array, Array]) -> tuple[Array, Array]:
-        (total, table), (river, possible) = so_far, on_river(game, card)
+    def add(card: Array, so_far: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
+        (total, each, table), (river, possible) = so_far, on_river(game, card)
         values, (table,) = walk(river, task, (table,), ranges * possible, card)
-        return total + values.roots * possible, table
+        each = None if each is None else _put(each, values.roots, card)
+        return total + values.roots * possible, each, table
 
-    total, table = lax.fori_loop(0, len(table), add, (jnp.zeros_like(ranges[0]), table))
-    return total / _RIVERS, table
+    start = jnp.zeros_like(ranges[0]), game.by_river, table
+    total, each, table = lax.fori_loop(0, len(table), add, start)
+    return total / game.outs, each, table
 
 
 def _strategy(side: Side, sums: Array) -> Array:
@@ -129,7 +156,7 @@ def _reach(side: Side, strategy: Array, ranges: Array) -> Array:
 def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: Array) -> Any:
     """The values of the sequences, and of the decisions."""
 
-    def worth(sequences: Array, n: Array) -> Array:
+    def of_decision(sequences: Array, n: Array) -> Array:
         moves, legal = _at((side.moves.T, side.legal.T), n)
         values = [_at(sequences, move) for move in moves]
         chances = [_at(strategy, move) * counts for move, counts in zip(moves, legal, strict=True)]
@@ -141,7 +168,7 @@ def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: A
         (sequences, decisions, value), n = so_far, side.count - 1 - step
         parent = _at(side.parent, n)
         sequences = _put(sequences, _at(sequences, parent) + value, parent)
-        return sequences, _put(decisions, value, n), worth(sequences, n - 1)
+        return sequences, _put(decisions, value, n), of_decision(sequences, n - 1)
 
     direct = lookup(folds, side.fold_after) * side.fold_gain[:, None]
     direct += lookup(ends, side.end_after) * side.has_end[:, None]

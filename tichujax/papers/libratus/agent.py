@@ -1,0 +1,57 @@
+"""Libratus: a blueprint, and then nested safe solving without buckets."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tichujax.core import Env
+from tichujax.solve.resolving.blueprint import Blueprint
+from tichujax.solve.resolving.continual import Outlook, Resolver
+from tichujax.solve.resolving.menu import Menu
+from tichujax.solve.resolving.ranges import Line
+from tichujax.solve.resolving.subgame import Plan, Promise, Subgame
+from tichujax.solve.resolving.thinker import read_parts
+
+ITERATIONS = 24, 200  # in hold'em, with two streets left and with one
+SMALL_ITERATIONS = 400
+DOUBT = 0.8
+
+
+class Libratus(Resolver):
+    """It solves once the blueprint's streets are over, and after any bet that its plan lacks.
+
+    The first promise is what a best response would win from the blueprint.
+    """
+
+    format = "libratus agent"
+    returns_gifts = True
+    blueprint: Blueprint
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__(blueprint.menu.variant, blueprint)
+
+    def first_plan(self, line: Line, ranges: np.ndarray, rival: int) -> Plan:
+        return Subgame(line, self._menus(line)).solve(ranges, rival, 0, start=self.blueprint)
+
+    def next_plan(self, line: Line, outlook: Outlook) -> Plan:
+        (ranges, plan, promised), street = outlook, line.bets.street
+        if plan.decides(line) and (plan.iterations or not street):
+            return plan
+        usual = ITERATIONS[street - 2] if self.variant.streets > 2 else SMALL_ITERATIONS
+        promise, iterations = Promise(promised, DOUBT), self.iterations(usual)
+        subgame = Subgame(line, self._menus(line))
+        return subgame.solve(ranges, plan.rival, iterations, promise, self.blueprint)
+
+    def _menus(self, line: Line) -> tuple[Menu, Menu]:
+        """In hold'em, a river that is only looked ahead to has one size."""
+        if self.variant.streets == 2:
+            return self.blueprint.menu, self.blueprint.menu
+        if line.bets.street == 3:
+            return (Menu(self.variant, most_raises=line.bets.raises + 3),) * 2
+        turn = Menu(self.variant, most_raises=line.bets.raises + 2, longest_shove=3)
+        return turn, replace(turn, bets=((0.75,),), raises=((0.75,),), most_raises=2)
+
+
+def read(path: Path, env: Env) -> Libratus:
+    return Libratus(read_parts(path, Libratus.format, env)[1])

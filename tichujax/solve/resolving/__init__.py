@@ -1,0 +1,1 @@
+"""What DeepStack, Libratus and Pluribus share: ranges, blueprints, re-solving and its gadget."""
