@@ -36,6 +36,10 @@ class Untraced(ABC):
         place = chances.searchsorted(float(jax.random.uniform(key)) * chances[-1], "right")
         return jax.device_put(np.int32(place))
 
+    def varied(self, option: str) -> "Untraced":
+        """As after the name's plus sign: "blueprint", or "effort=2"."""
+        raise TichujaxError(f"this {type(self).__name__} takes no +{option}")
+
     def refusal(self) -> TichujaxError:
         return TichujaxError(
             f"{type(self).__name__} thinks in Python, so it cannot be compiled into jit, vmap, "

@@ -9,11 +9,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tichujax.agents import table
-from tichujax.agents.base import Agent, RandomAgent, RuleAgent
+from tichujax.agents.base import Agent, RandomAgent, RuleAgent, Untraced
 from tichujax.agents.files import destination, file_at
 from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search.strong import named_search
-from tichujax.agents.shipped import NEWEST, hand_written, pinned, shipped
+from tichujax.agents.shipped import NEWEST, POKER_SYSTEMS, hand_written, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
@@ -27,6 +27,7 @@ _READERS = {
     table.FORMAT: "tichujax.agents.table:read_table",
     "wizard-paper agent": "tichujax.papers.wizard.agent:read",
     "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
+    **{f"{name} agent": f"tichujax.papers.{name}.agent:read" for name in POKER_SYSTEMS},
 }
 
 
@@ -37,6 +38,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
     Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
     With "+sample", a network draws its moves from its policy; "+tree" is DeltaDou's search.
+    The poker games have "deepstack", "libratus" and "pluribus", with "+blueprint" or "+effort=2".
     """
     env = make(env)
     if name == "rule" and not env.supplies("rule_action"):
@@ -53,6 +55,8 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
             return named_search(load_agent(found[1], env), env, found[2])
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+tree(?::(.*))?", name)):
             return _with_tree(load_agent(found[1], env), env, found[2] or "")
+        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+(blueprint|effort.*)", name)):
+            return _varied(load_agent(found[1], env), found[2])
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
         known = *_BASELINES, NEWEST, *hand_written(env), *shipped(env)
@@ -76,6 +80,8 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     """Write a network's weights or a solver's answer to a file that `load_agent` reads."""
     if isinstance(agent, table.TableAgent):
         return table.write_table(destination(path, table.FORMAT), agent)
+    if isinstance(agent, Untraced) and hasattr(agent, "format"):
+        return agent.save(destination(path, agent.format))  # type: ignore[attr-defined]
 
     from tichujax.agents.policy import NetworkAgent
     from tichujax.agents.weights import check_savable, write_weights
@@ -84,6 +90,12 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
     check_savable(agent)
     write_weights(destination(path, "weights"), agent)
+
+
+def _varied(agent: Agent, option: str) -> Agent:
+    if not isinstance(agent, Untraced):
+        raise TichujaxError(f"+{option} is for the agents of {', '.join(POKER_SYSTEMS)}")
+    return agent.varied(option)
 
 
 def _with_tree(policy: Agent, env: Env, options: str) -> Agent:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tichujax.cli.terminal import parse, say
 from tichujax.cli.train import with_out
 from tichujax.compute.devices import use_a_device_for_each_core
-from tichujax.papers.experiment import Experiment
+from tichujax.papers.experiment import Resumable
 from tichujax.papers.progress import FILE_NAME, Progress, has_progress, latest
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError, printable
@@ -17,7 +17,7 @@ from tichujax.support.signals import unwinding_stops
 _TABLES = "tables.md"
 
 
-def run_paper(kind: type[Experiment], argv: Sequence[str], command: str) -> None:
+def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
     argv = with_out(list(argv))
     experiment = parse(kind, argv, command)
     use_a_device_for_each_core()
@@ -44,7 +44,7 @@ def run_paper(kind: type[Experiment], argv: Sequence[str], command: str) -> None
             raise
 
 
-def _check_free(out: Path, experiment: Experiment, command: str) -> None:
+def _check_free(out: Path, experiment: Resumable, command: str) -> None:
     names = FILE_NAME, _TABLES, *experiment.files
     taken = [out / name for name in names if os.path.lexists(out / name)]
     tables = (out / _TABLES).read_bytes() if (out / _TABLES).is_file() else b""
@@ -60,7 +60,7 @@ def _check_free(out: Path, experiment: Experiment, command: str) -> None:
         raise TichujaxError(f"{out} {held}: use --resume, --overwrite, or another --out")
 
 
-def _finish(experiment: Experiment, progress: Progress, out: Path, command: str) -> None:
+def _finish(experiment: Resumable, progress: Progress, out: Path, command: str) -> None:
     results, files = experiment.run(say, progress), (_TABLES, *experiment.files)
     print(results.tables, flush=True)
     given = ", ".join(f"{name}={value}" for name, value in experiment.settings().items())

@@ -19,7 +19,7 @@ class Results(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Experiment(Settings, ABC):
+class Resumable(Settings, ABC):
     files: ClassVar[tuple[str, ...]]
 
     out: str | None = None
@@ -28,8 +28,6 @@ class Experiment(Settings, ABC):
     """Go on with the experiment in --out, or else the latest under runs/, with its own settings."""
     overwrite: bool = False
     """Replace results that are already in --out."""
-    ppo: str = "pretrained"
-    """The agent to compare with: a PPO run's folder, or any other agent."""
     seed: int = 0
     """For training and for the deals."""
 
@@ -43,10 +41,18 @@ class Experiment(Settings, ABC):
         """Those that the results depend on."""
         return {k: v for k, v in asdict(self).items() if k not in ("out", "resume", "overwrite")}
 
-    @property
-    def ppo_name(self) -> str:
-        return "PPO" if self.ppo == "pretrained" else self.ppo
-
     @abstractmethod
     def run(self, say: Callable[[str], None], progress: Progress) -> Results:
         """`say` is told of each stage, and those that `progress` has are not done again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment(Resumable):
+    """One that sets a paper's agents beside ours."""
+
+    ppo: str = "pretrained"
+    """The agent to compare with: a PPO run's folder, or any other agent."""
+
+    @property
+    def ppo_name(self) -> str:
+        return "PPO" if self.ppo == "pretrained" else self.ppo

@@ -1,8 +1,12 @@
-"""A plain player: it bets good hands, and calls when the hand is good enough for the price."""
+"""Two baselines. The rule agent bets good hands, and calls when one is worth the price."""
 
+from dataclasses import dataclass
+
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.core import Env
 from tichujax.games.holdem import actions
 from tichujax.games.holdem.actions import CALL, FOLD
 from tichujax.games.holdem.betting import RIVER, pot_raise, raise_range
@@ -24,3 +28,14 @@ def rule_action(state: HoldemState) -> Array:
     size = actions.nearest(betting, pot_raise(betting, jnp.int32(3), jnp.int32(4)))
     passive = jnp.where(calls | ~actions.legal(betting)[FOLD], CALL, FOLD)
     return jnp.where(bets, size, passive).astype(jnp.int32)
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class AlwaysFold:
+    """Folds to any bet, and otherwise checks."""
+
+    env: Env
+
+    def act(self, key: Array, state: HoldemState) -> Array:
+        return jnp.where(self.env.legal_action_mask(state)[FOLD], FOLD, CALL).astype(jnp.int32)

@@ -20,7 +20,6 @@ from tichujax.core.history import inner_state
 from tichujax.solve.resolving.bets import CALLED, NO_MOVE, Bets
 from tichujax.solve.resolving.menu import nearest
 from tichujax.solve.resolving.variant import Board, Public, Variant
-from tichujax.support.errors import TichujaxError
 
 Strategy = dict[int, np.ndarray]  # for each move, its chance with each hand
 
@@ -99,10 +98,6 @@ class RangeAgent(Untraced):
     @abstractmethod
     def strategy(self, line: Line) -> Strategy:
         """Of the seat to act."""
-
-    def varied(self, option: str) -> "RangeAgent":
-        """As after the name's plus sign: "blueprint", or "effort=2"."""
-        raise TichujaxError(f"{type(self).__name__} takes no +{option}")
 
     def probabilities(self, state: Any) -> np.ndarray:
         public, hand = self._look(state)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from tichujax.agents.base import Untraced
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
 from tichujax.games.poker.variants import NoLimitLeduc
@@ -37,7 +38,7 @@ class Thinker(RangeAgent):
     def iterations(self, usual: int) -> int:
         return max(round(usual * self.effort), 1)
 
-    def varied(self, option: str) -> RangeAgent:
+    def varied(self, option: str) -> Untraced:
         if option == "blueprint" and self.plain:
             return self.plain
         if not option.startswith("effort"):

@@ -1,0 +1,10 @@
+"""`tichujax libratus-paper`: Libratus, trained and measured."""
+
+from collections.abc import Sequence
+
+from tichujax.cli.papers import run_paper
+from tichujax.papers.libratus.experiment import LibratusPaper
+
+
+def main(argv: Sequence[str]) -> None:
+    run_paper(LibratusPaper, argv, "libratus-paper")
