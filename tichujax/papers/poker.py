@@ -63,7 +63,9 @@ def exact(progress: Progress, stage: str, agent: RangeAgent) -> Report:
     return Report(float(np.mean(more)), sum(more), values[0], tuple(values), tuple(more))
 
 
-def by_hand(progress: Progress, stage: str, hands: int, play: Callable[[int], object]) -> np.ndarray:
+def by_hand(
+    progress: Progress, stage: str, hands: int, play: Callable[[int], object]
+) -> np.ndarray:
     """float[hands, n]: what `play` gives for each hand's number."""
 
     def some(number: int, so_far: np.ndarray) -> np.ndarray:

@@ -57,7 +57,9 @@ def new_network(key: Array, classes: int, hidden: tuple[int, ...]) -> Network:
     shapes = list(pairwise((inputs, *hidden, 2 * classes)))
     scales = [(2 / rows) ** 0.5 for rows, _ in shapes[:-1]] + [0]
     layers = zip(jax.random.split(key, len(shapes)), shapes, scales, strict=True)
-    return [(jax.random.normal(k, shape) * scale, jnp.zeros(shape[1])) for k, shape, scale in layers]
+    return [
+        (jax.random.normal(k, shape) * scale, jnp.zeros(shape[1])) for k, shape, scale in layers
+    ]
 
 
 def predict(network: Network, ranges: Array, depths: Array) -> Array:
@@ -96,11 +98,15 @@ class LastStreet:
         """Values [2, ends, hands]; and the network's part by card, [2, cards, ends, classes]."""
         hands, cards, _ = self.classes.shape
         flat, rows = self.classes.reshape(hands, -1), ranges.reshape(-1, hands)
-        weights = apart(jnp.matmul, rows, flat).reshape(2, len(pots), cards, -1).transpose(2, 1, 0, 3)
+        weights = (
+            apart(jnp.matmul, rows, flat).reshape(2, len(pots), cards, -1).transpose(2, 1, 0, 3)
+        )
         totals = weights.sum(-1, keepdims=True)
         shares = (weights + 1e-20) / (weights + 1e-20).sum(-1, keepdims=True)
         depths = jnp.broadcast_to(stacks / pots, shares.shape[:2])
-        told = apart(predict, self.network, shares, depths) * totals[:, :, ::-1] * pots[:, None, None]
+        told = (
+            apart(predict, self.network, shares, depths) * totals[:, :, ::-1] * pots[:, None, None]
+        )
         by_end = told.transpose(2, 1, 0, 3).reshape(len(rows), -1)
         more = apart(lambda: by_end @ flat.T).reshape(ranges.shape) / self.outs
         plain = -apart(jnp.matmul, rows, self.checked_down).reshape(ranges.shape)[::-1]
@@ -109,9 +115,11 @@ class LastStreet:
     def room(self, ends: int) -> np.ndarray:
         return np.zeros((self.classes.shape[1], ends, self.classes.shape[2]), np.float32)
 
-    def after(self, board: Board, told: np.ndarray, pot: float, others: np.ndarray) -> np.ndarray:
+    def after(self, board: Board, told: np.ndarray, pot: Any, others: np.ndarray) -> np.ndarray:
+        """Its arguments may have a first axis for several ends."""
         margins = margins_on(self.variant, board) * meetings(self.variant)
-        return margins @ others.astype(np.float32) * pot / 2 + classes_on(self.variant, board) @ told
+        plain = margins @ others.T.astype(np.float32) * pot / 2
+        return (plain + classes_on(self.variant, board) @ told.T).T
 
 
 @lru_cache(maxsize=4)

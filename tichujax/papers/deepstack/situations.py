@@ -73,7 +73,9 @@ def _split(random: np.random.Generator, classes: int) -> np.ndarray:
 def _classes(variant: Variant) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Their sizes on some boards; and how two meet on average, and their margin at a showdown."""
     random, count = np.random.default_rng(_STREAM), num_classes(variant)
-    boards = [random.permutation(variant.num_cards)[: variant.open_cards[-1]] for _ in range(_BOARDS)]
+    boards = [
+        random.permutation(variant.num_cards)[: variant.open_cards[-1]] for _ in range(_BOARDS)
+    ]
     each = [classes_on(variant, tuple(board.tolist())) for board in boards]
     sizes, meets = np.array([x.sum(0) for x in each]), meetings(variant).astype(np.float32)
     share = sum(x.T @ meets @ x for x in each[:32]) / (sizes[:32].T @ sizes[:32]).clip(1)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from tichujax.agents import load_agent
+from tichujax.agents import Agent, load_agent
 from tichujax.arena.report import markdown
 from tichujax.core import make
 from tichujax.games.holdem.cards import STREETS
@@ -26,6 +26,8 @@ WIDER = "nolimit_leduc:sizes=0.5+1"
 
 _OBSERVED = 500  # deals against the opponent, for the self-improver
 _ADDED = 2  # sizes
+# Leduc's blueprints: their levels, and what part of the deals each gets. The last one is kept.
+_LEDUC = ("pairs only", 1, 100), ("pairs only", 1, 4), ("every rank", 2, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +42,8 @@ class LibratusPaper(Resumable):
     """Steps of strength after the flop; there are four buckets for each."""
     opponent: str = "rule"
     """The hold'em agent whose bets the self-improver learns from."""
-    leduc_deals: int = 2_000_000
-    """For Leduc's blueprint. One with a hundredth of them is measured too."""
+    leduc_deals: int = 4_000_000
+    """For Leduc's blueprint. Two coarser ones are measured too."""
     hands: int = 600
     """That it plays against its blueprint, in hold'em."""
     lbr_hands: int = 200
@@ -61,11 +63,11 @@ class LibratusPaper(Resumable):
         small, exact = self._leduc(progress)
         local = [[f"local best response, {self.lbr_hands:,} hands", "wins, in mbb a hand"]]
         won = {}
-        for name, other in {"blueprint": agent.plain, "solving": agent}.items():
+        for name, other in {"from the blueprint": agent.plain, "with solving": agent}.items():
             play = partial(LocalResponse(agent.env, other, street=2).winnings, seed=self.seed)
-            won[name] = poker.by_hand(progress, f"local best response, {name}", self.lbr_hands, play)
-            local.append([f"from the {name}" if other is agent.plain else "with solving", poker.in_mbb(won[name])])
-        local.append(["the difference", poker.in_mbb(won["solving"] - won["blueprint"])])
+            won[name] = poker.by_hand(progress, f"response {name}", self.lbr_hands, play)
+            local.append([name, poker.in_mbb(won[name])])
+        local.append(["the difference", poker.in_mbb(-np.subtract(*won.values()))])
         tables = exact, poker.against_blueprint(progress, agent, self.hands, self.seed), local
         rows = agent.blueprint.layout.rows
         scale = (
@@ -91,21 +93,20 @@ class LibratusPaper(Resumable):
             return [name, *(f"{report.exploitability:.2f}" for report in found)]
 
         menu = Menu(variant_of(make("nolimit_leduc")), ((1.0,),))
-        table, done = [["no-limit Leduc, exploitability in chips", "blueprint", "with solving"]], 0
-        trainer = Trainer(menu, 1, self.seed)
-        for deals in (self.leduc_deals // 100, self.leduc_deals):
-            poker.train(progress, f"Leduc's blueprint to {deals}", trainer, deals - done)
-            table.append(row(f"{deals:,} deals", trainer.blueprint()))
-            done = deals
+        table, deals = [["no-limit Leduc, exploitability in chips", "blueprint", "with solving"]], 0
+        for name, levels, share in _LEDUC:
+            deals, trainer = self.leduc_deals // share, Trainer(menu, levels, self.seed)
+            name = f"{name}, {deals:,} deals"
+            table.append(row(name, poker.train(progress, name, trainer, deals).blueprint()))
         small, wider = self._agent(trainer.blueprint()), variant_of(make(WIDER))
         trainer.layout = replace(trainer.layout, menu=replace(menu, variant=wider))
         table.append(row("against bets of half the pot too", trainer.blueprint()))
-        better, _ = self._improved(progress, "Leduc", trainer, load_agent("rule", wider.env), done)
+        better, _ = self._improved(progress, "Leduc", trainer, load_agent("rule", wider.env), deals)
         report = poker.exact(progress, "Leduc, improved", BlueprintAgent(better.blueprint()))
         return small, [*table, ["after the self-improver", f"{report.exploitability:.2f}", ""]]
 
     def _improved(
-        self, progress: Progress, game: str, trainer: Trainer, opponent: object, deals: int
+        self, progress: Progress, game: str, trainer: Trainer, opponent: Agent, deals: int
     ) -> tuple[Trainer, np.ndarray]:
         watch = partial(missing_sizes, BlueprintAgent(trainer.blueprint()), opponent, _OBSERVED)
         sizes = progress.once(f"{game}'s missing sizes", np.zeros(0), partial(watch, self.seed))

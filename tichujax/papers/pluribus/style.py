@@ -54,7 +54,9 @@ def compared(agent: RangeAgent, decisions: list[Decision]) -> list[list[str]]:
         counts[line.bets.player, 1, np.sign(move) + 1] += 1
         for other, chances in agent.strategy(line).items():
             counts[line.bets.player, 0, np.sign(other) + 1] += chances[hand]
-    table = [["first move: fold / call / raise, in %", "hands", "our blueprint", "the real Pluribus"]]
+    table = [
+        ["first move: fold / call / raise, in %", "hands", "our blueprint", "the real Pluribus"]
+    ]
     for seat in _IN_TURN:
         if total := counts[seat, 1].sum():
             rates = (" / ".join(f"{100 * x / total:.0f}" for x in side) for side in counts[seat])

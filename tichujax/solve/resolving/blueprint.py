@@ -138,5 +138,7 @@ class BlueprintAgent(RangeAgent):
         if (before := line.before) is None:
             return normalised(np.ones((self.variant.seats, len(self.variant.hands))))
         seat, strategy = before.bets.player, self.strategy(before)
-        ranges = narrowed(self.ranges(before, viewer), seat, strategy, line.moves[-1], seat == viewer)
+        ranges = narrowed(
+            self.ranges(before, viewer), seat, strategy, line.moves[-1], seat == viewer
+        )
         return normalised(ranges * self.variant.unblocked(line.board))

@@ -23,7 +23,11 @@ _STREAM = 0xA1FA8
 
 def gains(agent: Thinker, number: int, seed: int) -> np.ndarray:
     """float[streets]: in chips, in the hand of this number. The agent takes the seats in turn."""
-    variant, plain, random = agent.variant, agent.plain, np.random.default_rng([_STREAM, seed, number])
+    variant, plain, random = (
+        agent.variant,
+        agent.plain,
+        np.random.default_rng([_STREAM, seed, number]),
+    )
     assert plain
     hero, found = number % variant.seats, np.zeros(variant.streets)
     cards = random.permutation(variant.num_cards)

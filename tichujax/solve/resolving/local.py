@@ -66,7 +66,9 @@ class LocalResponse:
                 street, board = now.betting.street, np.asarray(now.open_board)
                 weights = weights * unblocked([*own, *board])
                 # One sample to choose by and one to score by, or its errors would be a gain.
-                guess, margins = _margins(own, board, dealer.integers(2**32, size=2, dtype=np.uint32))
+                guess, margins = _margins(
+                    own, board, dealer.integers(2**32, size=2, dtype=np.uint32)
+                )
             worth = self._worth(state, seat, margins)
             before = np.average(margins, weights=weights) * now.betting.paid.max()
             total = before if total is None else total
@@ -90,7 +92,10 @@ class LocalResponse:
         for action in options:
             if action > CALL:
                 raised = self.env.step(state, np.int32(action))
-                folds, won = self._chances(raised)[:, FOLD], self._worth(raised, seat, margins)[FOLD]
+                folds, won = (
+                    self._chances(raised)[:, FOLD],
+                    self._worth(raised, seat, margins)[FOLD],
+                )
                 worth[action] += folds * (won - worth[action])
         return max(options, key=lambda action: worth[action] @ weights)
 
@@ -127,5 +132,8 @@ def _sampled(_: None, own: Array, board: Array, seed: Array) -> Array:
         return strengths_on(jnp.where(board == NO_CARD, drawn, board))
 
     strengths = jax.lax.map(runout, jax.random.split(key_from(seed), _RUNOUTS))
-    mine, possible = strengths[:, own.max() * (own.max() - 1) // 2 + own.min(), None], strengths >= 0
+    mine, possible = (
+        strengths[:, own.max() * (own.max() - 1) // 2 + own.min(), None],
+        strengths >= 0,
+    )
     return (jnp.sign(mine - strengths) * possible).sum(0) / jnp.maximum(possible.sum(0), 1)

@@ -52,7 +52,9 @@ def winnings(bets: Bets, strengths: Array, seat: Array) -> Array:
     shown = [jnp.where(bets.is_live(s), x, -1) for s, x in enumerate(strengths.T)]
     best = reduce(jnp.maximum, shown)
     winners = sum((x == best) * 1 for x in shown)
-    each = ((x == best) * bets.pot / winners - paid for x, paid in zip(shown, bets.paid, strict=True))
+    each = (
+        (x == best) * bets.pot / winners - paid for x, paid in zip(shown, bets.paid, strict=True)
+    )
     return sum((seat == s) * chips for s, chips in enumerate(each))  # type: ignore[return-value]
 
 

@@ -31,7 +31,9 @@ class Look(NamedTuple):
     seat: Array  # who is to act, or -1 at the end
     row: Array
     legal: Array  # bool[columns, n]
-    floor: Any = -jnp.inf  # with less regret than this, in units of the present weight, a move need not be tried
+    floor: Any = (
+        -jnp.inf
+    )  # with less regret than this, in units of the present weight, a move need not be tried
     fixed: Any = np.False_  # the seat has no say: its regrets stay as they are
 
 

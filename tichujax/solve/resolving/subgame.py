@@ -119,7 +119,9 @@ class Subgame:
         if len(self.trees) == 1:
             return game._replace(ranking=_ranking(variant, board))
         room = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
-        return game._replace(rivers=_rivers(variant, board), outs=outs(variant, board), by_river=room)
+        return game._replace(
+            rivers=_rivers(variant, board), outs=outs(variant, board), by_river=room
+        )
 
     def _sums(self, game: Game, number: int, start: Blueprint | None, iterations: int) -> Any:
         tree, boards, rows = self.trees[number], self.boards[number], game.rounds[number].sides.even

@@ -63,9 +63,7 @@ class Thinker(RangeAgent):
         write_for_game(path, self.format, _VERSION, _home(self.env), arrays, notes)
 
 
-def read_parts(
-    path: Path, kind: str, env: Env
-) -> tuple[Variant, Any, Mapping[str, np.ndarray]]:
+def read_parts(path: Path, kind: str, env: Env) -> tuple[Variant, Any, Mapping[str, np.ndarray]]:
     """The game, the blueprint if there is one, and all arrays."""
     arrays, notes = read_for_game(path, kind, _VERSION, _home(env))
     variant = variant_of(env)

@@ -85,7 +85,9 @@ class _WholeGame:
 
         def on_one_board(key: Array) -> Cards:
             board_key, hands_key = jax.random.split(key)
-            board, rest = jnp.split(_shuffled(board_key, variant.num_cards), variant.open_cards[-1:])
+            board, rest = jnp.split(
+                _shuffled(board_key, variant.num_cards), variant.open_cards[-1:]
+            )
             places = _drawn(hands_key, len(rest), (deals, variant.seats * size))
             hands = apart(lambda: variant.hand_with(rest[places].reshape(-1, size)))
             buckets = [

@@ -18,7 +18,18 @@ from tichujax.solve.spots import building
 from tichujax.solve.spots.grid import Grid
 from tichujax.solve.spots.lines import Line, Stop, follow
 from tichujax.solve.spots.spot import Spot, facing, naming, unblocked
-from tichujax.solve.spots.walk import PLANS, Game, Leaves, Sums, Task, Values, no_values, on_river, walk, worth
+from tichujax.solve.spots.walk import (
+    PLANS,
+    Game,
+    Leaves,
+    Sums,
+    Task,
+    Values,
+    no_values,
+    on_river,
+    walk,
+    worth,
+)
 from tichujax.support.errors import TichujaxError
 from tichujax.support.signals import held_stops
 

@@ -1,0 +1,68 @@
+"""`tichujax lbr AGENT`: what a local best response wins from an agent in hold'em."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+from tyro.conf import Positional
+
+from tichujax import load_agent, make
+from tichujax.arena.details import as_json
+from tichujax.arena.results import ratio
+from tichujax.cli.terminal import parse
+from tichujax.games.holdem.betting import BIG_BLIND
+from tichujax.games.holdem.cards import STREETS
+from tichujax.solve.resolving.local import RAISES, LocalResponse
+from tichujax.support.errors import printable
+from tichujax.support.settings import Settings, check_seed
+
+
+@dataclass(frozen=True)
+class Flags(Settings):
+    """Play a local best response against an agent. What it wins bounds the exploitability below."""
+
+    agent: Positional[str]
+    """Such as libratus, libratus+blueprint, rule, always-fold, or a run's folder."""
+    game: str = "holdem"
+    """Heads-up hold'em, with any stack."""
+    deals: int = 500
+    """It plays this many hands in each seat."""
+    raises: tuple[str, ...] = RAISES
+    """Those that it considers. The agent is asked about each, so a solving one takes longer."""
+    street: Literal["preflop", "flop", "turn", "river"] = "preflop"
+    """Before this one it only checks and calls."""
+    seed: int = 0
+    json: bool = False
+    """Print one JSON object."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_seed(self.seed)
+        self.require("deals", at_least=1, at_most=10**7)
+
+
+def main(argv: Sequence[str]) -> None:
+    flags = parse(Flags, argv, "lbr")
+    env, console = make(flags.game), Console(stderr=True)
+    agent = load_agent(flags.agent, env)
+    response = LocalResponse(env, agent, flags.raises, STREETS.index(flags.street))
+    hands = range(2 * flags.deals)
+    shown = track(
+        hands, "playing", console=console, transient=True, disable=not console.is_terminal
+    )
+    chips = np.reshape([response.winnings(number, flags.seed) for number in shown], (-1, 2))
+    mbb, half = ratio(chips.mean(1) * 1000 / BIG_BLIND, np.ones(flags.deals))
+    found = {
+        "agent": flags.agent,
+        "game": env.full_id,
+        "hands": len(hands),
+        "mbb": mbb,
+        "ci95": half,
+    }
+    text = f"wins {mbb:+,.0f} ± {half:,.0f} mbb a hand from {printable(flags.agent)}"
+    whole = f"a local best response {text} (95%; {len(hands):,} hands)"
+    print(json.dumps(as_json(found)) if flags.json else whole)
