@@ -12,6 +12,7 @@ from tichujax.agents.loading import weights_of
 # A new file gets a line here: the first 16 digits of `sha256sum`. No line ever changes.
 CHECKSUMS = {
     "doppelkopf-v1": "b48fea9fb21c97bd",
+    "doppelkopf-v2": "e48356de83da75d9",
     "doudizhu-v1": "bedc3cb1c833e4e8",
     "tichu-v1": "5497045e53f764eb",
     "wizard-v1": "53e486d071918596",

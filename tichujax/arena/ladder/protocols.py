@@ -40,6 +40,8 @@ PROTOCOLS = {
     ),
     "wizard": Protocol("wizard-v1", _OTHERS, deals=512),
     "doppelkopf": Protocol("doppelkopf-v1", _OTHERS),
+    "doudizhu": Protocol("doudizhu-v1", _OTHERS),
+    "doudizhu_simple": Protocol("doudizhu_simple-v1", _OTHERS, team_role="peasant"),
 }
 
 
