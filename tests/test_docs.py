@@ -51,7 +51,7 @@ def test_the_action_table_is_true():
     assert listed == list(range(env.num_actions))
 
 
-@pytest.mark.parametrize("game", ["tichu", "doppelkopf"])
+@pytest.mark.parametrize("game", ["tichu", "doppelkopf", "doudizhu"])
 def test_the_observation_table_is_true(game):
     listed, row = {}, r"^\| (`\w+`(?:, `\w+`)*) \| ([\d ×,]+|scalar) \|"
     section = re.split(r"^## .*[Oo]bservation$", read(ROOT / f"docs/{game}.md"), flags=re.M)[1]

@@ -3,7 +3,7 @@
 Here every seat's strategy is known, and the blueprint's own values serve as the expectations. The
 terms for the cards and for the other seats then cancel the result. What is left is the blueprint's
 value, which is 0 over all seats, and at each of the agent's decisions the gain of its strategy
-over the blueprint's, averaged over all deals that fit the line. Rollouts estimate that without bias.
+over the blueprint's, averaged over the deals that fit the line. Rollouts give that without bias.
 """
 
 import jax

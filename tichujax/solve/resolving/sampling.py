@@ -71,7 +71,7 @@ class _Branches(NamedTuple):
 
 @partial(jax.jit, donate_argnames="sums")
 def iterate(maze: Maze, sums: Array, key: Array, done: Any, count: Any, heroes: Array) -> Array:
-    """`count` more iterations after `done`. Iteration t plays a deal for each hero, and weighs t."""
+    """`count` more iterations after `done`. The t-th plays a deal for each hero, and weighs t."""
     size = len(heroes) * _BRANCHES + 2 * _CHUNK
     blank = jnp.zeros(size, jnp.int32)
     states = jax.tree.map(lambda _: blank, maze.root())
