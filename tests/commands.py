@@ -19,3 +19,9 @@ def refusal(capsys, *argv):
     (line,) = text.splitlines()
     assert line.startswith("error: ")
     return line
+
+
+def run(capsys, *argv):
+    """What the command prints."""
+    main([str(word) for word in argv])
+    return capsys.readouterr().out

@@ -62,14 +62,16 @@ def test_the_networks_values_sum_to_zero():
     ranges = random.dirichlet(np.ones(4), (5, 2))
     values = predict(network, ranges, np.array([0, 0.5, 1, 4, 50]))
     assert (values * ranges).sum((1, 2)) == pytest.approx(0, abs=1e-4)
-    assert not values[0].any() and values[1:].all()
+    assert not values[0].any()
+    assert values[1:].all()
 
 
 def test_deepstack_reaches_the_mark_of_deepstack_leduc(capsys):
     report = json.loads(
         run(capsys, "exploitability", "deepstack", "--game", "nolimit_leduc", "--json")
     )
-    assert report["exact"] and report["exploitability"] <= 1.64
+    assert report["exact"]
+    assert report["exploitability"] <= 1.64
 
 
 @pytest.mark.slow
@@ -103,14 +105,16 @@ def test_no_agent_sees_a_hidden_card(name, game, street):
     true, other = (
         tichujax.load_agent(f"{name}+effort=0.1", env).probabilities(x) for x in (state, imagined)
     )
-    assert (true == other).all() and true.sum() == pytest.approx(1)
+    assert (true == other).all()
+    assert true.sum() == pytest.approx(1)
     assert not true[~env.legal_action_mask(state)].any()
 
 
 def test_a_blueprint_takes_the_blinds_in_the_arena_by_aivat(capsys):
     arguments = "libratus+blueprint", "always-fold", "--game", "holdem", "--deals", "16"
     found = json.loads(run(capsys, "eval", *arguments, "--aivat", "--json"))
-    assert found["aivat"]["knows_strategy"] and found["aivat"]["mean"] > 30
+    assert found["aivat"]["knows_strategy"]
+    assert found["aivat"]["mean"] > 30
 
 
 def test_the_first_moves_of_the_real_pluribus_are_read_from_histories(tmp_path):
@@ -127,7 +131,8 @@ players = ['a', 'b', 'c', 'Pluribus', 'e', 'f']
     (decision,) = decisions = style.decisions_in(file)
     assert (decision.line.moves, decision.move) == ((125,), 475)
     seat, hands, ours, real = style.compared(tichujax.load_agent("pluribus", SIX), decisions)[1]
-    assert (seat, hands, real) == ("hijack", "1", "0 / 0 / 100") and ours.startswith("0 /")
+    assert (seat, hands, real) == ("hijack", "1", "0 / 0 / 100")
+    assert ours.startswith("0 /")
     file.write_text(hand.replace("Pluribus", "d"))
     with pytest.raises(TichujaxError, match="no six-player hand of Pluribus"):
         style.decisions_in(file)
@@ -140,6 +145,7 @@ def test_deepstack_paper_trains_agents_that_load(tmp_path, capsys):
     sizes = "--situations 64 --leduc-situations 64 --steps 16 --hands 2 --effort 0.03 --hidden 9"
     arguments = "deepstack-paper", "--out", str(out := tmp_path / "out")
     tables = run(capsys, *arguments, *sizes.split(), "--spots", str(spots))
-    assert "DeepStack-Leduc" in tables and "the full solver's" in tables
+    assert "DeepStack-Leduc" in tables
+    assert "the full solver's" in tables
     assert tichujax.load_agent(out / "holdem.safetensors", "holdem").network[0][0].shape[1] == 9
     assert not run(capsys, *arguments, "--resume")

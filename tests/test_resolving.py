@@ -75,7 +75,8 @@ def test_deals_follow_the_ranges_and_share_no_card():
 def test_safe_solving_lowers_a_coarse_blueprints_exploitability(trainer):
     agent = Libratus(trainer.blueprint())
     plain, solving = (solve.exploitability(x, LEDUC.env) for x in (agent.plain, agent))
-    assert plain.exact and plain.exploitability < 100  # uniform play has 210
+    assert plain.exact
+    assert plain.exploitability < 100
     assert all(np.add(solving.gains, solving.values) < np.add(plain.gains, plain.values) + 0.1)
     assert solving.exploitability < 0.8 * plain.exploitability
 
@@ -95,7 +96,8 @@ def test_the_gain_over_the_blueprint_is_the_true_score(trainer):
     found = np.array([gains(agent, number, 0).sum() for number in range(200)])
     truth = solve.aivat(LEDUC.env, agent, agent.plain, deals=1000)
     margin = np.hypot(truth.ci95, 2 * found.std() / len(found) ** 0.5)
-    assert truth.knows_strategy and abs(found.mean() - truth.mean) < 1.5 * margin < abs(truth.mean)
+    assert truth.knows_strategy
+    assert abs(found.mean() - truth.mean) < 1.5 * margin < abs(truth.mean)
 
 
 @pytest.mark.slow
@@ -109,7 +111,8 @@ def test_the_self_improver_adds_the_opponents_size_and_keeps_what_was_learned():
     old, new = (
         x.strategy(Line.start(plain.variant)) for x in (plain, BlueprintAgent(wider.blueprint()))
     )
-    assert new[200] == pytest.approx(old[200], abs=0.02) and not new[100].any()
+    assert new[200] == pytest.approx(old[200], abs=0.02)
+    assert not new[100].any()
     better = BlueprintAgent(wider.run(400).blueprint())
     after, before = (solve.exploitability(x, env).exploitability for x in (better, plain))
     assert after < before
