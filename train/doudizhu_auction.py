@@ -19,7 +19,8 @@ class Auction(PPO):
     """Only the critic and the weights that read the auction learn."""
 
     def start(self, *network: Any) -> Carry:
-        carry, agent = super().start(*network), tichujax.load_agent(self.config.init, self.env)
+        agent: Any = tichujax.load_agent(str(self.config.init), self.env)
+        carry = super().start(*network)
         critic = carry.shared.critic._replace(network=agent.critic)
         return carry._replace(shared=carry.shared._replace(critic=critic))
 
@@ -37,7 +38,7 @@ class AuctionConfig(learn.PPOConfig):
 
 def main(agent: str, out: str, /, total_steps: int = 2_000_000) -> None:
     """`agent` is a PPO run's folder with the usual network and critic, and `out` a new folder."""
-    gentle = {"num_envs": 1024, "learning_rate": 0.01, "entropy": 0.02, "evals": 0}
+    gentle: Any = {"num_envs": 1024, "learning_rate": 0.01, "entropy": 0.02, "evals": 0}
     learn.train(AuctionConfig(game="doudizhu", init=agent, total_steps=total_steps, **gentle), out)
 
 

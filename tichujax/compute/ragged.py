@@ -41,7 +41,7 @@ def map_first(
     rows: Any,
     items: Array,
     counts: Array,
-    fill: np.generic,
+    fill: Any,
 ) -> Array:
     """A value for the first `counts` of the `items[..., width]`, and `fill` for the others.
 
@@ -76,7 +76,7 @@ def _through_queue(lists: _Lists, work: Callable[[_Batch, Any], Any], result: An
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0, 1))
-def _mapped(function: Callable[..., Array], fill: np.generic, shared: Any, lists: _Lists) -> Array:
+def _mapped(function: Callable[..., Array], fill: Any, shared: Any, lists: _Lists) -> Array:
     def plain(shared: Any, lists: _Lists) -> Array:
         def work(batch: _Batch, values: Array) -> Array:
             found = jnp.where(batch.used, function(shared, batch.rows, batch.items), fill)
@@ -102,7 +102,7 @@ def _mapped(function: Callable[..., Array], fill: np.generic, shared: Any, lists
     return mapped(shared, lists)
 
 
-def _forward(function: Any, fill: np.generic, shared: Any, lists: _Lists) -> tuple[Array, Any]:
+def _forward(function: Any, fill: Any, shared: Any, lists: _Lists) -> tuple[Array, Any]:
     return _mapped(function, fill, shared, lists), (shared, lists)
 
 

@@ -104,7 +104,7 @@ def unusual_options(env: Env) -> dict[str, Any]:
 
 def written_options(env: Env) -> dict[str, Any]:
     """All but the `SELDOM` ones that are at their defaults."""
-    fields = dataclasses.fields(env) if dataclasses.is_dataclass(env) else ()
+    fields: Any = dataclasses.fields(env) if dataclasses.is_dataclass(env) else ()
     silent = {f.name for f in fields if f.metadata == SELDOM} - unusual_options(env).keys()
     return {name: value for name, value in options_of(env).items() if name not in silent}
 

@@ -97,7 +97,7 @@ class Reservoir(NamedTuple):
             (self.state, self.action),
             (state, action),
         )
-        return Reservoir(*kept, self.seen + due)
+        return Reservoir(kept[0], kept[1], self.seen + due)
 
     def draw(self, key: Array, shape: tuple[int, int]) -> tuple[Any, Array, Array]:
         """States and actions, and whether each is from a slot that has been filled."""
@@ -133,7 +133,7 @@ class NFSP(DQN):
         response, (_, memory) = super()._start(policy, games, rngs)
         slots = self.config.reservoir // self.config.num_envs
         blank = jax.tree.map(lambda x: x[:, :1].repeat(slots, 1), (memory.state, memory.action))
-        reservoir = Reservoir(*blank, jnp.zeros(self.config.num_envs, jnp.int32))
+        reservoir = Reservoir(blank[0], blank[1], jnp.zeros(self.config.num_envs, jnp.int32))
         tables = Tables(games, self._responding(rngs(), games), reservoir)
         return Networks(response, trainee(policy)), (tables, memory)
 

@@ -83,7 +83,9 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
 
         names = iterate.eval_shape(carry, seed, zero)[1] | measure.eval_shape(carry)
         log = {name: jnp.full(most_iterations, jnp.nan) for name in names}
-        run, _ = jax.lax.scan(stage, _Run(zero, zero, carry, log), stage_ends.astype(np.int32))
+        run, _ = jax.lax.scan(
+            stage, _Run(zero, zero, carry, log), jnp.asarray(stage_ends, jnp.int32)
+        )
         return Trained(learner.agent(run.carry), run.log)
 
     return train

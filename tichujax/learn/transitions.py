@@ -150,7 +150,7 @@ def _choose(fitted: Any, turn: tuple[Array, State, Array]) -> tuple[Array, Array
     (key, state, mask), agent = turn, unwrapped(fitted.agent)
     action = action_of(fitted, (key, state))
     if isinstance(agent, RandomAgent):
-        chance = 1 / mask.sum()
+        chance: Any = 1 / mask.sum()
     elif isinstance(agent, RuleAgent) or getattr(agent, "sample", True) is False:
         chance = 1.0
     elif hasattr(agent, "probabilities"):

@@ -59,8 +59,8 @@ def exact(progress: Progress, stage: str, agent: RangeAgent) -> Report:
         report = exploitability(agent, agent.env)
         return np.array([report.values, report.gains])
 
-    values, more = progress.once(stage, np.zeros(0), measure).tolist()
-    return Report(float(np.mean(more)), sum(more), values[0], tuple(values), tuple(more))
+    values, more = map(tuple, progress.once(stage, np.zeros((2, 0)), measure).tolist())
+    return Report(float(np.mean(more)), sum(more), values[0], values, more)
 
 
 def by_hand(

@@ -72,9 +72,8 @@ def _passes(
     (_, seats), (_, nodes, most) = maze.hands.shape, maze.legal.shape
     by_hand = Sums(*(jnp.pad(x.T, ((0, 0), (0, most))) for x in sums))
     size = nodes + most
-    queue = _Queue(
-        jnp.zeros(size, jnp.int32), *jnp.zeros((2, size)), jnp.zeros((size, 3), jnp.int32)
-    )
+    blank = jnp.zeros(size)
+    queue = _Queue(jnp.zeros(size, jnp.int32), blank, blank, jnp.zeros((size, 3), jnp.int32))
 
     def one_pass(number: Array, carry: tuple[Sums, _Queue]) -> tuple[Sums, _Queue]:
         luck = mixed(mixed(seed + (number >> 32).astype(jnp.uint32)) ^ number.astype(jnp.uint32))

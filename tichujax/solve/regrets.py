@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -41,7 +41,7 @@ def _kept(t: ArrayLike, power: float) -> Array:
     return jnp.where(jnp.isinf(power), power > 0, grown / (grown + 1))
 
 
-def matched(sums: Array, legal: Array, over_actions: Callable[[Array], Array]) -> Array:
+def matched(sums: Array, legal: Array, over_actions: Callable[[Array], Any]) -> Array:
     """Chances in proportion to the positive sums, or even ones where there is none.
 
     `over_actions(x)` adds up a decision's actions, and broadcasts against `x`.

@@ -36,7 +36,7 @@ def too_large(env: Env, size: str, limit: int) -> TichujaxError:
 def _ways_to_play(env: Env) -> float:
     """Of one deal, as a logarithm to base 10. Knuth's estimate: multiply a playout's choices."""
 
-    def playout(key: Array) -> Array:
+    def playout(key: Array) -> Any:
         def move(so_far: Any) -> Any:
             state, steps, digits = so_far
             mask = env.legal_action_mask(state)

@@ -36,7 +36,7 @@ class Payoffs:
     # float[seats, leaves, hands, hands of the next seats]: the points times the deal's chance
     points: Any
 
-    def __call__(self, reach: Array, seat: ArrayLike) -> Array:
+    def __call__(self, reach: Array, seat: Any) -> Array:
         leaves, seats, _ = reach.shape
         others = jnp.ones((leaves, 1))
         for turn in range(1, seats):

@@ -135,7 +135,9 @@ class SearchAgent:
 
         place, deal = jnp.divmod(jnp.arange(self._playouts), each)
         action = actions[jnp.argsort(~racing, stable=True)][place]
-        trials = Trial(place < racing.sum(), *jax.tree.map(lambda x: x[deal], deals), action)
+        trials = Trial._make(
+            [place < racing.sum(), *jax.tree.map(lambda x: x[deal], deals), action]
+        )
         points = Playouts(self.policy, self.env, self.depth, self.judge).points(trials)[:, seat]
 
         rows = (jnp.cumsum(racing) - 1)[:, None] * each + jnp.arange(most)

@@ -43,7 +43,7 @@ class Tally(NamedTuple):
     They are of the row's points less the column's; on the diagonal, of the points themselves.
     """
 
-    count: Array
+    deals: Array
     total: Array
     squares: Array
 
@@ -59,12 +59,12 @@ class Tally(NamedTuple):
 
     @property
     def means(self) -> Array:
-        return self.total / jnp.maximum(self.count, 1)
+        return self.total / jnp.maximum(self.deals, 1)
 
     @property
     def errors(self) -> Array:
-        variance = jnp.maximum(self.squares / jnp.maximum(self.count, 1) - self.means**2, 0)
-        return jnp.sqrt(variance / jnp.maximum(self.count - 1, 1))
+        variance = jnp.maximum(self.squares / jnp.maximum(self.deals, 1) - self.means**2, 0)
+        return jnp.sqrt(variance / jnp.maximum(self.deals - 1, 1))
 
     def leads(self, moves: Candidates, errors: float) -> Array:
         """Over the first candidate, less the handicap, and plus so many standard errors."""
@@ -87,7 +87,7 @@ def verdict_of(tally: Tally, moves: Candidates, caution: float) -> Verdict:
     used = moves.actions != NO_MOVE
     gains, noise = tally.means[:, 0].at[0].set(0), tally.errors[:, 0].at[0].set(0)
     best = jnp.argmax(jnp.where(used, gains, -jnp.inf))
-    errors = jnp.where(tally.count == 1, jnp.inf, tally.errors)
+    errors = jnp.where(tally.deals == 1, jnp.inf, tally.errors)
     return Verdict(
         actions=moves.actions,
         values=jnp.where(used, tally.means[0, 0] + gains, 0),
@@ -95,7 +95,7 @@ def verdict_of(tally: Tally, moves: Candidates, caution: float) -> Verdict:
         gaps=jnp.where(used, gains[best] - gains, 0),
         gap_errors=errors[best].at[best].set(0),
         weights=_chances_of_being_best(gains, noise, used),
-        samples=tally.count.diagonal().astype(jnp.int32),
+        samples=tally.deals.diagonal().astype(jnp.int32),
         action=moves.actions[jnp.argmax(jnp.where(used, tally.leads(moves, -caution), 0))],
     )
 

@@ -37,7 +37,7 @@ def shuffled(key: Array, odds: Array, piles: Piles) -> Array:
         return held + swaps * (taker - holder), None
 
     sweeps = max(2 * kinds, _LEAST_SWEEPS)
-    partners = (np.arange(sweeps)[:, None] - np.arange(kinds)) % kinds
+    partners = jnp.asarray((np.arange(sweeps)[:, None] - np.arange(kinds)) % kinds)
     luck = jax.random.bits(key, (sweeps, kinds, deals), jnp.uint32)
     start = varying_alike(piles.held.astype(jnp.float32), odds, luck)
     return jax.lax.scan(sweep, start, (partners, luck))[0].astype(jnp.int32)

@@ -99,7 +99,8 @@ class _Field:
         deals: int,
         on_result: Listener | None,
     ) -> None:
-        first, second, *others = *entrants.values(), *(load_agent(rung, env) for rung in rungs)
+        members = [*entrants.values(), *(load_agent(rung, env) for rung in rungs)]
+        first, second, *others = members
         self.lineup, self.deals = Lineup(env, [first], [second], others), Deals(deals, SEED)
         self.env, self.on_result = env, on_result
         self.seeds, self.names = range(len(entrants)), [*entrants, *rungs]

@@ -44,9 +44,11 @@ pass, p           pass
     ) -> list[str]:
         shape = actions.plays().shape[move.action]
         kind = f" ({SHAPES[shape].kind})" if actions.TRIO < shape < PASSING else ""
-        said = [f"{self.names[before.current_player]}: {self.label(before, move.action)}{kind}"]
+        said = [
+            f"{self.names[int(before.current_player)]}: {self.label(before, move.action)}{kind}"
+        ]
         if before.phase == Phase.BID and after.phase == Phase.PLAY:
-            name, kitty = self.names[after.landlord], cards.spelled(after.kitty)
+            name, kitty = self.names[int(after.landlord)], cards.spelled(after.kitty)
             said.append(f"The landlord is {name}, for {after.bid}, with the kitty {kitty}")
         if after.terminated and not after.stake:
             said.append(picture.status(after, self.names))
@@ -73,7 +75,7 @@ def objection(state: DouDizhuState, action: int) -> str:
         return f"the hand lacks {lacking}"
     if state.top_shape == ROCKET:
         return "nothing beats the rocket"
-    shape = SHAPES[state.top_shape]
+    shape = SHAPES[int(state.top_shape)]
     size = f" of {len(_top(state))} cards" * (shape.length > 1)
     bomb = "the rocket" if state.top_shape == actions.BOMB else "a bomb"
     return f"{_top(state)} is beaten only by a higher {shape.kind}{size}, or by {bomb}"
@@ -84,7 +86,7 @@ def _top(state: DouDizhuState) -> str:
 
 
 def _open_bids(state: DouDizhuState) -> str:
-    return " or ".join(map(str, np.arange(state.bid, HIGHEST_BID) + 1))
+    return " or ".join(map(str, np.arange(int(state.bid), HIGHEST_BID) + 1))
 
 
 def _a_bid_is_due(state: DouDizhuState) -> str:

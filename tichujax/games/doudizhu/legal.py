@@ -103,4 +103,4 @@ def _nth_of_shape(hand: Cards, shape: Array, sizes: Array, ranks: Array, index: 
         rank, passed = rank + step * (lower <= index), jnp.where(lower <= index, lower, passed)
     body = cards.span(rank, length)
     extra = kickers.nth(hand, body, wanted, kicker_width == 2, index - passed)
-    return actions.fingerprint(Play((np.arange(4) < width) * body | extra, shape, rank))
+    return actions.fingerprint(Play(body * (np.arange(4) < width) | extra, shape, rank))

@@ -23,7 +23,9 @@ def scene(state: DouDizhuState, viewer: int | None, names: Sequence[str]) -> Sce
     middle = [] if settled else [Pile(faces(state.kitty, viewer is None), "Kitty")]
     if not is_lead(state):
         top = actions.plays().cards[state.last[state.winner]]
-        middle = [Pile(faces(top), f"{names[state.winner]}: {SHAPES[state.top_shape].kind}")]
+        middle = [
+            Pile(faces(top), f"{names[int(state.winner)]}: {SHAPES[int(state.top_shape)].kind}")
+        ]
     return Scene(
         seats=tuple(_seat(state, seat, viewer, name) for seat, name in enumerate(names)),
         viewer=viewer,
@@ -39,11 +41,11 @@ def status(state: DouDizhuState, names: Sequence[str]) -> str:
         return "An illegal move has ended the game"
     if not state.terminated:
         task = "bid" if state.phase == Phase.BID else "lead" if is_lead(state) else "play or pass"
-        return f"{names[state.current_player]} to {task}"
+        return f"{names[int(state.current_player)]} to {task}"
     if not state.stake:
         return "Nobody has bid"
     if state.stake > 0:
-        return f"Won by the landlord, {names[state.landlord]}, with {2 * int(state.stake):+}"
+        return f"Won by the landlord, {names[int(state.landlord)]}, with {2 * int(state.stake):+}"
     return f"Won by the peasants, with {-int(state.stake):+} each"
 
 

@@ -55,7 +55,7 @@ def _shape_to_lead(hand: Cards) -> Array:
         (pair & (chain < 5), PAIR),
         ((low == BLACK_JOKER) & cards.has_rocket(hand[0]), ROCKET),
     )
-    return jnp.select(*map(list, zip(*choices, strict=True)), SOLO)
+    return jnp.select([holds for holds, _ in choices], [shape for _, shape in choices], SOLO)
 
 
 def _luck(state: DouDizhuState, hand: Cards) -> Array:

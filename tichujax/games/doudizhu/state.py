@@ -98,7 +98,7 @@ def is_lead(state: DouDizhuState) -> Array:
 
 
 def are_partners(state: DouDizhuState, seat: ArrayLike, other: ArrayLike) -> Array:
-    return (seat != state.landlord) & (other != state.landlord)
+    return (state.landlord != seat) & (state.landlord != other)
 
 
 def unseen(state: DouDizhuState, seat: Array) -> Cards:

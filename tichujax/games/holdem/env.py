@@ -89,7 +89,7 @@ class Holdem(Env[HoldemState]):
         return self._started(hands, board, stacks)
 
     @compiled
-    def _started(self, hands: Array, board: Array, stacks: Array) -> HoldemState:
+    def _started(self, hands: Any, board: Any, stacks: Any) -> HoldemState:
         blinds = jnp.asarray(betting.usual_blinds(self.players))
         stakes = Stakes(stacks, blinds, 0 * blinds, jnp.int32(BIG_BLIND))
         return new_hand(hands, board, stakes, jnp.zeros(self.players, bool))

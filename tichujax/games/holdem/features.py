@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from tichujax.games.holdem import actions, cards
@@ -36,17 +35,17 @@ def events(before: HoldemState, action: Array) -> Array:
 def _hand(state: HoldemState, hand: Array) -> list[Array]:
     holding = holding_of(hand, state.open_board)
     return [
-        np.arange(len(cards.RANKS)) <= holding.high,
-        np.arange(len(cards.RANKS)) <= holding.low,
+        jnp.arange(len(cards.RANKS)) <= holding.high,
+        jnp.arange(len(cards.RANKS)) <= holding.low,
         holding.suited,
         holding.high == holding.low,
-        np.arange(len(Category)) == holding.category,
-        np.arange(len(Category)) == holding.board_category,
-        np.arange(6) == holding.overcards,
-        np.arange(3, 6) <= holding.flush_cards,
-        np.arange(2, 6) <= holding.board_flush_cards,
-        np.arange(1, 3) <= holding.straight_ranks,
-        np.arange(1, 3) <= holding.board_straight_ranks,
+        jnp.arange(len(Category)) == holding.category,
+        jnp.arange(len(Category)) == holding.board_category,
+        jnp.arange(6) == holding.overcards,
+        jnp.arange(3, 6) <= holding.flush_cards,
+        jnp.arange(2, 6) <= holding.board_flush_cards,
+        jnp.arange(1, 3) <= holding.straight_ranks,
+        jnp.arange(1, 3) <= holding.board_straight_ranks,
         starting_quality(holding),
         quality(holding, RIVER - state.betting.street),
     ]
@@ -67,8 +66,8 @@ def _table(state: HoldemState) -> list[Array]:
     ]
     return [
         cards.flags(state.open_board).reshape(-1, 4).sum(1),
-        np.arange(RIVER + 1) == betting.street,
-        np.arange(players) == betting.seat,
+        jnp.arange(RIVER + 1) == betting.street,
+        jnp.arange(players) == betting.seat,
         *(from_seat(values, betting.seat) for values in by_seat),
         size(betting.pot),
         size(betting.to_call),

@@ -43,7 +43,7 @@ class HoldemNotation(Notation[HoldemState]):
 
     def start(self, deal: Array, number: Array, standing: Array) -> HoldemState:
         hands, board, *stakes, min_bet, mucks = self._parts(deal.astype(jnp.int32))
-        return new_hand(hands.reshape(-1, 2), board, Stakes(*stakes, min_bet[0]), mucks > 0)
+        return new_hand(hands.reshape(-1, 2), board, Stakes._make([*stakes, min_bet[0]]), mucks > 0)
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
         hands, board, stacks, blinds, antes, (min_bet,), mucks = self._parts(list(deal))

@@ -3,6 +3,7 @@
 from enum import IntEnum
 from functools import reduce
 from operator import or_
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
@@ -89,7 +90,8 @@ def _strength(c: Array, d: Array, h: Array, s: Array) -> Array:
     pair, three = highest(twice), highest(thrice)
     second_pair = highest(twice ^ pair)
 
-    category, main, rest, kickers = Category.HIGH_CARD, 0, ranks, 5
+    better: list[Any]
+    category, main, rest, kickers = cast(Any, (Category.HIGH_CARD, 0, ranks, 5))
     for holds, *better in (
         (pair, Category.PAIR, pair, ranks, 3),
         (second_pair, Category.TWO_PAIR, pair | second_pair, ranks, 1),

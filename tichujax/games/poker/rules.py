@@ -3,7 +3,7 @@
 import itertools
 from abc import abstractmethod
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -97,7 +97,7 @@ class Poker(Env[PokerState]):
     def public_cards(self, state: PokerState) -> Array:
         return jnp.where(state.round > 0, self._numbers(state.board), UNSEEN)
 
-    def _numbers(self, cards: Array) -> Array:
+    def _numbers(self, cards: Any) -> Array:
         """Their places in the deck."""
         return (cards[..., 0] - JACK) * self.suits + cards[..., 1]
 

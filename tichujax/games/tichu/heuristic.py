@@ -105,7 +105,7 @@ def _look(state: TichuState) -> _Seen:
 @cache
 def _taken() -> np.ndarray:
     """Ranks[4, actions]: those of which an action takes at least one card, two, three, four."""
-    return np.array(cards.suits(NEEDS))
+    return np.array(cards.suits(NEEDS))  # type: ignore[arg-type]
 
 
 def _after_each_action(held: list[Array]) -> tuple[Array, Array]:

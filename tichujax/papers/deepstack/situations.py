@@ -89,7 +89,7 @@ def _showdown(margins: Array, pots: Array, _: Array, ranges: Array) -> Array:
 
 
 @jit_method
-def _values(_: None, game: Game, ranges: Array, iterations: Array) -> Array:
+def _values(_: None, game: Game, ranges: Any, iterations: Any) -> Array:
     """Each seat's best response to the other's answer, which gives rare classes a value too."""
 
     def one(ranges: Array) -> Array:

@@ -44,8 +44,8 @@ def measured(network: Network, spot: Spot, iterations: int) -> tuple[float, floa
             promised = horizon.after((*spot.board, card), told[number], pots, arriving[hero])
             totals = arriving.sum(-1, keepdims=True).clip(1e-30)
             anyone = np.broadcast_to(spot.ranges[rival] * unblocked([card]), promised.shape)
-            given = (_of(x, hands) for x in (promised / totals[hero], anyone))
-            gadget, river = Gadget(rival, *given, DOUBT), on_river(whole, number)[0]
+            gadget = Gadget(rival, _of(promised / totals[hero], hands), _of(anyone, hands), DOUBT)
+            river = on_river(whole, number)[0]
             start = building.no_sums(river), _of(arriving / totals, hands)
             rivers.append(resolve(river, *start, gadget, 2 * iterations, 0)[0][0][0])
 

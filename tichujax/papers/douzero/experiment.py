@@ -101,7 +101,7 @@ class DouDizhuPaper(Experiment):
 
         def batch(number: int, so_far: np.ndarray) -> np.ndarray:
             keys = _keys(self.seed, so_far.shape[1] + np.arange(size))
-            (games,) = play(GAME, *sides, keys, number)  # type: ignore[call-arg]
+            (games,) = play(GAME, sides[0], sides[1], keys, number)
             return np.hstack([so_far, by_deal(GAME, games)])
 
         return progress.repeat(title, np.zeros((3, 0)), -(-deals // size), batch)[:, :deals]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.solve.resolving.blueprint import Blueprint
+from tichujax.solve.resolving.blueprint import Blueprint, BlueprintAgent
 from tichujax.solve.resolving.continual import Outlook, Resolver
 from tichujax.solve.resolving.menu import Menu
 from tichujax.solve.resolving.ranges import Line
@@ -27,6 +27,7 @@ class Libratus(Resolver):
     format = "libratus agent"
     returns_gifts = True
     blueprint: Blueprint
+    plain: BlueprintAgent
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint.menu.variant, blueprint)

@@ -40,7 +40,8 @@ def hint(sitting: Sitting, seat: int, adviser: Agent) -> dict[str, Any]:
     state, dialogue, game = _decision(sitting, seat), sitting.dialogue, sitting.game
     legal, env = legal_actions(game.env, state), game_for(adviser, game.env)
     choices, made = dialogue.choices(state, legal), len(game.steps)
-    words, cards = [], []
+    words: list[str] = []
+    cards = []
     try:
         for _ in choices.slots or [None]:
             opinion = opinion_of(adviser, env, game.state_in(env))

@@ -58,7 +58,7 @@ def first_state(env: Env, bits: int) -> object:
 
 @jit_method
 def _reset(env: Env, words: np.ndarray) -> object:
-    return env.reset(jax.random.wrap_key_data(words, impl="threefry2x32"))
+    return env.reset(jax.random.wrap_key_data(jax.numpy.asarray(words), impl="threefry2x32"))
 
 
 def _game(env: Env) -> LiveGame:

@@ -47,12 +47,12 @@ def estimator(env: Env, known: Asked | None) -> Callable[[Games], np.ndarray]:
 
 
 @jit_method
-def _estimates(env: Env, known: Asked | None, keys: Array, actions: Array, seats: Array) -> Array:
+def _estimates(env: Env, known: Asked | None, keys: Any, actions: Any, seats: Any) -> Array:
     """One game after another: each is wide enough by its range."""
 
     def one(game: tuple[Array, Array, Array]) -> Array:
         key = jax.random.fold_in(game[0], _STREAM)
-        chances = known and (lambda _, state, hands: asked_with(env, known, state, hands))
+        chances = (lambda _, *asked: asked_with(env, known, *asked)) if known else None
         return estimate(env, key, env.reset(game[0]), *game[1:], chances)
 
     return jax.lax.map(one, (keys, actions, seats))
@@ -69,7 +69,7 @@ def _untraced(env: Env, agent: RangeAgent, key: Array, actions: np.ndarray, seat
 
 
 @jit_method
-def _from_table(env: Env, table: Array, key: Array, actions: Array, seat: Array) -> Array:
+def _from_table(env: Env, table: Any, key: Array, actions: Any, seat: Any) -> Array:
     def chances(number: Array, _: Any, hands: Array) -> Array:
         return table[number, hands[:, 0] * (hands[:, 0] - 1) // 2 + hands[:, 1]]
 
@@ -158,7 +158,8 @@ def estimate(
 
     blank = _Outlook(*(jnp.zeros((n, _RUNOUTS), jnp.int32) for n in (len(hands), len(is_other))))
     start = _Account(jnp.int32(0), state, jnp.ones(len(hands)), blank, jnp.float32(0))
-    end, *_ = jax.lax.while_loop(lambda x: x[2], street, (start, 1 / env.num_players, True))
+    even = jnp.float32(1 / env.num_players)
+    end, *_ = jax.lax.while_loop(lambda x: x[2], street, (start, even, jnp.bool_(True)))
     return (
         jnp.average(_results(inner_state(end.state), seat, hands), weights=end.weights) - end.luck
     )

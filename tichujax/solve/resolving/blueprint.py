@@ -108,7 +108,7 @@ class Blueprint:
     def strategy(self, bets: Bets, boards: list[Board]) -> Strategy:
         """Each move's chances are [boards, hands]."""
         buckets = np.stack([self.menu.variant.buckets_on(b, self.layout.levels) for b in boards])
-        offers, table = np.array(self.menu.offers(bets))[:, None], np.float32(0)
+        offers, table = np.array(self.menu.offers(bets))[:, None], np.zeros(1, np.float32)
         for faced, chance in self.menu.readings(bets).items():
             rows = self.layout.first_rows[situation(bets, faced)] + np.arange(buckets.max() + 1)
             weights = offered(self.table[rows].T, offers)

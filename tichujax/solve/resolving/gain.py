@@ -6,6 +6,8 @@ value, which is 0 over all seats, and at each of the agent's decisions the gain 
 over the blueprint's, averaged over the deals that fit the line. Rollouts give that without bias.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -56,7 +58,7 @@ def _gain(
     usual: Strategy,
     random: np.random.Generator,
 ) -> float:
-    changes = {move: new.get(move, 0) - usual.get(move, 0) for move in {*new, *usual}}
+    changes: Any = {move: new.get(move, 0) - usual.get(move, 0) for move in {*new, *usual}}
     if not any(np.any(change) for change in changes.values()):
         return 0.0
     menu, seat = blueprint.menu, line.bets.player
@@ -74,7 +76,7 @@ def _gain(
 
 
 @jit_of_pytree
-def _won(blueprint: Blueprint, start: Position, cards: Cards, luck: Array, seat: Array) -> Array:
+def _won(blueprint: Blueprint, start: Position, cards: Cards, luck: Any, seat: Any) -> Array:
     start = jax.tree.map(lambda x: jnp.broadcast_to(x, luck.shape), start)
     end = played_out(blueprint, start, cards, jnp.arange(len(luck)), luck)
     return winnings(end, cards.strengths, seat)

@@ -126,7 +126,7 @@ def _margins(own: np.ndarray, board: np.ndarray, seeds: np.ndarray) -> np.ndarra
 
 
 @jit_method
-def _sampled(_: None, own: Array, board: Array, seed: Array) -> Array:
+def _sampled(_: None, own: Any, board: Any, seed: Any) -> Array:
     def runout(key: Array) -> Array:
         drawn = cards.draw(key, cards.flags(jnp.append(own, board)), 5)
         return strengths_on(jnp.where(board == NO_CARD, drawn, board))

@@ -65,7 +65,7 @@ def played_out(
     menu, streets = blueprint.menu, blueprint.menu.variant.streets
     kinds = np.minimum(np.arange(menu.columns), CALL + 1) + 1  # the continuation that favours each
 
-    def move(so_far: tuple[Position, Array]) -> tuple[Position, Array]:
+    def move(so_far: tuple[Position, Any]) -> tuple[Position, Any]:
         now, number = so_far
         over = now.bets.street >= streets
         inside = now.bets._replace(street=jnp.minimum(now.bets.street, streets - 1))

@@ -30,7 +30,7 @@ class Look(NamedTuple):
 
     seat: Array  # who is to act, or -1 at the end
     row: Array
-    legal: Array  # bool[columns, n]
+    legal: Any  # bool[columns, n]
     floor: Any = (
         -jnp.inf
     )  # with less regret than this, in units of the present weight, a move need not be tried
@@ -75,7 +75,7 @@ def iterate(maze: Maze, sums: Array, key: Array, done: Any, count: Any, heroes: 
     size = len(heroes) * _BRANCHES + 2 * _CHUNK
     blank = jnp.zeros(size, jnp.int32)
     states = jax.tree.map(lambda _: blank, maze.root())
-    queue = _Branches(states, *[blank] * 6, jnp.zeros((sums.shape[-1], size)), jnp.zeros(size))
+    queue = _Branches._make([states, *[blank] * 6, jnp.zeros((sums.shape[-1], size)), 0.0 * blank])
 
     def one(number: Array, so_far: tuple[Array, _Branches]) -> tuple[Array, _Branches]:
         cards_key, luck_key = jax.random.split(jax.random.fold_in(key, number))

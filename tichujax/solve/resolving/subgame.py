@@ -93,8 +93,8 @@ class Subgame:
         sums = tuple(self._sums(game, n, start, iterations) for n in range(len(self.trees)))
         promised = promise.chips * self.variant.facing(ranges[1 - rival]) / self.pot
         anyone = normalised(1.0 * self.variant.unblocked(self.line.board))
-        choice = (x[None].astype(np.float32) for x in (promised, anyone))
-        gadget = Gadget(rival, *choice, np.float32(promise.doubt))
+        promised, anyone = (x[None].astype(np.float32) for x in (promised, anyone))
+        gadget = Gadget(rival, promised, anyone, np.float32(promise.doubt))
         with usual_settings():
             responds = int(self.horizon is None)
             sums, values = resolve(game, sums, ranges[:, None], gadget, iterations, responds)

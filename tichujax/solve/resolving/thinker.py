@@ -29,7 +29,7 @@ class Thinker(RangeAgent):
     def __init__(self, variant: Variant, blueprint: Blueprint | None) -> None:
         super().__init__(variant)
         self.blueprint, self.effort = blueprint, 1.0
-        self.plain = blueprint and BlueprintAgent(blueprint)
+        self.plain = BlueprintAgent(blueprint) if blueprint else None
         self.forget()
 
     def forget(self) -> None:

@@ -54,7 +54,9 @@ class Trainer:
         columns = np.array([FOLD, CALL, ALL_IN, *sized])
         known = self.layout.known_under(columns)
         wider = Trainer(menu, self.layout.levels, self.seed ^ 1, self.prunes, known)
-        wider.sums[np.ix_(wider.layout.rows_of(known), [0, 1], columns)] = self.sums * _FADED**2
+        wider.sums[np.ix_(wider.layout.rows_of(known), np.arange(2), columns)] = (
+            self.sums * _FADED**2
+        )
         wider.iterations = round(self.iterations * _FADED)
         return wider
 

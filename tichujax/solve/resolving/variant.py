@@ -66,7 +66,7 @@ class Variant(ABC):
 
     def unblocked(self, cards: Any) -> np.ndarray:
         """bool[hands]"""
-        return ~np.isin(self.hands, cards).any(1)
+        return np.asarray(~np.isin(self.hands, cards).any(1))
 
     def facing(self, weights: np.ndarray) -> np.ndarray:
         """For each hand, how much of a range shares no card with it."""

@@ -65,4 +65,5 @@ def _spot(fields: Any, number: int) -> Spot:
         if missing := [field for field in _NEEDED if field in absent]:
             raise TichujaxError(f"it has no {' and no '.join(missing)}")
     notes = {field: value for field, value in fields.items() if field not in _FIELDS}
-    return Spot(**{x: fields[x] for x in _FIELDS if x in fields} | {"name": name}, notes=notes)
+    given: Any = {x: fields[x] for x in _FIELDS if x in fields} | {"name": name}
+    return Spot(**given, notes=notes)

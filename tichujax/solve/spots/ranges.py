@@ -33,7 +33,8 @@ def parse_range(hands: Any) -> np.ndarray:
         return _checked_array(hands)
     weights = np.zeros(len(HANDS))
     for entry, weight in _typed(hands) if isinstance(hands, str) else hands.items():
-        if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= weight < 1e300:
+        is_number = isinstance(weight, Real) and not isinstance(weight, bool)
+        if not is_number or not 0 <= weight < 1e300:
             raise TichujaxError(f"{quote(entry)} must weigh 0 or more, not {quote(weight)}")
         weights[_hands_of(str(entry))] = weight
     return weights

@@ -72,7 +72,7 @@ def naming(subject: str) -> Iterator[None]:
 
 def unblocked(board: Sequence[int]) -> np.ndarray:
     """bool[1326]"""
-    return ~np.isin(HANDS, board).any(1)
+    return np.asarray(~np.isin(HANDS, board).any(1))
 
 
 def facing(weights: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ _LEAST_DEPTH = 4  # so that shallow trees share their compiled code
 class Side(NamedTuple):
     """One player's tables. A decision comes after those that lead to it."""
 
-    count: np.ndarray  # int32: of the decisions
+    deciding: np.ndarray  # int32: how many decisions there are
     parent: np.ndarray  # int32[decisions]: the sequence that comes to each
     moves: np.ndarray  # int32[most moves, decisions]: their sequences; the last one is repeated
     legal: np.ndarray  # float32[most moves, decisions]: 1, or 0 for such a repetition

@@ -22,7 +22,7 @@ from tichujax.solve.spots.payoffs import Members, Ranking, margins, met
 from tichujax.solve.spots.tree import Node, Round, Side
 
 # (pots[n], stacks[n], ranges[2, n, hands]) -> counterfactual values[2, n, hands], in first pots
-Leaves: TypeAlias = Callable[[Array, Array, Array], Array]
+Leaves: TypeAlias = Callable[[Any, Any, Array], Any]
 # For each round, float32[boards, 2, players, sequences, hands]: the summed regrets, and how often
 # each move was come to and made. The first round has one board.
 Sums: TypeAlias = tuple[Array, ...]
@@ -165,7 +165,7 @@ def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: A
 
     def decide(step: Array, so_far: tuple[Array, ...]) -> tuple[Array, ...]:
         """It reads a step ahead, or XLA would copy `sequences` to write to them."""
-        (sequences, decisions, value), n = so_far, side.count - 1 - step
+        (sequences, decisions, value), n = so_far, side.deciding - 1 - step
         parent = _at(side.parent, n)
         sequences = _put(sequences, _at(sequences, parent) + value, parent)
         return sequences, _put(decisions, value, n), of_decision(sequences, n - 1)
@@ -174,7 +174,7 @@ def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: A
     direct += lookup(ends, side.end_after) * side.has_end[:, None]
     decisions = jnp.zeros((len(side.parent), direct.shape[1]), direct.dtype)
     start = direct, decisions, jnp.zeros_like(direct[0])  # the first step adds nothing
-    return lax.fori_loop(-1, side.count, decide, start)[:2]
+    return lax.fori_loop(-1, side.deciding, decide, start)[:2]
 
 
 def _at(tree: Any, *index: Any) -> Any:

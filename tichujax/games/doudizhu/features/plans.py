@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 from operator import or_
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -82,7 +82,8 @@ def below_top(ranks: Array) -> Array:
 
 def one_fewer(hand: Sequence[Array], ranks: Array) -> list[Array]:
     """Without one card of each of these ranks."""
-    return [(own & ~ranks) | (up & ranks) for own, up in zip(hand, [*hand[1:], 0], strict=True)]
+    above: list[Any] = [*hand[1:], 0]
+    return [(own & ~ranks) | (up & ranks) for own, up in zip(hand, above, strict=True)]
 
 
 def _in_runs(ranks: Array, length: int) -> Array:
