@@ -15,6 +15,7 @@ CHECKSUMS = {
     "doppelkopf-v2": "e48356de83da75d9",
     "doudizhu-v1": "bedc3cb1c833e4e8",
     "tichu-v1": "5497045e53f764eb",
+    "tichu-v2": "4e594b387e9fdffb",
     "wizard-v1": "53e486d071918596",
 }
 

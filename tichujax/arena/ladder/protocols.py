@@ -27,7 +27,7 @@ class Protocol:
         return replace(self, deals=deals, match_deals=in_proportion)
 
 
-_TICHU = "random", "rule", "heuristic-v1", "pretrained-v1"
+_TICHU = "random", "rule", "heuristic-v1", "pretrained-v1", "pretrained-v2"
 _OTHERS = "random", "rule", "pretrained-v1"
 
 PROTOCOLS = {
