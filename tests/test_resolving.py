@@ -87,6 +87,11 @@ def test_training_in_two_parts_is_the_same(trainer):
 
 
 class Caller(Thinker):
+    first_street = 0
+
+    def has_solved(self, line):
+        return line.bets.street == 1
+
     def strategy(self, line):
         return {CALLED: np.ones(6)}
 

@@ -46,6 +46,9 @@ class DeepStack(Resolver):
         promise = Promise(promised, DOUBT)
         return self._lookahead(line).solve(ranges, plan.rival, self._iterations(line), promise)
 
+    def has_solved(self, line: Line) -> bool:
+        return False
+
     def arrays(self) -> dict[str, Any]:
         return {"network": self.network}
 

@@ -14,8 +14,8 @@ from tichujax.solve.resolving.subgame import Plan, Promise, Subgame
 from tichujax.solve.resolving.thinker import read_parts
 
 ITERATIONS = 24, 200  # in hold'em, with two streets left and with one
-SMALL_ITERATIONS = 400
-DOUBT = 0.8
+DOUBT = 0.5
+SMALL_ITERATIONS, SMALL_DOUBT = 400, 0.8
 
 
 class Libratus(Resolver):
@@ -39,19 +39,23 @@ class Libratus(Resolver):
         (ranges, plan, promised), street = outlook, line.bets.street
         if plan.decides(line) and (plan.iterations or not street):
             return plan
-        usual = ITERATIONS[street - 2] if self.variant.streets > 2 else SMALL_ITERATIONS
-        promise, iterations = Promise(promised, DOUBT), self.iterations(usual)
+        is_small = self.variant.streets == 2
+        iterations = self.iterations(SMALL_ITERATIONS if is_small else ITERATIONS[street - 2])
+        promise = Promise(promised, SMALL_DOUBT if is_small else DOUBT)
         subgame = Subgame(line, self._menus(line))
         return subgame.solve(ranges, plan.rival, iterations, promise, self.blueprint)
 
+    def has_solved(self, line: Line) -> bool:
+        return self._outlook(line.bets.player, line.last_turn).plan.decides(line)
+
     def _menus(self, line: Line) -> tuple[Menu, Menu]:
-        """In hold'em, a river that is only looked ahead to has one size."""
+        """In hold'em, a river that is looked ahead to has one size, and no raise but a short all-in."""
         if self.variant.streets == 2:
             return self.blueprint.menu, self.blueprint.menu
         if line.bets.street == 3:
             return (Menu(self.variant, most_raises=line.bets.raises + 3),) * 2
         turn = Menu(self.variant, most_raises=line.bets.raises + 2, longest_shove=3)
-        return turn, replace(turn, bets=((0.75,),), raises=((0.75,),), most_raises=2)
+        return turn, replace(turn, bets=((0.75,),), raises=((),), most_raises=1)
 
 
 def read(path: Path, env: Env) -> Libratus:

@@ -27,7 +27,13 @@ class Pluribus(Thinker):
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint.menu.variant, blueprint)
-        self._first_street = int(self.variant.streets > 2)
+
+    @property
+    def first_street(self) -> int:
+        return int(self.variant.streets > 2)
+
+    def has_solved(self, line: Line) -> bool:
+        return self._answer(line.bets.player, line.last_turn).decides(line)
 
     def forget(self) -> None:
         self._answer = lru_cache(_REMEMBERED)(self._searched)
@@ -37,7 +43,7 @@ class Pluribus(Thinker):
 
     def _strategy(self, viewer: int, line: Line) -> Strategy:
         """What one seat takes the mover's to be."""
-        if line.bets.street < self._first_street:
+        if line.bets.street < self.first_street:
             return self.plain.strategy(line)
         return self._answer(viewer, line).strategy(line)
 

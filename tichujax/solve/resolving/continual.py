@@ -35,16 +35,20 @@ class Resolver(Thinker):
     def next_plan(self, line: Line, outlook: Outlook) -> Plan:
         """One that decides this line, at which the agent is to act. It may be the one it has."""
 
+    @property
+    def first_street(self) -> int:
+        return self.variant.streets - 2
+
     def forget(self) -> None:
         self._outlook = lru_cache(_REMEMBERED)(self._look_at)
 
     def strategy(self, line: Line) -> Strategy:
-        if self.plain and line.bets.street < self.variant.streets - 2:
+        if self.plain and line.bets.street < self.first_street:
             return self.plain.strategy(line)
         return self._outlook(line.bets.player, line).plan.strategy(line)
 
     def _look_at(self, seat: int, line: Line) -> Outlook:
-        if line.opens_street and line.bets.street == self.variant.streets - 2:
+        if line.opens_street and line.bets.street == self.first_street:
             anyone = np.ones((2, len(self.variant.hands)))
             ranges = self.plain.ranges(line, seat) if self.plain else normalised(anyone)
             plan = self.first_plan(line, ranges, 1 - seat)
@@ -59,7 +63,11 @@ class Resolver(Thinker):
         assert line.before
         before, mover = line.before, line.before.bets.player
         ranges, plan, promised = self._outlook(seat, before)
-        if guide := plan if plan.decides(before) else self.plain:
+        if (
+            guide := plan
+            if mover == seat or (plan.decides(before) and not self.plain)
+            else self.plain
+        ):
             ranges = narrowed(ranges, mover, guide.strategy(before), line.moves[-1], mover == seat)
         if plan.knows(line) and (mover == seat or line.opens_street):
             gifts = np.maximum(promised - plan.chips(before if mover == seat else line), 0)

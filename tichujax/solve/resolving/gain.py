@@ -14,65 +14,96 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.compiling import jit_of_pytree
-from tichujax.solve.resolving.blueprint import Blueprint
-from tichujax.solve.resolving.ranges import Line, Strategy
+from tichujax.solve.resolving.blueprint import Blueprint, BlueprintAgent
+from tichujax.solve.resolving.ranges import Line
 from tichujax.solve.resolving.rollouts import Cards, Position, deal, played_out, winnings
 from tichujax.solve.resolving.thinker import Thinker
 
-_DEALS = 2**14
+_DEALS = 2**13
+_SURE = 16  # bets. A hand with less in the pot may be left out, and the others count for more
+_RARE = 0.004  # a line that is less likely is not followed ahead
 _STREAM = 0xA1FA8
 
 
 def gains(agent: Thinker, number: int, seed: int) -> np.ndarray:
     """float[streets]: in chips, in the hand of this number. The agent takes the seats in turn."""
-    variant, plain, random = (
-        agent.variant,
-        agent.plain,
-        np.random.default_rng([_STREAM, seed, number]),
-    )
+    variant, plain = agent.variant, agent.plain
     assert plain
-    hero, found = number % variant.seats, np.zeros(variant.streets)
-    cards = random.permutation(variant.num_cards)
+    dealer, random = (np.random.default_rng([_STREAM, seed, number, n]) for n in range(2))
+    hero, cards = number % variant.seats, dealer.permutation(variant.num_cards)
     board = tuple(cards[: variant.open_cards[-1]].tolist())
     held = cards[len(board) :][: variant.hands.shape[1] * variant.seats].reshape(variant.seats, -1)
     line, ranges = Line.start(variant), np.ones((variant.seats, len(variant.hands)))
+    found, counted = np.zeros(variant.streets), set[tuple[int, ...]]()
+    ticket, share = random.random(), 0.0
     while line.bets.street < variant.streets and line.bets.is_live(hero):
         seat, strategy = line.bets.player, plain.strategy(line)
-        if seat == hero:
-            usual, strategy = strategy, agent.strategy(line)
-            gain = _gain(plain.blueprint, line, ranges, held, strategy, usual, random)
-            found[line.bets.street] += gain
+        if seat == hero and line.bets.street >= agent.first_street:
+            share = share or min(line.bets.pot / (_SURE * variant.min_bet), 1) ** 0.5
+            if ticket >= share:
+                break
+            strategy = agent.strategy(line)
+            if line.moves not in counted:
+                ahead = _Ahead(agent, plain, line, ranges, held, random, counted)
+                found[line.bets.street] += np.subtract(*ahead.values(line, 1.0)).mean() / share
         chances = np.array([x[variant.hand_with(held[seat])] for x in strategy.values()], float)
-        move = int(random.choice(list(strategy), p=chances / chances.sum()))
+        move = int(dealer.choice(list(strategy), p=chances / chances.sum()))
         ranges[seat] *= strategy[move]
         line = line.then(move, variant, board)
     return found
 
 
-def _gain(
-    blueprint: Blueprint,
-    line: Line,
-    ranges: np.ndarray,
-    held: np.ndarray,
-    new: Strategy,
-    usual: Strategy,
-    random: np.random.Generator,
-) -> float:
-    changes: Any = {move: new.get(move, 0) - usual.get(move, 0) for move in {*new, *usual}}
-    if not any(np.any(change) for change in changes.values()):
-        return 0.0
-    menu, seat = blueprint.menu, line.bets.player
-    live = [other for other in range(len(held)) if line.bets.is_live(other)]
-    gone, levels = np.delete(held, live, 0).ravel().tolist(), blueprint.layout.levels
-    hands, cards = deal(menu.variant, levels, line.board, ranges, live, _DEALS, random, gone)
-    luck, gain = random.integers(2**32, size=_DEALS, dtype=np.uint32), 0.0
-    for move, change in sorted(changes.items()):
-        after = line.bets.after(move)
-        readings = menu.readings(after)
-        faced = random.choice(list(readings), _DEALS, p=list(readings.values())).astype(np.int32)
-        start = Position(jax.tree.map(np.int32, after), faced)
-        gain += np.mean(change[hands[:, seat]] * _won(blueprint, start, cards, luck, seat))
-    return float(gain)
+class _Ahead:
+    """The rest of a street, over deals that fit a line at which the agent is to act.
+
+    Its later decisions count here too, by their chances, if they need no new solving.
+    """
+
+    def __init__(
+        self,
+        agent: Thinker,
+        plain: BlueprintAgent,
+        line: Line,
+        ranges: np.ndarray,
+        held: np.ndarray,
+        random: np.random.Generator,
+        counted: set[tuple[int, ...]],
+    ) -> None:
+        self.agent, self.plain, self.random, self.counted = agent, plain, random, counted
+        self.start, self.hero, self.street = line, line.bets.player, line.bets.street
+        live = [seat for seat in range(len(held)) if line.bets.is_live(seat)]
+        gone, levels = np.delete(held, live, 0).ravel().tolist(), plain.blueprint.layout.levels
+        given = agent.variant, levels, line.board, ranges, live, _DEALS, random, gone
+        self.hands, cards = deal(*given)
+        self.cards = jax.device_put(cards)
+        self.luck = random.integers(2**32, size=_DEALS, dtype=np.uint32)
+
+    def values(self, line: Line, reach: Any) -> Any:
+        """[2, deals]: the agent's chips with the decisions that are counted, and without."""
+        seat = line.bets.player
+        goes_on = line.bets.street == self.street and line.bets.is_live(self.hero)
+        goes_on = goes_on and np.mean(reach) >= _RARE
+        if goes_on and seat == self.hero and line is not self.start:
+            goes_on = self.agent.has_solved(line)
+        if not goes_on:
+            return np.tile(self._played_out(line), (2, 1))
+        strategies, total = [self.plain.strategy(line)] * 2, np.zeros((2, _DEALS))
+        if seat == self.hero:
+            strategies[0] = self.agent.strategy(line)
+            self.counted.add(line.moves)
+        for move in sorted({*strategies[0], *strategies[1]}):
+            chances = np.zeros((2, _DEALS))
+            for row, strategy in zip(chances, strategies, strict=True):
+                row += strategy[move][self.hands[:, seat]] if move in strategy else 0
+            after = line.then(move, self.agent.variant, line.board)
+            total += chances * self.values(after, reach * chances.max(0)) if chances.any() else 0
+        return total
+
+    def _played_out(self, line: Line) -> Array:
+        readings = self.plain.blueprint.menu.readings(line.bets)
+        faced = self.random.choice(list(readings), _DEALS, p=list(readings.values()))
+        start = Position(jax.tree.map(np.int32, line.bets), faced.astype(np.int32))
+        return _won(self.plain.blueprint, start, self.cards, self.luck, self.hero)
 
 
 @jit_of_pytree

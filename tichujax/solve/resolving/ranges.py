@@ -50,6 +50,14 @@ class Line:
     def opens_street(self) -> bool:
         return self.before is None or self.before.bets.street != self.bets.street
 
+    @property
+    def last_turn(self) -> "Line":
+        """Where the seat to act last acted, or else the start."""
+        line = self.before or self
+        while line.before and line.bets.turn != self.bets.turn:
+            line = line.before
+        return line
+
     def generator(self) -> np.random.Generator:
         """What is drawn for a line is always the same, so its strategy is too."""
         return np.random.default_rng(zlib.crc32(repr((self.moves, self.board)).encode()))

@@ -20,7 +20,7 @@ from tichujax.solve.spots.payoffs import Members, Ranking, members_of, ranking_o
 from tichujax.solve.spots.tree import Node, Tree
 from tichujax.solve.spots.walk import PLANS, REGRETS, Game, Values, worth
 
-HEAD_START = 0.05  # in pots: the regret that a blueprint's moves begin with
+HEAD_START = 0.02  # in pots: the regret that a blueprint's moves begin with
 
 
 class Horizon(Protocol):

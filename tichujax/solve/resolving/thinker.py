@@ -2,6 +2,7 @@
 
 import copy
 import re
+from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,7 +15,7 @@ from tichujax.core import Env
 from tichujax.games.poker.variants import NoLimitLeduc
 from tichujax.solve.resolving.blueprint import Blueprint, BlueprintAgent, Layout
 from tichujax.solve.resolving.menu import Menu
-from tichujax.solve.resolving.ranges import RangeAgent
+from tichujax.solve.resolving.ranges import Line, RangeAgent
 from tichujax.solve.resolving.variant import Variant, variant_of
 from tichujax.support.errors import TichujaxError
 
@@ -31,6 +32,15 @@ class Thinker(RangeAgent):
         self.blueprint, self.effort = blueprint, 1.0
         self.plain = BlueprintAgent(blueprint) if blueprint else None
         self.forget()
+
+    @property
+    @abstractmethod
+    def first_street(self) -> int:
+        """Before this one, it follows the blueprint."""
+
+    @abstractmethod
+    def has_solved(self, line: Line) -> bool:
+        """Whether its answer there is one that it had at its last turn, on the same street."""
 
     def forget(self) -> None:
         """Start with empty memories."""
