@@ -29,7 +29,7 @@ class Flags(Settings):
     """Such as libratus, libratus+blueprint, rule, always-fold, or a run's folder."""
     game: str = "holdem"
     """Heads-up hold'em, with any stack."""
-    deals: int = 500
+    deals: int = 100
     """It plays this many hands in each seat."""
     raises: tuple[str, ...] = RAISES
     """Those that it considers. The agent is asked about each, so a solving one takes longer."""

@@ -36,22 +36,6 @@ def classes_on(variant: Variant, board: Board) -> np.ndarray:
     return np.eye(num_classes(variant), dtype=np.float32)[classes] * (strengths >= 0)[:, None]
 
 
-def margins_on(variant: Variant, board: Board) -> np.ndarray:
-    """int8[hands, hands]: 1 where the first wins a showdown, -1 where it loses, and otherwise 0."""
-    strengths = variant.strengths_on(board)
-    places = np.unique(strengths, return_inverse=True)[1].astype(np.int16)
-    margins = (places[:, None] > places).view(np.int8) - (places[:, None] < places).view(np.int8)
-    margins[strengths < 0] = margins[:, strengths < 0] = 0
-    return margins
-
-
-@lru_cache(maxsize=4)
-def meetings(variant: Variant) -> np.ndarray:
-    """bool[hands, hands]: whether the two can be dealt together."""
-    words = (1 << variant.hands).sum(1)
-    return words[:, None] & words == 0
-
-
 def new_network(key: Array, classes: int, hidden: tuple[int, ...]) -> Network:
     inputs = _inputs(jnp.ones((2, classes)), jnp.ones(())).size
     shapes = list(pairwise((inputs, *hidden, 2 * classes)))
@@ -117,7 +101,7 @@ class LastStreet:
 
     def after(self, board: Board, told: np.ndarray, pot: Any, others: np.ndarray) -> np.ndarray:
         """Its arguments may have a first axis for several ends."""
-        margins = margins_on(self.variant, board) * meetings(self.variant)
+        margins = self.variant.margins([board])
         plain = margins @ others.T.astype(np.float32) * pot / 2
         return (plain + classes_on(self.variant, board) @ told.T).T
 
@@ -125,6 +109,5 @@ class LastStreet:
 @lru_cache(maxsize=4)
 def _tables(variant: Variant, board: Board) -> tuple[np.ndarray, np.ndarray]:
     boards = [(*board, card) for card in variant.cards_after(board)]
-    total = sum(margins_on(variant, whole) for whole in boards) * meetings(variant)
     classes = np.stack([classes_on(variant, whole) for whole in boards], 1)
-    return classes, total.astype(np.float32) / outs(variant, board)
+    return classes, variant.margins(boards) / outs(variant, board)

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.compiling import jit_method
-from tichujax.papers.deepstack.network import classes_on, meetings, num_classes
+from tichujax.papers.deepstack.network import classes_on, num_classes
 from tichujax.solve.resolving.gadget import Gadget, resolve
 from tichujax.solve.resolving.menu import Menu
 from tichujax.solve.resolving.ranges import normalised
@@ -77,7 +77,7 @@ def _classes(variant: Variant) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         random.permutation(variant.num_cards)[: variant.open_cards[-1]] for _ in range(_BOARDS)
     ]
     each = [classes_on(variant, tuple(board.tolist())) for board in boards]
-    sizes, meets = np.array([x.sum(0) for x in each]), meetings(variant).astype(np.float32)
+    sizes, meets = np.array([x.sum(0) for x in each]), variant.meetings.astype(np.float32)
     share = sum(x.T @ meets @ x for x in each[:32]) / (sizes[:32].T @ sizes[:32]).clip(1)
     share = np.where(sizes[:32].T @ sizes[:32] > 0, share, meets.mean())
     order = np.sign(np.arange(count)[:, None] - np.arange(count))

@@ -49,7 +49,7 @@ class Libratus(Resolver):
         return self._outlook(line.bets.player, line.last_turn).plan.decides(line)
 
     def _menus(self, line: Line) -> tuple[Menu, Menu]:
-        """In hold'em, a river that is looked ahead to has one size, and no raise but a short all-in."""
+        """A hold'em river that is only looked ahead to has one size, and all-in if short."""
         if self.variant.streets == 2:
             return self.blueprint.menu, self.blueprint.menu
         if line.bets.street == 3:

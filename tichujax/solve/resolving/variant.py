@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -71,6 +72,20 @@ class Variant(ABC):
     def facing(self, weights: np.ndarray) -> np.ndarray:
         """For each hand, how much of a range shares no card with it."""
         return facing(weights) if self.hands.shape[1] > 1 else weights.sum() - weights
+
+    @cached_property
+    def meetings(self) -> np.ndarray:
+        """bool[hands, hands]: whether the two can be dealt together."""
+        words = (1 << self.hands).sum(1)
+        return words[:, None] & words == 0
+
+    def margins(self, boards: Sequence[Board]) -> np.ndarray:
+        """float32[hands, hands]: on how many whole boards the first wins, less those it loses."""
+        wins = np.zeros(self.meetings.shape, np.int16)
+        for strengths in map(self.strengths_on, boards):
+            places = np.unique(strengths, return_inverse=True)[1].astype(np.int16)
+            wins += places[:, None] > np.where(strengths < 0, np.int16(len(places)), places)
+        return ((wins - wins.T) * self.meetings).astype(np.float32)
 
     def cards_after(self, board: Board) -> list[int]:
         return [card for card in range(self.num_cards) if card not in board]
