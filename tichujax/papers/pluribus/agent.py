@@ -15,6 +15,7 @@ from tichujax.solve.resolving.ranges import Line, Strategy, narrowed, normalised
 from tichujax.solve.resolving.thinker import Thinker, read_parts
 
 ITERATIONS = 64
+LONGEST_SHOVE = 2  # pots: the results of a greater all-in are too noisy to learn from
 _REMEMBERED = 512
 
 
@@ -68,8 +69,8 @@ class Pluribus(Thinker):
 
     def _menu(self, root: Line) -> Menu:
         """A crowd has fewer sizes, or its tree would be too large to learn."""
-        menu = self.blueprint.menu
-        crowded = replace(menu, bets=((0.5,),), most_raises=2, longest_shove=2)
+        menu = replace(self.blueprint.menu, longest_shove=LONGEST_SHOVE)
+        crowded = replace(menu, bets=((0.5,),), most_raises=2)
         return crowded if count(root.bets.live) > 3 else menu
 
 
