@@ -23,6 +23,7 @@ def serve(tmp_path):
         def serve(games=("kuhn",), agents=("random",), seed=1, **guard):
             lobby = Lobby(_menu(games, agents), Folder(tmp_path), seed)
             client = TestClient(application(lobby, **guard), "http://localhost")
+            client.lobby = lobby
             return running.enter_context(client)
 
         yield serve

@@ -128,6 +128,8 @@ def test_tables_have_limits(serve, monkeypatch):
         assert "open another" in seat.ask("next")["reason"]
         with seated(client, second) as waiting:
             assert "try again later" in waiting.hear()["reason"]
+    room, _ = client.lobby.find(first)
+    client.portal.call(room.ask, lambda host: None)  # its farewell is done by then
     with seated(client, second) as seat:  # the table that nobody sits at makes room
         assert seat.due()["choices"]
 
