@@ -46,7 +46,7 @@ class LibratusPaper(Resumable):
     """For Leduc's blueprint. Two coarser ones are measured too."""
     hands: int = 600
     """That it plays against its blueprint, in hold'em."""
-    lbr_hands: int = 200
+    lbr_hands: int = 96
     """That a local best response plays against it, and against its blueprint."""
     effort: float = 1.0
     """Scales the iterations of every solving."""

@@ -14,7 +14,7 @@ from tichujax.solve.resolving.menu import Menu
 from tichujax.solve.resolving.ranges import Line, Strategy, narrowed, normalised
 from tichujax.solve.resolving.thinker import Thinker, read_parts
 
-ITERATIONS = 64
+ITERATIONS = 96
 LONGEST_SHOVE = 2  # pots: the results of a greater all-in are too noisy to learn from
 _REMEMBERED = 512
 

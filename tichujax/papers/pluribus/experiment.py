@@ -29,7 +29,7 @@ class PluribusPaper(Resumable):
     """Steps of strength after the flop; there are four buckets for each."""
     small_deals: int = 2_000_000
     """For each small game's blueprint."""
-    hands: int = 1200
+    hands: int = 1800
     """That one searching seat plays among five of the blueprint."""
     effort: float = 1.0
     """Scales the iterations of every search."""

@@ -31,7 +31,9 @@ from tichujax.solve.resolving.rollouts import (
 from tichujax.solve.resolving.sampling import PLANS, REGRETS, Look
 
 DEALS = 1024  # in an iteration
-HEAD_START = 5.0  # the regret that the blueprint's moves begin with, in pots for each iteration
+# The regret that the blueprint's moves begin with, in pots for each iteration. With a tenth of it,
+# the noise of so few deals costs more than the search gains.
+HEAD_START = 200.0
 
 _POOL = 2**16  # deals that the iterations draw on
 _FINER = 2  # than the blueprint's buckets

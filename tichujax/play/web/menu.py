@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tichujax.agents import Agent, load_agent
-from tichujax.agents.shipped import hand_written
+from tichujax.agents.base import Untraced
+from tichujax.agents.shipped import POKER_SYSTEMS, hand_written, shipped
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
@@ -66,8 +67,9 @@ class Menu:
         return self.agent(game, self.agents[game][0])
 
     def has_coach(self, game: str) -> bool:
-        """And hints."""
-        return self.games[game].supplies("resample")
+        """And hints. Both compile the adviser."""
+        first = self._loaded.get((game, self.agents[game][0]))
+        return self.games[game].supplies("resample") and not isinstance(first, Untraced)
 
     def coach(self, game: str) -> Coach:
         if game not in self._coaches:
@@ -136,7 +138,9 @@ def _usual(env: Env) -> list[str]:
     names = []
     if available("pretrained", env) == "pretrained":
         names += ["pretrained", *["pretrained+search"] * env.supplies("resample")]
-    return [*names, *hand_written(env), *["rule"] * env.supplies("rule_action"), "random"]
+    names += [name for name in hand_written(env) if name != "always-fold"]
+    systems = [name for name in POKER_SYSTEMS if f"{name}-v1" in shipped(env)]
+    return [*names, *["rule"] * env.supplies("rule_action"), *systems, "random"]
 
 
 def _style(dialogue: Dialogue) -> str:
