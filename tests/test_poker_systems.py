@@ -110,6 +110,7 @@ def test_no_agent_sees_a_hidden_card(name, game, street):
     assert not true[~env.legal_action_mask(state)].any()
 
 
+@pytest.mark.slow
 def test_a_blueprint_takes_the_blinds_in_the_arena_by_aivat(capsys):
     arguments = "libratus+blueprint", "always-fold", "--game", "holdem", "--deals", "16"
     found = json.loads(run(capsys, "eval", *arguments, "--aivat", "--json"))

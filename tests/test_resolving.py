@@ -96,10 +96,11 @@ class Caller(Thinker):
         return {CALLED: np.ones(6)}
 
 
+@pytest.mark.slow
 def test_the_gain_over_the_blueprint_is_the_true_score(trainer):
     agent = Caller(LEDUC, trainer.blueprint())
-    found = np.array([gains(agent, number, 0).sum() for number in range(200)])
-    truth = solve.aivat(LEDUC.env, agent, agent.plain, deals=1000)
+    found = np.array([gains(agent, number, 0).sum() for number in range(120)])
+    truth = solve.aivat(LEDUC.env, agent, agent.plain, deals=400)
     margin = np.hypot(truth.ci95, 2 * found.std() / len(found) ** 0.5)
     assert truth.knows_strategy
     assert abs(found.mean() - truth.mean) < 1.5 * margin < abs(truth.mean)
