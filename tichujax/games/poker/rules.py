@@ -177,12 +177,13 @@ class Poker(Env[PokerState]):
             state.paid,
             jnp.stack([state.moves == FOLDED, state.moves == CALLED, state.moves.clip(0)], -1),
         )
-        return jnp.concatenate([field.ravel() for field in fields], dtype=jnp.float32)
+        dtype = jnp.int8 if self.stack < 128 else jnp.int32
+        return jnp.concatenate([field.ravel().astype(dtype) for field in fields])
 
     @compiled
     def policy_view(self, state: PokerState) -> Array:
         """Suits never count, so it has only ranks, and whether they pair."""
-        seen = self.split_observation(self.observe(state))
+        seen = self.split_observation(self.observe(state).astype(jnp.float32))
         ranks = seen["cards"].reshape(len(seen["cards"]), -1, self.suits).sum(-1)
         own, board = ranks[state.current_player], ranks[self.players :]
         moves = seen["moves"].at[..., 2].set(jnp.log1p(seen["moves"][..., 2] / self.ante))
