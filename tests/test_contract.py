@@ -251,11 +251,12 @@ def test_resample_keeps_no_trace_of_the_true_cards(env):
 def test_resample_changes_what_the_other_seats_see(env):
     states = midgame(env)
     imagined = [playing.resample(env, states, 0, seed) for seed in (0, 1)]
+    least = 0.3 if env.id == "kuhn" else 0.7  # it has only two cards to draw from
     for other in range(1, env.num_players):
         seats = np.full(BATCH, other, np.int32)
         true, first, second = (playing.observe(env, s, seats) for s in (states, *imagined))
-        assert differing(true, first).mean() > 0.7
-        assert differing(first, second).mean() > 0.7
+        assert differing(true, first).mean() > least
+        assert differing(first, second).mean() > least
 
 
 def test_resampled_games_play_on_legally_to_the_end(env):

@@ -150,3 +150,12 @@ def test_deepstack_paper_trains_agents_that_load(tmp_path, capsys):
     assert "the full solver's" in tables
     assert tichujax.load_agent(out / "holdem.safetensors", "holdem").network[0][0].shape[1] == 9
     assert not run(capsys, *arguments, "--resume")
+
+
+@pytest.mark.slow
+def test_libratus_does_not_take_a_huge_all_in_for_a_bluff():
+    env = tichujax.make("holdem")
+    state = called_to(env, 2)
+    state = env.step(state, env.parse_action("all-in"))
+    folds = tichujax.load_agent("libratus", env).by_hand(state)[:, 0]
+    assert 0.9 < folds.mean() < 0.999

@@ -11,7 +11,7 @@ from tichujax.solve.resolving.blueprint import Blueprint
 from tichujax.solve.resolving.continual import Outlook, Resolver
 from tichujax.solve.resolving.menu import Menu
 from tichujax.solve.resolving.ranges import Line
-from tichujax.solve.resolving.subgame import Plan, Promise, Subgame
+from tichujax.solve.resolving.subgame import Plan, Subgame
 from tichujax.solve.resolving.thinker import read_parts
 from tichujax.solve.resolving.variant import Variant
 
@@ -40,10 +40,10 @@ class DeepStack(Resolver):
         return self._lookahead(line).solve(ranges, rival, self._iterations(line))
 
     def next_plan(self, line: Line, outlook: Outlook) -> Plan:
-        ranges, plan, promised = outlook
+        ranges, plan, *_ = outlook
         if plan.subgame.line == line:
             return plan
-        promise = Promise(promised, DOUBT)
+        promise = outlook.promise(DOUBT)
         return self._lookahead(line).solve(ranges, plan.rival, self._iterations(line), promise)
 
     def has_solved(self, line: Line) -> bool:

@@ -13,7 +13,7 @@ from tichujax.papers.deepstack.network import classes_on, num_classes
 from tichujax.solve.resolving.gadget import Gadget, resolve
 from tichujax.solve.resolving.menu import Menu
 from tichujax.solve.resolving.ranges import normalised
-from tichujax.solve.resolving.subgame import Offered, roomy
+from tichujax.solve.resolving.subgame import Offered, checked_down, roomy
 from tichujax.solve.resolving.variant import Variant
 from tichujax.solve.spots.payoffs import Members
 from tichujax.solve.spots.tree import Tree
@@ -42,7 +42,7 @@ def solved(menu: Menu, iterations: int, number: int, seed: int) -> Situations:
     start = variant.start()._replace(paid=(level, level), level=level, turn=1)
     tree = Tree(Offered(menu), [start._replace(street=variant.streets - 1)], roomy)
     members = Members(meets - np.eye(len(meets), dtype=np.float32), np.eye(len(meets), dtype="f"))
-    showdown = jax.tree_util.Partial(_showdown, margins)
+    showdown = jax.tree_util.Partial(checked_down, margins)
     game = Game((tree.tables(2 * level),), members, leaves=showdown)
     ranges = ranges.astype(np.float32)
     values = np.asarray(_values(None, game, ranges, iterations)) - ranges[:, ::-1] @ margins.T / 2
@@ -82,10 +82,6 @@ def _classes(variant: Variant) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     share = np.where(sizes[:32].T @ sizes[:32] > 0, share, meets.mean())
     order = np.sign(np.arange(count)[:, None] - np.arange(count))
     return sizes, share.astype(np.float32), (share * order).astype(np.float32)
-
-
-def _showdown(margins: Array, pots: Array, _: Array, ranges: Array) -> Array:
-    return ranges[::-1] @ margins.T * pots[:, None] / 2
 
 
 @jit_method

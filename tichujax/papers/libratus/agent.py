@@ -10,11 +10,11 @@ from tichujax.solve.resolving.blueprint import Blueprint, BlueprintAgent
 from tichujax.solve.resolving.continual import Outlook, Resolver
 from tichujax.solve.resolving.menu import Menu
 from tichujax.solve.resolving.ranges import Line
-from tichujax.solve.resolving.subgame import Plan, Promise, Subgame
+from tichujax.solve.resolving.subgame import Plan, Subgame
 from tichujax.solve.resolving.thinker import read_parts
 
 ITERATIONS = 24, 200  # in hold'em, with two streets left and with one
-DOUBT = 0.5
+DOUBT = 0.7
 SMALL_ITERATIONS, SMALL_DOUBT = 400, 0.8
 
 
@@ -36,13 +36,13 @@ class Libratus(Resolver):
         return Subgame(line, self._menus(line)).solve(ranges, rival, 0, start=self.blueprint)
 
     def next_plan(self, line: Line, outlook: Outlook) -> Plan:
-        (ranges, plan, promised), street = outlook, line.bets.street
+        (ranges, plan, *_), street = outlook, line.bets.street
         if plan.decides(line) and (plan.iterations or not street):
             return plan
-        is_small = self.variant.streets == 2
-        iterations = self.iterations(SMALL_ITERATIONS if is_small else ITERATIONS[street - 2])
-        promise = Promise(promised, SMALL_DOUBT if is_small else DOUBT)
-        subgame = Subgame(line, self._menus(line))
+        subgame, is_small = Subgame(line, self._menus(line)), self.variant.streets == 2
+        usual = ITERATIONS[len(subgame.trees) == 1]
+        iterations = self.iterations(SMALL_ITERATIONS if is_small or subgame.is_all_in else usual)
+        promise = outlook.promise(SMALL_DOUBT if is_small else DOUBT)
         return subgame.solve(ranges, plan.rival, iterations, promise, self.blueprint)
 
     def has_solved(self, line: Line) -> bool:

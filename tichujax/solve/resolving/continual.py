@@ -11,8 +11,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from tichujax.solve.resolving.menu import nearest
 from tichujax.solve.resolving.ranges import Line, Strategy, narrowed, normalised
-from tichujax.solve.resolving.subgame import Plan
+from tichujax.solve.resolving.subgame import Plan, Promise
 from tichujax.solve.resolving.thinker import Thinker
 
 _REMEMBERED = 512  # lines; a plan on the turn takes up to 4 MB
@@ -22,6 +23,11 @@ class Outlook(NamedTuple):
     ranges: np.ndarray
     plan: Plan
     promised: np.ndarray  # chips
+    expected: float = 1.0  # the chance of the rival's moves on this street, by the guess
+
+    def promise(self, doubt: float) -> Promise:
+        """After a move that was hardly expected, the guess counts for little."""
+        return Promise(self.promised, doubt / (doubt + (1 - doubt) * self.expected))
 
 
 class Resolver(Thinker):
@@ -62,14 +68,14 @@ class Resolver(Thinker):
     def _moved(self, seat: int, line: Line) -> Outlook:
         assert line.before
         before, mover = line.before, line.before.bets.player
-        ranges, plan, promised = self._outlook(seat, before)
-        if (
-            guide := plan
-            if mover == seat or (plan.decides(before) and not self.plain)
-            else self.plain
-        ):
-            ranges = narrowed(ranges, mover, guide.strategy(before), line.moves[-1], mover == seat)
+        ranges, plan, promised, expected = self._outlook(seat, before)
+        by_plan = mover == seat or (plan.decides(before) and not self.plain)
+        if guide := plan if by_plan else self.plain:
+            strategy, move = guide.strategy(before), line.moves[-1]
+            expected *= 1 if mover == seat else ranges[mover] @ strategy[nearest(strategy, move)]
+            ranges = narrowed(ranges, mover, strategy, move, mover == seat)
         if plan.knows(line) and (mover == seat or line.opens_street):
             gifts = np.maximum(promised - plan.chips(before if mover == seat else line), 0)
             promised = plan.chips(line, line.opens_street) + self.returns_gifts * gifts
-        return Outlook(normalised(ranges * self.variant.unblocked(line.board)), plan, promised)
+        ranges = normalised(ranges * self.variant.unblocked(line.board))
+        return Outlook(ranges, plan, promised, 1.0 if line.opens_street else expected)

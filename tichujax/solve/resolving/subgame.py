@@ -73,10 +73,13 @@ class Subgame:
 
     def __init__(self, line: Line, menus: Sequence[Menu], horizon: Any = None) -> None:
         self.line, self.variant, self.horizon = line, menus[0].variant, horizon
-        self.pot = line.bets.pot + line.bets.to_call
+        self.pot = 2 * min(
+            line.bets.paid
+        )  # the unit: what is at stake if the last bet is folded to
         self.trees = [Tree(Offered(menus[0]), [line.bets], roomy)]
         self.boards = [[line.board]]  # by tree
-        if line.bets.street < self.variant.streets - 1 and horizon is None:
+        self.is_all_in = line.bets.level == line.bets.stack  # only a call or a fold is left
+        if line.bets.street < self.variant.streets - 1 and horizon is None and not self.is_all_in:
             self.trees.append(Tree(Offered(menus[1]), self._next_starts(), roomy))
             self.boards.append([(*line.board, c) for c in self.variant.cards_after(line.board)])
 
@@ -116,6 +119,10 @@ class Subgame:
         ends = len(game.rounds[0].pots)
         if self.horizon is not None:
             return game._replace(leaves=self.horizon, by_river=self.horizon.room(ends))
+        if self.is_all_in and self.line.bets.street < variant.streets - 1:
+            boards = [(*board, card) for card in variant.cards_after(board)]
+            margins = variant.margins(boards) / outs(variant, board)
+            return game._replace(leaves=jax.tree_util.Partial(checked_down, margins))
         if len(self.trees) == 1:
             return game._replace(ranking=_ranking(variant, board))
         room = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
@@ -184,6 +191,11 @@ class Plan(NamedTuple):
         plans = self.plans[node.point.player, node.moves]
         plans = np.where(plans.any(0), plans, 1)
         return dict(zip(node.children, plans / plans.sum(0), strict=True))
+
+
+def checked_down(margins: Any, pots: Any, _: Any, ranges: Any) -> Any:
+    """As the walk's `Leaves`, given each hand's margin over each other."""
+    return ranges[::-1] @ margins.T * pots[:, None] / 2
 
 
 def outs(variant: Variant, board: Board) -> int:
