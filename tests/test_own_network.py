@@ -138,16 +138,17 @@ def test_a_transformer_clones_an_agent(tmp_path):
 @pytest.mark.parametrize("name", tichujax.agents.available_networks())
 @pytest.mark.parametrize("batch", [(), (3,), (2, 3)])
 def test_our_networks_take_any_batch_axes(name, batch):
-    env = WithHistory(Tiny(), 4)
+    env = WithHistory(tichujax.make("doudizhu_simple") if name.startswith("dou") else Tiny(), 15)
 
     def probabilities():
-        network = Blueprint(name, (8,)).build(env, nnx.Rngs(0))
+        network = Blueprint(name, (8, 8)).build(env, nnx.Rngs(0))
         view = views_of(network, env, jax.vmap(env.reset)(jax.random.split(KEY, 1)))
         view = jax.tree.map(lambda x: jnp.broadcast_to(x[0], (*batch, *x.shape[1:])), view)
         policy = policy_of(network, env, view)
         return policy.probs, policy.log_prob(policy.sample(seed=KEY)), policy.entropy()
 
-    assert [x.shape for x in jax.eval_shape(probabilities)] == [(*batch, 2), batch, batch]
+    shapes = [x.shape for x in jax.eval_shape(probabilities)]
+    assert shapes == [(*batch, env.num_actions), batch, batch]
 
 
 def test_masked_logits_agree_with_distrax():
