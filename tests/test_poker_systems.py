@@ -11,6 +11,7 @@ from tichujax import TichujaxError, solve
 from tichujax.agents import save_agent, shipped
 from tichujax.papers.deepstack.network import new_network, predict
 from tichujax.papers.pluribus import style
+from tichujax.solve.spots.spot import unblocked
 
 from .commands import run
 
@@ -158,4 +159,4 @@ def test_libratus_does_not_take_a_huge_all_in_for_a_bluff():
     state = called_to(env, 2)
     state = env.step(state, env.parse_action("all-in"))
     folds = tichujax.load_agent("libratus", env).by_hand(state)[:, 0]
-    assert 0.9 < folds.mean() < 0.999
+    assert 0.9 < folds[unblocked(state.open_board)].mean() < 0.999

@@ -138,7 +138,8 @@ def test_its_moves_are_legal_its_own_and_the_same_whatever_the_hidden_cards(game
     chosen = np.asarray(act(KEY, states))
     np.testing.assert_array_equal(chosen, act(KEY, imagined))
     assert not playing.step(env, states, chosen).illegal.any()
-    assert (chosen != jax.vmap(env.rule_action)(states)).any()
+    can_do_better = game != "kuhn"  # there the rule agent is a best response to itself
+    assert (chosen != jax.vmap(env.rule_action)(states)).any() == can_do_better
 
 
 @pytest.mark.usefixtures("tiny")
