@@ -204,7 +204,7 @@ def test_the_coach_after_a_round_and_for_an_upload(server, visit, tmp_path):
 
 def test_advice_names_a_fault_and_weighs_a_position_that_was_tapped(visit):
     page = (me := visit("advice")).page
-    page.fill("textarea", "hand: 2 2 5 6 7 8 9 10 q q k a ph dr\nprevious: dr")
+    page.fill("textarea", "hand: 2 2 3 4 4 6 7 7 9 10 j j k dr\nprevious: dr")
     me.press("Advise")
     expect(page.locator(".problem")).to_contain_text("Line 2: there is only one Dragon")
     for label in ("Remove the last word", "Mahjong", "wish", "9 jade", "Advise"):
