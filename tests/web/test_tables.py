@@ -134,7 +134,7 @@ def test_the_coach_looks_at_a_round_that_is_over_and_at_an_upload(serve, monkeyp
 
 
 def test_a_poker_system_takes_a_seat_but_does_not_coach(serve):
-    client = serve(["kuhn:players=3"], ["pluribus+blueprint"])
+    client = serve(("kuhn:players=3",), ("pluribus+blueprint",))
     assert not client.lobby.menu.has_coach("kuhn:players=3")
     link = open_table(client, "kuhn:players=3", "Ann", *["pluribus+blueprint"] * 2)
     with seated(client, link) as seat:
