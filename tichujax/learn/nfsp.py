@@ -143,10 +143,11 @@ class NFSP(DQN):
         carry, metrics, counts = self._play(decide, carry, play_key, progress)
         (tables, memory), rates = carry.local, self.rates(carry, progress)
         response, losses = self._learn(carry.shared.response, memory, pick_key, rates)
+        settling = rates[:1] * (1 - progress) / 2  # the last steps' noise would be the answer's
 
         def clone(average: Trainee, minibatch: Any) -> tuple[Trainee, Metrics]:
             gradients, losses = gradients_of(self._surprise, average.network, *minibatch)
-            return descended([average], [gradients], rates[:1], self.devices)[0], losses
+            return descended([average], [gradients], settling, self.devices)[0], losses
 
         moves = tables.reservoir.draw(clone_key, self.minibatches(self.config.cloning_ratio))
         average, cloning = jax.lax.scan(clone, carry.shared.average, moves)
