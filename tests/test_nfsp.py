@@ -1,4 +1,4 @@
-"""NFSP approaches an equilibrium, and a run on a small game reports how near it is."""
+"""NFSP and PPO approach an equilibrium, and a run on a small game reports how near it is."""
 
 import json
 
@@ -46,3 +46,18 @@ def test_it_nears_the_equilibrium_of_kuhn_and_its_saved_agent_mixes(tmp_path, ca
     main(["exploitability", str(tmp_path), "--game", "kuhn", "--json"])
     saved = json.loads(capsys.readouterr().out)
     assert saved["exploitability"] == pytest.approx(last["exploitability"], abs=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("tiny")
+def test_a_magnet_brings_ppo_near_the_equilibrium_of_kuhn(tmp_path):
+    sizes = {"num_envs": 256, "minibatch_size": 512, "hidden": (16,), "critic_hidden": (16,)}
+    length = {"total_steps": 1_000_000, "evals": 1, "eval_deals": 8}
+    pulls = {"magnet": 0.2, "entropy": 0.2, "keep": 1.0, "gae_lambda": 1.0, "learning_rate": 0.004}
+    run = learn.train(learn.PPOConfig(game="kuhn", **sizes, **length, **pulls), tmp_path)
+    assert run.metrics[-1]["exploitability_sampling"] < 0.04
+
+
+def test_ppo_takes_only_one_pull():
+    with pytest.raises(TichujaxError, match="--kl and --magnet"):
+        learn.PPOConfig(init="pretrained", kl=0.1, magnet=0.1)

@@ -8,12 +8,12 @@ and bootstraps from its own value of the action that the next mover prefers.
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.networks.contract import policy_of, views_of
 from tichujax.learn.parts import critic
+from tichujax.learn.parts.optimiser import following
 from tichujax.learn.parts.sampling import rows
 from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner
 
@@ -75,12 +75,8 @@ class DQN(QLearner[DQNConfig]):
         return rows(memory.explored, ahead)
 
     def _after_step(self, networks: Networks) -> Networks:
-        def follow(old: Array, new: Array) -> Array:
-            learned = jnp.issubdtype(old.dtype, jnp.floating)
-            return old + self.config.target_rate * (new - old) if learned else old
-
         online = networks.policy.network, networks.critic.network
-        return networks._replace(target=jax.tree.map(follow, networks.target, online))
+        return networks._replace(target=following(networks.target, online, self.config.target_rate))
 
 
 def transitions(payoffs: Array, ends: Array, explored: Array) -> tuple[Array, Array, Array]:

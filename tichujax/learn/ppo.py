@@ -15,14 +15,16 @@ from tichujax.learn.parts import critic
 from tichujax.learn.parts.advantages import advantages, lambda_returns, standardised
 from tichujax.learn.parts.forced import Counts, Outcome
 from tichujax.learn.parts.gambles import barrier
-from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
+from tichujax.learn.parts.optimiser import Trainee, descended, following, gradients_of, trainee
 from tichujax.learn.parts.sampling import by_importance, rows
 from tichujax.learn.selfplay import Carry, SelfPlay
 from tichujax.learn.settings import SelfPlayConfig
+from tichujax.support.errors import TichujaxError
 
 _AUXILIARY_WEIGHT = 0.5
 _LEAST_DOUBT = 0.01
 _EXPLORING_TEMPERATURE = 4.0
+_MAGNET_RATE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,13 +44,18 @@ class PPOConfig(SelfPlayConfig):
     explore: float = 0.0
     """The share of decisions drawn from a flatter policy. They are not learned from, but show
     the critic where unlikely moves lead, which search needs."""
+    magnet: float = 0.0
+    """How hard the policy is pulled toward its own average over about a hundred updates. That
+    stops it from circling round an equilibrium, as in poker."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("clip", "entropy", at_least=0)
+        self.require("clip", "entropy", "magnet", at_least=0)
         self.require("gae_lambda", at_least=0, at_most=1)
         self.require("explore", at_least=0, at_most=0.5)
         self.require("keep", at_least=0.01, at_most=8)
+        if self.magnet and self.kl:
+            raise TichujaxError("--kl and --magnet pull toward different policies: give only one")
 
     def learner(self) -> "PPO":
         return PPO(self)
@@ -89,7 +96,8 @@ class Lesson(NamedTuple):
 class PPO(SelfPlay[PPOConfig]):
     def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
         value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
-        return Networks(trainee(policy), trainee(value), policy if self.config.kl else None), games
+        anchor = policy if self.config.kl or self.config.magnet else None
+        return Networks(trainee(policy), trainee(value), anchor), games
 
     def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
         keys = jax.random.split(key, (self.config.rollout_length + 1, 2))
@@ -119,6 +127,9 @@ class PPO(SelfPlay[PPOConfig]):
             return Networks(policy, value, anchor), metrics
 
         networks, metrics = jax.lax.scan(descend, carry.shared, (picks, weights, critic_picks))
+        if self.config.magnet:
+            anchor = following(networks.anchor, networks.policy.network, _MAGNET_RATE)
+            networks = networks._replace(anchor=anchor)
         carry = carry._replace(shared=networks, local=games)
         return carry, jax.tree.map(jnp.mean, metrics), steps.counts
 
@@ -185,8 +196,9 @@ class PPO(SelfPlay[PPOConfig]):
         loss += bonus * barrier(policy, view.legal, self.env.action_structure.gambles)
         loss += _AUXILIARY_WEIGHT * sum(own.values())
         if anchor is not None:
-            terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, action)
-            loss += self.config.kl * terms["init_kl"]
+            name = "magnet_kl" if self.config.magnet else "init_kl"
+            terms[name] = policy_of(anchor, self.env, view).kl_at(policy, action)
+            loss += (self.config.magnet or self.config.kl) * terms[name]
         return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
 
 

@@ -97,6 +97,15 @@ def gradients_of(loss: Callable[..., tuple[Array, Any]], networks: N, *args: Any
     return jax.tree.map(filled, found, networks), more
 
 
+def following(behind: N, ahead: N, share: float) -> N:
+    """Networks that have gone this share of the way to others. Arrays of integers stay."""
+
+    def follow(old: Array, new: Array) -> Array:
+        return old + share * (new - old) if jnp.issubdtype(old.dtype, jnp.floating) else old
+
+    return jax.tree.map(follow, behind, ahead)
+
+
 def decay(progress: ArrayLike) -> Array:
     """The share of the learning rate in use: all of it at first, then less and less."""
     return jnp.minimum(1.0, _FLOOR + (1 - jnp.asarray(progress)) / (1 - _HOLD))
