@@ -16,5 +16,6 @@ def finished(config: Config, path: Path) -> Run:
         return train(config, path)
     saved = folder.read_config([type(config)])
     # The whole folder may have been moved, and with it the run that this one started from.
-    check_unchanged(saved, dataclasses.replace(config, init=saved.init), path)
+    asked = dataclasses.replace(config, init=saved.init, network=config.network or saved.network)
+    check_unchanged(saved, asked, path)
     return resume(path, **{config.length_setting: getattr(config, config.length_setting)})
