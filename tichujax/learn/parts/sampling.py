@@ -15,7 +15,7 @@ _LEAST_TICKETS, _MOST_TICKETS = 2, 16
 
 def rows(rollout: T, picks: Array) -> T:
     """The picked decisions from arrays with two leading axes, numbered as `ravel` would."""
-    return jax.tree.map(lambda x: lookup(x.reshape(-1, *x.shape[2:]), picks), rollout)
+    return jax.tree.map(lambda x: lookup(jax.lax.collapse(x, 0, 2), picks), rollout)
 
 
 def by_importance(
