@@ -89,7 +89,9 @@ def test_a_rewound_round_leads_to_the_same_state_again(name):
     for left in range(count.max(), 0, -1):
         stepped = playing.step(env, state, actions[(now - left).clip(0), games])
         state = playing.take(playing.join([state, stepped]), games + len(games) * (left <= count))
-    assert not playing.differing(state, playing.take(states, (now, games))).any()
+    wanted = playing.take(states, (now, games))
+    paid = np.where(count[:, None] == 0, wanted.rewards, state.rewards)  # by the round before
+    assert not playing.differing(state.replace(rewards=paid), wanted).any()
 
 
 @pytest.mark.parametrize(

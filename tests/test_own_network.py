@@ -117,7 +117,9 @@ def test_a_recurrent_network_trains_resumes_loads_and_plays_under_search(tmp_pat
     [
         lambda: learn.DQNConfig(**SMALL, memory=32, network="categorical"),
         pytest.param(
-            lambda: learn.DMCConfig(**SMALL, memory=32, network="gru", history=3, hidden=(32,)),
+            lambda: learn.DMCConfig(
+                **SMALL | {"learning_rate": 0.01}, memory=32, network="gru", history=3, hidden=(32,)
+            ),
             marks=pytest.mark.slow,
         ),
     ],
