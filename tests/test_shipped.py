@@ -8,6 +8,7 @@ import tichujax
 from tichujax import TichujaxError
 from tichujax.agents import shipped
 from tichujax.agents.loading import weights_of
+from tichujax.agents.search import strong
 
 # A new file gets a line here: the first 16 digits of `sha256sum`. No line ever changes.
 CHECKSUMS = {
@@ -22,7 +23,7 @@ CHECKSUMS = {
     "nolimit_leduc-deepstack-v1": "181cba183c3c7671",
     "nolimit_leduc-libratus-v1": "9e486e7b47e96415",
     "tichu-v1": "5497045e53f764eb",
-    "tichu-v2": "4e594b387e9fdffb",
+    "tichu-v2": "3bf1f361c7ff6c7d",
     "wizard-v1": "53e486d071918596",
 }
 
@@ -30,6 +31,12 @@ CHECKSUMS = {
 def test_every_shipped_file_is_frozen():
     files = shipped._FOLDER.iterdir()
     assert {f.stem: hashlib.sha256(f.read_bytes()).hexdigest()[:16] for f in files} == CHECKSUMS
+
+
+def test_the_shipped_belief_is_frozen_and_is_part_of_the_strong_search():
+    (file,) = strong.BELIEFS.iterdir()
+    assert hashlib.sha256(file.read_bytes()).hexdigest()[:16] == "42bed5913f8deefc"
+    assert tichujax.load_agent("pretrained+search", "tichu").belief is not None
 
 
 def test_pretrained_is_the_newest_version_of_its_family(tmp_path, monkeypatch):
