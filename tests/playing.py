@@ -22,6 +22,7 @@ def quick_trick_games(request):
     before = jax.config.read("jax_disable_most_optimizations")
     words = ("wizard", "doppelkopf", "trick_games", "doudizhu", "holdem", "test_phh", "spots")
     named = any(word in request.node.nodeid for word in words)
+    named &= "test_records.py" not in request.node.nodeid  # DouDizhu's masks would take minutes
     jax.config.update("jax_disable_most_optimizations", before or named)
     yield
     jax.config.update("jax_disable_most_optimizations", before)
