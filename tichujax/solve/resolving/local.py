@@ -93,7 +93,8 @@ class LocalResponse:
 
     def _expected(self, street: _Street, state: Any, mine: np.ndarray, theirs: np.ndarray) -> float:
         """The mover's chips, summed over both ranges, if what it does not fold is checked down."""
-        worth, folds = self._worth(state, street.margins, theirs), np.zeros(len(HANDS))
+        worth = self._worth(state, street.margins, theirs)
+        folds: np.ndarray = np.zeros(len(HANDS))
         if state.current_player != street.seat:
             folds = self._chances(state)[:, FOLD] if inner_state(state).betting.to_call else folds
         elif street.guess is not None and inner_state(state).betting.to_call:
