@@ -147,7 +147,9 @@ def test_running_in_parts_gives_the_same_answer():
     assert parts.run_to(1e-5, most=41).iterations == 41
 
 
-def test_ctrl_c_leaves_the_solver_whole(monkeypatch):
+def test_ctrl_c_leaves_the_solver_whole(monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     answer, passes = SpotSolver(Spot(**RIVER)), solver._passes
 
     def interrupted(*arguments):
