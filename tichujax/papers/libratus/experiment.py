@@ -44,7 +44,7 @@ class LibratusPaper(Resumable):
     """The hold'em agent whose bets the self-improver learns from."""
     leduc_deals: int = 4_000_000
     """For Leduc's blueprint. Two coarser ones are measured too."""
-    hands: int = 900
+    hands: int = 1500
     """That it plays against its blueprint, in hold'em."""
     lbr_hands: int = 96
     """That a local best response plays against it, and against its blueprint."""
