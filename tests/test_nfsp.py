@@ -38,11 +38,11 @@ def test_an_impossible_setting_is_refused(setting):
 @pytest.mark.usefixtures("tiny")
 def test_it_nears_the_equilibrium_of_kuhn_and_its_saved_agent_mixes(tmp_path, capsys):
     sizes = "--num-envs 128 --minibatch-size 128 --hidden 16 --critic-hidden 16 --reservoir 16384"
-    length = "--total-steps 1500000 --evals 1 --eval-deals 8"
+    length = "--total-steps 5000000 --evals 1 --eval-deals 8"
     main(["train", "nfsp", "--game", "kuhn", "--out", str(tmp_path), *f"{sizes} {length}".split()])
     assert "exploitability" in capsys.readouterr().out
     last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
-    assert last["exploitability"] < 0.1  # no strategy without chance gets below 1/6
+    assert last["exploitability"] < 0.06  # no strategy without chance gets below 1/6
     main(["exploitability", str(tmp_path), "--game", "kuhn", "--json"])
     saved = json.loads(capsys.readouterr().out)
     assert saved["exploitability"] == pytest.approx(last["exploitability"], abs=1e-6)
