@@ -14,9 +14,10 @@ from tichujax.arena.results import Batch
 from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take_turn
 from tichujax.compute.compiling import usual_settings
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.compute.ops import on_cpu
 from tichujax.core import Env
 
-_DEALS_AT_ONCE = 512
+_DEALS_AT_ONCE, _ACCELERATED_DEALS = 512, 4096
 _TURNS_AT_ONCE = 16
 
 
@@ -35,14 +36,14 @@ def play(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
 
 
 def batch_size(deals: Deals) -> int:
-    return min(deals.count, _DEALS_AT_ONCE)
+    return min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
 
 
 @cache
 def turn_taker(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
     """`(agents, seats, tables)` gives the tables some turns later, and those turns' actions."""
     devices = Devices(deals, alone=True)
-    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT)
+    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT, ("turns", env))
 
 
 def _take_turns(

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from tichujax.compute import traces
 from tichujax.compute.ops import on_cpu
 from tichujax.support.errors import TichujaxError
 
@@ -62,21 +63,31 @@ class Devices:
             function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
 
-    def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
-        """`spread`, compiled."""
+    def jit(
+        self,
+        function: Callable[..., Any],
+        inputs: Any,
+        outputs: Any,
+        about: Any = None,
+        **options: Any,
+    ) -> Any:
+        """`spread`, compiled. If `about` says all that `function` holds, its trace can be kept."""
+        spread = self.spread(function, inputs, outputs)
         if self.mesh.devices[0].platform == "cpu" and self.local >= _cores():
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
         return jax.jit(
-            self.spread(function, inputs, outputs),
+            spread if about is None else traces.kept(spread, about, self.count),
             in_shardings=self._places(inputs),
             out_shardings=self._places(outputs),
             **options,
         )
 
-    def compile(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
+    def compile(
+        self, function: Callable[..., Any], inputs: Any, outputs: Any, about: Any = None
+    ) -> Any:
         """`jit`, for arguments that may come from anywhere: they would be compiled for anew."""
-        compiled, places = self.jit(function, inputs, outputs), self._places(inputs)
+        compiled, places = self.jit(function, inputs, outputs, about), self._places(inputs)
         return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
 
     def _places(self, specs: Any) -> Any:
