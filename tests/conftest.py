@@ -10,6 +10,10 @@ from tests.playing import quick_trick_games  # noqa: F401
 from tichujax.agents.networks.registry import NETWORKS
 from tichujax.core.registry import GAMES
 
+# On a GPU many processes share the memory, and runs must repeat bit for bit.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ["XLA_FLAGS"] = "--xla_gpu_deterministic_ops=true " + os.getenv("XLA_FLAGS", "")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _compile_once(tmp_path_factory):

@@ -20,6 +20,7 @@ from tichujax.agents.networks.mlp import MLP
 from tichujax.cli import main
 from tichujax.compute.devices import WHOLE, Devices
 from tichujax.learn.dqn import transitions
+from tichujax.learn.parts import optimiser
 from tichujax.learn.parts.advantages import advantages, lambda_returns
 from tichujax.learn.parts.opponents import OlderOpponents
 from tichujax.learn.parts.optimiser import descended, trainee
@@ -207,7 +208,9 @@ def test_a_widened_network_scores_as_before():
         np.testing.assert_allclose(before, after, atol=1e-3, rtol=1e-3)
 
 
-def test_muon_is_optaxs_on_any_number_of_devices():
+@pytest.mark.parametrize("cpu", [True, False])
+def test_muon_is_optaxs_on_any_number_of_devices(cpu, monkeypatch):
+    monkeypatch.setattr(optimiser, "on_cpu", lambda: cpu)
     network = MLP(5, (7, 3), 2, nnx.Rngs(0))
     gradients = jax.tree.map(lambda w: jnp.cos(jnp.arange(w.size).reshape(w.shape) ** 2), network)
     devices = Devices(jax.local_device_count())

@@ -16,6 +16,7 @@ from tests.commands import refusal
 from tests.tiny_game import LEFT, RIGHT, TEAMS, state_at
 from tichujax import TichujaxError
 from tichujax.agents import with_search
+from tichujax.agents.search import agent as searching
 from tichujax.cli import main
 from tichujax.compute import ops
 
@@ -87,6 +88,19 @@ def test_stages_go_on_only_while_the_choice_is_open():
     asked = weigh(keys, state_at(2, 0), RIGHT)
     assert (asked.samples == 80).all()
     assert asked.values[:, 1].std() == pytest.approx(4 / 80**0.5, rel=0.25)  # new deals each time
+
+
+def test_an_accelerator_runs_only_the_open_races_and_finds_the_same(monkeypatch):
+    agent = with_search(RULE, TINY, samples=16, stages=5, depth=0, value=gamble)
+    keys, verdicts = jax.random.split(KEY, 40), []
+    monkeypatch.setattr(searching, "_ACCELERATED_PLAYOUTS", 200)
+    for cpu in True, False:
+        for module in ops, searching:
+            monkeypatch.setattr(module, "on_cpu", lambda cpu=cpu: cpu)
+        weigh = jax.vmap(lambda key: agent._search(key, state_at(2, 0), jnp.int32(-1), 1))
+        verdicts.append(jax.jit(weigh)(keys))
+    assert len(set(verdicts[0].samples[:, 1].tolist())) > 2
+    jax.tree.map(lambda *both: np.testing.assert_allclose(*both, atol=1e-4), *verdicts)
 
 
 @jax.tree_util.register_dataclass

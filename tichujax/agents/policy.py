@@ -9,7 +9,7 @@ from jax import Array
 from tichujax.agents.networks.contract import Network, policy_of, view_of
 from tichujax.agents.networks.critic import RETURN, Critic
 from tichujax.agents.networks.distributions import Policy
-from tichujax.compute.compiling import jit_of_pytree
+from tichujax.compute.compiling import full_precision, jit_of_pytree
 from tichujax.core import Env, State
 from tichujax.core.history import state_for
 from tichujax.support.errors import TichujaxError
@@ -58,11 +58,13 @@ class NetworkAgent:
         if self.critic is None:
             raise TichujaxError("this agent has no critic: only self-play trains one")
         inputs = self.critic.encode(self.env, state_for(self.env, state))
-        values = self.critic.values(
-            *jax.tree.map(lambda x: x[None], (inputs, state.current_player))
-        )
+        with full_precision():
+            values = self.critic.values(
+                *jax.tree.map(lambda x: x[None], (inputs, state.current_player))
+            )
         return jnp.where(state.terminated, 0.0, values[0, RETURN] * self.env.reward_scale)
 
     def _policy(self, state: State) -> Policy:
         view = view_of(self.network, self.env, state_for(self.env, state))
-        return policy_of(self.network, self.env, view)
+        with full_precision():
+            return policy_of(self.network, self.env, view)

@@ -14,7 +14,7 @@ from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Batch, Games, Stopped
 from tichujax.compute.compiling import jit_method, key_from
-from tichujax.compute.ops import rarely, select
+from tichujax.compute.ops import on_cpu, rarely, select
 from tichujax.core import Env, State, WithHistory
 from tichujax.support.errors import TichujaxError
 
@@ -96,6 +96,8 @@ def _decide(env: Env, agents: Mapping[int, Agent], who: Array, keys: Array, stat
 
     def ask(actions: Array, duty: tuple[Agent, Array]) -> tuple[Array, None]:
         def at_table(due: Array, turn: tuple[Array, State], action: Array) -> Array:
+            if not on_cpu():  # there all tables are asked, and a search skips those that are over
+                turn = turn[0], turn[1].replace(terminated=~due)
             return rarely(due, partial(_act, duty[0]), turn, action, _CHUNKS)
 
         return jax.vmap(at_table)(duty[1], (keys, states), actions), None

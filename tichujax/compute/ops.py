@@ -38,6 +38,11 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
+def places_among(ends: Array, points: Array) -> Array:
+    """How many of the sorted `ends` each point has reached. An accelerator needs no loop."""
+    return jnp.searchsorted(ends, points, "right", method="scan" if on_cpu() else "scan_unrolled")
+
+
 def rarely(
     condition: Array,
     make: Callable[[Any], T],
@@ -45,14 +50,16 @@ def rarely(
     otherwise: T,
     chunks: int = 64,
     at_once: int | None = None,
+    is_heavy: bool = False,
 ) -> T:
     """`make(argument) if condition else otherwise`, for a costly `make` that is seldom needed.
 
     Under `vmap`, `lax.cond` runs both branches for the whole batch. This gathers the rows
     that need `make` and runs it on those alone: one of `chunks` at a time, or `at_once` rows. An
-    accelerator would have to wait for the host to decide on each chunk, so there all rows are made.
+    accelerator has to wait for the host to decide on each chunk, so there all rows are made, unless
+    `make` `is_heavy`.
     """
-    if not on_cpu() or _is_on_explicit_mesh(condition):
+    if not (on_cpu() or is_heavy) or _is_on_explicit_mesh(condition):
         return select(condition, make(argument), otherwise)
     condition, argument, otherwise = varying_alike((condition, argument, otherwise))
     make = _then_vary(make)

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.ops import lookup, on_cpu, varying_alike
+from tichujax.compute.ops import lookup, on_cpu, places_among, varying_alike
 
 PAGE = 8
 
@@ -64,7 +64,7 @@ def _through_queue(lists: _Lists, work: Callable[[_Batch, Any], Any], result: An
 
     def turn(number: Array, result: Any) -> Any:
         queued = number * at_once + np.arange(at_once, dtype=np.int32)
-        owners = jnp.minimum(jnp.searchsorted(ends, queued, side="right"), count - 1)
+        owners = jnp.minimum(places_among(ends, queued), count - 1)
         page = queued - lookup(ends - lengths, owners)
         places = jnp.where(queued < ends[-1], owners * (width // PAGE) + page, len(pages))
         used = PAGE * page[:, None] + np.arange(PAGE) < lookup(lists.counts, owners)[:, None]

@@ -22,12 +22,13 @@ from tichujax.agents.search.halving import (
 from tichujax.agents.search.inference import Evenly
 from tichujax.agents.search.playouts import Playouts, Trial
 from tichujax.compute.compiling import as_usual, jit_of_pytree
-from tichujax.compute.ops import on_cpu, varying_alike
+from tichujax.compute.ops import on_cpu, rarely, varying_alike
 from tichujax.core import Env, State
 from tichujax.core.history import state_for
 from tichujax.support.serialisation import serialisable
 
 _LEAST_CHANCE = 1e-9  # for the logarithm
+_ACCELERATED_PLAYOUTS = 2**16  # at once
 _NEXT_STAGE = 2**30  # folded into a key; the deals of a stage take the small numbers
 
 
@@ -112,7 +113,7 @@ class SearchAgent:
 
         def run(race: Any) -> Any:
             stage, keys, racing, tally = race
-            tally = tally.plus(*self._stage(keys, state, moves.actions, racing))
+            tally = tally.plus(*self._stage_if_racing(keys, state, moves.actions, racing))
             keys = tuple(jax.random.fold_in(key, _NEXT_STAGE) for key in keys)
             return stage + 1, keys, survivors(tally, moves, racing, stage + 1, self.caution), tally
 
@@ -121,6 +122,22 @@ class SearchAgent:
             return run(start)[-1]
         return jax.lax.while_loop(goes_on, run, varying_alike(start, state))[-1]
 
+    def _stage_if_racing(
+        self, keys: tuple[Array, Array], state: State, actions: Array, racing: Array
+    ) -> tuple[Array, Array]:
+        """An accelerator gathers the few tables of a batch that still have a race."""
+        if on_cpu():
+            return self._stage(keys, state, actions, racing)
+        shape = self.candidates, self._most_deals
+        return rarely(
+            racing.any(),
+            lambda given: SearchAgent._stage(*given),
+            (self, keys, state, actions, racing),
+            (jnp.zeros(shape, jnp.float32), jnp.zeros(shape, bool)),
+            at_once=max(_ACCELERATED_PLAYOUTS // self._playouts, 1),
+            is_heavy=True,
+        )
+
     def _stage(
         self, keys: tuple[Array, Array], state: State, actions: Array, racing: Array
     ) -> tuple[Array, Array]:
@@ -128,8 +145,7 @@ class SearchAgent:
 
         All moves meet the same deals and the same luck, so that only their differences count.
         """
-        (deal_key, play_key), seat = keys, state.current_player
-        most = self.samples if self.stages == 1 else self._playouts // 2
+        (deal_key, play_key), seat, most = keys, state.current_player, self._most_deals
         each = jnp.minimum(self._playouts // jnp.maximum(racing.sum(), 1), most)
         deals = jax.random.split(play_key, most), self._draw(deal_key, state, seat, most)
 
@@ -151,6 +167,11 @@ class SearchAgent:
     def _playouts(self) -> int:
         """In one stage."""
         return self.samples * self.candidates
+
+    @property
+    def _most_deals(self) -> int:
+        """In one stage: with only two moves left, each has half of the playouts."""
+        return self.samples if self.stages == 1 else self._playouts // 2
 
 
 @partial(jax.jit, static_argnums=4)

@@ -11,6 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.compute.devices import Devices
+from tichujax.compute.ops import on_cpu
 
 
 def lambda_returns(
@@ -28,7 +29,7 @@ def lambda_returns(
         return target, target
 
     steps = rewards, ends, next_values, jnp.broadcast_to(lam, jnp.shape(lam) or len(rewards))
-    return jax.lax.scan(back, next_values[-1], steps, reverse=True)[1]
+    return jax.lax.scan(back, next_values[-1], steps, reverse=True, unroll=1 if on_cpu() else 16)[1]
 
 
 def of_mover(by_seat: Array, movers: Array) -> Array:

@@ -6,18 +6,21 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.networks.contract import ADAM, FROZEN, MUON, labels_of
 from tichujax.compute.devices import Devices
+from tichujax.compute.ops import on_cpu
 
 N = TypeVar("N")
 
 _ADAM_SHARE = 0.2  # of the learning rate
 _COEFFICIENTS = 3.4445, -4.7750, 2.0315  # Keller Jordan's, as in optax
 _BETA = 0.9
+_MOST_STACKED = 2**18  # numbers in a padded matrix
 _HOLD, _FLOOR = 0.3, 0.05
 
 
@@ -62,8 +65,7 @@ def descended(
 
     leaves, tree = jax.tree.flatten(updates)
     matrices = [i for i, label in enumerate(jax.tree.leaves(labels)) if label == MUON]
-    costs = [leaves[i].size * min(leaves[i].shape) for i in matrices]
-    shared = devices.share_out(_orthogonal, [leaves[i] for i in matrices], costs)
+    shared = _all_orthogonal([leaves[i] for i in matrices], devices)
     for i, matrix in zip(matrices, shared, strict=True):
         leaves[i] = matrix
 
@@ -73,6 +75,22 @@ def descended(
     parts = zip(rates, labels, networks, jax.tree.unflatten(tree, leaves), strict=True)
     networks = [jax.tree.map(partial(moved, rate), *rest) for rate, *rest in parts]
     return list(map(Trainee, networks, moments))
+
+
+def _all_orthogonal(matrices: list[Array], devices: Devices) -> list[Array]:
+    """An accelerator pays by the launch, so it gets small ones as one stack, padded with zeros."""
+    shapes = [sorted(x.shape) for x in matrices]
+    rows, columns = -(-np.max([(0, 0), *shapes], 0) // 8) * 8  # tensor cores take eights
+    if on_cpu() or not 0 < rows * columns <= _MOST_STACKED:
+        return devices.share_out(_orthogonal, matrices, [a * a * b for a, b in shapes])
+
+    def padded(x: Array) -> Array:
+        x = x.T if len(x) > x.shape[1] else x
+        return jnp.pad(x, [(0, rows - len(x)), (0, columns - x.shape[1])])
+
+    stack = jax.vmap(_orthogonal)(jnp.stack([*map(padded, matrices)]))
+    found = [stack[i, :a, :b] for i, (a, b) in enumerate(shapes)]
+    return [new if new.shape == x.shape else new.T for new, x in zip(found, matrices, strict=True)]
 
 
 def _orthogonal(x: Array) -> Array:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.compute.ops import lookup
+from tichujax.compute.ops import lookup, places_among
 
 T = TypeVar("T")
 
@@ -35,6 +35,6 @@ def by_tickets(key: Array, tickets: Array, shape: tuple[int, int]) -> tuple[Arra
     tickets = tickets.ravel()
     ends, count = jnp.cumsum(tickets), shape[0] * shape[1]
     drawn = ((jnp.arange(count) + jax.random.uniform(key)) * (ends[-1] / count)).astype(jnp.int32)
-    picks = jnp.searchsorted(ends, jnp.minimum(drawn, ends[-1] - 1), side="right")
+    picks = places_among(ends, jnp.minimum(drawn, ends[-1] - 1))
     weights = ends[-1] / jnp.maximum((tickets > 0).sum() * tickets[picks], 1)
     return picks.reshape(shape[::-1]).T, weights.reshape(shape[::-1]).T
