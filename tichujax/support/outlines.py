@@ -3,7 +3,7 @@
 import dataclasses
 import importlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 
@@ -21,9 +21,9 @@ def written(value: Any, models: Sequence[Any] = ()) -> Any:
         return {kind.__name__: [written(part, models) for part in value]}
     if kind is dict:
         return {"dict": written(list(value.items()), models)}
-    leaves, tree = jax.tree.flatten(value)
+    leaves, tree = jax.tree.leaves(value), cast(Any, jax.tree.structure(value))
     for number, model in enumerate(models):
-        if leaves and tree.num_nodes > 1 and jax.tree.structure(model) == tree:
+        if leaves and tree.num_nodes > 1 and tree == jax.tree.structure(model):
             return {"like": [number, written(leaves)]}
     is_ours = kind.__module__.startswith("tichujax.") and kind.__qualname__.isidentifier()
     if is_ours and hasattr(kind, "_fields"):
