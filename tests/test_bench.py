@@ -1,7 +1,11 @@
 """`tichujax bench`. Nothing here depends on how fast the machine is."""
 
 import json
+import math
+import subprocess
 import sys
+import time
+from contextlib import closing
 
 import pytest
 
@@ -119,14 +123,37 @@ def test_impossible_flags_get_one_line(capsys, flags, cause):
 
 @pytest.fixture
 def suite(tmp_path, monkeypatch):
-    """Runs the suite on a made-up GPU that has no room for 2**20 games of Wizard."""
+    """Runs the suite on a made-up GPU: 2**20 games of Wizard do not fit, and DMC never compiles."""
+    waiting = []
 
-    def call(function, env, *arguments, settings=None, timeout):
-        assert 0 < timeout < 300
-        assert not json.loads((tmp_path / "suite.json").read_bytes())["finished"]
-        if function is timings.fingerprint:
-            wrong = settings is None and env.id == "doppelkopf"
-            return {"sha256": str(wrong), "platform": "cpu" if settings else "gpu"}
+    class Process:
+        def __init__(self, function, env, *arguments, settings=None):
+            self.task = function, env, arguments
+            waiting.append(self)
+
+        def is_ready_by(self, deadline):
+            self.is_ready = True
+            return self.task[2][:1] != ("dmc",)
+
+        def result(self, timeout):
+            function, env, _ = self.task
+            if function is timings.fingerprint:
+                return {"sha256": "False", "platform": "cpu"}
+            assert 0 <= timeout < 300
+            assert not json.loads((tmp_path / "suite.json").read_bytes())["finished"]
+            if function is timings.room_for_processes:
+                return 6
+            assert all(other.is_ready for other in waiting)  # nothing compiles during a timing
+            return timings.check(env) if function is timings.check else timed(*self.task)
+
+        def close(self):
+            if self in waiting:
+                waiting.remove(self)
+
+    def fingerprint(env):
+        return {"sha256": str(env.id == "doppelkopf"), "platform": "gpu"}
+
+    def timed(function, env, arguments):
         if function not in (speed.time_batch, timings.time_bridge):
             return {"steps_per_second": 7.0, "steps_per_cpu_second": 7.0, "device": "abacus"}
         if (env.id, arguments[0]) == ("wizard", 2**20):
@@ -137,7 +164,8 @@ def suite(tmp_path, monkeypatch):
         main(["bench", "--suite", "--out", str(tmp_path / "suite.json"), *flags])
         return json.loads((tmp_path / "suite.json").read_bytes())
 
-    monkeypatch.setattr(fresh, "call", call)
+    monkeypatch.setattr(fresh, "Process", Process)
+    monkeypatch.setattr(timings, "fingerprint", fingerprint)
     return run
 
 
@@ -154,6 +182,7 @@ def test_the_suite_goes_up_to_what_fits_and_keeps_an_earlier_file(suite, tmp_pat
         "wizard, batch 1,048,576: failed: out of memory",
         "wizard, batch 4,194,304: skipped, like a smaller batch",
         "pgx bridge_bidding, batch 4,096: 20,000,000",
+        "tichu, dmc: ran out of time",
         "tichu, from Python: 7 steps/CPU-second",
     ):
         assert line in text
@@ -168,6 +197,15 @@ def test_the_suite_fails_on_a_device_that_plays_other_games(suite, capsys):
 
 def test_the_suite_notes_what_it_had_no_time_for(suite):
     assert {row["missing"] for row in suite("--minutes", "1e-9")["learners"]} == {"ran out of time"}
+
+
+def test_a_process_is_timed_only_once_it_is_asked():
+    with closing(fresh.Process(speed.time_batch, Kuhn(), 4, 0.01)) as process:
+        assert not process.is_ready_by(time.monotonic())
+        assert process.is_ready_by(math.inf)
+        with pytest.raises(subprocess.TimeoutExpired):
+            process._child.wait(1)
+        assert speed.BatchSpeed(*process.result()).episodes > 0
 
 
 def test_a_fingerprint_tells_games_apart_and_a_game_is_timed_from_python():

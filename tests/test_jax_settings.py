@@ -19,6 +19,7 @@ from tests.playing import quick_jit
 from tichujax import TichujaxError, arena, learn, records
 from tichujax.agents import with_search
 from tichujax.compute.kernel import kernel
+from tichujax.compute.ops import on_cpu
 from tichujax.play import Table, review
 
 SETTINGS = {
@@ -104,7 +105,7 @@ def test_a_key_gives_the_same_game_under_all_settings(game):
         program = str(jax.make_jaxpr(env.step)(env.reset(key()), 0))
     chex.assert_trees_all_equal(found, expected)
     chex.assert_trees_all_equal_dtypes(found, expected)
-    assert "= reduce[" in program  # the rules still run as a kernel
+    assert ("= reduce[" in program) == on_cpu()  # the rules still run as a kernel
 
 
 def on_mesh(function, kind):

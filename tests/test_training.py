@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -16,6 +17,7 @@ import safetensors.numpy
 from tests.commands import refusal
 from tichujax import learn
 from tichujax.cli import main
+from tichujax.compute.ops import on_cpu
 from tichujax.learn.run.folder import RunFolder
 from tichujax.support import folders, storage
 
@@ -61,7 +63,8 @@ def copy(finished, tmp_path):
 
 def test_a_run_shows_its_progress_learns_and_fills_its_folder(finished):
     folder, output = finished
-    for words in ("2 CPU devices", "compiling", "steps/s", "left", "vs rule", "saved"):
+    where = "2 CPU devices" if on_cpu() else jax.devices()[0].device_kind
+    for words in (where, "compiling", "steps/s", "left", "vs rule", "saved"):
         assert words in output
     assert json.loads((folder / "config.json").read_text())["num_envs"] == 128
     for plot in ("curve.png", "events.png"):

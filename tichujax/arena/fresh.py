@@ -5,7 +5,11 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from tichujax.compute.devices import use_a_device_for_each_core
@@ -13,6 +17,69 @@ from tichujax.core import Env
 from tichujax.core.env import options_of
 from tichujax.core.history import history_of, inner_game, with_history
 from tichujax.support.errors import TichujaxError
+
+_ready_file: Path | None = None  # in a fresh process
+
+
+class Process:
+    """Works out `function(env, *arguments)`, by way of JSON. `settings` are environment variables.
+
+    Several can compile side by side, since none goes past `wait_for_turn` until it is asked for
+    its `result`.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        env: Env,
+        *arguments: Any,
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
+        game, self._folder = inner_game(env), tempfile.TemporaryDirectory()
+        self._ready, self._out, self._errors = (
+            Path(self._folder.name, name) for name in ("ready", "out", "errors")
+        )
+        task = [_path(function), _path(type(game)), options_of(game), history_of(env), arguments]
+        text = json.dumps(task, default=lambda x: x.item())
+        script = f"import sys; from {__name__} import _serve; _serve(*sys.argv[1:])"
+        usual = {
+            "JAX_ENABLE_COMPILATION_CACHE": "false",
+            "JAX_TRACEBACK_FILTERING": "off",  # so that an error is the last line
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        with self._out.open("wb") as out, self._errors.open("wb") as errors:
+            self._child = subprocess.Popen(
+                [sys.executable, "-P", "-c", script, text, str(self._ready)],
+                env={**os.environ, **usual, **(settings or {})},
+                stdin=subprocess.PIPE,
+                stdout=out,
+                stderr=errors,
+            )
+
+    def is_ready_by(self, deadline: float) -> bool:
+        """Whether it has ended, or waits for its turn, by that `time.monotonic`."""
+        while self._child.poll() is None and not self._ready.exists():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.1)
+        return True
+
+    def result(self, timeout: float | None = None) -> Any:
+        try:
+            self._child.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            raise TichujaxError("ran out of time") from None
+        if (status := self._child.returncode) < 0:
+            raise TichujaxError("was killed, perhaps for lack of memory")
+        if status:
+            cause = self._errors.read_text(errors="replace").strip().rpartition("\n")[2]
+            raise TichujaxError(f"failed: {cause or f'exit status {status}'}")
+        return json.loads(self._out.read_bytes().splitlines()[-1])
+
+    def close(self) -> None:
+        with self._child:
+            self._child.kill()
+        self._folder.cleanup()
 
 
 def call(
@@ -22,31 +89,16 @@ def call(
     settings: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> Any:
-    """`function(env, *arguments)`, by way of JSON. `settings` are environment variables."""
-    game = inner_game(env)
-    task = [_path(function), _path(type(game)), options_of(game), history_of(env), arguments]
-    script = f"import sys; from {__name__} import _serve; _serve(sys.argv[1])"
-    usual = {
-        "JAX_ENABLE_COMPILATION_CACHE": "false",
-        "JAX_TRACEBACK_FILTERING": "off",  # so that an error is the last line
-        "PYTHONPATH": os.pathsep.join(sys.path),
-    }
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", script, json.dumps(task, default=lambda x: x.item())],
-            env={**os.environ, **usual, **(settings or {})},
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-        )
-    except subprocess.TimeoutExpired:
-        raise TichujaxError("ran out of time") from None
-    if done.returncode < 0:
-        raise TichujaxError("was killed, perhaps for lack of memory")
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
-        raise TichujaxError(f"failed: {cause}")
-    return json.loads(done.stdout.splitlines()[-1])
+    """The result of one `Process`."""
+    with closing(Process(function, env, *arguments, settings=settings)) as process:
+        return process.result(timeout)
+
+
+def wait_for_turn() -> None:
+    """Between compiling and timing. Outside a `Process` it does nothing."""
+    if _ready_file:
+        _ready_file.touch()
+        sys.stdin.read()
 
 
 def check_importable(env: Env) -> None:
@@ -62,7 +114,9 @@ def _path(thing: Any) -> tuple[str, str]:
     return thing.__module__, thing.__qualname__
 
 
-def _serve(task: str) -> None:
+def _serve(task: str, ready_file: str) -> None:
+    global _ready_file
+    _ready_file = Path(ready_file)
     *paths, options, history, arguments = json.loads(task)
     use_a_device_for_each_core()  # before the game's module can start JAX
     function, game = (getattr(importlib.import_module(module), name) for module, name in paths)

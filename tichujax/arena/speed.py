@@ -158,6 +158,8 @@ def time_loop(
     )
     compile_seconds = time.perf_counter() - began
 
+    first = first.lower(key).compile()
+    fresh.wait_for_turn()
     loop = first(key)
     for _ in range(_WARM_UP):
         loop = run(loop)

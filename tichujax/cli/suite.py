@@ -5,11 +5,11 @@ import json
 import os
 import platform
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tichujax import __version__
 from tichujax.arena import fresh
@@ -26,6 +26,13 @@ BRIDGE = "pgx bridge_bidding"
 _PACKAGES = ("jax", "jaxlib", "flax", "pettingzoo", "pgx", "open_spiel")
 _LONGEST_BATCH = 20  # seconds of stepping
 _BEFORE_THE_LEARNERS = 2  # batch sizes
+_LATE = "ran out of time"
+
+
+class _Job(NamedTuple):
+    section: str
+    row: dict[str, Any]
+    task: tuple[Any, ...]  # for a `fresh.Process`
 
 
 class Suite:
@@ -44,63 +51,73 @@ class Suite:
 
     def run(self, games: Sequence[Env], sizes: Sequence[int], learners: Sequence[str]) -> None:
         self._save()
-        first, name = games[0], games[0].full_id
-        for game in games:
-            self._measure("checks", {"game": game.full_id}, self._check, game)
-        self._batches(games, sizes[:1])
+        first, name, at_once = games[0], games[0].full_id, 1
+        jobs = [_Job("checks", {"game": game.full_id}, (timings.check, game)) for game in games]
+        jobs += self._batches(games, sizes[:1])
         if find_spec("pettingzoo"):
-            self._measure("python", {"game": name}, self._call, timings.time_python, first)
-        self._batches(games, sizes[1:_BEFORE_THE_LEARNERS])
+            jobs.append(_Job("python", {"game": name}, (timings.time_python, first, self.seconds)))
+        jobs += self._batches(games, sizes[1:_BEFORE_THE_LEARNERS])
         for learner in learners:
-            task = timings.time_learner, first, learner, sizes[0]
-            self._measure("learners", {"learner": learner, "game": name}, self._call, *task)
-        self._batches(games, sizes[_BEFORE_THE_LEARNERS:])
+            task = timings.time_learner, first, learner, sizes[0], self.seconds
+            jobs.append(_Job("learners", {"learner": learner, "game": name}, task))
+        jobs += self._batches(games, sizes[_BEFORE_THE_LEARNERS:])
+        with contextlib.suppress(TichujaxError):  # the rows will give the cause
+            at_once = fresh.call(timings.room_for_processes, first, timeout=self._time_left())
+        for start in range(0, len(jobs), at_once):
+            self._measure(jobs[start : start + at_once])
         self.report["finished"] = True
         self._save()
 
-    def _batches(self, games: Sequence[Env], sizes: Sequence[int]) -> None:
+    def _batches(self, games: Sequence[Env], sizes: Sequence[int]) -> list[_Job]:
         timers: dict[str, Any] = {game.full_id: (time_batch, game) for game in games}
         if find_spec("pgx"):
             timers[BRIDGE] = timings.time_bridge, games[0]
-        for size in sizes:
-            for name, task in timers.items():
-                row = {"game": name, "batch_size": size}
-                self._measure("batches", row, self._batch, name, size, task)
+        return [
+            _Job("batches", {"game": name, "batch_size": size}, (*task, size, self.seconds))
+            for size in sizes
+            for name, task in timers.items()
+        ]
 
-    def _batch(self, name: str, size: int, task: tuple[Any, Env]) -> dict[str, Any]:
-        for smaller in (row for row in self.report["batches"][::-1] if row["game"] == name):
-            if "missing" in smaller:
-                raise TichujaxError("skipped, like a smaller batch")
-            if LEAST_STEPS * size > _LONGEST_BATCH * smaller["steps_per_second"]:
-                raise TichujaxError("skipped, as it would take too long")
-            break
-        return BatchSpeed(*self._call(*task, size))._asdict()
+    def _measure(self, jobs: Sequence[_Job]) -> None:
+        """They compile side by side, and are then timed one at a time."""
+        settings = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if len(jobs) > 1 else {}
+        with contextlib.ExitStack() as stack:
+            processes = {}
+            for number, job in enumerate(jobs):
+                say(f"{job.section}: {', '.join(map(str, job.row.values()))} ...")
+                if not self._excuse(job):
+                    processes[number] = fresh.Process(*job.task, settings=settings)
+                    stack.callback(processes[number].close)
+            last_start = self.deadline - len(jobs) * self.seconds
+            for number, process in list(processes.items()):
+                if not process.is_ready_by(last_start):
+                    processes.pop(number).close()
+            for number, job in enumerate(jobs):
+                self.report[job.section].append(job.row | self._found(job, processes.get(number)))
+                self._save()
 
-    def _check(self, game: Env) -> dict[str, Any]:
-        """Where the CPU is the device, there is nothing to compare."""
-        found = fresh.call(timings.fingerprint, game, timeout=self._time_left())
-        if found["platform"] == "cpu":
-            return found | {"same_as_cpu": None}
-        only_cpu = {"JAX_PLATFORMS": "cpu"}
-        cpu = fresh.call(timings.fingerprint, game, settings=only_cpu, timeout=self._time_left())
-        return found | {"same_as_cpu": found["sha256"] == cpu["sha256"]}
+    def _found(self, job: _Job, process: fresh.Process | None) -> dict[str, Any]:
+        if (excuse := self._excuse(job)) or process is None:
+            return {"missing": excuse or _LATE}
+        try:
+            found = process.result(self._time_left())
+        except TichujaxError as error:
+            return {"missing": str(error)}
+        return BatchSpeed(*found)._asdict() if job.section == "batches" else found
 
-    def _call(self, function: Callable[..., Any], game: Env, *arguments: Any) -> Any:
-        return fresh.call(function, game, *arguments, self.seconds, timeout=self._time_left())
+    def _excuse(self, job: _Job) -> str | None:
+        """Why it is not to be measured, by what is known so far."""
+        smaller = [row for row in self.report["batches"] if row["game"] == job.row["game"]]
+        if job.section == "batches" and smaller:
+            if "missing" in smaller[-1]:
+                return "skipped, like a smaller batch"
+            steps = LEAST_STEPS * job.row["batch_size"]
+            if steps > _LONGEST_BATCH * smaller[-1]["steps_per_second"]:
+                return "skipped, as it would take too long"
+        return None if self._time_left() else _LATE
 
     def _time_left(self) -> float:
-        if (left := self.deadline - time.monotonic()) <= 0:
-            raise TichujaxError("ran out of time")
-        return left
-
-    def _measure(self, section: str, row: dict[str, Any], measure: Any, *arguments: Any) -> None:
-        say(f"{section}: {', '.join(map(str, row.values()))} ...")
-        try:
-            row = row | measure(*arguments)
-        except TichujaxError as error:
-            row = row | {"missing": str(error)}
-        self.report[section].append(row)
-        self._save()
+        return max(self.deadline - time.monotonic(), 0)
 
     def _save(self) -> None:
         storage.write_whole(self.out, (json.dumps(self.report, indent=2) + "\n").encode())

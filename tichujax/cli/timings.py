@@ -12,16 +12,38 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 from jax import Array
 
+from tichujax.arena import fresh
 from tichujax.arena.speed import BatchSpeed, cpu_seconds_since, peak_memory_mb, time_loop
 from tichujax.compute.compiling import key_from
-from tichujax.compute.devices import Devices
+from tichujax.compute.devices import Devices, cores
+from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, State, VectorEnv
 
 _CHECKED_GAMES, _CHECKED_STEPS = 32, 400
 _TURNS = 10  # that we and the peer take, so that both meet the same load on the machine
 _BRIDGE_DEALS = 1024
+_BYTES_A_PROCESS = 3 * 2**30
+
+
+def room_for_processes(_: Env) -> int:
+    """How many may compile side by side. On a CPU, one: its compile times are figures too."""
+    if on_cpu():
+        return 1
+    on_device = (jax.devices()[0].memory_stats() or {}).get("bytes_limit", 0)
+    memory = min(psutil.virtual_memory().available, on_device)
+    return max(min(cores(), memory // _BYTES_A_PROCESS), 1)
+
+
+def check(env: Env) -> dict[str, Any]:
+    """Whether the device plays the CPU's games. On a CPU there is nothing to compare."""
+    found = fingerprint(env)
+    if found["platform"] == "cpu":
+        return found | {"same_as_cpu": None}
+    cpu = fresh.call(fingerprint, env, settings={"JAX_PLATFORMS": "cpu"})
+    return found | {"same_as_cpu": found["sha256"] == cpu["sha256"]}
 
 
 def fingerprint(env: Env) -> dict[str, str]:
@@ -59,6 +81,7 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
     # By way of NumPy, as in a run: weakly typed arrays would have the iteration compiled again.
     carry, _ = iterate(jax.device_get(learner.start(None, learner.blueprint)), 0)
     start_seconds, iteration, steps = time.perf_counter() - began, 0, 0
+    fresh.wait_for_turn()
     began, cpu_began = time.perf_counter(), time.process_time()
     while not iteration or time.perf_counter() - began < seconds:
         carry, more = iterate(carry, iteration := iteration + 1)
@@ -80,6 +103,7 @@ def time_python(env: Env, seconds: float) -> dict[str, Any]:
     if env.peer and find_spec("pyspiel"):
         players["peer_steps_per_cpu_second"] = _open_spiel_game(env.peer)
         report["peer"] = env.peer
+    fresh.wait_for_turn()
     steps, spent = dict.fromkeys(players, 0), dict.fromkeys(players, 0.0)
     for name in list(players) * _TURNS:
         cpu_began = time.process_time()

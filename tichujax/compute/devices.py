@@ -28,10 +28,10 @@ def use_a_device_for_each_core() -> None:
     flags = os.getenv("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in flags:
         with contextlib.suppress(RuntimeError):  # JAX has started already
-            jax.config.update("jax_num_cpu_devices", min(_cores(), _MOST_CPU_DEVICES))
+            jax.config.update("jax_num_cpu_devices", min(cores(), _MOST_CPU_DEVICES))
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
@@ -73,7 +73,7 @@ class Devices:
     ) -> Any:
         """`spread`, compiled. If `about` says all that `function` holds, its trace can be kept."""
         spread = self.spread(function, inputs, outputs)
-        if self.mesh.devices[0].platform == "cpu" and self.local >= _cores():
+        if self.mesh.devices[0].platform == "cpu" and self.local >= cores():
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
         return jax.jit(

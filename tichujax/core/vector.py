@@ -16,6 +16,8 @@ from tichujax.core.env import Env
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
 
+_MANY_DEALS = 2**16  # with fewer games, an accelerator is quicker to deal them all
+
 
 class VectorStep(NamedTuple, Generic[S]):
     """What a batched step gives. The two differ only for games that have just ended."""
@@ -63,8 +65,9 @@ class VectorEnv(Generic[S]):
             return self.env.reset(jax.random.fold_in(*seed))
 
         def restart_one(index: Array, state: S) -> S:
-            return rarely(state.terminated, deal, (key, index), state)
+            return rarely(state.terminated, deal, (key, index), state, is_heavy=is_heavy)
 
+        is_heavy = self.num_envs >= _MANY_DEALS
         # `fold_in(key, i)` is `split(key)[i]`, so lower numbers could repeat the deals of `reset`.
         return jax.vmap(restart_one)(self.num_envs + jnp.arange(self.num_envs), state)
 

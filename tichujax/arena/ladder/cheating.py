@@ -16,6 +16,7 @@ from tichujax.compute.ops import select
 from tichujax.core import Env, State
 from tichujax.support.errors import TichujaxError
 
+_MOST_DEALS = 512
 _POSITIONS_A_GAME = 8
 _MOVES_AT_ONCE = 32
 
@@ -23,9 +24,10 @@ _MOVES_AT_ONCE = 32
 def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
     """Ask it for a move in positions from its own games, and again after `resample`.
 
-    It is asked by the program that plays the lineup's games. Gives the number of positions.
+    On a CPU it is asked by the program that plays the lineup's games.
+    Gives the number of positions.
     """
-    env, count = lineup.env, compiled.batch_size(deals)
+    env, count = lineup.env, min(deals.count, _MOST_DEALS)
     alone, deals = lineup.reseated(np.full_like(lineup.who, member)), Deals(count, deals.seed)
     (batch,) = compiled.play(alone, deals)
     actions, (_, tables) = batch.games.actions, lay(env, deals, 0, count)

@@ -37,6 +37,8 @@ def advance(
 ) -> tuple[S, Outcome, Counts]:
     """Play the actions and the forced moves after them, and restart the games that end."""
     last, outcome, counts = jax.vmap(partial(_decide, games.env, reward))(state, actions)
+    if not on_cpu():  # fused with the sums, the rules would run on one of a GPU's processors
+        counts = jax.lax.optimization_barrier(counts)
     return games.restart(key, last), outcome, jax.tree.map(lambda x: x.sum(0, jnp.int32), counts)
 
 
