@@ -24,6 +24,7 @@ CHECKSUMS = {
     "nolimit_leduc-libratus-v1": "9e486e7b47e96415",
     "tichu-v1": "5497045e53f764eb",
     "tichu-v2": "3bf1f361c7ff6c7d",
+    "tichu-v3": "fe16bb23723f1618",
     "wizard-v1": "53e486d071918596",
 }
 

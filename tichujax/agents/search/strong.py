@@ -24,8 +24,18 @@ _STRONG = {
     "stages": 8,
     "caution": 1.0,
     "min_probability": 0.001,
+    "trust": 0.02,  # here in units of `env.reward_scale`
 }
-_TRUST = 0.02  # in units of `env.reward_scale`
+_TUNED = {  # by family
+    "tichu": {
+        "samples": 16,
+        "depth": 20,
+        "stages": 4,
+        "caution": 0.5,
+        "min_probability": 1e-5,
+        "trust": 0.005,
+    },
+}
 
 
 def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchAgent:
@@ -35,7 +45,8 @@ def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchA
     """
     env, usual = make(env), dict[str, Any]()
     if getattr(policy, "critic", None) is not None:
-        usual = _STRONG | {"trust": _TRUST * env.reward_scale}
+        usual = _STRONG | _TUNED.get(env.family, {})
+        usual["trust"] *= env.reward_scale
         if "belief" not in options and (file := _shipped(env)):
             usual["belief"] = load_belief(file, env)
     return with_search(policy, env, **usual | options)

@@ -25,7 +25,7 @@ from tichujax.support.errors import TichujaxError
 
 _Z = 1.96  # standard errors in a 95% interval
 _IMAGINED = 256  # deals, for the chances of the hidden cards
-_EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "trust": 0.0}
+_EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "depth": 8, "caution": 1.0, "trust": 0.0}
 _LONGEST_TURN = 4  # decisions in a row, such as a call and three gifts
 _NO_MOVE = -1
 
