@@ -25,7 +25,8 @@ from tichujax.support.errors import TichujaxError
 
 _Z = 1.96  # standard errors in a 95% interval
 _IMAGINED = 256  # deals, for the chances of the hidden cards
-_EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "depth": 8, "caution": 1.0, "trust": 0.0}
+_EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "trust": 0.0}
+_WITH_A_CRITIC = {"depth": 8, "caution": 1.0}  # short playouts, since it needs so many
 _LONGEST_TURN = 4  # decisions in a row, such as a call and three gifts
 _NO_MOVE = -1
 
@@ -37,7 +38,9 @@ class Coach:
         self.env = inner_game(make(env))
         agent = Reviewer(agent, self.env).agent
         if not isinstance(agent, SearchAgent):
-            agent = with_strong_search(agent, self.env, **_EFFORT)
+            has_critic = getattr(agent, "critic", None) is not None
+            effort = _EFFORT | _WITH_A_CRITIC if has_critic else _EFFORT
+            agent = with_strong_search(agent, self.env, **effort)
         self._search = dataclasses.replace(agent, min_probability=0.0)
 
     def review(self, record: Record, seat: int) -> list[RoundReview]:
