@@ -29,6 +29,7 @@ def test_marked_blocks_and_other_languages_are_left_out():
     assert examples(text) == ["\n" * 8 + "c\n"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(read(p))], ids=lambda p: p.name)
 @pytest.mark.usefixtures("registries")
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
