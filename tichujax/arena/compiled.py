@@ -43,7 +43,7 @@ def batch_size(deals: Deals) -> int:
 def turn_taker(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
     """`(agents, seats, tables)` gives the tables some turns later, and those turns' actions."""
     devices = Devices(deals, alone=True)
-    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT, ("turns", env))
+    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT)
 
 
 def _take_turns(

@@ -37,7 +37,7 @@ class Common:
         gc.set_threshold(100_000)  # tracing makes millions of objects, and hardly any garbage
         if self.no_cache:
             jax.config.update("jax_enable_compilation_cache", False)
-        use_cache(with_traces=not self.modules)
+        use_cache()
         _mention_an_idle_gpu()
         for module in self.modules:
             if module.endswith(".py") or Path(module).name != module:

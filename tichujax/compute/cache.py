@@ -8,16 +8,13 @@ import jax
 import platformdirs
 from jax.experimental.compilation_cache import compilation_cache
 
-from tichujax.compute import traces
-
 _MOST_BYTES = 2**30
 
 
-def use_cache(with_traces: bool = False) -> None:
+def use_cache() -> None:
     """Have JAX keep what it compiles in the user's cache folder, unless it has a folder already.
 
     JAX_ENABLE_COMPILATION_CACHE=false turns it off. A cache that cannot be used costs only time.
-    `with_traces` is for our commands: it also keeps what they trace.
     """
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     settings = jax.config.values
@@ -32,7 +29,6 @@ def use_cache(with_traces: bool = False) -> None:
     # XLA's own files for a GPU would go here too, and it does not forgive a folder that fails.
     jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
     compilation_cache.reset_cache()  # JAX may have compiled already, and found no folder
-    traces.folder = folder if with_traces else None
 
 
 def _trim(folder: Path) -> None:
@@ -41,5 +37,6 @@ def _trim(folder: Path) -> None:
     room = _MOST_BYTES
     for status, file in sorted(files, key=lambda f: -max(f[0].st_atime, f[0].st_mtime)):
         room -= status.st_size
-        if room < 0 or not status.st_size:  # a full disk leaves empty ones
+        is_trace = file.name.startswith("trace-")  # left by version 0.1.0, and never read
+        if room < 0 or is_trace or not status.st_size:  # a full disk leaves empty ones
             file.unlink()

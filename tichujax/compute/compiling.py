@@ -13,7 +13,6 @@ import jax
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.compute import traces
 from tichujax.compute.ops import on_cpu
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -60,39 +59,12 @@ def as_usual(function: F) -> F:
 
 def jit_method(method: F) -> F:
     """Jit a function whose first argument is hashable, so that it is quick in a Python loop too."""
-    anywhere = _on_any_mesh(method)
-
-    def outermost(owner: Any, *args: Any, **kwargs: Any) -> Any:
-        bound = functools.partial(anywhere, owner)
-        return traces.kept(bound, _name_of(method), type(owner), owner)(*args, **kwargs)
-
-    return _either(anywhere, outermost, static_argnums=0)
+    return cast(F, as_usual(jax.jit(_on_any_mesh(method), static_argnums=0)))
 
 
 def jit_of_pytree(method: F) -> F:
     """Likewise for a method of a pytree, such as an agent."""
-    anywhere = _on_any_mesh(method)
-    return _either(anywhere, traces.kept(anywhere, _name_of(method)))
-
-
-def _name_of(function: Any) -> Any:
-    """One that is made inside another may hold anything, so it has no name to be kept under."""
-    name = function.__module__, function.__qualname__
-    return function if "<" in function.__qualname__ else name
-
-
-def _either(plain: F, outermost: Callable[..., Any], **options: Any) -> F:
-    """Both jitted. A kept trace cannot be mapped or differentiated, so only arrays get that one."""
-    inner, outer = (jax.jit(f, **options) for f in (plain, functools.wraps(plain)(outermost)))
-
-    @functools.wraps(inner)
-    def run(*args: Any, **kwargs: Any) -> Any:
-        is_outermost = traces.folder and not any(
-            isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((args, kwargs))
-        )
-        return (outer if is_outermost else inner)(*args, **kwargs)
-
-    return cast(F, as_usual(run))
+    return cast(F, as_usual(jax.jit(_on_any_mesh(method))))
 
 
 def _on_any_mesh(method: F) -> F:

@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tichujax.compute import traces
 from tichujax.compute.ops import on_cpu
 from tichujax.support.errors import TichujaxError
 
@@ -63,31 +62,21 @@ class Devices:
             function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
 
-    def jit(
-        self,
-        function: Callable[..., Any],
-        inputs: Any,
-        outputs: Any,
-        about: Any = None,
-        **options: Any,
-    ) -> Any:
-        """`spread`, compiled. If `about` says all that `function` holds, its trace can be kept."""
-        spread = self.spread(function, inputs, outputs)
+    def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
+        """`spread`, compiled."""
         if self.mesh.devices[0].platform == "cpu" and self.local >= cores():
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
         return jax.jit(
-            spread if about is None else traces.kept(spread, about, self.count),
+            self.spread(function, inputs, outputs),
             in_shardings=self._places(inputs),
             out_shardings=self._places(outputs),
             **options,
         )
 
-    def compile(
-        self, function: Callable[..., Any], inputs: Any, outputs: Any, about: Any = None
-    ) -> Any:
+    def compile(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
         """`jit`, for arguments that may come from anywhere: they would be compiled for anew."""
-        compiled, places = self.jit(function, inputs, outputs, about), self._places(inputs)
+        compiled, places = self.jit(function, inputs, outputs), self._places(inputs)
         return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
 
     def _places(self, specs: Any) -> Any:

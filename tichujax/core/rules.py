@@ -15,7 +15,6 @@ from jax.typing import ArrayLike
 from tichujax.compute import masks
 from tichujax.compute.compiling import F, as_usual, jit_method
 from tichujax.compute.ops import select, varying_alike
-from tichujax.compute.traces import shapes_of
 from tichujax.core import arguments
 from tichujax.core.legal import LegalSet, MaskedSet
 from tichujax.core.state import S
@@ -136,7 +135,7 @@ class Rules(ABC, Generic[S]):
 
     def shape_of(self, view: Callable[[S], Array]) -> tuple[int, ...]:
         """The shape of `view(state)`, found without computing it."""
-        return shapes_of(lambda: view(self.reset(jax.random.key(0))), view, self)[0]
+        return jax.eval_shape(lambda: view(self.reset(jax.random.key(0)))).shape
 
     def __init_subclass__(cls, **options: Any) -> None:
         """Methods that take a key or a state run under JAX's usual settings, jitted or not."""

@@ -1,6 +1,5 @@
 """What a game tells networks about its actions, so that they need not know its rules."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -8,7 +7,7 @@ from typing import Self
 import numpy as np
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False)
 class ActionStructure:
     """Actions grouped into *moves*, each with a few *variants*.
 
@@ -29,11 +28,6 @@ class ActionStructure:
         """Every action is a move of its own: right for a game with few actions."""
         traits = np.zeros((num_actions, 0), np.float32)
         return cls(np.arange(num_actions), np.zeros(num_actions, int), traits)
-
-    def __repr__(self) -> str:
-        tables = b"".join(table.tobytes() for table in (self.move_of, self.variant_of, self.traits))
-        bets = f"wagers={self.wagers}, gambles={self.gambles}"
-        return f"ActionStructure({self.num_moves} moves, {bets}, crc32={zlib.crc32(tables)})"
 
     @property
     def num_moves(self) -> int:

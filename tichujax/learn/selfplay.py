@@ -179,10 +179,7 @@ class SelfPlay(Learner[C]):
 
     @cached_property
     def _compiled(self) -> Any:
-        free = "seed", "total_steps", *self.config.incidental  # no program depends on them
-        settings = {name: x for name, x in vars(self.config).items() if name not in free}
-        about = type(self), self.env, settings, jax.tree.structure(self.frozen.agents)
-        return self.devices.compile(self._repeat, _INPUTS, _OUTPUTS, about)
+        return self.devices.compile(self._repeat, _INPUTS, _OUTPUTS)
 
     @property
     def iteration(self) -> Any:

@@ -11,7 +11,6 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.choices import Offer, Scores, ThreeChoices, offer_of
 from tichujax.agents.networks.contract import Hindsight
 from tichujax.agents.networks.mlp import MLP
-from tichujax.compute.traces import shapes_of
 from tichujax.core import Env, State
 
 _FIRST_FORECAST = -1.1  # one chance in four, so that a new network seldom wagers
@@ -27,13 +26,8 @@ class PolicyNetwork(nnx.Module):
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         self.structure = structure = env.action_structure
         self.hidden = tuple(hidden)
-
-        def shown() -> tuple[Array, list[Array]]:
-            inputs = self.encode(env, env.reset(jax.random.key(0)))
-            return inputs.features, inputs.move_features
-
-        (features,), *move_features = shapes_of(shown, type(self), env)
-        self.trunk = MLP(features, hidden, 2 + len(move_features), rngs)
+        shown = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
+        self.trunk = MLP(shown.features.size, hidden, 2 + len(shown.move_features), rngs)
 
         def head(outputs: int) -> nnx.Linear:
             return nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)

@@ -11,7 +11,6 @@ from tichujax.agents.networks.choices import offer_of
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.default import Inputs, PolicyNetwork
 from tichujax.agents.networks.mlp import MLP
-from tichujax.compute.traces import shapes_of
 from tichujax.core import Env, State
 
 _SEAT_SHARE = 3 / 8  # the width of a seat's embedding, as a share of the first hidden layer's
@@ -21,12 +20,12 @@ class SeatCritic(Critic):
     """One layer judges every hand, so each deal teaches it as many times as there are seats."""
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
-        (table,), (_, seat) = shapes_of(
-            lambda: self.encode(env, env.reset(jax.random.key(0))), type(self), env
-        )
+        table, seats = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
         width = max(round(_SEAT_SHARE * hidden[0]), 1)
-        self.seat = nnx.Linear(seat, width, kernel_init=nnx.initializers.he_uniform(), rngs=rngs)
-        inputs = env.num_players * width + table
+        self.seat = nnx.Linear(
+            seats.shape[1], width, kernel_init=nnx.initializers.he_uniform(), rngs=rngs
+        )
+        inputs = env.num_players * width + table.size
         MLP.__init__(self, inputs, hidden, 2 * env.num_players, rngs)
         _ignore_standing(self, env)
 

@@ -17,8 +17,7 @@ from jax.extend.core import ClosedJaxpr
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, check_network, policy_of, views_of
 from tichujax.compute.memory import device_room, host_room
-from tichujax.compute.traces import remembered
-from tichujax.core import Env, make
+from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
 from tichujax.learn.learner import Config, Learner
 from tichujax.learn.ppo import PPOConfig
@@ -54,11 +53,8 @@ def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
 
     devices, kept = learner.devices, _bytes(carry)
     _check(_COPIES * kept, host_room(), "this process")
-    network = learner.network(carry)
-    about = learner.env, jax.tree.flatten(network)
-    decision = remembered(lambda: _decision_bytes(learner.env, network), "bytes", about)
-    working = _working_bytes(learner, *decision) // devices.count
-    remembered(lambda: check_network(network, learner.env), "checked", about)
+    working = _working_bytes(learner, learner.network(carry)) // devices.count
+    check_network(learner.network(carry), learner.env)
     first = jax.local_devices()[0]
     if first.platform != "cpu":
         _check(kept // devices.count + working, device_room(), f"the {first.device_kind}")
@@ -71,20 +67,16 @@ def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
     return carry
 
 
-def _decision_bytes(env: Env, network: Network) -> tuple[int, list[int]]:
-    """Of what the policy is shown, and of each of its matrix products."""
+def _working_bytes(learner: Learner, network: Network) -> int:
+    """A low estimate for an iteration on all devices, from the policy's work on one decision."""
+    env, config = learner.env, learner.config
 
     def decide(network: Network, keys: Array) -> Any:
         views = views_of(network, env, jax.vmap(env.reset)(keys))
         return views, policy_of(network, env, views).mode()
 
     traced = jax.jit(decide).trace(network, jax.random.split(jax.random.key(0), _ROWS))
-    return _bytes(traced.out_info[0]) // _ROWS, list(_products(traced.jaxpr.jaxpr))
-
-
-def _working_bytes(learner: Learner, shown: int, products: list[int]) -> int:
-    """A low estimate for an iteration on all devices, from the policy's work on one decision."""
-    config = learner.config
+    shown, products = _bytes(traced.out_info[0]) // _ROWS, list(_products(traced.jaxpr.jaxpr))
     if isinstance(learner, BC):
         return learner.minibatch_size * sum(products)
     if not isinstance(config, SelfPlayConfig):
