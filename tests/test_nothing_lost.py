@@ -1,12 +1,15 @@
 """What goes wrong around a run: failed starts, power cuts, full disks, and others' files."""
 
+import contextlib
 import dataclasses
 import errno
+import itertools
 import json
 import os
 import shutil
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +19,15 @@ import safetensors.numpy
 import tichujax
 from tests import tiny_game
 from tests.commands import refusal
-from tichujax import TichujaxError, learn
+from tichujax import TichujaxError, learn, load_agent
 from tichujax.agents import save_agent
 from tichujax.cli import main
+from tichujax.cli.papers import run_paper
 from tichujax.learn.ppo import PPO
 from tichujax.learn.run import loop
 from tichujax.learn.run.folder import RunFolder
+from tichujax.papers.experiment import Experiment, Results
+from tichujax.papers.progress import Progress
 from tichujax.support import folders, storage
 
 CONFIG = learn.PPOConfig(
@@ -139,7 +145,7 @@ def test_overwriting_replaces_the_run_and_its_drafts_and_nothing_else(run):
     drafts = [storage.draft_of(run / "checkpoint.safetensors"), run / "weights.safetensors.partial"]
     for file in (*kept, *drafts, run / "events.png"):
         file.touch()
-    (storage.draft_of(run / "new-files") / "new").mkdir(parents=True)
+    (storage.draft_of(run / "new-files") / "writing").mkdir(parents=True)
     learn.train(dataclasses.replace(CONFIG, total_steps=128), run, overwrite=True, quiet=True)
     assert set(run.iterdir()) == {*kept, *(run / name for name in NAMES if name != "events.png")}
     assert logged(run) == [1, 2]
@@ -320,6 +326,110 @@ def test_a_full_disk_is_named_and_costs_nothing_older(run, monkeypatch, capsys):
     assert saved_iteration(run) == 8
 
 
+def kills(monkeypatch, folder, work):
+    """Do the work, and return copies of the folder as a kill before each rename would leave it."""
+    replace, copies = Path.replace, []
+
+    def copying(file, place):
+        copies.append(Path(shutil.copytree(folder, f"kills/{len(list(Path().glob('kills/*')))}")))
+        return replace(file, place)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", copying)
+        work()
+    return copies
+
+
+def texts(folder):
+    files = (file for file in folder.rglob("*") if file.is_file() and file.name != ".lock")
+    return {file.relative_to(folder).as_posix(): file.read_text() for file in files}
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_kill_at_any_rename_of_a_save_or_its_recovery_leaves_old_or_new(fails, monkeypatch):
+    old, new = {"a": "old", "in/b": "old", "gone": "old"}, {"a": "new", "in/b": "new", "z": "new"}
+
+    def write(folder, files):
+        (folder / "in").mkdir(parents=True)
+        for name, text in files.items():
+            (folder / name).write_text(text)
+
+    def save():
+        with contextlib.suppress(OSError), folders.replacing(out, [out / "gone"]) as draft:
+            write(draft, new)
+
+    write(out := Path("out"), old)
+    if fails:  # the last rename does, so the kills also hit the way back
+        (out / "z").mkdir()
+    killed = kills(monkeypatch, out, save)
+    assert texts(out) == (old if fails else new)
+    found = []
+    for folder in killed:
+        if fails:
+            (folder / "z").rmdir()
+        again = kills(monkeypatch, folder, partial(folders.recover, folder))
+        folders.recover(*again)
+        assert all(texts(copy) == texts(folder) for copy in again)
+        found.append(texts(folder))
+    assert [files for files, _ in itertools.groupby(found)] == [old, new] + [old] * fails
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_recovery_follows_no_link_out_of_the_folder():
+    Path("mine").mkdir()
+    Path("mine/notes").write_text("mine")
+    (draft := storage.draft_of(Path("shared/new-files"))).mkdir(parents=True)
+    (draft / "ready").symlink_to(Path("mine").absolute())
+    folders.recover(Path("shared"))
+    assert texts(Path("mine")) == {"notes": "mine"}
+
+
+def test_a_run_that_is_killed_at_any_rename_resumes_as_the_old_or_the_new(run, monkeypatch):
+    weights = {0: (run / "weights.safetensors").read_bytes()}
+    other = dataclasses.replace(CONFIG, seed=1, total_steps=64)
+    killed = kills(monkeypatch, run, partial(learn.train, other, run, overwrite=True, quiet=True))
+    weights[1], seeds = (run / "weights.safetensors").read_bytes(), []
+    for folder in killed:
+        seeds.append(learn.resume(folder, quiet=True).config.seed)
+        assert (folder / "weights.safetensors").read_bytes() == weights[seeds[-1]]
+        assert not list(folder.glob(".*.partial"))
+    assert [seed for seed, _ in itertools.groupby(seeds)] == [0, 1]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Paper(Experiment):
+    """An experiment with one step and one file."""
+
+    files = ("agents/own",)
+
+    def run(self, say, progress):
+        load_agent(self.ppo, CONFIG.game)
+        seed = progress.once("seed", np.zeros(()), lambda: np.array(self.seed))
+
+        def save(folder):
+            (folder / "agents").mkdir()
+            (folder / "agents/own").write_text(str(seed))
+
+        return Results(f"seed {seed}", save)
+
+
+def test_a_paper_that_is_killed_at_any_rename_is_found_and_finished(monkeypatch):
+    def paper(flags):
+        run_paper(Paper, flags.split(), "paper")
+
+    out = Path("runs/paper")
+    paper(f"--ppo random --out {out}")
+    again = partial(paper, f"--ppo random --out {out} --seed 1 --overwrite")
+    for number, folder in enumerate(kills(monkeypatch, out, again)):
+        shutil.rmtree(out)
+        folder.rename(out)
+        paper("--resume")
+        seed = min(number, 1)  # the first rename is that of the first step's progress
+        assert (out / "tables.md").read_text().startswith(f"seed {seed}")
+        assert (out / "agents/own").read_text() == str(seed)
+    assert number > 6
+
+
 def test_save_agent_replaces_only_weights(run, monkeypatch):
     agent = tichujax.load_agent(run, CONFIG.game)
     Path("thesis.txt").write_text("years of work")
@@ -346,3 +456,37 @@ def test_a_file_system_without_locks_is_trained_on(number, run, monkeypatch):
     monkeypatch.setattr("fcntl.flock", raising(OSError(number, "no locks")))
     (run / ".lock").touch()  # as a kill leaves it
     assert len(learn.resume(run, total_steps=448, quiet=True).metrics) == 7
+
+
+# Stored names of code
+
+
+@pytest.fixture
+def stranger(monkeypatch):
+    """The name of an agent in a module that is not yet imported."""
+    Path("stranger.py").write_text("from tichujax.agents.base import RandomAgent as Bot\n")
+    monkeypatch.syspath_prepend(Path.cwd())
+    yield "stranger:Bot"
+    sys.modules.pop("stranger", None)
+
+
+@pytest.mark.parametrize("setting", ["agent", "compare"])
+def test_resuming_a_cloning_run_imports_only_what_is_asked_for(setting, stranger, capsys):
+    config = learn.BCConfig(game="tiny", hidden=(8,), games=64, evals=0, **{setting: stranger})
+    Path("bc").mkdir()
+    RunFolder(Path("bc")).write_config(config)
+    assert f"add --{setting} {stranger}" in refusal(capsys, "train", "bc", "--resume", "bc")
+    with pytest.raises(TichujaxError, match="runs only if you ask"):
+        learn.resume("bc")
+    assert "stranger" not in sys.modules
+    assert learn.resume("bc", quiet=True, **{setting: stranger}).metrics
+
+
+@pytest.mark.parametrize("asking", ["--ppo stranger:Bot", "--import stranger"])
+def test_nor_does_resuming_a_paper(asking, stranger):
+    Progress(Path(), "paper", Paper(ppo=stranger).settings(), print).once("a", 0, lambda: 0)
+    with pytest.raises(TichujaxError, match=f"add --ppo {stranger}"):
+        run_paper(Paper, ["--resume", "."], "paper")
+    assert "stranger" not in sys.modules
+    run_paper(Paper, ["--resume", ".", *asking.split()], "paper")
+    assert Path("tables.md").exists()

@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from tichujax.cli.terminal import parse, say
-from tichujax.cli.train import with_out
+from tichujax.cli.terminal import parse, read_unchecked, say
+from tichujax.cli.train import given_flags, imported_modules, with_out
 from tichujax.compute.devices import use_a_device_for_each_core
+from tichujax.learn.own_code import check_asked
 from tichujax.papers.experiment import Resumable
 from tichujax.papers.progress import FILE_NAME, Progress, has_progress, latest
 from tichujax.support import folders, storage
@@ -35,6 +36,9 @@ def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
         if progress.finished:
             say(f"{out} is finished; its tables are in {out / _TABLES}")
             return
+        if experiment.resume:
+            modules = imported_modules(read_unchecked(kind, argv, command))
+            check_asked(progress.settings, progress.file, given_flags(argv), modules)
         _check_free(out, experiment, command)
         try:
             _finish(experiment, progress, out, command)

@@ -11,7 +11,7 @@ from tichujax.cli.matches import MatchFlags, ending_programs, summary
 from tichujax.cli.terminal import parse, say
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.play.loading import load_side
-from tichujax.support import storage
+from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError, printable
 
 
@@ -35,6 +35,8 @@ def main(argv: Sequence[str]) -> None:
     if twice := [name for name in flags.agents if flags.agents.count(name) > 1]:
         raise TichujaxError(f"{twice[0]} is entered twice")
     agents = {name: load_side(name, env, flags.time_limit) for name in flags.agents}
+    if flags.out is not None:
+        folders.recover(storage.named_folder(flags.out))
     out = storage.folder_for_results(flags.out, report.FILES, flags.overwrite)
 
     deals = flags.dealt(env)
@@ -47,7 +49,8 @@ def main(argv: Sequence[str]) -> None:
         raise
     print(report.as_text(env, standings))
     out = storage.made(out, "tournament")
-    report.save(standings, out)
+    with folders.replacing(out) as draft:
+        report.save(standings, draft)
     print(f"\nsaved {', '.join(report.FILES)} in {printable(out)}")
 
 

@@ -50,7 +50,7 @@ def main(argv: Sequence[str]) -> None:
     from tichujax.compute import hosts
     from tichujax.compute.devices import use_a_device_for_each_core
     from tichujax.learn.learner import check_unchanged
-    from tichujax.learn.own_code import OWN, check_asked
+    from tichujax.learn.own_code import CODE, check_asked
 
     use_a_device_for_each_core()
     module, _, config_name = _LEARNERS[name][0].rpartition(":")
@@ -59,7 +59,7 @@ def main(argv: Sequence[str]) -> None:
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
     rest = with_out(rest)
     read = partial(read_unchecked, flags_kind, rest, f"train {name}")
-    flags = read({} if "config" in _given(rest) else None)  # so that a switch has a --no- form
+    flags = read({} if "config" in given_flags(rest) else None)  # so that a switch has a --no- form
     if flags.resume and flags.overwrite:
         raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
     _join(flags)
@@ -74,8 +74,8 @@ def main(argv: Sequence[str]) -> None:
         saved = folder.read_config([kind])
         asked = kind(**values_of(read(values_of(saved, kind) | filed), kind))
         check_unchanged(saved, asked, folder.path)
-        code = {name: value for name, value in asked.settings().items() if name in OWN}
-        check_asked(code, folder.config_file, _given(rest), _modules(flags))
+        code = {name: value for name, value in asked.settings().items() if name in CODE}
+        check_asked(code, folder.config_file, given_flags(rest), imported_modules(flags))
     length = {kind.length_setting: getattr(asked, kind.length_setting)}
     learn.resume(folder.path, tensorboard=flags.tensorboard, **code, **length)
 
@@ -87,19 +87,19 @@ def _filed(kind: Any, flags: Any, argv: Sequence[str]) -> dict[str, Any]:
 
     if flags.config is None:
         return {}
-    given = _given(argv)
+    given = given_flags(argv)
     settings = read_settings(kind, flags.config, flags.game if "game" in given else None)
-    check_asked(settings, flags.config, given, _modules(flags))
+    check_asked(settings, flags.config, given, imported_modules(flags))
     return settings
 
 
-def _given(argv: Sequence[str]) -> set[str]:
+def given_flags(argv: Sequence[str]) -> set[str]:
     """The settings that the command line names."""
     return {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
 
 
-def _modules(flags: Any) -> list[str]:
-    """Those of --import."""
+def imported_modules(flags: Any) -> list[str]:
+    """The modules that --import names."""
     return [Path(name).name.removesuffix(".py") for name in flags.modules]
 
 

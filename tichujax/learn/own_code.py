@@ -9,7 +9,9 @@ from tichujax.support.settings import flag
 
 OWN = "opponent", "partner", "reward"  # of self-play: each takes a name or the thing itself
 
-_CLONED = "agent", "compare"
+CODE = *OWN, "agent", "compare"  # with those of cloning
+
+_OF_PAPERS = "ppo", "blueprint"
 _IMPORTED = re.compile(r"(\w[\w.]*):\w+(\+.*)?", re.DOTALL)  # as `load_agent` reads it
 
 
@@ -25,14 +27,15 @@ def check_asked(
     stored: Mapping[str, Any], source: object, given: Collection[str], modules: Collection[str] = ()
 ) -> None:
     """Refuse code that is named in `source`, unless its setting is `given` or its module named."""
-    for setting in (*OWN, *_CLONED):
+    for setting in (*CODE, *_OF_PAPERS):
         value = None if setting in given else stored.get(setting)
-        for name in filter(None, value if isinstance(value, tuple | list) else [value]):
+        names = list(filter(None, value if isinstance(value, tuple | list) else [value]))
+        for name in names:
             imported = _IMPORTED.fullmatch(name)
             if imported and imported[1] not in modules:
                 raise TichujaxError(
                     f"{source} names the code {name}, which runs only if you ask for it: add "
-                    f"{flag(setting)} {name}, or in Python {setting}=..."
+                    f"{flag(setting)} {' '.join(names)}, or in Python {setting}=..."
                 )
             if not imported and re.search("<.*>", name):
                 raise TichujaxError(

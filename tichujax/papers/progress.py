@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
-from tichujax.support import storage
+from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
@@ -76,6 +76,7 @@ def has_progress(folder: Path, name: str) -> bool:
 
 
 def latest(name: str) -> Path:
+    folders.recover(*storage.RUNS.glob("*/"))
     found = [f for f in storage.RUNS.glob(f"*/{FILE_NAME}") if has_progress(f.parent, name)]
     if not found:
         raise TichujaxError(f"there is no {name} experiment in runs/ to resume; name it with --out")

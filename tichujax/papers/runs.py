@@ -7,10 +7,12 @@ from tichujax.learn.learner import Config, check_unchanged
 from tichujax.learn.run.folder import RunFolder
 from tichujax.learn.run.loop import Run
 from tichujax.learn.run.start import resume, train
+from tichujax.support import folders
 
 
 def finished(config: Config, path: Path) -> Run:
     """The run in this folder, started or taken up again."""
+    folders.recover(path)
     folder = RunFolder(path)
     if not folder.config_file.exists():
         return train(config, path)

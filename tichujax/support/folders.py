@@ -34,7 +34,7 @@ def claimed(folder: Path | None, name: str = "", work: str = "training") -> Iter
 
 @contextlib.contextmanager
 def _locked(folder: Path, work: str) -> Iterator[None]:
-    """The system lifts the lock if this process is killed."""
+    """Hold the folder's lock, which a kill lifts, and settle any save that a kill has cut short."""
     file = folder.absolute() / ".lock"
     was_there = file.exists()
     file.open("a").close()  # so that a read-only folder is not taken for one without locks
@@ -47,6 +47,8 @@ def _locked(folder: Path, work: str) -> Iterator[None]:
     except OSError:
         pass  # a network drive may have no locks
     try:
+        for draft in _drafts(folder, _BATCH):
+            _settle(draft)
         yield
     finally:
         if not was_there:
@@ -55,42 +57,73 @@ def _locked(folder: Path, work: str) -> Iterator[None]:
         lock.release()
 
 
+def recover(*folders: Path) -> None:
+    """Settle the saves that a kill has cut short, before these folders are read without a lock."""
+    for folder in folders:
+        if _drafts(folder, _BATCH):  # a folder that is busy or read-only is left to `claimed`
+            with contextlib.suppress(TichujaxError, OSError), _locked(folder, "saving"):
+                pass
+
+
 @contextlib.contextmanager
 def replacing(folder: Path, old: Iterable[Path] = ()) -> Iterator[Path]:
-    """A draft folder to write into. Then its files move to `folder` and `old` goes: all or none."""
+    """Yield a draft folder. Then its files move into `folder` and `old` goes: all, or none.
+
+    The old files are set aside first. Renaming the draft from `writing` to `ready` then commits
+    the save: after a kill, `_settle` undoes one that is not committed, and finishes one that is.
+    """
     draft = storage.draft_of(folder / _BATCH)
-    new, aside = draft / "new", draft / "old"
+    writing, ready, aside = draft / "writing", draft / "ready", draft / "aside"
     try:
-        new.mkdir(parents=True)
-        aside.mkdir()
-        yield new
-        arrivals = {file: folder / file.relative_to(new) for file in sorted(new.rglob("*"))}
-        arrivals = {file: place for file, place in arrivals.items() if file.is_file()}
-        leaving = filter(Path.is_file, dict.fromkeys([*old, *arrivals.values()]))
-        _move_all({file: aside / str(number) for number, file in enumerate(leaving)} | arrivals)
+        writing.mkdir(parents=True)
+        yield writing
+        names = _files_in(writing)
+        leaving = filter(Path.is_file, dict.fromkeys([*old, *(folder / name for name in names)]))
+        moves = {file: aside / file.relative_to(folder) for file in leaving} | {writing: ready}
+        _move_all(moves | {ready / name: folder / name for name in names})
     except OSError as error:
-        if (name := Path(str(error.filename))).is_relative_to(new):
-            error.filename = str(folder / name.relative_to(new))
+        for stage in (writing, ready):
+            if (name := Path(str(error.filename))).is_relative_to(stage):
+                error.filename = str(folder / name.relative_to(stage))
         raise
     finally:
+        _settle(draft)
+
+
+def _settle(draft: Path) -> None:
+    """Undo or finish the save of `replacing` that this draft belongs to, and remove the draft."""
+    folder = draft.parent.resolve()
+    source = draft / ("aside" if (draft / "writing").exists() else "ready")
+    moves = {source / name: folder / name for name in _files_in(source)}
+    # The folder may come from someone else's archive, with links that lead out of it.
+    if all(path.parent.resolve().is_relative_to(folder) for path in (*moves, *moves.values())):
+        _move_all(moves)
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(file.relative_to(folder) for file in folder.rglob("*") if not file.is_dir())
 
 
 def _move_all(moves: dict[Path, Path]) -> None:
     with contextlib.ExitStack() as undo:
         for file, place in moves.items():
-            place.parent.mkdir(exist_ok=True)
+            place.parent.mkdir(parents=True, exist_ok=True)
             file.replace(place)
             undo.callback(place.replace, file)
         undo.pop_all()
 
 
+def _drafts(folder: Path, name: str) -> list[Path]:
+    return list(folder.glob(f".{glob.escape(name)}.*.partial"))
+
+
 def sweep(folder: Path, names: Iterable[str]) -> None:
     """Remove the drafts of these files that a kill has left. Only the lock's holder may."""
-    for name in (*names, _BATCH):
-        for draft in [*folder.glob(f".{glob.escape(name)}.*.partial"), folder / f"{name}.partial"]:
+    for name in names:
+        for draft in [*_drafts(folder, name), folder / f"{name}.partial"]:
             with contextlib.suppress(OSError):
-                (shutil.rmtree if name == _BATCH else os.unlink)(draft)
+                draft.unlink()
 
 
 def insist(save: Callable[[], None], what_then: str) -> None:

@@ -16,7 +16,7 @@ from tichujax.core import Env, make
 from tichujax.core.history import inner_game
 from tichujax.learn.learner import Config
 from tichujax.learn.run import board
-from tichujax.support import storage
+from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import as_meant
 
@@ -46,6 +46,7 @@ class RunFolder:
     @classmethod
     def latest(cls, kind: type[Config]) -> "RunFolder":
         learner = f'"learner": "{kind.name}"'.encode()
+        folders.recover(*storage.RUNS.glob("*/"))
         configs = storage.RUNS.glob("*/config.json")
         runs = [cls(file.parent) for file in configs if learner in storage.start_of(file)]
         if not runs:
@@ -66,6 +67,7 @@ class RunFolder:
         return [self.config_file, self.checkpoint_file, *results]
 
     def check_free(self, overwrite: bool) -> None:
+        folders.recover(self.path)
         self.check_no_stranger()
         if self.files() and not overwrite:
             raise TichujaxError(
@@ -109,6 +111,7 @@ class RunFolder:
 
     def read_config(self, kinds: list[type[Config]], game: Env | None = None) -> Config:
         """`game` is for a run on a game that is not registered."""
+        folders.recover(self.path)
         if not self.config_file.is_file():
             raise TichujaxError(f"there is no run to resume in {self.path}")
         try:

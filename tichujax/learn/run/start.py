@@ -5,7 +5,7 @@ import dataclasses
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -76,12 +76,14 @@ def resume(
     opponent: str | Agent | None = None,
     partner: str | Agent | None = None,
     reward: str | Reward | None = None,
+    agent: str | None = None,
+    compare: Sequence[str] | None = None,
     **longer: int,
 ) -> Run:
     """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`.
 
-    `game` is the `Env` of a run whose game is not registered. An `opponent`, a `partner` or a
-    `reward` that is your own code must be given again, since a stored name is never imported.
+    `game` is the `Env` of a run whose game is not registered. A stored name is never imported, so
+    your own code must be given again: `opponent`, `partner`, `reward`, `agent` or `compare`.
     """
     saved, display = RunFolder(storage.named_folder(folder)), Display(quiet or not hosts.leads())
     with unwinding_stops(), contextlib.ExitStack() as held:
@@ -89,9 +91,8 @@ def resume(
             if tensorboard:
                 board.check_installed()
             config = saved.read_config(_concrete(Config), game)
-            config = _with_own_code(
-                config, saved, opponent=opponent, partner=partner, reward=reward
-            )
+            code = {"opponent": opponent, "partner": partner, "reward": reward}
+            config = _with_own_code(config, saved, **code, agent=agent, compare=compare)
             if unknown := set(longer) - {config.length_setting}:
                 raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
             length = getattr(config, config.length_setting)
@@ -119,7 +120,7 @@ def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
         raise TichujaxError(f"{saved.name} has no {unknown.pop()}")
     config = dataclasses.replace(saved, **given)
     check_unchanged(saved, config, folder.path)
-    check_asked({name: stored.get(name) for name in code}, folder.config_file, given)
+    check_asked(stored, folder.config_file, given)
     return config
 
 
@@ -128,7 +129,7 @@ def _folder_name(config: Config) -> str:
 
 
 def _check_spares_sources(config: Config, out: Path) -> None:
-    for name in ("init", "opponent", "partner"):
+    for name in ("init", "opponent", "partner", "agent"):
         given = config.settings().get(name) or ""
         for source in {given, given.partition("+")[0]} - {""}:
             path = storage.expanded(source).resolve()

@@ -62,12 +62,19 @@ class DouDizhuPaper(Experiment):
         agents[report.PPO] = load_agent(self.ppo, GAME)
         with_tree(agents[report.PPO], GAME, simulations=self.simulations)  # refuses before training
         configs = self._configs()
-        progress.once("begun", np.zeros(0), partial(np.zeros, 0))  # so that --resume finds it
+        # Saved at once, so that --resume finds the experiment, and still replaces the old runs.
+        overwrites = progress.once("begun", np.zeros(0), partial(np.array, [self.overwrite])).any()
+
+        def begin(folder: str, _: object) -> None:
+            progress.once(folder, np.zeros(0), partial(np.zeros, 0))
 
         steps = {}
         for name, (folder, config) in configs.items():
             path = progress.file.parent / folder
-            run = train(config, path, overwrite=True) if self.overwrite else finished(config, path)
+            if overwrites and folder not in progress.steps:
+                run = train(config, path, overwrite=True, on_metrics=partial(begin, folder))
+            else:
+                run = finished(config, path)
             agents[name], steps[name] = run.agent, run.metrics[-1]["steps"]
 
         searching = partial(with_tree, agents[report.POLICY], GAME, simulations=self.simulations)

@@ -97,7 +97,6 @@ def compare(config: ThesisConfig) -> str:
             storage.write_whole(draft / _TABLES, tables.encode())
 
     with folders.claimed(out):
-        folders.sweep(out, ())
         folders.insist(save, "once that is mended, run the same command again")
     return tables
 
@@ -105,6 +104,7 @@ def compare(config: ThesisConfig) -> str:
 def _check_free(out: Path) -> None:
     """The results are written anew each time, so those that are there must be the thesis's."""
     storage.folder_for_results(out)
+    folders.recover(out)
     tables = storage.start_of(out / _TABLES)
     if _THESIS_TABLE[0][0].encode() in tables or (not tables and (out / "ppo-bc").is_dir()):
         return
