@@ -6,7 +6,6 @@
 A later release adds a folder of its own. What an earlier one wrote stays as it is.
 """
 
-import inspect
 import json
 import os
 import shutil
@@ -15,7 +14,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import api
 import jax
 import numpy as np
 import positions
@@ -106,19 +104,6 @@ def write_expected(out):
             print(json.dumps({"agent": agent, "game": game, "sample": sample} | found), file=file)
 
 
-def write_calls(out):
-    """How many of a callable's parameters can be given by position, and which must be given."""
-    lines = []
-    for name, listed in api.NAMES.items():
-        found = api.find(name)
-        if listed or (callable(found) and not inspect.isclass(found)):
-            named = [p for p in api.signature(name).parameters.values() if p.name in listed]
-            positional = sum(p.kind != p.KEYWORD_ONLY for p in named)
-            required = [p.name for p in named if p.default is p.empty]
-            lines.append(json.dumps({"name": name, "positional": positional, "required": required}))
-    (out / "calls.jsonl").write_text("\n".join(lines) + "\n")
-
-
 if __name__ == "__main__":
     print("writing with", Path(tichujax.__file__).parent)
     jax.config.update("jax_disable_most_optimizations", True)
@@ -131,4 +116,3 @@ if __name__ == "__main__":
         write_papers(out / "papers")
         write_records(out / "records")
         write_expected(out)
-        write_calls(out)
