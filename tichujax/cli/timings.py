@@ -19,7 +19,7 @@ from tichujax.arena import fresh
 from tichujax.arena.speed import BatchSpeed, cpu_seconds_since, peak_memory_mb, time_loop
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import Devices, cores
-from tichujax.compute.memory import device_room
+from tichujax.compute.memory import device_room, host_room
 from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, State, VectorEnv
 
@@ -33,7 +33,7 @@ def room_for_processes(_: Env) -> int:
     """How many may compile side by side. On a CPU, one: its compile times are figures too."""
     if on_cpu():
         return 1
-    memory = int(min(psutil.virtual_memory().available, device_room()))
+    memory = int(min(psutil.virtual_memory().available, host_room(), device_room()))
     return max(min(cores(), memory // _BYTES_A_PROCESS), 1)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from tichujax.compute.cgroups import core_limit
 from tichujax.compute.ops import on_cpu
 from tichujax.support.errors import TichujaxError
 
@@ -31,7 +32,10 @@ def use_a_device_for_each_core() -> None:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Return how many cores this process can keep busy."""
+    if sys.platform == "linux":
+        return core_limit(len(os.sched_getaffinity(0)))
+    return os.cpu_count() or 1
 
 
 class Devices:

@@ -5,11 +5,14 @@ import math
 import jax
 import psutil
 
+from tichujax.compute.cgroups import memory_limit
+
 
 def host_room() -> int:
     """How many more bytes this process could get, if no other needed any."""
     process = psutil.Process()
-    room = psutil.virtual_memory().total + psutil.swap_memory().total - process.memory_info().rss
+    total = memory_limit(psutil.virtual_memory().total, psutil.swap_memory().total)
+    room = total - process.memory_info().rss
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) >= 0:
         return min(room, limit - process.memory_info().vms)
     return room

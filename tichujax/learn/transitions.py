@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 from jax import Array
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent, unwrapped
 from tichujax.compute.compiling import jit_method, key_from, usual_settings
+from tichujax.compute.memory import host_room
 from tichujax.compute.ops import rarely
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game, state_for
@@ -93,7 +93,7 @@ def check_destination(file: Path) -> None:
 
 def _check_room(first: Transitions, games: int) -> None:
     need = _COPIES * sum(array.nbytes for array in first) * games / first.terminated.sum()
-    if need > (room := psutil.virtual_memory().total):
+    if need > (room := host_room()):
         raise TichujaxError(
             f"{games:,} games need about {need / 1e9:,.1f} GB of memory, and there are "
             f"{room / 1e9:,.1f} GB: collect fewer at a time, each lot with its own seed"

@@ -1,0 +1,39 @@
+"""The limits that Linux's control groups, in version 1 or 2, set for a container or a batch job."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_MOUNT = Path("/sys/fs/cgroup")
+
+
+def memory_limit(ram: int, swap: int) -> int:
+    """Return how many bytes this process's group may use of the machine's `ram` and `swap`."""
+
+    def least(most: int, *files: str) -> int:
+        return min([most, *(n for file in files for (n,) in _limits("memory", file))])
+
+    ram, swap = least(ram, "memory.max", "memory.limit_in_bytes"), least(swap, "memory.swap.max")
+    return least(ram + swap, "memory.memsw.limit_in_bytes")
+
+
+def core_limit(cores: int) -> int:
+    """Return how many of the machine's `cores` the group's quota of CPU time can keep busy."""
+    quotas = *_limits("cpu", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min([cores, *(math.ceil(quota / period) for quota, period in quotas)])
+
+
+def _limits(controller: str, *files: str) -> Iterator[list[int]]:
+    """Yield the numbers in `files`, for this process's group and each above it that has a limit."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and controller not in controllers.split(","):  # version 2 names none
+            continue
+        root, group = _MOUNT / (controller if controllers else ""), Path(path.lstrip("/"))
+        for folder in (group, *group.parents):  # a container sees its own group as the root
+            with contextlib.suppress(OSError):
+                words = " ".join((root / folder / file).read_text() for file in files).split()
+                if all(map(str.isdigit, words)):  # "max" and -1 mean that there is no limit
+                    yield list(map(int, words))
