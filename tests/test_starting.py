@@ -74,6 +74,18 @@ def test_a_cache_that_fails_costs_only_time(trouble, folder, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("share", [0, 0.5, 0.99])
+def test_an_entry_that_was_cut_short_is_replaced(share, folder, caplog):
+    cache.use_cache()
+    compile_anew()
+    (file,) = folder.iterdir()
+    file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
+    assert compile_anew() == 15
+    with caplog.at_level("DEBUG", "jax._src.compiler"):
+        assert compile_anew() == 15
+    assert "cache hit" in caplog.text
+
+
 def test_the_programs_that_were_used_longest_ago_make_room(folder, monkeypatch):
     monkeypatch.setattr(cache, "_MOST_BYTES", 25)
     folder.mkdir(parents=True)

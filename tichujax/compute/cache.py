@@ -1,6 +1,8 @@
 """Keeping compiled programs between runs."""
 
 import contextlib
+import functools
+import sys
 import warnings
 from pathlib import Path
 
@@ -17,6 +19,7 @@ def use_cache() -> None:
     JAX_ENABLE_COMPILATION_CACHE=false turns it off. A cache that cannot be used costs only time.
     """
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    _replace_damaged_entries()
     settings = jax.config.values
     if settings["jax_compilation_cache_dir"] or not settings["jax_enable_compilation_cache"]:
         return
@@ -29,6 +32,23 @@ def use_cache() -> None:
     # XLA's own files for a GPU would go here too, and it does not forgive a folder that fails.
     jax.config.update("jax_persistent_cache_enable_xla_caches", "none")
     compilation_cache.reset_cache()  # JAX may have compiled already, and found no folder
+
+
+@functools.cache
+def _replace_damaged_entries() -> None:
+    """Delete an entry that JAX fails to read, since JAX never writes over one that exists."""
+    private = vars(sys.modules["jax._src.compilation_cache"])  # JAX has no public hook
+    read = private.get("get_executable_and_time")
+
+    def read_or_delete(key: str, *args: object, **kwargs: object) -> object:
+        try:
+            return read(key, *args, **kwargs)  # type: ignore[misc]
+        except Exception:
+            with contextlib.suppress(OSError):
+                Path(jax.config.values["jax_compilation_cache_dir"], f"{key}-cache").unlink()
+            raise
+
+    private["get_executable_and_time"] = read_or_delete
 
 
 def _trim(folder: Path) -> None:
