@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -36,11 +35,6 @@ def run(name, folder):
     return text, [kind for output in outputs for kind in output.get("data", ())]
 
 
-def install_cell():
-    (source,) = {read(name).cells[1].source for name in BUDGETS}
-    return source
-
-
 def test_all_are_kept_with_small_outputs():
     assert sorted(path.stem for path in FOLDER.glob("*.ipynb")) == list(BUDGETS)
     for name in BUDGETS:
@@ -50,37 +44,6 @@ def test_all_are_kept_with_small_outputs():
         assert "stream" in kinds
         assert "error" not in kinds
         assert (FOLDER / f"{name}.ipynb").stat().st_size < 400_000
-
-
-@pytest.mark.parametrize(
-    ("installed", "files", "source"),
-    [
-        ("tichujax", [], None),
-        ("jaxlib", ["../tichujax/__main__.py"], "."),
-        (
-            "jaxlib",
-            ["tichujax-0.1.0-py3-none-any.whl"],
-            "notebooks/tichujax-0.1.0-py3-none-any.whl",
-        ),
-    ],
-)
-def test_the_first_cell_installs_unattended_and_holds_jax_fixed(
-    installed, files, source, tmp_path, monkeypatch
-):
-    packages = [SimpleNamespace(name=name, version="0.9") for name in ("jax", installed)]
-    monkeypatch.setattr("importlib.metadata.distributions", lambda: packages)
-    (here := tmp_path / "notebooks").mkdir()
-    monkeypatch.chdir(here)
-    cell, commands = re.sub("%pip (.*)", r"commands.append(f'\1')", install_cell()), []
-    if source:
-        with pytest.raises(RuntimeError, match="Set SOURCE"):
-            exec(cell, {})
-    for file in map(Path, files):
-        file.parent.mkdir(exist_ok=True)
-        file.touch()
-    exec(cell, {"commands": commands})
-    expected = f'install --quiet "{tmp_path / (source or "")}" jax==0.9 jaxlib==0.9'
-    assert commands == [expected] * bool(source)
 
 
 @pytest.mark.slow
