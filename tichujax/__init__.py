@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tichujax.compute.fusion import avoid_faulty_fusion
 from tichujax.support import moved
 from tichujax.support.errors import TichujaxError
 
@@ -44,6 +45,7 @@ __all__ = [
 ]
 
 moved.keep_old_paths()
+avoid_faulty_fusion()
 
 
 def __getattr__(name: str) -> Any:

@@ -160,7 +160,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
 
 
 def _affine(weights: Array, x: Array) -> Array:
-    """The last weight is the bias. Not a sum of products, which jaxlib 0.10.2 can get wrong."""
+    """The last weight is the bias."""
     return weights[..., :-1] @ x + weights[..., -1]
 
 
