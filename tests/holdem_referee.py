@@ -1,5 +1,8 @@
 """Random hands of hold'em, played by pokerkit and then by the engine, move by move.
 
+pokerkit lets a short all-in reopen the betting if it is the street's first bet or raise. So who may
+raise again is also worked out here, from the bet that each seat last answered.
+
 python -m tests.holdem_referee --hands 100000
 """
 
@@ -44,12 +47,15 @@ def play(seed, players):
     rng = random.Random(seed)
     deepest = rng.choice([400, 1500, 20_000])
     stacks = [rng.randint(20, deepest) for _ in range(players)]
+    if rng.random() < 0.3:  # one who limps has less than a bet left
+        stacks[rng.randrange(players)] = rng.randint(101, 199)
     cards = rng.sample(range(rng.choice([0, 0, 28]), 52), 2 * players + 5)
     undealt = (DECK[card] for card in cards)
     state, turns, folding = GAME(stacks, players), [], rng.choice([0.15, 0.5, 0.7])
+    answered = {}  # by street and seat: the highest bet after the seat's last move
     while state.status:
         if state.actor_index is not None:
-            turns.append(_turn(state, rng, folding))
+            turns.append(_turn(state, rng, folding, answered))
         elif state.card_burning_status:
             state.burn_card("??")
         elif any(state.hole_dealing_statuses):
@@ -60,12 +66,16 @@ def play(seed, players):
     return {"stacks": stacks, "cards": cards, "turns": turns, "won": list(state.payoffs)}
 
 
-def _turn(state, rng, folding):
+def _turn(state, rng, folding, answered):
     """Who is to act on which street, what they may do, and last what they do."""
     call, least = (
         state.checking_or_calling_amount,
         state.min_completion_betting_or_raising_to_amount,
     )
+    highest, mover = max(state.bets), (state.street_index, state.actor_index)
+    if mover in answered and highest - answered[mover] < 100:  # less than any full bet
+        least = None
+    answered[mover] = highest
     most = least and state.max_completion_betting_or_raising_to_amount
     choices = [state.actor_index, state.street_index, call, least or 0, most or 0]
     if call and rng.random() < folding:
@@ -76,6 +86,7 @@ def _turn(state, rng, folding):
         return [*choices, CALL]
     total = rng.choice([least, most, *(rng.randint(least, min(most, n * least)) for n in (2, 4))])
     state.complete_bet_or_raise_to(total)
+    answered[mover] = total
     return [*choices, total]
 
 

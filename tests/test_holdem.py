@@ -7,9 +7,11 @@ import pytest
 
 import tichujax
 from tests import holdem_referee
-from tichujax import TichujaxError
+from tichujax import TichujaxError, records
 from tichujax.games.holdem import hand_strength, parse_cards
 from tichujax.games.holdem.cards import write_cards
+from tichujax.games.holdem.dialogue import objection
+from tichujax.records.decisions import decisions
 
 ENV = tichujax.make("holdem", players=3)  # the small blind, the big blind and the button
 HANDS, BOARD = "AsAh KsKh QsQh", "2c 7d 9c Jd 3h"
@@ -77,6 +79,39 @@ def test_a_short_all_in_does_not_reopen_the_betting():
     stacks = (400, 10_000, 10_000)
     assert raises(play(300, "all-in", stacks=stacks)) == (600, 10_000)  # who has not acted yet
     assert raises(play(300, "all-in", "call", stacks=stacks)) == (0, 0)
+
+
+def test_a_short_all_in_does_not_reopen_the_betting_as_the_first_bet_or_raise():
+    assert raises(play("call", "all-in", stacks=(140, 900, 900))) == (240, 900)  # the big blind
+    assert raises(play("call", "all-in", "call", stacks=(140, 900, 900))) == (0, 0)  # the limper
+    limped, stacks = ["call"] * 3, (900, 120, 900)
+    assert raises(play(*limped, "call", "all-in", stacks=stacks)) == (120, 800)  # yet to act
+    checker = play(*limped, "call", "all-in", "call", stacks=stacks)
+    assert raises(checker) == (0, 0)
+    assert ENV.legal_action_mask(checker).tolist() == [True] * 2 + [False] * 7
+    assert "does not reopen" in objection(ENV, jax.device_get(checker), 8, 800)
+    assert raises(play(*limped, "call", "all-in", 120, stacks=stacks)) == (220, 800)
+
+
+def test_short_all_ins_that_add_up_to_a_full_bet_reopen_the_betting():
+    env = tichujax.make("holdem", players=4)
+    for third, reopened in ((199, (0, 0)), (200, (200, 800))):
+        state = env.start(np.arange(8).reshape(4, 2), np.arange(8, 13), [900, 160, third, 900])
+        for move in [*["call"] * 5, "all-in", "all-in", "call"]:
+            state = env.step(state, env.parse_action(move))
+        assert (state.current_player, *env.raise_range(state)) == (0, *reopened)
+
+
+def test_a_stored_raise_after_a_short_all_in_opens_whole_but_is_not_learned_from(tmp_path):
+    deal = {"hands": HANDS.split(), "board": "2c7d9cJd3h", "stacks": [140, 900, 900]}
+    moves = ("2: call", "0: all-in [140]", "1: call", "2: raise pot [560]", "1: fold")
+    stored = records.Record(ENV, (records.Round(deal, moves, (280, -140, -140)),))
+    records.save(tmp_path / "old.jsonl", stored)
+    assert list(records.load(tmp_path / "old.jsonl")) == [stored]
+    (learned,) = decisions(tmp_path / "old.jsonl", ENV)
+    assert learned.action.tolist() == [1, 8, 1, 0]
+    state = play("call", "all-in", "call", stacks=deal["stacks"])
+    assert ENV.notation.step(state, np.int32(5), np.uint32([560, 0])).illegal  # in live play
 
 
 def test_side_pots_go_to_those_who_paid_in_and_uncalled_chips_return():

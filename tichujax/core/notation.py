@@ -170,6 +170,10 @@ class Notation(ABC, Generic[S]):
     def step(self, state: S, action: Array, cards: Array) -> S:
         return self.env.step(state, action)
 
+    def replay_step(self, state: S, action: Array, cards: Array) -> S:
+        """`step` for a recorded move, which other house rules than ours may have allowed."""
+        return self.step(state, action, cards)
+
     def write_cards(self, cards: int) -> str:
         return ""
 

@@ -66,7 +66,7 @@ class Tally:
 def decisions(
     paths: PathLike | Iterable[PathLike], env: Env, tally: Tally | None = None
 ) -> Iterator[Decisions]:
-    """Replay logs and records in `env`. Unknown decisions and forced moves are left out."""
+    """Replay logs and records in `env`. Unknown, forced and illegal moves are left out."""
     tally = Tally() if tally is None else tally
     results, games = verdicts(read(paths)), _GameNumbers()
     histories = Histories(env) if isinstance(env, WithHistory) else None
@@ -145,9 +145,9 @@ def _gather(replay: Replay, states: State, game_by_row: dict[int, int]) -> Decis
         return None
     row = rows[index]
     calls_known = np.array([script.calls_known for script in replay.scripts])[row]
-    choices, calls = _count_options(replay, time * BATCH + row)
+    choices, calls, legal = _count_options(replay, time * BATCH + row)
     # Where the call is unknown, one move beside it leaves nothing to learn.
-    free = choices - np.where(calls_known, 0, calls) > 1
+    free = (choices - np.where(calls_known, 0, calls) > 1) & (legal > 0)
     time, row = time[free], row[free]
     moves = replay.moves[time, row]
     return Decisions(
@@ -164,15 +164,18 @@ def _states_at(states: State, places: np.ndarray) -> State:
 
 
 def _count_options(replay: Replay, places: np.ndarray) -> np.ndarray:
-    """int[2, n]: how many actions are legal at each place, and how many of them are calls."""
+    """int[3, n]: count the legal actions at each place, the calls among them, and the one made."""
+    parts = np.split(places, range(_MASKS_AT_ONCE, len(places), _MASKS_AT_ONCE))
+    made = replay.moves["action"].ravel()
     counts = [
-        _options(replay.env, _states_at(replay.states, padded(part, _MASKS_AT_ONCE)))
-        for part in np.split(places, range(_MASKS_AT_ONCE, len(places), _MASKS_AT_ONCE))
+        _options(replay.env, _states_at(replay.states, part), made[part])
+        for part in (padded(part, _MASKS_AT_ONCE) for part in parts)
     ]
     return np.concatenate(counts, axis=1)[:, : len(places)]
 
 
 @jit_method
-def _options(env: Env, states: State) -> Array:
+def _options(env: Env, states: State, actions: Array) -> Array:
     masks = jax.vmap(env.legal_action_mask)(states)
-    return jnp.stack([masks.sum(1), masks[:, np.array(env.notation.calls, int)].sum(1)])
+    calls = masks[:, np.array(env.notation.calls, int)]
+    return jnp.stack([masks.sum(1), calls.sum(1), masks[np.arange(len(masks)), actions]])

@@ -92,7 +92,7 @@ def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rou
         action, cards = notation.as_recorded(state, action, jnp.where(declines, 0, move[1:]))
         flags = jnp.where(aside, flags | ASIDE, flags & UNKNOWN)
         made = as_words(state.current_player, flags, action, cards)
-        state = notation.step(state, action, cards)
+        state = notation.replay_step(state, action, cards)
         cursor = _Cursor(state, running, used + (running & ~declines), length + running)
         return cursor, (made, state, status_of(env, state))
 

@@ -21,9 +21,9 @@ FOLD, CALL, ALL_IN = 0, 1, NUM_ACTIONS - 1
 _NUMERATORS, _DENOMINATORS = np.array(list(FRACTIONS.values()), np.int32).T
 
 
-def totals(betting: Betting) -> Array:
+def totals(betting: Betting, lenient: bool = False) -> Array:
     """int32[NUM_ACTIONS]: what each raises to; 0 for a fold, a call and a size that is illegal."""
-    least, most = raise_range(betting)
+    least, most = raise_range(betting, lenient)
     sizes = pot_raise(betting, _NUMERATORS, _DENOMINATORS)
     fitting = sizes * ((least <= sizes) & (sizes < most))
     return jnp.concatenate([jnp.zeros(2, jnp.int32), fitting, most[None]])
@@ -36,7 +36,7 @@ def legal(betting: Betting) -> Array:
 
 
 def nearest(betting: Betting, total: Array) -> Array:
-    """The legal raise that is closest in size. Where there is none, ALL_IN."""
-    offered = totals(betting)
+    """The raise that is closest in size, as a record names it. Where there is none, ALL_IN."""
+    offered = totals(betting, lenient=True)
     distance = jnp.where(offered > 0, jnp.abs(offered - total), np.iinfo(np.int32).max)
     return jnp.where(offered.any(), distance.argmin(), ALL_IN).astype(jnp.int32)

@@ -18,7 +18,7 @@ class Stakes(NamedTuple):
     """All are int32[seats], but the last."""
 
     stacks: Array  # before antes and blinds
-    blinds: Array  # and straddles
+    blinds: Array  # and straddles; a negative one is a newcomer's post, which sets no order
     antes: Array  # dead money, in the main pot
     min_bet: Array
 
@@ -74,7 +74,7 @@ def begin(stakes: Stakes) -> Betting:
     """Antes and blinds are posted. If they leave nobody a choice, the betting is over."""
     players = len(stakes.stacks)
     stacks = jnp.maximum(stakes.stacks - stakes.antes, 0)
-    posted = jnp.minimum(stakes.blinds, stacks)
+    posted = jnp.minimum(abs(stakes.blinds), stacks)
     betting = Betting(
         stakes,
         street=jnp.int32(0),
@@ -87,17 +87,23 @@ def begin(stakes: Stakes) -> Betting:
         waiting=jnp.zeros(players, bool),
     )
     rivals = jnp.where(np.eye(players, dtype=bool), 0, stacks).max(1)  # the most another can bet
-    last_blind = players - 1 - stakes.blinds[::-1].argmax()
-    return _go_on(betting.replace(waiting=(stacks > posted) & (rivals > posted)), last_blind)
+    waiting = (stacks > posted) & (rivals > posted)
+    return _go_on(betting.replace(waiting=waiting), _last_blind(stakes))
 
 
-def raise_range(betting: Betting) -> tuple[Array, Array]:
-    """The least and the greatest total to which the seat may raise; both 0 if it may not."""
+def raise_range(betting: Betting, lenient: bool = False) -> tuple[Array, Array]:
+    """The least and the greatest total to which the seat may raise; both 0 if it may not.
+
+    `lenient` is the house rule that a street's first bet or raise reopens the betting even if it
+    is a short all-in. Recorded hands may have been played by it.
+    """
     highest, totals = betting.street_bets.max(), betting.street_bets + betting.behind
     all_in = totals[betting.seat]
     contested = ((totals > highest) & ~betting.folded & ~_is_mover(betting)).any()
-    reopened = betting.to_call >= betting.last_raise  # not by a short all-in alone
-    least = highest + jnp.maximum(betting.last_raise, betting.stakes.min_bet)
+    full_raise = jnp.maximum(betting.last_raise, betting.stakes.min_bet)
+    reopened = betting.to_call >= (betting.last_raise if lenient else full_raise)
+    reopened |= ~_has_acted(betting)
+    least = highest + full_raise
     allowed = (all_in > highest) & contested & reopened & ~betting.over
     return allowed * jnp.minimum(least, all_in), allowed * all_in
 
@@ -148,6 +154,22 @@ def winnings(betting: Betting, strengths: Array) -> Array:
 
 def _is_mover(betting: Betting) -> Array:
     return np.arange(len(betting.behind)) == betting.seat
+
+
+def _last_blind(stakes: Stakes) -> Array:
+    return len(stakes.blinds) - 1 - stakes.blinds[::-1].clip(0).argmax()
+
+
+def _has_acted(betting: Betting) -> Array:
+    """Whether the seat to act has already acted on this street.
+
+    It has if it bet more than its blind. If it only checked, a later seat must have bet since.
+    """
+    players, preflop = len(betting.behind), betting.street == 0
+    order = (np.arange(players) - preflop * (_last_blind(betting.stakes) + 1)) % players
+    paid_in = betting.street_bets > preflop * abs(betting.stakes.blinds)
+    raised = betting.raises[betting.street] > 0
+    return paid_in[betting.seat] | (raised & (order > order[betting.seat])).any()
 
 
 def _go_on(betting: Betting, last: Array) -> Betting:

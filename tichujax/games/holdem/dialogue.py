@@ -121,7 +121,8 @@ def objection(env: Any, state: HoldemState, action: int, total: int) -> str:
         return f"cannot raise {asked}: the total may be {sizes}"
     if betting.to_call == betting.behind[betting.seat]:
         return "cannot raise: a call takes the whole stack"
-    if betting.to_call < betting.last_raise:
+    others = ~betting.folded & (np.arange(len(betting.folded)) != betting.seat)
+    if ((betting.street_bets + betting.behind)[others] > betting.street_bets.max()).any():
         return "cannot raise: an all-in of less than a full raise does not reopen the betting"
     return "cannot raise: nobody has the chips to call more"
 

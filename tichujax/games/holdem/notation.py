@@ -11,11 +11,11 @@ from tichujax.compute.compiling import jit_method
 from tichujax.compute.ops import select
 from tichujax.core.notation import Deal, Notation, quote, whole_numbers
 from tichujax.games.holdem import actions
-from tichujax.games.holdem.actions import CALL, FOLD
-from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, Stakes, usual_blinds
+from tichujax.games.holdem.actions import ALL_IN, CALL, FOLD
+from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, Stakes, raise_range, usual_blinds
 from tichujax.games.holdem.cards import STREETS, check_distinct, parse_cards, write_cards
 from tichujax.games.holdem.dialogue import HoldemDialogue, objection
-from tichujax.games.holdem.state import HoldemState, new_hand, result
+from tichujax.games.holdem.state import HoldemState, moved, new_hand, result
 from tichujax.support.errors import TichujaxError
 
 _FIELDS = ("hands", "board", "stacks", "blinds", "antes", "min_bet", "mucks")  # in a deal's order
@@ -123,6 +123,18 @@ class HoldemNotation(Notation[HoldemState]):
         exact = (total != 0) & (action >= FOLD) & (action < self.env.num_actions)
         raised = self.env.raise_to(state, jnp.where((action > CALL) & ~wrong_street, total, 0))
         return select(exact | wrong_street, raised, self.env.step(state, action))
+
+    def replay_step(self, state: HoldemState, action: Array, cards: Array) -> HoldemState:
+        """Also allow two moves that some houses do: a fold to no bet, and a `lenient` raise."""
+        betting, (total, wrong_street) = state.betting, cards.astype(jnp.int32)
+        size = jnp.where(total == 0, actions.totals(betting, lenient=True)[action], total)
+        least, most = raise_range(betting, lenient=True)
+        raises = (action > CALL) & (action <= ALL_IN) & (least.clip(1) <= size) & (size <= most)
+        bets = betting.bets.sum(0)  # no side pot may be left without a seat to win it
+        matched = (~betting.folded & (bets >= bets[betting.seat])).sum() > 1
+        folds = (action == FOLD) & (total == 0) & matched
+        allowed = (raises | folds) & (wrong_street == 0) & ~state.terminated
+        return select(allowed, moved(state, folds, size), self.step(state, action, cards))
 
     def write_cards(self, cards: int) -> str:
         return str(cards)
