@@ -1,11 +1,15 @@
 """What the server refuses: other sites, unknown names, and anything past a limit."""
 
+import asyncio
+import json
 import re
 import socket
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from starlette.websockets import WebSocketDisconnect
+from websockets.asyncio.client import connect
 
 from tests.commands import refusal
 from tests.web.server import order
@@ -142,6 +146,73 @@ def test_a_seats_oldest_page_makes_room(serve, monkeypatch):
         with seated(client, link) as new:
             assert new.due() == view
             assert "too many other pages" in old.hear()["reason"]
+
+
+def test_websockets_count_towards_the_limit_of_connections(serve, monkeypatch):
+    async def third_is_refused(server, listener):
+        running = asyncio.create_task(server.serve([listener]))
+        address = f"ws://127.0.0.1:{listener.getsockname()[1]}/api/seats/{link}"
+        async with connect(address, proxy=None) as one, connect(address, proxy=None) as two:
+            kinds = {json.loads(await page.recv())["type"] for page in (one, two)}
+            async with connect(address, proxy=None) as three:
+                refusal = json.loads(await three.recv())
+        server.should_exit = True
+        await running
+        assert kinds <= {"busy", "view"}
+        assert refusal["reason"] == "the server has 2 connections: try again later"
+
+    monkeypatch.setattr(limits, "CONNECTIONS", 2)
+    link = open_table(client := serve(), "kuhn", "Ann", "random")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        asyncio.run(third_is_refused(app.server_for(client.lobby, listener, ()), listener))
+
+
+@pytest.mark.parametrize("path", ["tables", "advice", "upload", "upload/1/0"])
+def test_a_request_that_is_broken_off_is_no_error(serve, tmp_path, path):
+    scope = {"type": "http", "method": "POST", "path": f"/api/{path}"}
+    scope["headers"] = [(b"host", b"localhost")]
+    events = [
+        {"type": "http.disconnect"},
+        {"type": "http.request", "body": b"{", "more_body": True},
+    ]
+
+    async def receive():
+        return events.pop()
+
+    asyncio.run(serve().app(scope, receive, asyncio.Queue().put))
+    assert not events
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("host", "own", "dual_stack", "address"),
+    [
+        ("0.0.0.0", "2001:db8::7 169.254.0.7 192.0.2.7", True, "192.0.2.7:8137"),
+        ("::", "192.0.2.7 fe80::7%eth0 2001:db8::7", True, "[2001:db8::7]:8137"),
+        ("::", "192.0.2.7 fe80::7%eth0", True, "192.0.2.7:8137"),
+        ("::", "192.0.2.7", False, ""),
+        ("::1", "2001:db8::7", True, ""),
+    ],
+)
+def test_friends_get_an_address_that_is_listened_on(monkeypatch, host, own, dual_stack, address):
+    """The listener and the interfaces are mocks, so no socket is opened."""
+
+    def listener_at(place, family, dualstack_ipv6):
+        return SimpleNamespace(getsockname=lambda: place, family=family, both=dualstack_ipv6)
+
+    def entry(text):
+        family = socket.AF_INET6 if ":" in text else socket.AF_INET
+        return SimpleNamespace(address=text, family=family)
+
+    texts = {"lo": "127.0.0.1 ::1", "down": "198.51.100.1", "eth0": own}
+    interfaces = {name: list(map(entry, text.split())) for name, text in texts.items()}
+    monkeypatch.setattr(app.psutil, "net_if_addrs", lambda: interfaces)
+    monkeypatch.setattr(app.psutil, "net_if_stats", lambda: {"down": SimpleNamespace(isup=False)})
+    monkeypatch.setattr(socket, "has_dualstack_ipv6", lambda: dual_stack)
+    monkeypatch.setattr(socket, "create_server", listener_at)
+    listener = command._listen(command.Flags(host=host))
+    assert listener.both == (dual_stack and ":" in host)
+    assert app._outward_address(listener) == address
 
 
 def test_the_coach_has_a_queue(serve, monkeypatch):

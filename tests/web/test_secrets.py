@@ -1,5 +1,6 @@
 """A seat learns nothing of the others' cards in Tichu: not from its view, and not from a wait."""
 
+import asyncio
 import json
 import random
 import re
@@ -16,8 +17,11 @@ from tichujax.games.tichu.cards import CARD_IDS
 from tichujax.games.tichu.picture import CARD_NAMES
 from tichujax.play.live import LiveGame
 from tichujax.play.steps import legal_actions
-from tichujax.play.web import help
-from tichujax.play.web.plan import PACES
+from tichujax.play.web import help, host
+from tichujax.play.web.folder import Folder
+from tichujax.play.web.menu import Menu
+from tichujax.play.web.plan import PACES, Pace, Place, Plan
+from tichujax.play.web.room import Page, Room
 from tichujax.play.web.sitting import Sitting
 from tichujax.play.web.view import view_of
 
@@ -49,6 +53,30 @@ def test_among_people_a_held_bomb_changes_nothing_for_the_others(viewer):
     held, none = (course(sit(hand, [None] * 4), viewer, lines) for hand in (BOMB, NO_BOMB))
     assert held == none
     assert [pause for _, pause in held] == [PACE.window, None] * len(lines)
+
+
+def test_declining_a_bomb_sends_the_other_seats_no_message(tmp_path, monkeypatch):
+    async def messages(hand):
+        monkeypatch.setattr(host, "first_state", lambda *_: sit(hand, [None] * 4).game.start)
+        (folder := tmp_path / hand).mkdir()
+        plan = Plan("id", "tichu", [Place(name, secret=name) for name in "ABCD"], 0, "slow", 0)
+        table = host.Host(plan, Menu(("tichu",), ("random",)), Folder(folder), 0)
+        room, pages = Room(plan, [], lambda: table), [Page(place) for place in range(4)]
+        for page in pages:
+            await room.enter(page)
+        await room.hear(pages[0], json.dumps({"do": "move", "turn": 0, "line": "R9"}))
+        if hand == BOMB:
+            decline = pages[2].view["choices"]["buttons"][0]
+            assert decline["label"] == "No bomb"
+            await room.hear(pages[2], json.dumps({"do": "move", "turn": 1} | decline))
+        await room._work(table.go_on)  # the window ends
+        room.close()
+        return [[x.outbox.get_nowait() for _ in range(x.outbox.qsize())] for x in pages]
+
+    monkeypatch.setitem(PACES, "slow", Pace(3600, 3600))
+    held, none = (asyncio.run(messages(hand)) for hand in (BOMB, NO_BOMB))
+    assert [json.loads(text)["turn"] for text in held.pop(2)] == [0, 0, 1, 1, 2]
+    assert held == none[:2] + none[3:]
 
 
 def test_an_agents_held_bomb_changes_nothing_either():

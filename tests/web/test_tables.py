@@ -42,6 +42,23 @@ def test_the_deal_moves_on_and_the_sheet_adds_up(serve, tmp_path):
     assert [x.rounds[0].score[x.players.index("Ann")] for x in records.load(saved)] == results
 
 
+def test_a_seeded_server_deals_on_after_a_restart_as_an_unbroken_one_would(serve, tmp_path):
+    def play(client, link, games):
+        with seated(client, link) as seat:
+            for _ in range(games):
+                seat.finish()
+                seat.ask("next")
+            seat.finish()
+        return [x.rounds for x in records.load(sorted(tmp_path.glob(f"*-{link[:12]}-*")))]
+
+    client = serve(("leduc",))
+    whole, broken = (open_table(client, "leduc", "Ann", "random") for _ in range(2))
+    unbroken = play(client, whole, 4)
+    play(client, broken, 1)
+    assert play(serve(("leduc",)), broken, 3) == unbroken
+    assert len({str(rounds[0].deal) for rounds in unbroken}) > 3
+
+
 def test_undo_and_hints_are_for_one_person_among_agents(serve):
     client = serve()
     with seated(client, open_table(client, "kuhn", "Ann", "random")) as seat:

@@ -29,7 +29,7 @@ class Flags:
     port: int = 8137
     """With 0, any free one."""
     host: str = "127.0.0.1"
-    """The address to listen on. With 0.0.0.0, friends on your network can join."""
+    """The address to listen on. With 0.0.0.0 or ::, friends on your network can join."""
     allow_host: tuple[str, ...] = ()
     """Names under which the server is reached, other than localhost and its addresses."""
     games: tuple[str, ...] = ()
@@ -75,8 +75,9 @@ def _listen(flags: Flags) -> socket.socket:
     if not flags.host.strip():
         raise TichujaxError("--host is empty: give 0.0.0.0 to listen on every address")
     family = socket.AF_INET6 if ":" in flags.host else socket.AF_INET
+    both = family == socket.AF_INET6 and socket.has_dualstack_ipv6()
     try:
-        return socket.create_server((flags.host, flags.port), family=family)
+        return socket.create_server((flags.host, flags.port), family=family, dualstack_ipv6=both)
     except OSError as error:
         cause = str(error.strerror).partition(" (while")[0]
         raise TichujaxError(f"cannot listen on {flags.host}, port {flags.port}: {cause}") from None

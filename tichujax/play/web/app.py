@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import ipaddress
 import socket
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +43,16 @@ class _Files(StaticFiles):
 
 
 def application(
-    lobby: Lobby, names: Collection[str] = (), public: bool = False, address: str = ""
+    lobby: Lobby,
+    names: Collection[str] = (),
+    public: bool = False,
+    address: str = "",
+    connections: Callable[[], int] = lambda: 0,
 ) -> ASGIApp:
-    """`names` and `public` are the `Guard`'s. Friends' links lead to `address`, if there is one."""
+    """`names` and `public` are the `Guard`'s. Friends' links lead to `address`, if there is one.
+
+    `connections` counts the server's open connections, of all kinds.
+    """
     routes = [
         Route("/api/menu", _menu),
         Route("/api/tables", _new_table, methods=["POST"]),
@@ -59,33 +66,45 @@ def application(
     ]
     app = Starlette(routes=routes, exception_handlers={TichujaxError: _refusal})
     app.state.lobby, app.state.desk, app.state.address = lobby, Desk(), address
+    app.state.connections = connections
     return Guard(app, names, public)
 
 
 def server_for(lobby: Lobby, listener: socket.socket, names: Collection[str]) -> uvicorn.Server:
     """To be run with `[listener]`. It logs no requests, since their addresses hold the links."""
     public = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+    address = _outward_address(listener)
     config = uvicorn.Config(
-        application(lobby, names, public, _outward_address(listener)),
+        application(lobby, names, public, address, lambda: len(server.server_state.connections)),
         log_level="warning",
         access_log=False,
         server_header=False,
         lifespan="off",
         ws_max_size=limits.MESSAGE,
-        limit_concurrency=limits.CONNECTIONS,
+        limit_concurrency=limits.CONNECTIONS + 1,  # the count that uvicorn refuses, for HTTP only
         timeout_graceful_shutdown=2,
     )
-    return uvicorn.Server(config)
+    server: uvicorn.Server = uvicorn.Server(config)
+    return server
 
 
 def _outward_address(listener: socket.socket) -> str:
-    """For friends' links, where the host's own page may be at a loopback address."""
+    """Return where friends reach a server that listens on every address, or else "".
+
+    An IPv6 server takes IPv4 too where the system allows it, and falls back on such an address.
+    """
     host, port = listener.getsockname()[:2]
     if not ipaddress.ip_address(host).is_unspecified:
         return ""
-    interfaces = psutil.net_if_addrs().values()
-    own = (x.address for found in interfaces for x in found if x.family == socket.AF_INET)
-    return next((f"{x}:{port}" for x in own if not x.startswith(("127.", "169.254."))), "")
+    down = {name for name, status in psutil.net_if_stats().items() if not status.isup}
+    own = [x for name, found in psutil.net_if_addrs().items() if name not in down for x in found]
+    families = (
+        [listener.family, socket.AF_INET] if socket.has_dualstack_ipv6() else [listener.family]
+    )
+    for ip in (ipaddress.ip_address(x.address) for f in families for x in own if x.family == f):
+        if not ip.is_loopback and not ip.is_link_local:
+            return f"[{ip}]:{port}" if ip.version == 6 else f"{ip}:{port}"
+    return ""
 
 
 async def _menu(request: Request) -> Response:
@@ -145,6 +164,10 @@ def _streamed(request: Request, work: study.Messages) -> Response:
 async def _seat(connection: WebSocket) -> None:
     await connection.accept()
     try:
+        if connection.app.state.connections() > limits.CONNECTIONS:
+            raise TichujaxError(
+                f"the server has {limits.CONNECTIONS:,} connections: try again later"
+            )
         room, place = connection.app.state.lobby.find(connection.path_params["link"])
     except TichujaxError as refusal:
         await connection.send_json({"type": "closed", "reason": str(refusal)})

@@ -1,13 +1,15 @@
 """Keeping other sites' pages out, and telling the browser to load nothing from elsewhere."""
 
+import contextlib
 import ipaddress
 import re
 from collections.abc import Collection
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from starlette.websockets import WebSocketClose
+from starlette.websockets import WebSocketClose, WebSocketDisconnect
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
 _HEADERS = {
@@ -39,7 +41,8 @@ class Guard:
         app = self._app
         if scope["type"] != "lifespan" and (objection := self._objection(Headers(scope=scope))):
             app = PlainTextResponse(objection, 403) if scope["type"] == "http" else WebSocketClose()
-        await app(scope, receive, with_headers)
+        with contextlib.suppress(ClientDisconnect, WebSocketDisconnect):  # the browser has left
+            await app(scope, receive, with_headers)
 
     def _objection(self, headers: Headers) -> str:
         host, origin = headers.get("host", "").lower(), headers.get("origin")

@@ -24,8 +24,8 @@ _DEEDS = ("move", "undo", "next", "pace", "name")
 class Host:
     """It goes on from the folder's record, if there is one. One thread at a time may use it."""
 
-    def __init__(self, plan: Plan, menu: Menu, folder: Folder, chance: random.Random) -> None:
-        self.plan, self._menu, self._folder, self._chance = plan, menu, folder, chance
+    def __init__(self, plan: Plan, menu: Menu, folder: Folder, seed: int | None) -> None:
+        self.plan, self._menu, self._folder, self._seed = plan, menu, folder, seed
         self.trouble = ""  # why the game is not saved
         record = folder.record(plan)
         if record and record.env != menu.games[plan.game]:
@@ -158,6 +158,15 @@ class Host:
         plan, env = self.plan, self._menu.games[self.plan.game]
         places = (plan.places[plan.place_of(seat)] for seat in range(env.num_players))
         agents = [self._menu.agent(plan.game, x.agent) if x.agent else None for x in places]
-        past = steps_of(record) if record else (first_state(env, self._chance.getrandbits(64)), [])
+        past = steps_of(record) if record else (first_state(env, self._deal_bits()), [])
         game = LiveGame(env, agents, (plan.seed + plan.number) % 2**32, past=past)
         return Sitting(game, plan.names)
+
+    def _deal_bits(self) -> int:
+        """With a seed, a deal depends only on the game's number, so a restart changes nothing."""
+        generator = random_source(self._seed)
+        return [generator.getrandbits(64) for _ in range(self.plan.number + 1)][-1]
+
+
+def random_source(seed: int | None) -> random.Random:
+    return random.SystemRandom() if seed is None else random.Random(seed)

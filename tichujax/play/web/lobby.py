@@ -1,13 +1,12 @@
 """All tables of a server, and which seat a link leads to."""
 
-import random
 import re
 from functools import partial
 from typing import Any
 
 from tichujax.play.web import limits
 from tichujax.play.web.folder import Folder
-from tichujax.play.web.host import Host
+from tichujax.play.web.host import Host, random_source
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.plan import Plan, plan_of
 from tichujax.play.web.rehearsal import Rehearsals
@@ -27,7 +26,7 @@ class Lobby:
 
     def new_table(self, order: Any) -> str:
         """The host's link."""
-        plan = plan_of(order, self.menu, self._chance().getrandbits(32))
+        plan = plan_of(order, self.menu, random_source(self._seed).getrandbits(32))
         if self._folder.count() >= limits.STORED_TABLES:
             raise TichujaxError(f"the server's folder is full, at {limits.STORED_TABLES:,} tables")
         try:
@@ -55,8 +54,5 @@ class Lobby:
             if idle is None:
                 raise TichujaxError(f"{limits.OPEN_TABLES} tables are in play: try again later")
             self._rooms.pop(idle).close()
-        host = partial(Host, plan, self.menu, self._folder, self._chance())
+        host = partial(Host, plan, self.menu, self._folder, self._seed)
         return Room(plan, self.rehearsals.before(plan), host)
-
-    def _chance(self) -> random.Random:
-        return random.SystemRandom() if self._seed is None else random.Random(self._seed)

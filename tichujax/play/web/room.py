@@ -27,6 +27,7 @@ class Page:
 
     def __init__(self, place: int) -> None:
         self.place, self.outbox = place, asyncio.Queue[str | None]()
+        self.view: dict[str, Any] | None = None  # the latest that it was sent
 
     def send(self, message: dict[str, Any]) -> None:
         behind = self.outbox.qsize() >= _BACKLOG
@@ -118,7 +119,7 @@ class Room:
     async def _work(
         self, change: Callable[[], Any], asker: Page | None = None, restart: bool = False
     ) -> None:
-        """Make a change in a thread, and then send the reply, or else everyone's view."""
+        """Make a change in a thread, and then send the reply, or else the views that changed."""
         # A page that closes meanwhile must not unlock the table under that thread.
         await asyncio.shield(self._locked_work(change, asker, restart))
 
@@ -141,8 +142,10 @@ class Room:
             if restart or host.sitting.turn != self._turn:
                 self._turn, self._since = host.sitting.turn, now()
             for page in self.pages:
-                if page.place in views:
-                    page.send(views[page.place])
+                # A repeated view would tell this page that another seat has declined a bomb.
+                if (view := views.get(page.place)) and (view != page.view or page is asker):
+                    page.view = view
+                    page.send(view)
             self._due = None if pause is None else self._since + pause
             self._changed.set()
 
