@@ -243,3 +243,35 @@ def test_reading_runs_only_one_batch_ahead(tmp_path):
     next(reading.verdicts((reading.Place("", 0, 1), item) for item in tch.read(lines)))
     assert next(lines)[0] < 600 * ROUND.count("\n")
     assert not list(walk)
+
+
+def test_links_are_followed_and_each_file_is_read_once(tmp_path):
+    for folder in ("logs", "disk"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.tch").write_text(ROUND)
+    links = {"logs/2023": "../disk", "logs/again": "../disk", "logs/b.tch": "a.tch"}
+    for name, target in (links | {"logs/self": ".", "disk/back": "../logs"}).items():
+        (tmp_path / name).symlink_to(target)
+    found = [place.file for place, _ in reading.read(tmp_path / "logs")]
+    assert found == [str(tmp_path / "logs" / name) for name in ("2023/a.tch", "a.tch")]
+
+
+def test_what_may_hold_games_and_cannot_be_reached_is_named(tmp_path):
+    (tmp_path / "a.tch").write_text(ROUND)
+    (tmp_path / "b.7z").touch()
+    (tmp_path / "disk").symlink_to("unplugged")
+    (tmp_path / "loop.jsonl").symlink_to("loop.jsonl")
+    with tarfile.open(tmp_path / "packed.tar", "w") as archive:
+        archive.add(tmp_path / "disk", "2023")
+    _, packed, broken, loop, inner = (item for _, item in reading.read(tmp_path))
+    assert [type(x).__name__ for x in (packed, broken, inner, loop)] == ["Skipped"] * 3 + ["Damage"]
+    assert "unpack it first" in packed.reason
+    assert "a link that leads nowhere" in broken.reason
+    assert "cannot be read" in loop.reason
+    assert "links in archives" in inner.reason
+
+
+def test_decisions_without_a_tally_name_what_they_leave_out(tmp_path):
+    (tmp_path / "a.tch").write_text("no game")
+    with pytest.warns(UserWarning, match=r"1 bad files were left out, first .*a\.tch"):
+        assert not list(records.decisions(tmp_path / "a.tch", tichujax.make("tichu")))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from tichujax.records.files import PathLike
 from tichujax.records.histories import Histories
 from tichujax.records.judging import Confirmed, Rejected, verdicts
 from tichujax.records.reading import read
+from tichujax.support.errors import printable
 
 _MASKS_AT_ONCE = 2048
 
@@ -66,8 +68,18 @@ class Tally:
 def decisions(
     paths: PathLike | Iterable[PathLike], env: Env, tally: Tally | None = None
 ) -> Iterator[Decisions]:
-    """Replay logs and records in `env`. Unknown, forced and illegal moves are left out."""
-    tally = Tally() if tally is None else tally
+    """Replay logs and records in `env`. Unknown, forced and illegal moves are left out.
+
+    Damaged rounds are left out too. They are counted in `tally`, or else named in a warning.
+    """
+    counts = Tally() if tally is None else tally
+    yield from _decisions(paths, env, counts)
+    if tally is None and counts.first_problem:
+        lost = f"{counts.damaged:,} damaged rounds and {counts.bad_files:,} bad files were left out"
+        warnings.warn(f"{lost}, first {printable(counts.first_problem)}", stacklevel=2)
+
+
+def _decisions(paths: PathLike | Iterable[PathLike], env: Env, tally: Tally) -> Iterator[Decisions]:
     results, games = verdicts(read(paths)), _GameNumbers()
     histories = Histories(env) if isinstance(env, WithHistory) else None
     env = inner_game(env)

@@ -32,6 +32,8 @@ _UNPACKERS: dict[bytes, Any] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_FOREIGN_SUFFIXES = (".7z", ".rar", ".zst")
+_UNPACK_FIRST = "it is packed with 7z, RAR or Zstandard, so unpack it first"
 _FOREIGN = (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd")
 
 
@@ -47,7 +49,8 @@ def text_files(path: Path, suffixes: tuple[str, ...]) -> Files:
     """Each file's name and lines. Reading the lines of an unreadable one raises `Unreadable`.
 
     Of what is in folders and archives, only archives and files with these suffixes are read.
-    An archive without any of those stands for a file without lines.
+    An archive without any of those stands for a file without lines. Links are followed, and
+    a file or folder that several of them lead to is read once.
     """
     walker = _Walker(suffixes)
     return walker.folder(path, depth=1) if path.is_dir() else walker.on_disk(path)
@@ -55,21 +58,35 @@ def text_files(path: Path, suffixes: tuple[str, ...]) -> Files:
 
 class _Walker:
     def __init__(self, suffixes: tuple[str, ...]) -> None:
-        self.suffixes = suffixes
+        self.suffixes, self.seen = suffixes, set[str]()
 
     def folder(self, folder: Path, depth: int) -> Files:
+        if not self.is_new(folder):
+            return
         try:
             if depth > MAX_FOLDER_DEPTH:
                 raise OSError(f"folders are nested more than {MAX_FOLDER_DEPTH} deep")
             names = sorted(os.listdir(folder))
         except OSError as error:
-            yield str(folder), _failing(error)
+            yield str(folder), _raising(Unreadable.after(error))
             return
         for path in (folder / name for name in names if not _is_hidden(name)):
-            if os.path.isdir(path) and not path.is_symlink():
+            if os.path.isdir(path):
                 yield from self.folder(path, depth + 1)
-            elif self.wants(path.name) and os.path.isfile(path):
-                yield from self.on_disk(path)
+            elif self.wants(path.name):
+                # Opening a pipe would hang, and opening a broken link says what is wrong.
+                if (os.path.isfile(path) or not os.path.exists(path)) and self.is_new(path):
+                    yield from self.on_disk(path)
+            elif not os.path.exists(path):
+                yield str(path), _raising(TichujaxError("it is a link that leads nowhere"))
+            elif path.name.lower().endswith(_FOREIGN_SUFFIXES):
+                yield str(path), _raising(TichujaxError(_UNPACK_FIRST))
+
+    def is_new(self, path: Path) -> bool:
+        """Return whether the walk comes here for the first time, under any name."""
+        new = (real := os.path.realpath(path)) not in self.seen
+        self.seen.add(real)
+        return new
 
     def on_disk(self, path: Path) -> Files:
         return self.file(str(path), partial(open, path, "rb"), depth=0)
@@ -83,7 +100,7 @@ class _Walker:
                 yield next(files, (name, ()))
                 yield from files
         except READ_ERRORS as error:
-            yield name, _failing(error)
+            yield name, _raising(Unreadable.after(error))
 
     def contents(self, name: str, stream: Any, depth: int) -> Files:
         """The first bytes tell the kind of file, whatever its name."""
@@ -97,7 +114,7 @@ class _Walker:
         if head[257:262] == b"ustar":
             return self.tar(name, stream, depth + 1)
         if head.startswith(_FOREIGN):
-            raise OSError("it is packed with 7z, RAR or Zstandard, so unpack it first")
+            raise OSError(_UNPACK_FIRST)
         return iter([(name, lines_of(stream))])
 
     def zip(self, name: str, stream: IO[bytes], depth: int) -> Files:
@@ -122,16 +139,19 @@ class _Walker:
                 if self.wants(member.name) and member.isfile():
                     opener = partial(archive.extractfile, member)
                     yield from self.file(f"{name}/{member.name}", opener, depth)
+                elif member.issym() and not _is_hidden(member.name):
+                    reason = TichujaxError("links in archives are not followed")
+                    yield f"{name}/{member.name} (a link)", _raising(reason)
 
     def wants(self, name: str) -> bool:
-        hidden = any(map(_is_hidden, PurePosixPath(name).parts))
-        return name.lower().endswith(self.suffixes + _ARCHIVES) and not hidden
+        return name.lower().endswith(self.suffixes + _ARCHIVES) and not _is_hidden(name)
 
 
 def _is_hidden(name: str) -> bool:
-    return (name.startswith(".") and name != "..") or name == "__MACOSX"
+    parts = PurePosixPath(name).parts
+    return any((x.startswith(".") and x != "..") or x == "__MACOSX" for x in parts)
 
 
-def _failing(error: Exception) -> Iterator[tuple[int, str]]:
+def _raising(error: TichujaxError) -> Iterator[tuple[int, str]]:
     yield from ()
-    raise Unreadable.after(error)
+    raise error
