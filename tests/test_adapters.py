@@ -16,7 +16,7 @@ from pgx.experimental import act_randomly, auto_reset
 import tichujax
 from tests import playing, tiny_game
 from tests.kuhn import FullKuhn, Kuhn
-from tichujax import TichujaxError, adapters
+from tichujax import TichujaxError, adapters, records
 from tichujax.adapters import (
     all_seats,
     gymnasium_env,
@@ -135,7 +135,7 @@ def test_one_seat_plays_a_round_and_pays_for_an_illegal_move():
         (lambda: gymnasium_env(Kuhn(), others="pretrained"), "no pretrained agent"),
         (lambda: gymnasium_env().step(0), "call reset first"),
         (lambda: pettingzoo_env().step(0), "call reset first"),
-        (lambda: pettingzoo_env(render_mode="rgb_array"), "render_mode must be"),
+        (lambda: pettingzoo_env(render_mode="video"), "render_mode must be"),
         (lambda: (env := pettingzoo_env(), env.reset(), env.step(None)), "one integer"),
     ],
 )
@@ -280,8 +280,56 @@ pettingzoo_env("wizard"), gymnasium_env("doppelkopf", others="rule+search")
 games = gymnasium.vector.AsyncVectorEnv([lambda: gymnasium_env(FullKuhn())] * 2)
 jax.config.update("jax_num_cpu_devices", 3)  # refused once JAX has started
 print(games.reset(seed=0)[0].shape)
+jax.numpy.zeros(1)
+try:
+    gymnasium.make_vec("tichujax/kuhn-v1", 2, "async").reset()
+except Exception as error:
+    print("spawn" in str(error))
+games = gymnasium.make_vec("tichujax/kuhn-v1", 1, "async", {"context": "spawn"})
+print(len(games.reset(seed=0)[0]))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], timeout=120) == b"(2, 9)\n"
+    said = subprocess.check_output([sys.executable, "-c", program], timeout=240)
+    assert said == b"(2, 9)\nTrue\n1\n"
+
+
+@pytest.mark.parametrize("mode", ["ansi", "ansi_list", "human", "rgb_array", "rgb_array_list"])
+@pytest.mark.filterwarnings("error:::gymnasium")
+def test_gymnasium_make_offers_every_render_mode(mode, capsys):
+    env = gymnasium.make("tichujax.adapters:tichujax/kuhn-v1", render_mode=mode)
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+    shown, text = env.render(), tichujax.draw(env.unwrapped.game_state, 0).text
+    if mode.endswith("_list"):
+        first, shown = shown
+        assert not np.array_equal(first, shown)
+    if mode == "human":
+        assert capsys.readouterr().out.endswith(f"{text}\n")
+    elif mode.startswith("ansi"):
+        assert shown == text
+    else:
+        assert (shown.shape, shown.dtype) == ((544, 960, 3), np.uint8)
+        assert (shown != shown[0, 0]).any()
+
+
+def test_gymnasiums_keywords_specs_wrappers_and_vectors_work():
+    made = gymnasium.make("tichujax/leduc-v1", max_episode_steps=1, disable_env_checker=True)
+    env = gymnasium.wrappers.RecordEpisodeStatistics(made)
+    for same in (env, gymnasium.make(type(env.spec).from_json(env.spec.to_json()))):
+        same.reset(seed=0)
+        _, reward, _, truncated, info = same.step(same.unwrapped.game.parse_action("call"))
+        assert (truncated, info["episode"]["l"], info["episode"]["r"]) == (True, 1, reward)
+
+    spec = gymnasium_env("wizard", 2, players=3).spec
+    copied = gymnasium.make(type(spec).from_json(spec.to_json())).unwrapped
+    assert (copied.game.num_players, copied.seat) == (3, 2)
+
+    envs, ends = gymnasium.make_vec("tichujax/kuhn-v1", 3, render_mode="ansi"), 0
+    _, info = envs.reset(seed=0)
+    for _ in range(8):
+        _, _, terminated, _, info = envs.step(info["action_mask"].argmax(1))
+        ends += terminated
+        assert not info["illegal"].any()
+    assert (ends >= 2).all()
+    assert len(envs.render()) == 3
 
 
 class Echo:
@@ -338,6 +386,20 @@ def test_pgx_resets_finished_games_and_keeps_our_penalty():
     stopped = env.step(env.init(key), 7)
     assert stopped.rewards.tolist() == [-1000, 1000]
     assert env.step(stopped, 0).rewards.tolist() == [0, 0]
+
+
+def test_a_pgx_game_is_saved_as_a_picture_and_as_a_replay(tmp_path):
+    env, key = pgx_env("kuhn"), jax.random.key(0)
+    state, actions = env.init(key), []
+    while not state.terminated:
+        actions.append(int(state.legal_action_mask.argmax()))
+        state = env.step(state, actions[-1])
+    for shown in (state, jax.vmap(env.init)(jax.random.split(key, 2))):
+        shown.save_svg(tmp_path / "a.svg", color_theme="dark")
+        assert (tmp_path / "a.svg").read_text().strip() == tichujax.draw(shown.game_state).svg
+    (record,) = records.record_games(env.game, key[None], [actions])
+    assert list(record.rounds[0].score) == state.rewards.tolist()
+    records.save_html(tmp_path / "a.html", record)
 
 
 def test_a_users_settings_change_no_game():

@@ -1,9 +1,12 @@
 """The games as other libraries' environments. Each library is an extra."""
 
 import contextlib
+import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+
+from jax._src import xla_bridge
 
 from tichujax.agents import Agent
 from tichujax.core import Env, make
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
     from tichujax.adapters.one_seat import OneSeat
 
 __all__ = ["gymnasium_env", "pettingzoo_env", "pgx_env", "register_with_gymnasium"]
+
+_forked_late = False  # whether this process was forked from one in which JAX had started
 
 
 def pettingzoo_env(game: str | Env = "tichu", render_mode: str | None = None) -> "AllSeats":
@@ -41,7 +46,7 @@ def gymnasium_env(
     _require("gymnasium")
     from tichujax.adapters.one_seat import OneSeat
 
-    return OneSeat(make(game, **options), seat, others, render_mode)
+    return OneSeat(game, seat, others, render_mode, **options)
 
 
 def pgx_env(game: str | Env = "tichu") -> "PgxEnv":
@@ -61,7 +66,7 @@ def register_with_gymnasium() -> None:
         with contextlib.suppress(TichujaxError):  # another package's game that does not load
             name = f"tichujax/{game}-v{GAMES.get(game).version}"
             if name not in gymnasium.registry:
-                gymnasium.register(name, f"{__name__}:gymnasium_env", kwargs={"game": game})
+                gymnasium.register(name, f"{__name__}.one_seat:OneSeat", kwargs={"game": game})
 
 
 def _require(extra: str) -> None:
@@ -69,5 +74,21 @@ def _require(extra: str) -> None:
         raise TichujaxError(f'this needs an extra: in a clone, pip install ".[{extra}]"')
 
 
+def refuse_late_fork() -> None:
+    """A fork does not copy JAX's threads, so the child would wait for them for ever."""
+    if _forked_late:
+        raise TichujaxError(
+            "this process was forked after JAX had started, and would hang: give AsyncVectorEnv "
+            'context="spawn", or gymnasium.make_vec vector_kwargs={"context": "spawn"}'
+        )
+
+
+def _note_fork() -> None:
+    global _forked_late
+    _forked_late = bool(xla_bridge._backends)  # its accessor takes a lock that may be held
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
 if find_spec("gymnasium"):
     register_with_gymnasium()

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from jax import Array
 from pettingzoo import AECEnv
 
-from tichujax.adapters import shared
+from tichujax.adapters import refuse_late_fork, shared
 from tichujax.adapters.inline import inlined
 from tichujax.adapters.packing import pack, packing_of
 from tichujax.compute.compiling import usual_settings
@@ -64,6 +64,7 @@ class AllSeats(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        refuse_late_fork()
         if seed is not None:
             self._rng = np.random.default_rng(seed)
         self._arrive_at(self._ask(packing_of(self.game).deal(shared.new_key(self._rng))))
@@ -101,7 +102,7 @@ class AllSeats(AECEnv):
         self._announce()
         self._accumulate_rewards()
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         return self.render_mode and shared.render(self.render_mode, self.game_state)
 
     def close(self) -> None:

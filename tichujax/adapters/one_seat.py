@@ -12,14 +12,14 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from jax import Array
 
-from tichujax.adapters import shared
+from tichujax.adapters import refuse_late_fork, shared
 from tichujax.adapters.inline import home, inlined
 from tichujax.adapters.packing import pack, packing_of, typed
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import as_pytree
 from tichujax.agents.loading import weights_of
 from tichujax.compute.compiling import usual_settings
-from tichujax.core import Env, State
+from tichujax.core import Env, State, make
 from tichujax.core.history import WithHistory, history_of, inner_state, state_for, with_history
 from tichujax.support.errors import TichujaxError
 
@@ -37,15 +37,20 @@ class _Table(NamedTuple):
 
 
 class OneSeat(gymnasium.Env):
+    """It takes the arguments of `gymnasium_env`. `gymnasium.make` reads the class's metadata."""
+
     metadata = shared.METADATA
 
     def __init__(
         self,
-        game: Env,
-        seat: int,
-        others: str | Agent | Sequence[str | Agent],
+        game: str | Env = "tichu",
+        seat: int = 0,
+        others: str | Agent | Sequence[str | Agent] = "rule",
         render_mode: str | None = None,
+        **options: Any,
     ) -> None:
+        given = {"game": game, "seat": seat, "others": others, "render_mode": render_mode}
+        game = make(game, **options)
         self.game, self.seat = game, int(game._checked_seat(seat))
         self.render_mode = shared.checked_mode(render_mode)
         self.observation_space = shared.observation_space(game)
@@ -57,7 +62,7 @@ class OneSeat(gymnasium.Env):
         self.spec = EnvSpec(
             f"tichujax/{game.id}-v{game.version}",
             entry_point=f"{__name__}:OneSeat",
-            kwargs={"game": game, "seat": seat, "others": others, "render_mode": render_mode},
+            kwargs=given | options,
         )
 
     @property
@@ -79,6 +84,7 @@ class OneSeat(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
+        refuse_late_fork()
         super().reset(seed=seed)
         game = self._seated[0].game
         for _ in range(_MOST_DEALS):

@@ -16,7 +16,7 @@ from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
 
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 1}
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 1}
 
 
 def observation_space(env: Env) -> spaces.Box:
@@ -65,13 +65,28 @@ def started(state: T | None) -> T:
 
 def checked_mode(mode: str | None) -> str | None:
     if mode not in (None, *METADATA["render_modes"]):
-        raise TichujaxError(f'render_mode must be "ansi", "human" or None, not {mode!r}')
+        raise TichujaxError(
+            f'render_mode must be "ansi", "human", "rgb_array" or None, not {mode!r}'
+        )
     return mode
 
 
-def render(mode: str, state: State | None, seat: int | None = None) -> str | None:
+def render(mode: str, state: State | None, seat: int | None = None) -> str | np.ndarray | None:
     text = tichujax.draw(started(state), seat).text
-    if mode == "ansi":
-        return text
-    print(text)
-    return None
+    if mode == "human":
+        print(text)
+        return None
+    return text if mode == "ansi" else _frame(text)
+
+
+def _frame(text: str) -> np.ndarray:
+    """Draw the text as uint8[544, 960, 3]. A video needs all its frames to be of one size."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    figure, lines = Figure((15, 8.5), dpi=64, facecolor="darkgreen"), text.split("\n")
+    size = min(22, 1700 / max(1, *map(len, lines)), 450 / len(lines))  # in points, so that it fits
+    style: dict[str, Any] = {"family": "DejaVu Sans Mono", "parse_math": False, "usetex": False}
+    figure.text(0.02, 0.97, text, color="white", size=size, va="top", **style)
+    (canvas := FigureCanvasAgg(figure)).draw()
+    return np.array(canvas.buffer_rgba())[..., :3].copy()
