@@ -83,6 +83,17 @@ def test_a_resumed_match_ends_as_the_unbroken_one(rounds, moves):
     assert same(table.state, whole.state)
 
 
+def test_a_match_that_is_resumed_from_a_log_takes_its_later_deals_from_the_seed(tmp_path):
+    whole = finished("tichu_match").record
+    first = dataclasses.replace(whole, rounds=whole.rounds[:1], finished=False)
+    records.save(tmp_path / "match.tch", first)
+    (logged,) = records.load(tmp_path / "match.tch")
+    tables = [Table.resume(logged, "rule", seed=seed, adviser="rule") for seed in (1, 1, 2)]
+    one, again, other = (table.record.rounds[1].deal for table in tables)
+    assert one == again != other
+    assert Table.resume(tables[0].record, seed=2, adviser="rule").record.rounds[1].deal == one
+
+
 @pytest.mark.parametrize("name", ["cmd:touch started", "tests.bots:nothing", "runs/x", "x+search"])
 def test_what_a_record_names_is_never_run(name, monkeypatch):
     record = dataclasses.replace(begun(finished().record, 0, 9), players=(name, "me", name, name))

@@ -1,5 +1,7 @@
-"""Who sat where in a recorded game. Nothing that a record names is started, imported or opened."""
+"""What a resumed game takes from its record. Nothing that it names is run, imported or opened."""
 
+import dataclasses
+import random
 import re
 
 from tichujax.core.notation import quote
@@ -25,3 +27,20 @@ def built_in_agents(record: Record, seats: list[int]) -> list[str]:
                 "name the opponents yourself"
             )
     return names
+
+
+def with_later_deals(record: Record, seed: int) -> Record:
+    """Give a match the key for its later deals, drawn from the seed, if the record has none.
+
+    A log holds no key, and without one every match would go on with the same deals.
+    """
+    if not record.env.has_rounds or not record.rounds or "key" in record.rounds[-1].deal:
+        return record
+    *earlier, last = record.rounds
+    generator = random.Random(f"{seed} {len(earlier)}")
+    deal = {**last.deal, "key": [generator.getrandbits(32) for _ in range(2)]}
+    try:
+        record.env.notation.read_deal(deal)
+    except TichujaxError:  # this game's deals take no key
+        return record
+    return dataclasses.replace(record, rounds=(*earlier, dataclasses.replace(last, deal=deal)))

@@ -21,7 +21,7 @@ from tichujax.play.loading import available, check_player, listed, load_player, 
 from tichujax.play.opinion import check_resample, opinion_of, weighed_by
 from tichujax.play.player import Player
 from tichujax.play.program import TIME_LIMIT, Program
-from tichujax.play.resuming import built_in_agents, noted
+from tichujax.play.resuming import built_in_agents, noted, with_later_deals
 from tichujax.play.rounds import steps_of
 from tichujax.play.screen import Screen, observed
 from tichujax.play.sheet import Sheet
@@ -60,10 +60,10 @@ class Table:
     ) -> None:
         if seed is not None:
             check_seed(seed)
-        past = steps_of(env) if isinstance(env, Record) else None
+        self.seed = secrets.randbelow(10**6) if seed is None else int(seed)
+        past = steps_of(with_later_deals(env, self.seed)) if isinstance(env, Record) else None
         self.env = env = make(env.env if isinstance(env, Record) else env)
         self.seat = int(env._checked_seat(seat))
-        self.seed = secrets.randbelow(10**6) if seed is None else int(seed)
         names = ["You" if other == seat else "" for other in range(env.num_players)]
         self._dialogue = inner_game(env).notation.dialogue(seat_names(names, env.num_players))
 
