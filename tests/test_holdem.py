@@ -124,7 +124,7 @@ def test_the_odd_chip_goes_to_the_first_winner_left_of_the_button():
     assert state.rewards.tolist() == [101, -201, 100]
 
 
-@pytest.mark.parametrize("options", ["players=1", "players=7", "players=2.5", "stack=100"])
+@pytest.mark.parametrize("options", ["players=1", "players=11", "players=2.5", "stack=100"])
 def test_impossible_options_are_refused(options):
     with pytest.raises(TichujaxError, match=options.partition("=")[0]):
         tichujax.make(f"holdem:{options}")

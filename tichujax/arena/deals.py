@@ -101,7 +101,7 @@ def _written_deals(env: Env, records: Iterable[Record], seed: int) -> Iterator[D
             continue
         last, fitting, flaw = this, [], "it holds no round"
         for played in rounds:
-            fields = dict(played.deal)
+            fields = {name: x for name, x in played.deal.items() if name not in notation.choices}
             if keyed and "key" not in fields:  # or all games would go on with the same deals
                 fields["key"] = luck.integers(2**32, size=2).tolist()
             try:

@@ -36,6 +36,7 @@ class Script:
     deal: Deal
     moves: bytes  # MOVE[n]
     score: Sequence[float] | None = None  # None: unknown
+    score_bounds: Sequence[tuple[float, float]] = ()  # where a rake hides it: the least and most
     terse: bool = False  # declined questions out of turn are left out
     calls_known: bool = True
     complete: bool = True  # it claims to reach the round's end
@@ -51,7 +52,7 @@ class Script:
     group: int | None = None  # equal for neighbouring episodes that belong together
     players: Sequence[str] = ()
     notes: Mapping[str, Any] = field(default_factory=dict)
-    cut_off: bool = False  # the flaw is that the game was abandoned here
+    cut_off: bool = False  # if it stops short, that is because the game was abandoned here
 
 
 class Damage(NamedTuple):
@@ -102,6 +103,7 @@ class Notation(ABC, Generic[S]):
     deal_size: ClassVar[int]  # either may be a property, where it depends on the game's options
     score_size: ClassVar[int]
     calls: ClassVar[tuple[int, ...]] = ()  # actions that are offered beside a seat's move
+    choices: ClassVar[tuple[str, ...]] = ()  # a written deal's fields that its players decided
     decline: ClassVar[int] = 0  # the action that says no to a question out of turn; -1 if none
 
     @abstractmethod

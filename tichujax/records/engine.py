@@ -173,11 +173,15 @@ class Replay:
                 return _at(script, used, f"seat {seat} may not play out of turn here")
             due = f"seat {self.end.seat[row]} is to move"
             return _at(script, used, f"seat {seat} moves out of turn: {due}")
-        if script.flaw:
-            damage = _at(script, used, script.flaw)
+        if script.flaw or (script.complete and not self.over[row]):
+            unfinished = f"the round is not over: seat {self.end.seat[row]} is to move"
+            damage = _at(script, used, script.flaw or unfinished)
             return CutOff(*damage) if script.cut_off else damage
-        if script.complete and not self.over[row]:
-            return _at(script, used, f"the round is not over: seat {self.end.seat[row]} is to move")
+        for seat, (least, most) in enumerate(script.score_bounds):
+            if not least <= (found := self.scores[row][seat]) <= most:
+                return _at(
+                    script, used, f"wrong score: logged {least} for seat {seat}, right {found}"
+                )
         agree = self.env.notation.same_score
         if script.score is not None and not agree(script.score, self.scores[row]):
             logged, right = (" - ".join(map(str, s)) for s in (script.score, self.scores[row]))

@@ -1,4 +1,4 @@
-"""No-limit Texas hold'em for two to six players: one hand."""
+"""No-limit Texas hold'em for two to ten players: one hand."""
 
 from tichujax.games.holdem import picture  # noqa: F401  (it registers itself)
 from tichujax.games.holdem.cards import parse_cards

@@ -10,7 +10,7 @@ from tichujax.compute.ops import select
 from tichujax.core.state import Struct
 
 SMALL_BLIND, BIG_BLIND = 50, 100
-MOST_CHIPS = 10**8  # in a stack: three times the pot must fit an int32
+MOST_CHIPS, MOST_PLAYERS = 10**8, 10
 RIVER = 3
 
 
@@ -21,6 +21,11 @@ class Stakes(NamedTuple):
     blinds: Array  # and straddles; a negative one is a newcomer's post, which sets no order
     antes: Array  # dead money, in the main pot
     min_bet: Array
+
+
+def deepest_stack(players: int) -> int:
+    """The most chips that a seat may have, so that three times the pot fits an int32."""
+    return 6 * MOST_CHIPS // max(players, 6)
 
 
 def usual_blinds(players: int) -> np.ndarray:

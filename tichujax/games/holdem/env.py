@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from tichujax.core import Env, arguments, compiled
 from tichujax.core.features import Bounds
 from tichujax.games.holdem import actions, betting, cards, features, observation
-from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, SMALL_BLIND, Stakes
+from tichujax.games.holdem.betting import BIG_BLIND, MOST_PLAYERS, SMALL_BLIND, Stakes
 from tichujax.games.holdem.notation import HoldemNotation
 from tichujax.games.holdem.rule_agent import rule_action
 from tichujax.games.holdem.state import HoldemState, moved, new_hand, resample
@@ -38,8 +38,9 @@ class Holdem(Env[HoldemState]):
     event_names = features.EVENTS
 
     def __post_init__(self) -> None:
-        self._require("players", 2, 6)
-        self._require("stack", 0 if self.stack == 0 else BIG_BLIND + 1, MOST_CHIPS)
+        self._require("players", 2, MOST_PLAYERS)
+        deepest = betting.deepest_stack(self.players)
+        self._require("stack", 0 if self.stack == 0 else BIG_BLIND + 1, deepest)
 
     def _require(self, option: str, least: int, most: int) -> None:
         value = getattr(self, option)
@@ -85,7 +86,8 @@ class Holdem(Env[HoldemState]):
         board = _whole("board", board, (5,), range(cards.NUM_CARDS))
         if isinstance(hands, np.ndarray) and isinstance(board, np.ndarray):
             cards.check_distinct([*hands.flat, *board])
-        stacks = _whole("stacks", stacks, (self.players,), range(1, MOST_CHIPS + 1))
+        deepest = betting.deepest_stack(self.players)
+        stacks = _whole("stacks", stacks, (self.players,), range(1, deepest + 1))
         return self._started(hands, board, stacks)
 
     @compiled

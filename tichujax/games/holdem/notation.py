@@ -12,13 +12,20 @@ from tichujax.compute.ops import select
 from tichujax.core.notation import Deal, Notation, quote, whole_numbers
 from tichujax.games.holdem import actions
 from tichujax.games.holdem.actions import ALL_IN, CALL, FOLD
-from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, Stakes, raise_range, usual_blinds
+from tichujax.games.holdem.betting import (
+    BIG_BLIND,
+    MOST_CHIPS,
+    Stakes,
+    deepest_stack,
+    raise_range,
+    usual_blinds,
+)
 from tichujax.games.holdem.cards import STREETS, check_distinct, parse_cards, write_cards
 from tichujax.games.holdem.dialogue import HoldemDialogue, objection
 from tichujax.games.holdem.state import HoldemState, moved, new_hand, result
 from tichujax.support.errors import TichujaxError
 
-_FIELDS = ("hands", "board", "stacks", "blinds", "antes", "min_bet", "mucks")  # in a deal's order
+_FIELDS = ("hands", "board", "stacks", "blinds", "antes", "min_bet", "mucks", "forfeits")
 
 
 def logged_move(total: int, street: int) -> int:
@@ -26,8 +33,15 @@ def logged_move(total: int, street: int) -> int:
     return total | (street + 1) << 32
 
 
+def muck_ranks(players: int, mucks: Sequence[int], forfeits: Sequence[int]) -> list[int]:
+    """Return `new_hand`'s mucks. `forfeits` lists the seats that gave up, in that order."""
+    ranks = {seat: rank for rank, seat in enumerate(reversed(forfeits), 2)}
+    return [ranks.get(seat, int(seat in mucks)) for seat in range(players)]
+
+
 class HoldemNotation(Notation[HoldemState]):
     decline = -1
+    choices = ("mucks", "forfeits")
 
     @property
     def deal_size(self) -> int:  # type: ignore[override]
@@ -38,15 +52,17 @@ class HoldemNotation(Notation[HoldemState]):
         return self.env.players
 
     def deal_of(self, state: HoldemState) -> Array:
-        parts = (state.hands, state.board, *state.betting.stakes, state.mucks)
+        parts = (state.hands, state.board, *state.betting.stakes, state.muck_ranks)
         return jnp.concatenate([part.ravel().astype(jnp.uint32) for part in parts])
 
     def start(self, deal: Array, number: Array, standing: Array) -> HoldemState:
         hands, board, *stakes, min_bet, mucks = self._parts(deal.astype(jnp.int32))
-        return new_hand(hands.reshape(-1, 2), board, Stakes._make([*stakes, min_bet[0]]), mucks > 0)
+        return new_hand(hands.reshape(-1, 2), board, Stakes._make([*stakes, min_bet[0]]), mucks)
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
-        hands, board, stacks, blinds, antes, (min_bet,), mucks = self._parts(list(deal))
+        words = np.array(deal, np.int64).astype(np.int32).tolist()  # a blind may be negative
+        hands, board, stacks, blinds, antes, (min_bet,), mucks = self._parts(words)
+        in_order = sorted(range(len(mucks)), key=lambda seat: -mucks[seat])
         fields = {
             "hands": [write_cards(hands[n : n + 2]) for n in range(0, len(hands), 2)],
             "board": write_cards(board),
@@ -55,6 +71,7 @@ class HoldemNotation(Notation[HoldemState]):
             "antes": antes,
             "min_bet": min_bet,
             "mucks": [seat for seat, mucked in enumerate(mucks) if mucked],
+            "forfeits": [seat for seat in in_order if mucks[seat] > 1],
         }
         usual = self._usual_fields
         return {name: value for name, value in fields.items() if value != usual.get(name)}
@@ -63,22 +80,25 @@ class HoldemNotation(Notation[HoldemState]):
         players, fields = self.env.players, {**self._usual_fields, **fields}
         if unknown := [name for name in fields if name not in _FIELDS]:
             raise TichujaxError(f"a deal has no {quote(unknown[0])}, only {', '.join(_FIELDS)}")
-        written, mucks = fields.get("hands"), fields["mucks"]
+        written = fields.get("hands")
         hands = list(map(parse_cards, written)) if isinstance(written, list) else []
         board = parse_cards(fields.get("board", ""))
         if list(map(len, [*hands, board])) != [2] * players + [5]:
             raise TichujaxError(f"a deal has {players} hands of two cards, and a board of five")
         check_distinct(dealt := [card for part in (*hands, board) for card in part])
-        if not isinstance(mucks, list) or any(seat not in range(players) for seat in mucks):
-            raise TichujaxError(f"mucks must be a list of seats, not {quote(mucks)}")
-        some, any_number = range(1, MOST_CHIPS + 1), range(MOST_CHIPS + 1)
+        for name in ("mucks", "forfeits"):
+            seats = fields[name]
+            if not isinstance(seats, list) or any(seat not in range(players) for seat in seats):
+                raise TichujaxError(f"{name} must be a list of seats, not {quote(seats)}")
+        end = deepest_stack(players) + 1
+        some, any_number = range(1, end), range(end)
         return [
             *dealt,
             *whole_numbers("the stacks", fields["stacks"], players, some),
-            *whole_numbers("the blinds", fields["blinds"], players, any_number),
+            *whole_numbers("the blinds", fields["blinds"], players, range(1 - end, end)),
             *whole_numbers("the antes", fields["antes"], players, any_number),
             *whole_numbers("min_bet", [fields["min_bet"]], 1, some),
-            *(int(seat in mucks) for seat in range(players)),
+            *muck_ranks(players, fields["mucks"], fields["forfeits"]),
         ]
 
     def check_deal(self, deal: Deal, number: int) -> None:
@@ -154,6 +174,7 @@ class HoldemNotation(Notation[HoldemState]):
             "antes": [0] * players,
             "min_bet": BIG_BLIND,
             "mucks": [],
+            "forfeits": [],
         }
 
     def _parts(self, deal: Any) -> list[Any]:

@@ -1,5 +1,6 @@
 """Hand histories in the PHH format: TOML, one hand to a file or one to a table."""
 
+import itertools
 import re
 import tomllib
 from collections.abc import Iterator
@@ -11,6 +12,12 @@ from tichujax.games.holdem.phh_hand import script_of
 from tichujax.support.errors import TichujaxError
 
 _FIELD = re.compile(r"""\s*["']?(variant|antes|blinds_or_straddles|starting_stacks)["']?\s*=""")
+_KEY = re.compile(r"""\s*["']?([\w-]+)["']?\s*=""")
+_TEXT = re.compile(r""""(?:\\.|[^"\\])*"?|'[^']*'?|#.*""")  # a string or a comment
+# The end of a value that a field or a title follows on the same line.
+_JOINT = re.compile(
+    r"""(?:[]"]|=\s*(?:[-+0-9.:]+|true|false|inf))(?=[A-Za-z_]\w*\s*=|\[[^][]+]\s*(?:#|$))"""
+)
 _TITLE = re.compile(r"""\s*\[\s*([\w .-]+|"[^"]*"|'[^']*')\s*\]\s*(#.*)?""")
 _PLACE = re.compile(r" \(at line ([0-9]+), column [0-9]+\)")
 _LONGEST = 10**6  # characters in a hand
@@ -41,7 +48,7 @@ class _Hand:
 
     title: str = ""
     lines: list[tuple[int, str]] = field(default_factory=list)
-    seen: set[str] = field(default_factory=set)  # of the fields that every hand has
+    seen: set[str] = field(default_factory=set)  # the names of its fields
 
     def read(self) -> Script | Damage:
         """A hand is parsed alone, so that a damaged one costs no other."""
@@ -63,8 +70,8 @@ class _Hand:
 def _hands(lines: Lines) -> Iterator[_Hand]:
     """A title starts the next one. So does a field that comes again, as `cat` leaves them."""
     hand = _Hand()
-    for number, text in lines:
-        title, known = _TITLE.fullmatch(text), _FIELD.match(text)
+    for number, text in _parted(lines):
+        title, known = _TITLE.fullmatch(text), _KEY.match(text)
         if title or (known and known[1] in hand.seen):
             if hand.lines:
                 yield hand
@@ -75,3 +82,11 @@ def _hands(lines: Lines) -> Iterator[_Hand]:
             hand.lines.append((number, text))
     if hand.lines:
         yield hand
+
+
+def _parted(lines: Lines) -> Lines:
+    """Split the lines on which `cat` has joined a file without a last line break to the next."""
+    for number, text in lines:
+        masked = _TEXT.sub(lambda x: ("#" if x[0][0] == "#" else '"') * len(x[0]), text[:_LONGEST])
+        ends = [0, *(joint.end() for joint in _JOINT.finditer(masked)), len(text)]
+        yield from ((number, text[start:end]) for start, end in itertools.pairwise(ends))

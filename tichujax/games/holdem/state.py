@@ -42,6 +42,11 @@ class HoldemState(State):
         """bool[seats]: the hands that all have seen."""
         return self.betting.showdown & ~self.betting.folded & ~self.mucks
 
+    @property
+    def muck_ranks(self) -> Array:
+        """int32[seats]: the `mucks` that `new_hand` was given."""
+        return jnp.maximum(-_MUCKED - self.strengths, self.mucks)
+
     def with_cards(self, hands: Array, board: Array) -> Self:
         """The same betting with other cards."""
         hands, board = jnp.asarray(hands, jnp.int8), jnp.asarray(board, jnp.int8)
@@ -51,10 +56,17 @@ class HoldemState(State):
 
 
 def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> HoldemState:
+    """`mucks` is 0 for a hand that will be shown and 1 for one that will not.
+
+    A greater number marks a hand that is given up: it loses to every hand with a smaller one.
+    """
     betting, nothing = chips.begin(stakes), jnp.zeros(len(hands), jnp.int32)
     no, moves = jnp.bool_(False), jnp.full(_MOVES_A_SEAT * len(hands), NO_MOVE, jnp.int32)
-    blank = HoldemState(betting.seat, nothing, no, no, hands, board, mucks, nothing, betting, moves)
-    return _with_betting(blank.with_cards(hands, board), betting)
+    common = betting.seat, nothing, no, no
+    state = HoldemState(*common, hands, board, mucks > 0, nothing, betting, moves)
+    state = state.with_cards(hands, board)
+    strengths = jnp.where(mucks > 1, -_MUCKED - mucks, state.strengths)
+    return _with_betting(state.replace(strengths=strengths), betting)
 
 
 def moved(state: HoldemState, folds: Array, total: Array) -> HoldemState:

@@ -13,6 +13,7 @@ from tichujax.solve.resolving.variant import variant_of
 from tichujax.support.errors import TichujaxError
 
 NAME = "Pluribus"
+_STAKES = ("stacks", "blinds", "antes", "min_bet")  # a deal lists them only if they are unusual
 
 _SEATS = "small blind", "big blind", "lojack", "hijack", "cutoff", "button"
 _IN_TURN = 2, 3, 4, 5, 0, 1
@@ -29,7 +30,7 @@ def decisions_in(path: str) -> list[Decision]:
     variant, found = variant_of(make("holdem:players=6")), []
     for record in records.load(path):
         (played, *_), line = record.rounds, Line.start(variant)
-        usual = record.env == variant.env and played.deal.keys() <= {"hands", "board", "mucks"}
+        usual = record.env == variant.env and played.deal.keys().isdisjoint(_STAKES)
         for text in played.moves if usual and NAME in record.players else ():
             move = _move(text, line)
             if record.players[seat := line.bets.player] == NAME:
