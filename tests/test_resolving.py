@@ -14,7 +14,7 @@ from tichujax.solve.resolving.blueprint import BlueprintAgent
 from tichujax.solve.resolving.gain import gains
 from tichujax.solve.resolving.local import LocalResponse
 from tichujax.solve.resolving.menu import ALL_IN, Menu
-from tichujax.solve.resolving.ranges import Line, line_of
+from tichujax.solve.resolving.ranges import Line, RangeAgent, line_of
 from tichujax.solve.resolving.rollouts import deal
 from tichujax.solve.resolving.thinker import Thinker
 from tichujax.solve.resolving.training import Trainer
@@ -146,3 +146,27 @@ def test_a_line_follows_exact_bets_and_unequal_stacks_but_not_side_pots():
     line = line_after(HOLDEM.env, [900, 5000], 237, 0, 0, 4000)
     assert (line.moves, len(line.board), line.bets.paid) == ((137, 0, 0, 663), 3, (237, 900))
     assert line_after(tichujax.make("holdem", players=3), [300, 5000, 5000], 1000, 0) is None
+
+
+def test_an_agent_refuses_a_hand_that_it_cannot_follow():
+    class Caller(RangeAgent):
+        def strategy(self, line):
+            return {CALLED: np.ones(1326)}
+
+    env = tichujax.make("holdem", players=3)
+    state = env.start(np.arange(6).reshape(3, 2), np.arange(6, 11), [300, 5000, 5000])
+    agent, raised = Caller(variant_of(env)), env.raise_to(state, 1000)
+    assert agent.probabilities(raised)[1] == agent.probabilities(env.step(raised, 8))[1] == 1
+    with pytest.raises(TichujaxError, match="equal stacks"):
+        agent.probabilities(env.step(raised, 1))
+
+
+def test_with_equal_stacks_no_raise_follows_a_short_all_in():
+    variant = variant_of(tichujax.make("holdem:players=3,stack=140"))
+    limped_into_all_in = variant.start().after(CALLED).after(40).after(CALLED)
+    assert set(Menu(variant).moves(limped_into_all_in)) == {FOLDED, CALLED}
+    env = tichujax.make("nolimit_leduc")
+    state = env.reset(jax.random.key(0))
+    for move in ("raise 1 pot", "raise 1 pot", "all-in"):  # by 200, 600 and 300
+        state = env.step(state, env.parse_action(move))
+    assert env.legal_action_mask(state).tolist() == [True, True, False, False]

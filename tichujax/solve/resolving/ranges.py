@@ -20,6 +20,7 @@ from tichujax.core.history import inner_state
 from tichujax.solve.resolving.bets import CALLED, NO_MOVE, Bets
 from tichujax.solve.resolving.menu import nearest
 from tichujax.solve.resolving.variant import Board, Public, Variant
+from tichujax.support.errors import TichujaxError
 
 Strategy = dict[int, np.ndarray]  # for each move, its chance with each hand
 
@@ -108,26 +109,30 @@ class RangeAgent(Untraced):
         """Of the seat to act."""
 
     def probabilities(self, state: Any) -> np.ndarray:
-        public, hand = self._look(state)
-        return self._by_hand(public)[hand]
+        table, hand = self._by_hand(state)
+        return table[hand]
 
     def by_hand(self, state: Any) -> np.ndarray:
-        """float32[hands, num_actions]. Off any line that it can follow, it checks or calls."""
-        return self._by_hand(self._look(state)[0])
+        """float32[hands, num_actions]: the strategy of the seat to act, for every holding."""
+        return self._by_hand(state)[0]
 
-    def _by_hand(self, public: Public) -> np.ndarray:
+    def _by_hand(self, state: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the strategy for every holding, and the row of the one that the seat has."""
+        if isinstance(state.current_player, jax.core.Tracer):
+            raise self.refusal()
+        public, hand = jax.device_get(_look(self.variant, inner_state(state)))
         actions = {move: n for n, move in enumerate(public.offers.tolist()) if move != NO_MOVE}
         table = np.zeros((len(self.variant.hands), len(public.offers)), np.float32)
         line = line_of(self.variant, public)
+        if line is None and not state.terminated:
+            raise TichujaxError(
+                "this agent cannot follow the hand's betting: it needs the usual blinds, no antes "
+                "and, with more than two seats, equal stacks"
+            )
         strategy = self.strategy(line) if line else {CALLED: np.ones(len(table))}
         for move, chances in among(actions, strategy).items():
             table[:, actions[move]] = chances
-        return table
-
-    def _look(self, state: Any) -> tuple[Public, np.ndarray]:
-        if isinstance(state.current_player, jax.core.Tracer):
-            raise self.refusal()
-        return jax.device_get(_look(self.variant, inner_state(state)))
+        return table, hand
 
 
 @jit_method
