@@ -22,6 +22,13 @@ from tichujax.solve.spots import Spot, SpotSolver, parse_range, read_spots
         ("64s–86s", 12, "64s,75s,86s"),
         ("ka; a10S\n 22,", 26, "AK,ATs,22"),
         ("A♠K♦", 1, "KdAs"),
+        ("JdJc+", 4, "JdJc,QdQc,KdKc,AdAc"),
+        ("KhQh-9h8h", 5, "KhQh,QhJh,JhTh,Th9h,9h8h"),
+        ("Q♦A♠+", 2, "AsQd,AsKd"),
+        ("As2h-As4h", 3, "As2h,As3h,As4h"),
+        ("KK:0.25,JJ+", 19.5, "JJ+,KK:0.25"),
+        ("KsKh,KK:0,JJ+:0.5,AA:0.5", 10, "JJ:0.5,QQ:0.5,AA:0.5,KsKh"),
+        ("TT-QQ:0.5,QQ+,QQ:0", 18, "TT:0.5,JJ:0.5,KK+"),
         ("AA,AsAh:0", 5, "AsAd,AsAc,AhAd,AhAc,AdAc"),
         ("22+,ATs+,KQo:0.5", 100, "22-AA ATs-AKs KQo: 50 %"),
         ("any", 1326, "22+,A2+,K2+,Q2+,J2+,T2+,92+,82+,72+,62+,52+,42+,32"),
@@ -30,6 +37,21 @@ from tichujax.solve.spots import Spot, SpotSolver, parse_range, read_spots
 def test_a_range_reads_as_players_type_it(typed, count, spelled_out):
     assert parse_range(typed).sum() == count
     assert (parse_range(typed) == parse_range(spelled_out)).all()
+
+
+def test_sizes_read_as_percentages():
+    spot = Spot(**RIVER | {"bets": ["33%", "75 %", 1, "1200%"], "raises": ["62.5%"]})
+    assert spot.sizes == ((0.33, 0.75, 1, 12), (0.625,))
+
+
+def test_a_raise_is_at_least_a_full_one():
+    spot = Spot(**RIVER | {"stack": 9000, "raises": [0.1, 0.2, 0.5], "so_far": [1000]})
+    assert list(spot.sizes.moves(spot.start))[2:] == ["raise 2000", "raise 2500", "all-in"]
+
+
+def test_a_short_all_in_cannot_be_raised():
+    spot = Spot(**RIVER | {"stack": 1100, "so_far": [1000, 1100]})
+    assert list(spot.sizes.moves(spot.start)) == ["fold", "call"]
 
 
 def test_the_forms_of_a_range_agree():
@@ -52,6 +74,12 @@ def test_the_forms_of_a_range_agree():
         ({"stack": float("nan")}, "stack must be"),
         ({"stack": 10**7}, "stack may be 1,000 times the pot"),
         ({"bets": [-1]}, "each of bets"),
+        ({"bets": [33, 75]}, 'bets has 33, which would be 33 times the pot: write "33%"'),
+        ({"raises": ["2.5x"]}, "each of raises must be a share of the pot"),
+        ({"bets": ["0%"]}, "each of bets"),
+        ({"ranges": ["KK:0.5,KK", "AA"]}, "'KK' and 'KK' give the same hands different weights"),
+        ({"ranges": ["QQ+,TT-QQ:0.5", "AA"]}, "neither is the more specific"),
+        ({"ranges": ["KhQh-9s8s", "AA"]}, "the same suits at both ends"),
         ({"raises": 1}, "raises must list"),
         ({"raises": [0.001], "stack": 10**5}, "more than 40 fit into a round"),
         ({"raises": [0.2, 0.3, 0.4, 0.5], "stack": 10**6}, "too large for memory"),

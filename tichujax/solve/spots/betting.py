@@ -63,7 +63,8 @@ class Sizes(NamedTuple):
         else:
             moves = {"check": called if player else point.after(0)}
         for fraction in self.raises if theirs else self.bets:
-            if (total := theirs + fraction * called.pot) < stack * (1 - _SAME):
+            total = theirs + max(fraction * called.pot, theirs - mine)  # at least a full raise
+            if total < stack * (1 - _SAME):
                 moves[f"{'raise' if theirs else 'bet'} {total:.8g}"] = point.after(total)
         if theirs < stack:
             moves["all-in"] = point.after(stack)

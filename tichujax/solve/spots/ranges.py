@@ -9,14 +9,18 @@ from typing import Any
 import numpy as np
 
 from tichujax.core.notation import quote
-from tichujax.games.holdem.cards import HANDS, RANKS, check_distinct, hand_index, parse_cards
+from tichujax.games.holdem.cards import HANDS, RANKS, SUITS, check_distinct, hand_index, parse_cards
 from tichujax.support.errors import TichujaxError
 
 HIGH, LOW = HANDS.T // 4  # the ranks of each hand
-SUITED = HANDS[:, 0] % 4 == HANDS[:, 1] % 4
+_HIGH_SUIT, _LOW_SUIT = HANDS.T % 4
+SUITED = _HIGH_SUIT == _LOW_SUIT
 
 _KIND = "([2-9tjqka])([2-9tjqka])([so]?)"
 _KINDS = re.compile(rf"{_KIND}(?:(\+)|-{_KIND})?")
+_EXACT = "([2-9tjqka])([cdhs])([2-9tjqka])([cdhs])"
+_EXACT_RUN = re.compile(rf"{_EXACT}(?:(\+)|-{_EXACT})")
+_SYMBOLS = str.maketrans("♣♦♥♠", SUITS, "\ufe0f")
 _DECIMAL_COMMA = re.compile(r"\w{0,4}: ?0,[0-9]+(?![\w+-])")
 _ACE = RANKS.index("A")
 _LONGEST = 10**5  # characters
@@ -25,18 +29,37 @@ _LONGEST = 10**5  # characters
 def parse_range(hands: Any) -> np.ndarray:
     """float64[1326], from typed text, from a weight for each entry of it, or from such an array.
 
-    Where entries overlap, the later one counts.
+    An entry that lies within a broader one overrides it, whatever their order.
     """
     if isinstance(hands, list | tuple) and all(isinstance(entry, str) for entry in hands):
         hands = ", ".join(hands)
     if not isinstance(hands, str | Mapping):
         return _checked_array(hands)
-    weights = np.zeros(len(HANDS))
+    entries = []
     for entry, weight in _typed(hands) if isinstance(hands, str) else hands.items():
         is_number = isinstance(weight, Real) and not isinstance(weight, bool)
         if not is_number or not 0 <= weight < 1e300:
             raise TichujaxError(f"{quote(entry)} must weigh 0 or more, not {quote(weight)}")
-        weights[_hands_of(str(entry))] = weight
+        entries.append((str(entry), float(weight)))
+    return _merged(list(dict.fromkeys(entries)))
+
+
+def _merged(entries: list[tuple[str, float]]) -> np.ndarray:
+    """Give each hand the weight of its narrowest entry. Any other that differs must contain it."""
+    distinct = {(_hands_of(text).tobytes(), weight): text for text, weight in entries}
+    ordered = sorted(distinct, key=lambda entry: entry[0].count(1))
+    masks = np.frombuffer(b"".join(mask for mask, _ in ordered), bool).reshape(-1, len(HANDS))
+    weights, owners = np.zeros(len(HANDS)), np.full(len(HANDS), -1)
+    for number, (mask, (_, weight)) in enumerate(zip(masks, ordered, strict=True)):
+        free = mask & (owners < 0)
+        weights[free], owners[free] = weight, number
+        for other in np.unique(owners[mask & (weights != weight)]):
+            if (masks[other] & ~mask).any() or (masks[other] == mask).all():
+                first, second = (quote(distinct[ordered[n]]) for n in (other, number))
+                raise TichujaxError(
+                    f"{first} and {second} give the same hands different weights, and neither is "
+                    "the more specific: drop one, or give the shared hands an entry of their own"
+                )
     return weights
 
 
@@ -72,13 +95,15 @@ def _typed(text: str) -> Iterator[tuple[str, float]]:
         yield entry, weight
 
 
-def _hands_of(entry: str) -> Any:
-    """An index into `HANDS`."""
-    word = entry.strip().lower().replace("10", "t")
+def _hands_of(entry: str) -> np.ndarray:
+    """bool[1326]: the hands that an entry names."""
+    word = entry.strip().lower().replace("10", "t").translate(_SYMBOLS)
     if word in ("any", "random"):
-        return slice(None)
+        return np.ones(len(HANDS), bool)
     if match := _KINDS.fullmatch(word):
-        return _run_of(entry, *match.groups())
+        return np.asarray(_run_of(entry, *match.groups()))
+    if match := _EXACT_RUN.fullmatch(word):
+        return _exact_run(entry, *match.groups(""))
     try:
         first, second = parse_cards(word)
     except ValueError:
@@ -86,7 +111,20 @@ def _hands_of(entry: str) -> Any:
             f"{quote(entry)} names no hands: write them like QQ, AKs, AKo, ATs+, 55-99 or AsKd"
         ) from None
     check_distinct((first, second))
-    return hand_index(first, second)
+    return np.asarray(np.arange(len(HANDS)) == hand_index(first, second))
+
+
+def _exact_run(entry: str, *parts: str) -> np.ndarray:
+    """bool[1326] for a run such as JdJc+ or KhQh-9h8h, in which the suits stay the same."""
+    (a, _, b, _), plus, last = parts[:4], parts[4], parts[5:]
+    ends = [parse_cards("".join(end)) for end in (parts[:4], last) if end[0]]
+    for end in ends:
+        check_distinct(end)
+    (high, low), *others = ((max(end) % 4, min(end) % 4) for end in ends)
+    if others not in ([], [(high, low)]):
+        raise TichujaxError(f"{quote(entry)} must have the same suits at both ends")
+    run = _run_of(entry, a, b, "", plus, last[0], last[2], "")
+    return np.asarray(run & (high == _HIGH_SUIT) & (low == _LOW_SUIT))
 
 
 def _run_of(entry: str, a: str, b: str, suits: str, plus: str, c: str, d: str, same: str) -> Any:

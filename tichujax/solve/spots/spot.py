@@ -1,5 +1,6 @@
 """A spot: two players' ranges on the turn or the river, and the sizes that they may bet."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Real
@@ -19,13 +20,15 @@ _RAREST = 1e-4  # of the pairs of hands, by weight, must share no card
 
 _LEAST, _MOST = 1e-3, 1e12  # chips, or pots
 _MOST_SIZES = 20
+_LARGEST_BARE = 10  # pots: a plain number from here on was meant as a percentage, or as chips
+_PERCENTAGE = re.compile(r"\s*([0-9]{1,6}(?:\.[0-9]+)?)\s*%\s*")
 
 
 class Spot:
     """Player 0 opens each round. `pot` and `stack` are as at the start of this one.
 
-    `bets` and `raises` are fractions of the pot; all-in is always offered. To start in mid-round,
-    `so_far` lists the totals that have been bet in turn, of any size, with 0 for a check.
+    `bets` and `raises` are shares of the pot, such as 0.5 or "50%"; all-in is always offered. To
+    start in mid-round, `so_far` lists the totals bet in turn, of any size, with 0 for a check.
     """
 
     def __init__(
@@ -34,8 +37,8 @@ class Spot:
         pot: float,
         stack: float,
         ranges: Sequence[Any],
-        bets: Sequence[float] = (0.5, 1),
-        raises: Sequence[float] = (1,),
+        bets: Sequence[float | str] = (0.5, 1),
+        raises: Sequence[float | str] = (1,),
         so_far: Sequence[float] = (),
         name: str = "spot",
         notes: Mapping[str, Any] | None = None,
@@ -105,7 +108,22 @@ def _sizes(name: str, sizes: Any) -> tuple[float, ...]:
             f"{name} must list up to {_MOST_SIZES} fractions of the pot, like [0.5, 1], "
             f"not {quote(sizes)}"
         )
-    return tuple(sorted({_amount(f"each of {name}", size) for size in sizes}))
+    return tuple(sorted({_size(name, size) for size in sizes}))
+
+
+def _size(name: str, size: Any) -> float:
+    if isinstance(size, str) and (percentage := _PERCENTAGE.fullmatch(size)):
+        size = float(percentage[1]) / 100
+    elif not _is_number(size):
+        raise TichujaxError(
+            f'each of {name} must be a share of the pot, like 0.5 or "50%", not {quote(size)}'
+        )
+    elif _LARGEST_BARE <= size <= _MOST:
+        raise TichujaxError(
+            f'{name} has {size:g}, which would be {size:g} times the pot: write "{size:g}%" for '
+            f'that percentage, or "{100 * size:g}%" for so many pots'
+        )
+    return _amount(f"each of {name}", size)
 
 
 def _start(point: Point, so_far: Any) -> Point:
