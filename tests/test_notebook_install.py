@@ -122,6 +122,7 @@ def pip(line):
 sys.modules["google.colab"] = types.ModuleType("colab")
 sys.modules["google.colab.files"] = types.SimpleNamespace(upload=lambda: {"upload.zip": b""})
 exec(sys.argv[1])
+del sys.modules["google.colab"]  # or JAX would ask this stand-in for more
 
 from tichujax.cli import main
 main("train ppo --game kuhn --num-envs 64 --total-steps 2000 --evals 0 --out run".split())
