@@ -25,6 +25,7 @@ from tichujax.learn.parts.advantages import advantages, lambda_returns
 from tichujax.learn.parts.opponents import OlderOpponents
 from tichujax.learn.parts.optimiser import descended, trainee
 from tichujax.learn.parts.sampling import by_importance
+from tichujax.learn.selfplay import Carry
 from tichujax.support import storage
 
 SMALL = {
@@ -111,8 +112,84 @@ def test_a_clone_of_an_agent_plays_like_it_and_the_first_updates_keep_that(tmp_p
     held = CONFIGS["ppo"](init=tmp_path / "clone", kl=100.0)
     start = learn.train(held, tmp_path / "held", quiet=True)
     assert choices(start.agent)[:4] == [tiny_game.LEFT] * 4
-    assert all(entry["init_kl"] < 1e-6 for entry in start.metrics[:8])
+    frozen = [entry["init_kl"] < 1e-6 for entry in start.metrics]  # 9 updates, 2 an iteration
+    assert frozen[:5] == [True] * 5
+    assert not all(frozen)
     assert start.metrics[7]["value_loss"] < start.metrics[0]["value_loss"] / 2
+
+
+@pytest.fixture(scope="module")
+def first_stage(tmp_path_factory):
+    config = CONFIGS["ppo"](game=tiny_game.Tiny(), total_steps=2048)
+    return learn.train(config, tmp_path_factory.mktemp("first"), quiet=True)
+
+
+def same(a, b):
+    leaves = list(map(jax.tree.leaves, (a, b)))
+    return len(leaves[0]) == len(leaves[1]) and all(map(np.array_equal, *leaves))
+
+
+@pytest.mark.parametrize("kind", [learn.PPOConfig, learn.DQNConfig, learn.DMCConfig])
+def test_one_update_from_an_agent_moves_its_policy_and_resumes(kind, first_stage, tmp_path):
+    sizes = {"game": "tiny", "num_envs": 16, "rollout_length": 32, "total_steps": 1, "evals": 0}
+    run = learn.train(kind(init=first_stage.agent, **sizes), tmp_path, quiet=True)
+    assert not same(run.agent.network, first_stage.agent.network)
+    assert run.agent.critic.widths == (32,)
+    assert same(learn.resume(tmp_path, quiet=True).agent, run.agent)
+    with pytest.raises(tichujax.TichujaxError, match=r"give init=\.\.\. again"):
+        learn.load_config(kind, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "keeps"),
+    [
+        (learn.PPOConfig, {}, True),
+        (learn.PPOConfig, {"widen": 2, "critic_hidden": (32,)}, True),
+        (learn.DQNConfig, {}, True),
+        (learn.NFSPConfig, {"reservoir": 64}, True),
+        (learn.PPOConfig, {"critic_hidden": (8,)}, False),
+        (learn.PPOConfig, {"critic_hidden": (32,), "discount": 0.5}, False),
+        (learn.PPOConfig, {"critic_hidden": (32,), "reward": lambda *x: -x[-1].rewards}, False),
+    ],
+)
+def test_init_keeps_the_critic_where_it_fits(kind, changes, keeps, first_stage):
+    learner = kind(game="tiny", init=first_stage.folder, num_envs=8, **changes).settled().learner()
+    shared = learner.start(learner.initial_network(), learner.blueprint).shared
+    shared = getattr(shared, "response", shared)
+    assert same(shared.critic.network, first_stage.agent.critic) == keeps
+    if hasattr(shared, "target"):
+        assert same(shared.target[1], first_stage.agent.critic)
+
+
+def test_a_critic_is_kept_for_the_match_but_not_in_another_network():
+    def widths(init):
+        config = learn.PPOConfig(game="tichu_match", win_match=True, init=init)
+        return config.settled().critic_hidden
+
+    assert (widths("pretrained-v2"), widths("pretrained-v1")) == ((256, 128), (128, 128))
+
+
+@pytest.mark.parametrize("updates", [1, 15, 31, 32, 100, 610, 10_000])
+def test_the_policy_is_frozen_for_a_small_share_of_any_run(updates):
+    learner = CONFIGS["ppo"](init="run", total_steps=512 * updates).learner()
+    rates = jax.vmap(lambda n: learner.rates(Carry(None, None, None, n), 0.0))(np.arange(updates))
+    assert (rates[:, 0] == 0).mean() <= 1 / 16
+    assert rates[-1, 0] == rates[-1, 1] == pytest.approx(0.03)
+
+
+def test_init_refuses_an_agent_that_it_cannot_start_from(first_stage):
+    rule = tichujax.load_agent("rule", "tiny")
+    for game, agent, cause in (("tiny", rule, "a network"), ("kuhn", first_stage.agent, "plays")):
+        with pytest.raises(tichujax.TichujaxError, match=cause):
+            learn.PPOConfig(game=game, init=agent).settled()
+
+
+@pytest.mark.parametrize("game", tichujax.available_envs())
+def test_a_variant_that_hides_something_is_not_trained_on_the_games_own_features(game):
+    env = tichujax.make(game)
+    blind = type("Blind", (type(env),), {"_observe": lambda self, state, seat: jnp.zeros(1)})
+    assert learn.PPOConfig(game=env).settled().network == env.usual_network
+    assert learn.PPOConfig(game=blind()).settled().network == "mlp"
 
 
 def test_a_users_agent_is_cloned_and_the_same_command_resumes(tmp_path, capsys):

@@ -9,20 +9,12 @@ from typing import Any
 import jax
 import tyro
 
-import tichujax
 from tichujax import learn
 from tichujax.learn.ppo import PPO
-from tichujax.learn.selfplay import Carry
 
 
 class Auction(PPO):
     """Only the critic and the weights that read the auction learn."""
-
-    def start(self, *network: Any) -> Carry:
-        agent: Any = tichujax.load_agent(str(self.config.init), self.env)
-        carry = super().start(*network)
-        critic = carry.shared.critic._replace(network=agent.critic)
-        return carry._replace(shared=carry.shared._replace(critic=critic))
 
     def _policy_loss(self, network: Any, *lesson: Any) -> Any:
         network = jax.tree.map(lambda leaf: leaf, network)
@@ -37,7 +29,7 @@ class AuctionConfig(learn.PPOConfig):
 
 
 def main(agent: str, out: str, /, total_steps: int = 2_000_000) -> None:
-    """`agent` is a PPO run's folder with the usual network and critic, and `out` a new folder."""
+    """`agent` is a PPO run's folder with the usual network, and `out` a new folder."""
     gentle: Any = {"num_envs": 1024, "learning_rate": 0.01, "entropy": 0.02, "evals": 0}
     learn.train(AuctionConfig(game="doudizhu", init=agent, total_steps=total_steps, **gentle), out)
 

@@ -63,7 +63,7 @@ def _notes(agent: NetworkAgent) -> dict[str, Any]:
     if agent.is_mixed and agent.sample:
         notes["mixed"] = True
     if agent.critic is not None:
-        notes["critic_hidden"] = [layer.out_features for layer in agent.critic.layers]
+        notes["critic_hidden"] = list(agent.critic.widths)
     return notes
 
 

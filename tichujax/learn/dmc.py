@@ -26,6 +26,7 @@ from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner, ticket
 from tichujax.learn.selfplay import Carry
 
 _BARRIER = 0.02  # about PPO's, halfway through its run
+_SHORT = 4  # buffers' worth of steps; a shorter run may end before any decision leaves its buffer
 
 C = TypeVar("C", bound=QConfig)
 
@@ -75,8 +76,13 @@ class DMCConfig(QConfig):
 
 class DMC(MonteCarlo[DMCConfig]):
     def pick(self, memory: Memory, ripe: Array, key: Array, shape: tuple[int, int]) -> Any:
-        """The weights undo the tickets, which would shift the mean of the moves."""
-        leaving = jnp.arange(self.config.memory) < self.config.rollout_length
+        """Draw from the decisions about to leave the buffer, or in a short run from all of them.
+
+        The weights undo the tickets, which would shift the mean of the moves.
+        """
+        config = self.config
+        is_short = config.total_steps < _SHORT * config.num_envs * config.memory
+        leaving = (jnp.arange(config.memory) < config.rollout_length) | is_short
         return by_tickets(key, (ripe & leaving) * tickets_of(memory), shape)
 
     def _intend(self, carry: Carry, games: Any, key: Array) -> tuple[Array, Array, Array]:

@@ -8,15 +8,17 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
 from tichujax.agents.loading import load_agent, weights_of
 from tichujax.agents.networks.contract import Blueprint, Network, blueprint_of
 from tichujax.agents.networks.registry import look_up, name_of
 from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.weights import read_weights
+from tichujax.agents.weights import check_savable, read_weights
 from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
+from tichujax.learn.own_code import written
 from tichujax.learn.parts.yardstick import Pairing
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings, check_seed, first_change, flag
@@ -43,8 +45,8 @@ class Config(Settings, ABC):
     """The same seed and settings give the same run on the same machine."""
     hidden: tuple[int, ...] = (256, 128)
     """The widths of the policy's hidden layers. With --init, that network's are used."""
-    init: str | None = None
-    """A run's folder, a weights file or "pretrained", to start from."""
+    init: str | Agent | None = None
+    """A run's folder, a weights file or "pretrained" to start from; in Python also an agent."""
     widen: int = 1
     """Make the hidden layers of --init this many times as wide. It plays as before."""
     network: str | None = None
@@ -77,6 +79,7 @@ class Config(Settings, ABC):
     def settings(self) -> dict[str, Any]:
         """The fields as JSON holds them."""
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        settings["init"] = written(self.init)
         return settings | ({"game": self.game.full_id} if isinstance(self.game, Env) else {})
 
     def mark(self) -> dict[str, Any]:
@@ -86,9 +89,10 @@ class Config(Settings, ABC):
 
     def settled(self) -> Self:
         """With the network and the history of `init`, or else the game's usual network."""
-        if self.init is None:
-            return dataclasses.replace(self, network=self.network or make(self.game).usual_network)
-        agent = _initial_agent(self.init, make(self.game))
+        if (agent := self.initial_agent()) is None:
+            return dataclasses.replace(self, network=self.network or _usual_network(self.game))
+        if not isinstance(self.init, str):
+            check_savable(agent)
         found: dict[str, Any]
         found = {"network": blueprint_of(agent.network).name, "history": history_of(agent.env)}
         if self.network and _grows_from(look_up(self.network, self.hidden)[0], agent.network):
@@ -96,18 +100,36 @@ class Config(Settings, ABC):
         for name, unset in (("network", None), ("history", 0)):
             if getattr(self, name) not in (unset, found[name]) and found[name]:
                 raise TichujaxError(
-                    f"{self.init} has {flag(name)} {found[name]}, not {getattr(self, name)}"
+                    f"{written(self.init)} has {flag(name)} {found[name]}, "
+                    f"not {getattr(self, name)}"
                 )
         history = found["history"] or self.history
         return dataclasses.replace(self, network=found["network"], history=history)
+
+    def initial_agent(self) -> NetworkAgent | None:
+        """Return the agent that `init` is or names."""
+        init, env = self.init, make(self.game)
+        if init is None:
+            return None
+        if isinstance(init, str):
+            return read_weights(weights_of(init, env), env)
+        if not isinstance(init, NetworkAgent):
+            raise TichujaxError(f"init needs an agent that is a network, not {written(init)}")
+        if (init.env.family, init.env.version) != (env.family, env.version):
+            raise TichujaxError(f"the agent in init plays {init.env.full_id}, not {env.full_id}")
+        return init
 
     @abstractmethod
     def learner(self) -> "Learner":
         """The learner with these settings."""
 
 
-def _initial_agent(init: str, env: Env) -> NetworkAgent:
-    return read_weights(weights_of(init, env), env)
+def _usual_network(game: str | Env) -> str:
+    """Return the game's usual network, unless that would see more than a variant observes."""
+    env = make(game)
+    viewer = next(kind for kind in type(env).__mro__ if "policy_view" in vars(kind))
+    follows = viewer.policy_view is Env.policy_view or viewer._observe is type(env)._observe  # type: ignore[attr-defined]
+    return env.usual_network if follows else "mlp"
 
 
 def _grows_from(kind: type, network: Network) -> bool:
@@ -142,11 +164,11 @@ class Learner(ABC, Generic[C]):
 
     def initial_network(self) -> Network | None:
         """The network that `--init` names."""
-        if self.config.init is None:
+        if (agent := self.config.initial_agent()) is None:
             return None
-        network, widen = _initial_agent(self.config.init, self.env).network, self.config.widen
+        network, widen = agent.network, self.config.widen
         narrow = blueprint_of(network)
-        name = self.config.settled().network or narrow.name
+        name = self.config.network or narrow.name
         if widen == 1 and name == narrow.name:
             return network
         if not hasattr(network, "inherit"):

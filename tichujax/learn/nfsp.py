@@ -14,6 +14,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, policy_of, views_of
+from tichujax.agents.networks.critic import Critic
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.kernel import apart
 from tichujax.learn import qlearning
@@ -35,7 +36,8 @@ class NFSPConfig(DQNConfig):
     hidden: tuple[int, ...] = (64, 64)
     """The widths of the hidden layers, of the average policy and of the best response."""
     critic_hidden: tuple[int, ...] = (64, 64)
-    """The widths of the hidden layers of the critic, which sees all hands."""
+    """The widths of the hidden layers of the critic, which sees all hands. With --init, the saved
+    critic is kept, unless you give widths that are neither its own nor these."""
     num_envs: int = 2048
     """How many games are played side by side."""
     rollout_length: int = 4
@@ -129,8 +131,8 @@ class NFSP(DQN):
     def agent(self, carry: Carry) -> NetworkAgent:
         return NetworkAgent(self.network(carry), self.env, sample=True, is_mixed=True)
 
-    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
-        response, (_, memory) = super()._start(policy, games, rngs)
+    def _start(self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
+        response, (_, memory) = super()._start(policy, value, games, rngs)
         slots = self.config.reservoir // self.config.num_envs
         blank = jax.tree.map(lambda x: x[:, :1].repeat(slots, 1), (memory.state, memory.action))
         reservoir = Reservoir(blank[0], blank[1], jnp.zeros(self.config.num_envs, jnp.int32))

@@ -27,11 +27,11 @@ def check_asked(
     stored: Mapping[str, Any], source: object, given: Collection[str], modules: Collection[str] = ()
 ) -> None:
     """Refuse code that is named in `source`, unless its setting is `given` or its module named."""
-    for setting in (*CODE, *_OF_PAPERS):
+    for setting in (*CODE, *_OF_PAPERS, "init"):
         value = None if setting in given else stored.get(setting)
         names = list(filter(None, value if isinstance(value, tuple | list) else [value]))
         for name in names:
-            imported = _IMPORTED.fullmatch(name)
+            imported = None if setting == "init" else _IMPORTED.fullmatch(name)
             if imported and imported[1] not in modules:
                 raise TichujaxError(
                     f"{source} names the code {name}, which runs only if you ask for it: add "

@@ -9,7 +9,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of
-from tichujax.agents.networks.critic import RETURN, Critic, critic_for
+from tichujax.agents.networks.critic import RETURN, Critic
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
 from tichujax.learn.parts.advantages import advantages, lambda_returns, standardised
@@ -94,8 +94,9 @@ class Lesson(NamedTuple):
 
 
 class PPO(SelfPlay[PPOConfig]):
-    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
+    def _start(
+        self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs
+    ) -> tuple[Networks, Any]:
         anchor = policy if self.config.kl or self.config.magnet else None
         return Networks(trainee(policy), trainee(value), anchor), games
 

@@ -17,7 +17,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of, views_of
-from tichujax.agents.networks.critic import RETURN, Critic, critic_for
+from tichujax.agents.networks.critic import RETURN, Critic
 from tichujax.agents.networks.distributions import Policy
 from tichujax.learn.learner import Metrics
 from tichujax.learn.parts import critic
@@ -103,8 +103,9 @@ class QLearner(SelfPlay[C]):
     def _after_step(self, networks: Networks) -> Networks:
         return networks
 
-    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
+    def _start(
+        self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs
+    ) -> tuple[Networks, Any]:
         target = (policy, value) if self.bootstraps else None
         anchor = policy if self.config.kl else None
         # Valid states and no `own` ones: what is not yet stored can be drawn, but has no weight.

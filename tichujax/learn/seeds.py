@@ -43,10 +43,11 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     config.require("total_steps", at_least=1, at_most=2e9)  # they are counted in an int32
     if evaluate:
         config.require("evals", at_least=1, at_most=10_000)
-    learner = config.settled().learner()
+    config = config.settled()
+    learner = config.learner()
     assert isinstance(learner, SelfPlay)
     check_fits(learner)
-    network = learner.initial_network()
+    networks = learner.initial_network(), config.initial_critic()
     most_iterations = -(-config.total_steps // (learner.repeats * learner.rollout_size))
     stages = config.evals if evaluate else 1
     stage_ends = -(-config.total_steps * np.arange(1, stages + 1) // stages)
@@ -66,7 +67,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     @usual_settings()
     def train(seed: ArrayLike, learning_rate: ArrayLike | None = None) -> Trained:
         seed = _one(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
-        carry, zero = learner.first_carry(network, learner.blueprint, seed), jnp.int32(0)
+        carry, zero = learner.first_carry(*networks, learner.blueprint, seed), jnp.int32(0)
         if learning_rate is not None:
             rate = _one(learning_rate, "a learning rate is one number", jnp.number)
             carry = carry._replace(rate=rate.astype(jnp.float32))

@@ -11,6 +11,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, View, policy_of, views_of
+from tichujax.agents.networks.critic import Critic, critic_for
 from tichujax.agents.networks.distributions import Policy
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute import hosts
@@ -28,7 +29,8 @@ from tichujax.learn.parts.yardstick import Beside, Pairing
 from tichujax.learn.settings import SelfPlayConfig
 from tichujax.support.errors import TichujaxError
 
-_WARM_UP = 16  # updates
+_WARM_UP = 16  # updates, at most, in which only the critic learns after `init`
+_WARM_UP_SHARE = 1 / 32  # of a run's updates, at most
 _FROZEN = 2**31 - 1  # keeps the frozen agents' keys apart from all others
 
 
@@ -70,6 +72,8 @@ class SelfPlay(Learner[C]):
         self.rollout_size = config.num_envs * config.rollout_length
         hundredth = max(config.total_steps // (100 * self.rollout_size), 1)
         self.repeats = min(hundredth, self.most_repeats)
+        most = int(_WARM_UP_SHARE * config.total_steps / self.rollout_size)
+        self.warm_up = 0 if config.init is None else min(_WARM_UP, most)
         self.games = VectorEnv(self.env, config.num_envs // count)
         self.opponents = OlderOpponents(self.env, self.games.num_envs, config.older_opponents)
         tables = round(config.frozen_share * (self.games.num_envs - self.opponents.tables))
@@ -82,7 +86,7 @@ class SelfPlay(Learner[C]):
             )
 
     @abstractmethod
-    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
+    def _start(self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
         """The carry's `shared` and `local` parts."""
 
     @abstractmethod
@@ -133,9 +137,9 @@ class SelfPlay(Learner[C]):
     def rates(self, carry: Carry, progress: Array) -> Array:
         """The learning rates of the policy and of the critic.
 
-        A policy from `init` waits for the new critic to catch up, and then starts gently.
+        A policy from `init` waits for the critic to adjust, and then its rate rises linearly.
         """
-        easing = jnp.clip(carry.updates / _WARM_UP - 1, 0, 2) / 2 if self.config.init else 1.0
+        easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
         rate = self.config.learning_rate if carry.rate is None else carry.rate
         return rate * decay(progress) * jnp.array([easing, 1.0])
 
@@ -146,16 +150,23 @@ class SelfPlay(Learner[C]):
         return round(wanted / size), size
 
     def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
-        start = jax.jit(self.first_carry, static_argnums=1)
-        return start(network, blueprint, np.uint32(self.config.seed))
+        critic = None if network is None else self.config.initial_critic()
+        start = jax.jit(self.first_carry, static_argnums=2)
+        return start(network, critic, blueprint, np.uint32(self.config.seed))
 
-    def first_carry(self, network: Network | None, blueprint: Blueprint, seed: Array) -> Carry:
+    def first_carry(
+        self, network: Network | None, critic: Critic | None, blueprint: Blueprint, seed: Array
+    ) -> Carry:
+        """Return the first carry. A network that is not given, or does not fit, is made anew."""
         deals, weights = jax.random.split(key_from(seed))
         rngs = nnx.Rngs(weights)
         policy = blueprint.build(self.env, rngs) if network is None else network
         games = VectorEnv(self.env, self.config.num_envs).reset(deals)
         pool = self.opponents.new_pool(policy)
-        shared, local = self._start(policy, games, rngs)
+        value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
+        if critic is not None and critic.widths == value.widths:
+            value = critic
+        shared, local = self._start(policy, value, games, rngs)
         odds, score = match.start(self.env, games, rngs) if self.config.win_match else (None, None)
         return Carry(shared, local, pool, jnp.int32(0), self.frozen.weights(), odds, score)
 

@@ -1,11 +1,16 @@
 """The settings that the self-play learners share."""
 
+import contextlib
 import dataclasses
+import json
 from dataclasses import dataclass
 from typing import Any, Self
 
 from tichujax.agents.base import Agent, history_needed
-from tichujax.agents.networks.registry import DEFAULT
+from tichujax.agents.files import FILE_NAME, file_at
+from tichujax.agents.loading import weights_of
+from tichujax.agents.networks.critic import Critic
+from tichujax.agents.networks.registry import DEFAULT, look_up
 from tichujax.agents.shipped import pinned
 from tichujax.core import make
 from tichujax.learn.learner import Config
@@ -33,7 +38,8 @@ class SelfPlayConfig(Config):
     learning_rate: float = 0.02
     """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
     critic_hidden: tuple[int, ...] = (128, 128)
-    """The widths of the hidden layers of the critic, which sees all hands."""
+    """The widths of the hidden layers of the critic, which sees all hands. With --init, the saved
+    critic is kept, unless you give widths that are neither its own nor these."""
     older_opponents: float = 0.0
     """The share of games against a random older policy. The thesis uses 0.2."""
     kl: float = 0.0
@@ -78,7 +84,7 @@ class SelfPlayConfig(Config):
         return settings | {name: written(settings[name]) for name in OWN}
 
     def settled(self) -> Self:
-        """Also with the history that frozen agents need, and the score in view for `win_match`."""
+        """Also fill in what frozen agents, `win_match` and the critic from `init` need."""
         config = super().settled()
         is_blind = self.network is None and config.network == DEFAULT
         if self.win_match and is_blind and make(self.game).supplies("standing_view"):
@@ -90,4 +96,30 @@ class SelfPlayConfig(Config):
             if 0 < config.history < needed:
                 raise TichujaxError(f"{flag(name)} needs --history {needed}, not {config.history}")
             history = max(history, needed)
-        return dataclasses.replace(config, history=history)
+        saved, widths = config.initial_critic(), self.critic_hidden
+        if saved is not None and widths == type(self).critic_hidden:
+            widths = saved.widths
+        return dataclasses.replace(config, history=history, critic_hidden=widths)
+
+    def initial_critic(self) -> Critic | None:
+        """Return the critic from `init`, if it is of this run's class and estimates its return.
+
+        Another game of the family, or `win_match`, pays about the same points, so those count as
+        the same return. Another reward or discount does not.
+        """
+        if (agent := self.initial_agent()) is None:
+            return None
+        network = look_up(self.network, self.hidden)[0] if self.network else agent.network
+        same_class = type(agent.critic) is getattr(network, "critic_class", Critic)
+        same_return = self._initial_return() == (written(self.reward), self.discount)
+        return agent.critic if same_class and same_return else None
+
+    def _initial_return(self) -> tuple[str | None, float]:
+        """Return the reward and discount of `init`. Without a run's folder, they are the game's."""
+        if isinstance(self.init, str):
+            file = file_at(weights_of(self.init, make(self.game)))
+            with contextlib.suppress(OSError, ValueError, TypeError):
+                stored = dict(json.loads(file.with_name("config.json").read_bytes()))
+                if file.name == FILE_NAME:
+                    return stored.get("reward"), stored.get("discount", 1.0)
+        return None, 1.0

@@ -19,6 +19,11 @@ class Critic(MLP):
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         super().__init__(env.shape_of(env.critic_view)[0], hidden, 2 * env.num_players, rngs)
 
+    @property
+    def widths(self) -> tuple[int, ...]:
+        """The widths of the hidden layers."""
+        return tuple(layer.out_features for layer in self.layers)
+
     def encode(self, env: Env, state: State) -> Any:
         """One game's inputs."""
         return env.critic_view(state)

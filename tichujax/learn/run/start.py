@@ -120,7 +120,7 @@ def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
         raise TichujaxError(f"{saved.name} has no {unknown.pop()}")
     config = dataclasses.replace(saved, **given)
     check_unchanged(saved, config, folder.path)
-    check_asked(stored, folder.config_file, given)
+    check_asked(stored, folder.config_file, [*given, "init"])  # the checkpoint replaces `init`
     return config
 
 

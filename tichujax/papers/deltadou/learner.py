@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
-from tichujax.agents.loading import weights_of
 from tichujax.agents.networks.contract import (
     Blueprint,
     Network,
@@ -21,8 +21,7 @@ from tichujax.agents.networks.contract import (
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.search.likelihood import HISTORY
-from tichujax.agents.weights import read_weights
-from tichujax.core import Env, make
+from tichujax.core import Env
 from tichujax.core.history import inner_game
 from tichujax.learn.dmc import MonteCarlo
 from tichujax.learn.learner import Metrics
@@ -44,7 +43,7 @@ class DeltaDouConfig(QConfig):
 
     game: str | Env = "doudizhu_simple"
     """The game's id and options. Inference needs DouDizhu, Wizard or Doppelkopf."""
-    init: str | None = "pretrained"
+    init: str | Agent | None = "pretrained"
     """A run's folder, a weights file or "pretrained", to start from with its critic; or None."""
     history: int = HISTORY
     """How many of the latest moves are kept, for inference only. It needs 96."""
@@ -84,14 +83,10 @@ class DeltaDouConfig(QConfig):
             )
 
     def settled(self) -> Self:
-        """Also with the widths of the critic that `init` has."""
-        known = self.initial_critic()
-        widths = tuple(layer.out_features for layer in known.layers) if known else None
-        return dataclasses.replace(super().settled(), critic_hidden=widths or self.critic_hidden)
-
-    def initial_critic(self) -> Critic | None:
-        env = make(self.game)
-        return None if self.init is None else read_weights(weights_of(self.init, env), env).critic
+        """Always keep the critic from `init`, since the search needs it from the first move."""
+        config = super().settled()
+        saved = config.initial_critic()
+        return config if saved is None else dataclasses.replace(config, critic_hidden=saved.widths)
 
     def learner(self) -> "DeltaDou":
         return DeltaDou(self)
@@ -106,11 +101,7 @@ class DeltaDou(MonteCarlo[DeltaDouConfig]):
             jax.eval_shape(lambda: own.build(inner_game(self.env), nnx.Rngs(0)))
         except TichujaxError as error:
             raise TichujaxError(f"DeltaDou shows its network no history: {error}") from None
-        carry = super().start(network, blueprint)
-        if network is None or (known := self.config.initial_critic()) is None:
-            return carry
-        value = carry.shared.critic._replace(network=known)
-        return carry._replace(shared=carry.shared._replace(critic=value))
+        return super().start(network, blueprint)
 
     def agent(self, carry: Carry) -> NetworkAgent:
         """Without the history, which the search would have to carry down every branch."""
@@ -121,8 +112,10 @@ class DeltaDou(MonteCarlo[DeltaDouConfig]):
         rate = self.config.learning_rate if carry.rate is None else carry.rate
         return rate * decay(progress) * jnp.ones(2)
 
-    def _start(self, policy: Network, games: Any, rngs: nnx.Rngs) -> tuple[Networks, Any]:
-        networks, (games, memory) = super()._start(policy, games, rngs)
+    def _start(
+        self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs
+    ) -> tuple[Networks, Any]:
+        networks, (games, memory) = super()._start(policy, value, games, rngs)
         width = self._searcher(Carry(networks, None, None, None)).candidates  # type: ignore[arg-type]
         actions = memory.action[..., None].repeat(width, -1)
         return networks, (games, memory._replace(action=Visits(actions, jnp.ones_like(actions))))
