@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 
 import tichujax
-from tichujax.agents.policy import NetworkAgent
 
 GAMES = {
     "tichu": "tichu",
@@ -97,6 +96,6 @@ def behaviour(source, name, sample=False):
     env = tichujax.make(GAMES[name])
     agent = tichujax.load_agent(source, env)
     if sample:
-        agent = NetworkAgent(agent.network, env, sample=True)
+        agent = tichujax.agents.with_sampling(agent)
     actions, values = jax.device_get(_act(agent, positions(name)))
     return {"moves": actions.tolist(), "values": [round(x, 4) for x in values.tolist()]}
