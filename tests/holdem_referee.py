@@ -52,10 +52,11 @@ def play(seed, players):
     cards = rng.sample(range(rng.choice([0, 0, 28]), 52), 2 * players + 5)
     undealt = (DECK[card] for card in cards)
     state, turns, folding = GAME(stacks, players), [], rng.choice([0.15, 0.5, 0.7])
+    overruled = []
     answered = {}  # by street and seat: the highest bet after the seat's last move
     while state.status:
         if state.actor_index is not None:
-            turns.append(_turn(state, rng, folding, answered))
+            turns.append(_turn(state, rng, folding, answered, overruled))
         elif state.card_burning_status:
             state.burn_card("??")
         elif any(state.hole_dealing_statuses):
@@ -63,17 +64,19 @@ def play(seed, players):
             state.deal_hole(next(undealt) + next(undealt), seat)
         else:
             state.deal_board("".join(next(undealt) for _ in range(state.board_dealing_count)))
-    return {"stacks": stacks, "cards": cards, "turns": turns, "won": list(state.payoffs)}
+    hand = {"stacks": stacks, "cards": cards, "turns": turns, "won": list(state.payoffs)}
+    return hand | {"overruled": len(overruled)}
 
 
-def _turn(state, rng, folding, answered):
+def _turn(state, rng, folding, answered, overruled):
     """Who is to act on which street, what they may do, and last what they do."""
     call, least = (
         state.checking_or_calling_amount,
         state.min_completion_betting_or_raising_to_amount,
     )
     highest, mover = max(state.bets), (state.street_index, state.actor_index)
-    if mover in answered and highest - answered[mover] < 100:  # less than any full bet
+    if least and mover in answered and highest - answered[mover] < 100:  # less than any full bet
+        overruled.append(mover)
         least = None
     answered[mover] = highest
     most = least and state.max_completion_betting_or_raising_to_amount
@@ -147,6 +150,7 @@ def compare(hands):
         "split pots": (strengths == strengths.max(1, keepdims=True)).sum(1) > 1,
         "all-ins of at most a full raise": (move > 0) & (least == most),
         "bets that may not be raised": (call > 0) & (least == 0),
+        "raises that only pokerkit allows": np.array([hand["overruled"] for hand in hands]),
     }
     return Counter({name: int(cases.sum()) for name, cases in covered.items()})
 

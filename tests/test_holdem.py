@@ -160,4 +160,5 @@ def test_pokerkit_agrees_on_random_hands(players):
     seen = holdem_referee.compare([holdem_referee.play(seed, players) for seed in range(200)])
     assert seen["side pots"] > 10 or players == 2
     assert seen["split pots"] > 0
+    assert seen["raises that only pokerkit allows"] > 0 or players == 2
     assert seen["all-ins of at most a full raise"] > 10
