@@ -88,5 +88,5 @@ def test_a_mistake_in_the_file_is_named(text, cause, tmp_path):
 
 def test_a_file_does_not_import_an_agent_to_clone(tmp_path):
     (tmp_path / "run.toml").write_text('compare = ["rule", "mine:Bot"]')
-    with pytest.raises(TichujaxError, match="add --compare mine:Bot"):
+    with pytest.raises(TichujaxError, match=r"code mine:Bot, .* add --compare rule mine:Bot"):
         learn.load_config(learn.BCConfig, tmp_path / "run.toml")
