@@ -74,6 +74,18 @@ def test_only_the_faulty_compiler_is_changed(version, platform, is_changed, monk
     assert bool(options) == is_changed
 
 
+def test_empty_arrays_pass_through_several_devices(python):
+    program = """
+import numpy as np
+from tichujax.compute.devices import SPLIT, WHOLE, Devices
+specs = SPLIT, WHOLE, SPLIT
+ones = np.ones((0, 3)), np.ones(0), 1
+add = Devices(4).compile(lambda *arrays: tuple(x + y for x, y in zip(arrays, ones)), specs, specs)
+print(*((x.shape, int(x.sum())) for x in add(np.ones((4, 0, 3)), np.ones(0), np.ones(4))))
+"""
+    assert python("-c", program, JAX_NUM_CPU_DEVICES="2") == "((4, 0, 3), 0) ((0,), 0) ((4,), 8)\n"
+
+
 @pytest.mark.slow
 def test_an_installed_bot_plays_its_new_weights_and_a_warm_start_is_quiet(python, tmp_path):
     user = {"PYTHONUSERBASE": str(tmp_path / "user")}

@@ -1,6 +1,7 @@
 """Spreading work over the devices, each with its own share of the data."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Callable
@@ -62,8 +63,15 @@ class Devices:
 
     def spread(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
         """Run `function` on each device. `inputs` and `outputs` say what is WHOLE or SPLIT."""
+
+        # The compiler of jaxlib 0.11.2 crashes if an empty array enters `shard_map` and is used.
+        # So empty arguments are made anew inside, and the inner `jit` keeps constants inside.
+        @functools.wraps(function)
+        def on_one_device(*arguments: Any) -> Any:
+            return jax.jit(lambda tree: function(*tree))(jax.tree.map(_anew_if_empty, arguments))
+
         return jax.shard_map(
-            function, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
+            on_one_device, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
 
     def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
@@ -124,3 +132,7 @@ class Devices:
 
     def own_key(self, key: Array) -> Array:
         return jax.random.fold_in(key, jax.lax.axis_index(_AXIS))
+
+
+def _anew_if_empty(x: Array) -> Array:
+    return x if np.size(x) else jax.numpy.zeros(x.shape, x.dtype)
