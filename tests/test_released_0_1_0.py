@@ -118,3 +118,15 @@ def test_a_papers_experiment_ends_with_the_agents_that_it_had_trained(noted, tmp
     assert noted["agents"]
     for file, digests in noted["agents"].items():
         assert sorted(map(seeded.digest, load_file(tmp_path / file).values())) == digests, file
+
+
+@pytest.mark.slow
+def test_a_timing_report_has_the_fields_and_checks_the_games_of_a_stored_one(tmp_path):
+    """No command reads a report, but users' own programs compare old ones with new ones."""
+    sizes = "--game kuhn --other-games --learners --batch-sizes 8 --seconds 0.05 --minutes 1"
+    main(["bench", "--suite", *sizes.split(), "--out", str(tmp_path / "suite.json")])
+    old, new = (json.loads((folder / "suite.json").read_text()) for folder in (STORED, tmp_path))
+    assert set(old) <= set(new)
+    assert (new["format"], new["format_version"]) == (old["format"], old["format_version"])
+    assert new["checks"][0]["sha256"] == old["checks"][0]["sha256"]
+    assert set(old["batches"][0]) <= set(new["batches"][0])

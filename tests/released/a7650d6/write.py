@@ -33,7 +33,6 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.registry import look_up
 from tichujax.agents.policy import NetworkAgent
 from tichujax.cli import main
-from tichujax.papers.deltadou.learner import DeltaDouConfig
 from tichujax.papers.douzero.learner import DouZeroConfig
 from tichujax.papers.progress import Progress
 from tichujax.play.web.app import application
@@ -46,9 +45,6 @@ SMALL = {"hidden": HIDDEN, "critic_hidden": (4,), "num_envs": 4, "minibatch_size
 BUFFERED = SMALL | {"rollout_length": 32, "total_steps": 800, "memory": 64, "num_envs": 2}
 RUNS = {
     "nfsp": learn.NFSPConfig(game="leduc", total_steps=64, reservoir=64, **SMALL),
-    "magnet": learn.PPOConfig(
-        game="leduc", total_steps=128, magnet=0.2, network="gru:width=4", history=3, **SMALL
-    ),
     "match": learn.PPOConfig(  # which takes the tactical network
         game="tichu_match:target=200",
         total_steps=400,
@@ -61,7 +57,6 @@ RUNS = {
         **SMALL | {"num_envs": 8},
     ),
     "douzero": DouZeroConfig(network="douzero:lstm=2", **BUFFERED),
-    "deltadou": DeltaDouConfig(init=None, simulations=4, pool=0, history=0, **BUFFERED),
 }
 NETWORKS = {  # and the game and the length of history for each
     "default": ("leduc", 0),
@@ -87,10 +82,8 @@ SYSTEMS = {
 BELIEFS = {"weighing": "leduc", "dealing": "wizard:round=3"}
 PAPERS = {
     "doppelkopf": "--rule-games 64 --batches 0 --deals 2 --ppo rule",
-    "wizard": "--runs 1 --episodes 1 --games 32 --deals 2 --samples 2 --evaluator-rounds 2048 "
-    "--ppo rule",
 }
-SUITE = "--game kuhn --other-games --learners --batch-sizes 8 --seconds 0.05"
+SUITE = "--game kuhn --other-games --learners --batch-sizes 8 --seconds 0.05 --minutes 0.35"
 
 
 def note(file, **found):
