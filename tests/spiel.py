@@ -10,7 +10,7 @@ CHECKED = 1, 2, 3, 5, 10, 20, 50, 100  # iterations
 
 
 def game_of(env):
-    return pyspiel.load_game(env.peer, {"players": env.num_players})
+    return pyspiel.load_game(env.spec.peer, {"players": env.num_players})
 
 
 def _look(env, state, action):

@@ -11,13 +11,14 @@ import tichujax
 from tests.commands import refusal
 from tests.test_arena import Always
 from tests.test_roles import Siege
-from tests.tiny_game import LEFT, Perfect
+from tests.tiny_game import LEFT, Perfect, Tiny
 from tichujax import TichujaxError, arena
 from tichujax.arena.details import Calls
 from tichujax.arena.ladder import paper
-from tichujax.arena.ladder.protocols import PROTOCOLS, Protocol, protocol_for
+from tichujax.arena.ladder.protocols import protocol_for
 from tichujax.arena.ladder.scores import over_seeds
 from tichujax.cli import main
+from tichujax.core.spec import BenchmarkProtocol, GameSpec
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -33,8 +34,8 @@ class Leftist:
 
 
 def test_two_seeds_have_the_tables_worked_by_hand(monkeypatch):
-    protocol = Protocol("tiny-v1", ("random", "rule"), 2048, "tiny", ("rule",), 512)
-    monkeypatch.setitem(PROTOCOLS, "tiny", protocol)
+    protocol = BenchmarkProtocol("tiny-v1", ("random", "rule"), 2048, "tiny", ("rule",), 512)
+    monkeypatch.setattr(Tiny, "spec", GameSpec(protocols={"tiny": protocol}))
     env, told = tichujax.make("tiny"), []
     agents = {"perfect": Perfect(env), "left_&_|": Always(LEFT)}
     card = arena.benchmark(env, agents, on_result=lambda pairing, _: told.append(pairing))
@@ -79,8 +80,8 @@ def test_an_agent_that_reads_a_hidden_coin_is_refused(capsys):
 
 
 def test_a_player_takes_part_and_a_partner_counts_only_in_its_role(monkeypatch):
-    protocol = Protocol("siege-v1", ("random", "rule"), 64, team_role="peasant")
-    monkeypatch.setitem(PROTOCOLS, "siege", protocol)
+    protocol = BenchmarkProtocol("siege-v1", ("random", "rule"), 64, team_role="peasant")
+    monkeypatch.setattr(Siege, "spec", GameSpec(protocols={"siege": protocol}))
     card = arena.benchmark(Siege(), Leftist())
     roles = card.method.ladder["rule"].roles
     assert roles["lord"].mean == -2
@@ -95,7 +96,7 @@ def test_the_success_of_calls_is_over_all_calls_of_all_seeds():
     assert pooled == pytest.approx((0.4 / 3, 0.6))
 
 
-@pytest.mark.parametrize("game", PROTOCOLS)
+@pytest.mark.parametrize("game", ["tichu", "wizard", "doppelkopf", "doudizhu", "doudizhu_simple"])
 def test_a_protocols_rungs_are_there_and_frozen(game):
     protocol = protocol_for(tichujax.make(game))
     assert set(protocol.match_rungs) <= set(protocol.rungs)

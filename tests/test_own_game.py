@@ -14,6 +14,7 @@ from tests.kuhn import FullKuhn, Kuhn
 from tests.tiny_game import Tiny
 from tichujax import TichujaxError, learn
 from tichujax.agents import with_search
+from tichujax.core.spec import GameSpec
 from tichujax.games.tichu import Tichu, parse_cards, parse_hands
 from tichujax.games.tichu.actions import TICHU
 from tichujax.games.wizard import Wizard
@@ -60,7 +61,7 @@ def broken(**members):
         ({"rule_action": lambda self, state: jnp.int32(2)}, "rule_action is legal"),
         ({"action_names": ("bet", "bet")}, "names one action"),
         ({"_observe": lambda self, state, seat: state.cards}, "the same after resample"),
-        ({"tactics": lambda self, state: (state.cards, [])}, "the same after resample"),
+        ({"spec": GameSpec(tactics=lambda state: (state.cards, []))}, "the same after resample"),
         (
             {"resample": lambda self, key, state, seat: state.replace(key=state.key + 1)},
             "only on the key and on what the seat knows",

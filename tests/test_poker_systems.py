@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tichujax
-from tichujax import TichujaxError, solve
+from tichujax import TichujaxError, catalog, solve
 from tichujax.agents import save_agent, shipped
 from tichujax.papers.deepstack.network import new_network, predict
 from tichujax.papers.pluribus import style
@@ -28,7 +28,7 @@ def called_to(env, street, seed=0):
 
 def test_each_system_comes_for_its_games_in_ten_megabytes():
     sizes = []
-    for name, games in shipped.POKER_SYSTEMS.items():
+    for name, games in catalog.PAPER_AGENTS.items():
         for env in map(tichujax.make, games):
             assert tichujax.load_agent(name, env).env == env
             sizes.append(shipped.shipped(env)[f"{name}-v1"].stat().st_size)

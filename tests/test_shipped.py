@@ -1,14 +1,15 @@
 """The agents that come with the package never change."""
 
 import hashlib
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import tichujax
 from tichujax import TichujaxError
-from tichujax.agents import shipped
 from tichujax.agents.loading import weights_of
-from tichujax.agents.search import strong
+from tichujax.games.wizard import Wizard
 
 # A new file gets a line here: the first 16 digits of `sha256sum`. No line ever changes.
 CHECKSUMS = {
@@ -30,12 +31,12 @@ CHECKSUMS = {
 
 
 def test_every_shipped_file_is_frozen():
-    files = shipped._FOLDER.iterdir()
+    files = Path(tichujax.__file__).parent.glob("**/pretrained/*.safetensors")
     assert {f.stem: hashlib.sha256(f.read_bytes()).hexdigest()[:16] for f in files} == CHECKSUMS
 
 
 def test_the_shipped_belief_is_frozen_and_is_part_of_the_strong_search():
-    (file,) = strong.BELIEFS.iterdir()
+    (file,) = Path(tichujax.__file__).parent.glob("**/beliefs/*")
     assert hashlib.sha256(file.read_bytes()).hexdigest()[:16] == "42bed5913f8deefc"
     assert tichujax.load_agent("pretrained+search", "tichu").belief is not None
 
@@ -43,7 +44,7 @@ def test_the_shipped_belief_is_frozen_and_is_part_of_the_strong_search():
 def test_pretrained_is_the_newest_version_of_its_family(tmp_path, monkeypatch):
     for stem in ("wizard-v1", "wizard-v2", "wizard-v10", "wizard-small-v11", "wizard_5-v12"):
         (tmp_path / f"{stem}.safetensors").touch()
-    monkeypatch.setattr(shipped, "_FOLDER", tmp_path)
+    monkeypatch.setattr(Wizard, "spec", replace(Wizard.spec, pretrained=tmp_path))
     env = tichujax.make("wizard:round=2")
     names = "pretrained", "pretrained-v1", "small-v11"
     stems = [weights_of(name, env).stem for name in names]

@@ -1,6 +1,5 @@
 """Finding an agent by name, and saving one so that it can be found."""
 
-import importlib
 import inspect
 import os
 import pkgutil
@@ -8,12 +7,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from tichujax import catalog
 from tichujax.agents import table
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent, Untraced
 from tichujax.agents.files import destination, file_at
 from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search.strong import named_search
-from tichujax.agents.shipped import NEWEST, POKER_SYSTEMS, hand_written, pinned, shipped
+from tichujax.agents.shipped import NEWEST, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
@@ -21,14 +21,6 @@ from tichujax.support.options import read_options
 from tichujax.support.registry import import_outside
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
-# A file's format -> "module:function". They load flax, which takes a while.
-_READERS = {
-    "weights": "tichujax.agents.weights:read_weights",
-    table.FORMAT: "tichujax.agents.table:read_table",
-    "wizard-paper agent": "tichujax.papers.wizard.agent:read",
-    "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
-    **{f"{name} agent": f"tichujax.papers.{name}.agent:read" for name in POKER_SYSTEMS},
-}
 
 
 def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
@@ -45,29 +37,30 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         raise TichujaxError(f"{env.id} has no rule agent: it does not define rule_action(state)")
     if isinstance(name, str) and name in _BASELINES:
         return _BASELINES[name](env)
-    if isinstance(name, str) and name in hand_written(env):
-        return pkgutil.resolve_name(hand_written(env)[name])(env)
+    if isinstance(name, str) and name in env.spec.agents:
+        return env.spec.agents[name](env)
     path = weights_of(name, env)
     if not name or not path.exists():
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+sample", name)):
             return with_sampling(load_agent(found[1], env))
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+search(?::(.*))?", name)):
             return named_search(load_agent(found[1], env), env, found[2])
-        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+tree(?::(.*))?", name)):
-            return _with_tree(load_agent(found[1], env), env, found[2] or "")
+        suffixed = rf"(.+)\+({'|'.join(catalog.AGENT_SUFFIXES)})(?::(.*))?"
+        if isinstance(name, str) and (found := re.fullmatch(suffixed, name)):
+            return _with_suffix(load_agent(found[1], env), env, found[2], found[3] or "")
         if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+(blueprint|effort.*)", name)):
             return _varied(load_agent(found[1], env), found[2])
         if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
             return _import_agent(name, env)
-        known = *_BASELINES, NEWEST, *hand_written(env), *shipped(env)
+        known = *_BASELINES, NEWEST, *env.spec.agents, *shipped(env)
         raise TichujaxError(
             f"unknown agent {str(name)!r}: give {', '.join(known)}, "
             "a run's folder, a weights file or module:name"
         )
 
     file = file_at(path)
-    module, reader = _READERS.get(storage.kind_of(file), _READERS["weights"]).split(":")
-    return getattr(importlib.import_module(module), reader)(file, env)
+    reader = catalog.AGENT_FORMATS.get(storage.kind_of(file), catalog.AGENT_FORMATS["weights"])
+    return pkgutil.resolve_name(reader)(file, env)
 
 
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
@@ -94,13 +87,13 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
 
 def _varied(agent: Agent, option: str) -> Agent:
     if not isinstance(agent, Untraced):
-        raise TichujaxError(f"+{option} is for the agents of {', '.join(POKER_SYSTEMS)}")
+        raise TichujaxError(f"+{option} is for the agents of {', '.join(catalog.PAPER_AGENTS)}")
     return agent.varied(option)
 
 
-def _with_tree(policy: Agent, env: Env, options: str) -> Agent:
-    with_tree = importlib.import_module("tichujax.papers.deltadou.search").with_tree
-    return with_tree(policy, env, **read_options("tree", options, with_tree.__kwdefaults__, {}))
+def _with_suffix(policy: Agent, env: Env, suffix: str, options: str) -> Agent:
+    wrap = pkgutil.resolve_name(catalog.AGENT_SUFFIXES[suffix])
+    return wrap(policy, env, **read_options(suffix, options, wrap.__kwdefaults__, {}))
 
 
 def _import_agent(name: str, env: Env) -> Agent:

@@ -39,7 +39,7 @@ def as_text(env: Env, standings: Standings) -> str:
     styles = [["for a seat in a round", *names, "people"]]
     for event in env.event_names:
         rates = (f"{standings.styles[a][event]:.3f}" for a in names)
-        people = f"{env.human_rates[event]:.3f}" if event in env.human_rates else ""
+        people = f"{env.spec.human_rates[event]:.3f}" if event in env.spec.human_rates else ""
         styles.append([event.replace("_", " "), *rates, people])
     return "\n\n".join(markdown(table) for table in (scores, wins, styles) if len(table) > 1)
 

@@ -81,10 +81,10 @@ def benchmark(
         report["dense"] = _in_fresh_process(env, size, seconds, dense=True)._asdict()
     versions = {"tichujax": __version__, "python": platform.python_version()}
     versions |= {package: metadata.version(package) for package in ("jax", "jaxlib")}
-    if env.peer and find_spec("pyspiel"):
+    if env.spec.peer and find_spec("pyspiel"):
         # In some processes OpenSpiel runs at half its speed throughout, so the best one counts.
         rate = max(fresh.call(_time_peer_of, env, seconds / 2) for _ in range(_PEER_PROCESSES))
-        report |= {"peer": env.peer, "peer_steps_per_cpu_second": rate}
+        report |= {"peer": env.spec.peer, "peer_steps_per_cpu_second": rate}
         versions["open_spiel"] = getattr(import_module("pyspiel"), "__version__", "unknown")
     return report | {"batches": [batch._asdict() for batch in batches], "versions": versions}
 
@@ -186,7 +186,7 @@ def time_loop(
 
 
 def _time_peer_of(env: Env, seconds: float) -> float | None:
-    return time_peer(str(env.peer), seconds, dense=not is_compact(env))
+    return time_peer(str(env.spec.peer), seconds, dense=not is_compact(env))
 
 
 def time_peer(name: str, seconds: float, dense: bool = True) -> float | None:

@@ -100,9 +100,9 @@ def time_python(env: Env, seconds: float) -> dict[str, Any]:
     began = time.perf_counter()
     players = {"steps_per_cpu_second": _pettingzoo_game(env)}
     report: dict[str, Any] = {"compile_seconds": time.perf_counter() - began}
-    if env.peer and find_spec("pyspiel"):
-        players["peer_steps_per_cpu_second"] = _open_spiel_game(env.peer)
-        report["peer"] = env.peer
+    if env.spec.peer and find_spec("pyspiel"):
+        players["peer_steps_per_cpu_second"] = _open_spiel_game(env.spec.peer)
+        report["peer"] = env.spec.peer
     fresh.wait_for_turn()
     steps, spent = dict.fromkeys(players, 0), dict.fromkeys(players, 0.0)
     for name in list(players) * _TURNS:

@@ -1,24 +1,15 @@
 """`tichujax train LEARNER`: train an agent."""
 
-import importlib
+import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tichujax import catalog
 from tichujax.cli.terminal import choose, read_unchecked, values_of
 from tichujax.support.errors import TichujaxError
-
-_LEARNERS = {
-    "ppo": ("PPOConfig", "self-play with proximal policy optimisation"),
-    "dqn": ("DQNConfig", "self-play with double deep Q-learning"),
-    "dmc": ("DMCConfig", "self-play with Deep Monte Carlo"),
-    "bc": ("BCConfig", "behavioural cloning of logs, records or an agent"),
-    "nfsp": ("NFSPConfig", "neural fictitious self-play, which seeks an equilibrium"),
-    "douzero": ("papers.douzero.learner:DouZeroConfig", "DouDizhu's DouZero, as in its paper"),
-    "deltadou": ("papers.deltadou.learner:DeltaDouConfig", "self-play with DeltaDou's tree search"),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +33,7 @@ class _Where:
 
 
 def main(argv: Sequence[str]) -> None:
-    learners = {name: about for name, (_, about) in _LEARNERS.items()}
+    learners = {name: about for name, (_, about) in catalog.LEARNERS.items()}
     name, rest = choose(learners, argv, "train", "Train an agent. Each learner has its own --help.")
 
     # These load JAX, which the help above does without.
@@ -53,8 +44,7 @@ def main(argv: Sequence[str]) -> None:
     from tichujax.learn.own_code import CODE, check_asked
 
     use_a_device_for_each_core()
-    module, _, config_name = _LEARNERS[name][0].rpartition(":")
-    kind = getattr(importlib.import_module(f"tichujax.{module or 'learn'}"), config_name)
+    kind = pkgutil.resolve_name(catalog.LEARNERS[name][0])
     flags_kind: Any = type("Flags", (kind, _Where), {"__doc__": kind.__doc__})
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
     rest = with_out(rest)

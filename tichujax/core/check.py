@@ -15,7 +15,7 @@ import numpy as np
 
 from tichujax.compute.compiling import usual_settings
 from tichujax.core.env import Env
-from tichujax.core.history import WithHistory, inner_game
+from tichujax.core.history import WithHistory, inner_game, inner_state
 from tichujax.core.playouts import GAMES, Playouts, each, keys, play_out, rows
 from tichujax.core.registry import make
 from tichujax.core.state import State, is_typed_key
@@ -224,8 +224,10 @@ def _check_notation(env: Env, seed: int) -> None:
 
 def _check_resample(env: Env, states: State, seed: int) -> None:
     def known(state: State, seat: Any, moves: Any) -> Any:
-        views = env.policy_view, env.move_view, env.tactics, env.standing_view
-        to_move = [view(state) for view in (env.legal_action_mask, *views)]
+        views = env.legal_action_mask, env.policy_view, env.move_view, env.standing_view
+        to_move = [view(state) for view in views]
+        if env.spec.tactics:
+            to_move += env.spec.tactics(inner_state(state))
         return env.observe(state, seat), jax.tree.map(lambda x: jnp.where(moves, x, 0), to_move)
 
     resample: Callable[..., State] = each(env.resample)

@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple
 import jax
 import numpy as np
 
-from tichujax.core.knowledge import HIDDEN
-from tichujax.core.state import S
+from tichujax.core.state import HIDDEN, S
 from tichujax.pictures.scene import Card
 from tichujax.support.errors import TichujaxError
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -15,9 +14,9 @@ from jax.typing import ArrayLike
 from tichujax.compute.compiling import as_usual
 from tichujax.compute.ops import select
 from tichujax.core.env import Env
-from tichujax.core.knowledge import HIDDEN
 from tichujax.core.rules import compiled
-from tichujax.core.state import State
+from tichujax.core.state import HIDDEN, State
+from tichujax.core.wrapper import Wrapper
 from tichujax.pictures.scene import Scene
 from tichujax.support.errors import TichujaxError
 
@@ -60,24 +59,18 @@ class HistoryState(State):
         return self.inner.has_picture
 
 
-def _constant(name: str) -> Any:
-    return property(attrgetter(f"inner.{name}"))
-
-
-def _method(name: str) -> Any:
-    def of_inner(self: "WithHistory", *args: Any, **kwargs: Any) -> Any:
-        named = {key: inner_state(value) for key, value in kwargs.items()}
-        return getattr(self.inner, name)(*map(inner_state, args), **named)
-
-    return of_inner
+def inner_state(state: Any) -> Any:
+    """Return the game's own state, with or without a history around it."""
+    return state.inner if isinstance(state, HistoryState) else state
 
 
 @dataclass(frozen=True)
-class WithHistory(Env[HistoryState]):
+class WithHistory(Wrapper[HistoryState]):
     """The game `inner`, whose states also hold the last `length` moves that each seat saw."""
 
-    inner: Env
     length: int
+
+    unwrap = staticmethod(inner_state)
 
     def __post_init__(self) -> None:
         if not isinstance(self.inner, Env):
@@ -177,65 +170,6 @@ class WithHistory(Env[HistoryState]):
                 f"play on tichujax.WithHistory(env, {self.length})"
             )
 
-    # All else is the inner game's.
-
-    _has_32_bits = _constant("_has_32_bits")
-    id = _constant("id")
-    version = _constant("version")
-    full_id = _constant("full_id")
-    family = _constant("family")
-    num_players = _constant("num_players")
-    num_actions = _constant("num_actions")
-    max_legal_actions = _constant("max_legal_actions")
-    max_steps = _constant("max_steps")
-    reward_scale = _constant("reward_scale")
-    illegal_penalty = _constant("illegal_penalty")
-    action_names = _constant("action_names")
-    notation = _constant("notation")
-    dealer = _constant("dealer")
-    observation_fields = _constant("observation_fields")
-    observation_bounds = _constant("observation_bounds")
-    usual_network = _constant("usual_network")
-    action_structure = _constant("action_structure")
-    phases = _constant("phases")
-    event_names = _constant("event_names")
-    human_rates = _constant("human_rates")
-    part_names = _constant("part_names")
-    role_names = _constant("role_names")
-    sums_seats = _constant("sums_seats")
-    peer = _constant("peer")
-    decimals = _constant("decimals")
-    seatings = _constant("seatings")
-    has_rounds = _constant("has_rounds")
-
-    supplies = _method("supplies")
-    observe = _method("observe")
-    legal_action_mask = _method("legal_action_mask")
-    legal_set = _method("legal_set")
-    sides = _method("sides")
-    random_action = _method("random_action")
-    rule_action = _method("rule_action")
-    action_name = _method("action_name")
-    parse_action = _method("parse_action")
-    seen_action = _method("seen_action")
-    is_aside = _method("is_aside")
-    private_actions = _method("private_actions")
-    policy_view = _method("policy_view")
-    critic_view = _method("critic_view")
-    move_view = _method("move_view")
-    tactics = _method("tactics")
-    seat_views = _method("seat_views")
-    standing_view = _method("standing_view")
-    legal_moves = _method("legal_moves")
-    _packed_mask = _method("_packed_mask")
-    forced_action = _method("forced_action")
-    wager_outcome = _method("wager_outcome")
-    roles = _method("roles")
-    score_parts = _method("score_parts")
-    rounds_played = _method("rounds_played")
-    phase_of = _method("phase_of")
-    events = _method("events")
-
 
 def _around(inner: State, log: Log) -> HistoryState:
     common = inner.current_player, inner.rewards, inner.terminated, inner.illegal
@@ -259,10 +193,6 @@ def game_of(env: Env, state: Any) -> Env:
 
 def inner_game(env: Env) -> Env:
     return env.inner if isinstance(env, WithHistory) else env
-
-
-def inner_state(state: Any) -> Any:
-    return state.inner if isinstance(state, HistoryState) else state
 
 
 def state_for(env: Env, state: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from tichujax import catalog
 from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import Registry
 
@@ -15,17 +16,7 @@ def _admit(name: str, kind: Any) -> None:
         raise TichujaxError(f'the suffix of {name} must look like ".log", not {kind.suffix!r}')
 
 
-LOG_FORMATS = Registry(
-    "log format",
-    "tichujax.log_formats",
-    {
-        "tch": "tichujax.games.tichu.logs:Tch",
-        "card_play": "tichujax.games.tichu.logs:CardPlay",
-        "phh": "tichujax.games.holdem.phh:Phh",
-        "phhs": "tichujax.games.holdem.phh:Phhs",
-    },
-    _admit,
-)
+LOG_FORMATS = Registry("log format", "tichujax.log_formats", catalog.LOG_FORMATS, _admit)
 
 
 def register_log_format(name: str, kind: type | str) -> None:

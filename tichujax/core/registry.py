@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 from typing import Any
 
+from tichujax import catalog
 from tichujax.core.env import Env, GivenId, defaults_of, options_of
 from tichujax.support.errors import TichujaxError
 from tichujax.support.options import read_options
@@ -26,20 +27,7 @@ def _admit(name: str, game: Any) -> None:
 GAMES = Registry(
     "game",
     "tichujax.games",
-    {
-        "tichu": "tichujax.games.tichu:Tichu",
-        "tichu_simple": "tichujax.games.tichu:TichuSimple",
-        "tichu_match": "tichujax.games.tichu:TichuMatch",
-        "wizard": "tichujax.games.wizard:Wizard",
-        "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
-        "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",
-        "holdem": "tichujax.games.holdem:Holdem",
-        "doudizhu": "tichujax.games.doudizhu:DouDizhu",
-        "doudizhu_simple": "tichujax.games.doudizhu:DouDizhuSimple",
-        "kuhn": "tichujax.games.poker:Kuhn",
-        "leduc": "tichujax.games.poker:Leduc",
-        "nolimit_leduc": "tichujax.games.poker:NoLimitLeduc",
-    },
+    catalog.GAMES,
     _admit,
     reserved=("tichu", "tichu_simple", "tichu_match", "wizard", "doppelkopf", "doppelkopf_simple"),
 )

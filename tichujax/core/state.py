@@ -13,6 +13,8 @@ from tichujax.pictures import draw
 from tichujax.pictures.scene import Scene, Seat
 from tichujax.support.serialisation import serialisable
 
+HIDDEN = -1  # stands in for an action that a seat did not see
+
 _KEY = jax.dtypes.prng_key
 
 

@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from tichujax import catalog
 from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
 from tichujax.agents.loading import load_agent, weights_of
 from tichujax.agents.networks.contract import Blueprint, Network, blueprint_of
-from tichujax.agents.networks.registry import look_up, name_of
+from tichujax.agents.networks.registry import default_network, look_up, name_of
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.weights import check_savable, read_weights
 from tichujax.compute.devices import Devices
@@ -39,7 +40,7 @@ class Config(Settings, ABC):
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
     incidental: ClassVar[tuple[str, ...]] = ("evals", "eval_deals")  # no checkpoint depends on them
 
-    game: str | Env = "tichu"
+    game: str | Env = catalog.DEFAULT_GAME
     """The game's id and options, such as wizard:players=5,round=3."""
     seed: int = 0
     """The same seed and settings give the same run on the same machine."""
@@ -90,7 +91,7 @@ class Config(Settings, ABC):
     def settled(self) -> Self:
         """With the network and the history of `init`, or else the game's usual network."""
         if (agent := self.initial_agent()) is None:
-            return dataclasses.replace(self, network=self.network or _usual_network(self.game))
+            return dataclasses.replace(self, network=self.network or default_network(make(self.game)))
         if not isinstance(self.init, str):
             check_savable(agent)
         found: dict[str, Any]
@@ -122,14 +123,6 @@ class Config(Settings, ABC):
     @abstractmethod
     def learner(self) -> "Learner":
         """The learner with these settings."""
-
-
-def _usual_network(game: str | Env) -> str:
-    """Return the game's usual network, unless that would see more than a variant observes."""
-    env = make(game)
-    viewer = next(kind for kind in type(env).__mro__ if "policy_view" in vars(kind))
-    follows = viewer.policy_view is Env.policy_view or viewer._observe is type(env)._observe  # type: ignore[attr-defined]
-    return env.usual_network if follows else "mlp"
 
 
 def _grows_from(kind: type, network: Network) -> bool:
@@ -179,7 +172,7 @@ class Learner(ABC, Generic[C]):
     @property
     def blueprint(self) -> Blueprint:
         """Of a new network."""
-        return Blueprint(self.config.network or self.env.usual_network, self.config.hidden)
+        return Blueprint(self.config.network or default_network(self.env), self.config.hidden)
 
     @abstractmethod
     def start(self, network: Network | None, blueprint: Blueprint) -> Any:

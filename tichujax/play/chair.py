@@ -15,8 +15,8 @@ from jax import Array
 
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
-from tichujax.core.knowledge import HIDDEN
 from tichujax.core.notation import quote
+from tichujax.core.state import HIDDEN
 from tichujax.pictures.scene import seat_names
 from tichujax.play.player import Player, PlayerError, SeatView
 from tichujax.play.program import Program

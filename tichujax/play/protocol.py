@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.core.knowledge import HIDDEN
+from tichujax.core.state import HIDDEN
 from tichujax.pictures.scene import FACE_DOWN, Card, Scene
 from tichujax.play.player import SeatView
 

@@ -13,7 +13,7 @@ import numpy as np
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
-from tichujax.core.knowledge import HIDDEN
+from tichujax.core.state import HIDDEN
 from tichujax.play.chair import sightings
 from tichujax.play.player import PlayerError
 

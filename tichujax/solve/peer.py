@@ -26,7 +26,7 @@ def check_peer(env: Env, method: str) -> None:
 def run_peer(env: Env, method: str, iterations: int, seed: int) -> dict[str, float]:
     import pyspiel
 
-    game = pyspiel.load_game(env.peer, {"players": env.num_players})
+    game = pyspiel.load_game(env.spec.peer, {"players": env.num_players})
     samples = method in ("external", "outcome")
     options = {"seed": seed % 2**31} if samples else {}
     solver: Any = getattr(pyspiel, _SOLVERS[method])(game, **options)

@@ -3,6 +3,9 @@
 import inspect
 from typing import Any
 
+from tichujax import catalog
+from tichujax.core import Env
+from tichujax.core.history import inner_game
 from tichujax.support.errors import TichujaxError
 from tichujax.support.options import read_options
 from tichujax.support.registry import Registry
@@ -26,22 +29,7 @@ def _admit(name: str, network: Any) -> None:
         ) from None
 
 
-NETWORKS = Registry(
-    "network",
-    "tichujax.networks",
-    {
-        DEFAULT: "tichujax.agents.networks.default:PolicyNetwork",
-        "mlp": "tichujax.agents.networks.examples:ObservationMLP",
-        "gru": "tichujax.agents.networks.examples:HistoryGRU",
-        "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
-        "tactical": "tichujax.agents.networks.tactical:TacticalNetwork",
-        "doudizhu": "tichujax.agents.networks.doudizhu:DouDizhuNetwork",
-        "sided": "tichujax.agents.networks.sided:SidedNetwork",
-        "douzero": "tichujax.papers.douzero.network:DouZeroNetwork",
-        "douzero_paper": "tichujax.papers.douzero.network:PaperSize",
-    },
-    _admit,
-)
+NETWORKS = Registry("network", "tichujax.networks", catalog.NETWORKS, _admit)
 
 
 def register_network(name: str, network: type | str) -> None:
@@ -52,6 +40,19 @@ def register_network(name: str, network: type | str) -> None:
 def available_networks() -> tuple[str, ...]:
     """The names that `network=` accepts."""
     return NETWORKS.names()
+
+
+def default_network(env: Env) -> str:
+    """Return the name of the network that learners train in this game, unless told another.
+
+    A game's own network has features besides the views of `Env`. A subclass that overrides one of
+    those views may mean to hide something, so it gets the generic network, which reads only them.
+    """
+    game = type(inner_game(env))
+    owner = next(kind for kind in game.__mro__ if "spec" in vars(kind))
+    views = "policy_view", "move_view", "critic_view"
+    unchanged = all(getattr(game, view) is getattr(owner, view) for view in views)
+    return env.spec.network if unchanged else DEFAULT
 
 
 def name_of(network: type) -> str:

@@ -11,7 +11,10 @@ from tichujax.agents.networks.choices import offer_of
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.default import Inputs, PolicyNetwork
 from tichujax.agents.networks.mlp import MLP
+from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
+from tichujax.core.env import observations_from_mover
+from tichujax.core.history import inner_state
 
 _SEAT_SHARE = 3 / 8  # the width of a seat's embedding, as a share of the first hidden layer's
 
@@ -30,7 +33,7 @@ class SeatCritic(Critic):
         _ignore_standing(self, env)
 
     def encode(self, env: Env, state: State) -> tuple[Array, Array]:
-        table, seats = env.seat_views(state)
+        table, seats = seat_features(env, state)
         return jnp.concatenate([table, env.standing_view(state)]), seats
 
     def __call__(self, inputs: tuple[Array, Array]) -> Array:  # type: ignore[override]
@@ -52,10 +55,26 @@ class TacticalNetwork(PolicyNetwork):
         _ignore_standing(self.trunk, env)
 
     def encode(self, env: Env, state: State) -> Inputs:
-        features, move_features = env.tactics(state)
+        features, move_features = tactics(env, state)
         features = jnp.concatenate([env.policy_view(state), features, env.standing_view(state)])
         move_features = [*env.move_view(state), *move_features]
         return Inputs(features.astype(jnp.float16), move_features, offer_of(env, state))
+
+
+@jit_method
+def tactics(env: Env, state: State) -> tuple[Array, list[Array]]:
+    """Return the game's further features of a state and of each move, if it has any."""
+    if env.spec.tactics is None:
+        return jnp.zeros(0, jnp.float32), []
+    return env.spec.tactics(inner_state(state))
+
+
+@jit_method
+def seat_features(env: Env, state: State) -> tuple[Array, Array]:
+    """Return features of the table, and a row for each seat. By default those are observations."""
+    if env.spec.seat_features is None:
+        return jnp.zeros(0, jnp.float32), observations_from_mover(env, state)
+    return env.spec.seat_features(inner_state(state))
 
 
 def _ignore_standing(network: MLP, env: Env) -> None:

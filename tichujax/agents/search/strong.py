@@ -14,8 +14,6 @@ from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 
-BELIEFS = Path(__file__).with_name("beliefs")  # FAMILY-vN.safetensors
-
 _NUMBERS = "samples", "candidates", "depth", "caution", "min_probability", "stages", "trust"
 _STRONG = {
     "samples": 32,
@@ -26,16 +24,6 @@ _STRONG = {
     "min_probability": 0.001,
     "trust": 0.02,  # here in units of `env.reward_scale`
 }
-_TUNED = {  # by family
-    "tichu": {
-        "samples": 16,
-        "depth": 20,
-        "stages": 4,
-        "caution": 0.5,
-        "min_probability": 1e-5,
-        "trust": 0.005,
-    },
-}
 
 
 def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchAgent:
@@ -45,7 +33,7 @@ def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchA
     """
     env, usual = make(env), dict[str, Any]()
     if getattr(policy, "critic", None) is not None:
-        usual = _STRONG | _TUNED.get(env.family, {})
+        usual = {**_STRONG, **env.spec.search}
         usual["trust"] *= env.reward_scale
         if "belief" not in options and (file := _shipped(env)):
             usual["belief"] = load_belief(file, env)
@@ -95,5 +83,7 @@ def _number(name: str, word: str, option: str) -> float:
 
 def _shipped(env: Env) -> Path | None:
     """The newest."""
-    files = BELIEFS.glob(f"{glob.escape(env.family)}-v[0-9]*.safetensors")
+    if env.spec.pretrained is None:
+        return None
+    files = env.spec.pretrained.glob(f"beliefs/{glob.escape(env.family)}-v[0-9]*.safetensors")
     return max(files, key=lambda file: int(file.stem.rpartition("-v")[2]), default=None)

@@ -15,11 +15,12 @@ from tichujax.arena.deals import Deals, check_deals
 from tichujax.arena.details import Breakdown
 from tichujax.arena.duplicate import match
 from tichujax.arena.ladder.cheating import check_fair
-from tichujax.arena.ladder.protocols import SEED, Protocol, has_teams, protocol_for
+from tichujax.arena.ladder.protocols import SEED, has_teams, protocol_for
 from tichujax.arena.ladder.scores import Scorecard, Scores, over_seeds
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Result, Stopped
 from tichujax.core import Env, make
+from tichujax.core.spec import BenchmarkProtocol
 from tichujax.play import Player, load_player
 from tichujax.play.loading import listed
 from tichujax.support.errors import TichujaxError
@@ -142,18 +143,18 @@ def _during(pairing: str) -> Iterator[None]:
         raise
 
 
-def _as_team(field: _Field, seed: int, partner: int | str, protocol: Protocol) -> Result:
+def _as_team(field: _Field, seed: int, partner: int | str, protocol: BenchmarkProtocol) -> Result:
     figures = field.against(seed, protocol.anchor, partner)
     return figures.roles[protocol.team_role] if protocol.team_role else figures.result
 
 
-def _partners(field: _Field, seed: int, protocol: Protocol) -> dict[str, Result]:
+def _partners(field: _Field, seed: int, protocol: BenchmarkProtocol) -> dict[str, Result]:
     rungs = [rung for rung in protocol.rungs if rung != "random" and has_teams(field.env)]
     return {rung: _as_team(field, seed, rung, protocol) for rung in rungs}
 
 
 def _matches(
-    entrants: Mapping[str, Agent | Player], protocol: Protocol, on_result: Listener | None
+    entrants: Mapping[str, Agent | Player], protocol: BenchmarkProtocol, on_result: Listener | None
 ) -> list[dict[str, Result]]:
     if protocol.match_game is None:
         return [{} for _ in entrants]
@@ -162,7 +163,7 @@ def _matches(
     return [{rung: field.against(seed, rung).result for rung in rungs} for seed in field.seeds]
 
 
-def _cross_play(field: _Field, protocol: Protocol) -> dict[str, dict[str, Result]]:
+def _cross_play(field: _Field, protocol: BenchmarkProtocol) -> dict[str, dict[str, Result]]:
     results = {}
     for a, b in itertools.product(field.seeds, repeat=2):
         if not has_teams(field.env):

@@ -8,7 +8,7 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.core.structure import ActionStructure
 from tichujax.games.doppelkopf import (
     actions,
@@ -16,15 +16,14 @@ from tichujax.games.doppelkopf import (
     events,
     features,
     observation,
-    open_hands,
     rules,
     scoring,
-    tactics,
 )
 from tichujax.games.doppelkopf.notation import DoppelkopfNotation
 from tichujax.games.doppelkopf.resample import DoppelkopfDealer, resample
 from tichujax.games.doppelkopf.rule_agent import rule_action
 from tichujax.games.doppelkopf.sides import is_re
+from tichujax.games.doppelkopf.spec import SPEC
 from tichujax.games.doppelkopf.state import (
     KONTRA,
     RE,
@@ -44,6 +43,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     id = "doppelkopf"
     family = "doppelkopf"
     version = 1
+    spec = SPEC
     num_players = 4
     deck = cards.DECK
     action_names = actions.NAMES
@@ -108,19 +108,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     @compiled
     def critic_view(self, state: DoppelkopfState) -> Array:
         return features.critic_view(state)
-
-    @shortcut("policy_view", "move_view", "critic_view")  # type: ignore[prop-decorator]
-    @property
-    def usual_network(self) -> str:
-        return "sided"
-
-    @compiled
-    def tactics(self, state: DoppelkopfState) -> tuple[Array, list[Array]]:
-        return tactics.tactics(state)
-
-    @compiled
-    def seat_views(self, state: DoppelkopfState) -> tuple[Array, Array]:
-        return open_hands.seat_views(state)
 
     @compiled
     def events(self, before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.games.doppelkopf.cards import DECK, NUM_CARDS, Contract
 from tichujax.games.doppelkopf.sides import known_sides
 from tichujax.games.doppelkopf.state import NO_SIDE, DoppelkopfState, Phase

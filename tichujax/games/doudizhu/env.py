@@ -11,15 +11,16 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.core.notation import quote
 from tichujax.games.doudizhu import actions, cards, events, observation, rules
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
-from tichujax.games.doudizhu.features import open_hands, situation, tactics
+from tichujax.games.doudizhu.features import open_hands, situation
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
 from tichujax.games.doudizhu.notation import DouDizhuNotation
 from tichujax.games.doudizhu.resample import DouDizhuDealer, resample
 from tichujax.games.doudizhu.rule_agent import rule_action
+from tichujax.games.doudizhu.spec import SPEC
 from tichujax.games.doudizhu.state import (
     SEATS,
     Deal,
@@ -44,6 +45,7 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     id = "doudizhu"
     family = "doudizhu"
     version = 1
+    spec = SPEC
     num_players = 3
     num_actions = actions.NUM_ACTIONS
     max_steps = 7 + 3 * 52  # the auction; the plays, each with two passes
@@ -53,7 +55,6 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     event_names = events.EVENTS
     part_names = events.PARTS
     role_names = ("landlord", "peasant")
-    peer = "dou_dizhu"
     simple: ClassVar[bool] = False
 
     @compiled
@@ -141,32 +142,13 @@ class DouDizhu(KernelEnv[DouDizhuState]):
 
     # For networks
 
-    passing: ClassVar[int] = PASS  # a bid of n is n more
-    action_view = staticmethod(tactics.action_view)
-
-    @property
-    def usual_network(self) -> str:
-        return "doudizhu"
-
-    @compiled
-    def play_view(self, state: DouDizhuState) -> tuple[Array, Array]:
-        return situation.play_view(state)
-
-    @compiled
-    def auction_view(self, state: DouDizhuState) -> Array:
-        return situation.auction_view(state)
-
     @compiled
     def policy_view(self, state: DouDizhuState) -> Array:
-        return jnp.concatenate([self.play_view(state)[0], self.auction_view(state)])
+        return jnp.concatenate([situation.play_view(state)[0], situation.auction_view(state)])
 
     @compiled
     def critic_view(self, state: DouDizhuState) -> Array:
         return open_hands.open_view(state)
-
-    @compiled
-    def stakes(self, state: DouDizhuState) -> Array:
-        return open_hands.stakes(state, self.bombs_double)
 
     # Measures and names
 

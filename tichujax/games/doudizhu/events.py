@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.core.measures import with_the_rest
+from tichujax.core.env import with_the_rest
 from tichujax.games.doudizhu import rules
 from tichujax.games.doudizhu.actions import PASS
 from tichujax.games.doudizhu.state import DouDizhuState, Phase, are_partners, is_lead, points

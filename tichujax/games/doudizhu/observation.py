@@ -5,7 +5,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.games.doudizhu import cards
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, play_of
 from tichujax.games.doudizhu.cards import COPIES, NUM_RANKS, Cards

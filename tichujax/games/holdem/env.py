@@ -12,11 +12,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.core import Env, arguments, compiled
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
+from tichujax.core.spec import GameSpec
 from tichujax.games.holdem import actions, betting, cards, features, observation
 from tichujax.games.holdem.betting import BIG_BLIND, MOST_PLAYERS, SMALL_BLIND, Stakes
 from tichujax.games.holdem.notation import HoldemNotation
-from tichujax.games.holdem.rule_agent import rule_action
+from tichujax.games.holdem.rule_agent import AlwaysFold, rule_action
 from tichujax.games.holdem.state import HoldemState, moved, new_hand, resample
 from tichujax.support.errors import TichujaxError
 
@@ -30,6 +31,11 @@ class Holdem(Env[HoldemState]):
 
     id = "holdem"
     version = 1
+    spec = GameSpec(
+        title="Hold'em",
+        variants={f"holdem:players={n}": f"{n} players" for n in range(2, 7)},
+        agents={"always-fold": AlwaysFold},
+    )
     action_names = actions.NAMES
     num_actions = actions.NUM_ACTIONS
     reward_scale = 2000.0

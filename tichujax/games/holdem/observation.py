@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.games.holdem import cards
 from tichujax.games.holdem.betting import MOST_CHIPS
 from tichujax.games.holdem.cards import NUM_CARDS, STREETS

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from tichujax.compute import masks
 from tichujax.core import Env, compiled
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.games.poker.notation import PokerNotation
 from tichujax.games.poker.state import (
     CALLED,

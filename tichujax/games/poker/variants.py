@@ -8,11 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.core.spec import GameSpec
 from tichujax.games.poker.rules import Poker
 from tichujax.games.poker.state import CALLED, FOLDED, PokerState, to_call
 from tichujax.support.errors import TichujaxError
 
 _MOST_SIZES = 16
+
+
+def _by_players(game: str) -> dict[str, str]:
+    return {f"{game}:players={n}": f"{n} players" for n in (2, 3)}
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Kuhn(_Limit):
     id = "kuhn"
     num_actions, action_names = 2, ("pass", "bet")
     suits, rounds, stack, most_raises = 1, 1, 2, 1
-    peer = "kuhn_poker"
+    spec = GameSpec(title="Kuhn poker", variants=_by_players("kuhn"), peer="kuhn_poker")
 
     def offers(self, state: PokerState) -> tuple[Array, Array]:
         moves = jnp.where(to_call(state) > 0, jnp.array([FOLDED, CALLED]), jnp.array([CALLED, 1]))
@@ -47,7 +52,7 @@ class Leduc(_Limit):
     num_actions, action_names = 3, ("fold", "call", "raise")
     suits, rounds, stack, most_raises = 2, 2, 13, 2
     reward_scale = 4.0
-    peer = "leduc_poker"
+    spec = GameSpec(title="Leduc poker", variants=_by_players("leduc"), peer="leduc_poker")
 
     def offers(self, state: PokerState) -> tuple[Array, Array]:
         may_raise = (state.moves[state.round] > 0).sum() < self.most_raises
@@ -62,6 +67,7 @@ class NoLimitLeduc(Poker):
     sizes: str = "1"  # of raises, in pots, such as "0.5+1+2"; all-in is always offered
 
     id = "nolimit_leduc"
+    spec = GameSpec(title="Leduc poker", variants={"nolimit_leduc": "No limit"})
     players, suits, rounds, ante, stack = 2, 2, 2, 100, 1200
     reward_scale = 400.0
 

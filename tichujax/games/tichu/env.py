@@ -15,9 +15,8 @@ from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely
 from tichujax.core import arguments, compiled, shortcut
-from tichujax.core.env import SELDOM
-from tichujax.core.features import Bounds
-from tichujax.core.knowledge import HIDDEN
+from tichujax.core.env import SELDOM, Bounds
+from tichujax.core.state import HIDDEN
 from tichujax.core.structure import ActionStructure
 from tichujax.games.kernel_env import KernelEnv
 from tichujax.games.tichu import (
@@ -29,7 +28,6 @@ from tichujax.games.tichu import (
     given,
     moves,
     observation,
-    open_hands,
     rules,
     scoring,
     tactics,
@@ -45,6 +43,7 @@ from tichujax.games.tichu.piles import as_int, readings
 from tichujax.games.tichu.resample import resample
 from tichujax.games.tichu.rule_agent import rule_action
 from tichujax.games.tichu.scoring import MATCH_POINTS
+from tichujax.games.tichu.spec import SPEC
 from tichujax.games.tichu.state import (
     SEATS,
     Phase,
@@ -63,14 +62,13 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     id = "tichu"
     family = "tichu"
     event_names = events.EVENTS
-    human_rates = events.HUMAN_RATES
     part_names = scoring.PARTS
     phases = tuple(phase.name.lower() for phase in Phase)
     version = 1
+    spec = SPEC
     num_players = 4
     num_actions = actions.NUM_ACTIONS
     reward_scale = 100.0
-    peer = "dou_dizhu"
     full_bombs: ClassVar[bool] = True  # one-suit bombs, and bombs out of turn
     target = MATCH_POINTS  # that wins a match
 
@@ -213,19 +211,6 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     @compiled
     def move_view(self, state: TichuState) -> list[Array]:
         return features.move_view(state)
-
-    @shortcut("policy_view", "move_view", "critic_view")  # type: ignore[prop-decorator]
-    @property
-    def usual_network(self) -> str:
-        return "tactical"
-
-    @compiled
-    def tactics(self, state: TichuState) -> tuple[Array, list[Array]]:
-        return tactics.tactics(state)
-
-    @compiled
-    def seat_views(self, state: TichuState) -> tuple[Array, Array]:
-        return open_hands.seat_views(state)
 
     @compiled
     def standing_view(self, state: TichuState) -> Array:

@@ -8,7 +8,7 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind

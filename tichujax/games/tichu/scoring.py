@@ -5,7 +5,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.core.measures import with_the_rest
+from tichujax.core.env import with_the_rest
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.state import (
     SEATS,

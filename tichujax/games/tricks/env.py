@@ -24,7 +24,6 @@ class TrickEnv(KernelEnv[T]):
     """The first actions play the deck's cards, and every action is a move of its own."""
 
     deck: ClassVar[Deck]
-    peer = "oh_hell"
 
     @abstractmethod
     def _legal_actions(self, state: T) -> Array:

@@ -10,8 +10,7 @@ from jax import Array
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
 from tichujax.core import compiled, shortcut
-from tichujax.core.features import Bounds
-from tichujax.core.measures import with_the_rest
+from tichujax.core.env import Bounds, with_the_rest
 from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.tricks.env import TrickEnv
@@ -20,6 +19,7 @@ from tichujax.games.wizard.cards import DECK
 from tichujax.games.wizard.notation import WizardNotation
 from tichujax.games.wizard.resample import WizardDealer, resample
 from tichujax.games.wizard.rule_agent import rule_action
+from tichujax.games.wizard.spec import SPEC
 from tichujax.games.wizard.state import NO_BID, Deal, Phase, WizardState, deal, new_round
 from tichujax.support.errors import TichujaxError
 
@@ -33,6 +33,7 @@ class Wizard(TrickEnv[WizardState]):
 
     id = "wizard"
     version = 1
+    spec = SPEC
     deck = DECK
     action_names = actions.NAMES
     num_actions = actions.NUM_ACTIONS
@@ -120,10 +121,6 @@ class Wizard(TrickEnv[WizardState]):
     @compiled
     def critic_view(self, state: WizardState) -> Array:
         return features.critic_view(state)
-
-    @compiled
-    def seat_views(self, state: WizardState) -> tuple[Array, Array]:
-        return features.seat_views(state)
 
     @compiled
     def standing_view(self, state: WizardState) -> Array:

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.core.features import Bounds
+from tichujax.core.env import Bounds
 from tichujax.games.flags import one_hot
 from tichujax.games.tricks import views
 from tichujax.games.tricks.seats import from_seat

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tichujax import catalog
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import Untraced
-from tichujax.agents.shipped import POKER_SYSTEMS, hand_written, shipped
+from tichujax.agents.shipped import shipped
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
@@ -15,28 +16,6 @@ from tichujax.play.coach import Coach
 from tichujax.play.loading import available
 from tichujax.records.spelling import check_recordable
 from tichujax.support.errors import TichujaxError
-
-# By title: each game that is offered under it, and what sets it apart.
-_TITLES = {
-    "Tichu": {
-        "tichu_match": "Match to 1,000",
-        "tichu": "Single rounds",
-        "tichu_simple": "Simpler rules",
-    },
-    "Wizard": {
-        "wizard": "Whole game",
-        "wizard:round=7": "Rounds of 7 cards",
-        **{f"wizard:players={n}": f"{n} players" for n in (3, 5, 6)},
-    },
-    "Doppelkopf": {"doppelkopf": "Full rules", "doppelkopf_simple": "Simpler rules"},
-    "DouDizhu": {"doudizhu": "With the auction", "doudizhu_simple": "Fixed landlord"},
-    "Hold'em": {f"holdem:players={n}": f"{n} players" for n in range(2, 7)},
-    "Kuhn poker": {f"kuhn:players={n}": f"{n} players" for n in (2, 3)},
-    "Leduc poker": {
-        **{f"leduc:players={n}": f"{n} players" for n in (2, 3)},
-        "nolimit_leduc": "No limit",
-    },
-}
 
 
 class Menu:
@@ -93,12 +72,10 @@ class Menu:
 
     def describe(self, game: str) -> dict[str, Any]:
         env = self.games[game]
-        titles = (t for t, games in _TITLES.items() if env.id in map(_id_in, games))
-        title = next(titles, env.id.replace("_", " ").capitalize())
         return {
             "game": game,
-            "title": title,
-            "variant": _TITLES.get(title, {}).get(game, env.full_id),
+            "title": env.spec.title if _is_listed(env) else env.id.replace("_", " ").capitalize(),
+            "variant": env.spec.variants.get(game, env.full_id),
             "teams": self.dialogue(game).teams,
             "agents": self.agents[game],
             "coached": self.has_coach(game),
@@ -123,23 +100,28 @@ class Menu:
 
 
 def _usual_games() -> dict[str, Env]:
-    listed, known = [game for games in _TITLES.values() for game in games], available_envs()
-    games = {game: make(game) for game in listed if _id_in(game) in known}
-    for game in known:
-        if game not in map(_id_in, listed):
-            try:
-                games[game] = make(game)
-            except TichujaxError:
-                continue  # it needs options, which --games can give
+    """Return the variants that each registered game lists, or the game itself if it lists none."""
+    games: dict[str, Env] = {}
+    for name in available_envs():
+        try:
+            env = make(name)
+        except TichujaxError:
+            continue  # it needs options, which --games can give
+        offered = env.spec.variants if _is_listed(env) else [name]
+        games |= {game: make(game) for game in offered}
     return games
+
+
+def _is_listed(env: Env) -> bool:
+    return env.id in map(_id_in, env.spec.variants)
 
 
 def _usual(env: Env) -> list[str]:
     names = []
     if available("pretrained", env) == "pretrained":
         names += ["pretrained", *["pretrained+search"] * env.supplies("resample")]
-    names += [name for name in hand_written(env) if name != "always-fold"]
-    systems = [name for name in POKER_SYSTEMS if f"{name}-v1" in shipped(env)]
+    names += [name for name in env.spec.agents if name != "always-fold"]
+    systems = [name for name in catalog.PAPER_AGENTS if f"{name}-v1" in shipped(env)]
     return [*names, *["rule"] * env.supplies("rule_action"), *systems, "random"]
 
 

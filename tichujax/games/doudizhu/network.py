@@ -1,7 +1,7 @@
 """DouDizhu's usual network. It scores only the legal actions, each from what it would do."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +12,15 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.listed import Listed
 from tichujax.agents.networks.mlp import MLP
+from tichujax.compute.compiling import jit_method
 from tichujax.compute.ragged import map_first
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.legal import LegalSet
+from tichujax.games.doudizhu.actions import PASS
+from tichujax.games.doudizhu.env import DouDizhu
+from tichujax.games.doudizhu.features import open_hands, situation, tactics
+from tichujax.games.doudizhu.state import DouDizhuState
 from tichujax.support.errors import TichujaxError
 
 _BIDDER_WIDTH, _BIDS = 64, 4  # a pass is the bid of 0
@@ -35,8 +40,8 @@ class StakeCritic(Critic):
         MLP.__init__(self, env.shape_of(env.critic_view)[0], hidden, 1 + env.num_players, rngs)
 
     def encode(self, env: Env, state: State) -> tuple[Array, Array]:
-        game: Any = inner_game(env)
-        return env.critic_view(state), game.stakes(inner_state(state)) / env.reward_scale
+        stakes = open_hands.stakes(inner_state(state), _game(env).bombs_double)
+        return env.critic_view(state), stakes / env.reward_scale
 
     def __call__(self, inputs: tuple[Array, Array]) -> Array:  # type: ignore[override]
         view, stakes = inputs
@@ -48,12 +53,12 @@ class StakeCritic(Critic):
 class Scorer(nnx.Module):
     """One hidden layer over an action's features. The situation shifts and scales its units."""
 
-    def __init__(self, action_view: Any, inputs: int, width: int, rngs: nnx.Rngs) -> None:
-        self.action_view, self.mlp = action_view, MLP(inputs, (width,), 1, rngs)
+    def __init__(self, inputs: int, width: int, rngs: nnx.Rngs) -> None:
+        self.mlp = MLP(inputs, (width,), 1, rngs)
 
     def __call__(self, context: Array, outlook: Array, actions: Array) -> Array:
         shift, scale = jnp.split(context, 2)
-        views = jax.vmap(self.action_view, (None, 0))(outlook, jnp.maximum(actions, 0))
+        views = jax.vmap(tactics.action_view, (None, 0))(outlook, jnp.maximum(actions, 0))
         return self.mlp.head(jax.nn.relu(self.mlp.layers[0](views) + shift) * (1 + scale))[:, 0]
 
 
@@ -64,27 +69,22 @@ class DouDizhuNetwork(nnx.Module):
     needs_mask = False
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, width: int = 48) -> None:
-        game: Any = inner_game(env)
-        if env.family != "doudizhu":
-            raise TichujaxError(f"the network doudizhu plays only DouDizhu, not {env.full_id}")
+        game = _game(env)
         if width < 1:
             raise TichujaxError(f"the network's width must be at least 1, not {width}")
         state = jax.eval_shape(game.reset, jax.random.key(0))
-        play, outlook = jax.eval_shape(game.play_view, state)
-        auction = jax.eval_shape(game.auction_view, state)
-        action = jax.eval_shape(game.action_view, outlook, np.int32(0))
-        self.hidden, self.num_actions, self.passing = tuple(hidden), env.num_actions, game.passing
+        play, outlook = jax.eval_shape(situation.play_view, state)
+        auction = jax.eval_shape(situation.auction_view, state)
+        action = jax.eval_shape(tactics.action_view, outlook, np.int32(0))
+        self.hidden, self.num_actions = tuple(hidden), env.num_actions
         self.trunk = MLP(play.size, hidden, 2 * width, rngs)
-        self.scorer = Scorer(game.action_view, action.size, width, rngs)
+        self.scorer = Scorer(action.size, width, rngs)
         self.bidder = MLP(play.size + auction.size, (_BIDDER_WIDTH,), _BIDS, rngs)
         zeros = nnx.initializers.zeros
         self.of_auction = nnx.Linear(auction.size, 2 * width, kernel_init=zeros, rngs=rngs)
 
     def encode(self, env: Env, state: State) -> Inputs:
-        game: Any = inner_game(env)
-        play, outlook = game.play_view(state := inner_state(state))
-        auction = None if game.simple else game.auction_view(state).astype(jnp.float16)
-        return Inputs(play.astype(jnp.float16), auction, outlook, game.legal_set(state))
+        return _encode(_game(env), inner_state(state))
 
     def __call__(self, inputs: Inputs) -> Listed:
         play, auction, outlook, legal = inputs
@@ -94,7 +94,7 @@ class DouDizhuNetwork(nnx.Module):
         rows, fill = (context, outlook), np.float32(0)
         scores = map_first(_scores, self.scorer, rows, actions, legal.count, fill)
         if auction is not None:
-            bids = jnp.clip(actions[..., :_BIDS] - self.passing, 0, _BIDS - 1)
+            bids = jnp.clip(actions[..., :_BIDS] - PASS, 0, _BIDS - 1)
             own = jnp.take_along_axis(self.bidder(jnp.concatenate([play, auction], -1)), bids, -1)
             own = jnp.where(auction[..., :1] > 0, own, scores[..., :_BIDS])
             scores = scores.at[..., :_BIDS].set(own)
@@ -102,6 +102,19 @@ class DouDizhuNetwork(nnx.Module):
 
     def optimiser_label(self, name: str) -> str:
         return "muon" if ".layers." in name and name.endswith(".kernel") else "adam"
+
+
+def _game(env: Env) -> DouDizhu:
+    if not isinstance(game := inner_game(env), DouDizhu):
+        raise TichujaxError(f"the network doudizhu plays only DouDizhu, not {env.full_id}")
+    return game
+
+
+@jit_method
+def _encode(game: DouDizhu, state: DouDizhuState) -> Inputs:
+    play, outlook = situation.play_view(state)
+    auction = None if game.simple else situation.auction_view(state).astype(jnp.float16)
+    return Inputs(play.astype(jnp.float16), auction, outlook, game.legal_set(state))
 
 
 def _scores(scorer: Scorer, row: tuple[Array, Array], actions: Array) -> Array:

@@ -1,0 +1,85 @@
+"""The built-in games, networks, agents, learners and papers, by name.
+
+This table is the only way in which a lower layer learns of a higher one. It imports nothing: an
+entry is "module:name", which is imported when it is first asked for.
+"""
+
+from pathlib import Path
+
+DEFAULT_GAME = "tichu"
+
+GAMES = {
+    "tichu": "tichujax.games.tichu:Tichu",
+    "tichu_simple": "tichujax.games.tichu:TichuSimple",
+    "tichu_match": "tichujax.games.tichu:TichuMatch",
+    "wizard": "tichujax.games.wizard:Wizard",
+    "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
+    "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",
+    "holdem": "tichujax.games.holdem:Holdem",
+    "doudizhu": "tichujax.games.doudizhu:DouDizhu",
+    "doudizhu_simple": "tichujax.games.doudizhu:DouDizhuSimple",
+    "kuhn": "tichujax.games.poker:Kuhn",
+    "leduc": "tichujax.games.poker:Leduc",
+    "nolimit_leduc": "tichujax.games.poker:NoLimitLeduc",
+}
+
+LOG_FORMATS = {
+    "tch": "tichujax.games.tichu.logs:Tch",
+    "card_play": "tichujax.games.tichu.logs:CardPlay",
+    "phh": "tichujax.games.holdem.phh:Phh",
+    "phhs": "tichujax.games.holdem.phh:Phhs",
+}
+
+NETWORKS = {
+    "default": "tichujax.agents.networks.default:PolicyNetwork",
+    "mlp": "tichujax.agents.networks.examples:ObservationMLP",
+    "gru": "tichujax.agents.networks.examples:HistoryGRU",
+    "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
+    "tactical": "tichujax.agents.networks.tactical:TacticalNetwork",
+    "doudizhu": "tichujax.games.doudizhu.network:DouDizhuNetwork",
+    "sided": "tichujax.games.doppelkopf.network:SidedNetwork",
+    "douzero": "tichujax.papers.douzero.network:DouZeroNetwork",
+    "douzero_paper": "tichujax.papers.douzero.network:PaperSize",
+}
+
+# For each name of `tichujax train NAME`: its config class, and its line in the help.
+LEARNERS = {
+    "ppo": ("tichujax.learn.ppo:PPOConfig", "self-play with proximal policy optimisation"),
+    "dqn": ("tichujax.learn.dqn:DQNConfig", "self-play with double deep Q-learning"),
+    "dmc": ("tichujax.learn.dmc:DMCConfig", "self-play with Deep Monte Carlo"),
+    "bc": ("tichujax.learn.bc:BCConfig", "behavioural cloning of logs, records or an agent"),
+    "nfsp": (
+        "tichujax.learn.nfsp:NFSPConfig",
+        "neural fictitious self-play, which seeks an equilibrium",
+    ),
+    "douzero": (
+        "tichujax.papers.douzero.learner:DouZeroConfig",
+        "DouZero for DouDizhu, as in its paper",
+    ),
+    "deltadou": (
+        "tichujax.papers.deltadou.learner:DeltaDouConfig",
+        "self-play with DeltaDou's tree search",
+    ),
+}
+
+# For each format of an agent's file: the function (path, env) that reads it.
+AGENT_FORMATS = {
+    "weights": "tichujax.agents.weights:read_weights",
+    "strategy": "tichujax.agents.table:read_table",
+    "wizard-paper agent": "tichujax.papers.wizard.agent:read",
+    "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
+    "deepstack agent": "tichujax.papers.deepstack.agent:read",
+    "libratus agent": "tichujax.papers.libratus.agent:read",
+    "pluribus agent": "tichujax.papers.pluribus.agent:read",
+}
+
+# For each "+NAME" that a paper adds to an agent's name: the function (agent, env, **options).
+AGENT_SUFFIXES = {"tree": "tichujax.papers.deltadou.search:with_tree"}
+
+# The papers' agents that ship with the package, the games that each plays, and their folder.
+PAPER_AGENTS = {
+    "deepstack": ("holdem", "nolimit_leduc"),
+    "libratus": ("holdem", "nolimit_leduc"),
+    "pluribus": ("holdem:players=6", "kuhn:players=3", "leduc:players=3"),
+}
+PAPER_WEIGHTS = Path(__file__).parent / "papers" / "poker" / "pretrained"

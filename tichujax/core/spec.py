@@ -1,0 +1,67 @@
+"""The record in which a game tells the rest of the package about itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from jax import Array
+
+
+@dataclass(frozen=True)
+class BenchmarkProtocol:
+    """What the benchmark plays in one game. Nothing under a protocol's name may ever change."""
+
+    name: str
+    rungs: tuple[str, ...]  # the frozen opponents, weakest first
+    deals: int = 4096
+    match_game: str | None = None  # the game in which whole matches are played
+    match_rungs: tuple[str, ...] = ()
+    match_deals: int = 0
+    team_role: str | None = None  # the role in which an agent has a partner, if not in all
+
+    @property
+    def anchor(self) -> str:
+        """The opponent of mixed teams: the first pretrained agent, or else the top rung."""
+        return "pretrained-v1" if "pretrained-v1" in self.rungs else self.rungs[-1]
+
+    def shortened(self, deals: int) -> Self:
+        """Return the protocol with this many deals, and its matches cut in proportion."""
+        in_proportion = -(-self.match_deals * deals // self.deals)
+        return replace(self, deals=deals, match_deals=in_proportion)
+
+
+@dataclass(frozen=True, eq=False)
+class GameSpec:
+    """What learners, agents, the arena and the browser need to know about a game.
+
+    A game sets it as its class attribute `spec`, so that none of them has to name the game.
+    """
+
+    title: str = ""
+    """The name that people know the game by."""
+    variants: Mapping[str, str] = field(default_factory=dict)
+    """The ids that the browser's lobby offers under the title, each with its label."""
+
+    network: str = "default"
+    """The registered name of the network that learners train by default."""
+    tactics: Callable[[Any], tuple[Array, list[Array]]] | None = None
+    """For the network `tactical`: gives further features of a state, and of each move."""
+    seat_features: Callable[[Any], tuple[Array, Array]] | None = None
+    """For its critic: gives features of the table, and of each seat from the mover on."""
+
+    pretrained: Path | None = None
+    """The folder of the game's shipped weights. Its subfolder `beliefs` has those for search."""
+    agents: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    """Hand-written agents besides the rule agent: by name, what makes one from the game."""
+    search: Mapping[str, float] = field(default_factory=dict)
+    """The settings of `+search` that were tuned for this game."""
+
+    protocols: Mapping[str, BenchmarkProtocol] = field(default_factory=dict)
+    """The benchmark's protocol for each full id that has one of its own."""
+    rungs: tuple[str, ...] = ()
+    """The frozen opponents in any other variant, if they are more than the baselines."""
+    human_rates: Mapping[str, float] = field(default_factory=dict)
+    """How often each of the game's events happens to one human player in one round."""
+    peer: str | None = None
+    """The most similar game in OpenSpiel, whose speed is compared with ours."""

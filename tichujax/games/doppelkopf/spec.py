@@ -1,0 +1,19 @@
+"""What the rest of the package needs to know about Doppelkopf."""
+
+from pathlib import Path
+
+from tichujax.core.spec import BenchmarkProtocol, GameSpec
+from tichujax.games.doppelkopf import open_hands, tactics
+
+SPEC = GameSpec(
+    title="Doppelkopf",
+    variants={"doppelkopf": "Full rules", "doppelkopf_simple": "Simpler rules"},
+    network="sided",
+    tactics=tactics.tactics,
+    seat_features=open_hands.seat_views,
+    pretrained=Path(__file__).with_name("pretrained"),
+    protocols={
+        "doppelkopf": BenchmarkProtocol("doppelkopf-v1", ("random", "rule", "pretrained-v1"))
+    },
+    peer="oh_hell",
+)

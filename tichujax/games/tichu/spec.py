@@ -1,0 +1,43 @@
+"""What the rest of the package needs to know about Tichu."""
+
+from pathlib import Path
+
+from tichujax.core.spec import BenchmarkProtocol, GameSpec
+from tichujax.games.tichu import events, open_hands, tactics
+from tichujax.games.tichu.heuristic import Heuristic
+
+_RUNGS = "random", "rule", "heuristic-v1", "pretrained-v1", "pretrained-v2"
+
+SPEC = GameSpec(
+    title="Tichu",
+    variants={
+        "tichu_match": "Match to 1,000",
+        "tichu": "Single rounds",
+        "tichu_simple": "Simpler rules",
+    },
+    network="tactical",
+    tactics=tactics.tactics,
+    seat_features=open_hands.seat_views,
+    pretrained=Path(__file__).with_name("pretrained"),
+    agents={"heuristic-v1": Heuristic},
+    search={
+        "samples": 16,
+        "depth": 20,
+        "stages": 4,
+        "caution": 0.5,
+        "min_probability": 1e-5,
+        "trust": 0.005,
+    },
+    protocols={
+        "tichu": BenchmarkProtocol(
+            "tichu-v1",
+            _RUNGS,
+            match_game="tichu_match",
+            match_rungs=("pretrained-v1",),
+            match_deals=512,
+        )
+    },
+    rungs=_RUNGS,
+    human_rates=events.HUMAN_RATES,
+    peer="dou_dizhu",
+)
