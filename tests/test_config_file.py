@@ -76,7 +76,7 @@ def test_a_resumed_run_is_held_to_the_file(tmp_path, capsys):
         ("[ppo]\nseed = 1", r"not in a table such as \[ppo\]"),
         ('out = "runs/x"', "give --out on the command line"),
         ('learner = "dqn"', "is for 'dqn', not for ppo"),
-        ('{"format_version": 2}', "format version 2"),
+        ('{"format_version": 3}', "format version 3"),
         pytest.param("#" * 2**21, "over 1 MB", id="large"),
     ],
 )

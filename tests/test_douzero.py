@@ -16,9 +16,9 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, policy_of, views_of
 from tichujax.arena import duplicate
 from tichujax.cli import main
-from tichujax.learn.qlearning import Memory
+from tichujax.learn.buffer import ReplayBuffer
 from tichujax.papers.douzero import encoding, experiment
-from tichujax.papers.douzero.learner import DouZeroConfig, result
+from tichujax.papers.douzero.learner import DouZeroConfig, result, sample_by_role
 
 GAME = tichujax.make("doudizhu_simple")
 LOGGED = tichujax.WithHistory(GAME, encoding.MOVES)
@@ -75,9 +75,10 @@ def test_both_objectives_pay_every_role_alike():
 def test_each_third_of_a_minibatch_is_one_roles():
     roles = np.random.default_rng(0).choice(3, (4, 64), p=[0.7, 0.2, 0.1])
     own, ripe = jnp.ones(roles.shape, bool), np.arange(64) < 50
-    memory = Memory(tichujax.State(roles, None, None, None), None, own, None, None)
-    pick = DouZeroConfig(num_envs=4).learner().pick
-    places, _ = playing.quick_jit(lambda key: pick(memory, ripe, key, (2, 12)))(jax.random.key(0))
+    memory = ReplayBuffer(tichujax.State(roles, None, None, None), None, own, None, None)
+    places, _ = playing.quick_jit(lambda key: sample_by_role(key, memory, ripe, (2, 12)))(
+        jax.random.key(0)
+    )
     assert (roles.ravel()[places] == np.repeat(range(3), 4)).all()
     assert (places % 64 < 50).all()
 

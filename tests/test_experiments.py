@@ -17,9 +17,8 @@ from tests.test_learners import CONFIGS, POSITIONS, choices
 from tichujax import TichujaxError, learn
 from tichujax.agents.networks.distributions import Masked
 from tichujax.cli import main
-from tichujax.learn.parts.frozen import Frozen, casts
-from tichujax.learn.parts.gambles import barrier
-from tichujax.learn.parts.yardstick import PROGRESS_DEALS
+from tichujax.learn.evaluation import PROGRESS_DEALS
+from tichujax.learn.opponents import FrozenAgents, seatings
 from tichujax.learn.run.folder import RunFolder
 
 pytestmark = pytest.mark.usefixtures("tiny")
@@ -92,18 +91,18 @@ def test_a_checkpoint_keeps_a_frozen_agents_weights_and_a_config_its_version():
     agent = tichujax.load_agent("pretrained-v1", config.game)
     learner = learn.PPOConfig(game=config.game, opponent=agent, num_envs=8).learner()
     carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
-    assert [x.shape for x in carry.frozen] == [x.shape for x in jax.tree.leaves(agent)]
+    assert [x.shape for x in carry.runner.env_state.frozen] == [x.shape for x in jax.tree.leaves(agent)]
     assert learner.config.settings()["opponent"] == "<NetworkAgent>"
 
 
 def test_frozen_agents_take_turns_in_every_seat():
     tichu = tichujax.make("tichu")
-    assert casts(tichu, partner=False, opponent=True).tolist() == [[0, 2, 0, 2], [2, 0, 2, 0]]
+    assert seatings(tichu, partner=False, opponent=True).tolist() == [[0, 2, 0, 2], [2, 0, 2, 0]]
     both = [[0, 2, 1, 2], [1, 2, 0, 2], [2, 0, 2, 1], [2, 1, 2, 0]]
-    assert casts(tichu, partner=True, opponent=True).tolist() == both
+    assert seatings(tichu, partner=True, opponent=True).tolist() == both
     beside = [[0, 0, 1, 1], [0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 0, 0]]
-    assert casts(tichu, partner=True, opponent=False).tolist() == beside
-    some = Frozen(tichu, None, "random", tables=2, num_tables=4)
+    assert seatings(tichu, partner=True, opponent=False).tolist() == beside
+    some = FrozenAgents(tichu, None, "random", num_games=2, num_envs=4)
     assert some.learner_moves(jnp.zeros(4, int)).tolist() == [True, False, True, True]
 
 
@@ -223,7 +222,7 @@ def test_the_barrier_lifts_a_gamble_however_dead_it_is():
     legal = jnp.array([True, True, False])
 
     def loss(logits):
-        return barrier(Masked(None, logits, legal, ()), legal, gambles=(1, 2))
+        return Masked(None, logits, legal, ()).log_barrier(legal, gambles=(1, 2))
 
     np.testing.assert_allclose(jax.grad(loss)(jnp.array([0.0, -200, 0])), [0.5, -0.5, 0])
     env = tichujax.make("doppelkopf")
@@ -245,7 +244,7 @@ def test_playing_for_the_match_gets_a_network_that_sees_the_score():
     env = tichujax.make("wizard")
     learner = learn.PPOConfig(game=env, win_match=True, num_envs=8).settled().learner()
     carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
-    assert carry.score.standing.shape == (8, 4 + 4 + 1)
+    assert carry.runner.env_state.score.standing.shape == (8, 4 + 4 + 1)
 
     late = blank(env).replace(standing=np.int32([200, 50, 250, 0]), rounds_done=np.int8(12))
     np.testing.assert_allclose(env.standing_view(late), [1.5, -0.5, 2, -0.5, 0.8, -0.4], rtol=1e-6)

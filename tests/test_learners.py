@@ -14,18 +14,13 @@ import tichujax
 from tests import tiny_game
 from tichujax import learn
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import views_of
-from tichujax.agents.networks.critic import RETURN
+from tichujax.agents.networks.contract import policy_of, views_of
+from tichujax.agents.networks.critic import RETURN, of_seat
 from tichujax.agents.networks.mlp import MLP
 from tichujax.cli import main
 from tichujax.compute.devices import WHOLE, Devices
-from tichujax.learn.dqn import transitions
-from tichujax.learn.parts import optimiser
-from tichujax.learn.parts.advantages import advantages, lambda_returns
-from tichujax.learn.parts.opponents import OlderOpponents
-from tichujax.learn.parts.optimiser import descended, trainee
-from tichujax.learn.parts.sampling import by_importance
-from tichujax.learn.selfplay import Carry
+from tichujax.learn import buffer, dqn, optim, ppo
+from tichujax.learn.opponents import OlderPolicies
 from tichujax.support import storage
 
 SMALL = {
@@ -57,7 +52,7 @@ def final_carry(run):
     learner = run.config.learner()
     path = run.folder / "checkpoint.safetensors"
     template = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
-    return learner, storage.restore(template, storage.load_arrays(path, "checkpoint", 1)[0], path)
+    return learner, storage.restore(template, storage.load_arrays(path, "checkpoint", 2)[0], path)
 
 
 @pytest.mark.parametrize("name", CONFIGS)
@@ -71,14 +66,15 @@ def test_a_learner_solves_the_tiny_game(name, tmp_path):
 
     if name == "dqn":  # off-policy, so its values are those of perfect play, for every seat
         learner, carry = final_carry(run)
-        networks = carry.shared.policy.network, carry.shared.critic.network
+        network, critic = carry.runner.train_state.params
         states = jax.tree.map(
             lambda *x: jnp.stack(x), *(tiny_game.state_at(s, 1) for s in range(4))
         )
         for action, true_q in enumerate([(1, 1, 4, -2), (2, 2, 2, 2)]):
-            view = views_of(networks[0], learner.env, states)
-            found = learner.estimate(networks, states, view, jnp.full(4, action))
-            q = found.q[:, RETURN] * learner.env.reward_scale
+            policy = policy_of(network, learner.env, views_of(network, learner.env, states))
+            advantage = run.config.advantage_scale * policy.advantage(jnp.full(4, action))
+            q = dqn.duelling_q(learner.env, critic, states, advantage)[:, RETURN]
+            q *= learner.env.reward_scale
             np.testing.assert_allclose(q, np.outer(true_q, tiny_game.TEAMS), atol=0.3)
 
 
@@ -98,7 +94,7 @@ def test_a_resumed_run_keeps_its_opponents_and_its_buffer(name, tmp_path):
     assert seen[0]["iteration"] == 41
     (_, expected), (_, found) = final_carry(whole), final_carry(resumed)
     assert jax.tree.all(jax.tree.map(np.array_equal, expected, found))
-    assert len(np.unique(found.pool.trunk.layers[0].kernel[...], axis=0)) > 3
+    assert len(np.unique(found.runner.env_state.older.trunk.layers[0].kernel[...], axis=0)) > 3
 
 
 def test_a_clone_of_an_agent_plays_like_it_and_the_first_updates_keep_that(tmp_path):
@@ -229,27 +225,35 @@ def test_advantages_match_a_worked_example_across_an_episodes_end():
     rewards = np.outer([0, 0, 10, 0, 0], teams)
     ends = np.array([False, False, True, False, False])[:, None]
 
-    returns = lambda_returns(rewards, ends, jnp.asarray(values[1:]), lam=0.5)
+    values, never = jnp.asarray(values), np.zeros_like(ends)
+    gae = ppo.compute_gae(rewards, ends, values[:-1], values[-1], never, 1.0, 0.5)
     # For the first team the one-step errors are 2, 2, 4 | 4, 2. Halving as they go back, they
     # add up to 2 + 1 + 1, 2 + 2, 4 | 4 + 1, 2. The other team sees the opposite.
-    np.testing.assert_allclose(advantages(returns, values[:-1], movers), [4, -4, -4, 5, -2])
-    np.testing.assert_allclose(returns, np.outer([6, 8, 10, 4, 5], teams))
+    np.testing.assert_allclose(of_seat(gae, movers), [4, -4, -4, 5, -2])
+    np.testing.assert_allclose(values[:-1] + gae, np.outer([6, 8, 10, 4, 5], teams))
+
+    # With a discount of a half, the errors are 0, -1, 4 | 2.5, -0.5, and a quarter goes back.
+    # The second move is ignored, so nothing goes back through it.
+    ignored = np.array([False, True, False, False, False])[:, None]
+    gae = ppo.compute_gae(rewards, ends, values[:-1], values[-1], ignored, 0.5, 0.5)
+    np.testing.assert_allclose(gae[:, 0], [0, 0, 4, 2.375, -0.5])
 
 
 def test_a_transition_stops_at_the_end_of_a_round_and_before_a_random_move():
     payoffs = jnp.broadcast_to(jnp.array([1.0, 2.0, 4.0])[:, None, None], (3, 3, 1, 1))
     ends = jnp.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], bool)[..., None, None]
     explored = jnp.array([[1, 0, 0], [0, 0, 0], [0, 0, 1]], bool)
-    paid, goes_on, length = transitions(payoffs, ends, explored)
-    assert paid.ravel().tolist() == [7, 3, 3]
-    assert goes_on.ravel().tolist() == [True, False, True]
+    total, factor, length = dqn.n_step_return(payoffs, ends, explored, jnp.float32(0.5))
+    assert total.ravel().tolist() == [1 + 2 / 2 + 4 / 4, 1 + 2 / 2, 1 + 2 / 2]
+    assert factor.ravel().tolist() == [1 / 8, 0, 1 / 4]
     assert length.tolist() == [3, 3, 2]
 
 
 def test_sampling_by_advantage_is_unbiased_and_skips_older_opponents():
     sizes = jnp.abs(jax.random.normal(jax.random.key(0), (8, 4096)))
     usable = jnp.broadcast_to(jnp.arange(4096) < 3000, sizes.shape)
-    picks, weights = by_importance(jax.random.key(1), sizes, usable, (8, 1024))
+    priorities = usable * ppo.priorities(sizes, jnp.full_like(sizes, -1))
+    picks, weights = buffer.sample(jax.random.key(1), priorities, (8, 1024))
     picked = sizes.ravel()[picks]
     assert usable.ravel()[picks].all()
     assert picked.mean() > 1.2 * sizes.mean()
@@ -257,7 +261,7 @@ def test_sampling_by_advantage_is_unbiased_and_skips_older_opponents():
 
 
 def test_a_fifth_of_the_tables_have_an_older_team_drawn_evenly_from_the_past():
-    opponents = OlderOpponents(tichujax.make("tichu"), num_tables=400, share=0.2)
+    opponents = OlderPolicies(tichujax.make("tichu"), num_envs=400, share=0.2)
     own = np.array([opponents.learner_moves(jnp.full(400, seat)) for seat in range(4)])
     assert own[:, :320].all()
     assert (own[:2, 320:] == own[2:, 320:]).all()
@@ -266,9 +270,9 @@ def test_a_fifth_of_the_tables_have_an_older_team_drawn_evenly_from_the_past():
 
     def ages(key):
         def see(pool, n):
-            return opponents.refreshed(jax.random.fold_in(key, n), pool, n, n), None
+            return opponents.refresh(jax.random.fold_in(key, n), pool, n, n), None
 
-        return jax.lax.scan(see, opponents.new_pool(jnp.int32(0)), jnp.arange(1, 11))[0]
+        return jax.lax.scan(see, opponents.init(jnp.int32(0)), jnp.arange(1, 11))[0]
 
     drawn = jax.vmap(ages)(jax.random.split(jax.random.key(0), 1000))
     np.testing.assert_allclose(np.bincount(drawn.ravel())[1:] / drawn.size, 0.1, atol=0.015)
@@ -287,19 +291,18 @@ def test_a_widened_network_scores_as_before():
 
 @pytest.mark.parametrize("cpu", [True, False])
 def test_muon_is_optaxs_on_any_number_of_devices(cpu, monkeypatch):
-    monkeypatch.setattr(optimiser, "on_cpu", lambda: cpu)
+    monkeypatch.setattr(optim, "on_cpu", lambda: cpu)
     network = MLP(5, (7, 3), 2, nnx.Rngs(0))
     gradients = jax.tree.map(lambda w: jnp.cos(jnp.arange(w.size).reshape(w.shape) ** 2), network)
     devices = Devices(jax.local_device_count())
 
     def twice(one):
         for scale in (1, -2):
-            (one,) = descended(
-                [one], [jax.tree.map(lambda g, s=scale: s * g, gradients)], [1], devices
-            )
-        return one.network
+            scaled = jax.tree.map(lambda g, s=scale: s * g, gradients)
+            one = optim.apply_gradients(one, scaled, 1, devices)
+        return one.params
 
-    found = devices.jit(twice, (WHOLE,), WHOLE)(trainee(network))
+    found = devices.jit(twice, (WHOLE,), WHOLE)(optim.train_state(network))
     for own, first, gradient in zip(found.layers, network.layers, gradients.layers, strict=True):
         expected, g = first.kernel[...], gradient.kernel[...]
         axes = optax.contrib.MuonDimensionNumbers()

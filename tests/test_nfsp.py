@@ -18,11 +18,11 @@ def test_the_reservoir_keeps_a_fair_sample_of_what_is_due(recency, mean):
 
     def offer(kept, number):
         moves, due = jnp.full(games, number), jnp.arange(games) > 0
-        return kept.offered(jax.random.key(number), moves, moves, due, recency), None
+        return kept.add(jax.random.key(number), moves, moves, due, recency), None
 
     empty = Reservoir(*jnp.zeros((2, games, 16), int), jnp.zeros(games, int))
     full = jax.lax.scan(offer, empty, jnp.arange(offers))[0]
-    state, action, filled = map(np.asarray, full.draw(jax.random.key(0), (1, 20_000)))
+    state, action, filled = map(np.asarray, full.sample(jax.random.key(0), (1, 20_000)))
     assert (state == action).all()
     assert filled.mean() == pytest.approx(1 - 1 / games, abs=0.002)
     assert action[filled].mean() / offers == pytest.approx(mean, abs=0.02)

@@ -23,9 +23,9 @@ from tichujax import TichujaxError, learn, load_agent
 from tichujax.agents import save_agent
 from tichujax.cli import main
 from tichujax.cli.papers import run_paper
-from tichujax.learn.ppo import PPO
 from tichujax.learn.run import loop
 from tichujax.learn.run.folder import RunFolder
+from tichujax.learn.runner import SelfPlayLearner
 from tichujax.papers.experiment import Experiment, Results
 from tichujax.papers.progress import Progress
 from tichujax.support import folders, storage
@@ -46,15 +46,14 @@ def learners():
 @pytest.fixture(autouse=True)
 def _quick(learners, monkeypatch, tmp_path):
     """All runs here have the same shapes, so they share their compiled iterations."""
-    compile_iteration = PPO._compiled.func
+    make = learn.PPOConfig.learner
 
-    def shared(learner):
-        key = learner.config.learning_rate
-        if key not in learners:
-            learners[key] = compile_iteration(learner)
-        return learners[key]
+    def sharing(config):
+        learner = make(config)
+        learner._compiled = learners.setdefault(config.learning_rate, learner._compiled)
+        return learner
 
-    monkeypatch.setattr(PPO, "_compiled", property(shared))
+    monkeypatch.setattr(learn.PPOConfig, "learner", sharing)
     monkeypatch.setattr(folders, "_PAUSES", (0, 0))
     monkeypatch.setattr("tichujax.learn.run.saving.draw_curve", lambda path, *_: path.touch())
     monkeypatch.chdir(tmp_path)
@@ -94,10 +93,20 @@ FULL = OSError(errno.ENOSPC, "No space left on device")
 # A failed start
 
 FAILURES = {
-    "no memory": (PPO, "start", raising(MemoryError()), MemoryError),
-    "compiling": (PPO, "iterate", raising(RuntimeError()), RuntimeError),
-    "ctrl-c": (PPO, "iterate", lambda *_: signal.raise_signal(signal.SIGINT), KeyboardInterrupt),
-    "sigterm": (PPO, "iterate", lambda *_: signal.raise_signal(signal.SIGTERM), KeyboardInterrupt),
+    "no memory": (SelfPlayLearner, "start", raising(MemoryError()), MemoryError),
+    "compiling": (SelfPlayLearner, "iterate", raising(RuntimeError()), RuntimeError),
+    "ctrl-c": (
+        SelfPlayLearner,
+        "iterate",
+        lambda *_: signal.raise_signal(signal.SIGINT),
+        KeyboardInterrupt,
+    ),
+    "sigterm": (
+        SelfPlayLearner,
+        "iterate",
+        lambda *_: signal.raise_signal(signal.SIGTERM),
+        KeyboardInterrupt,
+    ),
     "measuring": (loop, "evaluate", raising(RuntimeError()), RuntimeError),
     "full disk": (os, "fsync", raising(FULL), TichujaxError),
 }
@@ -254,13 +263,13 @@ def test_a_checkpoint_without_a_mark_must_agree_with_the_metrics(run):
 
 
 def test_a_nan_in_the_first_iteration_leaves_nothing(monkeypatch):
-    iterate = PPO.iterate
+    iterate = SelfPlayLearner.iterate
 
     def diverging(learner, carry, iteration, progress):
         carry, metrics = iterate(learner, carry, iteration, progress)
         return carry, metrics | {"value_loss": np.float32("nan")}
 
-    monkeypatch.setattr(PPO, "iterate", diverging)
+    monkeypatch.setattr(SelfPlayLearner, "iterate", diverging)
     with pytest.raises(TichujaxError, match=r"iteration 1: .* Start again with a lower --learning"):
         learn.train(CONFIG, "run", quiet=True)
     assert not everything()

@@ -18,10 +18,10 @@ from tichujax.agents.networks.contract import Blueprint, Network, policy_of, vie
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.history import state_for, with_history
+from tichujax.learn import optim
+from tichujax.learn.accuracy import accuracy
+from tichujax.learn.examples import Example, Examples, play_of
 from tichujax.learn.learner import Config, Learner, Metrics
-from tichujax.learn.parts.accuracy import accuracy
-from tichujax.learn.parts.examples import Example, Examples, play_of
-from tichujax.learn.parts.optimiser import Trainee, decay, descended, gradients_of, trainee
 from tichujax.support.errors import TichujaxError
 
 _MINIBATCHES_AT_ONCE = 32
@@ -70,7 +70,7 @@ class BCConfig(Config):
 
 
 class Carry(NamedTuple):
-    policy: Trainee[Network]
+    policy: optim.TrainState[Network]
     fingerprint: Array  # uint32: of the data, which a resumed run must find unchanged
 
 
@@ -158,14 +158,16 @@ class BC(Learner[BCConfig]):
     # Learning
 
     def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
-        def start(network: Network | None, key: Array) -> Trainee[Network]:
-            return trainee(blueprint.build(self.env, nnx.Rngs(key)) if network is None else network)
+        def start(network: Network | None, key: Array) -> optim.TrainState[Network]:
+            return optim.train_state(
+                blueprint.build(self.env, nnx.Rngs(key)) if network is None else network
+            )
 
         policy = jax.jit(start)(network, key_from(self.config.seed))
         return Carry(policy, jnp.asarray(self.fingerprint))
 
     def network(self, carry: Carry) -> Network:
-        return carry.policy.network
+        return carry.policy.params
 
     def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
         if carry.fingerprint != self.fingerprint:
@@ -182,13 +184,15 @@ class BC(Learner[BCConfig]):
     def _compiled(self) -> Any:
         return self.devices.compile(self._learn, (WHOLE, SPLIT, WHOLE), (WHOLE, WHOLE))
 
-    def _learn(self, policy: Trainee, examples: Example, progress: Array) -> tuple[Trainee, Array]:
+    def _learn(
+        self, policy: optim.TrainState, examples: Example, progress: Array
+    ) -> tuple[optim.TrainState, Array]:
         """`examples` is [minibatch size, minibatches]."""
-        rate = self.config.learning_rate * decay(progress)
+        rate = self.config.learning_rate * optim.rate_schedule(progress)
 
-        def descend(policy: Trainee, minibatch: Example) -> tuple[Trainee, Array]:
-            gradients, loss = gradients_of(self._loss, policy.network, minibatch)
-            return descended([policy], [gradients], [rate], self.devices)[0], loss
+        def descend(policy: optim.TrainState, minibatch: Example) -> tuple[optim.TrainState, Array]:
+            gradients, loss = optim.grad(self._loss, policy.params, minibatch)
+            return optim.apply_gradients(policy, gradients, rate, self.devices), loss
 
         minibatches = jax.tree.map(lambda x: x.swapaxes(0, 1), examples)
         policy, losses = jax.lax.scan(descend, policy, minibatches)

@@ -17,7 +17,7 @@ from tichujax.compute.compiling import key_from, usual_settings
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core import Env
 from tichujax.core.history import inner_state
-from tichujax.learn.parts.optimiser import Trainee, decay, descended, gradients_of, trainee
+from tichujax.learn import optim
 from tichujax.support.settings import Settings, check_seed
 
 _GAMES_AT_ONCE = 1024  # a minibatch has one position from each
@@ -53,7 +53,7 @@ class Lesson(NamedTuple):
 def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesson]:
     """The belief after each batch of games that `agent` plays against itself."""
     belief, games = new_belief(env, config.hidden, config.seed), min(config.games, _GAMES_AT_ONCE)
-    devices, learner = Devices(games, alone=True), trainee(belief.network)
+    devices, learner = Devices(games, alone=True), optim.train_state(belief.network)
     descend = partial(_descend, replace(belief, network=None), devices)
     descend = devices.compile(descend, (WHOLE, WHOLE, WHOLE, SPLIT), WHOLE)
 
@@ -62,18 +62,23 @@ def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesso
         play_key = jax.random.fold_in(deals, done)
         found, losses = inner_state(positions(env, agent, play_key, games, _POSITIONS_A_GAME)), []
         with usual_settings(env):
-            rate = config.learning_rate * decay(done / config.games)
+            rate = config.learning_rate * optim.rate_schedule(done / config.games)
             for number in range(_POSITIONS_A_GAME):
                 states = jax.tree.map(lambda x, number=number: x[number], found)
                 learner, key, loss = descend(learner, key, rate, states)
                 losses.append(float(loss))
-        network = jax.device_put(jax.device_get(learner.network))  # off the devices' mesh
+        network = jax.device_put(jax.device_get(learner.params))  # off the devices' mesh
         yield Lesson(done + games, float(np.mean(losses)), replace(belief, network=network))
 
 
 def _descend(
-    belief: Belief, devices: Devices, learner: Trainee, key: Array, rate: Array, states: Any
-) -> tuple[Trainee, Array, Array]:
+    belief: Belief,
+    devices: Devices,
+    learner: optim.TrainState,
+    key: Array,
+    rate: Array,
+    states: Any,
+) -> tuple[optim.TrainState, Array, Array]:
     key, own_key = jax.random.split(key)
     luck_key, loss_key = jax.random.split(devices.own_key(own_key))
     luck = jax.random.uniform(luck_key, (2, len(states.terminated)), jnp.float32)
@@ -85,5 +90,5 @@ def _descend(
         loss = jax.vmap(replace(belief, network=network).loss)(keys, states, seats).mean()
         return loss, loss
 
-    gradients, loss = gradients_of(loss_of, learner.network)
-    return descended([learner], [gradients], [rate], devices)[0], key, devices.mean(loss)
+    gradients, loss = optim.grad(loss_of, learner.params)
+    return optim.apply_gradients(learner, gradients, rate, devices), key, devices.mean(loss)

@@ -1,58 +1,39 @@
-"""Deep Monte Carlo: Q is fitted to the final return, with no bootstrapping.
+"""Deep Monte Carlo: Q is fitted to the final return of each round, with no bootstrapping.
 
-A whole round's return is noisy, and is that of the play that earned it. So unlike DouZero's:
+The rollout and the duelling form of Q are those of `dqn.py`. A whole round's return is noisy, and
+is that of the policy that earned it, so this departs from DouZero's DMC in three ways:
 
-- Moves are drawn from the softmax of Q. Uniformly random ones would lose most wagers, and mostly
-  try moves that are plainly bad.
-- Q is measured from the mean of those moves, not from the best. An error of the critic then
-  cancels, where it would be learned as a regret of every move but the greedy one.
-- A decision is drawn just once, as it leaves the buffer, and not by luck now and then.
+- Moves are drawn from the softmax of Q. Uniformly random moves would spoil most rounds, and would
+  mostly try what is plainly bad.
+- Advantages are measured from the mean of those moves, not from the best. An error of the critic
+  then cancels, where it would be learned as a disadvantage of every move but the greedy one.
+- Each decision can be drawn in only one update: the one in which it leaves the buffer.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
-from tichujax.agents.networks.contract import View
-from tichujax.agents.networks.distributions import Policy
-from tichujax.learn.parts import critic
-from tichujax.learn.parts.advantages import lambda_returns
-from tichujax.learn.parts.gambles import barrier
-from tichujax.learn.parts.sampling import by_tickets, rows
-from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner, tickets_of
-from tichujax.learn.selfplay import Carry
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.contract import Network, policy_of, views_of
+from tichujax.core import Env
+from tichujax.learn import dqn, losses, optim
+from tichujax.learn.buffer import ReplayBuffer, sample, take
+from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
+from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
 
-_BARRIER = 0.02  # about PPO's, halfway through its run
-_SHORT = 4  # buffers' worth of steps; a shorter run may end before any decision leaves its buffer
+T = TypeVar("T")
 
-C = TypeVar("C", bound=QConfig)
-
-
-class MonteCarlo(QLearner[C]):
-    """The targets are the returns of finished rounds."""
-
-    bootstraps = False
-
-    def _examples(
-        self, memory: Memory, key: Array, shape: tuple[int, int]
-    ) -> tuple[Array, Array, Any]:
-        payoffs, ends = (x.swapaxes(0, 1) for x in critic.payoffs(memory.outcome))
-        nothing, discounts = jnp.zeros_like(payoffs), critic.discounts(self.config.discount)
-        returns = lambda_returns(payoffs, ends, nothing, 1, discounts).swapaxes(0, 1)
-        time = jnp.arange(self.config.memory)
-        finished = time <= jnp.where(memory.outcome.round_over, time, -1).max(1, keepdims=True)
-        places, weights = self.pick(memory, finished, key, shape)
-        return places, weights, rows(returns, places)
-
-    def _targets(self, networks: Networks, memory: Memory, hints: Array) -> Array:
-        return hints
+_BARRIER_WEIGHT = 0.02  # about PPO's entropy coefficient, halfway through its run
 
 
 @dataclass(frozen=True, kw_only=True)
-class DMCConfig(QConfig):
+class DMCConfig(dqn.QConfig):
     """Train an agent by self-play with Deep Monte Carlo."""
 
     name = "dmc"
@@ -60,39 +41,104 @@ class DMCConfig(QConfig):
     num_envs: int = 1024
     """How many games are played side by side."""
     rollout_length: int = 16
-    """Decisions in each game between updates."""
+    """How many decisions each game plays between updates."""
     learning_rate: float = 0.01
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
+    """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
     epsilon: float = 0.0
     """The share of random legal moves at the start. The others are drawn from the softmax of Q."""
     final_epsilon: float = 0.0
-    """The share at the end."""
+    """The share of random moves at the end."""
     memory: int = 128
-    """After how many decisions of its game one is learned from. Its round must be over by then."""
+    """How many decisions of each game the buffer holds. A round must fit in it."""
 
-    def learner(self) -> "DMC":
-        return DMC(self)
+    def learner(self) -> SelfPlayLearner:
+        return SelfPlayLearner(self, init, update)
 
 
-class DMC(MonteCarlo[DMCConfig]):
-    def pick(self, memory: Memory, ripe: Array, key: Array, shape: tuple[int, int]) -> Any:
-        """Draw from the decisions about to leave the buffer, or in a short run from all of them.
+class RunnerState(NamedTuple, Generic[T]):
+    train_state: optim.TrainState[ActorCritic]
+    anchor: Network | None  # the policy that the KL penalty of `kl` pulls toward
+    env_state: EnvState
+    buffer: ReplayBuffer[T]
 
-        The weights undo the tickets, which would shift the mean of the moves.
-        """
-        config = self.config
-        is_short = config.total_steps < _SHORT * config.num_envs * config.memory
-        leaving = (jnp.arange(config.memory) < config.rollout_length) | is_short
-        return by_tickets(key, (ripe & leaving) * tickets_of(memory), shape)
 
-    def _intend(self, carry: Carry, games: Any, key: Array) -> tuple[Array, Array, Array]:
-        _, policy, own, drawn = self.look(carry, games, jax.random.fold_in(key, 1))
-        return own, policy.mode(), drawn
+def init(
+    config: dqn.QConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
+) -> RunnerState[Array]:
+    """Start as DQN does, but without a target network."""
+    state, _, anchor, env_state, buffer = dqn.init(config, env, params, key, rngs)
+    return RunnerState(state, anchor, env_state, buffer)
 
-    def _shortfall(self, policy: Policy, action: Array) -> Array:
-        return -policy.log_prob(action) - jax.lax.stop_gradient(policy.entropy_at(action))
 
-    def _penalty(self, policy: Policy, view: View) -> Array | float:
-        """A wager or a gamble that is never drawn again can never be found good."""
-        gambles = self.env.action_structure.gambles
-        return policy.penalty() + _BARRIER * barrier(policy, view.legal, gambles)
+def discounted_returns(reward: Array, done: Array, discount: ArrayLike) -> Array:
+    """Return the sum of the discounted rewards up to the next `done`, for arrays of [time, ...]."""
+
+    def backward(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
+        total = step[0] + jnp.where(step[1], 0.0, discount * later)
+        return total, total
+
+    return jax.lax.scan(backward, jnp.zeros_like(reward[0]), (reward, done), reverse=True)[1]
+
+
+def finished(buffer: ReplayBuffer) -> Array:
+    """Tell for each decision in the buffer whether its round is over, so that it has a return."""
+    time = jnp.arange(buffer.explored.shape[1])
+    return time <= jnp.where(buffer.outcome.round_over, time, -1).max(1, keepdims=True)
+
+
+def loss(
+    params: ActorCritic, config: dqn.QConfig, game: Env, anchor: Network | None, batch: dqn.Batch
+) -> tuple[Array, Metrics]:
+    """Return the squared error of Q from the final return with its regularisers, and the terms."""
+    obs = views_of(params.policy, game, batch.state)
+    policy = policy_of(params.policy, game, obs)
+    # The action's logit less the policy's mean logit
+    centred = policy.log_prob(batch.action) + jax.lax.stop_gradient(policy.entropy_at(batch.action))
+    q = dqn.duelling_q(game, params.critic, batch.state, config.advantage_scale * centred)
+    error = losses.value_loss(q, batch.target)
+
+    extra, terms = dqn.regularisers(config, game, params.policy, anchor, obs, policy, batch)
+    barrier = policy.log_barrier(obs.legal, game.action_structure.gambles)
+    extra += config.advantage_scale * (policy.penalty() + _BARRIER_WEIGHT * barrier)
+    metrics = losses.weighted_means(terms | {"value_loss": error}, batch.weight)
+    return jnp.mean(batch.weight * (error + extra)), metrics
+
+
+def learn(
+    loss: Callable[..., tuple[Array, Metrics]],
+    config: dqn.QConfig,
+    env: SelfPlayEnv,
+    runner: RunnerState[T],
+    draws: tuple[Array, Array],
+    schedule: Schedule,
+) -> tuple[RunnerState[T], Metrics]:
+    """Take a step on `loss` for each minibatch of `draws`, with the final returns as targets."""
+    buffer = runner.buffer
+    reward, done = buffer.outcome.reward.swapaxes(0, 1), buffer.outcome.done.swapaxes(0, 1)
+    returns = discounted_returns(reward, done, env.discount).swapaxes(0, 1)
+
+    def gradient_step(
+        state: optim.TrainState[ActorCritic], draw: tuple[Array, Array]
+    ) -> tuple[optim.TrainState[ActorCritic], Metrics]:
+        batch = dqn.Batch(*take((buffer.state, buffer.action, returns), draw[0]), draw[1])
+        grads, metrics = optim.grad(loss, state.params, config, env.game, runner.anchor, batch)
+        return optim.apply_gradients(state, grads, schedule.learning_rate, env.devices), metrics
+
+    state, metrics = jax.lax.scan(gradient_step, runner.train_state, draws)
+    metrics = jax.tree.map(jnp.mean, metrics) | {"epsilon": config.epsilon_at(schedule.progress)}
+    return runner._replace(train_state=state), metrics
+
+
+def update(
+    config: DMCConfig, env: SelfPlayEnv, runner: RunnerState[Array], key: Array, schedule: Schedule
+) -> tuple[RunnerState[Array], Metrics, Counts]:
+    """Add one rollout to the buffer, and learn from the decisions that are about to leave it."""
+    (rollout_key, sample_key), policy = jax.random.split(key), runner.train_state.params.policy
+    env_state, steps, counts = dqn.rollout(
+        config, env, policy, runner.env_state, rollout_key, schedule.progress, boltzmann=True
+    )
+    buffer = runner.buffer.add(steps)
+    valid = finished(buffer) & (jnp.arange(config.memory) < config.rollout_length)
+    draws = sample(sample_key, valid * buffer.priorities, env.minibatch_shape(config.replay_ratio))
+    runner = runner._replace(env_state=env_state, buffer=buffer)
+    return *learn(loss, config, env, runner, draws, schedule), counts

@@ -1,21 +1,70 @@
-"""Double deep Q-learning by self-play.
+"""Double DQN (van Hasselt et al. 2016) by self-play, with n-step returns and a duelling Q.
 
-A transition runs over the next few decisions, whoever makes them. That is right for
-alternating turns because Q is kept for every seat: each column sums its own seat's rewards,
-and bootstraps from its own value of the action that the next mover prefers.
+The file reads from top to bottom: the config, the rollout into the replay buffer, Q, the targets,
+the loss and the update.
+
+Seats take turns, so Q is kept for every seat, and a transition runs over the next few decisions,
+whoever makes them. Each seat sums its own rewards, and bootstraps from its own Q of the action that
+the next player prefers. Q is the critic's value of the state, which sees all hands, plus the
+action's advantage, which the policy network gives from what the player knows. So the greedy action
+never depends on hidden cards.
+
+Values, rewards and targets are [..., heads, seats]. The head `RETURN` is the usual one. Any other
+is an auxiliary prediction that the critic learns in the same way, for a network's own losses.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+import chex
+import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
-from tichujax.agents.networks.contract import policy_of, views_of
-from tichujax.learn.parts import critic
-from tichujax.learn.parts.optimiser import following
-from tichujax.learn.parts.sampling import rows
-from tichujax.learn.qlearning import Memory, Networks, QConfig, QLearner
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of, views_of
+from tichujax.agents.networks.critic import RETURN, Critic, critic_inputs, hindsight, of_seat
+from tichujax.agents.networks.distributions import Policy
+from tichujax.core import Env, State
+from tichujax.learn import losses, optim
+from tichujax.learn.buffer import ReplayBuffer, empty_buffer, sample, take
+from tichujax.learn.config import SelfPlayConfig
+from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
+from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
+
+T = TypeVar("T")
+
+_AUXILIARY_WEIGHT = 0.02
+_Networks = tuple[optim.TrainState[ActorCritic], ActorCritic]  # the online and the target ones
+
+
+@dataclass(frozen=True, kw_only=True)
+class QConfig(SelfPlayConfig):
+    """The settings of every learner that has a replay buffer."""
+
+    # An advantage is this times a difference of logits, in units of `env.reward_scale`. It is small
+    # so that a cloned policy is a fair start, and because a larger one kills hidden units.
+    advantage_scale: ClassVar[float] = 0.025
+
+    epsilon: float = 0.3
+    """The share of uniformly random legal moves at the start. It changes linearly over the run."""
+    final_epsilon: float = 0.1
+    """The share of random moves at the end."""
+    memory: int = 128
+    """How many decisions of each game the replay buffer holds."""
+    replay_ratio: float = 0.5
+    """How often a decision is learned from, on average."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("epsilon", "final_epsilon", at_least=0, at_most=1)
+        self.require("replay_ratio", at_least=0.01, at_most=64)
+        self.require("memory", at_least=self.rollout_length + 1, at_most=2**26 // self.num_envs)
+
+    def epsilon_at(self, progress: Array) -> Array:
+        return self.epsilon + (self.final_epsilon - self.epsilon) * progress
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,70 +75,216 @@ class DQNConfig(QConfig):
 
     memory: int = 64
     """How many decisions of each game the replay buffer holds."""
-    lookahead: int = 6
-    """The most decisions in a transition. It stops early before a random move."""
+    n_step: int = 6
+    """The most decisions in an n-step return. It ends early before an exploratory move."""
     target_rate: float = 0.1
-    """How far the target network moves toward the online one at each gradient step."""
+    """The step size of the target network's Polyak update, after each gradient step."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("lookahead", at_least=1, at_most=self.memory - 1)
+        self.require("n_step", at_least=1, at_most=self.memory - 1)
         self.require("target_rate", at_least=0, at_most=1)
 
-    def learner(self) -> "DQN":
-        return DQN(self)
+    def learner(self) -> SelfPlayLearner:
+        return SelfPlayLearner(self, init, update)
 
 
-class DQN(QLearner[DQNConfig]):
-    bootstraps = True
-
-    def _examples(
-        self, memory: Memory, key: Array, shape: tuple[int, int]
-    ) -> tuple[Array, Array, Any]:
-        complete = jnp.arange(self.config.memory) < self.config.memory - self.config.lookahead
-        places, weights = self.pick(memory, complete, key, shape)
-        return places, weights, places
-
-    def _targets(self, networks: Networks, memory: Memory, hints: Array) -> Array:
-        ahead = hints[:, None] + jnp.arange(self.config.lookahead)
-        outcomes, stops = rows(memory.outcome, ahead), self._stops(memory, ahead)
-        if self.frozen.agents:  # Q knows only the learner's decisions, so stop at the last in reach
-            own = rows(memory.own, ahead + 1)
-            last = self.config.lookahead - own[:, ::-1].argmax(1)
-            stops |= jnp.arange(self.config.lookahead) == last[:, None]
-        payoffs, ends = critic.payoffs(outcomes)
-        discounts = critic.discounts(self.config.discount)
-        payoffs *= discounts ** jnp.arange(self.config.lookahead)[:, None, None]
-        paid, open_, length = transitions(payoffs, ends, stops)
-
-        # Double Q-learning: the online network picks the action, the target one values it.
-        state = rows(memory.state, hints + length)
-        view = views_of(networks.policy.network, self.env, state)
-        best = policy_of(networks.policy.network, self.env, view).mode()
-        assert networks.target
-        later = self.estimate(networks.target, state, view, best)
-        return paid + open_ * discounts ** length[:, None, None] * later.q
-
-    def _stops(self, memory: Memory, ahead: Array) -> Array:
-        """bool[n, lookahead]: the decisions that a transition does not pass."""
-        return rows(memory.explored, ahead)
-
-    def _after_step(self, networks: Networks) -> Networks:
-        online = networks.policy.network, networks.critic.network
-        return networks._replace(target=following(networks.target, online, self.config.target_rate))
+class RunnerState(NamedTuple):
+    train_state: optim.TrainState[ActorCritic]
+    target: ActorCritic
+    anchor: Network | None  # the policy that the KL penalty of `kl` pulls toward
+    env_state: EnvState
+    buffer: ReplayBuffer[Array]
 
 
-def transitions(payoffs: Array, ends: Array, explored: Array) -> tuple[Array, Array, Array]:
-    """From [n, lookahead, ...]: what each transition pays, whether more is to come, and its length.
+def init(
+    config: QConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
+) -> RunnerState:
+    """Start the optimiser and the target network on the new networks, and deal the games."""
+    env_state, anchor = env.reset(key, params.policy, rngs), params.policy if config.kl else None
+    buffer = empty_buffer(env.game, env_state.games, config.memory)
+    return RunnerState(optim.train_state(params), params, anchor, env_state, buffer)
 
-    The first action may be any. A later random one is not the greedy policy's, so it ends it.
+
+def rollout(
+    config: QConfig,
+    env: SelfPlayEnv,
+    network: Network,
+    env_state: EnvState,
+    key: Array,
+    progress: Array,
+    boltzmann: bool = False,
+) -> tuple[EnvState, ReplayBuffer[Array], Counts]:
+    """Play `rollout_length` ε-greedy decisions in every game, and return them as [time, games].
+
+    With `boltzmann`, the moves that are not random are drawn from the softmax of Q.
     """
-    paid, open_ = payoffs[:, 0], ~ends[:, 0]
-    going, length = jnp.ones(len(paid), bool), jnp.ones(len(paid), jnp.int32)
-    for step in range(1, explored.shape[1]):
-        going &= ~explored[:, step]
-        counts = going[:, None, None] & open_
-        paid += counts * payoffs[:, step]
-        open_ &= ~(counts & ends[:, step])
+
+    def env_step(
+        env_state: EnvState, key: Array
+    ) -> tuple[EnvState, tuple[ReplayBuffer[Array], Counts]]:
+        keys, games = jax.random.split(key, env.num_envs + 2), env_state.games
+        obs = env.observe(network, env_state)
+        policy = policy_of(network, env.game, obs)
+        action_key = jax.random.fold_in(keys[0], 1) if boltzmann else keys[0]
+        action = policy.sample(seed=action_key) if boltzmann else policy.mode()
+        if config.epsilon or config.final_epsilon:
+            explores = jax.random.uniform(keys[0], action.shape) < config.epsilon_at(progress)
+            action = jnp.where(explores, jax.vmap(env.game.random_action)(keys[2:], games), action)
+
+        env_state, step = env.step(action_key, keys[1], env_state, obs, action, not boltzmann)
+        explored = step.is_learner & (action != policy.mode())
+        stored = ReplayBuffer(games, step.action, step.is_learner, explored, step.outcome)
+        return env_state, (stored, step.counts)
+
+    keys = jax.random.split(key, config.rollout_length)
+    env_state, played = jax.lax.scan(env_step, env_state, keys)
+    steps, counts = played
+    env_state, outcome = env.shape_rewards(env_state, steps.outcome, progress)
+    return env_state, steps._replace(outcome=outcome), counts
+
+
+def duelling_q(game: Env, critic: Critic, state: State, advantage: Array) -> Array:
+    """Return every seat's Q, [n, heads, seats], from the advantage of the player's action.
+
+    The player's side gains the advantage, and the other seats share an equal loss.
+    """
+    sides = jax.vmap(game.sides)(state)
+    allies = sides == of_seat(sides, state.current_player)[:, None]
+    count = allies.sum(1, keepdims=True)
+    share = jnp.where(allies, 1.0, -count / jnp.maximum(game.num_players - count, 1))
+    value = critic.values(critic_inputs(critic, game, state), state.current_player)
+    return value.at[:, RETURN].add(advantage[:, None] * share)
+
+
+def n_step_return(
+    reward: Array, done: Array, cut: Array, discount: Array
+) -> tuple[Array, Array, Array]:
+    """Sum the discounted rewards of transitions of up to n steps.
+
+    `reward` and `done` are [batch, n, heads, ...], and `cut` is [batch, n]. A transition takes its
+    first step, and ends before the next one that is `cut`. The results are its sum of rewards, the
+    factor of the value that it bootstraps from (zero after `done`), and its number of steps.
+    """
+    chex.assert_equal_shape_prefix([reward, done, cut], 2)
+    total, factor = reward[:, 0], discount * ~done[:, 0]
+    going, length = jnp.ones(len(cut), bool), jnp.ones(len(cut), jnp.int32)
+    for step in range(1, cut.shape[1]):
+        going &= ~cut[:, step]
+        taken = going[:, None, None]
+        total += taken * factor * reward[:, step]
+        factor *= jnp.where(taken, discount * ~done[:, step], 1)
         length += going
-    return paid, open_, length
+    return total, factor, length
+
+
+def exploratory_moves(buffer: ReplayBuffer[Array], window: Array) -> Array:
+    """Cut a return before a move that was not greedy, as Watkins's Q(λ) does."""
+    return take(buffer.explored, window)
+
+
+def td_targets(
+    config: DQNConfig,
+    env: SelfPlayEnv,
+    params: ActorCritic,
+    target: ActorCritic,
+    buffer: ReplayBuffer[Array],
+    index: Array,
+    cut_before: Callable[[ReplayBuffer[Array], Array], Array],
+) -> Array:
+    """Return the n-step Double DQN targets of the decisions at `index` in the buffer."""
+    window = index[:, None] + jnp.arange(config.n_step)
+    outcome, cut = take(buffer.outcome, window), cut_before(buffer, window)
+    if env.frozen.agents:  # Q knows only the learner's decisions, so end at the last one in reach
+        last = config.n_step - take(buffer.is_learner, window + 1)[:, ::-1].argmax(1)
+        cut |= jnp.arange(config.n_step) == last[:, None]
+    rewards, factor, length = n_step_return(outcome.reward, outcome.done, cut, env.discount)
+
+    # The online network chooses the next action, and the target network values it.
+    state = take(buffer.state, index + length)
+    obs = views_of(params.policy, env.game, state)
+    best = policy_of(params.policy, env.game, obs).mode()
+    advantage = config.advantage_scale * policy_of(target.policy, env.game, obs).advantage(best)
+    return rewards + factor * duelling_q(env.game, target.critic, state, advantage)
+
+
+class Batch(NamedTuple, Generic[T]):
+    state: State
+    action: T
+    target: Array
+    weight: Array
+
+
+def loss(
+    params: ActorCritic, config: QConfig, game: Env, anchor: Network | None, batch: Batch
+) -> tuple[Array, Metrics]:
+    """Return the squared TD error with its regularisers, and the terms to log."""
+    obs = views_of(params.policy, game, batch.state)
+    policy = policy_of(params.policy, game, obs)
+    advantage = config.advantage_scale * policy.advantage(batch.action)
+    td_loss = losses.value_loss(
+        duelling_q(game, params.critic, batch.state, advantage), batch.target
+    )
+    extra, terms = regularisers(config, game, params.policy, anchor, obs, policy, batch)
+    metrics = losses.weighted_means(terms | {"value_loss": td_loss}, batch.weight)
+    return jnp.mean(batch.weight * (td_loss + extra)), metrics
+
+
+def regularisers(
+    config: QConfig,
+    game: Env,
+    network: Network,
+    anchor: Network | None,
+    obs: View,
+    policy: Policy,
+    batch: Batch,
+) -> tuple[ArrayLike, Metrics]:
+    """Return the sum of the network's own auxiliary losses and the KL penalty, and each of them."""
+    terms = auxiliary_losses(
+        network, obs, policy, hindsight(batch.target, batch.state.current_player)
+    )
+    total = _AUXILIARY_WEIGHT * sum(terms.values())
+    if anchor is None:
+        return total, terms
+    kl = policy_of(anchor, game, obs).kl_at(policy, batch.action)
+    return total + config.kl * config.advantage_scale**2 * kl, terms | {"init_kl": kl}
+
+
+def learn(
+    config: DQNConfig,
+    env: SelfPlayEnv,
+    runner: RunnerState,
+    key: Array,
+    learning_rate: ActorCritic,
+    cut_before: Callable[[ReplayBuffer[Array], Array], Array] = exploratory_moves,
+) -> tuple[RunnerState, Metrics]:
+    """Take a gradient step on each minibatch that is drawn from the replay buffer."""
+    buffer = runner.buffer
+    valid = jnp.arange(config.memory) < config.memory - config.n_step  # their n steps are stored
+    index, weight = sample(key, valid * buffer.priorities, env.minibatch_shape(config.replay_ratio))
+    weight = jnp.sign(weight)  # there is no importance correction, but an empty slot counts for 0
+
+    def gradient_step(networks: _Networks, draw: tuple[Array, Array]) -> tuple[_Networks, Metrics]:
+        (state, target), (index, weight) = networks, draw
+        targets = td_targets(config, env, state.params, target, buffer, index, cut_before)
+        batch = Batch(*take((buffer.state, buffer.action), index), targets, weight)
+        grads, metrics = optim.grad(loss, state.params, config, env.game, runner.anchor, batch)
+        state = optim.apply_gradients(state, grads, learning_rate, env.devices)
+        return (state, optim.polyak_update(target, state.params, config.target_rate)), metrics
+
+    networks = runner.train_state, runner.target
+    (state, target), metrics = jax.lax.scan(gradient_step, networks, (index, weight))
+    return runner._replace(train_state=state, target=target), jax.tree.map(jnp.mean, metrics)
+
+
+def update(
+    config: DQNConfig, env: SelfPlayEnv, runner: RunnerState, key: Array, schedule: Schedule
+) -> tuple[RunnerState, Metrics, Counts]:
+    """Add one rollout to the replay buffer, and learn from the buffer."""
+    (rollout_key, sample_key), policy = jax.random.split(key), runner.train_state.params.policy
+    env_state, steps, counts = rollout(
+        config, env, policy, runner.env_state, rollout_key, schedule.progress
+    )
+    runner = runner._replace(env_state=env_state, buffer=runner.buffer.add(steps))
+    runner, metrics = learn(config, env, runner, sample_key, schedule.learning_rate)
+    return runner, metrics | {"epsilon": config.epsilon_at(schedule.progress)}, counts

@@ -19,15 +19,15 @@ from tichujax.agents.weights import check_savable, read_weights
 from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
+from tichujax.learn.evaluation import Pairing
 from tichujax.learn.own_code import written
-from tichujax.learn.parts.yardstick import Pairing
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings, check_seed, first_change, flag
 
 Metrics = dict[str, Any]
 
 
-def yardstick_of(history: list[Metrics]) -> str:
+def evaluation_opponent(history: list[Metrics]) -> str:
     """The agent that a run is measured against. Its scores are the metrics "vs_NAME"."""
     names = (name for entry in history for name in ("opponent", "random") if f"vs_{name}" in entry)
     return next(names, "rule")
@@ -91,7 +91,9 @@ class Config(Settings, ABC):
     def settled(self) -> Self:
         """With the network and the history of `init`, or else the game's usual network."""
         if (agent := self.initial_agent()) is None:
-            return dataclasses.replace(self, network=self.network or default_network(make(self.game)))
+            return dataclasses.replace(
+                self, network=self.network or default_network(make(self.game))
+            )
         if not isinstance(self.init, str):
             check_savable(agent)
         found: dict[str, Any]

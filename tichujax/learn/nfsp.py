@@ -1,12 +1,12 @@
 """Neural fictitious self-play (Heinrich and Silver, 2016).
 
-In most rounds a seat plays the *average* policy. In a few it plays a DQN's best response, and
-those moves enter a reservoir, from which the average policy is cloned. That policy is the answer.
+In most rounds a seat plays the *average* policy. In a few it plays a best response, which DQN
+learns. Those moves enter a reservoir, from which the average policy is cloned. The average policy
+approaches an equilibrium, and is the agent that a run saves.
 """
 
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -14,24 +14,20 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, policy_of, views_of
-from tichujax.agents.networks.critic import Critic
-from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.kernel import apart
-from tichujax.learn import qlearning
-from tichujax.learn.dqn import DQN, DQNConfig
-from tichujax.learn.learner import Metrics
-from tichujax.learn.parts.forced import Counts
-from tichujax.learn.parts.optimiser import Trainee, descended, gradients_of, trainee
-from tichujax.learn.parts.sampling import rows
-from tichujax.learn.qlearning import Memory
-from tichujax.learn.selfplay import Carry
+from tichujax.core import Env, State
+from tichujax.learn import dqn, optim
+from tichujax.learn.buffer import ReplayBuffer, take
+from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
+from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
 
 
 @dataclass(frozen=True, kw_only=True)
-class NFSPConfig(DQNConfig):
+class NFSPConfig(dqn.DQNConfig):
     """Train an agent by neural fictitious self-play. It draws its moves from its policy."""
 
     name = "nfsp"
+    advantage_scale = 0.25
 
     hidden: tuple[int, ...] = (64, 64)
     """The widths of the hidden layers, of the average policy and of the best response."""
@@ -72,37 +68,39 @@ class NFSPConfig(DQNConfig):
         self.require("recency", at_least=0, at_most=16)
         self.require("cloning_ratio", at_least=0.01, at_most=64)
 
-    def learner(self) -> "NFSP":
-        return NFSP(self)
-
-
-class Networks(NamedTuple):
-    response: qlearning.Networks
-    average: Trainee[Network]
+    def learner(self) -> SelfPlayLearner:
+        per_game = "buffer", "reservoir", "responding"
+        # Its rollouts are small, and each call copies the reservoir, so a call makes many updates.
+        return SelfPlayLearner(
+            self, init, update, per_game=per_game, updates_per_call=32, mixed=True
+        )
 
 
 class Reservoir(NamedTuple):
-    """Each table has its own, so that devices need not share theirs."""
+    """The best response's moves. Each game has its own slots, so devices need not share theirs."""
 
-    state: Any  # [games, slots]
+    state: State  # [games, slots]
     action: Array
     seen: Array  # int32[games]: how many moves it has been offered
 
-    def offered(self, key: Array, state: Any, action: Array, due: Array, recency: float) -> Any:
-        """Once it is full, a move takes a random slot, with a chance that falls as 1 / seen."""
+    def add(self, key: Array, state: State, action: Array, due: Array, recency: float) -> Self:
+        """Offer a move in the games that are `due`.
+
+        Once the slots are full, it replaces a random one with a chance that falls as 1 / seen.
+        """
         games, slots = self.action.shape
         span = jnp.maximum((self.seen + 1) / (1 + recency), slots)
         drawn = (jax.random.uniform(key, (games,)) * span).astype(jnp.int32)
         slot = jnp.where(due, jnp.where(self.seen < slots, self.seen, drawn), slots)
-        kept = jax.tree.map(
+        state, action = jax.tree.map(
             lambda old, new: old.at[jnp.arange(games), slot].set(new, mode="drop"),
             (self.state, self.action),
             (state, action),
         )
-        return Reservoir(kept[0], kept[1], self.seen + due)
+        return self._replace(state=state, action=action, seen=self.seen + due)
 
-    def draw(self, key: Array, shape: tuple[int, int]) -> tuple[Any, Array, Array]:
-        """States and actions, and whether each is from a slot that has been filled."""
+    def sample(self, key: Array, shape: tuple[int, int]) -> tuple[State, Array, Array]:
+        """Draw states and actions uniformly, and tell whether each is from a filled slot."""
         games, slots = self.action.shape
 
         def pick(key: Array, seen: Array) -> tuple[Array, Array]:
@@ -110,85 +108,117 @@ class Reservoir(NamedTuple):
             filled = jnp.minimum(seen[game % games], slots)
             return game % games * slots + slot % jnp.maximum(filled, 1), filled > 0
 
-        places, filled = apart(pick, key, self.seen)
-        return *rows((self.state, self.action), places), filled
+        index, filled = apart(pick, key, self.seen)
+        return *take((self.state, self.action), index), filled
 
 
-class Tables(NamedTuple):
-    games: Any
-    responding: Array  # bool[games, seats]: who plays the best response in this round
+class RunnerState(NamedTuple):
+    train_state: optim.TrainState[ActorCritic]  # the average policy, without a critic
+    response: optim.TrainState[ActorCritic]  # this and the next four are DQN's `RunnerState`
+    target: ActorCritic
+    anchor: Network | None
+    env_state: EnvState
+    buffer: ReplayBuffer[Array]
     reservoir: Reservoir
+    responding: Array  # bool[games, seats]: who plays the best response in this round
 
 
-class NFSP(DQN):
-    config: NFSPConfig
-    value_of_a_logit = 0.25
-    most_repeats = 32  # its rollouts are small, and each call copies the reservoir
+def init(
+    config: NFSPConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
+) -> RunnerState:
+    """Start the average policy and the best response from the same network."""
+    responding = (
+        jax.random.uniform(rngs(), (config.num_envs, env.game.num_players)) < config.anticipation
+    )
+    response = dqn.init(config, env, params, key, rngs)
+    stored, slots = (
+        (response.buffer.state, response.buffer.action),
+        config.reservoir // config.num_envs,
+    )
+    state, action = jax.tree.map(lambda x: x[:, :1].repeat(slots, 1), stored)
+    reservoir = Reservoir(state, action, jnp.zeros(config.num_envs, jnp.int32))
+    average = optim.train_state(ActorCritic(params.policy, None))
+    return RunnerState(average, *response, reservoir, responding)
 
-    def network(self, carry: Carry) -> Network:
-        return carry.shared.average.network
 
-    def agent(self, carry: Carry) -> NetworkAgent:
-        return NetworkAgent(self.network(carry), self.env, sample=True, is_mixed=True)
+def rollout(
+    config: NFSPConfig, env: SelfPlayEnv, runner: RunnerState, key: Array, progress: Array
+) -> tuple[RunnerState, Counts]:
+    """Play `rollout_length` decisions in every game, into the buffer and the reservoir."""
+    average, response = runner.train_state.params.policy, runner.response.params.policy
 
-    def _start(self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
-        response, (_, memory) = super()._start(policy, value, games, rngs)
-        slots = self.config.reservoir // self.config.num_envs
-        blank = jax.tree.map(lambda x: x[:, :1].repeat(slots, 1), (memory.state, memory.action))
-        reservoir = Reservoir(blank[0], blank[1], jnp.zeros(self.config.num_envs, jnp.int32))
-        tables = Tables(games, self._responding(rngs(), games), reservoir)
-        return Networks(response, trainee(policy)), (tables, memory)
+    def env_step(
+        runner: RunnerState, key: Array
+    ) -> tuple[RunnerState, tuple[ReplayBuffer[Array], Counts]]:
+        keys, games = jax.random.split(key, 7), runner.env_state.games
+        obs = env.observe(average, runner.env_state)
+        q = policy_of(response, env.game, obs)
+        greedy = best = q.mode()
+        if config.temperature:
+            best = q.flattened(config.temperature * (1 - 0.9 * progress)).sample(seed=keys[6])
+        random = jax.vmap(env.game.random_action)(jax.random.split(keys[1], env.num_envs), games)
+        explores = jax.random.uniform(keys[2], greedy.shape) < config.epsilon_at(progress)
+        responds = jax.vmap(jnp.take)(runner.responding, games.current_player)
+        usual = policy_of(average, env.game, obs).sample(seed=keys[0])
+        action = jnp.where(responds, jnp.where(explores, random, best), usual)
 
-    def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
-        play_key, pick_key, clone_key = jax.random.split(key, 3)
-        decide = partial(self._mix, self.config.temperature * (1 - 0.9 * progress))
-        carry, metrics, counts = self._play(decide, carry, play_key, progress)
-        (tables, memory), rates = carry.local, self.rates(carry, progress)
-        response, losses = self._learn(carry.shared.response, memory, pick_key, rates)
-        settling = rates[:1] * (1 - progress) / 2  # the last steps' noise would be the answer's
+        env_state, step = env.step(keys[0], keys[4], runner.env_state, obs, action)
+        due = step.is_learner & responds & ~explores
+        reservoir = runner.reservoir.add(keys[3], games, step.action, due, config.recency)
+        redrawn = jax.random.uniform(keys[5], runner.responding.shape) < config.anticipation
+        responding = jnp.where(step.outcome.round_over[:, None], redrawn, runner.responding)
+        runner = runner._replace(env_state=env_state, reservoir=reservoir, responding=responding)
+        stored = ReplayBuffer(
+            games, step.action, step.is_learner, step.action != greedy, step.outcome
+        )
+        return runner, (stored, step.counts)
 
-        def clone(average: Trainee, minibatch: Any) -> tuple[Trainee, Metrics]:
-            gradients, losses = gradients_of(self._surprise, average.network, *minibatch)
-            return descended([average], [gradients], settling, self.devices)[0], losses
+    keys = jax.random.split(key, config.rollout_length)
+    runner, played = jax.lax.scan(env_step, runner, keys)
+    steps, counts = played
+    env_state, outcome = env.shape_rewards(runner.env_state, steps.outcome, progress)
+    buffer = runner.buffer.add(steps._replace(outcome=outcome))
+    return runner._replace(env_state=env_state, buffer=buffer), counts
 
-        moves = tables.reservoir.draw(clone_key, self.minibatches(self.config.cloning_ratio))
-        average, cloning = jax.lax.scan(clone, carry.shared.average, moves)
-        metrics |= losses | jax.tree.map(jnp.mean, cloning)
-        return carry._replace(shared=Networks(response, average)), metrics, counts
 
-    def _mix(
-        self, temperature: Any, carry: Carry, epsilon: Array, tables: Tables, key: Array
-    ) -> tuple[Tables, Any]:
-        """One decision in every game, by the average policy or by the best response."""
-        (games, responding, reservoir), keys = tables, jax.random.split(key, 7)
-        view, _, own, action = self.look(carry, games, keys[0])
-        responds = own & jax.vmap(jnp.take)(responding, games.current_player)
-        response = policy_of(carry.shared.response.policy.network, self.env, view)
-        greedy = meant = response.mode()
-        if self.config.temperature:
-            meant = response.flattened(temperature).sample(seed=keys[6])
-        astray = jax.vmap(self.env.random_action)(jax.random.split(keys[1], len(own)), games)
-        explores = jax.random.uniform(keys[2], own.shape) < epsilon
-        action = jnp.where(responds, jnp.where(explores, astray, meant), action)
+def own_moves(buffer: ReplayBuffer[Array], window: Array) -> Array:
+    """Cut a return before the seat's next decision. The others' moves are its environment."""
+    player = take(buffer.state.current_player, window)
+    return player == player[:, :1]
 
-        due = responds & ~explores
-        reservoir = reservoir.offered(keys[3], games, action, due, self.config.recency)
-        after, outcome, counts = self.advance(keys[4], games, action)
-        drawn = self._responding(keys[5], games)
-        tables = Tables(after, jnp.where(outcome.round_over[:, None], drawn, responding), reservoir)
-        return tables, (Memory(games, action, own, action != greedy, outcome), counts)
 
-    def _responding(self, key: Array, games: Any) -> Array:
-        return jax.random.uniform(key, games.rewards.shape) < self.config.anticipation
+def cloning_loss(
+    params: ActorCritic, game: Env, state: State, action: Array, weight: Array
+) -> tuple[Array, Metrics]:
+    """Return the negative log-likelihood of the reservoir's moves under the average policy."""
+    policy = policy_of(params.policy, game, views_of(params.policy, game, state))
+    loss = -jnp.mean(weight * policy.log_prob(action))
+    return loss, {"cloning_loss": loss}
 
-    def _stops(self, memory: Memory, ahead: Array) -> Array:
-        """A transition runs to the seat's next decision: the others' moves are its world."""
-        movers = rows(memory.state.current_player, ahead)
-        return movers == movers[:, :1]
 
-    def _surprise(
-        self, network: Network, state: Any, action: Array, weights: Array
-    ) -> tuple[Array, Metrics]:
-        policy = policy_of(network, self.env, views_of(network, self.env, state))
-        loss = -jnp.mean(weights * policy.log_prob(action))
-        return loss, {"cloning_loss": loss}
+def update(
+    config: NFSPConfig, env: SelfPlayEnv, runner: RunnerState, key: Array, schedule: Schedule
+) -> tuple[RunnerState, Metrics, Counts]:
+    """Play one rollout, improve the best response by DQN, and clone the reservoir."""
+    rollout_key, response_key, clone_key = jax.random.split(key, 3)
+    runner, counts = rollout(config, env, runner, rollout_key, schedule.progress)
+    response = dqn.RunnerState(
+        runner.response, runner.target, runner.anchor, runner.env_state, runner.buffer
+    )
+    response, metrics = dqn.learn(
+        config, env, response, response_key, schedule.learning_rate, own_moves
+    )
+
+    # This rate falls to zero, since the noise of the last steps would stay in the saved policy.
+    rate = schedule.learning_rate.policy * (1 - schedule.progress) / 2
+
+    def gradient_step(
+        state: optim.TrainState[ActorCritic], moves: tuple[State, Array, Array]
+    ) -> tuple[optim.TrainState[ActorCritic], Metrics]:
+        grads, metrics = optim.grad(cloning_loss, state.params, env.game, *moves)
+        return optim.apply_gradients(state, grads, rate, env.devices), metrics
+
+    moves = runner.reservoir.sample(clone_key, env.minibatch_shape(config.cloning_ratio))
+    average, cloning = jax.lax.scan(gradient_step, runner.train_state, moves)
+    metrics |= jax.tree.map(jnp.mean, cloning) | {"epsilon": config.epsilon_at(schedule.progress)}
+    return RunnerState(average, *response, runner.reservoir, runner.responding), metrics, counts

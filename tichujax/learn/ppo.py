@@ -1,30 +1,37 @@
-"""Proximal policy optimisation by self-play: one policy for all seats."""
+"""Proximal policy optimisation (Schulman et al. 2017) by self-play, with one policy for all seats.
+
+The file reads from top to bottom: the config, the rollout, GAE, the loss and the update.
+
+Seats take turns, so each step of a game is one seat's decision. The policy sees only what that seat
+knows. The critic sees all hands, and gives a value for every seat at every step. Each seat's return
+is then an ordinary one, and a decision is judged by the advantage of the seat that made it.
+
+Values, rewards and returns are [..., heads, seats]. The head `RETURN` is the usual one. Any other
+is an auxiliary prediction that the critic learns in the same way, for a network's own losses.
+"""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of
-from tichujax.agents.networks.critic import RETURN, Critic
-from tichujax.learn.learner import Metrics
-from tichujax.learn.parts import critic
-from tichujax.learn.parts.advantages import advantages, lambda_returns, standardised
-from tichujax.learn.parts.forced import Counts, Outcome
-from tichujax.learn.parts.gambles import barrier
-from tichujax.learn.parts.optimiser import Trainee, descended, following, gradients_of, trainee
-from tichujax.learn.parts.sampling import by_importance, rows
-from tichujax.learn.selfplay import Carry, SelfPlay
-from tichujax.learn.settings import SelfPlayConfig
+from tichujax.agents.networks.critic import RETURN, critic_inputs, hindsight, of_seat
+from tichujax.compute.devices import Devices
+from tichujax.learn import buffer, losses, optim
+from tichujax.learn.config import SelfPlayConfig
+from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
+from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv, TimeStep
 from tichujax.support.errors import TichujaxError
 
 _AUXILIARY_WEIGHT = 0.5
-_LEAST_DOUBT = 0.01
-_EXPLORING_TEMPERATURE = 4.0
-_MAGNET_RATE = 0.01
+_EXPLORATION_TEMPERATURE = 4.0
+_MAGNET_STEP_SIZE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,19 +41,20 @@ class PPOConfig(SelfPlayConfig):
     name = "ppo"
 
     gae_lambda: float = 0.9
-    """How far advantages look ahead."""
+    """The λ of generalised advantage estimation (GAE)."""
     clip: float = 0.2
-    """How far an update may move an action's probability, as a share of it."""
+    """The ε at which the probability ratio is clipped."""
     entropy: float = 0.04
-    """The entropy bonus at the start; it falls to a quarter of this."""
+    """The coefficient of the entropy bonus at the start. It falls linearly to a quarter of this."""
     keep: float = 0.5
-    """The share of decisions learned from, drawn by the size of their gradient."""
+    """How many decisions each update learns from, as a share of its rollout. It stands in for the
+    number of epochs."""
     explore: float = 0.0
-    """The share of decisions drawn from a flatter policy. They are not learned from, but show
-    the critic where unlikely moves lead, which search needs."""
+    """The share of decisions that are sampled at a higher temperature. The policy does not learn
+    from them, but the critic sees where unlikely moves lead, which search needs."""
     magnet: float = 0.0
-    """How hard the policy is pulled toward its own average over about a hundred updates. That
-    stops it from circling round an equilibrium, as in poker."""
+    """The coefficient of a KL penalty toward a moving average of the policy. It stops the policy
+    from cycling around an equilibrium, as in poker."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,151 +65,205 @@ class PPOConfig(SelfPlayConfig):
         if self.magnet and self.kl:
             raise TichujaxError("--kl and --magnet pull toward different policies: give only one")
 
-    def learner(self) -> "PPO":
-        return PPO(self)
+    def learner(self) -> SelfPlayLearner:
+        return SelfPlayLearner(self, init, update)
 
 
-class Networks(NamedTuple):
-    policy: Trainee[Network]
-    critic: Trainee[Critic]
-    anchor: Network | None  # what the KL term pulls toward
+class RunnerState(NamedTuple):
+    train_state: optim.TrainState[ActorCritic]
+    anchor: Network | None  # the policy that the KL penalty of `kl` or `magnet` pulls toward
+    env_state: EnvState
 
 
-class Step(NamedTuple):
-    """One decision in every game."""
+class Transition(NamedTuple):
+    """One decision in every game. A rollout stacks these into arrays of [time, games, ...]."""
 
-    mover: Array
-    own: Array  # bool: the learner's decision, not an older or a frozen agent's
-    explores: Array  # bool
-    view: View
+    obs: View
+    critic_obs: chex.ArrayTree
+    log_prob: Array
+    value: Array
+    explored: Array
+    step: TimeStep  # who moved, the action and its outcome
+
+
+def init(
+    config: PPOConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
+) -> RunnerState:
+    """Start the optimiser on the new networks, and deal the games."""
+    anchor = params.policy if config.kl or config.magnet else None
+    return RunnerState(optim.train_state(params), anchor, env.reset(key, params.policy, rngs))
+
+
+def rollout(
+    config: PPOConfig, env: SelfPlayEnv, params: ActorCritic, env_state: EnvState, keys: Array
+) -> tuple[EnvState, Transition]:
+    """Play `rollout_length` decisions in every game. `keys` has a pair for each of them."""
+
+    def env_step(env_state: EnvState, keys: Array) -> tuple[EnvState, Transition]:
+        obs = env.observe(params.policy, env_state)
+        policy = policy_of(params.policy, env.game, obs)
+        action = policy.sample(seed=keys[0])
+
+        explored = jnp.zeros(env.num_envs, bool)
+        if config.explore:
+            coin_key, action_key = jax.random.split(keys[0])
+            explored = jax.random.bernoulli(coin_key, config.explore, explored.shape)
+            explored &= env.is_learner(env_state)
+            flatter = policy.flattened(_EXPLORATION_TEMPERATURE)
+            action = jnp.where(explored, flatter.sample(seed=action_key), action)
+
+        critic_obs = critic_inputs(params.critic, env.game, env_state.games)
+        value = params.critic.values(critic_obs, env_state.games.current_player)
+        env_state, step = env.step(keys[0], keys[1], env_state, obs, action)
+        log_prob = policy.log_prob(step.action)
+        return env_state, Transition(obs, critic_obs, log_prob, value, explored, step)
+
+    return jax.lax.scan(env_step, env_state, keys)
+
+
+def compute_gae(
+    reward: Array,
+    done: Array,
+    value: Array,
+    last_value: Array,
+    ignored: Array,
+    discount: ArrayLike,
+    gae_lambda: ArrayLike,
+) -> Array:
+    """Return generalised advantage estimates (Schulman et al. 2016) for arrays of [time, ...].
+
+    `last_value` belongs to the state after the rollout. An advantage that is `ignored` is zero, so
+    the earlier steps bootstrap from the value before that step.
+    """
+    chex.assert_equal_shape([reward, value])
+    next_value = jnp.concatenate([value[1:], last_value[None]])
+    delta = reward + discount * jnp.where(done, 0, next_value) - value
+
+    def backward(later: Array, step: tuple[Array, Array, Array]) -> tuple[Array, Array]:
+        delta, done, ignored = step
+        gae = jnp.where(ignored, 0, delta + discount * gae_lambda * jnp.where(done, 0, later))
+        return gae, gae
+
+    steps = delta, done, ignored
+    return jax.lax.scan(backward, jnp.zeros_like(last_value), steps, reverse=True, unroll=16)[1]
+
+
+def normalise(advantage: Array, mask: Array, devices: Devices) -> Array:
+    """Scale the advantages to a mean of 0 and a variance of 1, over `mask` on all devices."""
+    count = jnp.maximum(devices.sum(mask.sum()), 1)
+    advantage -= devices.sum(jnp.sum(mask * advantage)) / count
+    return advantage / jnp.sqrt(devices.sum(jnp.sum(mask * advantage**2)) / count + 1e-8)
+
+
+def priorities(advantage: Array, log_prob: Array) -> Array:
+    """Rate each decision from 2 to 16 by the expected size of its policy gradient.
+
+    That grows with the advantage, and vanishes for an action that was all but certain.
+    """
+    size = jnp.abs(advantage) * jnp.sqrt(1.01 - jnp.exp(log_prob))
+    return jnp.clip(2 + jnp.round(7 * size / (size.mean() + 1e-12)).astype(jnp.int32), 2, 16)
+
+
+class Batch(NamedTuple):
+    """The decisions that the policy learns from."""
+
+    obs: View
+    player: Array
     action: Array
     log_prob: Array
-    critic_input: Any
-    values: Array
-    outcome: Outcome
-    counts: Counts
-
-
-class Lesson(NamedTuple):
-    """What the policy learns from a decision."""
-
-    mover: Array
-    view: View
-    action: Array
-    log_prob: Array
-    returns: Array
     advantage: Array
+    returns: Array
 
 
-class PPO(SelfPlay[PPOConfig]):
-    def _start(
-        self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs
-    ) -> tuple[Networks, Any]:
-        anchor = policy if self.config.kl or self.config.magnet else None
-        return Networks(trainee(policy), trainee(value), anchor), games
+def policy_loss(
+    network: Network,
+    config: PPOConfig,
+    env: SelfPlayEnv,
+    anchor: Network | None,
+    batch: Batch,
+    weight: Array,
+    entropy_coef: Array,
+) -> tuple[Array, Metrics]:
+    """Return the clipped surrogate loss with its regularisers, and the terms to log."""
+    policy = policy_of(network, env.game, batch.obs)
+    log_prob = policy.log_prob(batch.action)
+    surrogate = losses.clipped_surrogate_loss(
+        log_prob, batch.log_prob, batch.advantage, config.clip
+    )
+    entropy = policy.entropy_at(batch.action)
+    barrier = policy.log_barrier(batch.obs.legal, env.game.action_structure.gambles)
+    loss = surrogate - entropy_coef * (entropy - barrier)
 
-    def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
-        keys = jax.random.split(key, (self.config.rollout_length + 1, 2))
-        policy_key, critic_key = keys[-1]
-        games, steps = self._rollout(carry, keys[:-1])
-        carry, outcome = self.paid(carry, steps.outcome, progress)
-        lessons = self._judge(carry.shared.critic.network, steps._replace(outcome=outcome), games)
+    # A network may bring a regulariser and auxiliary losses of its own.
+    terms = auxiliary_losses(network, batch.obs, policy, hindsight(batch.returns, batch.player))
+    loss += policy.penalty() + _AUXILIARY_WEIGHT * sum(terms.values())
 
-        shape = self.minibatches(self.config.keep)
-        # A move that was all but certain has hardly a gradient, whatever came of it.
-        sizes = jnp.abs(lessons.advantage) * jnp.sqrt(1 + _LEAST_DOUBT - jnp.exp(steps.log_prob))
-        picks, weights = by_importance(policy_key, sizes, steps.own & ~steps.explores, shape)
-        critic_picks = jax.random.bits(critic_key, shape) % steps.own.size
-        rates, bonus = self.rates(carry, progress), self.config.entropy * (1 - 0.75 * progress)
+    if anchor is not None:
+        kl = policy_of(anchor, env.game, batch.obs).kl_at(policy, batch.action)
+        loss += (config.magnet or config.kl) * kl
+        terms = terms | {"magnet_kl" if config.magnet else "init_kl": kl}
 
-        def descend(networks: Networks, minibatch: tuple[Array, ...]) -> tuple[Networks, Metrics]:
-            (policy, value, anchor), (picks, weights, critic_picks) = networks, minibatch
-            policy_gradients, metrics = gradients_of(
-                self._policy_loss, policy.network, anchor, rows(lessons, picks), weights, bonus
-            )
-            metrics["value_loss"], value_gradients = jax.value_and_grad(_value_loss)(
-                value.network,
-                *rows((steps.critic_input, steps.mover, lessons.returns), critic_picks),
-            )
-            gradients = policy_gradients, value_gradients
-            policy, value = descended((policy, value), gradients, rates, self.devices)
-            return Networks(policy, value, anchor), metrics
+    update_kl = losses.approx_kl(log_prob, batch.log_prob)
+    terms = terms | {"policy_loss": surrogate, "entropy": entropy, "update_kl": update_kl}
+    return jnp.mean(weight * loss), losses.weighted_means(terms, weight)
 
-        networks, metrics = jax.lax.scan(descend, carry.shared, (picks, weights, critic_picks))
-        if self.config.magnet:
-            anchor = following(networks.anchor, networks.policy.network, _MAGNET_RATE)
-            networks = networks._replace(anchor=anchor)
-        carry = carry._replace(shared=networks, local=games)
-        return carry, jax.tree.map(jnp.mean, metrics), steps.counts
 
-    def _rollout(self, carry: Carry, keys: Array) -> tuple[Any, Step]:
-        """`keys` has two for each decision: for the actions, and for the fresh deals."""
-        value = carry.shared.critic.network
+def update(
+    config: PPOConfig, env: SelfPlayEnv, runner: RunnerState, key: Array, schedule: Schedule
+) -> tuple[RunnerState, Metrics, Counts]:
+    """Collect one rollout, and take a gradient step on each minibatch that is drawn from it."""
+    (train_state, anchor, env_state), critic = runner, runner.train_state.params.critic
+    keys = jax.random.split(key, (config.rollout_length + 1, 2))
+    env_state, traj = rollout(config, env, train_state.params, env_state, keys[:-1])
+    env_state, outcome = env.shape_rewards(env_state, traj.step.outcome, schedule.progress)
 
-        def decide(games: Any, keys: Array) -> tuple[Any, Step]:
-            view, policy, own, action = self.look(carry, games, keys[0])
-            explores = jnp.zeros_like(own)
-            if self.config.explore:
-                coin, luck = jax.random.split(keys[0])
-                explores = own & jax.random.bernoulli(coin, self.config.explore, own.shape)
-                other = policy.flattened(_EXPLORING_TEMPERATURE).sample(seed=luck)
-                action = jnp.where(explores, other, action)
-            mover, inputs = games.current_player, critic.critic_inputs(value, self.env, games)
-            values = value.values(inputs, mover)
-            games, outcome, counts = self.advance(keys[1], games, action)
-            likelihood = policy.log_prob(action)
-            return games, Step(
-                mover, own, explores, view, action, likelihood, inputs, values, outcome, counts
-            )
+    # Advantages and returns. Exploratory moves and the seats of frozen agents get no advantage.
+    games, player = env_state.games, traj.step.player
+    last_value = critic.values(critic_inputs(critic, env.game, games), games.current_player)
+    ignored = traj.explored[..., None, None] | env.frozen.seats[:, None, :]
+    gae = compute_gae(
+        outcome.reward,
+        outcome.done,
+        traj.value,
+        last_value,
+        ignored,
+        env.discount,
+        config.gae_lambda,
+    )
+    returns = traj.value + gae
+    advantage = of_seat(gae[..., RETURN, :], player)
+    advantage = normalise(advantage, env.frozen.learner_moves(player), env.devices)
+    batch = Batch(traj.obs, player, traj.step.action, traj.log_prob, advantage, returns)
 
-        return jax.lax.scan(decide, carry.local, keys)
+    # The policy's minibatches are drawn by priority, with weights that keep its gradient unbiased.
+    # The critic's are drawn uniformly.
+    (policy_key, critic_key), shape = keys[-1], env.minibatch_shape(config.keep)
+    on_policy = traj.step.is_learner & ~traj.explored
+    index, weight = buffer.sample(
+        policy_key, on_policy * priorities(advantage, traj.log_prob), shape
+    )
+    critic_index = jax.random.bits(critic_key, shape) % player.size
+    entropy_coef = config.entropy * (1 - 0.75 * schedule.progress)
 
-    def _judge(self, value: Critic, steps: Step, games: Any) -> Lesson:
-        """Returns and advantages of a rollout that has left the tables at `games`."""
-        last = value.values(critic.critic_inputs(value, self.env, games), games.current_player)
-        next_values = jnp.concatenate([steps.values[1:], last[None]])
-        explores = steps.explores[..., None, None]  # a return stops short of such a move
-        lam = self.config.gae_lambda * ~jnp.roll(explores, -1, axis=0)
-        discounts = critic.discounts(self.config.discount)
-        returns = lambda_returns(*critic.payoffs(steps.outcome), next_values, lam, discounts)
-        returns = jnp.where(explores, steps.values, returns)
-        # The critic is not shown who sits where. Taught only for the learner's seats, it gives
-        # each seat's value on the terms that the learner has that seat.
-        returns = self.frozen.for_learner(returns, steps.values)
-        advantage = advantages(returns[..., RETURN, :], steps.values[..., RETURN, :], steps.mover)
-        advantage = standardised(advantage, self.frozen.learner_moves(steps.mover), self.devices)
-        return Lesson(steps.mover, steps.view, steps.action, steps.log_prob, returns, advantage)
-
-    def _policy_loss(
-        self,
-        network: Network,
-        anchor: Network | None,
-        lesson: Lesson,
-        weights: Array,
-        bonus: Array,
+    def loss(
+        params: ActorCritic, index: Array, weight: Array, critic_index: Array
     ) -> tuple[Array, Metrics]:
-        view, action, clip = lesson.view, lesson.action, self.config.clip
-        policy = policy_of(network, self.env, view)
-        change = policy.log_prob(action) - lesson.log_prob
-        ratio = jnp.exp(change)
-        clipped = jnp.clip(ratio, 1 - clip, 1 + clip)
-        own = auxiliary_losses(
-            network, view, policy, critic.hindsight(lesson.returns, lesson.mover)
+        minibatch = buffer.take(batch, index)
+        total, metrics = policy_loss(
+            params.policy, config, env, anchor, minibatch, weight, entropy_coef
         )
-        terms = own | {
-            "policy_loss": -jnp.minimum(ratio * lesson.advantage, clipped * lesson.advantage),
-            "entropy": policy.entropy_at(action),
-            "update_kl": ratio - 1 - change,
-        }
-        loss = terms["policy_loss"] - bonus * terms["entropy"] + policy.penalty()
-        loss += bonus * barrier(policy, view.legal, self.env.action_structure.gambles)
-        loss += _AUXILIARY_WEIGHT * sum(own.values())
-        if anchor is not None:
-            name = "magnet_kl" if self.config.magnet else "init_kl"
-            terms[name] = policy_of(anchor, self.env, view).kl_at(policy, action)
-            loss += (self.config.magnet or self.config.kl) * terms[name]
-        return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
+        critic_obs, seat, target = buffer.take((traj.critic_obs, player, returns), critic_index)
+        value_loss = losses.value_loss(params.critic.values(critic_obs, seat), target).mean()
+        return total + value_loss, metrics | {"value_loss": value_loss}
 
+    def gradient_step(
+        state: optim.TrainState[ActorCritic], draws: tuple[Array, Array, Array]
+    ) -> tuple[optim.TrainState[ActorCritic], Metrics]:
+        grads, metrics = optim.grad(loss, state.params, *draws)
+        return optim.apply_gradients(state, grads, schedule.learning_rate, env.devices), metrics
 
-def _value_loss(network: Critic, inputs: Any, movers: Array, returns: Array) -> Array:
-    return jnp.mean((network.values(inputs, movers) - returns) ** 2)
+    train_state, metrics = jax.lax.scan(gradient_step, train_state, (index, weight, critic_index))
+    if config.magnet:
+        anchor = optim.polyak_update(anchor, train_state.params.policy, _MAGNET_STEP_SIZE)
+    runner = RunnerState(train_state, anchor, env_state)
+    return runner, jax.tree.map(jnp.mean, metrics), traj.step.counts

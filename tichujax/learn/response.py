@@ -13,7 +13,7 @@ from tichujax.arena import evaluate
 from tichujax.arena.deals import check_deals
 from tichujax.arena.results import Games, by_deal, summarise
 from tichujax.core import Env, make
-from tichujax.learn.parts.frozen import frozen_agent
+from tichujax.learn.opponents import frozen_agent
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.run import train
 from tichujax.learn.run.loop import Run

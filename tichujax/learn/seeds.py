@@ -11,10 +11,10 @@ from jax.typing import ArrayLike
 
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.compiling import usual_settings
-from tichujax.learn.parts.yardstick import traced_scores
+from tichujax.learn.config import SelfPlayConfig
+from tichujax.learn.evaluation import traced_scores
 from tichujax.learn.run.sizes import check_fits
-from tichujax.learn.selfplay import Carry, SelfPlay
-from tichujax.learn.settings import SelfPlayConfig
+from tichujax.learn.runner import Carry, SelfPlayLearner
 from tichujax.support.errors import TichujaxError
 
 
@@ -45,7 +45,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
         config.require("evals", at_least=1, at_most=10_000)
     config = config.settled()
     learner = config.learner()
-    assert isinstance(learner, SelfPlay)
+    assert isinstance(learner, SelfPlayLearner)
     check_fits(learner)
     networks = learner.initial_network(), config.initial_critic()
     most_iterations = -(-config.total_steps // (learner.repeats * learner.rollout_size))
@@ -70,7 +70,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
         carry, zero = learner.first_carry(*networks, learner.blueprint, seed), jnp.int32(0)
         if learning_rate is not None:
             rate = _one(learning_rate, "a learning rate is one number", jnp.number)
-            carry = carry._replace(rate=rate.astype(jnp.float32))
+            carry = carry._replace(learning_rate=rate.astype(jnp.float32))
 
         def go_on(run: _Run) -> _Run:
             carry, metrics = iterate(run.carry, seed, run.steps)

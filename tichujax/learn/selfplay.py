@@ -1,222 +1,190 @@
-"""What the self-play learners share: their tables, who sits there, and their devices."""
+"""The environment that the self-play learners see: a batch of games, one decision at a time.
 
-from abc import abstractmethod
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+It wraps all that is not a learner's algorithm. It plays forced moves, restarts finished games, lets
+older policies and frozen agents move in their seats, and applies the run's reward.
+"""
+
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, Network, View, policy_of, views_of
-from tichujax.agents.networks.critic import Critic, critic_for
-from tichujax.agents.networks.distributions import Policy
-from tichujax.agents.policy import NetworkAgent
-from tichujax.compute import hosts
-from tichujax.compute.compiling import key_from
+from tichujax.agents.networks.contract import Network, View, views_of
+from tichujax.agents.networks.critic import RETURN
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
-from tichujax.core.vector import VectorEnv
-from tichujax.learn.learner import Learner, Metrics
-from tichujax.learn.parts import match
-from tichujax.learn.parts.forced import Counts, Outcome, advance
-from tichujax.learn.parts.frozen import OPPONENT, PARTNER, Frozen
-from tichujax.learn.parts.opponents import OlderOpponents
-from tichujax.learn.parts.optimiser import decay
-from tichujax.learn.parts.rewards import reward_function
-from tichujax.learn.parts.yardstick import Beside, Pairing
-from tichujax.learn.settings import SelfPlayConfig
+from tichujax.compute.ops import on_cpu
+from tichujax.core import Env, State, VectorEnv
+from tichujax.learn import match
+from tichujax.learn.config import SelfPlayConfig
+from tichujax.learn.opponents import FrozenAgents, OlderPolicies
+from tichujax.learn.optim import TrainState
+from tichujax.learn.rewards import Reward, reward_function
 from tichujax.support.errors import TichujaxError
 
-_WARM_UP = 16  # updates, at most, in which only the critic learns after `init`
-_WARM_UP_SHARE = 1 / 32  # of a run's updates, at most
-_FROZEN = 2**31 - 1  # keeps the frozen agents' keys apart from all others
+_FORCED_MOVES = 2  # a longer run of them is rare, and only costs a forward pass of the network
+_FROZEN_STREAM = 2**31 - 1  # keeps the frozen agents' keys apart from all others
 
 
-class Carry(NamedTuple):
-    shared: Any  # the same on every device: the networks, `policy` and `critic` among them
-    local: Any  # split among the devices along its first axis: the games
-    pool: Any  # the older opponents
-    updates: Array  # int32: how many rollouts have been learned from
-    frozen: Any = None  # the weights of `opponent` and `partner`
-    odds: Any = None  # with `win_match`: the chance of winning from a standing
-    score: Any = None  # and how each table's match stands
-    rate: Any = None  # in place of `learning_rate`, where that is traced
+class EnvState(NamedTuple):
+    games: State
+    older: Network | None  # a stack of the policy's earlier weights, with `older_opponents`
+    frozen: list[Array] | None  # the weights of `opponent` and `partner`
+    win_model: TrainState[match.WinModel] | None = None  # with `win_match`
+    score: match.Score | None = None  # likewise
 
 
-_PLACES = Carry(WHOLE, SPLIT, WHOLE, WHOLE, WHOLE, WHOLE, SPLIT, WHOLE)  # type: ignore[arg-type]
-_INPUTS, _OUTPUTS = (_PLACES, WHOLE, WHOLE, WHOLE), (_PLACES, WHOLE, WHOLE)
+# Each device has its own games and their scores, and a copy of the rest.
+ENV_SHARDING = EnvState(SPLIT, WHOLE, WHOLE, WHOLE, SPLIT)  # type: ignore[arg-type]
 
 
-class Look(NamedTuple):
-    view: View
-    policy: Policy  # the learner's
-    own: Array  # bool: the learner is to move, not an older or a frozen agent
-    action: Array
+class Outcome(NamedTuple):
+    """What followed a decision, up to the next one."""
+
+    rewards: Array  # float32[seats], in units of `env.reward_scale`
+    round_over: Array  # learners treat each round of a longer game as an episode
+    wagers_decided: Array
+    wagers_won: Array  # bool[seats]
+    standing: Array | None = None  # with `win_match`, until `shape_rewards` has used it
+
+    @property
+    def reward(self) -> Array:
+        """The reward for each of the critic's heads and each seat, [..., heads, seats]."""
+        return jnp.stack([self.rewards, self.wagers_won & self.wagers_decided[..., None]], axis=-2)
+
+    @property
+    def done(self) -> Array:
+        """Whether each head's episode has ended, [..., heads, 1]."""
+        return jnp.stack([self.round_over, self.wagers_decided], axis=-1)[..., None]
 
 
-C = TypeVar("C", bound=SelfPlayConfig)
+class Counts(NamedTuple):
+    """What a run logs about the games that it has played."""
+
+    steps: Array  # forced moves included
+    rounds: Array
+    events: Array  # one count for each of `env.event_names`
+    illegal: Array
 
 
-class SelfPlay(Learner[C]):
-    """Runs `_update` on every device, each with its own share of the games."""
+class TimeStep(NamedTuple):
+    """One decision in every game."""
 
-    most_repeats = 4  # updates in an iteration
+    player: Array  # the seat that moved
+    is_learner: Array  # False where an older policy or a frozen agent had that seat
+    action: Array  # the one that was played
+    outcome: Outcome
+    counts: Counts
 
-    def __init__(self, config: C) -> None:
-        super().__init__(config)
-        self.devices = Devices(config.num_envs, "--num-envs")
-        count = self.devices.count
-        self.total_steps = config.total_steps
-        self.rollout_size = config.num_envs * config.rollout_length
-        hundredth = max(config.total_steps // (100 * self.rollout_size), 1)
-        self.repeats = min(hundredth, self.most_repeats)
-        most = int(_WARM_UP_SHARE * config.total_steps / self.rollout_size)
-        self.warm_up = 0 if config.init is None else min(_WARM_UP, most)
-        self.games = VectorEnv(self.env, config.num_envs // count)
-        self.opponents = OlderOpponents(self.env, self.games.num_envs, config.older_opponents)
-        tables = round(config.frozen_share * (self.games.num_envs - self.opponents.tables))
-        self.frozen = Frozen(self.env, config.partner, config.opponent, tables, self.games.num_envs)
-        self.reward = reward_function(config.reward, self.env)
-        if config.win_match and not self.env.has_rounds:
-            raise TichujaxError(
-                f"--win-match needs a game of several rounds, such as tichu_match or wizard, "
-                f"not {self.env.full_id}"
-            )
 
-    @abstractmethod
-    def _start(self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs) -> tuple[Any, Any]:
-        """The carry's `shared` and `local` parts."""
+class SelfPlayEnv:
+    """Its methods but `reset` work on one device's share of the games, which is `num_envs`."""
 
-    @abstractmethod
-    def _update(self, carry: Carry, key: Array, progress: Array) -> tuple[Carry, Metrics, Counts]:
-        """One device's rollout and the learning from it, with the counts of each decision."""
+    def __init__(self, config: SelfPlayConfig, game: Env, devices: Devices) -> None:
+        self.config, self.game, self.devices = config, game, devices
+        self.num_envs = config.num_envs // devices.count
+        self.older = OlderPolicies(game, self.num_envs, config.older_opponents)
+        seated = round(config.frozen_share * (self.num_envs - self.older.num_games))
+        self.frozen = FrozenAgents(game, config.partner, config.opponent, seated, self.num_envs)
+        self.reward = reward_function(config.reward, game)
+        if config.win_match and not game.has_rounds:
+            raise TichujaxError(f"--win-match needs a game of several rounds, not {game.full_id}")
 
-    def network(self, carry: Carry) -> Network:
-        return carry.shared.policy.network
+    def reset(self, key: Array, policy: Network, rngs: nnx.Rngs) -> EnvState:
+        """Deal the games of all devices."""
+        games = VectorEnv(self.game, self.config.num_envs).reset(key)
+        model = match.init(self.game, games, rngs) if self.config.win_match else (None, None)
+        return EnvState(games, self.older.init(policy), self.frozen.weights(), *model)
 
-    def agent(self, carry: Carry) -> NetworkAgent:
-        return NetworkAgent(self.network(carry), self.env, critic=carry.shared.critic.network)
+    def observe(self, network: Network, state: EnvState) -> View:
+        """Return the network's inputs and the legal actions, for each game's current player."""
+        return views_of(network, self.game, state.games)
 
-    def pairing(self, carry: Carry) -> Pairing:
-        """With frozen agents at all their tables, the learner is measured as it is trained."""
-        name, first, second = super().pairing(carry)
-        frozen = self.frozen.with_weights(carry.frozen) if self.config.frozen_share == 1 else {}
-        if PARTNER in frozen:
-            first = Beside(first, frozen[PARTNER], self.env)
-        if OPPONENT in frozen:
-            name, second = "opponent", frozen[OPPONENT]
-        return Pairing(name, first, second)
+    def is_learner(self, state: EnvState) -> Array:
+        """Tell for each game whether the learner is to move, and not another agent."""
+        player = state.games.current_player
+        return self.older.learner_moves(player) & self.frozen.learner_moves(player)
 
-    def look(self, carry: Carry, games: Any, key: Array, greedy: bool = False) -> Look:
-        """The actions at all tables. Policies are sampled, unless `greedy`."""
-        network, movers, luck = self.network(carry), games.current_player, None if greedy else key
-        view = views_of(network, self.env, games)
-        policy = policy_of(network, self.env, view)
-        action = policy.mode() if greedy else policy.sample(seed=key)
-        action = self.opponents.actions(carry.pool, view, action, movers, luck)
-        action = self.frozen.actions(carry.frozen, jax.random.fold_in(key, _FROZEN), games, action)
-        own = self.opponents.learner_moves(movers) & self.frozen.learner_moves(movers)
-        return Look(view, policy, own, action)
+    def step(
+        self,
+        action_key: Array,
+        deal_key: Array,
+        state: EnvState,
+        obs: View,
+        action: Array,
+        greedy: bool = False,
+    ) -> tuple[EnvState, TimeStep]:
+        """Play one decision in each game, with the forced moves after it, and restart ended games.
 
-    def advance(self, key: Array, games: Any, actions: Array) -> tuple[Any, Outcome, Counts]:
-        """On to the next decision at each table. A rollout's outcomes must then be `paid`."""
-        games, outcome, counts = advance(self.games, key, games, actions, self.reward)
-        standing = match.public_standing(self.env, games) if self.config.win_match else None
-        return games, outcome._replace(standing=standing), counts
-
-    def paid(self, carry: Carry, outcomes: Outcome, progress: Array) -> tuple[Carry, Outcome]:
-        """A rollout's outcomes, [time, tables], with the rewards that are to be learned from."""
-        if not self.config.win_match:
-            return carry, outcomes
-        odds, score, rewards = match.paid(carry.odds, carry.score, outcomes, progress, self.devices)
-        outcomes = outcomes._replace(rewards=rewards, standing=None)
-        return carry._replace(odds=odds, score=score), outcomes
-
-    def rates(self, carry: Carry, progress: Array) -> Array:
-        """The learning rates of the policy and of the critic.
-
-        A policy from `init` waits for the critic to adjust, and then its rate rises linearly.
+        Where another agent is to move, its action replaces the learner's. An older policy chooses
+        from `obs`, by sampling with `action_key` or, if `greedy`, by taking its likeliest action.
         """
-        easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
-        rate = self.config.learning_rate if carry.rate is None else carry.rate
-        return rate * decay(progress) * jnp.array([easing, 1.0])
+        games, player = state.games, state.games.current_player
+        action = self.older.act(state.older, None if greedy else action_key, obs, player, action)
+        frozen_key = jax.random.fold_in(action_key, _FROZEN_STREAM)
+        action = self.frozen.act(state.frozen, frozen_key, games, action)
 
-    def minibatches(self, share: float) -> tuple[int, int]:
-        """How many there are, and their size, to learn from this share of a device's rollout."""
-        wanted = max(round(share * self.games.num_envs * self.config.rollout_length), 1)
+        last, outcome, counts = jax.vmap(partial(_decision, self.game, self.reward))(games, action)
+        if not on_cpu():  # fused with the sums below, the rules would run on one GPU processor
+            counts = jax.lax.optimization_barrier(counts)
+        counts = jax.tree.map(lambda x: x.sum(0, jnp.int32), counts)
+        games = VectorEnv(self.game, self.num_envs).restart(deal_key, last)
+        if self.config.win_match:
+            outcome = outcome._replace(standing=match.public_standing(self.game, games))
+        step = TimeStep(player, self.is_learner(state), action, outcome, counts)
+        return state._replace(games=games), step
+
+    def shape_rewards(
+        self, state: EnvState, outcome: Outcome, progress: Array
+    ) -> tuple[EnvState, Outcome]:
+        """With `win_match`, turn a rollout's points into changes of the chance to win the match."""
+        if state.win_model is None or state.score is None or outcome.standing is None:
+            return state, outcome
+        steps = match.Steps(outcome.rewards, outcome.round_over, outcome.standing)
+        model, score, rewards = match.update(
+            state.win_model, state.score, steps, progress, self.devices
+        )
+        outcome = outcome._replace(rewards=rewards, standing=None)
+        return state._replace(win_model=model, score=score), outcome
+
+    @property
+    def discount(self) -> Array:
+        """The discount of each of the critic's heads, [heads, 1]. Only the return has one."""
+        return jnp.ones((2, 1)).at[RETURN].set(self.config.discount)
+
+    def minibatch_shape(self, share: float) -> tuple[int, int]:
+        """Return the number and size of the minibatches that hold this share of a rollout."""
+        wanted = max(round(share * self.num_envs * self.config.rollout_length), 1)
         size = min(max(self.config.minibatch_size // self.devices.count, 1), wanted)
         return round(wanted / size), size
 
-    def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
-        critic = None if network is None else self.config.initial_critic()
-        start = jax.jit(self.first_carry, static_argnums=2)
-        return start(network, critic, blueprint, np.uint32(self.config.seed))
 
-    def first_carry(
-        self, network: Network | None, critic: Critic | None, blueprint: Blueprint, seed: Array
-    ) -> Carry:
-        """Return the first carry. A network that is not given, or does not fit, is made anew."""
-        deals, weights = jax.random.split(key_from(seed))
-        rngs = nnx.Rngs(weights)
-        policy = blueprint.build(self.env, rngs) if network is None else network
-        games = VectorEnv(self.env, self.config.num_envs).reset(deals)
-        pool = self.opponents.new_pool(policy)
-        value = critic_for(policy, self.env, self.config.critic_hidden, rngs)
-        if critic is not None and critic.widths == value.widths:
-            value = critic
-        shared, local = self._start(policy, value, games, rngs)
-        odds, score = match.start(self.env, games, rngs) if self.config.win_match else (None, None)
-        return Carry(shared, local, pool, jnp.int32(0), self.frozen.weights(), odds, score)
+def _decision(
+    env: Env, reward: Reward, state: State, action: Array
+) -> tuple[State, Outcome, Counts]:
+    """Play an action in one game, and then up to `_FORCED_MOVES` moves that leave no choice."""
 
-    def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
-        carry, metrics, counts = self._compiled(
-            carry, np.uint32(self.config.seed), np.float32(progress), np.int32(self.repeats)
-        )
-        steps, rounds, events, illegal = hosts.gathered(counts)
-        has_diverged = not np.isfinite(list(hosts.gathered(metrics).values())).all()
-        if illegal and not has_diverged:
-            raise self._illegal()
-        counted = {"rounds": rounds, "events": dict(zip(self.env.event_names, events, strict=True))}
-        return carry, metrics | counted | {"steps": steps}
+    def move(
+        number: Array, so_far: tuple[State, Array, Array, Array]
+    ) -> tuple[State, Array, Array, Array]:
+        before, rewards, steps, events = so_far
+        forced = jnp.where(before.terminated, -1, env.forced_action(before))
+        chosen = jnp.where(number == 0, action, jnp.maximum(forced, 0))
+        moves = (number == 0) | (forced >= 0)
+        # A game that has to wait is passed off as finished, which is cheaper than undoing a step.
+        after = env.step(before.replace(terminated=~moves), chosen)
+        after = after.replace(terminated=jnp.where(moves, after.terminated, before.terminated))
+        events += moves * env.events(before, chosen, after)
+        rewards += jnp.where(moves, reward(env, before, chosen, after), 0)
+        return after, rewards, steps + moves, events
 
-    def _illegal(self) -> TichujaxError:
-        suspects = "--opponent, --partner or " * bool(self.frozen.agents)
-        return TichujaxError(
-            f"{suspects}the network {self.config.network} chose illegal actions: a distribution "
-            "of its own must give them no chance, so pass it the mask from encode"
-        )
-
-    @cached_property
-    def _compiled(self) -> Any:
-        return self.devices.compile(self._repeat, _INPUTS, _OUTPUTS)
-
-    @property
-    def iteration(self) -> Any:
-        """`_repeat` on all devices, for use inside another compiled function."""
-        return self.devices.spread(self._repeat, _INPUTS, _OUTPUTS)
-
-    def _repeat(
-        self, carry: Carry, seed: Array, progress: Array, repeats: Array
-    ) -> tuple[Carry, Metrics, Counts]:
-        """Several updates in one call, since a call has to map its memory anew."""
-
-        @jax.jit  # traced once, for its shapes and for the loop
-        def update(carry: Carry) -> tuple[Carry, Metrics, Counts]:
-            stream = jax.random.fold_in(key_from(seed), carry.updates + 2)
-            pool_key, key = jax.random.split(stream)
-            seen = carry.updates + 1
-            pool = self.opponents.refreshed(pool_key, carry.pool, self.network(carry), seen)
-            carry = carry._replace(pool=pool)
-            carry, metrics, counts = self._update(carry, self.devices.own_key(key), progress)
-            return carry._replace(updates=seen), metrics, jax.tree.map(lambda x: x.sum(0), counts)
-
-        def add(_: Array, before: tuple[Carry, Any]) -> tuple[Carry, Any]:
-            carry, *found = update(before[0])
-            return carry, jax.tree.map(jnp.add, before[1], tuple(found))
-
-        zeros = jax.tree.map(jnp.zeros_like, update.eval_shape(carry)[1:])
-        carry, sums = jax.lax.fori_loop(0, repeats, add, (carry, zeros))
-        sums, counts = self.devices.sum(sums)
-        return carry, {name: x / (repeats * self.devices.count) for name, x in sums.items()}, counts
+    start = state, state.rewards * 0, jnp.int32(0), jnp.zeros(len(env.event_names), jnp.int8)
+    # Unrolled, a CPU compiles the rules three times. In a loop, an accelerator copies the state.
+    found = jax.lax.fori_loop(0, 1 + _FORCED_MOVES, move, start, unroll=not on_cpu())
+    last, rewards, steps, events = found
+    over = last.terminated | (env.rounds_played(last) > env.rounds_played(state))
+    decided, won = env.wager_outcome(last)
+    outcome = Outcome(rewards / env.reward_scale, over, decided | over, won)
+    return last, outcome, Counts(steps, over, events, last.illegal)

@@ -18,7 +18,7 @@ from tichujax.compute.memory import host_room
 from tichujax.compute.ops import rarely
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game, state_for
-from tichujax.learn.parts.frozen import action_of, frozen_agent
+from tichujax.learn.opponents import action_of, frozen_agent
 from tichujax.play.fitting import game_for_all
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError

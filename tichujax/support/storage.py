@@ -166,9 +166,9 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
 
 
 def check_version(path: Path, found: object, known: int) -> None:
-    if found != known:
+    if found not in range(1, known + 1):
         raise TichujaxError(
-            f"{path} has format version {found}, but this tichujax reads {known}; upgrade it"
+            f"{path} has format version {found}, but this tichujax reads up to {known}; upgrade it"
         )
 
 

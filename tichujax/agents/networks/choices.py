@@ -13,13 +13,13 @@ from jax import Array
 
 from tichujax.agents.networks.distributions import (
     Policy,
+    advantage_of,
     draw,
     entropy_of,
     for_each,
     kl_between,
     log_softmax_at,
     masked,
-    regret_of,
 )
 from tichujax.compute import masks
 from tichujax.compute.ops import lookup
@@ -138,16 +138,20 @@ class ThreeChoices(Policy):
     def penalty(self) -> Array:
         return _BOLDNESS_WEIGHT * self.scores.boldness**2 * (self.offer.wager >= 0)
 
-    def flattened(self, temperature: float) -> Policy:
+    def flattened(self, temperature: float | Array) -> Policy:
         """Wagers stay as they are, or others would learn that a call says little."""
         moves, variants = self.scores.moves / temperature, self.scores.variants / temperature
         return replace(self, scores=self.scores._replace(moves=moves, variants=variants))
 
-    def regret(self, action: Array) -> Array:
+    def advantage(self, action: Array) -> Array:
         wagers, move, variant, variant_logits = self._parts(action)
         move = jnp.where(wagers, self._move_logits.argmax(-1), move)
-        by_move = regret_of(self._move_logits, move)
-        return regret_of(self._wager_logits, wagers) + by_move + regret_of(variant_logits, variant)
+        by_move = advantage_of(self._move_logits, move)
+        return (
+            advantage_of(self._wager_logits, wagers)
+            + by_move
+            + advantage_of(variant_logits, variant)
+        )
 
     @property
     def _batch(self) -> tuple[int, ...]:

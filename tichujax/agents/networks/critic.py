@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
+from tichujax.agents.networks.contract import Hindsight
 from tichujax.agents.networks.mlp import MLP
 from tichujax.core import Env, State
 
-# Its values are [..., 2, seats]: each seat's return, and its chance of winning a wager.
+# Its values are [..., heads, seats]. The heads are a seat's return and its chance to win a wager.
 RETURN, WAGER = 0, 1
 
 
@@ -39,3 +41,20 @@ class Critic(MLP):
 def critic_for(network: Any, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> Critic:
     """A new critic, of the class that a policy's network names as its `critic_class`."""
     return getattr(network, "critic_class", Critic)(env, hidden, rngs)
+
+
+def critic_inputs(critic: Critic, env: Env, states: State) -> Any:
+    """Return the critic's inputs for a batch of states, in float16 to keep rollouts small."""
+    inputs = jax.vmap(lambda state: critic.encode(env, state))(states)
+    return jax.tree.map(lambda x: x.astype(jnp.float16) if x.dtype == jnp.float32 else x, inputs)
+
+
+def of_seat(by_seat: Array, seat: Array) -> Array:
+    """Return each row's entry for its `seat`, from an array of [..., seats]."""
+    return jnp.take_along_axis(by_seat, seat[..., None], axis=-1)[..., 0]
+
+
+def hindsight(targets: Array, player: Array) -> Hindsight:
+    """Return the critic's targets for the seats that moved, for a network's auxiliary losses."""
+    returns, wager = (of_seat(targets[..., head, :], player) for head in (RETURN, WAGER))
+    return Hindsight(returns, jnp.clip(wager, 0, 1))

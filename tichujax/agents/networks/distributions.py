@@ -14,6 +14,7 @@ from tichujax.compute.ops import lookup
 from tichujax.support.errors import TichujaxError
 
 _TINY = 1e-30
+_BARRIER_WEIGHT = 0.5  # relative to the entropy bonus
 
 
 class Policy(ABC):
@@ -60,15 +61,28 @@ class Policy(ABC):
         """What a policy gradient adds to its loss, so that some kind of choice never dies out."""
         return 0.0
 
-    def flattened(self, temperature: float) -> "Policy":
+    def flattened(self, temperature: float | Array) -> "Policy":
         """With its logits divided by the temperature, so that it also tries unlikely moves."""
         raise TichujaxError(
             "--explore and --temperature cannot flatten a network's own distribution"
         )
 
-    def regret(self, action: Array) -> Array:
-        """How far the action scores below the best, in logits."""
-        return self.log_prob(self.mode()) - self.log_prob(action)
+    def log_barrier(self, legal: Array, gambles: tuple[int, ...]) -> Array | float:
+        """Return a loss that grows without bound as the chance of a legal gamble vanishes.
+
+        It keeps a learner exploring risky declarations, such as Doppelkopf's solos. Under an
+        entropy bonus alone their chance falls exponentially with what they lose at first, so the
+        play that makes them pay is never learned. Under a barrier it falls in inverse proportion.
+        """
+        total: Array | float = 0.0
+        for action in gambles:
+            offered = legal[..., action]
+            total -= jnp.where(offered, self.log_prob(jnp.full(offered.shape, action)), 0)
+        return _BARRIER_WEIGHT * total
+
+    def advantage(self, action: Array) -> Array:
+        """Return the action's logit less that of the best action. It is never above zero."""
+        return self.log_prob(action) - self.log_prob(self.mode())
 
     def log_prob_of_known(self, action: Array, call_known: Array, move_known: Array) -> Array:
         """Of as much of a decision as is known: whether a call was made, and the move if none."""
@@ -112,11 +126,11 @@ class Masked(Policy):
     def kl_divergence(self, other: Any) -> Array:
         return kl_between(self.logits, other.logits)
 
-    def flattened(self, temperature: float) -> Policy:
+    def flattened(self, temperature: float | Array) -> Policy:
         return replace(self, unmasked=self.unmasked / temperature)
 
-    def regret(self, action: Array) -> Array:
-        return regret_of(self.logits, action)
+    def advantage(self, action: Array) -> Array:
+        return advantage_of(self.logits, action)
 
 
 @dataclass(frozen=True)
@@ -160,8 +174,8 @@ def log_softmax_at(logits: Array, index: Array) -> Array:
     return _at(shifted, index) - _log_total(shifted)
 
 
-def regret_of(logits: Array, index: Array) -> Array:
-    return _at(logits, logits.argmax(-1)) - _at(logits, index)
+def advantage_of(logits: Array, index: Array) -> Array:
+    return _at(logits, index) - _at(logits, logits.argmax(-1))
 
 
 def entropy_of(logits: Array) -> Array:

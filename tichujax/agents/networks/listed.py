@@ -59,11 +59,11 @@ class Listed(Policy):
     def kl_divergence(self, other: Any) -> Array:
         return one_choice.kl_between(self.logits, other.logits)
 
-    def flattened(self, temperature: float) -> Policy:
+    def flattened(self, temperature: float | Array) -> Policy:
         return replace(self, scores=self.scores / temperature)
 
-    def regret(self, action: Array) -> Array:
-        return one_choice.regret_of(self.logits, self._place_of(action)[0])
+    def advantage(self, action: Array) -> Array:
+        return one_choice.advantage_of(self.logits, self._place_of(action)[0])
 
     def _action_at(self, place: Array) -> Array:
         return jnp.take_along_axis(self.actions, place[..., None], axis=-1)[..., 0]

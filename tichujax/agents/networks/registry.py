@@ -45,14 +45,22 @@ def available_networks() -> tuple[str, ...]:
 def default_network(env: Env) -> str:
     """Return the name of the network that learners train in this game, unless told another.
 
-    A game's own network has features besides the views of `Env`. A subclass that overrides one of
-    those views may mean to hide something, so it gets the generic network, which reads only them.
+    A subclass that overrides the observation or a view may mean to hide something. It gets a
+    generic network that reads only what it has overridden, since the game's own would see more.
     """
     game = type(inner_game(env))
-    owner = next(kind for kind in game.__mro__ if "spec" in vars(kind))
-    views = "policy_view", "move_view", "critic_view"
-    unchanged = all(getattr(game, view) is getattr(owner, view) for view in views)
-    return env.spec.network if unchanged else DEFAULT
+
+    def owner(member: str) -> type:
+        return next(kind for kind in game.__mro__ if member in vars(kind))
+
+    def overridden(members: tuple[str, ...], since: type) -> bool:
+        return any(getattr(game, name) is not getattr(since, name) for name in members)
+
+    if env.supplies("policy_view") and overridden(("observe", "_observe"), owner("policy_view")):
+        return "mlp"
+    if overridden(("policy_view", "move_view", "critic_view"), owner("spec")):
+        return DEFAULT
+    return env.spec.network
 
 
 def name_of(network: type) -> str:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from tichujax.learn.learner import Config
 from tichujax.learn.own_code import check_asked
+from tichujax.learn.run import migrations
 from tichujax.learn.run.folder import RunFolder
 from tichujax.records.decoding import lines_of
 from tichujax.support import storage
@@ -45,7 +46,7 @@ def read_settings(kind: type[Config], path: str | os.PathLike[str], game: Any = 
             raise TichujaxError(f"{file}: {error}") from None
 
     fields, settings = {field.name: field for field in dataclasses.fields(kind)}, {}
-    for key, value in found.items():
+    for key, value in migrations.run_settings(found).items():
         name = key.strip().lstrip("-").replace("-", "_")
         if name not in fields:
             raise TichujaxError(f"{file}: {_unknown(kind, name, value)}")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tichujax.learn.learner import Metrics, yardstick_of
-from tichujax.learn.parts.exploitability import NAMES
+from tichujax.learn.evaluation import EXPLOITABILITIES
+from tichujax.learn.learner import Metrics, evaluation_opponent
 from tichujax.support import storage
 
 
@@ -13,7 +13,9 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
     """The score, any exploitability, and the losses."""
     from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
 
-    exact = {name: label for name, label in NAMES.items() if any(name in e for e in history)}
+    exact = {
+        name: label for name, label in EXPLOITABILITIES.items() if any(name in e for e in history)
+    }
     heights = (2, 2, 1) if exact else (2, 1)
     figure = Figure(figsize=(7, 2 * len(heights) + 2), layout="constrained")
     top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
@@ -23,7 +25,7 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
         points = [(entry["steps"] / 1e6, entry[name]) for entry in history if name in entry]
         return np.array(points, float).reshape(-1, 2).T
 
-    other = yardstick_of(history)
+    other = evaluation_opponent(history)
     (steps, score), (_, interval) = series(f"vs_{other}"), series(f"vs_{other}_ci95")
     is_named = other != "opponent"
     top.axhline(0, color="grey", linewidth=0.8)

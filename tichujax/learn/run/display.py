@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-from tichujax.learn.learner import Metrics, yardstick_of
+from tichujax.learn.learner import Metrics, evaluation_opponent
 from tichujax.support.errors import printable
 
 _LINE_SECONDS = 15.0
@@ -69,7 +69,7 @@ class Display:
             left = (now - self.began) * (self.total - steps) / (steps - self.first_steps)
             parts += [f"{last['steps_per_second']:,} steps/s"]
             parts += [f"{timedelta(seconds=round(left))} left"]
-        other = yardstick_of(history)
+        other = evaluation_opponent(history)
         if scored := next((entry for entry in reversed(history) if f"vs_{other}" in entry), None):
             mean, interval = scored[f"vs_{other}"], scored[f"vs_{other}_ci95"] or 0
             parts += [f"vs {other} {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]

@@ -15,12 +15,12 @@ from tichujax.agents.networks.registry import DEFAULT
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
 from tichujax.learn.learner import Config
-from tichujax.learn.run import board
+from tichujax.learn.run import board, migrations
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import as_meant
 
-_VERSION = 1  # of the folder: config.json, metrics.jsonl and the checkpoint
+_VERSION = 2  # of the folder: config.json, metrics.jsonl and the checkpoint
 
 
 @dataclass
@@ -137,7 +137,7 @@ class RunFolder:
         settings.setdefault("network", DEFAULT)  # version 0.1 had no other
         if game_class := settings.pop("game_class", None):
             settings["game"] = _game(settings.get("game", ""), game_class, game, file.parent)
-        return as_meant(kind, settings)
+        return as_meant(kind, migrations.run_settings(settings))
 
     # The checkpoint
 
@@ -147,6 +147,8 @@ class RunFolder:
 
     def read_checkpoint(self) -> tuple[dict[str, Any], Position, dict[str, Any]]:
         arrays, notes = storage.load_arrays(self.checkpoint_file, "checkpoint", _VERSION)
+        arrays = migrations.checkpoint_arrays(arrays, notes["format_version"])
+        notes["settings"] = migrations.run_settings(notes.get("settings", {}))
         return arrays, Position(**notes["position"]), notes
 
 

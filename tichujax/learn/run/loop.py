@@ -16,9 +16,8 @@ from tichujax.agents import Agent
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena import evaluate
 from tichujax.compute import hosts
+from tichujax.learn.evaluation import PROGRESS_DEALS, exploitabilities
 from tichujax.learn.learner import Config, Learner, Metrics
-from tichujax.learn.parts.exploitability import exploitabilities
-from tichujax.learn.parts.yardstick import PROGRESS_DEALS
 from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import Position, RunFolder

@@ -45,7 +45,7 @@ def restored_start(learner: Learner, folder: RunFolder) -> Start:
             f"but this is version {env.version}"
         )
     stray = f"{folder.checkpoint_file} is another run's"
-    if change := first_change(notes.get("settings", {}), learner.config.mark()):
+    if change := first_change(notes["settings"], learner.config.mark()):
         raise TichujaxError(f"{stray}: it was made with {change} as in config.json")
     # A checkpoint of version 0.1 notes no settings, so there is only this to tell it by.
     if any(e["iteration"] == position.iteration and e["steps"] != position.steps for e in history):

@@ -19,10 +19,10 @@ from tichujax.agents.networks.contract import Blueprint, Network, check_network,
 from tichujax.compute.memory import device_room, host_room
 from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
+from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.learner import Config, Learner
 from tichujax.learn.ppo import PPOConfig
-from tichujax.learn.selfplay import SelfPlay
-from tichujax.learn.settings import SelfPlayConfig
+from tichujax.learn.runner import SelfPlayLearner
 from tichujax.support.errors import TichujaxError
 
 _COPIES = 3  # of the carry on the host: itself, and two while it is saved
@@ -62,7 +62,7 @@ def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
 
     need, room = _COPIES * kept + devices.local * working, host_room()
     _check(need, room, "this process")
-    if isinstance(learner, SelfPlay) and _DOUBT * need > room:
+    if isinstance(learner, SelfPlayLearner) and _DOUBT * need > room:
         _check(kept + devices.local * _compiled_bytes(learner, carry), host_room(), "this process")
     return carry
 
@@ -99,7 +99,7 @@ def _products(jaxpr: Any) -> Iterator[int]:
             yield from [*_products(inner.jaxpr)] * equation.params.get("length", 1)
 
 
-def _compiled_bytes(learner: SelfPlay, carry: Any) -> int:
+def _compiled_bytes(learner: SelfPlayLearner, carry: Any) -> int:
     """What an iteration takes on each device. It costs a compilation."""
     lowered = jax.jit(learner.iteration).lower(carry, np.uint32(0), np.float32(0), np.int32(1))
     sizes: Any = lowered.compile().memory_analysis()

@@ -16,7 +16,7 @@ from tichujax.compute.compiling import usual_settings
 from tichujax.core import Env
 from tichujax.learn.learner import Config, Learner, Metrics, check_unchanged
 from tichujax.learn.own_code import check_asked
-from tichujax.learn.parts.rewards import Reward
+from tichujax.learn.rewards import Reward
 from tichujax.learn.run import board
 from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import RunFolder

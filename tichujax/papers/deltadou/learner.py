@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
@@ -18,25 +18,23 @@ from tichujax.agents.networks.contract import (
     policy_of,
     views_of,
 )
-from tichujax.agents.networks.critic import Critic
+from tichujax.agents.networks.critic import critic_inputs, hindsight
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.search.likelihood import HISTORY
 from tichujax.core import Env
 from tichujax.core.history import inner_game
-from tichujax.learn.dmc import MonteCarlo
-from tichujax.learn.learner import Metrics
-from tichujax.learn.parts import critic
-from tichujax.learn.parts.optimiser import decay
-from tichujax.learn.qlearning import Memory, Networks, QConfig
-from tichujax.learn.selfplay import Carry
-from tichujax.papers.deltadou.search import Visits, with_tree
+from tichujax.learn import dmc, dqn, losses
+from tichujax.learn.buffer import ReplayBuffer, sample
+from tichujax.learn.runner import ActorCritic, Carry, Metrics, Schedule, SelfPlayLearner
+from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
+from tichujax.papers.deltadou.search import TreeAgent, Visits, with_tree
 from tichujax.support.errors import TichujaxError
 
 _AUXILIARY_WEIGHT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeltaDouConfig(QConfig):
+class DeltaDouConfig(dqn.QConfig):
     """Improve an agent by self-play with DeltaDou's tree search."""
 
     name = "deltadou"
@@ -88,12 +86,16 @@ class DeltaDouConfig(QConfig):
         saved = config.initial_critic()
         return config if saved is None else dataclasses.replace(config, critic_hidden=saved.widths)
 
-    def learner(self) -> "DeltaDou":
-        return DeltaDou(self)
+    def learner(self) -> SelfPlayLearner:
+        return DeltaDouLearner(self)
 
 
-class DeltaDou(MonteCarlo[DeltaDouConfig]):
-    """Its buffer holds the `Visits` in place of each action."""
+class DeltaDouLearner(SelfPlayLearner):
+    """Its games keep a history for inference, which its network and its saved agent do not see."""
+
+    def __init__(self, config: DeltaDouConfig) -> None:
+        super().__init__(config, init, update)
+        self.warm_up = 0  # the critic comes with the policy, which need not wait for it
 
     def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
         try:
@@ -104,61 +106,87 @@ class DeltaDou(MonteCarlo[DeltaDouConfig]):
         return super().start(network, blueprint)
 
     def agent(self, carry: Carry) -> NetworkAgent:
-        """Without the history, which the search would have to carry down every branch."""
         return dataclasses.replace(super().agent(carry), env=inner_game(self.env))
 
-    def rates(self, carry: Carry, progress: Array) -> Array:
-        """The policy need not wait for the critic, which comes with it."""
-        rate = self.config.learning_rate if carry.rate is None else carry.rate
-        return rate * decay(progress) * jnp.ones(2)
 
-    def _start(
-        self, policy: Network, value: Critic, games: Any, rngs: nnx.Rngs
-    ) -> tuple[Networks, Any]:
-        networks, (games, memory) = super()._start(policy, value, games, rngs)
-        width = self._searcher(Carry(networks, None, None, None)).candidates  # type: ignore[arg-type]
-        actions = memory.action[..., None].repeat(width, -1)
-        return networks, (games, memory._replace(action=Visits(actions, jnp.ones_like(actions))))
+def searcher(config: DeltaDouConfig, game: Env, params: ActorCritic) -> TreeAgent:
+    agent = NetworkAgent(params.policy, inner_game(game), critic=params.critic)
+    return with_tree(agent, game, simulations=config.simulations, pool=config.pool)
 
-    def _searcher(self, carry: Carry) -> Any:
-        effort = {"simulations": self.config.simulations, "pool": self.config.pool}
-        return with_tree(self.agent(carry), self.env, **effort)
 
-    def _decide(self, carry: Carry, epsilon: Array, games: Any, key: Array) -> tuple[Any, Any]:
-        keys = jax.random.split(key, self.games.num_envs + 3)
-        _, _, own, others = self.look(carry, games, keys[0], greedy=True)
-        visits = jax.vmap(self._searcher(carry).visits)(keys[3:], games)
-        places = jax.random.categorical(keys[1], jnp.log(visits.counts))
-        drawn = jnp.take_along_axis(visits.actions, places[:, None], 1)[:, 0]
-        chosen = jnp.where(
-            jax.random.uniform(keys[0], own.shape) < epsilon, drawn, visits.favourite
+def init(
+    config: DeltaDouConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
+) -> dmc.RunnerState[Visits]:
+    """Start as DMC does, with a buffer that holds the search's visits in place of each action."""
+    state, anchor, env_state, buffer = dmc.init(config, env, params, key, rngs)
+    actions = buffer.action[..., None].repeat(searcher(config, env.game, params).candidates, -1)
+    visits = Visits(actions, jnp.ones_like(actions))
+    return dmc.RunnerState(
+        state, anchor, env_state, ReplayBuffer(buffer.state, visits, *buffer[2:])
+    )
+
+
+def loss(
+    params: ActorCritic,
+    config: DeltaDouConfig,
+    game: Env,
+    anchor: Network | None,
+    batch: dqn.Batch[Visits],
+) -> tuple[Array, Metrics]:
+    """Return the policy's cross-entropy from the visit counts, plus the critic's squared error."""
+    (network, critic), (state, visits, target, weight) = params, batch
+    obs, player = views_of(network, game, state), state.current_player
+    policy = policy_of(network, game, obs)
+    actions = jnp.where(visits.counts > 0, visits.actions, visits.favourite[:, None])
+    log_probs = jax.vmap(policy.log_prob, 1, 1)(actions)
+    shares = visits.counts / visits.counts.sum(1, keepdims=True)
+    values = critic.values(critic_inputs(critic, game, state), player)
+    own = auxiliary_losses(network, obs, policy, hindsight(target, player))
+    terms = own | {
+        "policy_loss": losses.cross_entropy_loss(log_probs, shares),
+        "value_loss": losses.value_loss(values, target),
+        "overruled": visits.favourite != visits.actions[:, 0],
+    }
+    total = terms["policy_loss"] + terms["value_loss"] + _AUXILIARY_WEIGHT * sum(own.values())
+    if anchor is not None:
+        terms["init_kl"] = policy_of(anchor, game, obs).kl_at(policy, visits.favourite)
+        total += config.kl * terms["init_kl"]
+    return jnp.mean(weight * total), losses.weighted_means(terms, weight)
+
+
+def update(
+    config: DeltaDouConfig,
+    env: SelfPlayEnv,
+    runner: dmc.RunnerState[Visits],
+    key: Array,
+    schedule: Schedule,
+) -> tuple[dmc.RunnerState[Visits], Metrics, Counts]:
+    """Play one rollout with search, and learn from the buffer's finished rounds."""
+    (rollout_key, sample_key), params = jax.random.split(key), runner.train_state.params
+    search = searcher(config, env.game, params)
+
+    def env_step(
+        env_state: EnvState, key: Array
+    ) -> tuple[EnvState, tuple[ReplayBuffer[Visits], Counts]]:
+        keys, games = jax.random.split(key, env.num_envs + 3), env_state.games
+        visits = jax.vmap(search.visits)(keys[3:], games)
+        place = jax.random.categorical(keys[1], jnp.log(visits.counts))
+        drawn = jnp.take_along_axis(visits.actions, place[:, None], 1)[:, 0]
+        explores = jax.random.uniform(keys[0], drawn.shape) < config.epsilon_at(schedule.progress)
+        action, obs = (
+            jnp.where(explores, drawn, visits.favourite),
+            env.observe(params.policy, env_state),
         )
-        after, outcome, counts = self.advance(keys[2], games, jnp.where(own, chosen, others))
-        return after, (Memory(games, visits, own, jnp.zeros_like(own), outcome), counts)  # type: ignore[arg-type]
+        env_state, step = env.step(keys[0], keys[2], env_state, obs, action, greedy=True)
+        stored = ReplayBuffer(
+            games, visits, step.is_learner, jnp.zeros_like(explores), step.outcome
+        )
+        return env_state, (stored, step.counts)
 
-    def _loss(
-        self,
-        online: tuple[Network, Critic],
-        anchor: Network | None,
-        state: Any,
-        visits: Any,
-        targets: Array,
-        weights: Array,
-    ) -> tuple[Array, Metrics]:
-        (network, value), movers = online, state.current_player
-        view = views_of(network, self.env, state)
-        policy = policy_of(network, self.env, view)
-        actions = jnp.where(visits.counts > 0, visits.actions, visits.favourite[:, None])
-        shares = visits.counts / visits.counts.sum(1, keepdims=True)
-        values = value.values(critic.critic_inputs(value, self.env, state), movers)
-        own = auxiliary_losses(network, view, policy, critic.hindsight(targets, movers))
-        terms = own | {
-            "policy_loss": -jnp.sum(shares * jax.vmap(policy.log_prob, 1, 1)(actions), 1),
-            "value_loss": jnp.mean((values - targets) ** 2, axis=(1, 2)),
-            "overruled": visits.favourite != visits.actions[:, 0],
-        }
-        loss = terms["policy_loss"] + terms["value_loss"] + _AUXILIARY_WEIGHT * sum(own.values())
-        if anchor is not None:
-            terms["init_kl"] = policy_of(anchor, self.env, view).kl_at(policy, visits.favourite)
-            loss += self.config.kl * terms["init_kl"]
-        return jnp.mean(weights * loss), {name: jnp.mean(weights * x) for name, x in terms.items()}
+    keys = jax.random.split(rollout_key, config.rollout_length)
+    env_state, played = jax.lax.scan(env_step, runner.env_state, keys)
+    steps, counts = played
+    buffer, shape = runner.buffer.add(steps), env.minibatch_shape(config.replay_ratio)
+    index, weight = sample(sample_key, dmc.finished(buffer) * buffer.priorities, shape)
+    runner = runner._replace(env_state=env_state, buffer=buffer)
+    return *dmc.learn(loss, config, env, runner, (index, jnp.sign(weight)), schedule), counts

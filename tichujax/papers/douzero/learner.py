@@ -1,22 +1,20 @@
 """Deep Monte Carlo as the paper has it: ε-greedy play, and each role's Q fitted to the result."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.agents.networks.contract import Network, views_of
-from tichujax.agents.networks.critic import RETURN, Critic
+from tichujax.agents.networks.contract import views_of
+from tichujax.agents.networks.critic import RETURN, critic_inputs, of_seat
 from tichujax.agents.networks.registry import look_up
 from tichujax.core import Env
-from tichujax.learn.dmc import MonteCarlo
-from tichujax.learn.learner import Metrics
-from tichujax.learn.parts import critic
-from tichujax.learn.parts.advantages import of_mover
-from tichujax.learn.parts.sampling import by_tickets
-from tichujax.learn.qlearning import Memory, QConfig
+from tichujax.learn import dmc, dqn, losses
+from tichujax.learn.buffer import ReplayBuffer, sample
+from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
+from tichujax.learn.selfplay import Counts, SelfPlayEnv
 from tichujax.papers.douzero.encoding import LANDLORD, MOVES
 from tichujax.papers.douzero.network import DouZeroNetwork
 from tichujax.support.errors import TichujaxError
@@ -28,7 +26,7 @@ _ROLES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class DouZeroConfig(QConfig):
+class DouZeroConfig(dqn.QConfig):
     """Train DouZero's three networks by self-play."""
 
     name = "douzero"
@@ -70,45 +68,58 @@ class DouZeroConfig(QConfig):
         if self.kl:
             raise TichujaxError("DouZero has no --kl: its scores are values, not a policy")
 
-    def learner(self) -> "DouZero":
-        return DouZero(self)
+    def learner(self) -> SelfPlayLearner:
+        return SelfPlayLearner(self, dmc.init, update)
 
 
-class DouZero(MonteCarlo[DouZeroConfig]):
-    def pick(self, memory: Memory, ripe: Array, key: Array, shape: tuple[int, int]) -> Any:
-        """A minibatch is one of equal size for each role, side by side."""
-        share, usable = (shape[0], -(-shape[1] // _ROLES)), memory.own & ripe
-        picks = [
-            by_tickets(key, (usable & (memory.state.current_player == role)).astype(int), share)
-            for role in range(_ROLES)
-        ]
-        return jax.tree.map(lambda *parts: jnp.concatenate(parts, 1), *picks)
+def sample_by_role(
+    key: Array, buffer: ReplayBuffer[Array], valid: Array, shape: tuple[int, int]
+) -> tuple[Array, Array]:
+    """Draw minibatches that hold an equal part for each role, side by side."""
+    part, usable = (shape[0], -(-shape[1] // _ROLES)), buffer.is_learner & valid
+    player = buffer.state.current_player
+    parts = [sample(key, (usable & (player == role)).astype(int), part) for role in range(_ROLES)]
+    return jax.tree.map(lambda *parts: jnp.concatenate(parts, 1), *parts)
 
-    def _loss(
-        self,
-        online: tuple[Network, Critic],
-        anchor: Network | None,
-        state: Any,
-        action: Array,
-        targets: Array,
-        weights: Array,
-    ) -> tuple[Array, Metrics]:
-        (network, value), movers = online, state.current_player
-        decisions = views_of(network, self.env, state).inputs.situation, action[:, None]
-        by_role = jax.tree.map(lambda x: x.reshape(_ROLES, -1, x.shape[-1]), decisions)
-        scores = [
-            jax.vmap(own)(*jax.tree.map(lambda x, role=role: x[role], by_role))[:, 0]
-            for role, own in enumerate(network.roles)
-        ]
-        points = of_mover(targets[:, RETURN], movers) * self.env.reward_scale
-        wanted = result(points, movers, self.config.objective)
-        values = value.values(critic.critic_inputs(value, self.env, state), movers)
-        terms = {
-            "q_loss": (VALUE_OF_A_SCORE * jnp.concatenate(scores) - wanted) ** 2,
-            "value_loss": jnp.mean((values - targets) ** 2, axis=(1, 2)),
-        }
-        means = {name: jnp.mean(weights * x) for name, x in terms.items()}
-        return means["q_loss"] + means["value_loss"], means
+
+def loss(
+    params: ActorCritic, config: DouZeroConfig, game: Env, anchor: None, batch: dqn.Batch
+) -> tuple[Array, Metrics]:
+    """Return the squared error of each role's Q from the result, plus that of the critic."""
+    (network, critic), state, player = params, batch.state, batch.state.current_player
+    decisions = views_of(network, game, state).inputs.situation, batch.action[:, None]
+    by_role = jax.tree.map(lambda x: x.reshape(_ROLES, -1, x.shape[-1]), decisions)
+    scores = [
+        jax.vmap(own)(*jax.tree.map(lambda x, role=role: x[role], by_role))[:, 0]
+        for role, own in enumerate(network.roles)
+    ]
+    points = of_seat(batch.target[:, RETURN], player) * game.reward_scale
+    q = VALUE_OF_A_SCORE * jnp.concatenate(scores)
+    values = critic.values(critic_inputs(critic, game, state), player)
+    terms = {
+        "q_loss": losses.value_loss(q, result(points, player, config.objective)),
+        "value_loss": losses.value_loss(values, batch.target),
+    }
+    means = losses.weighted_means(terms, batch.weight)
+    return means["q_loss"] + means["value_loss"], means
+
+
+def update(
+    config: DouZeroConfig,
+    env: SelfPlayEnv,
+    runner: dmc.RunnerState[Array],
+    key: Array,
+    schedule: Schedule,
+) -> tuple[dmc.RunnerState[Array], Metrics, Counts]:
+    """Add one ε-greedy rollout to the buffer, and learn from the buffer's finished games."""
+    (rollout_key, sample_key), network = jax.random.split(key), runner.train_state.params.policy
+    env_state, steps, counts = dqn.rollout(
+        config, env, network, runner.env_state, rollout_key, schedule.progress
+    )
+    buffer, shape = runner.buffer.add(steps), env.minibatch_shape(config.replay_ratio)
+    draws = sample_by_role(sample_key, buffer, dmc.finished(buffer), shape)
+    runner = runner._replace(env_state=env_state, buffer=buffer)
+    return *dmc.learn(loss, config, env, runner, draws, schedule), counts
 
 
 def result(points: Array, role: Array, objective: str) -> Array:

@@ -14,9 +14,9 @@ from tichujax.agents.networks.registry import DEFAULT, look_up
 from tichujax.agents.shipped import pinned
 from tichujax.core import make
 from tichujax.learn.learner import Config
+from tichujax.learn.opponents import frozen_agent
 from tichujax.learn.own_code import OWN, written
-from tichujax.learn.parts.frozen import frozen_agent
-from tichujax.learn.parts.rewards import Reward
+from tichujax.learn.rewards import Reward
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import flag
 

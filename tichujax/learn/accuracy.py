@@ -9,7 +9,7 @@ from tichujax.agents import Agent
 from tichujax.agents.base import as_taken_by
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
-from tichujax.learn.parts.examples import Example, Examples
+from tichujax.learn.examples import Example, Examples
 
 _AT_ONCE = 2048
 

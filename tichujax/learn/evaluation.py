@@ -1,6 +1,7 @@
-"""What a run is measured against, and the measuring as a function that can be traced."""
+"""Evaluating an agent while it trains: against an opponent, and by its exact exploitability."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, NamedTuple
 
 import jax
@@ -9,12 +10,19 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent
+from tichujax.agents.policy import NetworkAgent
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.tables import Seats, Table, lay, take_turn
 from tichujax.core import Env, State
+from tichujax.core.history import inner_game
+from tichujax.core.solvable import Solvable
+from tichujax.solve import exploitability
+from tichujax.solve.building import tree_of
+from tichujax.support.errors import TichujaxError
 
 PROGRESS_DEALS = 2**32 - 1  # the seed of a run's own measurements; `eval` deals others
+EXPLOITABILITIES = {"exploitability": "as saved", "exploitability_sampling": "with +sample"}
 
 
 class Pairing(NamedTuple):
@@ -25,7 +33,7 @@ class Pairing(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Beside:
+class WithPartner:
     """The learner in the first seat of each team, and its partner in the others."""
 
     learner: Any
@@ -55,3 +63,22 @@ def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
     error = jnp.std(points - mean * rounds, ddof=1) / rounds.mean() / np.sqrt(deals)
     name = f"vs_{pairing.name}"
     return {name: mean, f"{name}_ci95": float(stdtrit(deals - 1, 0.975)) * error}
+
+
+def exploitabilities(agent: NetworkAgent) -> dict[str, float]:
+    """Of the agent as it acts and, if that is by its likeliest moves, also as it samples."""
+    if not _has_tree(inner_game(agent.env)):
+        return {}
+    forms = [agent] if agent.sample else [agent, replace(agent, sample=True)]
+    reports = (exploitability(form, agent.env) for form in forms)
+    return {
+        name: report.exploitability for name, report in zip(EXPLOITABILITIES, reports, strict=False)
+    }
+
+
+@cache
+def _has_tree(env: Env) -> bool:
+    try:
+        return isinstance(env, Solvable) and bool(tree_of(env))
+    except TichujaxError:  # it is too large, and is trained on like any other game
+        return False

@@ -1,0 +1,140 @@
+"""The optimiser: Muon for the matrices that a network labels so, and Adam for its other weights."""
+
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.agents.flax import nnx
+from tichujax.agents.networks.contract import ADAM, FROZEN, MUON, labels_of
+from tichujax.compute.devices import Devices
+from tichujax.compute.ops import on_cpu
+
+Params = TypeVar("Params")  # a network, or a tuple of networks
+Aux = TypeVar("Aux")
+
+_ADAM_SHARE = 0.2  # of the learning rate
+_MOMENTUM = 0.9
+_NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Keller Jordan's coefficients, as in optax
+_MOST_STACKED = 2**18  # numbers in a padded matrix
+_HOLD, _FLOOR = 0.3, 0.05
+
+
+class TrainState(NamedTuple, Generic[Params]):
+    params: Params
+    opt_state: optax.OptState
+
+
+def train_state(params: Params) -> TrainState[Params]:
+    """Return the networks with a new optimiser state."""
+    return TrainState(params, optimiser(_labels(params), Devices(1, alone=True)).init(params))
+
+
+def apply_gradients(
+    state: TrainState[Params], grads: Params, learning_rate: Any, devices: Devices
+) -> TrainState[Params]:
+    """Average the gradients over devices, and apply one optimiser step to each network.
+
+    `learning_rate` is one number, or a prefix of the parameters' pytree, such as one per network.
+    """
+    labels = _labels(state.params)
+    updates, opt_state = optimiser(labels, devices).update(devices.mean(grads), state.opt_state)
+
+    def step(weights: Array, update: Array, rate: Array, label: str) -> Array:
+        return weights if label == FROZEN else (weights - rate * update).astype(weights.dtype)
+
+    rates = jax.tree.broadcast(learning_rate, state.params)
+    return TrainState(jax.tree.map(step, state.params, updates, rates, labels), opt_state)
+
+
+def optimiser(labels: Any, devices: Devices) -> optax.GradientTransformation:
+    """Return the transformation from gradients to updates, without the learning rate."""
+    adam = optax.chain(optax.scale_by_adam(b2=0.99), optax.scale(_ADAM_SHARE))
+    by_label = {MUON: _muon(devices), ADAM: adam, FROZEN: optax.set_to_zero()}
+    return optax.partition(by_label, lambda _: labels)
+
+
+def grad(loss: Callable[..., tuple[Array, Aux]], params: Params, *args: Any) -> tuple[Params, Aux]:
+    """Differentiate as `jax.grad` does with `has_aux`, but give zeros for arrays of integers."""
+    grads, aux = jax.grad(loss, has_aux=True, allow_int=True)(params, *args)
+
+    def filled(gradient: Array, weights: Array) -> Array:
+        return jnp.zeros_like(weights) if gradient.dtype == jax.dtypes.float0 else gradient
+
+    return jax.tree.map(filled, grads, params), aux
+
+
+def polyak_update(old: Params, new: Params, step_size: ArrayLike) -> Params:
+    """Move the `old` weights this share of the way to the `new`. Arrays of integers stay."""
+
+    def move(old: Array, new: Array) -> Array:
+        return old + step_size * (new - old) if jnp.issubdtype(old.dtype, jnp.floating) else old
+
+    return jax.tree.map(move, old, new)
+
+
+def rate_schedule(progress: ArrayLike) -> Array:
+    """Return the learning rate's factor: 1 for a third of the run, then falling linearly."""
+    return jnp.minimum(1.0, _FLOOR + (1 - jnp.asarray(progress)) / (1 - _HOLD))
+
+
+def _labels(params: Params) -> Params:
+    return jax.tree.map(labels_of, params, is_leaf=lambda x: isinstance(x, nnx.Module))
+
+
+class MuonState(NamedTuple):
+    count: Array  # type: ignore[assignment]
+    mu: optax.Updates
+
+
+def _muon(devices: Devices) -> optax.GradientTransformation:
+    """Muon (Jordan et al. 2024): Nesterov momentum, and then each matrix is orthogonalised.
+
+    It computes what optax's does, but takes all matrices together, so that devices share the work.
+    """
+
+    def init(params: optax.Params) -> MuonState:
+        return MuonState(jnp.zeros((), jnp.int32), optax.tree.zeros_like(params))
+
+    def update(grads: optax.Updates, state: Any, _: Any = None) -> tuple[optax.Updates, MuonState]:
+        count, mu = state.count + 1, optax.tree.update_moment(grads, state.mu, _MOMENTUM, 1)
+        of_mu = _MOMENTUM / (1 - _MOMENTUM ** (count + 1))
+        of_grad = (1 - _MOMENTUM) / (1 - _MOMENTUM**count)
+        nesterov = jax.tree.map(lambda m, g: of_mu * m + of_grad * g, mu, grads)
+        matrices, tree = jax.tree.flatten(nesterov)
+        return jax.tree.unflatten(tree, _orthogonalise_all(matrices, devices)), MuonState(count, mu)
+
+    return optax.GradientTransformation(init, update)
+
+
+def _orthogonalise_all(matrices: list[Array], devices: Devices) -> list[Array]:
+    """An accelerator pays for each kernel launch, so it gets small matrices as one padded stack."""
+    shapes = [sorted(x.shape) for x in matrices]
+    rows, columns = -(-np.max([(0, 0), *shapes], 0) // 8) * 8  # tensor cores take multiples of 8
+    if on_cpu() or not 0 < rows * columns <= _MOST_STACKED:
+        return devices.share_out(_orthogonalise, matrices, [a * a * b for a, b in shapes])
+
+    def padded(x: Array) -> Array:
+        x = x.T if len(x) > x.shape[1] else x
+        return jnp.pad(x, [(0, rows - len(x)), (0, columns - x.shape[1])])
+
+    stack = jax.vmap(_orthogonalise)(jnp.stack([*map(padded, matrices)]))
+    found = [stack[i, :a, :b] for i, (a, b) in enumerate(shapes)]
+    return [new if new.shape == x.shape else new.T for new, x in zip(found, matrices, strict=True)]
+
+
+def _orthogonalise(x: Array) -> Array:
+    """Take Newton-Schulz steps toward the nearest matrix whose singular values are all 1."""
+    if x.shape[0] > x.shape[1]:
+        return _orthogonalise(x.T).T
+    a, b, c = _NEWTON_SCHULZ
+    x /= jnp.linalg.norm(x) + 1e-8
+    for _ in range(3):  # the usual five would take a seventh of a run's time on a CPU
+        gram = x @ x.T
+        x = a * x + (b * gram + c * (gram @ gram)) @ x
+    return x

@@ -1,1 +1,0 @@
-"""The pieces that the learners are made of."""
