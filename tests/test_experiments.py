@@ -91,7 +91,9 @@ def test_a_checkpoint_keeps_a_frozen_agents_weights_and_a_config_its_version():
     agent = tichujax.load_agent("pretrained-v1", config.game)
     learner = learn.PPOConfig(game=config.game, opponent=agent, num_envs=8).learner()
     carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
-    assert [x.shape for x in carry.runner.env_state.frozen] == [x.shape for x in jax.tree.leaves(agent)]
+    assert [x.shape for x in carry.runner.env_state.frozen] == [
+        x.shape for x in jax.tree.leaves(agent)
+    ]
     assert learner.config.settings()["opponent"] == "<NetworkAgent>"
 
 

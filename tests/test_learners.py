@@ -21,6 +21,7 @@ from tichujax.cli import main
 from tichujax.compute.devices import WHOLE, Devices
 from tichujax.learn import buffer, dqn, optim, ppo
 from tichujax.learn.opponents import OlderPolicies
+from tichujax.learn.runner import Carry
 from tichujax.support import storage
 
 SMALL = {
@@ -168,9 +169,9 @@ def test_a_critic_is_kept_for_the_match_but_not_in_another_network():
 @pytest.mark.parametrize("updates", [1, 15, 31, 32, 100, 610, 10_000])
 def test_the_policy_is_frozen_for_a_small_share_of_any_run(updates):
     learner = CONFIGS["ppo"](init="run", total_steps=512 * updates).learner()
-    rates = jax.vmap(lambda n: learner.rates(Carry(None, None, None, n), 0.0))(np.arange(updates))
-    assert (rates[:, 0] == 0).mean() <= 1 / 16
-    assert rates[-1, 0] == rates[-1, 1] == pytest.approx(0.03)
+    rates = jax.vmap(lambda n: learner.schedule(Carry(None, n), 0.0))(np.arange(updates))[1]
+    assert (rates.policy == 0).mean() <= 1 / 16
+    assert rates.policy[-1] == rates.critic[-1] == pytest.approx(0.03)
 
 
 def test_init_refuses_an_agent_that_it_cannot_start_from(first_stage):

@@ -143,6 +143,13 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         spread = self.devices.spread(self._repeat, *self._specs(type(carry.runner)))
         return spread(carry, seed, progress, repeats)
 
+    def schedule(self, carry: Carry, progress: Array) -> Schedule:
+        """Return the learning rates. A policy from `init` first waits for the critic to adjust."""
+        easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
+        rate = self.config.learning_rate if carry.learning_rate is None else carry.learning_rate
+        rate *= rate_schedule(progress)
+        return Schedule(progress, ActorCritic(rate * easing, rate))
+
     def _specs(self, kind: Any) -> tuple[Any, Any]:
         """Return how the arguments and the results of `_repeat` are laid out over the devices."""
         fields = {name: SPLIT if name in self.per_game else WHOLE for name in kind._fields}
@@ -170,13 +177,7 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         older = env.older.refresh(older_key, runner.env_state.older, self.network(carry), updates)
         runner = runner._replace(env_state=runner.env_state._replace(older=older))
 
-        # A policy from `init` waits for the critic to adjust, and then its rate rises linearly.
-        easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
-        rate = self.config.learning_rate if carry.learning_rate is None else carry.learning_rate
-        rate *= rate_schedule(progress)
-        schedule = Schedule(progress, ActorCritic(rate * easing, rate))
-
-        key = self.devices.own_key(key)
+        key, schedule = self.devices.own_key(key), self.schedule(carry, progress)
         runner, metrics, counts = self.update(self.config, env, runner, key, schedule)
         counts = jax.tree.map(lambda x: x.sum(0), counts)
         return carry._replace(runner=runner, updates=updates), metrics, counts
