@@ -6,7 +6,6 @@ import psutil
 import pytest
 
 from tests.kuhn import FullKuhn, Kuhn
-from tests.playing import quick_trick_games  # noqa: F401
 from tichujax.agents.networks.registry import NETWORKS
 from tichujax.core.registry import GAMES
 
@@ -25,6 +24,14 @@ def _compile_once(tmp_path_factory):
     jax.config.update("jax_compilation_cache_dir", cache)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Compile unoptimised, in a third of the time, unless the test is marked. Subprocesses too."""
+    quick = item.get_closest_marker("optimised") is None
+    jax.config.update("jax_disable_most_optimizations", quick)
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(quick)
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _room_for_programs():
     """Each compiled program takes memory maps, of which Linux allows a process 65,530."""
@@ -38,9 +45,6 @@ def _room_for_programs():
 def tiny(monkeypatch):
     """Registers the game "tiny", which takes far longer to compile than to run."""
     monkeypatch.setitem(GAMES.entries, "tiny", "tests.tiny_game:Tiny")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 @pytest.fixture

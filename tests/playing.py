@@ -5,7 +5,6 @@ from functools import cache, partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pytest
 
 import tichujax
 
@@ -14,18 +13,6 @@ STRETCH = 64  # steps a compiled call
 
 # For code that runs only a few times: unoptimised, it compiles in a third of the time.
 quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
-
-
-@pytest.fixture(autouse=True)
-def quick_trick_games(request):
-    """Tests named after these games compile unoptimised."""
-    before = jax.config.read("jax_disable_most_optimizations")
-    words = ("wizard", "doppelkopf", "trick_games", "doudizhu", "holdem", "test_phh", "spots")
-    named = any(word in request.node.nodeid for word in words)
-    named &= "test_records.py" not in request.node.nodeid  # DouDizhu's masks would take minutes
-    jax.config.update("jax_disable_most_optimizations", before or named)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
 
 
 def keys(seed, count=BATCH):

@@ -3,6 +3,7 @@
 Only public names are used, so that both can run this. A change here needs new fixtures.
 """
 
+import dataclasses
 import hashlib
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -96,6 +97,6 @@ def behaviour(source, name, sample=False):
     env = tichujax.make(GAMES[name])
     agent = tichujax.load_agent(source, env)
     if sample:
-        agent = tichujax.agents.with_sampling(agent)
+        agent = dataclasses.replace(tichujax.agents.with_sampling(agent), critic=None)
     actions, values = jax.device_get(_act(agent, positions(name)))
     return {"moves": actions.tolist(), "values": [round(x, 4) for x in values.tolist()]}

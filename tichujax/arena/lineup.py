@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tichujax.agents.base import Agent, Untraced, as_pytree
+from tichujax.agents.fitting import Fitted, game_for, game_for_all
+from tichujax.arena.players.loading import check_player, listed
+from tichujax.arena.players.player import Player
 from tichujax.core import Env
 from tichujax.pictures.scene import counted
-from tichujax.play import Player
-from tichujax.play.fitting import Fitted, game_for, game_for_all
-from tichujax.play.loading import check_player, listed
 from tichujax.support.errors import TichujaxError
 
 Side: TypeAlias = Agent | Player | Sequence[Agent | Player]

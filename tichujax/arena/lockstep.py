@@ -12,14 +12,14 @@ from jax import Array
 from tichujax.agents.base import Agent, Untraced
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
+from tichujax.arena.players.chair import Chair, has_memory, sightings
+from tichujax.arena.players.player import PlayerError
 from tichujax.arena.results import Batch, Stopped
 from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take_turn
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.pictures.picture import game_at
-from tichujax.play.chair import Chair, has_memory, sightings
-from tichujax.play.player import PlayerError
 
 _TABLES = 128
 _TABLES_WITH_COPIES = 8  # a copy may be a process

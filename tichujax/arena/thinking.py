@@ -6,9 +6,9 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.agents.fitting import game_for
 from tichujax.compute.compiling import key_from
 from tichujax.core import Env, make
-from tichujax.play.fitting import game_for
 
 _DECISIONS = 200
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tichujax.cli.papers import run_paper
-from tichujax.papers.deepstack.experiment import DeepStackPaper
+from tichujax.papers.poker.deepstack.experiment import DeepStackPaper
 
 
 def main(argv: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tichujax.cli.papers import run_paper
-from tichujax.papers.libratus.experiment import LibratusPaper
+from tichujax.papers.poker.libratus.experiment import LibratusPaper
 
 
 def main(argv: Sequence[str]) -> None:

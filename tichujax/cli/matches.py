@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from tichujax import Agent, Env, records
 from tichujax.arena import Breakdown, Result
 from tichujax.arena.deals import Given, check_deals, recorded
+from tichujax.arena.players import Player, Program
+from tichujax.arena.players.program import TIME_LIMIT
 from tichujax.pictures.scene import counted
-from tichujax.play import Player, Program
-from tichujax.play.program import TIME_LIMIT
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.signals import on_stop
 

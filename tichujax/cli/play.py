@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from tichujax import load_agent, make, records
+from tichujax.arena.players.loading import names_in
+from tichujax.arena.players.program import TIME_LIMIT
 from tichujax.cli.terminal import parse
 from tichujax.play import Table
 from tichujax.play.console import announce
-from tichujax.play.loading import names_in
-from tichujax.play.program import TIME_LIMIT
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.signals import on_stop
 

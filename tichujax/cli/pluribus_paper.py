@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tichujax.cli.papers import run_paper
-from tichujax.papers.pluribus.experiment import PluribusPaper
+from tichujax.papers.poker.pluribus.experiment import PluribusPaper
 
 
 def main(argv: Sequence[str]) -> None:

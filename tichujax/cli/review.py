@@ -13,10 +13,10 @@ import jax
 from tyro.conf import Positional
 
 from tichujax import Env
+from tichujax.arena.players.loading import available, stand_in_notice
 from tichujax.cli.terminal import parse, say
 from tichujax.pictures.scene import counted
 from tichujax.play.coach import Coach, Lesson
-from tichujax.play.loading import available, stand_in_notice
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.support.errors import TichujaxError, printable

@@ -7,10 +7,10 @@ from tyro.conf import Positional
 
 from tichujax import make
 from tichujax.arena import Stopped, report, tournament
+from tichujax.arena.players.loading import load_side
 from tichujax.cli.matches import MatchFlags, ending_programs, summary
 from tichujax.cli.terminal import parse, say
 from tichujax.compute.devices import use_a_device_for_each_core
-from tichujax.play.loading import load_side
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError, printable
 

@@ -7,10 +7,10 @@ import numpy as np
 from tyro.conf import Positional
 
 from tichujax import learn
+from tichujax.arena.players.loading import names_in
 from tichujax.cli.terminal import parse, say
 from tichujax.learn.transitions import check_destination
 from tichujax.pictures.scene import counted
-from tichujax.play.loading import names_in
 from tichujax.support import storage
 from tichujax.support.errors import printable
 

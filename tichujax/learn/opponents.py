@@ -11,13 +11,13 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree
+from tichujax.agents.fitting import Fitted, game_for
 from tichujax.agents.loading import load_agent
 from tichujax.agents.networks.contract import Network, View, policy_of
 from tichujax.compute.ops import rarely, select
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
 from tichujax.core.state import is_typed_key
-from tichujax.play.fitting import Fitted, game_for
 from tichujax.support.errors import TichujaxError
 
 LEARNER, PARTNER, OPPONENT = 0, 1, 2

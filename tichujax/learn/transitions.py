@@ -13,13 +13,13 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent, unwrapped
+from tichujax.agents.fitting import game_for_all
 from tichujax.compute.compiling import jit_method, key_from, usual_settings
 from tichujax.compute.memory import host_room
 from tichujax.compute.ops import rarely
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game, state_for
 from tichujax.learn.opponents import action_of, frozen_agent
-from tichujax.play.fitting import game_for_all
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from tichujax.arena.players.chair import LONGEST_MOVE
 from tichujax.core.dialogue import Dialogue, Move
-from tichujax.play.chair import LONGEST_MOVE
 from tichujax.play.steps import Step, is_aside, legal_actions, take_step
 from tichujax.support.errors import TichujaxError
 

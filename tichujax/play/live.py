@@ -9,13 +9,13 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
+from tichujax.agents.fitting import game_for
+from tichujax.arena.players.chair import Chair, sightings
+from tichujax.arena.players.player import Player, PlayerError
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
 from tichujax.core.history import WithHistory, inner_game
-from tichujax.play.chair import Chair, sightings
-from tichujax.play.fitting import game_for
-from tichujax.play.player import Player, PlayerError
 from tichujax.play.rounds import LiveRound, Rounds
 from tichujax.play.steps import (
     Step,

@@ -9,6 +9,8 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
+from tichujax.agents.fitting import game_for
+from tichujax.arena.players.loading import available
 from tichujax.core import Env
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import Log, WithHistory, inner_game, inner_state
@@ -16,8 +18,6 @@ from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.picture import game_at
 from tichujax.pictures.scene import counted, seat_names
-from tichujax.play.fitting import game_for
-from tichujax.play.loading import available
 from tichujax.play.opinion import Opinion, check_resample, opinion_of
 from tichujax.play.screen import observed
 from tichujax.play.steps import legal_actions

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from tichujax.arena.players.chair import sightings
+from tichujax.arena.players.player import PlayerError
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
 from tichujax.core.state import HIDDEN
-from tichujax.play.chair import sightings
-from tichujax.play.player import PlayerError
 
 _REMEMBERED = 1024  # states, each of which is asked about several times
 

@@ -9,18 +9,24 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from tichujax.agents import Agent, load_agent
+from tichujax.agents.fitting import game_for
+from tichujax.arena.players.loading import (
+    available,
+    check_player,
+    listed,
+    load_player,
+    stand_in_notice,
+)
+from tichujax.arena.players.player import Player
+from tichujax.arena.players.program import TIME_LIMIT, Program
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play import console
-from tichujax.play.fitting import game_for
 from tichujax.play.lines import steps_in
 from tichujax.play.live import LiveGame
-from tichujax.play.loading import available, check_player, listed, load_player, stand_in_notice
 from tichujax.play.opinion import check_resample, opinion_of, weighed_by
-from tichujax.play.player import Player
-from tichujax.play.program import TIME_LIMIT, Program
 from tichujax.play.resuming import built_in_agents, noted, with_later_deals
 from tichujax.play.rounds import steps_of
 from tichujax.play.screen import Screen, observed

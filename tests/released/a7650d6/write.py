@@ -26,7 +26,7 @@ from safetensors.numpy import load_file
 from starlette.testclient import TestClient
 
 import tichujax
-from tests.web.talking import open_table, seated
+from tests.play.web.talking import open_table, seated
 from tichujax import learn, records
 from tichujax.agents import save_agent
 from tichujax.agents.flax import nnx

@@ -18,11 +18,11 @@ from tichujax.arena.ladder.cheating import check_fair
 from tichujax.arena.ladder.protocols import SEED, has_teams, protocol_for
 from tichujax.arena.ladder.scores import Scorecard, Scores, over_seeds
 from tichujax.arena.lineup import Lineup
+from tichujax.arena.players.loading import listed, load_player
+from tichujax.arena.players.player import Player
 from tichujax.arena.results import Result, Stopped
 from tichujax.core import Env, make
 from tichujax.core.spec import BenchmarkProtocol
-from tichujax.play import Player, load_player
-from tichujax.play.loading import listed
 from tichujax.support.errors import TichujaxError
 
 Entrant: TypeAlias = Agent | Player | str | os.PathLike[str]

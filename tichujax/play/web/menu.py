@@ -8,12 +8,12 @@ from tichujax import catalog
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import Untraced
 from tichujax.agents.shipped import shipped
+from tichujax.arena.players.loading import available
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
 from tichujax.core.registry import available_envs
 from tichujax.play.coach import Coach
-from tichujax.play.loading import available
 from tichujax.records.spelling import check_recordable
 from tichujax.support.errors import TichujaxError
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from tichujax.agents.fitting import game_for
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
-from tichujax.play.fitting import game_for
 from tichujax.play.lines import steps_in
 from tichujax.play.live import LiveGame
 from tichujax.play.opinion import opinion_of

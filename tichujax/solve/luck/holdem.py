@@ -1,7 +1,7 @@
 """AIVAT in hold'em. It expects that all who are still in will call, and then check to the end."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -20,8 +20,16 @@ from tichujax.games.holdem.betting import Betting, winnings
 from tichujax.games.holdem.cards import HANDS, NO_CARD
 from tichujax.games.holdem.state import HoldemState
 from tichujax.games.holdem.strength import hand_strength
+
+
+@runtime_checkable
+class RangeAgent(Protocol):
+    """An agent that gives its strategy for every holding at once, as a re-solving agent does."""
+
+    def by_hand(self, state: HoldemState) -> np.ndarray: ...
+
+
 from tichujax.solve.asking import Asked, asked_with
-from tichujax.solve.resolving.ranges import RangeAgent
 
 # The 1326 hands are dealt into this many classes, and a range is followed within the true hand's.
 CLASSES = 6

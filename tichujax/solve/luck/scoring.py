@@ -9,12 +9,12 @@ import numpy as np
 from tichujax.agents import Agent
 from tichujax.arena import evaluate
 from tichujax.arena.lineup import Side
+from tichujax.arena.players.loading import listed
 from tichujax.arena.results import Games, points_of, ratio
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
 from tichujax.core.solvable import Solvable
 from tichujax.games.holdem import Holdem
-from tichujax.play.loading import listed
 from tichujax.solve.asking import Asked
 from tichujax.solve.luck import holdem, small
 from tichujax.support.errors import TichujaxError

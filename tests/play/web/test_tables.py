@@ -1,0 +1,158 @@
+"""A table from game to game, on the smallest game that there is."""
+
+import json
+
+import pytest
+
+from tests.play.web.talking import lines_of, open_table, refusal_of, seated
+from tests.sitting import HOSTILE
+from tichujax import records
+from tichujax.play import Table
+from tichujax.play.web import limits
+from tichujax.play.web.folder import Folder
+
+
+def test_every_move_is_in_a_record_from_which_a_new_server_and_the_terminal_go_on(serve, tmp_path):
+    client = serve(("leduc",))
+    with seated(client, link := open_table(client, "leduc", "Ann", "random")) as seat:
+        seat.due()
+        seat.ask("move", line="call")
+        before = seat.due()
+        assert before["choices"]
+        with seated(serve(("leduc",), seed=2), link) as again:
+            assert again.due() | {"turn": 0} == before | {"turn": 0}
+    (record,) = records.load(tmp_path)
+    assert (record.players, record.finished) == (("Ann", "random"), False)
+    assert len(Table.resume(record).moves) == len(before["choices"]["buttons"])
+
+
+def test_the_deal_moves_on_and_the_sheet_adds_up(serve, tmp_path):
+    client, results = serve(), []
+    with seated(client, link := open_table(client, "kuhn", "Ann", "random")) as seat:
+        assert seat.due()["seats"][1]["cards"] == [["", "", ""]]
+        assert "is over yet" in refusal_of(client.get(f"/api/seats/{link}/record"))
+        for number in range(3):
+            end = seat.finish()
+            assert end["you"] == number % 2
+            assert all(name for ((name, _, _),) in end["hands"])
+            results.append(end["sheet"]["rows"][-1][0])
+            seat.ask("next")
+        assert seat.view["sheet"]["total"] == [sum(results), -sum(results)]
+    (saved := tmp_path / "saved.jsonl").write_text(client.get(f"/api/seats/{link}/record").text)
+    assert [x.rounds[0].score[x.players.index("Ann")] for x in records.load(saved)] == results
+
+
+def test_a_seeded_server_deals_on_after_a_restart_as_an_unbroken_one_would(serve, tmp_path):
+    def play(client, link, games):
+        with seated(client, link) as seat:
+            for _ in range(games):
+                seat.finish()
+                seat.ask("next")
+            seat.finish()
+        return [x.rounds for x in records.load(sorted(tmp_path.glob(f"*-{link[:12]}-*")))]
+
+    client = serve(("leduc",))
+    whole, broken = (open_table(client, "leduc", "Ann", "random") for _ in range(2))
+    unbroken = play(client, whole, 4)
+    play(client, broken, 1)
+    assert play(serve(("leduc",)), broken, 3) == unbroken
+    assert len({str(rounds[0].deal) for rounds in unbroken}) > 3
+
+
+def test_undo_and_hints_are_for_one_person_among_agents(serve):
+    client = serve()
+    with seated(client, open_table(client, "kuhn", "Ann", "random")) as seat:
+        start = seat.due()
+        assert seat.ask("undo")["reason"] == "you have no move to take back"
+        lines = {button["action"]: button["line"] for button in start["choices"]["buttons"]}
+        seat.ask("move", line=lines[seat.ask("hint")["action"]])
+        assert seat.due()["undo"]
+        assert seat.ask("undo") | {"turn": 0} == start
+
+    with seated(client, open_table(client, "kuhn", "Ann", "")) as host:
+        invited = host.due()["seats"][1]
+        assert (invited["name"], invited["away"]) == ("Player 2", True)
+        with seated(client, invited["link"]) as friend:
+            assert [x["link"] for x in friend.hear()["seats"]] == [None, None]
+            assert friend.ask("move", line="#1")["reason"] == "it is not your turn"
+            assert friend.ask("pace", pace="slow")["reason"] == "only the host sets the pace"
+            assert host.ask("hint")["reason"] == "there are no hints among people"
+            host.ask("move", line="#1")
+            assert host.ask("undo")["reason"] == "there is no undo among people"
+            friend.due()
+            assert friend.ask("name", name=HOSTILE[-30:])["name"].isprintable()
+
+
+def test_a_table_says_when_it_cannot_be_saved_and_catches_up(serve, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    client = serve()
+    with seated(client, open_table(client, "kuhn", "Ann", "random")) as seat:
+        seat.due()
+        with monkeypatch.context() as patch:
+            patch.setattr(Folder, "save_record", full)
+            assert "No space left" in seat.finish()["trouble"]
+        assert not seat.ask("pace", pace="quick")["trouble"]
+    assert next(records.load(tmp_path)).finished
+
+
+@pytest.mark.parametrize(
+    ("pattern", "old", "new", "reason"),
+    [
+        (".tables/*", "places", "", "is damaged"),
+        (".tables/*", 'table": 1', 'table": 2', "has format version 2"),
+        (".tables/*", '"random"', '"cmd:true"', "was not started with cmd:true"),
+        ("*.jsonl", '"0: ', '"1: ', "cannot move so"),
+    ],
+)
+def test_a_damaged_table_is_named_and_left_as_it_is(serve, tmp_path, pattern, old, new, reason):
+    client = serve()
+    with seated(client, link := open_table(client, "kuhn", "Ann", "random")) as seat:
+        seat.finish()
+    (file,) = tmp_path.glob(pattern)
+    file.write_text(damaged := file.read_text().replace(old, new))
+    with seated(serve(), link) as seat:
+        assert reason in seat.hear()["reason"]
+    assert file.read_text() == damaged
+
+
+def test_the_coach_looks_at_a_round_that_is_over_and_at_an_upload(serve, monkeypatch):
+    client = serve()
+    with seated(client, link := open_table(client, "kuhn", "Ann", "random")) as seat:
+        seat.due()
+        assert "rounds that are over" in refusal_of(client.post(f"/api/seats/{link}/coach/0"))
+        end = seat.finish()
+    _, played, decisions, *lessons, last = lines_of(client.post(f"/api/seats/{link}/coach/0"))
+    assert last == {"type": "done"}
+    assert played["result"] == end["sheet"]["total"][0]
+    assert played["frames"][0]["seats"][1]["cards"] == [["", "", ""]]
+    assert [lesson["move"] for lesson in lessons] == decisions["moves"] != []
+    assert sorted(chances[1] for chances in lessons[0]["hidden"].values()) == pytest.approx(
+        [0.5, 0.5], abs=0.1
+    )
+
+    file = client.get(f"/api/seats/{link}/record").content
+    listed = client.post("/api/upload", content=file).json()
+    assert listed == [{"names": ["Ann", "random"], "seat": 0}]
+    assert lines_of(client.post("/api/upload/1/0", content=file))[3:-1] == lessons
+
+    def reason(content, place="1/0"):
+        return lines_of(client.post(f"/api/upload/{place}", content=content))[-1]["reason"]
+
+    assert "no round 2" in reason(file, "2/0")
+    assert "no seat 2" in reason(file, "1/2")
+    assert "holds no round" in reason(b"\x1f\x8b\x08\x00")
+    assert "tests.kuhn" in reason(json.dumps(json.loads(file) | {"game": "tests.kuhn:Kuhn"}))
+    other = lines_of(serve(("leduc",)).post("/api/upload/1/0", content=file))
+    assert other[-1]["reason"] == "this server was not started with --games kuhn"
+    monkeypatch.setattr(limits, "UPLOADED_ROUNDS", 2)
+    assert "2 rounds at most" in refusal_of(client.post("/api/upload", content=file * 3))
+
+
+def test_a_poker_system_takes_a_seat_but_does_not_coach(serve):
+    client = serve(("kuhn:players=3",), ("pluribus+blueprint",))
+    assert not client.lobby.menu.has_coach("kuhn:players=3")
+    link = open_table(client, "kuhn:players=3", "Ann", *["pluribus+blueprint"] * 2)
+    with seated(client, link) as seat:
+        assert len(seat.finish()["hands"]) == 3

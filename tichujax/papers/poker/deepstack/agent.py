@@ -1,0 +1,69 @@
+"""DeepStack: it re-solves at every turn, and looks no further than the end of the street."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tichujax.core import Env
+from tichujax.papers.poker.blueprint import Blueprint
+from tichujax.papers.poker.continual import Outlook, Resolver
+from tichujax.papers.poker.deepstack.network import LastStreet, Network
+from tichujax.papers.poker.menu import Menu
+from tichujax.papers.poker.ranges import Line
+from tichujax.papers.poker.subgame import Plan, Subgame
+from tichujax.papers.poker.thinker import read_parts
+from tichujax.papers.poker.variant import Variant
+
+ITERATIONS = 64, 200  # in hold'em, on the turn and on the river
+SMALL_ITERATIONS = 1000
+DOUBT = 0.9
+
+
+def sparse_menu(variant: Variant, raises: int = 0) -> Menu:
+    """The lookahead's moves, once the street has had so many raises."""
+    bets = (0.5, 1.0) if variant.streets > 2 else (1.0,)
+    return Menu(variant, (bets,), most_raises=raises + 3)
+
+
+class DeepStack(Resolver):
+    """In hold'em it follows a blueprint up to the turn, and starts there from that one's ranges."""
+
+    format = "deepstack agent"
+    returns_gifts = False
+
+    def __init__(self, variant: Variant, network: Network, blueprint: Blueprint | None) -> None:
+        super().__init__(variant, blueprint)
+        self.network = network
+
+    def first_plan(self, line: Line, ranges: np.ndarray, rival: int) -> Plan:
+        return self._lookahead(line).solve(ranges, rival, self._iterations(line))
+
+    def next_plan(self, line: Line, outlook: Outlook) -> Plan:
+        ranges, plan, *_ = outlook
+        if plan.subgame.line == line:
+            return plan
+        promise = outlook.promise(DOUBT)
+        return self._lookahead(line).solve(ranges, plan.rival, self._iterations(line), promise)
+
+    def has_solved(self, line: Line) -> bool:
+        return False
+
+    def arrays(self) -> dict[str, Any]:
+        return {"network": self.network}
+
+    def _lookahead(self, line: Line) -> Subgame:
+        is_last = line.bets.street == self.variant.streets - 1
+        horizon = None if is_last else LastStreet.of(self.network, self.variant, line.board)
+        return Subgame(line, [sparse_menu(self.variant, line.bets.raises)], horizon)
+
+    def _iterations(self, line: Line) -> int:
+        is_small = self.variant.streets == 2
+        return self.iterations(SMALL_ITERATIONS if is_small else ITERATIONS[line.bets.street - 2])
+
+
+def read(path: Path, env: Env) -> DeepStack:
+    variant, blueprint, arrays = read_parts(path, DeepStack.format, env)
+    layers = range(sum(name.startswith("network.") for name in arrays) // 2)
+    network = [(arrays[f"network.{n}.0"], arrays[f"network.{n}.1"]) for n in layers]
+    return DeepStack(variant, network, blueprint)

@@ -1,0 +1,119 @@
+"""Libratus: exactly on no-limit Leduc, and by samples in hold'em."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from tichujax.agents import Agent, load_agent
+from tichujax.arena.report import markdown
+from tichujax.core import make
+from tichujax.games.holdem.cards import STREETS
+from tichujax.papers.experiment import MOST, Results, Resumable
+from tichujax.papers.poker import experiment as poker
+from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
+from tichujax.papers.poker.libratus.agent import Libratus
+from tichujax.papers.poker.libratus.improver import missing_sizes, with_sizes
+from tichujax.papers.poker.local import LocalResponse
+from tichujax.papers.poker.menu import Menu
+from tichujax.papers.poker.thinker import Thinker
+from tichujax.papers.poker.training import Trainer
+from tichujax.papers.poker.variant import variant_of
+from tichujax.papers.progress import Progress
+
+WIDER = "nolimit_leduc:sizes=0.5+1"
+
+_OBSERVED = 500  # deals against the opponent, for the self-improver
+_ADDED = 2  # sizes
+# Leduc's blueprints: their levels, and what part of the deals each gets. The last one is kept.
+_LEDUC = ("pairs only", 1, 100), ("pairs only", 1, 4), ("every rank", 2, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LibratusPaper(Resumable):
+    """Train Libratus for no-limit Leduc and for heads-up hold'em, and measure each of its parts."""
+
+    files = poker.file_names("nolimit_leduc", "holdem")
+
+    deals: int = 12_000_000
+    """For hold'em's blueprint. The self-improver adds half as many."""
+    levels: int = 16
+    """Steps of strength after the flop; there are four buckets for each."""
+    opponent: str = "rule"
+    """The hold'em agent whose bets the self-improver learns from."""
+    leduc_deals: int = 4_000_000
+    """For Leduc's blueprint. Two coarser ones are measured too."""
+    hands: int = 1500
+    """That it plays against its blueprint, in hold'em."""
+    lbr_hands: int = 96
+    """That a local best response plays against it, and against its blueprint."""
+    effort: float = 1.0
+    """Scales the iterations of every solving."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("deals", "leduc_deals", at_least=100, at_most=poker.MOST_DEALS)
+        self.require("levels", at_least=1, at_most=256)
+        self.require("hands", "lbr_hands", at_least=2, at_most=MOST)
+        self.require("effort", at_least=0.001, at_most=999)
+
+    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+        agent, added = self.trained(progress)
+        small, exact = self._leduc(progress)
+        local = [[f"local best response, {self.lbr_hands:,} hands", "wins, in mbb a hand"]]
+        won = {}
+        for name, other in {"from the blueprint": agent.plain, "with solving": agent}.items():
+            play = partial(LocalResponse(agent.env, other, street=2).winnings, seed=self.seed)
+            won[name] = poker.by_hand(progress, f"response {name}", self.lbr_hands, play)
+            local.append([name, poker.in_mbb(won[name])])
+        local.append(["the difference", poker.in_mbb(-np.subtract(*won.values()))])
+        tables = exact, poker.against_blueprint(progress, agent, self.hands, self.seed), local
+        rows = agent.blueprint.layout.rows
+        scale = (
+            f"Hold'em's blueprint has {rows:,} rows, from {self.deals * 3 // 2:,} deals. "
+            f"The self-improver added {added}. Intervals are 95%, and hands are scored by AIVAT."
+        )
+        return Results("\n\n".join([*map(markdown, tables), scale]), poker.saver(small, agent))
+
+    def trained(self, progress: Progress) -> tuple[Libratus, str]:
+        """The hold'em agent, and the sizes that the self-improver gave it."""
+        env = make("holdem")
+        opponent = load_agent(self.opponent, env)
+        trainer = Trainer(Menu(variant_of(env)), self.levels, self.seed)
+        poker.train(progress, "hold'em's blueprint", trainer, self.deals)
+        trainer, sizes = self._improved(progress, "hold'em", trainer, opponent, self.deals // 2)
+        added = [f"{share:.3g} pot on the {STREETS[int(street)]}" for street, share, _ in sizes]
+        return self._agent(trainer.blueprint()), " and ".join(added) or "nothing"
+
+    def _leduc(self, progress: Progress) -> tuple[Thinker, list[list[str]]]:
+        def row(name: str, blueprint: Blueprint) -> list[str]:
+            agents = {"blueprint": BlueprintAgent(blueprint), "solving": self._agent(blueprint)}
+            found = [poker.exact(progress, f"{name}, {how}", x) for how, x in agents.items()]
+            return [name, *(f"{report.exploitability:.2f}" for report in found)]
+
+        menu = Menu(variant_of(make("nolimit_leduc")), ((1.0,),))
+        table, deals = [["no-limit Leduc, exploitability in chips", "blueprint", "with solving"]], 0
+        for name, levels, share in _LEDUC:
+            deals, trainer = self.leduc_deals // share, Trainer(menu, levels, self.seed)
+            name = f"{name}, {deals:,} deals"
+            table.append(row(name, poker.train(progress, name, trainer, deals).blueprint()))
+        small, wider = self._agent(trainer.blueprint()), variant_of(make(WIDER))
+        trainer.layout = replace(trainer.layout, menu=replace(menu, variant=wider))
+        table.append(row("against bets of half the pot too", trainer.blueprint()))
+        better, _ = self._improved(progress, "Leduc", trainer, load_agent("rule", wider.env), deals)
+        report = poker.exact(progress, "Leduc, improved", BlueprintAgent(better.blueprint()))
+        return small, [*table, ["after the self-improver", f"{report.exploitability:.2f}", ""]]
+
+    def _improved(
+        self, progress: Progress, game: str, trainer: Trainer, opponent: Agent, deals: int
+    ) -> tuple[Trainer, np.ndarray]:
+        watch = partial(missing_sizes, BlueprintAgent(trainer.blueprint()), opponent, _OBSERVED)
+        sizes = progress.once(f"{game}'s missing sizes", np.zeros(0), partial(watch, self.seed))
+        wider = trainer.widened(with_sizes(trainer.layout.menu, sizes[:_ADDED]))
+        return poker.train(progress, f"{game}'s self-improver", wider, deals), sizes[:_ADDED]
+
+    def _agent(self, blueprint: Blueprint) -> Libratus:
+        agent = Libratus(blueprint)
+        agent.effort = self.effort
+        return agent

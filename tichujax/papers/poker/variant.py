@@ -1,0 +1,240 @@
+"""Hold'em and the small poker games, as the one kind of game that a re-solver plays."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.compiling import jit_method
+from tichujax.compute.kernel import apart
+from tichujax.core import Env
+from tichujax.core.history import inner_game
+from tichujax.games.holdem import Holdem, actions
+from tichujax.games.holdem.betting import BIG_BLIND, usual_blinds
+from tichujax.games.holdem.cards import HANDS, NUM_CARDS
+from tichujax.games.holdem.holding import holding_of
+from tichujax.games.holdem.strength import strengths_on
+from tichujax.games.poker.rules import Poker
+from tichujax.games.poker.variants import Leduc
+from tichujax.papers.poker.bets import FOLDED, NO_MOVE, Bets
+from tichujax.solve.spots.spot import facing
+from tichujax.support.errors import TichujaxError
+
+Board = tuple[int, ...]
+
+
+class Public(NamedTuple):
+    """What all seats know of a state."""
+
+    moves: Any  # int32[n], among NO_MOVEs
+    board: Any  # int32[n], with -1 for those to come
+    paid: Any  # int32[seats]
+    stack: Any  # the second greatest
+    offers: Any  # int32[num_actions]: the move that each legal action makes, or NO_MOVE
+
+
+@dataclass(frozen=True)
+class Variant(ABC):
+    """A *hand* is a row of `hands`. A *range* is a weight for each."""
+
+    env: Any
+    open_cards: tuple[int, ...]  # of the board, by street
+    num_cards: int
+    posted: tuple[int, ...]  # blinds or antes
+    opener: int
+    min_bet: int
+    stack: int
+    limit: bool = False  # bets are of `min_bet`, and then of twice that
+
+    @property
+    def seats(self) -> int:
+        return len(self.posted)
+
+    @property
+    def streets(self) -> int:
+        return len(self.open_cards)
+
+    def start(self, stack: int | None = None) -> Bets:
+        everyone, level = (1 << self.seats) - 1, max(self.posted)
+        return Bets(self.posted, level, stack or self.stack, 1 << self.opener, everyone, everyone)
+
+    def unblocked(self, cards: Any) -> np.ndarray:
+        """bool[hands]"""
+        return np.asarray(~np.isin(self.hands, cards).any(1))
+
+    def facing(self, weights: np.ndarray) -> np.ndarray:
+        """For each hand, how much of a range shares no card with it."""
+        return facing(weights) if self.hands.shape[1] > 1 else weights.sum() - weights
+
+    @cached_property
+    def meetings(self) -> np.ndarray:
+        """bool[hands, hands]: whether the two can be dealt together."""
+        words = (1 << self.hands).sum(1)
+        return words[:, None] & words == 0
+
+    def margins(self, boards: Sequence[Board]) -> np.ndarray:
+        """float32[hands, hands]: on how many whole boards the first wins, less those it loses."""
+        wins = np.zeros(self.meetings.shape, np.int16)
+        for strengths in map(self.strengths_on, boards):
+            places = np.unique(strengths, return_inverse=True)[1].astype(np.int16)
+            wins += places[:, None] > np.where(strengths < 0, np.int16(len(places)), places)
+        return ((wins - wins.T) * self.meetings).astype(np.float32)
+
+    def cards_after(self, board: Board) -> list[int]:
+        return [card for card in range(self.num_cards) if card not in board]
+
+    @lru_cache(maxsize=4096)  # noqa: B019  (variants live as long as the program)
+    def strengths_on(self, board: Board) -> np.ndarray:
+        return np.asarray(_strengths(self, np.array(board, np.int32)))
+
+    @lru_cache(maxsize=4096)  # noqa: B019
+    def buckets_on(self, board: Board, levels: int) -> np.ndarray:
+        """`buckets` of all hands."""
+        return np.asarray(_buckets((self, levels), np.array(board, np.int32)))
+
+    @property
+    @abstractmethod
+    def hands(self) -> np.ndarray:
+        """int[hands, cards]"""
+
+    @abstractmethod
+    def strengths(self, board: Array) -> Array:
+        """int32[hands], with the open cards `board`; -1 for those that it blocks."""
+
+    @abstractmethod
+    def num_buckets(self, street: int, levels: int) -> int: ...
+
+    @abstractmethod
+    def buckets(self, hands: Array, board: Array, levels: int) -> Array:
+        """int32[n] for int[n] hands: those in one bucket count as alike. More levels are finer."""
+
+    @abstractmethod
+    def hand_with(self, cards: Any) -> Any:
+        """The hands for int[..., cards]."""
+
+    @abstractmethod
+    def hand_of(self, state: Any) -> Array:
+        """That of the seat to act."""
+
+    @abstractmethod
+    def public(self, state: Any) -> Public: ...
+
+
+def variant_of(env: Env) -> Variant:
+    return _variant_of(inner_game(env))
+
+
+@cache
+def _variant_of(env: Any) -> Variant:
+    if isinstance(env, Holdem):
+        blinds, opener = tuple(usual_blinds(env.players).tolist()), min(env.players - 1, 2)
+        return _Holdem(env, (0, 3, 4, 5), NUM_CARDS, blinds, opener, BIG_BLIND, env.starting_stack)
+    if isinstance(env, Poker):
+        cards, antes = (env.players + 1) * env.suits, (env.ante,) * env.players
+        streets, limit = tuple(range(env.rounds)), isinstance(env, Leduc)
+        return _OneCard(env, streets, cards, antes, 0, 2 if limit else env.ante, env.stack, limit)
+    raise TichujaxError(f"this is for the poker games, not for {env.full_id}")
+
+
+@jit_method
+def _strengths(variant: Variant, board: Any) -> Array:
+    return variant.strengths(board)
+
+
+@jit_method
+def _buckets(kind: tuple[Variant, int], board: Any) -> Array:
+    variant, levels = kind
+    return variant.buckets(jnp.arange(len(variant.hands)), board, levels)
+
+
+def percentiles(strengths: Array, hands: Any = slice(None)) -> Array:
+    """The share of all hands that each of these beats, with ties as halves."""
+    strengths = apart(lambda: strengths)
+    asked, rows = strengths[hands], strengths.reshape(-1, math.gcd(len(strengths), 26))
+
+    def add(margins: Array, row: Array) -> tuple[Array, None]:  # a CPU is slow to sum an axis
+        return margins + sum(jnp.sign(asked - other) * (other >= 0) for other in row), None
+
+    margins = jax.lax.scan(add, jnp.zeros_like(asked), rows)[0]
+    return 0.5 + 0.5 * margins / (strengths >= 0).sum()
+
+
+def grades(shares: Array, levels: int) -> Array:
+    """int32: steps of a percentile, which are finer among the strong hands."""
+    return jnp.clip(levels * (shares + shares**6) / 2, 0, levels - 1).astype(jnp.int32)
+
+
+class _Holdem(Variant):
+    hands = HANDS
+
+    def strengths(self, board: Array) -> Array:
+        return strengths_on(board)
+
+    def num_buckets(self, street: int, levels: int) -> int:
+        return 4 * levels if street else 169
+
+    def buckets(self, hands: Array, board: Array, levels: int) -> Array:
+        """Before the flop, the 169 kinds. Then the strength now, and before the river the draw."""
+        cards = jnp.asarray(HANDS, jnp.int32)[hands]
+        if not len(board):
+            (high, low), suited = cards.T // 4, cards[:, 0] % 4 == cards[:, 1] % 4
+            return jnp.where(suited, 13 * high + low, 13 * low + high)
+        shares = percentiles(strengths_on(board), hands)
+        if len(board) == 5:
+            return grades(shares, 4 * levels)
+        holding = jax.vmap(holding_of, (0, None))(cards, board)
+        draw = jnp.where(holding.flush_cards == 4, 3, jnp.minimum(holding.straight_ranks, 2))
+        return 4 * grades(shares, levels) + draw
+
+    def hand_with(self, cards: Any) -> Any:
+        return cards.max(-1) * (cards.max(-1) - 1) // 2 + cards.min(-1)
+
+    def hand_of(self, state: Any) -> Array:
+        return self.hand_with(state.hands[state.current_player].astype(jnp.int32))
+
+    def public(self, state: Any) -> Public:
+        betting = state.betting
+        moves = jnp.maximum(actions.totals(betting) - betting.street_bets.max(), 0)
+        offers = jnp.where(actions.legal(betting), moves.at[actions.FOLD].set(FOLDED), NO_MOVE)
+        stack = jnp.sort(betting.stakes.stacks)[-2]
+        return Public(state.moves, state.open_board, betting.paid, stack, offers)
+
+
+class _OneCard(Variant):
+    @cached_property
+    def hands(self) -> np.ndarray:
+        return np.arange(self.num_cards)[:, None]
+
+    def strengths(self, board: Array) -> Array:
+        ranks, blocked = self.hands // self.env.suits, (self.hands == board).any(1)
+        pairs = (ranks == board // self.env.suits).any(1)
+        return jnp.where(blocked, -1, ranks[:, 0] + 100 * pairs)
+
+    def num_buckets(self, street: int, levels: int) -> int:
+        return (self.seats + 1) ** (street + 1)
+
+    def buckets(self, hands: Array, board: Array, levels: int) -> Array:
+        """The ranks. With one level, all that counts of the board is whether it pairs."""
+        ranks, width = hands // self.env.suits, self.seats + 1
+        if not len(board):
+            return ranks
+        common = board[0] // self.env.suits
+        return ranks + width * common if levels > 1 else jnp.where(ranks == common, width, ranks)
+
+    def hand_with(self, cards: Any) -> Any:
+        return cards[..., 0]
+
+    def hand_of(self, state: Any) -> Array:
+        return self.env.private_cards(state)[state.current_player]
+
+    def public(self, state: Any) -> Public:
+        moves, legal = self.env.offers(state)
+        board, offers = self.env.public_cards(state), jnp.where(legal, moves, NO_MOVE)
+        return Public(state.moves.ravel(), board, state.paid, self.stack, offers)

@@ -1,1 +1,0 @@
-"""What DeepStack, Libratus and Pluribus share: ranges, blueprints, re-solving and its gadget."""
