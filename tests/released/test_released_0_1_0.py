@@ -16,6 +16,7 @@ import tichujax
 from tests.released.a7650d6 import seeded
 from tichujax import learn, records
 from tichujax.cli import main
+from tichujax.learn.run import migrations
 from tichujax.solve.spots import read_spots
 
 STORED = Path(seeded.__file__).parent
@@ -105,7 +106,8 @@ def test_an_interrupted_run_goes_on_as_it_did_in_the_release(noted, tmp_path):
         if "second" not in name:
             assert run.metrics[2][name] == pytest.approx(value, rel=0.01, abs=1e-3), name
     after = load_file(run.folder / "checkpoint.safetensors")
-    for name, array in load_file(stored / "checkpoint.safetensors").items():
+    before = migrations.checkpoint_arrays(load_file(stored / "checkpoint.safetensors"), 1)
+    for name, array in before.items():
         assert after[name].shape == array.shape, name
 
 

@@ -1,6 +1,7 @@
 """What users stored with the release opens whole, plays the same moves, and resumes."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from safetensors.numpy import load_file
 import tichujax
 from tests.released import positions
 from tichujax import learn, records
+from tichujax.learn.run import migrations
 
 RELEASED = Path(__file__).parent
 LEARNERS = ("ppo", "dqn", "dmc", "bc")
@@ -69,13 +71,16 @@ def test_every_array_of_a_checkpoint_has_its_place(learner, tmp_path):
     for name, value in settings_of(stored).items():
         assert json.loads(json.dumps(getattr(run.config, name))) == value
     for file in ("checkpoint.safetensors", "weights.safetensors"):
-        again = load_file(run.folder / file)
-        for name, array in load_file(stored / file).items():
+        again, arrays = load_file(run.folder / file), load_file(stored / file)
+        if file.startswith("checkpoint"):  # the optimiser's constants and second counts are dropped
+            kept = [name for name in arrays if not re.search(r"ns_coeffs$|critic.*count$", name)]
+            assert len(arrays := migrations.checkpoint_arrays(arrays, 1)) == len(kept)
+        for name, array in arrays.items():
             np.testing.assert_array_equal(again[name], array, name, strict=True)
 
 
 def settings_of(folder):
-    settings = json.loads((folder / "config.json").read_text())
+    settings = migrations.run_settings(json.loads((folder / "config.json").read_text()))
     return {k: v for k, v in settings.items() if k not in ("format_version", "tichujax", "learner")}
 
 
@@ -87,6 +92,7 @@ def check_went_on(stored, run, kept):
     assert [entry["iteration"] for entry in run.metrics] == list(range(1, len(run.metrics) + 1))
 
     before, after = (load_file(run / "checkpoint.safetensors") for run in (stored, run.folder))
+    before = migrations.checkpoint_arrays(before, 1)
     counts = [name for name in before if name.endswith(".count")]  # the optimisers' steps
     assert counts
     for name in counts:

@@ -7,7 +7,8 @@ is that of the policy that earned it, so this departs from DouZero's DMC in thre
   mostly try what is plainly bad.
 - Advantages are measured from the mean of those moves, not from the best. An error of the critic
   then cancels, where it would be learned as a disadvantage of every move but the greedy one.
-- Each decision can be drawn in only one update: the one in which it leaves the buffer.
+- Each decision can be drawn in only one update: the one in which it leaves the buffer. Only a very
+  short run draws from the whole buffer.
 """
 
 from collections.abc import Callable
@@ -30,6 +31,7 @@ from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
 T = TypeVar("T")
 
 _BARRIER_WEIGHT = 0.02  # about PPO's entropy coefficient, halfway through its run
+_SHORT_RUN = 4  # buffers' worth of steps; a shorter run may end before any decision leaves
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +140,8 @@ def update(
         config, env, policy, runner.env_state, rollout_key, schedule.progress, boltzmann=True
     )
     buffer = runner.buffer.add(steps)
-    valid = finished(buffer) & (jnp.arange(config.memory) < config.rollout_length)
+    is_short = config.total_steps < _SHORT_RUN * config.num_envs * config.memory
+    valid = finished(buffer) & (is_short | (jnp.arange(config.memory) < config.rollout_length))
     draws = sample(sample_key, valid * buffer.priorities, env.minibatch_shape(config.replay_ratio))
     runner = runner._replace(env_state=env_state, buffer=buffer)
     return *learn(loss, config, env, runner, draws, schedule), counts

@@ -20,6 +20,7 @@ from tichujax.games.holdem.betting import Betting, winnings
 from tichujax.games.holdem.cards import HANDS, NO_CARD
 from tichujax.games.holdem.state import HoldemState
 from tichujax.games.holdem.strength import hand_strength
+from tichujax.solve.asking import Asked, asked_with
 
 
 @runtime_checkable
@@ -28,8 +29,6 @@ class RangeAgent(Protocol):
 
     def by_hand(self, state: HoldemState) -> np.ndarray: ...
 
-
-from tichujax.solve.asking import Asked, asked_with
 
 # The 1326 hands are dealt into this many classes, and a range is followed within the true hand's.
 CLASSES = 6
