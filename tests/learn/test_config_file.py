@@ -54,7 +54,7 @@ def test_a_runs_own_settings_repeat_it(asked, tmp_path):
     assert asked("--config", tmp_path, "--import", "tests.tiny_game") == config
     assert asked("--config", tmp_path / "config.json", "--opponent", "None") == MEANT
     released = Path(__file__).parents[1].joinpath("released") / "ppo" / "finished"
-    assert asked("--config", released) == RunFolder(released).read_config([learn.PPOConfig])
+    assert asked("--config", released) == RunFolder(released).read_config(learn.PPOConfig)
 
 
 def test_a_resumed_run_is_held_to_the_file(tmp_path, capsys):

@@ -84,7 +84,7 @@ def test_what_the_release_let_into_a_config_file_loads(tmp_path):
     )
     loose = {"total_steps": 1e6 / 3, "evals": True, "kl": False, "learning_rate": 1}
     (tmp_path / "config.json").write_text(json.dumps(stored | loose))
-    config = RunFolder(tmp_path).read_config([learn.PPOConfig])
+    config = RunFolder(tmp_path).read_config(learn.PPOConfig)
     assert [getattr(config, name) for name in loose] == [333_334, 1, 0, 1]
 
 

@@ -74,7 +74,8 @@ def test_every_array_of_a_checkpoint_has_its_place(learner, tmp_path):
         again, arrays = load_file(run.folder / file), load_file(stored / file)
         if file.startswith("checkpoint"):  # the optimiser's constants and second counts are dropped
             kept = [name for name in arrays if not re.search(r"ns_coeffs$|critic.*count$", name)]
-            assert len(arrays := migrations.checkpoint_arrays(arrays, 1)) == len(kept)
+            arrays = migrations.checkpoint_arrays(arrays, 1)
+            assert len(arrays) == len(kept)
         for name, array in arrays.items():
             np.testing.assert_array_equal(again[name], array, name, strict=True)
 

@@ -61,7 +61,7 @@ def main(argv: Sequence[str]) -> None:
 
     with hosts.together():
         folder = _folder(kind, flags.out)
-        saved = folder.read_config([kind])
+        saved = folder.read_config(kind)
         asked = kind(**values_of(read(values_of(saved, kind) | filed), kind))
         check_unchanged(saved, asked, folder.path)
         code = {name: value for name, value in asked.settings().items() if name in CODE}

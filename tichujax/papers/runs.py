@@ -16,7 +16,7 @@ def finished(config: Config, path: Path) -> Run:
     folder = RunFolder(path)
     if not folder.config_file.exists():
         return train(config, path)
-    saved = folder.read_config([type(config)])
+    saved = folder.read_config(type(config))
     # The whole folder may have been moved, and with it the run that this one started from.
     asked = dataclasses.replace(config, init=saved.init, network=config.network or saved.network)
     check_unchanged(saved, asked, path)

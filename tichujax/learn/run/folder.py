@@ -4,12 +4,13 @@ import contextlib
 import dataclasses
 import json
 import os
+import pkgutil
 import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tichujax import __version__
+from tichujax import __version__, catalog
 from tichujax.agents import files
 from tichujax.agents.networks.registry import DEFAULT
 from tichujax.core import Env, make
@@ -109,17 +110,21 @@ class RunFolder:
         if storage.start_of(self.config_file) != text:
             storage.write_whole(self.config_file, text)
 
-    def read_config(self, kinds: list[type[Config]], game: Env | None = None) -> Config:
-        """`game` is for a run on a game that is not registered."""
+    def read_config(self, kind: type[Config] | None = None, game: Env | None = None) -> Config:
+        """Return the run's config, which must be of `kind` if that is given.
+
+        `game` is for a run on a game that is not registered.
+        """
         folders.recover(self.path)
         if not self.config_file.is_file():
             raise TichujaxError(f"there is no run to resume in {self.path}")
         try:
             settings = dict(json.loads(self.config_file.read_bytes()))
             name = settings.pop("learner")
-            for kind in kinds:
-                if kind.name == name:
-                    return kind(**self.settings_in(settings, self.config_file, kind, game))
+            if kind is None and name in catalog.LEARNERS:
+                kind = pkgutil.resolve_name(catalog.LEARNERS[name][0])
+            if kind is not None and kind.name == name:
+                return kind(**self.settings_in(settings, self.config_file, kind, game))
             storage.check_version(self.config_file, settings["format_version"], _VERSION)
         except TichujaxError:
             raise
@@ -127,7 +132,8 @@ class RunFolder:
             raise TichujaxError(
                 f"{self.config_file} is damaged, or is not a run's: {error!r}"
             ) from None
-        raise TichujaxError(f"{self.path} holds a run of {name}, not of {kinds[0].name}")
+        wanted = kind.name if kind else " or ".join(catalog.LEARNERS)
+        raise TichujaxError(f"{self.path} holds a run of {name}, not of {wanted}")
 
     @staticmethod
     def settings_in(stored: dict[str, Any], file: Path, kind: type[Config], game: Any) -> Any:

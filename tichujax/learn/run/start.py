@@ -90,7 +90,7 @@ def resume(
         with hosts.together():
             if tensorboard:
                 board.check_installed()
-            config = saved.read_config(_concrete(Config), game)
+            config = saved.read_config(game=game)
             code = {"opponent": opponent, "partner": partner, "reward": reward}
             config = _with_own_code(config, saved, **code, agent=agent, compare=compare)
             if unknown := set(longer) - {config.length_setting}:
@@ -152,8 +152,3 @@ def _learner(config: Config, display: Display) -> Learner:
     check_data_fits(config)
     with display.waiting(config.preparation) if config.preparation else contextlib.nullcontext():
         return config.learner()
-
-
-def _concrete(kind: Any) -> list[type[Config]]:
-    own = [kind] if "name" in vars(kind) else []
-    return own + [found for child in kind.__subclasses__() for found in _concrete(child)]

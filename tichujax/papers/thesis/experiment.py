@@ -73,7 +73,7 @@ def compare(config: ThesisConfig) -> str:
     _check_free(out)
 
     if (out / "dqn-bc").exists():  # an agent descends from the clone, so that must stay as it is
-        cloned = RunFolder(Path(clone)).read_config([BCConfig])
+        cloned = RunFolder(Path(clone)).read_config(BCConfig)
         if isinstance(cloned, BCConfig) and cloned.epochs != config.epochs:
             raise TichujaxError(f"{out} was started with --epochs {cloned.epochs}")
     finished(cloning, Path(clone))
