@@ -17,6 +17,7 @@ from tichujax.compute.ops import on_cpu
 
 Params = TypeVar("Params")  # a network, or a tuple of networks
 Aux = TypeVar("Aux")
+Batch = TypeVar("Batch")
 
 _ADAM_SHARE = 0.2  # of the learning rate
 _MOMENTUM = 0.9
@@ -67,6 +68,32 @@ def grad(loss: Callable[..., tuple[Array, Aux]], params: Params, *args: Any) -> 
         return jnp.zeros_like(weights) if gradient.dtype == jax.dtypes.float0 else gradient
 
     return jax.tree.map(filled, grads, params), aux
+
+
+def fit(
+    loss: Callable[[Params, Batch], Array],
+    state: TrainState[Params],
+    minibatches: Batch,
+    step: Callable[[TrainState[Params], Params], TrainState[Params]],
+) -> tuple[TrainState[Params], Array]:
+    """Take a gradient step on each minibatch along the leading axis, and return each one's loss.
+
+    `step(state, grads)` is `apply_gradients` or `apply_optax`, with its other arguments bound.
+    """
+
+    def gradient_step(state: TrainState[Params], batch: Batch) -> tuple[TrainState[Params], Array]:
+        grads, value = grad(lambda params: (loss(params, batch),) * 2, state.params)
+        return step(state, grads), value
+
+    return jax.lax.scan(gradient_step, state, minibatches)
+
+
+def apply_optax(
+    state: TrainState[Params], grads: Params, optimiser: optax.GradientTransformation
+) -> TrainState[Params]:
+    """Apply one step of another optimiser, such as the one that a paper prescribes."""
+    updates, opt_state = optimiser.update(grads, state.opt_state, state.params)  # type: ignore[arg-type]
+    return TrainState(optax.apply_updates(state.params, updates), opt_state)  # type: ignore[arg-type]
 
 
 def polyak_update(old: Params, new: Params, step_size: ArrayLike) -> Params:

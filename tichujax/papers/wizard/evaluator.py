@@ -12,6 +12,7 @@ from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ops import select
 from tichujax.games.wizard.actions import BID
 from tichujax.games.wizard.state import Phase, WizardState, deal, new_round
+from tichujax.learn import optim
 from tichujax.papers.wizard import hands
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.tricks import ONE_ROUND, new_evaluator, position
@@ -27,22 +28,19 @@ def fitted(key: Array, rounds: int) -> MLP:
     batches = -(-rounds // _ROUNDS_AT_ONCE)
     optimiser = optax.adam(optax.linear_schedule(0.02, 0, batches * _MINIBATCHES))
 
-    def loss(network: MLP, positions: Array, points: Array, counts: Array) -> Array:
+    def loss(network: MLP, minibatch: tuple[Array, ...]) -> Array:
+        positions, points, counts = minibatch
         return jnp.mean(counts * (network(positions)[..., 0] - points) ** 2)
 
-    def descend(learner: tuple[MLP, optax.OptState], examples: tuple[Array, ...]) -> tuple:
-        network, moments = learner
-        changes, moments = optimiser.update(jax.grad(loss)(network, *examples), moments)
-        return (optax.apply_updates(network, changes), moments), None
-
-    def learn(learner: tuple[MLP, optax.OptState], key: Array) -> tuple:
+    def learn(state: optim.TrainState[MLP], key: Array) -> tuple[optim.TrainState[MLP], Array]:
         examples = jax.vmap(_examples)(jax.random.split(key, _ROUNDS_AT_ONCE))
         parts = jax.tree.map(lambda x: x.reshape(_MINIBATCHES, -1, *x.shape[1:]), examples)
-        return jax.lax.scan(descend, learner, parts)
+        return optim.fit(loss, state, parts, partial(optim.apply_optax, optimiser=optimiser))
 
     keys = jax.random.split(key, batches + 1)
     network = new_evaluator(keys[0])
-    return jax.lax.scan(learn, (network, optimiser.init(network)), keys[1:])[0][0]
+    state = optim.TrainState(network, optimiser.init(network))
+    return jax.lax.scan(learn, state, keys[1:])[0].params
 
 
 def _examples(key: Array) -> tuple[Array, Array, Array]:

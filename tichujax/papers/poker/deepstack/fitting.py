@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from tichujax.learn import optim
 from tichujax.papers.poker.deepstack.network import Network, new_network, predict
 from tichujax.papers.poker.deepstack.situations import Situations
 
@@ -30,13 +31,13 @@ def begin(key: Array, classes: int, hidden: tuple[int, ...]) -> Fit:
 def fitted(fit: Fit, data: Situations, key: Array, count: int, total: int) -> Fit:
     """After `count` more of its `total` steps."""
 
-    def step(fit: Fit, key: Array) -> tuple[Fit, None]:
+    def minibatch_loss(network: Network, key: Array) -> Array:
         rows = jax.random.randint(key, (_MINIBATCH,), 0, len(data.depths))
-        gradients = jax.grad(loss)(fit.network, jax.tree.map(lambda x: x[rows], data))
-        updates, optimiser = _optimiser(total).update(gradients, fit.optimiser, fit.network)
-        return Fit(optax.apply_updates(fit.network, updates), optimiser), None  # type: ignore[arg-type]
+        return loss(network, jax.tree.map(lambda x: x[rows], data))
 
-    return jax.lax.scan(step, fit, jax.random.split(key, count))[0]
+    step = partial(optim.apply_optax, optimiser=_optimiser(total))
+    keys = jax.random.split(key, count)
+    return Fit(*optim.fit(minibatch_loss, optim.TrainState(*fit), keys, step)[0])
 
 
 def loss(network: Network, data: Situations) -> Array:
