@@ -12,7 +12,7 @@ import pytest
 from tests.commands import refusal
 from tests.kuhn import Kuhn
 from tichujax import TichujaxError
-from tichujax.arena import fresh, speed
+from tichujax.arena.timing import fresh, speed
 from tichujax.cli import main, timings
 from tichujax.core.registry import GAMES
 

@@ -11,7 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from tichujax.arena.speed import HEADLINE_BATCH, benchmark, check_settings
+from tichujax.arena.timing.speed import HEADLINE_BATCH, benchmark, check_settings
 from tichujax.cli.suite import Suite, summary
 from tichujax.cli.terminal import parse, say
 from tichujax.core import make

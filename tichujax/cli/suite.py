@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tichujax import __version__
-from tichujax.arena import fresh
-from tichujax.arena.speed import LEAST_STEPS, BatchSpeed, time_batch
+from tichujax.arena.timing import fresh
+from tichujax.arena.timing.speed import LEAST_STEPS, BatchSpeed, time_batch
 from tichujax.cli import timings
 from tichujax.cli.terminal import say
 from tichujax.core import Env

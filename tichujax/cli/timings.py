@@ -15,8 +15,8 @@ import numpy as np
 import psutil
 from jax import Array
 
-from tichujax.arena import fresh
-from tichujax.arena.speed import BatchSpeed, cpu_seconds_since, peak_memory_mb, time_loop
+from tichujax.arena.timing import fresh
+from tichujax.arena.timing.speed import BatchSpeed, cpu_seconds_since, peak_memory_mb, time_loop
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import Devices, cores
 from tichujax.compute.memory import device_room, host_room

@@ -23,7 +23,7 @@ from jax import Array
 
 from tichujax import __version__
 from tichujax.agents import load_agent
-from tichujax.arena import fresh
+from tichujax.arena.timing import fresh
 from tichujax.compute.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
 from tichujax.core import Env, make
 from tichujax.core.vector import VectorEnv
