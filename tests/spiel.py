@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tichujax.solve.chunks import for_each
+from tichujax.solve.building import for_each
 
 pyspiel = pytest.importorskip("pyspiel")
 CHECKED = 1, 2, 3, 5, 10, 20, 50, 100  # iterations

@@ -76,6 +76,9 @@ AGENT_FORMATS = {
 # For each "+NAME" that a paper adds to an agent's name: the function (agent, env, **options).
 AGENT_SUFFIXES = {"tree": "tichujax.papers.deltadou.search:with_tree"}
 
+# For each game too large for a tree: the function (env, policy) that makes its AIVAT estimator.
+AIVAT_ESTIMATORS = {"holdem": "tichujax.papers.poker.aivat:estimator"}
+
 # The papers' agents that ship with the package, the games that each plays, and their folder.
 PAPER_AGENTS = {
     "deepstack": ("holdem", "nolimit_leduc"),

@@ -11,7 +11,7 @@ from tests.commands import run
 from tichujax import TichujaxError, catalog, solve
 from tichujax.agents import save_agent, shipped
 from tichujax.papers.poker.deepstack.network import new_network, predict
-from tichujax.papers.poker.pluribus import style
+from tichujax.papers.poker.pluribus import experiment as style
 from tichujax.solve.spots.spot import unblocked
 
 SIX = "holdem:players=6"

@@ -8,18 +8,16 @@ import tichujax
 from tests.commands import run
 from tichujax import TichujaxError, solve
 from tichujax.games.holdem import parse_cards
-from tichujax.papers.poker.bets import CALLED, FOLDED
-from tichujax.papers.poker.blueprint import BlueprintAgent
-from tichujax.papers.poker.gain import gains
+from tichujax.papers.poker.abstraction import ALL_IN, Menu
+from tichujax.papers.poker.blueprint import BlueprintAgent, deal
+from tichujax.papers.poker.experiment import gains
+from tichujax.papers.poker.lbr import LocalResponse
 from tichujax.papers.poker.libratus.agent import Libratus
-from tichujax.papers.poker.libratus.improver import missing_sizes, with_sizes
-from tichujax.papers.poker.local import LocalResponse
-from tichujax.papers.poker.menu import ALL_IN, Menu
+from tichujax.papers.poker.libratus.experiment import missing_sizes, with_sizes
 from tichujax.papers.poker.ranges import Line, RangeAgent, line_of
-from tichujax.papers.poker.rollouts import deal
-from tichujax.papers.poker.thinker import Thinker
+from tichujax.papers.poker.resolving import Thinker
 from tichujax.papers.poker.training import Trainer
-from tichujax.papers.poker.variant import variant_of
+from tichujax.papers.poker.variant import CALLED, FOLDED, variant_of
 
 LEDUC = variant_of(tichujax.make("nolimit_leduc"))
 HOLDEM = variant_of(tichujax.make("holdem"))

@@ -12,7 +12,7 @@ from tests.commands import refusal
 from tichujax import solve
 from tichujax.cli import main
 from tichujax.solve.building import tree_of
-from tichujax.solve.luck.small import estimates
+from tichujax.solve.scoring import estimates
 
 
 def moments(game, strategies, seat, table):

@@ -8,7 +8,7 @@ import pytest
 from tests.commands import refusal
 from tests.solve.test_spots import RIVER, TURN, solved
 from tichujax.cli import main
-from tichujax.solve.spots import SpotSolver, building
+from tichujax.solve.spots import SpotSolver, solver
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_tree_past_memory_is_refused_before_any_is_solved(file, capsys, monkey
     wide = TURN | {"name": "wide", "stack": 20_000, "ranges": ["any"] * 2, "raises": [0.5, 1]}
     with open(file, "w") as stream:
         json.dump([RIVER, wide], stream)
-    monkeypatch.setattr(building, "device_room", lambda: 10**8)
+    monkeypatch.setattr(solver, "device_room", lambda: 10**8)
     monkeypatch.setattr(SpotSolver, "__init__", None)
     line = refusal(capsys, "solve", file)
     assert "spot 'wide': its tree of" in line

@@ -20,7 +20,7 @@ from tichujax.cli.matches import MatchFlags, details, ending_programs, summary
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.pictures.scene import counted
-from tichujax.solve.luck import Aivat, Score
+from tichujax.solve.scoring import Aivat, Score
 from tichujax.support.errors import TichujaxError
 
 

@@ -16,7 +16,7 @@ from tichujax.arena.results import ratio
 from tichujax.cli.terminal import parse
 from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS
-from tichujax.papers.poker.local import RAISES, LocalResponse
+from tichujax.papers.poker.lbr import RAISES, LocalResponse
 from tichujax.support.errors import printable
 from tichujax.support.settings import Settings, check_seed
 

@@ -17,7 +17,7 @@ from tichujax.agents.files import destination
 from tichujax.cli.exploitability import in_words
 from tichujax.cli.terminal import parse, say
 from tichujax.solve import Solver, peer
-from tichujax.solve.regrets import RULES
+from tichujax.solve.cfr import RULES
 from tichujax.solve.solver import MOST_ITERATIONS
 from tichujax.support.errors import printable
 from tichujax.support.settings import Settings

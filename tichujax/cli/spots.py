@@ -15,8 +15,7 @@ from tichujax.cli.terminal import parse, say
 from tichujax.core.notation import quote
 from tichujax.records.writing import check_free, write_texts
 from tichujax.solve.spots import Spot, SpotSolver, read_spots
-from tichujax.solve.spots.building import checked_size
-from tichujax.solve.spots.solver import MOST_ITERATIONS, USUAL_MOST, check_target
+from tichujax.solve.spots.solver import MOST_ITERATIONS, USUAL_MOST, check_target, checked_size
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import Settings
 from tichujax.support.storage import expanded

@@ -1,7 +1,9 @@
 """A game's public tree, found by playing every deal in every way."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,12 +12,11 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.table import fingerprint
+from tichujax.compute.compiling import key_from, usual_settings
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
 from tichujax.core.playouts import rows
 from tichujax.core.solvable import Solvable
-from tichujax.solve.chunks import for_each
-from tichujax.solve.size import MOST_CELLS, MOST_HISTORIES, check_size, too_large
 from tichujax.solve.tree import CHANCE, LEAF, Payoffs, Tree
 from tichujax.support.errors import TichujaxError
 
@@ -251,3 +252,64 @@ def _see(env: Any, state: State) -> _Seen:
     mover = jnp.where(state.terminated, LEAF, state.current_player)
     public = jnp.append(jnp.asarray(env.public_cards(state), jnp.int32), mover)
     return _Seen(fingerprint(public), fingerprint(env.observe(state)), env.legal_action_mask(state))
+
+
+MOST_HISTORIES = 10**7  # deals times ways to play one; each is stepped once, to build the tree
+MOST_CELLS = 4 * 10**7  # public nodes times combinations of hands; each takes about 30 bytes
+
+_PLAYOUTS = 32
+
+
+@cache
+def check_size(env: Env) -> None:
+    deals = env.num_deals if isinstance(env, Solvable) else 1
+    digits = math.log10(deals) + _ways_to_play(env)
+    if digits > math.log10(MOST_HISTORIES):
+        whose = "it has" if isinstance(env, Solvable) else "each of its deals has"
+        number = f"{10 ** (digits % 1):.0f}e{int(digits)}" if digits < 20 else f"1e{digits:.0f}"
+        raise too_large(env, f"{whose} about {number} histories", MOST_HISTORIES)
+
+
+def too_large(env: Env, size: str, limit: int) -> TichujaxError:
+    return TichujaxError(f"{env.full_id} is too large to solve: {size}, and the limit is {limit:,}")
+
+
+def _ways_to_play(env: Env) -> float:
+    """Of one deal, as a logarithm to base 10. Knuth's estimate: multiply a playout's choices."""
+
+    def playout(key: Array) -> Any:
+        def move(so_far: Any) -> Any:
+            state, steps, digits = so_far
+            mask = env.legal_action_mask(state)
+            action = jax.random.categorical(jax.random.fold_in(key, steps), jax.numpy.log(mask))
+            return env.step(state, action), steps + 1, digits + jax.numpy.log10(mask.sum())
+
+        def goes_on(so_far: Any) -> Array:
+            return ~so_far[0].terminated & (so_far[1] < env.max_steps)
+
+        return jax.lax.while_loop(goes_on, move, (env.reset(key), 0, 0.0))[2]
+
+    with usual_settings(env):
+        quick = jax.jit(playout, compiler_options={"xla_backend_optimization_level": 0})
+        digits = np.array([quick(key_from(seed)) for seed in range(_PLAYOUTS)], float)
+    return float(digits.max() + np.log10(np.mean(10 ** (digits - digits.max()))))
+
+
+_ROWS = 2048
+
+
+def for_each(
+    function: Callable[..., Any], env: Env, *batch: Any, given: Any = (), size: int = _ROWS
+) -> Any:
+    """`function(env, *given, *row)` for each row of the batch, with NumPy's arrays in and out."""
+    count, parts = len(jax.tree.leaves(batch)[0]), []
+    with usual_settings(env):
+        for start in range(0, count, size):
+            chunk = rows(batch, np.minimum(np.arange(start, start + size), count - 1))
+            parts.append(jax.device_get(_mapped(function, env, given, chunk)))
+    return jax.tree.map(lambda *pieces: np.concatenate(pieces)[:count], *parts)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _mapped(function: Callable[..., Any], env: Env, given: Any, chunk: Any) -> Any:
+    return jax.vmap(partial(function, env, *given))(*chunk)

@@ -18,8 +18,7 @@ from jax.lax import dynamic_slice, dynamic_update_slice, fori_loop, while_loop
 
 from tichujax.agents.table import mixed
 from tichujax.solve.building import GameTree
-from tichujax.solve.cfr import Sums
-from tichujax.solve.regrets import matched
+from tichujax.solve.cfr import Sums, matched
 from tichujax.solve.tree import CHANCE, LEAF
 
 EXPLORATION = {"external": None, "outcome": 0.6}  # None: the seat tries all of its moves

@@ -12,9 +12,9 @@ from tichujax.agents.table import TableAgent
 from tichujax.core import Env
 from tichujax.solve import cfr, mccfr
 from tichujax.solve.building import tree_of
-from tichujax.solve.regrets import RULES
+from tichujax.solve.cfr import RULES
 from tichujax.solve.response import Report, agent_of, report_on
-from tichujax.solve.tree import Tree, in_float64
+from tichujax.solve.tree import in_float64
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
 
@@ -82,7 +82,4 @@ class Solver:
     def strategy(self) -> np.ndarray:
         """The answer so far, laid out on the public tree."""
         with in_float64():
-            return np.asarray(_normalised(self._tree, self._sums.strategies))
-
-
-_normalised = jax.jit(Tree.strategy)
+            return np.asarray(cfr.normalised(self._tree, self._sums.strategies))

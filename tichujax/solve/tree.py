@@ -16,7 +16,6 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.compute.compiling import usual_settings
-from tichujax.solve.regrets import matched
 
 CHANCE, LEAF = -1, -2  # in place of a seat
 
@@ -69,14 +68,6 @@ class Tree:
     def chosen_by(self, seat: ArrayLike) -> Array:
         """bool[nodes, 1]: the nodes that a move of this seat leads to."""
         return ((self.mover[self.parent] == seat) & (self.action >= 0))[:, None]
-
-    def strategy(self, sums: Array) -> Array:
-        """In proportion to the positive sums, of regrets or of strategies."""
-
-        def over_siblings(x: Array) -> Array:
-            return jax.ops.segment_sum(x, self.parent, len(x))[self.parent]
-
-        return matched(sums, self.legal, over_siblings)
 
     def reach(self, strategy: Array) -> Array:
         """float[nodes, seats, hands]: the chance that each seat's own moves lead to a node."""

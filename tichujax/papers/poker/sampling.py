@@ -15,7 +15,7 @@ from jax import Array, lax
 from tichujax.agents.table import mixed
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
-from tichujax.solve.regrets import matched
+from tichujax.solve.cfr import matched
 
 REGRETS, PLANS = 0, 1  # of the sums, which are float32[rows, 2, columns]
 

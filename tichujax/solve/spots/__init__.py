@@ -1,10 +1,9 @@
 """Equilibria of heads-up hold'em on the turn and the river, from given ranges."""
 
 from tichujax.games.holdem.cards import HANDS
-from tichujax.solve.spots.files import read_spots
 from tichujax.solve.spots.grid import Grid
 from tichujax.solve.spots.ranges import parse_range
 from tichujax.solve.spots.solver import SpotSolver
-from tichujax.solve.spots.spot import Spot
+from tichujax.solve.spots.spot import Spot, read_spots
 
 __all__ = ["HANDS", "Grid", "Spot", "SpotSolver", "parse_range", "read_spots"]

@@ -1,10 +1,12 @@
 """Discounted CFR on a spot, until its exploitability is small enough."""
 
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -12,21 +14,25 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.compiling import usual_settings
+from tichujax.compute.memory import device_room
 from tichujax.core.notation import quote
-from tichujax.games.holdem.cards import HANDS
-from tichujax.solve.spots import building
+from tichujax.games.holdem.cards import HANDS, NAMES, parse_cards
+from tichujax.games.holdem.strength import strengths_on
 from tichujax.solve.spots.grid import Grid
-from tichujax.solve.spots.lines import Line, Stop, follow
 from tichujax.solve.spots.spot import Spot, facing, naming, unblocked
+from tichujax.solve.spots.tree import End, Node, Point, Tree, count
 from tichujax.solve.spots.walk import (
     PLANS,
     Game,
     Leaves,
+    Ranking,
     Sums,
     Task,
     Values,
+    members_of,
     no_values,
     on_river,
+    ranking_of,
     walk,
     worth,
 )
@@ -39,6 +45,74 @@ MOST_ITERATIONS = 10**7  # float32 counts no further
 
 _BYTES_AT_ONCE = 3 * 10**8  # about a second's work, so that Ctrl-C is heard
 _LEARNS, _PLAYS, _RESPONDS = range(3)  # what a pass does
+
+
+Line: TypeAlias = str | Sequence[str]
+
+_STEP = re.compile(
+    r"all[- ]?in|(?:(?:bet|raise) ?(?:to )?)?[0-9.]+(?:e[+-][0-9]+)?(?![^ ,;])|[^ ,;]+"
+)
+_SIZED = re.compile(r"(?:bet|raise)? ?(?:to )?([0-9]*\.?[0-9]+(?:e[+-][0-9]+)?)")
+_SHORT = {
+    "f": "fold",
+    "c": "call",
+    "x": "check",
+    "a": "all-in",
+    "allin": "all-in",
+    "all in": "all-in",
+}
+_NEAR = 0.005  # a typed amount may be off by this share
+
+
+class Stop(NamedTuple):
+    node: Node
+    river: int | None  # once a spot on the turn has come to it
+    move: int | None = None  # by which the line goes on
+
+
+def follow(spot: Spot, trees: Sequence[Tree], line: Line, to_decision: bool) -> list[Stop]:
+    """Every node on the way, the first and the last included."""
+    text = line if isinstance(line, str) else ",".join(map(str, line))
+    stops = [Stop(trees[0].roots[0], None)]
+
+    def is_dealt() -> bool:
+        return isinstance(stops[-1].node.point, End) and stops[-1].river is None and len(trees) > 1
+
+    for word in _STEP.findall(" ".join(text.lower().split())):
+        node, river, _ = stops[-1]
+        if isinstance(node.point, Point):
+            stops[-1] = Stop(node, river, move := _move(node, word))
+            stops.append(Stop(list(node.children.values())[move], river))
+        elif is_dealt():
+            stops.append(Stop(trees[1].roots[node.number], _river(spot, word)))
+        else:
+            raise TichujaxError(f"the betting is over before {quote(word)}")
+    if to_decision and not stops[-1].node.children:
+        advice = "add the river card" if is_dealt() and stops[-1].node.point.stack else "it is over"
+        raise TichujaxError(f"nobody is to act after {quote(text)}: {advice}")
+    return stops
+
+
+def _move(node: Node, word: str) -> int:
+    names = list(node.children)
+    if (name := _SHORT.get(word, word)) in names:
+        return names.index(name)
+    if sized := _SIZED.fullmatch(word):
+        points = enumerate(child.point for child in node.children.values())
+        sizes = [(n, x.theirs) for n, x in points if isinstance(x, Point) and x.theirs]
+        near = [(abs(float(sized[1]) / total - 1), n) for n, total in sizes]
+        if near and min(near)[0] <= _NEAR:
+            return min(near)[1]
+    raise TichujaxError(f"player {node.point.player} has no {quote(word)}, only {', '.join(names)}")
+
+
+def _river(spot: Spot, word: str) -> int:
+    cards = parse_cards(word)
+    if len(cards) != 1:
+        raise TichujaxError(f"the river is one card, not {quote(word)}")
+    if cards[0] in spot.board:
+        raise TichujaxError(f"{NAMES[cards[0]]} is on the board already")
+    return cards[0]
 
 
 @dataclass(frozen=True)
@@ -60,16 +134,16 @@ class SpotSolver:
     def __init__(self, spot: Spot, every_hand: bool = False, leaves: Leaves | None = None) -> None:
         every_hand, looks_ahead = every_hand or leaves is not None, leaves is None
         self.spot, self.iterations = spot, 0
-        self.decisions, self._bytes = building.checked_size(spot, every_hand, looks_ahead)
-        self._hands = building.hands_of(spot, every_hand)
-        self._trees = building.trees_of(spot, looks_ahead)
+        self.decisions, self._bytes = checked_size(spot, every_hand, looks_ahead)
+        self._hands = hands_of(spot, every_hand)
+        self._trees = trees_of(spot, looks_ahead)
         self._pairs = spot.ranges[0] @ facing(spot.ranges[1])  # the share that can be dealt
         if leaves is not None and jax.tree_util.all_leaves([leaves]):  # a plain function
             leaves = jax.tree_util.Partial(leaves)
         with usual_settings():
-            self._game = jax.device_put(building.game_of(spot, self._trees, self._hands, leaves))
+            self._game = jax.device_put(game_of(spot, self._trees, self._hands, leaves))
             self._ranges = jax.device_put(spot.ranges[:, None, self._hands].astype(np.float32))
-            self._sums = building.no_sums(self._game)
+            self._sums = no_sums(self._game)
         self._run(_LEARNS, 0)  # compiles
 
     def run(self, iterations: int) -> Self:
@@ -195,3 +269,73 @@ def _passes(game: Game, sums: Sums, ranges: Array, order: Array) -> tuple[Array,
         return roots.at[n % 2].set(values.roots[0]), values, sums
 
     return jax.lax.fori_loop(0, count, one, (ranges[:, 0], no_values(game, ranges), sums))
+
+
+_KEPT_BYTES = 10  # for a move and a hand: a regret and a plan, and the tables' padding
+_WORKING_BYTES = 40  # likewise, in the round that is being walked
+_HANDS_AT_ONCE = 16
+
+_strengths_on = jax.jit(strengths_on)
+
+
+class Size(NamedTuple):
+    decisions: dict[str, int]  # by round, for one river card
+    bytes: int
+
+
+def hands_of(spot: Spot, every_hand: bool) -> np.ndarray:
+    """The rows of `HANDS` that arrays have a column for: those of either range.
+
+    Others fill them up to a round number, so that like spots share their compiled code. It is
+    an odd multiple of a cache line, or the rows of an array would all compete for the same ones.
+    """
+    wanted = spot.ranges.any(0) | every_hand
+    count = (-(-wanted.sum() // _HANDS_AT_ONCE) | 1) * _HANDS_AT_ONCE
+    return np.sort(np.argsort(~wanted, kind="stable")[:count])
+
+
+def checked_size(spot: Spot, every_hand: bool = False, looks_ahead: bool = True) -> Size:
+    """Raises for a tree that cannot fit, without building it."""
+    names = ["river"] if spot.on_river else ["turn", "river"][: 1 + looks_ahead]
+    with naming(f"spot {quote(spot.name)}"):
+        counts = count(spot.sizes, spot.start, len(names))
+        need = len(hands_of(spot, every_hand)) * sum(
+            moves * (_KEPT_BYTES * boards + _WORKING_BYTES)
+            for (_, moves), boards in zip(counts, (1, len(spot.rivers)), strict=False)
+        )
+        if need > (room := device_room()):
+            raise TichujaxError(
+                f"its tree of {sum(n for n, _ in counts):,} decisions needs {need / 1e9:,.1f} GB "
+                f"of memory, and there are {room / 1e9:,.1f}: give fewer bets, raises or hands"
+            )
+    return Size({name: n for name, (n, _) in zip(names, counts, strict=True)}, need)
+
+
+def trees_of(spot: Spot, looks_ahead: bool) -> list[Tree]:
+    first = Tree(spot.sizes, [spot.start])
+    if spot.on_river or not looks_ahead:
+        return [first]
+    return [first, Tree(spot.sizes, [node.point.next_round() for node in first.ends])]
+
+
+def game_of(spot: Spot, trees: list[Tree], hands: np.ndarray, leaves: Leaves | None) -> Game:
+    def ranking(*river: int) -> Ranking:
+        with usual_settings():
+            strengths = _strengths_on(np.array([*spot.board, *river], np.int32))
+        return ranking_of(HANDS[hands], np.asarray(strengths)[hands])
+
+    game = Game(tuple(tree.tables(spot.pot) for tree in trees), members_of(HANDS[hands]))
+    if leaves is not None:
+        return game._replace(leaves=leaves)
+    if spot.on_river:
+        return game._replace(ranking=ranking())
+    each = [(ranking(card), unblocked([card])[hands].astype(np.float32)) for card in spot.rivers]
+    return game._replace(rivers=jax.tree.map(lambda *tables: np.stack(tables), *each))
+
+
+def no_sums(game: Game) -> Sums:
+    boards = [1] if game.rivers is None else [1, len(game.rivers[1])]
+    return tuple(
+        jnp.zeros((count, 2, *round.sides.decision.shape, len(game.members.of_lists)), jnp.float32)
+        for count, round in zip(boards, game.rounds, strict=True)
+    )

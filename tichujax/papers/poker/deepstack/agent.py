@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from tichujax.core import Env
+from tichujax.papers.poker.abstraction import Menu
 from tichujax.papers.poker.blueprint import Blueprint
-from tichujax.papers.poker.continual import Outlook, Resolver
 from tichujax.papers.poker.deepstack.network import LastStreet, Network
-from tichujax.papers.poker.menu import Menu
 from tichujax.papers.poker.ranges import Line
+from tichujax.papers.poker.resolving import Outlook, Resolver, read_parts
 from tichujax.papers.poker.subgame import Plan, Subgame
-from tichujax.papers.poker.thinker import read_parts
 from tichujax.papers.poker.variant import Variant
 
 ITERATIONS = 64, 200  # in hold'em, on the turn and on the river

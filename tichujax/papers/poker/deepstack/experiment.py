@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,16 +13,30 @@ from tichujax.agents import load_agent
 from tichujax.arena.report import markdown
 from tichujax.compute.compiling import key_from
 from tichujax.core import make
+from tichujax.games.holdem.cards import HANDS
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
 from tichujax.papers.poker.blueprint import Blueprint
-from tichujax.papers.poker.deepstack import fitting, situations, spots
-from tichujax.papers.poker.deepstack.agent import ITERATIONS, DeepStack, sparse_menu
-from tichujax.papers.poker.deepstack.network import num_classes
-from tichujax.papers.poker.deepstack.situations import BATCH, Situations
+from tichujax.papers.poker.deepstack.agent import DOUBT, ITERATIONS, DeepStack, sparse_menu
+from tichujax.papers.poker.deepstack.network import (
+    BATCH,
+    Fit,
+    LastStreet,
+    Network,
+    Situations,
+    begin,
+    fitted,
+    mean_error,
+    num_classes,
+    solved,
+)
+from tichujax.papers.poker.subgame import Gadget, resolve
 from tichujax.papers.poker.variant import Variant, variant_of
 from tichujax.papers.progress import Progress
 from tichujax.solve.spots import Spot, SpotSolver, read_spots
+from tichujax.solve.spots.solver import game_of, hands_of, no_sums, trees_of
+from tichujax.solve.spots.spot import facing, unblocked
+from tichujax.solve.spots.walk import PLANS, on_river
 from tichujax.support.errors import TichujaxError
 
 LEDUC, HOLDEM = "nolimit_leduc", "holdem"
@@ -87,16 +102,16 @@ class DeepStackPaper(Resumable):
         learned, unseen = (Situations(*(x[rows] for x in data)) for rows in (~held, held))
         key, count = key_from(np.uint32(self.seed)), self.steps // _STRETCHES
 
-        def stretch(number: int, fit: fitting.Fit) -> fitting.Fit:
+        def stretch(number: int, fit: Fit) -> Fit:
             progress.say(f"{game}'s network: {(number - 1) * count:,} of {self.steps:,} steps ...")
-            return fitting.fitted(fit, learned, jax.random.fold_in(key, number), count, self.steps)
+            return fitted(fit, learned, jax.random.fold_in(key, number), count, self.steps)
 
         hidden = self.hidden if game == HOLDEM else tuple(width // 3 for width in self.hidden)
-        start = fitting.begin(key, num_classes(variant), hidden)
+        start = begin(key, num_classes(variant), hidden)
         network = progress.repeat(f"{game}'s network", start, _STRETCHES, stretch).network
         agent = DeepStack(variant, network, blueprint)
         agent.effort = self.effort
-        return agent, [game, f"{len(held):,}", f"{fitting.mean_error(network, unseen):.1%}"]
+        return agent, [game, f"{len(held):,}", f"{mean_error(network, unseen):.1%}"]
 
     def _blueprint(self) -> Blueprint:
         found = getattr(load_agent(self.blueprint, make(HOLDEM)), "blueprint", None)
@@ -107,12 +122,12 @@ class DeepStackPaper(Resumable):
     def _situations(self, progress: Progress, variant: Variant) -> Situations:
         game = variant.env.id
         batches = (self.situations if game == HOLDEM else self.leduc_situations) // BATCH
-        solved = partial(situations.solved, sparse_menu(variant), _SOLVING[game], seed=self.seed)
+        solve = partial(solved, sparse_menu(variant), _SOLVING[game], seed=self.seed)
 
         def more(number: int, so_far: Situations) -> Situations:
             first = (number - 1) * _BATCHES_A_SAVE
             progress.say(f"{game}: {first * BATCH:,} of {batches * BATCH:,} situations ...")
-            new = map(solved, range(first, min(first + _BATCHES_A_SAVE, batches)))
+            new = map(solve, range(first, min(first + _BATCHES_A_SAVE, batches)))
             return Situations(*map(np.concatenate, zip(so_far, *new, strict=True)))
 
         rows = np.zeros((0, 2, num_classes(variant)), np.float32)
@@ -122,7 +137,7 @@ class DeepStackPaper(Resumable):
     def _spot(self, progress: Progress, agent: DeepStack, number: int, spot: Spot) -> list[str]:
         def measure() -> np.ndarray:
             progress.say(f"the spot {spot.name} ...")
-            share, seconds = spots.measured(agent.network, spot, agent.iterations(ITERATIONS[0]))
+            share, seconds = measured(agent.network, spot, agent.iterations(ITERATIONS[0]))
             solver = SpotSolver(spot)
             started = time.process_time()
             solver.run_to(min(max(share, 1e-3), 1))
@@ -130,3 +145,42 @@ class DeepStackPaper(Resumable):
 
         share, ours, full = progress.once(f"spot {number}", np.zeros(0), measure)
         return [spot.name, f"{share:.1%}", f"{ours:.1f}", f"{full:.1f}"]
+
+
+def measured(network: Network, spot: Spot, iterations: int) -> tuple[float, float]:
+    """In pots; and the CPU-seconds that the turn took, without compiling."""
+    horizon = LastStreet.of(network, variant_of(make("holdem")), spot.board)
+    trees, hands = trees_of(spot, True), hands_of(spot, False)
+    whole = game_of(spot, trees, hands, None)
+    turn = game_of(spot, trees[:1], np.arange(len(HANDS)), horizon)
+    turn = jax.device_put(turn._replace(by_river=horizon.room(len(turn.rounds[0].pots))))
+    ranges, wins = spot.ranges[:, None].astype(np.float32), []
+
+    for hero, rival in ((0, 1), (1, 0)):
+        started, unsafe = time.process_time(), Gadget(rival, 0 * ranges[0], 0 * ranges[0], 0.0)
+        sums, values = resolve(turn, no_sums(turn), ranges, unsafe, iterations, 0)
+        (first,), told = jax.device_get((sums, values.by_river))
+        seconds, plans = time.process_time() - started, first[0, PLANS]
+        ends = np.stack(
+            [plans[n, whole.rounds[0].sides.ends[n]] / plans[n, 0].sum() for n in (0, 1)]
+        )
+
+        rivers = []
+        for number, card in enumerate(spot.rivers):
+            arriving, pots = ends * unblocked([card]), whole.rounds[0].pots
+            promised = horizon.after((*spot.board, card), told[number], pots, arriving[hero])
+            totals = arriving.sum(-1, keepdims=True).clip(1e-30)
+            anyone = np.broadcast_to(spot.ranges[rival] * unblocked([card]), promised.shape)
+            gadget = Gadget(rival, _of(promised / totals[hero], hands), _of(anyone, hands), DOUBT)
+            river = on_river(whole, number)[0]
+            start = no_sums(river), _of(arriving / totals, hands)
+            rivers.append(resolve(river, *start, gadget, 2 * iterations, 0)[0][0][0])
+
+        sums, own = (first[..., hands], np.stack(rivers)), ranges[..., hands]
+        best = resolve(whole, sums, own, Gadget(rival, 0 * own[0], 0 * own[0], 0.0), 0, 1)[1]
+        wins.append(float(best.roots[0] @ own[rival, 0]))
+    return sum(wins) / 2 / float(spot.ranges[0] @ facing(spot.ranges[1])), seconds
+
+
+def _of(array: Any, hands: np.ndarray) -> np.ndarray:
+    return np.asarray(array[..., hands], np.float32)

@@ -5,18 +5,25 @@ more each class wins there than if the hand were checked down, and that part is 
 """
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax import Array
 
+from tichujax.compute.compiling import jit_method
 from tichujax.compute.kernel import apart
-from tichujax.papers.poker.subgame import outs
+from tichujax.learn import optim
+from tichujax.papers.poker.abstraction import Menu
+from tichujax.papers.poker.ranges import normalised
+from tichujax.papers.poker.subgame import Gadget, Offered, checked_down, outs, resolve, roomy
 from tichujax.papers.poker.variant import Board, Variant
+from tichujax.solve.spots.tree import Tree
+from tichujax.solve.spots.walk import Game, Members
 
 Network = list[tuple[Any, Any]]  # each layer's weights and biases
 
@@ -111,3 +118,132 @@ def _tables(variant: Variant, board: Board) -> tuple[np.ndarray, np.ndarray]:
     boards = [(*board, card) for card in variant.cards_after(board)]
     classes = np.stack([classes_on(variant, whole) for whole in boards], 1)
     return classes, variant.margins(boards) / outs(variant, board)
+
+
+BATCH = 32  # situations that share a pot, and so a tree
+
+_BOARDS = 256  # whose classes' sizes the ranges are drawn around
+_STREAM = 0xDEE95
+
+
+class Situations(NamedTuple):
+    ranges: Any  # float32[n, 2, classes]
+    depths: Any  # float32[n]: the stack over the pot
+    values: Any  # float32[n, 2, classes]: in pots, over those of checking down
+
+
+def solved(menu: Menu, iterations: int, number: int, seed: int) -> Situations:
+    """The batch of this number."""
+    variant, random = menu.variant, np.random.default_rng([_STREAM, seed, number])
+    sizes, meets, margins = _classes(variant)
+    shared = sizes[random.integers(len(sizes), size=BATCH)] * _split(random, len(meets))
+    ranges = np.stack([normalised(shared * _split(random, len(meets))) for _ in range(2)], 1)
+
+    level = _level(variant, random)
+    start = variant.start()._replace(paid=(level, level), level=level, turn=1)
+    tree = Tree(Offered(menu), [start._replace(street=variant.streets - 1)], roomy)
+    members = Members(meets - np.eye(len(meets), dtype=np.float32), np.eye(len(meets), dtype="f"))
+    showdown = jax.tree_util.Partial(checked_down, margins)
+    game = Game((tree.tables(2 * level),), members, leaves=showdown)
+    ranges = ranges.astype(np.float32)
+    values = np.asarray(_values(None, game, ranges, iterations)) - ranges[:, ::-1] @ margins.T / 2
+    return Situations(ranges, np.full(BATCH, variant.stack / level / 2 - 0.5, np.float32), values)
+
+
+def _level(variant: Variant, random: np.random.Generator) -> int:
+    """What each has paid: any amount, or often one that bets of the pot lead to."""
+    least = max(variant.posted)
+    if variant.streets == 2 and random.random() < 0.75:
+        return least * 3 ** int(random.integers(3))
+    return int(least * (0.95 * variant.stack / least) ** random.random() ** 0.7)
+
+
+def _split(random: np.random.Generator, classes: int) -> np.ndarray:
+    """float[BATCH, classes]: weight split between the weaker and the stronger half, and so on down.
+
+    The paper splits uniformly. Here some ranges are split more evenly, and some less.
+    """
+    weights, evenness = np.ones((BATCH, 1)), np.exp(random.uniform(-1, 3.5, (BATCH, 1)))
+    while weights.shape[1] < classes:
+        shares = random.beta(evenness, evenness, weights.shape)
+        weights = (weights[..., None] * np.stack([shares, 1 - shares], -1)).reshape(BATCH, -1)
+    return weights[:, :classes] + 1e-9
+
+
+@cache
+def _classes(variant: Variant) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Their sizes on some boards; and how two meet on average, and their margin at a showdown."""
+    random, count = np.random.default_rng(_STREAM), num_classes(variant)
+    boards = [
+        random.permutation(variant.num_cards)[: variant.open_cards[-1]] for _ in range(_BOARDS)
+    ]
+    each = [classes_on(variant, tuple(board.tolist())) for board in boards]
+    sizes, meets = np.array([x.sum(0) for x in each]), variant.meetings.astype(np.float32)
+    share = sum(x.T @ meets @ x for x in each[:32]) / (sizes[:32].T @ sizes[:32]).clip(1)
+    share = np.where(sizes[:32].T @ sizes[:32] > 0, share, meets.mean())
+    order = np.sign(np.arange(count)[:, None] - np.arange(count))
+    return sizes, share.astype(np.float32), (share * order).astype(np.float32)
+
+
+@jit_method
+def _values(_: None, game: Game, ranges: Any, iterations: Any) -> Array:
+    """Each seat's best response to the other's answer, which gives rare classes a value too."""
+
+    def one(ranges: Array) -> Array:
+        ranges, nothing = ranges[:, None], jnp.zeros_like(ranges[:1])
+        sums = (jnp.zeros((1, 2, *game.rounds[0].sides.even.shape, ranges.shape[-1])),)
+
+        def respond(sums: Any, seat: Array) -> tuple[Any, Array]:
+            gadget = Gadget(seat, nothing, nothing, 0.0)
+            sums, values = resolve(game, sums, ranges, gadget, iterations * (1 - seat), 1)
+            return sums, values.roots[0]
+
+        return jax.lax.scan(respond, sums, jnp.arange(2))[1]
+
+    return jax.vmap(one)(ranges)
+
+
+_MINIBATCH = 256
+_RATE = 2e-3
+_HUBER = 0.05  # in pots
+
+
+class Fit(NamedTuple):
+    network: Network
+    optimiser: Any
+
+
+def begin(key: Array, classes: int, hidden: tuple[int, ...]) -> Fit:
+    network = new_network(key, classes, hidden)
+    return Fit(network, _optimiser(1).init(network))
+
+
+@partial(jax.jit, static_argnames=("count", "total"))
+def fitted(fit: Fit, data: Situations, key: Array, count: int, total: int) -> Fit:
+    """After `count` more of its `total` steps."""
+
+    def minibatch_loss(network: Network, key: Array) -> Array:
+        rows = jax.random.randint(key, (_MINIBATCH,), 0, len(data.depths))
+        return loss(network, jax.tree.map(lambda x: x[rows], data))
+
+    step = partial(optim.apply_optax, optimiser=_optimiser(total))
+    keys = jax.random.split(key, count)
+    return Fit(*optim.fit(minibatch_loss, optim.TrainState(*fit), keys, step)[0])
+
+
+def loss(network: Network, data: Situations) -> Array:
+    return optax.huber_loss(_errors(network, data), delta=_HUBER).mean() / _HUBER
+
+
+@jax.jit
+def mean_error(network: Network, data: Situations) -> Array:
+    """In pots, with each class weighed by its range."""
+    return (jnp.abs(_errors(network, data)) * data.ranges).sum(-1).mean()
+
+
+def _errors(network: Network, data: Situations) -> Array:
+    return predict(network, data.ranges, data.depths) - data.values
+
+
+def _optimiser(steps: int) -> optax.GradientTransformation:
+    return optax.adamw(optax.cosine_decay_schedule(_RATE, steps, 0.005), weight_decay=0.05)

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from tichujax.core import Env
+from tichujax.papers.poker.abstraction import Menu
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
-from tichujax.papers.poker.continual import Outlook, Resolver
-from tichujax.papers.poker.menu import Menu
 from tichujax.papers.poker.ranges import Line
+from tichujax.papers.poker.resolving import Outlook, Resolver, read_parts
 from tichujax.papers.poker.subgame import Plan, Subgame
-from tichujax.papers.poker.thinker import read_parts
 
 ITERATIONS = 24, 200  # in hold'em, with two streets left and with one
 DOUBT = 0.7

@@ -1,26 +1,31 @@
 """Libratus: exactly on no-limit Leduc, and by samples in hold'em."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
+from jax import Array
 
 from tichujax.agents import Agent, load_agent
+from tichujax.arena.duplicate import play
 from tichujax.arena.report import markdown
-from tichujax.core import make
+from tichujax.core import Env, make
 from tichujax.games.holdem.cards import STREETS
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
+from tichujax.papers.poker.abstraction import MOST_COLUMNS, Menu
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
+from tichujax.papers.poker.lbr import LocalResponse
 from tichujax.papers.poker.libratus.agent import Libratus
-from tichujax.papers.poker.libratus.improver import missing_sizes, with_sizes
-from tichujax.papers.poker.local import LocalResponse
-from tichujax.papers.poker.menu import Menu
-from tichujax.papers.poker.thinker import Thinker
+from tichujax.papers.poker.resolving import Thinker
 from tichujax.papers.poker.training import Trainer
-from tichujax.papers.poker.variant import variant_of
+from tichujax.papers.poker.variant import NO_MOVE, variant_of
 from tichujax.papers.progress import Progress
+from tichujax.solve.building import for_each
+from tichujax.solve.response import played
 
 WIDER = "nolimit_leduc:sizes=0.5+1"
 
@@ -117,3 +122,34 @@ class LibratusPaper(Resumable):
         agent = Libratus(blueprint)
         agent.effort = self.effort
         return agent
+
+
+_STREETS = 2  # later ones are solved anew anyway
+
+
+def missing_sizes(agent: BlueprintAgent, opponent: Agent, deals: int, seed: int) -> np.ndarray:
+    """float[n, 3]: a street, a first bet's share of the pot, and how often. The commonest first."""
+    menu, seen = agent.blueprint.menu, Counter[tuple[int, Fraction]]()
+    for games in play(agent.env, opponent, agent, deals, seed):
+        hands = for_each(_moves, agent.env, games.keys, games.actions)
+        for moves, is_opponent in zip(hands, games.seats, strict=True):
+            bets = agent.variant.start()
+            for move in moves[moves != NO_MOVE].tolist():
+                counts = is_opponent[bets.player] and not bets.raises and bets.street < _STREETS
+                if counts and move > 0 and move not in menu.moves(bets):
+                    share = Fraction(move, bets.pot + bets.to_call).limit_denominator(10)
+                    seen[bets.street, share] += 1
+                bets = bets.after(move)
+    return np.array([(*kind, times) for kind, times in seen.most_common()], float).reshape(-1, 3)
+
+
+def with_sizes(menu: Menu, missing: np.ndarray) -> Menu:
+    """As many of them as fit."""
+    for street, share, _ in missing.tolist():
+        wider = menu.with_bets(int(street), share)
+        menu = wider if wider.columns <= MOST_COLUMNS else menu
+    return menu
+
+
+def _moves(env: Env, key: Array, actions: Array) -> Array:
+    return played(env, env.reset(key), actions).moves.ravel()  # type: ignore[attr-defined]

@@ -2,17 +2,76 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+
+from tichujax import records
 from tichujax.arena.report import markdown
 from tichujax.core import make
+from tichujax.games.holdem.cards import hand_index, parse_cards
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
-from tichujax.papers.poker.menu import Menu
-from tichujax.papers.poker.pluribus import style
+from tichujax.papers.poker.abstraction import Menu
 from tichujax.papers.poker.pluribus.agent import Pluribus
+from tichujax.papers.poker.ranges import Line, RangeAgent
 from tichujax.papers.poker.training import Trainer
-from tichujax.papers.poker.variant import variant_of
+from tichujax.papers.poker.variant import CALLED, FOLDED, variant_of
 from tichujax.papers.progress import Progress
+from tichujax.support.errors import TichujaxError
+
+NAME = "Pluribus"
+_STAKES = ("stacks", "blinds", "antes", "min_bet")  # a deal lists them only if they are unusual
+
+_SEATS = "small blind", "big blind", "lojack", "hijack", "cutoff", "button"
+_IN_TURN = 2, 3, 4, 5, 0, 1
+
+
+class Decision(NamedTuple):
+    line: Line
+    hand: int
+    move: int
+
+
+def decisions_in(path: str) -> list[Decision]:
+    """The first one of the player Pluribus in each hand with our stakes."""
+    variant, found = variant_of(make("holdem:players=6")), []
+    for record in records.load(path):
+        (played, *_), line = record.rounds, Line.start(variant)
+        usual = record.env == variant.env and played.deal.keys().isdisjoint(_STAKES)
+        for text in played.moves if usual and NAME in record.players else ():
+            move = _move(text, line)
+            if record.players[seat := line.bets.player] == NAME:
+                hand = hand_index(*parse_cards(played.deal["hands"][seat]))
+                found.append(Decision(line, hand, move))
+                break
+            line = line.then(move, variant, ())
+    if not found:
+        raise TichujaxError(f"{path} has no six-player hand of {NAME} with blinds of 50 and 100")
+    return found
+
+
+def _move(text: str, line: Line) -> int:
+    """From "2: raise pot [225]"."""
+    name, _, total = text.partition(": ")[2].rstrip("]").partition(" [")
+    return int(total) - line.bets.level if total else FOLDED if name == "fold" else CALLED
+
+
+def compared(agent: RangeAgent, decisions: list[Decision]) -> list[list[str]]:
+    counts = np.zeros((len(_SEATS), 2, 3))  # ours and theirs: folds, calls and raises
+    for line, hand, move in decisions:
+        counts[line.bets.player, 1, np.sign(move) + 1] += 1
+        for other, chances in agent.strategy(line).items():
+            counts[line.bets.player, 0, np.sign(other) + 1] += chances[hand]
+    table = [
+        ["first move: fold / call / raise, in %", "hands", "our blueprint", "the real Pluribus"]
+    ]
+    for seat in _IN_TURN:
+        if total := counts[seat, 1].sum():
+            rates = (" / ".join(f"{100 * x / total:.0f}" for x in side) for side in counts[seat])
+            table.append([_SEATS[seat], f"{total:,.0f}", *rates])
+    return table
+
 
 SMALL, HOLDEM = ("kuhn:players=3", "leduc:players=3"), "holdem:players=6"
 
@@ -44,7 +103,7 @@ class PluribusPaper(Resumable):
         self.require("effort", at_least=0.001, at_most=999)
 
     def run(self, say: Callable[[str], None], progress: Progress) -> Results:
-        real = None if self.histories is None else style.decisions_in(self.histories)
+        real = None if self.histories is None else decisions_in(self.histories)
         agent = self.trained(progress, HOLDEM)
         small = [self.trained(progress, game) for game in SMALL]
         exact = [["NashConv in chips", "blueprint", "with search"]]
@@ -53,7 +112,7 @@ class PluribusPaper(Resumable):
             found = [poker.exact(progress, f"{game}, {how}", x) for how, x in both.items()]
             exact.append([game, *(f"{report.nash_conv:.4f}" for report in found)])
         tables = [exact, poker.against_blueprint(progress, agent, self.hands, self.seed)]
-        tables += [style.compared(agent.plain, real)] if real else []
+        tables += [compared(agent.plain, real)] if real else []
         scale = (
             f"Hold'em's blueprint has {agent.blueprint.layout.rows:,} rows, from {self.deals:,} "
             "deals. Intervals are 95%, and hands are scored by AIVAT."

@@ -20,7 +20,7 @@ from tichujax.games.holdem.betting import Betting, winnings
 from tichujax.games.holdem.cards import HANDS, NO_CARD
 from tichujax.games.holdem.state import HoldemState
 from tichujax.games.holdem.strength import hand_strength
-from tichujax.solve.asking import Asked, asked_with
+from tichujax.solve.response import Asked, asked_with
 
 
 @runtime_checkable

@@ -5,8 +5,7 @@ from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any
 
-from tichujax.papers.poker.bets import CALLED, FOLDED, NO_MOVE, Bets, pick
-from tichujax.papers.poker.variant import Variant
+from tichujax.papers.poker.variant import CALLED, FOLDED, NO_MOVE, Bets, Variant, pick
 
 FOLD, CALL, ALL_IN = range(3)  # the first columns; each size has one after these
 MOST_COLUMNS = 10

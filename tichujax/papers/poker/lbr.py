@@ -26,7 +26,7 @@ from tichujax.games.holdem.actions import CALL, FOLD, NAMES
 from tichujax.games.holdem.cards import HANDS, NUM_CARDS
 from tichujax.papers.poker.ranges import RangeAgent
 from tichujax.papers.poker.variant import Board, variant_of
-from tichujax.solve.asking import Asked, asked_with
+from tichujax.solve.response import Asked, asked_with
 from tichujax.support.errors import TichujaxError
 
 RAISES = ("raise pot", "all-in")

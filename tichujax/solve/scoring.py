@@ -1,0 +1,144 @@
+"""AIVAT's figures for a match."""
+
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Integral
+
+import numpy as np
+from jax import Array
+
+from tichujax import catalog
+from tichujax.agents import Agent
+from tichujax.arena import evaluate
+from tichujax.arena.lineup import Side
+from tichujax.arena.players.loading import listed
+from tichujax.arena.results import Games, points_of, ratio
+from tichujax.core import Env, State, make
+from tichujax.core.history import inner_game
+from tichujax.core.solvable import Solvable
+from tichujax.solve.building import GameTree, for_each, tree_of
+from tichujax.solve.response import Asked, played, strategy_of
+from tichujax.solve.solver import Solver
+from tichujax.support.errors import TichujaxError
+
+_MOST_SURPRISES = 0.01  # the share of games in which rounding may explain an unforeseen move
+
+
+@dataclass(frozen=True)
+class Score:
+    """How the first side did, by AIVAT."""
+
+    mean: float  # its points a round
+    ci95: float  # half the width of the 95% confidence interval
+    deviation: float  # of one round's estimate, from the mean of its seat
+    plain_deviation: float  # of one round's result, likewise
+    knows_strategy: bool  # if not, only the luck of the cards is taken out
+
+
+def aivat(env: Env | str, first: Side, second: Side, deals: int = 5000, seed: int = 0) -> Score:
+    """The match that `evaluate` plays, scored by AIVAT. Only the first side's strategy is used."""
+    if not isinstance(deals, Integral):
+        raise TichujaxError("AIVAT needs fair random deals: give their number")
+    scorer = Aivat(make(env), first)
+    evaluate(env, first, second, deals, seed, scorer.add)
+    return scorer.score()
+
+
+class Aivat:
+    """Scores the games of a match as they are played."""
+
+    def __init__(self, env: Env, first: Side) -> None:
+        self.env = env = inner_game(env)
+        special = catalog.AIVAT_ESTIMATORS.get(env.family)
+        if not (special or isinstance(env, Solvable)) or (env.seatings.sum(1) != 1).any():
+            raise TichujaxError(
+                f"AIVAT is for holdem and for games that can be solved, with each seat for itself, "
+                f"not for {env.full_id}"
+            )
+        member = listed(first)[0]
+        asked = Asked.of(member, env) if isinstance(member, Agent) else None
+        self.known = asked if asked and asked.is_exact else None
+        make_estimator = pkgutil.resolve_name(special) if special else estimator
+        self.estimates: Callable[[Games], np.ndarray] = make_estimator(env, self.known)
+        self.found: list[np.ndarray] = []  # each [2, games]: by AIVAT, and plain
+
+    def add(self, games: Games) -> None:
+        estimates, plain = self.estimates(games), points_of(self.env, games.returns, games.seats)
+        surprises = ~np.isfinite(estimates)
+        if surprises.sum() > max(_MOST_SURPRISES * len(plain), 1):
+            raise TichujaxError(
+                "the first agent made moves to which its probabilities give no chance, "
+                "so AIVAT cannot use them"
+            )
+        self.found.append(np.stack([np.where(surprises, plain, estimates), plain]))
+
+    def score(self) -> Score:
+        found = np.hstack(self.found).astype(float).reshape(2, -1, len(self.env.seatings))
+        by_deal = found[0].mean(1)
+        deviation, plain = np.sqrt(found.var(1).mean(1)).tolist()
+        return Score(*ratio(by_deal, np.ones_like(by_deal)), deviation, plain, bool(self.known))
+
+
+_ITERATIONS = 200  # of CFR+, for values where the agent gives none
+
+
+def estimator(env: Env, known: Asked | None) -> Callable[[Games], np.ndarray]:
+    game = tree_of(env)
+    strategy = strategy_of(known, game) if known else Solver(env).run(_ITERATIONS).strategy()
+    tables = [estimates(game, strategy, seat, bool(known)) for seat in range(env.num_players)]
+
+    def look_up(games: Games) -> np.ndarray:
+        nodes, hands = game.locate(for_each(_end, env, games.keys, games.actions), games.actions)
+        return np.choose(games.seats.argmax(1), [table[nodes, *hands.T] for table in tables])
+
+    return look_up
+
+
+def estimates(game: GameTree, strategy: np.ndarray, seat: int, is_known: bool) -> np.ndarray:
+    """float[nodes, hands, hands, ...]: the seat's estimate at a leaf. NaN where it never goes."""
+    tree, shape = game.tree, game.joint_shape
+    movers, is_move = tree.mover[tree.parent], tree.action >= 0
+    levels = [slice(*ends) for ends in pairwise(tree.levels[1:])]
+
+    def along(x: np.ndarray, holder: int) -> np.ndarray:
+        """[n, hands] on that seat's axis."""
+        return np.moveaxis(x.reshape(*x.shape, *[1] * (tree.num_players - 1)), 1, 1 + holder)
+
+    # Values times the chance of the deals that lead there, from the leaves up
+    totals, chances = np.zeros(shape), game.counts.reshape(shape) / len(game.hands)
+    points = tree.payoffs.points[seat].reshape(-1, *shape[1:])  # type: ignore[attr-defined]
+    totals[tree.leaves] = points.transpose(0, *1 + np.roll(range(tree.num_players), seat))
+    for here in reversed(levels):
+        shares = totals[here].copy()
+        for holder in range(tree.num_players):
+            shares *= along(
+                np.where(_at(here, is_move, movers == holder), strategy[here], 1), holder
+            )
+        np.add.at(totals, tree.parent[here], shares)
+    start = totals[0].sum()
+
+    if is_known:  # its own hand is averaged out, over its range
+        reach = np.ones(strategy.shape)
+        for here in levels:
+            step = np.where(_at(here, is_move, movers == seat), strategy[here], 1)
+            reach[here] = reach[tree.parent[here]] * step
+        totals, chances = (
+            (along(reach, seat) * x).sum(1 + seat, keepdims=True) for x in (totals, chances)
+        )
+    values = totals / np.where(chances > 0, chances, np.nan)
+    counted = is_move & ((movers != seat) | (not is_known))
+    found = np.full(values.shape, start)
+    for here in levels:
+        change = values[here] - values[tree.parent[here]]
+        found[here] = found[tree.parent[here]] + (change.T * counted[here]).T
+    return np.broadcast_to(found, shape)
+
+
+def _at(here: slice, *conditions: np.ndarray) -> np.ndarray:
+    return np.logical_and(*conditions)[here, None]
+
+
+def _end(env: Env, key: Array, actions: Array) -> State:
+    return played(env, env.reset(key), actions)
