@@ -8,6 +8,7 @@ import tichujax
 from tests.commands import run
 from tichujax import TichujaxError, solve
 from tichujax.games.holdem import parse_cards
+from tichujax.games.holdem.state import CALLED, FOLDED
 from tichujax.papers.poker.abstraction import ALL_IN, Menu
 from tichujax.papers.poker.blueprint import BlueprintAgent, deal
 from tichujax.papers.poker.experiment import gains
@@ -17,7 +18,7 @@ from tichujax.papers.poker.libratus.experiment import missing_sizes, with_sizes
 from tichujax.papers.poker.ranges import Line, RangeAgent, line_of
 from tichujax.papers.poker.resolving import Thinker
 from tichujax.papers.poker.training import Trainer
-from tichujax.papers.poker.variant import CALLED, FOLDED, variant_of
+from tichujax.papers.poker.variant import variant_of
 
 LEDUC = variant_of(tichujax.make("nolimit_leduc"))
 HOLDEM = variant_of(tichujax.make("holdem"))

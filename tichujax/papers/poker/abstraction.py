@@ -5,7 +5,8 @@ from fractions import Fraction
 from functools import cache, cached_property
 from typing import Any
 
-from tichujax.papers.poker.variant import CALLED, FOLDED, NO_MOVE, Bets, Variant, pick
+from tichujax.games.holdem.state import CALLED, FOLDED, NO_MOVE
+from tichujax.papers.poker.variant import Bets, Variant, pick
 
 FOLD, CALL, ALL_IN = range(3)  # the first columns; each size has one after these
 MOST_COLUMNS = 10

@@ -16,10 +16,11 @@ from jax import Array
 
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
+from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.poker.abstraction import CALL, MOST_COLUMNS, Menu
 from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, narrowed, normalised
 from tichujax.papers.poker.sampling import by_column, drawn, uniform
-from tichujax.papers.poker.variant import NO_MOVE, Bets, Board, Variant, count, pick
+from tichujax.papers.poker.variant import Bets, Board, Variant, count, pick
 
 _KINDS = 4 * MOST_COLUMNS  # of situation: a street, and the size that is faced
 _DETAILS = 6, 7, 4, 4, 8  # how many values each of the others has

@@ -17,8 +17,9 @@ from jax import Array
 from tichujax.agents.base import Untraced
 from tichujax.compute.compiling import jit_method
 from tichujax.core.history import inner_state
+from tichujax.games.holdem.state import CALLED, NO_MOVE
 from tichujax.papers.poker.abstraction import nearest
-from tichujax.papers.poker.variant import CALLED, NO_MOVE, Bets, Board, Public, Variant
+from tichujax.papers.poker.variant import Bets, Board, Public, Variant
 from tichujax.support.errors import TichujaxError
 
 Strategy = dict[int, np.ndarray]  # for each move, its chance with each hand

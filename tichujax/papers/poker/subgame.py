@@ -11,10 +11,11 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.compiling import usual_settings
+from tichujax.games.holdem.state import FOLDED
 from tichujax.papers.poker.abstraction import Menu
 from tichujax.papers.poker.blueprint import Blueprint
 from tichujax.papers.poker.ranges import Line, Strategy, among, normalised
-from tichujax.papers.poker.variant import FOLDED, Bets, Board, Variant
+from tichujax.papers.poker.variant import Bets, Board, Variant
 from tichujax.solve.spots.tree import End, Fold, Node, Tree
 from tichujax.solve.spots.walk import (
     PLANS,

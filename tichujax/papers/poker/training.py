@@ -12,11 +12,11 @@ from jax import Array
 from tichujax.compute.compiling import jit_method, key_from, usual_settings
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
+from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.poker import sampling
 from tichujax.papers.poker.abstraction import ALL_IN, CALL, FOLD, Menu
 from tichujax.papers.poker.blueprint import Blueprint, Cards, Layout, Position, situation, winnings
 from tichujax.papers.poker.sampling import PLANS, Look
-from tichujax.papers.poker.variant import NO_MOVE
 
 DEALS = 2048  # in an iteration
 

@@ -14,6 +14,7 @@ from tichujax.arena.duplicate import play
 from tichujax.arena.report import markdown
 from tichujax.core import Env, make
 from tichujax.games.holdem.cards import STREETS
+from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
 from tichujax.papers.poker.abstraction import MOST_COLUMNS, Menu
@@ -22,7 +23,7 @@ from tichujax.papers.poker.lbr import LocalResponse
 from tichujax.papers.poker.libratus.agent import Libratus
 from tichujax.papers.poker.resolving import Thinker
 from tichujax.papers.poker.training import Trainer
-from tichujax.papers.poker.variant import NO_MOVE, variant_of
+from tichujax.papers.poker.variant import variant_of
 from tichujax.papers.progress import Progress
 from tichujax.solve.building import for_each
 from tichujax.solve.response import played

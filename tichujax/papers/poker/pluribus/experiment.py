@@ -10,13 +10,14 @@ from tichujax import records
 from tichujax.arena.report import markdown
 from tichujax.core import make
 from tichujax.games.holdem.cards import hand_index, parse_cards
+from tichujax.games.holdem.state import CALLED, FOLDED
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
 from tichujax.papers.poker.abstraction import Menu
 from tichujax.papers.poker.pluribus.agent import Pluribus
 from tichujax.papers.poker.ranges import Line, RangeAgent
 from tichujax.papers.poker.training import Trainer
-from tichujax.papers.poker.variant import CALLED, FOLDED, variant_of
+from tichujax.papers.poker.variant import variant_of
 from tichujax.papers.progress import Progress
 from tichujax.support.errors import TichujaxError
 
