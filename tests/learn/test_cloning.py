@@ -12,7 +12,7 @@ from tests.commands import refusal
 from tichujax import learn, records
 from tichujax.arena.duplicate import play
 from tichujax.cli import main
-from tichujax.learn.examples import play_of
+from tichujax.learn.demonstrations import play_of
 
 ENV = tichujax.make("tichu")
 RULE, RANDOM = tichujax.load_agent("rule", ENV), tichujax.load_agent("random", ENV)

@@ -55,7 +55,7 @@ def _quick(learners, monkeypatch, tmp_path):
 
     monkeypatch.setattr(learn.PPOConfig, "learner", sharing)
     monkeypatch.setattr(folders, "_PAUSES", (0, 0))
-    monkeypatch.setattr("tichujax.learn.run.saving.draw_curve", lambda path, *_: path.touch())
+    monkeypatch.setattr("tichujax.learn.run.folder.draw_curve", lambda path, *_: path.touch())
     monkeypatch.chdir(tmp_path)
 
 

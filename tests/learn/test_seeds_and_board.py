@@ -16,7 +16,7 @@ from tests.learn.test_learners import CONFIGS, POSITIONS, choices
 from tichujax import TichujaxError, learn
 from tichujax.agents import save_agent
 from tichujax.cli import main
-from tichujax.learn.run import board
+from tichujax.learn.run import reporting
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -52,7 +52,7 @@ def test_what_cannot_be_trained_or_saved_is_named(tmp_path):
 
 def scalars(folder, tag):
     """A record is its length, a checksum, an event and another checksum."""
-    (file,) = board.event_files(folder / "tensorboard")
+    (file,) = reporting.event_files(folder / "tensorboard")
     content, found = file.read_bytes(), []
     while content:
         (size,) = struct.unpack_from("<Q", content)
@@ -71,10 +71,10 @@ def test_tensorboard_shows_each_iteration_once_across_a_resume(tmp_path):
         np.testing.assert_allclose(scalars(tmp_path, tag), expected, rtol=1e-6)
 
     learn.train(config, tmp_path, quiet=True, overwrite=True)
-    assert not board.event_files(tmp_path / "tensorboard")
+    assert not reporting.event_files(tmp_path / "tensorboard")
 
 
 def test_tensorboard_without_its_extra_is_refused_before_the_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(board, "find_spec", lambda name: None)
+    monkeypatch.setattr(reporting, "find_spec", lambda name: None)
     assert "[tensorboard]" in refusal(capsys, "train", "ppo", "--tensorboard", "--out", tmp_path)
     assert not list(tmp_path.iterdir())

@@ -12,7 +12,7 @@ import pytest
 
 from tests import tiny_game
 from tichujax import TichujaxError, learn
-from tichujax.learn.run import sizes
+from tichujax.learn.run import memory
 from tichujax.learn.run.folder import RunFolder
 from tichujax.papers.doppelkopf.experiment import DoppelkopfPaper
 from tichujax.papers.thesis.experiment import ThesisConfig
@@ -104,7 +104,7 @@ def test_what_the_release_let_into_a_config_file_loads(tmp_path):
     ],
 )
 def test_a_size_that_cannot_fit_is_refused(kind, settings, cause, tmp_path, monkeypatch):
-    monkeypatch.setattr(sizes, "host_room", lambda: 16e9)
+    monkeypatch.setattr(memory, "host_room", lambda: 16e9)
     with pytest.raises(TichujaxError, match=cause):
         learn.train(kind(**{"game": TINY} | settings), tmp_path / "run", quiet=True)
     assert not list(tmp_path.iterdir())
@@ -113,9 +113,9 @@ def test_a_size_that_cannot_fit_is_refused(kind, settings, cause, tmp_path, monk
 @pytest.mark.slow
 def test_near_the_limit_the_compiler_is_asked(monkeypatch):
     needs = []
-    monkeypatch.setattr(sizes, "host_room", lambda: 20e6)
-    monkeypatch.setattr(sizes, "_check", lambda need, *_: needs.append(need))
-    sizes.check_fits(learn.PPOConfig(game=TINY, hidden=(64,), critic_hidden=(64,)).learner())
+    monkeypatch.setattr(memory, "host_room", lambda: 20e6)
+    monkeypatch.setattr(memory, "_check", lambda need, *_: needs.append(need))
+    memory.check_fits(learn.PPOConfig(game=TINY, hidden=(64,), critic_hidden=(64,)).learner())
     _, estimate, compiled = needs
     assert estimate < compiled < 8 * estimate
 
@@ -124,4 +124,4 @@ def test_near_the_limit_the_compiler_is_asked(monkeypatch):
 def test_a_limit_on_the_address_space_counts(monkeypatch):
     monkeypatch.setattr(psutil.Process, "rlimit", lambda *_: (5000, -1))
     monkeypatch.setattr(psutil.Process, "memory_info", lambda _: SimpleNamespace(rss=1, vms=2000))
-    assert sizes.host_room() == 3000
+    assert memory.host_room() == 3000

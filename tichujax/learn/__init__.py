@@ -6,9 +6,8 @@ from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.nfsp import NFSPConfig
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.response import exploit
-from tichujax.learn.run import resume, train
 from tichujax.learn.run.config_file import load_config
-from tichujax.learn.run.loop import Run
+from tichujax.learn.run.loop import Run, resume, train
 from tichujax.learn.seeds import make_train
 from tichujax.learn.transitions import (
     Transitions,

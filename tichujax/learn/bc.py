@@ -19,8 +19,7 @@ from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.history import state_for, with_history
 from tichujax.learn import optim
-from tichujax.learn.accuracy import accuracy
-from tichujax.learn.examples import Example, Examples, play_of
+from tichujax.learn.demonstrations import Example, Examples, accuracy, play_of
 from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.support.errors import TichujaxError
 

@@ -15,8 +15,7 @@ from tichujax.agents.shipped import pinned
 from tichujax.core import make
 from tichujax.learn.learner import Config
 from tichujax.learn.opponents import frozen_agent
-from tichujax.learn.own_code import OWN, written
-from tichujax.learn.rewards import Reward
+from tichujax.learn.own_code import OWN, Reward, written
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import flag
 

@@ -15,8 +15,7 @@ from tichujax.arena.results import Games, by_deal, summarise
 from tichujax.core import Env, make
 from tichujax.learn.opponents import frozen_agent
 from tichujax.learn.ppo import PPOConfig
-from tichujax.learn.run import train
-from tichujax.learn.run.loop import Run
+from tichujax.learn.run.loop import Run, train
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 

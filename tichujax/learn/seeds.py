@@ -13,7 +13,7 @@ from tichujax.agents.policy import NetworkAgent
 from tichujax.compute.compiling import usual_settings
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.evaluation import traced_scores
-from tichujax.learn.run.sizes import check_fits
+from tichujax.learn.run.memory import check_fits
 from tichujax.learn.runner import Carry, SelfPlayLearner
 from tichujax.support.errors import TichujaxError
 

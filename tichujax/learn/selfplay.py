@@ -21,7 +21,7 @@ from tichujax.learn import match
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.opponents import FrozenAgents, OlderPolicies
 from tichujax.learn.optim import TrainState
-from tichujax.learn.rewards import Reward, reward_function
+from tichujax.learn.own_code import Reward, reward_function
 from tichujax.support.errors import TichujaxError
 
 _FORCED_MOVES = 2  # a longer run of them is rare, and only costs a forward pass of the network

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from tichujax.learn.learner import Config, check_unchanged
 from tichujax.learn.run.folder import RunFolder
-from tichujax.learn.run.loop import Run
-from tichujax.learn.run.start import resume, train
+from tichujax.learn.run.loop import Run, resume, train
 from tichujax.support import folders
 
 

@@ -1,5 +1,1 @@
-"""A run: its start, its loop, its folder, and what it shows."""
-
-from tichujax.learn.run.start import resume, train
-
-__all__ = ["resume", "train"]
+"""A training run: its loop, its folder, its reports and the checks before it starts."""

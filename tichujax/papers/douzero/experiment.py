@@ -15,7 +15,7 @@ from tichujax.arena.results import by_deal
 from tichujax.compute.compiling import key_from
 from tichujax.core import make
 from tichujax.learn.learner import Config
-from tichujax.learn.run.start import train
+from tichujax.learn.run.loop import train
 from tichujax.papers.deltadou.learner import DeltaDouConfig
 from tichujax.papers.deltadou.search import with_tree
 from tichujax.papers.douzero import report

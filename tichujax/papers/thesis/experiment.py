@@ -11,9 +11,8 @@ from tichujax.core import make
 from tichujax.learn.bc import BCConfig
 from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.ppo import PPOConfig
-from tichujax.learn.run.curve import draw_events
-from tichujax.learn.run.display import Display
 from tichujax.learn.run.folder import RunFolder
+from tichujax.learn.run.reporting import Display, draw_events
 from tichujax.papers.runs import finished
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError

@@ -1,0 +1,248 @@
+"""A run's metrics, in memory and as a line each in a file that may fall behind."""
+
+import contextlib
+import json
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from tichujax.learn.evaluation import EXPLOITABILITIES
+from tichujax.learn.learner import Metrics, evaluation_opponent
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError, printable
+
+_LINE_SECONDS = 15.0
+
+
+class Log:
+    def __init__(self, file: Path, history: list[Metrics]) -> None:
+        self.file, self.history = file, history
+        self.in_step = False  # whether the file has just these lines; only `save` makes it so
+
+    def add(self, metrics: Metrics) -> None:
+        """If its line cannot be written, `save` makes up for that."""
+        self.history.append(metrics)
+        if self.in_step:
+            try:
+                with self.file.open("ab") as file:
+                    file.write(_line(metrics))
+            except OSError:
+                self.in_step = False
+
+    def save(self) -> None:
+        """Bring every line to the disk. Where it can, it keeps the file, for `tail -f`."""
+        if self.in_step:
+            try:
+                with self.file.open("ab") as file:
+                    return os.fsync(file.fileno())
+            except OSError:
+                self.in_step = False
+        storage.write_whole(self.file, b"".join(map(_line, self.history)))
+        self.in_step = True
+
+
+def read_history(file: Path, iterations: int) -> list[Metrics]:
+    """What is left of the first lines. A power cut drops the last, or cuts them, or leaves NULs."""
+    found = {}
+    for line in re.split(rb"[\n\0]+", file.read_bytes() if file.is_file() else b""):
+        try:
+            entry = json.loads(line)
+            if entry["iteration"] <= iterations and entry["steps"] >= 0:
+                found[entry["iteration"]] = entry
+        except (ValueError, TypeError, KeyError):
+            continue
+    return [found[iteration] for iteration in sorted(found)]
+
+
+def _line(metrics: Metrics) -> bytes:
+    return json.dumps(metrics).encode() + b"\n"
+
+
+class Display:
+    def __init__(self, quiet: bool = False) -> None:
+        self.console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
+        widgets = self.console.is_jupyter and find_spec("ipywidgets") is not None
+        self.live = not quiet and (widgets if self.console.is_jupyter else self.console.is_terminal)
+        self.progress: Progress | None = None
+
+    def say(self, *lines: str) -> None:
+        for line in lines:
+            self.console.print(printable(line), soft_wrap=True)
+
+    def warn(self, problem: str) -> None:
+        """Even when quiet."""
+        print(f"warning: {printable(problem)}", file=sys.stderr, flush=True)
+
+    @contextlib.contextmanager
+    def waiting(self, task: str) -> Iterator[None]:
+        began = time.monotonic()
+        if not self.live:
+            self.say(f"{task} ...")
+        columns = SpinnerColumn(), TextColumn(task), TimeElapsedColumn()
+        with self._progress(*columns, transient=True) as progress:
+            progress.add_task(task)
+            yield
+        self.say(f"{task} took {time.monotonic() - began:.0f} s")
+
+    @contextlib.contextmanager
+    def bar(self, total: int, decimals: int = 0) -> Iterator[None]:
+        self.decimals = decimals
+        self.total, self.began, self.printed = total, time.monotonic(), time.monotonic()
+        self.first_steps: int | None = None
+        columns = BarColumn(bar_width=None), TextColumn("{task.description}", markup=False)
+        with self._progress(*columns, expand=True) as self.progress:
+            self.task = self.progress.add_task("", total=total)
+            yield
+
+    def update(self, history: list[Metrics]) -> None:
+        assert self.progress
+        if not history:
+            return
+        last, now = history[-1], time.monotonic()
+        steps = min(last["steps"], self.total)
+        if self.first_steps is None:
+            self.first_steps = steps
+        parts = [f"{steps / self.total:4.0%}"]
+        if steps > self.first_steps:
+            left = (now - self.began) * (self.total - steps) / (steps - self.first_steps)
+            parts += [f"{last['steps_per_second']:,} steps/s"]
+            parts += [f"{timedelta(seconds=round(left))} left"]
+        other = evaluation_opponent(history)
+        if scored := next((entry for entry in reversed(history) if f"vs_{other}" in entry), None):
+            mean, interval = scored[f"vs_{other}"], scored[f"vs_{other}_ci95"] or 0
+            parts += [f"vs {other} {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]
+            if "exploitability" in scored:
+                parts[-1] += f"  exploitability {scored['exploitability']:.3g}"
+            if "exploitability_sampling" in scored:
+                parts[-1] += f" (sampling {scored['exploitability_sampling']:.3g})"
+        text = "  ".join(parts)
+        self.progress.update(self.task, completed=steps, description=text)
+
+        # On a terminal, the measurements stay on the screen above the bar.
+        overdue = now - self.printed > _LINE_SECONDS or steps == self.total
+        if scored is last or (overdue and not self.live):
+            self.say(f"{last['steps']:>12,} steps  {parts[-1] if self.live else text}")
+            self.printed = now
+
+    def _progress(self, *columns: object, **options: bool) -> Progress:
+        return Progress(
+            *columns,  # type: ignore[arg-type]
+            console=self.console if self.live else Console(quiet=True),
+            disable=not self.live,
+            refresh_per_second=4,
+            **options,  # type: ignore[arg-type]
+        )
+
+
+def check_installed() -> None:
+    if not find_spec("tensorboardX"):
+        raise TichujaxError(
+            'TensorBoard output needs an extra: in a clone, pip install ".[tensorboard]"'
+        )
+
+
+def event_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("events.out.tfevents.*"))
+
+
+class Board:
+    """Starts anew from `history`, so that a resumed run shows no iteration twice."""
+
+    def __init__(self, folder: Path, history: list[Metrics]) -> None:
+        from tensorboardX import SummaryWriter
+
+        for file in event_files(folder):
+            file.unlink()
+        self.writer = SummaryWriter(str(folder.resolve()), flush_secs=5)
+        for metrics in history:
+            self.add(metrics)
+
+    def add(self, metrics: Metrics) -> None:
+        rounds, events = metrics.get("rounds"), metrics.get("events", {})
+        rates = {name: count / rounds for name, count in events.items()} if rounds else {}
+        for tag, value in _scalars(metrics | {"events": rates}):
+            self.writer.add_scalar(tag, value, metrics["steps"])
+
+    def close(self) -> None:
+        self.writer.close()
+
+
+def _scalars(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    for name, value in metrics.items():
+        if isinstance(value, Mapping):
+            yield from _scalars(value, f"{prefix}{name}/")
+        elif value is not None and name != "steps":
+            yield prefix + name, value
+
+
+def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
+    """The score, any exploitability, and the losses."""
+    from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
+
+    exact = {
+        name: label for name, label in EXPLOITABILITIES.items() if any(name in e for e in history)
+    }
+    heights = (2, 2, 1) if exact else (2, 1)
+    figure = Figure(figsize=(7, 2 * len(heights) + 2), layout="constrained")
+    top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+
+    def series(name: str) -> np.ndarray:
+        """[2, n]: millions of steps, and the values."""
+        points = [(entry["steps"] / 1e6, entry[name]) for entry in history if name in entry]
+        return np.array(points, float).reshape(-1, 2).T
+
+    other = evaluation_opponent(history)
+    (steps, score), (_, interval) = series(f"vs_{other}"), series(f"vs_{other}_ci95")
+    is_named = other != "opponent"
+    top.axhline(0, color="grey", linewidth=0.8)
+    top.plot(steps, score, marker="o")
+    top.fill_between(steps, score - interval, score + interval, alpha=0.2)
+    top.set(title=title, ylabel=f"points a round against the {other}" + " agent" * is_named)
+    for axes in middle:
+        for name, label in exact.items():
+            axes.plot(*series(name), marker="o", label=label)
+        axes.set(ylabel="exploitability", yscale="log")
+        axes.legend(frameon=False)
+    for name in history[-1]:
+        if name.endswith("loss"):
+            bottom.plot(*series(name), label=name.replace("_", " "))
+    bottom.set(xlabel="million steps")
+    losses = bottom.get_legend_handles_labels()
+    figure.legend(*losses, loc="outside lower center", ncols=3, frameon=False)
+
+    storage.save_figure(path, figure)
+
+
+def draw_events(path: Path, histories: dict[str, list[Metrics]]) -> None:
+    """How often each kind of play, pass and call occurs in a round, through some runs."""
+    from matplotlib.figure import Figure
+
+    names = list(next(iter(histories.values()))[-1]["events"])
+    rows = -(-len(names) // 4)
+    figure = Figure(figsize=(11, height := 1 + 2 * rows))
+    # By hand, since fitting so many plots automatically takes seconds.
+    figure.subplots_adjust(0.08, 0.6 / height, 0.98, 1 - 0.7 / height, wspace=0.3, hspace=0.4)
+    for number, name in enumerate(names, start=1):
+        axes = figure.add_subplot(rows, 4, number, title=name.replace("_", " "))
+        for label, history in histories.items():
+            table = np.array([(e["steps"], e["events"][name], e["rounds"]) for e in history], float)
+            # The games all start together, so only a long stretch has whole rounds in it.
+            parts = np.array_split(
+                table, int(np.clip(table[:, 2].sum() // 20_000, 1, min(30, len(table))))
+            )
+            rates = [part[:, 1].sum() / max(part[:, 2].sum(), 1) for part in parts]
+            axes.plot([part[:, 0].mean() / 1e6 for part in parts], rates, ".-", label=label)
+    figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=4)
+    figure.supxlabel("million steps")
+    figure.supylabel("a round, over all seats")
+    storage.save_figure(path, figure)
