@@ -11,7 +11,7 @@ from tichujax import TichujaxError, records
 from tichujax.core.notation import MOVE
 from tichujax.games.tichu import Phase
 from tichujax.games.tichu.actions import ACTIONS
-from tichujax.games.tichu.logs.steps import Steps
+from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import read_cards
 from tichujax.records import reading
 
@@ -331,7 +331,7 @@ def test_a_late_bomb_that_would_read_as_a_lead_is_written_before_the_last_pass(t
     [("", "Phoenix(J)"), ("S7 R8 S9 S10 RB", "Phoenix(6)"), ("R8 S9 S10 RB SD", "Phoenix(J)")],
 )
 def test_the_phoenix_is_high_unless_the_next_play_needs_it_low(answer, reading):
-    steps = Steps()
+    steps = Transcriber()
     steps.play(2, read_cards(["B7", "S8", "B9", "B10", "Ph"]))
     if answer:
         steps.play(3, read_cards(answer.split()))

@@ -6,16 +6,15 @@ from typing import Any
 import jax
 
 from tichujax.compute.compiling import usual_settings
-from tichujax.core.dialogue import Move
-from tichujax.games.tichu import scoring, typed
+from tichujax.core.dialogue import Choices, Dialogue, Move
+from tichujax.games.tichu import scoring, text_input
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
-from tichujax.games.tichu.house_rules import why_barred
-from tichujax.games.tichu.picture import CARD_NAMES, KIND_NAMES, by_team, in_order, receiver
-from tichujax.games.tichu.piles import beats
-from tichujax.games.tichu.pointing import TichuPointing
+from tichujax.games.tichu.host_cards import beats, readings
+from tichujax.games.tichu.legal import why_barred
+from tichujax.games.tichu.picture import CARD_NAMES, FACES, KIND_NAMES, by_team, in_order, receiver
 from tichujax.games.tichu.state import Phase, TichuState
-from tichujax.pictures.scene import counted
+from tichujax.pictures.scene import Card, counted
 from tichujax.support.errors import TichujaxError
 
 _NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
@@ -23,10 +22,23 @@ _GRAND = ("grand tichu", "grand", "gt")
 _SEATS_ON = {"next": 1, "left": 1, "previous": 3, "right": 3}
 _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
 
+_SMALLEST_BOMB = 4  # cards
+_BUTTONS = {PASS: "Pass", TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
+_DECLINE_BUTTONS = {Phase.GRAND_TICHU: "No, deal the rest", Phase.BOMB: "No bomb"}
+_QUESTIONS = {
+    Phase.GRAND_TICHU: "Do you call Grand Tichu on these eight cards?",
+    Phase.EXCHANGE: "Pick a card for each of the others",
+    Phase.LEAD: "Your lead",
+    Phase.FOLLOW: "Play or pass",
+    Phase.BOMB: "Bomb out of turn?",
+    Phase.WISH: "Wish for a rank",
+    Phase.DRAGON_GIFT: "Who gets the Dragon's trick?",
+}
+
 _team_parts = usual_settings()(jax.jit(scoring.team_parts))
 
 
-class TichuDialogue(TichuPointing):
+class TichuDialogue(Dialogue[TichuState]):
     guide = """\
 5 5, 10 j q k a   play these cards, in any order
 r5 g5             the same with exact suits: r red, g green, b blue, s black
@@ -61,7 +73,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
     # Reading
 
     def read(self, state: TichuState, text: str) -> list[Move]:
-        words = typed.words_in(text)
+        words = text_input.words_in(text)
         line, phase = " ".join(words).rstrip("!"), state.phase
         if line in ("tichu", "call tichu"):
             return [Move(TICHU)]
@@ -78,11 +90,11 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         if "wish" in words:
             raise TichujaxError("you are asked for a wish once you have played the Mah Jong")
         if phase == Phase.EXCHANGE:
-            return typed.gifts(self.env, state, typed.read_cards(_without(words, "give")))
+            return text_input.gifts(self.env, state, text_input.read_cards(_without(words, "give")))
         if "give" in words:
             raise TichujaxError("the exchange is over")
-        named = typed.read_cards(_without(words, "play", "bomb"))
-        return [typed.play(self.env, state, named, bomb="bomb" in words)]
+        named = text_input.read_cards(_without(words, "play", "bomb"))
+        return [text_input.play(self.env, state, named, bomb="bomb" in words)]
 
     def refuse(self, state: TichuState, move: Move) -> str:
         play, table, phase = ACTIONS[move.action], ACTIONS[int(state.table)], state.phase
@@ -146,6 +158,60 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             taker = names[(int(before.table_owner) + seats_on) % 4]
             yield f"Trick to {taker}: {counted(int(before.trick_points), 'point')}"
 
+    # Cards and buttons, for the browser
+
+    @property
+    def faces(self) -> tuple[Card, ...]:
+        return tuple(sorted(FACES.values(), key=lambda card: RANK_NAMES.index(card.rank)))
+
+    def choices(self, state: TichuState, legal: Sequence[int]) -> Choices:
+        seat, phase = int(state.current_player), Phase(int(state.phase))
+        taking = [ACTIONS[action] for action in legal if ACTIONS[action].ranks]
+        ranks = {RANK_NAMES[rank] for action in taking for rank in action.held}
+        owed = range((receiver(state) - seat) % 4, 4) if phase == Phase.EXCHANGE else ()
+        pressed = (action for action in legal if phase == Phase.BOMB or not ACTIONS[action].ranks)
+        return Choices(
+            _QUESTIONS[phase],
+            {action: self._button(state, action) for action in pressed},
+            tuple(card for card in card_names(state.hands[seat]) if FACES[card].rank in ranks),
+            several=True,
+            slots=tuple(self.names[(seat + on) % 4] for on in owed),
+        )
+
+    def readings(self, state: TichuState, cards: Sequence[str]) -> dict[str, str]:
+        """The higher Phoenix comes first."""
+        line = " ".join(cards)
+        found = readings(self.env.notation.read_cards(line), self.env.full_bombs)
+        if state.phase == Phase.EXCHANGE or not found:
+            return {line: line}
+        plays = [ACTIONS[action] for action in sorted(found, reverse=True)]
+        return {line.replace("Phoenix", _phoenix(play)): _title(play) for play in plays}
+
+    def cards_in(self, state: TichuState, move: Move) -> tuple[Card, ...]:
+        names = self.env.notation.write_cards(move.cards).split()
+        return tuple(FACES[name] for name in in_order(names, ACTIONS[move.action]))
+
+    def is_lead(self, state: TichuState) -> bool:
+        return bool(state.phase == Phase.LEAD)
+
+    def may_ask(self, before: TichuState, move: Move, after: TichuState, seat: int) -> bool:
+        action = ACTIONS[move.action]
+        plays = action.is_play and action.rank != DOG and after.phase != Phase.WISH
+        passes = move.action == PASS and before.phase == Phase.FOLLOW
+        goes_on = (plays or passes or action.kind == Kind.WISH) and after.round == before.round
+        enough = len(card_names(after.hands[seat])) >= _SMALLEST_BOMB
+        return bool(self.env.full_bombs and goes_on and enough)
+
+    def _button(self, state: TichuState, number: int) -> str:
+        action = ACTIONS[number]
+        if number == PASS and int(state.phase) in _DECLINE_BUTTONS:
+            return _DECLINE_BUTTONS[Phase(int(state.phase))]
+        if action.kind == Kind.WISH:
+            return RANK_NAMES[action.rank] if action.rank else "No wish"
+        if action.kind == Kind.DRAGON_GIFT:
+            return f"Give it to {self.names[(int(state.current_player) + action.rank) % 4]}"
+        return _BUTTONS.get(number) or _title(action)
+
     # The score sheet
 
     @property
@@ -163,7 +229,7 @@ def _without(words: Sequence[str], *fillers: str) -> list[str]:
 
 
 def _wish(word: str) -> Move:
-    rank = 0 if word in _NO else typed.RANKS.get(word)
+    rank = 0 if word in _NO else text_input.RANKS.get(word)
     if word not in _NO and rank not in NATURAL:
         raise TichujaxError("wish for a rank from 2 to A, or for none")
     return Move(ACTIONS.index(Action(Kind.WISH, rank or 0)))
@@ -207,3 +273,19 @@ def _kind(play: Action) -> str:
         return f"steps of {len(play.ranks) // 2} pairs"
     length = f" of {len(play.ranks)}" if play.kind == Kind.STRAIGHT else ""
     return f"a {KIND_NAMES[play.kind]}{length}"
+
+
+def _phoenix(play: Action) -> str:
+    return f"Phoenix({RANK_NAMES[play.wild]})" if play.wild else "Phoenix"
+
+
+def _title(play: Action) -> str:
+    """Such as "Pair of 7s", "Straight, 5 to 9" or "Full house, Ks over 2s"."""
+    kind, ranks = KIND_NAMES[play.kind].capitalize(), [RANK_NAMES[rank] for rank in play.ranks]
+    if play.kind == Kind.SINGLE:
+        return f"{kind} {ranks[0]}" if len(ranks[0]) <= 2 else f"The {ranks[0]}"
+    if play.kind == Kind.FULL_HOUSE:
+        return f"{kind}, {ranks[0]}s over {ranks[-1]}s"
+    if ranks[0] == ranks[-1]:
+        return f"{kind} of {ranks[0]}s"
+    return f"{kind}, {ranks[0]} to {ranks[-1]}"

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from tichujax.compute.compiling import as_usual
 from tichujax.compute.kernel import kernel, stored
-from tichujax.compute.ops import rarely
+from tichujax.compute.ops import rarely, select
 from tichujax.core import arguments, compiled, shortcut
 from tichujax.core.env import SELDOM, Bounds
 from tichujax.core.state import HIDDEN
@@ -23,24 +23,18 @@ from tichujax.games.tichu import (
     action_sets,
     actions,
     cards,
-    events,
-    features,
-    given,
-    moves,
     observation,
     rules,
     scoring,
-    tactics,
 )
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
-from tichujax.games.tichu.cards import Cards
-from tichujax.games.tichu.dealer import TichuDealer
-from tichujax.games.tichu.house_rules import HouseRules, allowed
-from tichujax.games.tichu.legal import legal_actions
+from tichujax.games.tichu.cards import MAHJONG, Cards
+from tichujax.games.tichu.features import basic, moves, tactical
+from tichujax.games.tichu.host_cards import as_int, readings
+from tichujax.games.tichu.legal import HouseRules, allowed, legal_actions
 from tichujax.games.tichu.notation import TichuNotation
-from tichujax.games.tichu.piles import as_int, readings
-from tichujax.games.tichu.resample import resample
+from tichujax.games.tichu.resample import TichuDealer, resample
 from tichujax.games.tichu.rule_agent import rule_action
 from tichujax.games.tichu.scoring import MATCH_POINTS
 from tichujax.games.tichu.spec import SPEC
@@ -49,6 +43,7 @@ from tichujax.games.tichu.state import (
     Phase,
     TichuState,
     deal_round,
+    new_round,
     of_seat,
 )
 from tichujax.games.tichu.suit_choice import cards_fit, choose_cards
@@ -61,7 +56,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     id = "tichu"
     family = "tichu"
-    event_names = events.EVENTS
+    event_names = scoring.EVENTS
     part_names = scoring.PARTS
     phases = tuple(phase.name.lower() for phase in Phase)
     version = 1
@@ -92,7 +87,16 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         `hands` holds fourteen cards a seat, as from `parse_hands`. `first_eight` says which
         of them come first; by default, eight that are picked without regard to rank.
         """
-        return given.before_exchange(hands, first_eight)
+        _check_hands(hands, size=14)
+        hands = jnp.asarray(hands, jnp.uint32)
+        if first_eight is None:
+            keys = jax.random.wrap_key_data(hands, impl="threefry2x32")
+            first_eight = jax.vmap(lambda key, hand: cards.deal(key, hand, np.array([8]))[0])(
+                keys, hands
+            )
+        _check_hands(first_eight, size=8, within=hands)
+        first_eight = jnp.asarray(first_eight, jnp.uint32)
+        return _seeded(new_round(first_eight, hands & ~first_eight))
 
     @as_usual
     def reset_after_exchange(
@@ -106,14 +110,22 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         The holder of the Mah Jong leads, unless `leader` names a seat; with neither, seat 0.
         `calls` gives each seat's call: 0 for none, 1 for Tichu, 2 for Grand Tichu.
         """
-        return given.after_exchange(hands, leader, calls)
+        _check_hands(hands)
+        _check_values("calls", calls, shape=(4,), below=3)
+        state = new_round(hands, jnp.zeros((4, 2)))
+        led = cards.holds(cards.union(state.hands), MAHJONG)
+        started = rules.start_play(state).replace(calls=jnp.asarray(calls), mahjong_led=led)
+        if leader is not None:
+            _check_values("leader", leader, shape=(), below=4)
+            started = started.replace(current_player=leader, turn=leader, mahjong_led=False)
+        return _seeded(select(True, started, state))
 
     def step_cards(self, state: TichuState, action: ArrayLike, chosen: ArrayLike) -> TichuState:
         """`step` with exact cards, as from `parse_cards`; none for an action that takes none.
 
         Cards that the player lacks, or that do not make the action, are an illegal action.
         """
-        if not given.is_bits(chosen) or np.shape(chosen) != (2,):
+        if not _is_bits(chosen) or np.shape(chosen) != (2,):
             raise TichujaxError(f"make the cards with parse_cards, not as {chosen!r}")
         return self._step_cards(state, arguments.narrowed(action), jnp.asarray(chosen, jnp.uint32))
 
@@ -206,15 +218,15 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def policy_view(self, state: TichuState) -> Array:
-        return features.policy_view(state)
+        return basic.policy_view(state)
 
     @compiled
     def move_view(self, state: TichuState) -> list[Array]:
-        return features.move_view(state)
+        return basic.move_view(state)
 
     @compiled
     def standing_view(self, state: TichuState) -> Array:
-        return tactics.standing_view(state, MATCH_POINTS - self.target)
+        return tactical.standing_view(state, MATCH_POINTS - self.target)
 
     @shortcut("legal_action_mask")
     @compiled
@@ -230,7 +242,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def critic_view(self, state: TichuState) -> Array:
-        return features.critic_view(state)
+        return basic.critic_view(state)
 
     @property
     def seatings(self) -> np.ndarray:
@@ -241,7 +253,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def events(self, before: TichuState, action: Array, after: TichuState) -> Array:
-        return events.events(before, facts(action).kind, after)
+        return scoring.events(before, facts(action).kind, after)
 
     @compiled
     def score_parts(self, before: TichuState, after: TichuState) -> Array:
@@ -350,3 +362,39 @@ def _moved(
         legal &= cards_fit(hand, action, exact, env.full_bombs)
     moved = rules.apply(state, action, exact, env.full_bombs and env.bombs_out_of_turn)
     return env._uphold_contract(state, moved, legal)
+
+
+# Hands that a user gives
+
+
+def _seeded(state: TichuState) -> TichuState:
+    """A given deal seeds whatever chance is still to come."""
+    return state.replace(key=state.hands[0] | state.face_down[1])
+
+
+def _is_bits(given: object) -> bool:
+    dtypes = (np.dtype(getattr(leaf, "dtype", type(leaf))) for leaf in jax.tree.leaves(given))
+    return all(dtype.kind in "iu" for dtype in dtypes)
+
+
+def _check_hands(hands: ArrayLike, size: int | None = None, within: Array | None = None) -> None:
+    """Traced arrays have no values yet, so under `jit` the caller vouches for them."""
+    if any(isinstance(array, jax.core.Tracer) for array in (hands, within)):
+        return
+    if not _is_bits(hands):
+        raise TichujaxError("hands are bits, not names: make them with parse_hands")
+    hands = np.asarray(hands)
+    cards.check_hands(hands)
+    for seat, hand in enumerate(hands):
+        if size and (held := len(cards.card_names(hand))) != size:
+            raise TichujaxError(f"seat {seat} has {held} cards where it needs {size}")
+        if within is not None and (foreign := cards.card_names(hand & ~np.asarray(within)[seat])):
+            raise TichujaxError(f"{foreign[0]} is not among seat {seat}'s fourteen cards")
+
+
+def _check_values(name: str, values: Any, shape: tuple[int, ...], below: int) -> None:
+    if isinstance(values, jax.core.Tracer):
+        return
+    if np.shape(values) != shape or not np.isin(values, range(below)).all():
+        count = f"{shape[0]} numbers" if shape else "a number"
+        raise TichujaxError(f"{name} must be {count} from 0 to {below - 1}, not {values!r}")

@@ -1,5 +1,7 @@
 """Which actions are legal."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from functools import reduce
 from operator import or_
 from typing import NamedTuple
@@ -7,15 +9,18 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
+from tichujax.core.env import SELDOM
 from tichujax.games.tichu import action_sets as sets
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.action_sets import BOMBS, PLAYS, ActionSet, of_kind
-from tichujax.games.tichu.actions import Kind, is_bomb
+from tichujax.games.tichu.actions import KIND, RANK, Kind, is_bomb
 from tichujax.games.tichu.cards import Ranks
-from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seats_where
+from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seat_after, seats_where
+from tichujax.support.errors import TichujaxError
 
 _OFFERED = {
     Phase.GRAND_TICHU: of_kind(Kind.PASS, Kind.GRAND_TICHU),
@@ -93,3 +98,52 @@ def bombers(state: TichuState) -> Seats:
         or_longer = as_long << 1  # a run that also ends one rank lower has a card more
         beating |= jnp.where(length < 5, tops, as_long & (higher | or_longer))
     return seats_where(beating != 0)
+
+
+# House rules. At their defaults they add no work to a step.
+
+
+@dataclass(frozen=True, kw_only=True)
+class HouseRules:
+    bombs_out_of_turn: bool = field(default=True, metadata=SELDOM)
+    grand_tichu: bool = field(default=True, metadata=SELDOM)
+    tichu_in_exchange: bool = field(default=True, metadata=SELDOM)
+    one_call_a_team: bool = field(default=False, metadata=SELDOM)
+    wishes: bool = field(default=True, metadata=SELDOM)
+
+    def __post_init__(self) -> None:
+        for rule in fields(HouseRules):
+            if not isinstance(value := getattr(self, rule.name), bool):
+                raise TichujaxError(f"{rule.name} must be True or False, not {value!r}")
+
+
+class _Ban(NamedTuple):
+    holds: ArrayLike
+    actions: np.ndarray  # bool[NUM_ACTIONS]
+    reason: str
+
+
+def _bans(house: HouseRules, state: TichuState) -> Iterator[_Ban]:
+    tichu, grand_tichu = KIND == Kind.TICHU, KIND == Kind.GRAND_TICHU
+    if not house.grand_tichu:
+        yield _Ban(True, grand_tichu, "this game has no Grand Tichu")
+    if not house.tichu_in_exchange:
+        yield _Ban(state.phase == Phase.EXCHANGE, tichu, "Tichu waits until the exchange is over")
+    if house.one_call_a_team:
+        called: Array = of_seat(state.calls, seat_after(state.current_player, 2)) > 0
+        yield _Ban(called, tichu | grand_tichu, "a team has one call, and the partner has made it")
+    if not house.wishes:
+        yield _Ban(True, (KIND == Kind.WISH) & (RANK > 0), "this game has no wishes")
+
+
+def allowed(house: HouseRules, state: TichuState, actions: ActionSet) -> ActionSet:
+    """The actions that no house rule bars."""
+    for ban in _bans(house, state):
+        actions = jnp.where(ban.holds, actions & ~sets.pack(ban.actions), actions)
+    return actions
+
+
+def why_barred(house: HouseRules, state: TichuState, action: int) -> str:
+    """Empty if no house rule bars the action."""
+    reasons = (ban.reason for ban in _bans(house, state) if ban.holds and ban.actions[action])
+    return next(reasons, "")

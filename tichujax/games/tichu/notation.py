@@ -13,8 +13,7 @@ from tichujax.games.tichu import actions, cards, positions, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, RANK_NAMES
 from tichujax.games.tichu.dialogue import TichuDialogue
-from tichujax.games.tichu.house_rules import why_barred
-from tichujax.games.tichu.piles import (
+from tichujax.games.tichu.host_cards import (
     BY_MAHJONG,
     as_int,
     beats,
@@ -23,6 +22,7 @@ from tichujax.games.tichu.piles import (
     readings,
     shared_cards,
 )
+from tichujax.games.tichu.legal import why_barred
 from tichujax.games.tichu.state import Phase, TichuState, new_round
 from tichujax.support.errors import TichujaxError
 

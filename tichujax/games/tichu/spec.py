@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from tichujax.core.spec import BenchmarkProtocol, GameSpec
-from tichujax.games.tichu import events, open_hands, tactics
+from tichujax.games.tichu import scoring
+from tichujax.games.tichu.features import tactical
 from tichujax.games.tichu.heuristic import Heuristic
 
 _RUNGS = "random", "rule", "heuristic-v1", "pretrained-v1", "pretrained-v2"
@@ -16,8 +17,8 @@ SPEC = GameSpec(
         "tichu_simple": "Simpler rules",
     },
     network="tactical",
-    tactics=tactics.tactics,
-    seat_features=open_hands.seat_views,
+    tactics=tactical.tactics,
+    seat_features=tactical.seat_views,
     pretrained=Path(__file__).with_name("pretrained"),
     agents={"heuristic-v1": Heuristic},
     search={
@@ -38,6 +39,6 @@ SPEC = GameSpec(
         )
     },
     rungs=_RUNGS,
-    human_rates=events.HUMAN_RATES,
+    human_rates=scoring.HUMAN_RATES,
     peer="dou_dizhu",
 )

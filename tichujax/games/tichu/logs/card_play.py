@@ -9,9 +9,9 @@ from typing import Any
 from tichujax.core import make
 from tichujax.core.notation import UNKNOWN, Damage, Lines, Script, not_json, quote
 from tichujax.games.tichu.actions import IS_BOMB
-from tichujax.games.tichu.logs.steps import Steps
+from tichujax.games.tichu.host_cards import pack_deal, readings, shared_cards
+from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import read_cards, write_cards
-from tichujax.games.tichu.piles import pack_deal, readings, shared_cards
 from tichujax.games.tichu.state import NOBODY
 from tichujax.support.errors import TichujaxError
 
@@ -49,7 +49,7 @@ def _script(fields: Any, line: int) -> Script:
         raise TichujaxError(_SHAPE)
     if twice := shared_cards(hands):
         raise TichujaxError(f"{write_cards(twice & -twice)} is dealt twice")
-    steps = Steps()
+    transcriber = Transcriber()
     for seat, leads, names in plays:
         if type(seat) is not int or seat not in range(4) or leads not in (True, False):
             raise TichujaxError(
@@ -58,16 +58,16 @@ def _script(fields: Any, line: int) -> Script:
             )
         cards = read_cards(names)
         if leads:
-            _end_trick(steps)
+            _end_trick(transcriber)
         else:
-            _pass_until(steps, seat, cards)
-        steps.play(seat, cards, wish_flags=UNKNOWN)
-    if steps.over:
-        _end_trick(steps)
+            _pass_until(transcriber, seat, cards)
+        transcriber.play(seat, cards, wish_flags=UNKNOWN)
+    if transcriber.over:
+        _end_trick(transcriber)
     return Script(
         make("tichu"),
         pack_deal([*hands, 0, 0, 0, 0]),
-        steps.finish()[0],
+        transcriber.finish()[0],
         terse=True,
         calls_known=False,
         line=line,
@@ -83,18 +83,18 @@ def _confidence(value: Any) -> float:
     raise TichujaxError(f"the confidence must be a number, not {quote(value)}")
 
 
-def _end_trick(steps: Steps) -> None:
-    while steps.turn != steps.owner:
-        steps.pass_turn(steps.turn)
-    if steps.gift_owed:
-        steps.give_dragon((steps.owner + 1) & 3, UNKNOWN)
-    steps.take()
+def _end_trick(transcriber: Transcriber) -> None:
+    while transcriber.turn != transcriber.owner:
+        transcriber.pass_turn(transcriber.turn)
+    if transcriber.gift_owed:
+        transcriber.give_dragon((transcriber.owner + 1) & 3, UNKNOWN)
+    transcriber.take()
 
 
-def _pass_until(steps: Steps, seat: int, cards: int) -> None:
+def _pass_until(transcriber: Transcriber, seat: int, cards: int) -> None:
     """A bomb is put on its player's turn. It may have come sooner, before these passes."""
     bomb = any(IS_BOMB[play] for play in readings(cards, True))
-    while steps.turn not in (seat, steps.owner):
-        steps.pass_turn(steps.turn, known=not bomb)
-    if steps.owner == NOBODY or (steps.all_passed and not bomb):
+    while transcriber.turn not in (seat, transcriber.owner):
+        transcriber.pass_turn(transcriber.turn, known=not bomb)
+    if transcriber.owner == NOBODY or (transcriber.all_passed and not bomb):
         raise TichujaxError(f"seat {seat} follows with {write_cards(cards)} where it cannot")

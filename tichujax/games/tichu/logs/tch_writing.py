@@ -10,8 +10,8 @@ from tichujax.core.env import written_options
 from tichujax.core.notation import UNKNOWN, Script
 from tichujax.games.tichu.actions import ACTIONS, PASS, Kind
 from tichujax.games.tichu.cards import DRAGON, NATURAL_RANKS, card_id, run_tops
+from tichujax.games.tichu.host_cards import as_int
 from tichujax.games.tichu.logs import words
-from tichujax.games.tichu.piles import as_int
 from tichujax.games.tichu.state import Phase
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.options import write_options

@@ -17,13 +17,13 @@ from tichujax.games.tichu.cards import DRAGON, PHOENIX, Cards, Ranks
 PLAIN = cards.low_bits(PHOENIX)  # the Phoenix and the Dragon are never a burden
 
 
-class Plan(NamedTuple):
+class Split(NamedTuple):
     plays: Array  # about how few empty the hand
     straights: Array  # how many
     groups: list[Ranks]  # the singles, pairs and trios beside those
 
 
-def plan(layers: Sequence[Ranks]) -> Plan:
+def best_split(layers: Sequence[Ranks]) -> Split:
     """The better of two plans: with no straight, and with all the straights there are."""
 
     def plays_for(once: Ranks, twice: Ranks, thrice: Ranks) -> Array:
@@ -38,7 +38,7 @@ def plan(layers: Sequence[Ranks]) -> Plan:
     better = with_straights <= plain
     once, twice, thrice = (jnp.where(better, *pair) for pair in zip(rest, layers, strict=False))
     groups = [once & ~twice, twice & ~thrice, thrice]
-    return Plan(jnp.minimum(plain, with_straights), jnp.where(better, straights, 0), groups)
+    return Split(jnp.minimum(plain, with_straights), jnp.where(better, straights, 0), groups)
 
 
 def plain_layers(hand: Cards) -> list[Ranks]:
@@ -66,10 +66,10 @@ def top(ranks: Ranks) -> Ranks:
     return ranks & ~below_top(ranks)
 
 
-def burdens(plan: Plan, beaten: Sequence[Ranks]) -> Array:
+def losers(split: Split, beaten: Sequence[Ranks]) -> Array:
     """How many of its plays can lose the lead, given the singles, pairs and trios that do."""
-    singles, pairs, trios = (count(a & b) for a, b in zip(plan.groups, beaten, strict=True))
-    spare_pairs = pairs - jnp.minimum(pairs, count(plan.groups[2]))  # the others fill full houses
+    singles, pairs, trios = (count(a & b) for a, b in zip(split.groups, beaten, strict=True))
+    spare_pairs = pairs - jnp.minimum(pairs, count(split.groups[2]))  # the others fill full houses
     return singles + spare_pairs + trios
 
 

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from tichujax.core.notation import ASIDE, UNKNOWN, pack_move
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, MAHJONG, NATURAL, PHOENIX
+from tichujax.games.tichu.host_cards import beats, ranks_of, readings
 from tichujax.games.tichu.logs.words import CARDS, write_cards
-from tichujax.games.tichu.piles import beats, ranks_of, readings
 from tichujax.games.tichu.state import NOBODY
 from tichujax.support.errors import TichujaxError
 
@@ -31,7 +31,7 @@ _NEXT = [
 _OVER = {0, 1, 2, 4, 8, 0b0101, 0b1010}  # the sets of seats with cards at which a round ends
 
 
-class Steps:
+class Transcriber:
     """Takes a round's events in order. Set `line` before each, to say where it stands."""
 
     def __init__(self) -> None:

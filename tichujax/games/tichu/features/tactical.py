@@ -6,25 +6,40 @@ Saved weights depend on every number here, so a change needs a new `Tichu.versio
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.lax import population_count as count
 
 from tichujax.compute.kernel import apart, kernel
-from tichujax.games.flags import Flags, as_floats, pack_flags, small_numbers
-from tichujax.games.tichu import cards, moves, plans
+from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers
+from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, PHOENIX, QUEEN, Cards, Ranks
+from tichujax.games.tichu.cards import (
+    ACE,
+    DOG,
+    DRAGON,
+    JACK,
+    NUM_RANKS,
+    PHOENIX,
+    QUEEN,
+    Cards,
+    Ranks,
+)
+from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import (
     NOBODY,
+    SEATS,
+    Phase,
     TichuState,
     are_opponents,
     first_from,
     from_seat,
     of_seat,
     only,
+    seat_after,
     seats_on,
     still_in,
     team_of,
@@ -71,18 +86,18 @@ def _situation(state: TichuState) -> tuple[Array, Array]:
         numbers += [_among(layers, _LOW), _among(layers, _COURT)]
 
     held, others = cards.layers(hand), cards.layers(hidden)
-    own, beaten = plans.plan(plans.plain_layers(hand)), _likely_beaten(hidden)
-    burdens = plans.burdens(own, beaten).astype(jnp.int32)
+    own, beaten = splits.best_split(splits.plain_layers(hand)), _likely_beaten(hidden)
+    losers = splits.losers(own, beaten).astype(jnp.int32)
     winners = _among(held, ~beaten[0])
-    flags += [(burdens <= most, 1) for most in (0, 1, 2)] + [(burdens - winners <= 1, 1)]
+    flags += [(losers <= most, 1) for most in (0, 1, 2)] + [(losers - winners <= 1, 1)]
     flags += [(own.plays <= most, 1) for most in (1, 2, 3, 4)]
-    numbers += [2 * burdens - 6, 2 * winners, 4 * own.straights]
+    numbers += [2 * losers - 6, 2 * winners, 4 * own.straights]
     for group, lost, unbeaten in zip(own.groups, beaten, others, strict=False):
-        flags += [((group & ~plans.below_top(unbeaten)) != 0, 1)]
+        flags += [((group & ~splits.below_top(unbeaten)) != 0, 1)]
         numbers += [2 * count(group & lost), 3 * count(group & ~lost)]
-    best = plans.top(held[0])
-    second = plans.top(plans.without(held, best)[0])
-    over = [~(rank | plans.below_top(rank)) for rank in (best, second)]
+    best = splits.top(held[0])
+    second = splits.top(splits.without(held, best)[0])
+    over = [~(rank | splits.below_top(rank)) for rank in (best, second)]
     numbers += [jnp.minimum(_among(others, ranks), 8) for ranks in over]
     numbers += [jnp.minimum(_among(others, cards.ranks_above(state.table_rank)), 8)]
     numbers += [cards.points(hand) // 5, cards.points(hidden) // 10, 2 * count(others[3])]
@@ -138,9 +153,9 @@ def _likely_beaten(hidden: Cards) -> list[Ranks]:
     singles, sets = layers, layers[1:3]
     for many in _MANY_UNSEEN:
         doubt = jnp.where(cards.size(hidden) > many, ~jnp.uint32(0), 0)
-        singles = plans.without(singles, plans.top(singles[0]) & doubt)
-        sets = [ranks & ~(plans.top(ranks) & doubt) for ranks in sets]
-    return [plans.below_top(ranks) | 1 for ranks in (singles[0], *sets)]  # the Dog never wins
+        singles = splits.without(singles, splits.top(singles[0]) & doubt)
+        sets = [ranks & ~(splits.top(ranks) & doubt) for ranks in sets]
+    return [splits.below_top(ranks) | 1 for ranks in (singles[0], *sets)]  # the Dog never wins
 
 
 class _Outlook(NamedTuple):
@@ -153,16 +168,16 @@ class _Outlook(NamedTuple):
     beaten: list[Ranks]  # as from `_likely_beaten`
     let_go: list[Ranks]  # the singles, pairs and trios that an opponent has passed on, or higher
     sizes: Array  # int8[4], from the mover
-    burdens: Array  # int8
+    losers: Array  # int8
 
 
 @kernel
 def _outlook(state: TichuState) -> _Outlook:
     seat = state.current_player
-    held, hidden = plans.plain_layers(of_seat(state.hands, seat)), unseen(state, seat)
+    held, hidden = splits.plain_layers(of_seat(state.hands, seat)), unseen(state, seat)
     once, twice, thrice, _ = cards.layers(hidden)
-    own, beaten = plans.plan(held), _likely_beaten(hidden)
-    runs = [plans.straight_tops(once & plans.PLAIN), twice & (twice << 1)]
+    own, beaten = splits.best_split(held), _likely_beaten(hidden)
+    runs = [splits.straight_tops(once & splits.PLAIN), twice & (twice << 1)]
     passed_on = from_seat(state.passed_on, seat)
     let_go = [
         _from_rank(passed_on[_NEXT, kind]) | _from_rank(passed_on[_PREVIOUS, kind])
@@ -176,11 +191,11 @@ def _outlook(state: TichuState) -> _Outlook:
         held=narrow(held),
         groups=narrow(own.groups),
         cheap=cards.ranks_above(state.table_rank).astype(jnp.uint16),
-        hidden=[plans.in_16_bits(ranks) for ranks in (once, twice, thrice, *runs)],
+        hidden=[splits.in_16_bits(ranks) for ranks in (once, twice, thrice, *runs)],
         beaten=narrow(beaten),
         let_go=narrow(let_go),
         sizes=from_seat(cards.size(state.hands), seat).astype(jnp.int8),
-        burdens=plans.burdens(own, beaten).astype(jnp.int8),
+        losers=splits.losers(own, beaten).astype(jnp.int8),
     )
 
 
@@ -199,10 +214,10 @@ def _move_features(outlook: _Outlook) -> list[Array]:
             sum(ranks & wanted for ranks, wanted in zip(sets, by_kind, strict=False))
         )
 
-    burdens = plans.burdens(plans.plan(moves.left_by(outlook.held)), outlook.beaten)
+    losers = splits.losers(splits.best_split(moves.left_by(outlook.held)), outlook.beaten)
     cheaper = meets([group & outlook.cheap for group in outlook.groups], below)
     features = [
-        burdens.astype(jnp.int8) - outlook.burdens,
+        losers.astype(jnp.int8) - outlook.losers,
         jnp.minimum(count(meets(outlook.hidden, above)), 3),  # how many ranks could beat it
         meets([~ranks for ranks in outlook.beaten], own_rank) != 0,  # it is likely to win
         meets([a & ~b for a, b in zip(outlook.held, outlook.beaten, strict=False)], above) != 0,
@@ -214,3 +229,101 @@ def _move_features(outlook: _Outlook) -> list[Array]:
         (length > 0) & (length == sizes[_PARTNER]),
     ]
     return [jnp.asarray(feature, jnp.int8) for feature in features]
+
+
+# The critic's features, which compare each hand with the two hands that oppose it
+
+
+def seat_views(state: TichuState) -> tuple[Array, Array]:
+    def of_one(seat: Array) -> Array:
+        words, numbers = _seat_parts(state, seat)
+        return as_floats(words, numbers / 4)
+
+    words, numbers = _table_parts(state)
+    return as_floats(words, numbers / 4), jax.vmap(of_one)(seat_after(state.current_player, SEATS))
+
+
+@kernel
+def _table_parts(state: TichuState) -> tuple[Array, Array]:
+    flags = [
+        one_hot(state.phase, Phase.OVER),
+        one_hot(state.table_kind, Kind.PASS, state.table_kind != Kind.PASS),
+        (cards.below(state.table_rank), DRAGON),
+        (state.wish > 0, 1),
+    ]
+    numbers = [state.trick_points // 5, cards.size(state.table_cards), state.wish // 2]
+    return pack_flags(flags), small_numbers(numbers)
+
+
+@kernel
+def _seat_parts(state: TichuState, seat: Array) -> tuple[Array, Array]:
+    hands = from_seat(state.hands | state.face_down, seat)
+    hand, held = hands[0], cards.layers(hands[0])
+    size, call = cards.size(hand), of_seat(state.calls, seat)
+    own = splits.best_split(splits.plain_layers(hand))
+    rivals = [a | b for a, b in zip(_groups(hands[1]), _groups(hands[3]), strict=True)]
+    beaten = [splits.below_top(ranks) | 1 for ranks in rivals]
+    losers = splits.losers(own, beaten).astype(jnp.int32)
+    winners = sum(cards.count(ranks & ~beaten[0]) for ranks in held)
+    higher = cards.ranks_above(state.table_rank) * (state.table_owner != NOBODY)
+    answers = _of_tables_kind(_groups(hand), held[0], state) & higher
+    easy_answers = _of_tables_kind(own.groups, held[0], state) & higher
+    facts = [
+        *(size <= most for most in (0, 1, 2, 3, 5)),
+        *(losers <= most for most in (0, 1)),
+        call >= 1,
+        call >= 2,
+        (call >= 1) & (state.first_out == NOBODY),
+        cards.is_empty(of_seat(state.played, seat)),
+        state.first_out == seat,
+        state.table_owner == seat,
+        state.turn == seat,
+        splits.in_bombs(hand) != 0,
+        answers != 0,
+        (easy_answers & splits.PLAIN) != 0,
+        cards.has(held[0], state.wish) & (state.wish > 0),
+        (own.groups[0] & beaten[0]) == 0,
+        splits.top(splits.straight_tops(held[0])) > splits.straight_tops(cards.layers(hands[1])[0]),
+        splits.top(splits.straight_tops(held[0])) > splits.straight_tops(cards.layers(hands[3])[0]),
+    ]
+    flags = [(held[0], NUM_RANKS), *((cards.from_two(ranks), 13) for ranks in held[1:3])]
+    flags += [(fact, 1) for fact in facts]
+    lowest = cards.keep_lowest(own.groups[0] >> 1 << 1)
+    numbers = [
+        size - 7,
+        of_seat(state.points, seat) // 5,
+        cards.points(hand) // 5,
+        2 * own.plays - 8,
+        2 * losers - 6,
+        3 * winners,
+        4 * own.straights,
+        *(2 * cards.count(group & lost) for group, lost in zip(own.groups, beaten, strict=True)),
+        *(4 * cards.count(group & ~lost) for group, lost in zip(own.groups, beaten, strict=True)),
+        2 * cards.count(own.groups[0] & cards.low_bits(9)),
+        cards.count(splits.below_top(held[0])) // 2 - 4,
+        jnp.where(lowest == 0, 4, cards.position_of(lowest) // 2 - 4),
+    ]
+    return pack_flags(flags), small_numbers(numbers)
+
+
+def _groups(hand: Cards) -> list[Ranks]:
+    """The singles, pairs and trios that a hand can make, with its Phoenix too."""
+    once, twice, thrice, _ = cards.layers(hand)
+    wild = jnp.where(cards.holds(hand, PHOENIX), np.uint32(cards.NATURAL_RANKS), 0)
+    return [once, twice | (once & wild), thrice | (twice & wild)]
+
+
+def _of_tables_kind(groups: list[Ranks], ranks: Ranks, state: TichuState) -> Ranks:
+    """The ranks of the plays like the table's. Very long straights and steps are only guessed."""
+    singles, pairs, trios = groups
+    kind, length = state.table_kind, cards.size(state.table_cards).astype(jnp.uint32)
+    straights, steps = splits.straight_tops(ranks & splits.PLAIN), pairs & (pairs << 1)
+    by_kind = {
+        Kind.SINGLE: singles,
+        Kind.PAIR: pairs,
+        Kind.TRIO: trios,
+        Kind.FULL_HOUSE: trios,
+        Kind.STRAIGHT: straights & (straights << (length - 5)),
+        Kind.STEPS: steps & (steps << (length // 2 - 2)),
+    }
+    return jnp.asarray(sum(jnp.where(kind == each, found, 0) for each, found in by_kind.items()))

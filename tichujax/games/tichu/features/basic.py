@@ -13,9 +13,10 @@ from jax import Array
 
 from tichujax.compute.kernel import apart, kernel
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags
-from tichujax.games.tichu import cards, moves, plans
+from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards
+from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat, seats_on
 
@@ -37,7 +38,7 @@ def _policy_parts(state: TichuState) -> tuple[Array, Array]:
     hand, gave = of_seat(state.hands, seat), of_seat(state.gifts, seat)
     hidden = unseen(state, seat)
     flags, numbers = _public(state)
-    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (cards.from_two(plans.in_bombs(hand)), 13)]
+    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (cards.from_two(splits.in_bombs(hand)), 13)]
     flags += [(~cards.is_empty(cards.single(gave[i]) & hidden), 1) for i in range(3)]
     flags += [one_hot(cards.size(hand) - 12, 3, state.phase == Phase.EXCHANGE)]
     passed_on = from_seat(state.passed_on, seat)[1:, : Kind.FULL_HOUSE]
@@ -96,20 +97,20 @@ def _rank_of(card: Array) -> Array:
 
 def _hand_summary(hand: Cards) -> list[Array]:
     layers = cards.layers(hand)
-    plays, low_singles = _plan(plans.plain_layers(hand))
+    plays, low_singles = _plays_needed(splits.plain_layers(hand))
     winners = jnp.asarray(sum(cards.count(ranks >> ACE) for ranks in layers))
-    top = 32 - jax.lax.clz(layers[0] & plans.PLAIN)
-    return [plays / 3 - 1, low_singles / 2, winners / 2, plans.in_bombs(hand) != 0, top / 8 - 1]
+    top = 32 - jax.lax.clz(layers[0] & splits.PLAIN)
+    return [plays / 3 - 1, low_singles / 2, winners / 2, splits.in_bombs(hand) != 0, top / 8 - 1]
 
 
 def _floats(numbers: Sequence[Any]) -> Array:
     return jnp.concatenate([jnp.ravel(number).astype(jnp.float32) for number in numbers])
 
 
-def _plan(layers: Sequence[Array]) -> tuple[Array, Array]:
+def _plays_needed(layers: Sequence[Array]) -> tuple[Array, Array]:
     """About how few plays empty a hand, and how many of those are low singles."""
-    plan = plans.plan(layers)
-    return plan.plays, jax.lax.population_count(plan.groups[0] & _LOW)
+    split = splits.best_split(layers)
+    return split.plays, jax.lax.population_count(split.groups[0] & _LOW)
 
 
 def move_view(state: TichuState) -> list[Array]:
@@ -121,7 +122,7 @@ def _move_features(basics: tuple[Any, ...], table_rank: Array) -> list[Array]:
     held, hidden, in_bombs, size, plays, singles = basics
     takes = moves.tables().takes  # [4, moves]: ranks from which a move takes 1, 2, 3, 4 cards
     span = np.bitwise_or.reduce(takes)
-    plays_left, singles_left = _plan(moves.left_by(held))
+    plays_left, singles_left = _plays_needed(moves.left_by(held))
     needs_phoenix = sum(takes[n] & ~held[n] for n in range(4)) != 0
     above = moves.tables().above  # [3, moves]: the singles, pairs or trios that beat a move
     under_phoenix = jnp.maximum(table_rank, MAHJONG).astype(jnp.int32)
@@ -145,7 +146,7 @@ def _move_basics(state: TichuState) -> tuple[Any, ...]:
     """Ranks as 16 bits, with the Phoenix and the Dragon left out of the hand."""
     seat = state.current_player
     hand = of_seat(state.hands, seat)
-    held = [ranks.astype(jnp.uint16) for ranks in plans.plain_layers(hand)]
-    hidden = [plans.in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
-    plays, singles = (number.astype(jnp.int8) for number in _plan(held))
-    return held, hidden, plans.in_bombs(hand).astype(jnp.uint16), cards.size(hand), plays, singles
+    held = [ranks.astype(jnp.uint16) for ranks in splits.plain_layers(hand)]
+    hidden = [splits.in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
+    plays, singles = (number.astype(jnp.int8) for number in _plays_needed(held))
+    return held, hidden, splits.in_bombs(hand).astype(jnp.uint16), cards.size(hand), plays, singles

@@ -21,8 +21,8 @@ from tichujax.games.tichu.cards import (
     SUIT_NAMES,
     card_id,
 )
+from tichujax.games.tichu.host_cards import as_int, plays_by_ranks, ranks_of, readings
 from tichujax.games.tichu.picture import CARD_NAMES, receiver
-from tichujax.games.tichu.piles import as_int, plays_by_ranks, ranks_of, readings
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError
 
@@ -37,7 +37,7 @@ _SUITED = re.compile(rf"([rgbs])({_RANK})|({_RANK})([rgbs])")
 _WILD = re.compile(rf"(?:ph|phoenix)[(=]({_RANK})\)?")
 
 
-class Named(NamedTuple):
+class TypedCard(NamedTuple):
     """A card, as far as it was typed."""
 
     rank: int
@@ -50,28 +50,28 @@ def words_in(text: str) -> list[str]:
     return re.sub(r"\s*([(=])\s*", r"\1", text).split()
 
 
-def read_cards(words: Sequence[str]) -> list[Named]:
+def read_cards(words: Sequence[str]) -> list[TypedCard]:
     named = [card for word in words for card in _read_word(word)]
     if not named:
         raise TichujaxError("name some cards, such as 5 5 or 10 j q k a")
     return named
 
 
-def _read_word(word: str) -> Iterator[Named]:
+def _read_word(word: str) -> Iterator[TypedCard]:
     if word in RANKS:
-        yield Named(RANKS[word])
+        yield TypedCard(RANKS[word])
     elif match := _SUITED.fullmatch(word):
         suit, rank = SUIT_NAMES.lower().index(match[1] or match[4]), RANKS[match[2] or match[3]]
-        yield Named(rank, 1 << card_id(suit, rank))
+        yield TypedCard(rank, 1 << card_id(suit, rank))
     elif match := _WILD.fullmatch(word):
-        yield Named(PHOENIX, wild=RANKS[match[1]])
+        yield TypedCard(PHOENIX, wild=RANKS[match[1]])
     elif re.fullmatch(f"(?:{_RANK})+", word):
-        yield from (Named(RANKS[rank]) for rank in re.findall(_RANK, word))
+        yield from (TypedCard(RANKS[rank]) for rank in re.findall(_RANK, word))
     else:
         raise TichujaxError(f"{quote(word)} {NO_CARD}")
 
 
-def gifts(env: Any, state: TichuState, named: Sequence[Named]) -> list[Move]:
+def gifts(env: Any, state: TichuState, named: Sequence[TypedCard]) -> list[Move]:
     """One card or several, for the seats that have yet to get one."""
     owed = (int(state.current_player) - receiver(state)) % 4
     if len(named) > owed:
@@ -80,12 +80,12 @@ def gifts(env: Any, state: TichuState, named: Sequence[Named]) -> list[Move]:
     actions = [ACTIONS.index(Action(Kind.GIVE, card.rank, (card.rank,))) for card in named]
     if not any(card.card for card in named):
         return [Move(action) for action in actions]
-    usual = [as_int(env.cards_of(state, np.int32(action))) for action in actions]
-    chosen = max(ways, key=lambda way: sum(map(int.__eq__, way, usual)))
+    default = [as_int(env.cards_of(state, np.int32(action))) for action in actions]
+    chosen = max(ways, key=lambda way: sum(map(int.__eq__, way, default)))
     return list(map(Move, actions, chosen))
 
 
-def play(env: Any, state: TichuState, named: Sequence[Named], bomb: bool) -> Move:
+def play(env: Any, state: TichuState, named: Sequence[TypedCard], bomb: bool) -> Move:
     """Where the words leave a choice: the highest Phoenix, no bomb, and the engine's suits."""
     ways = sorted({sum(way) for way in _ways(state, named)})
     ranks, wild = ranks_of(ways[0]), max(card.wild for card in named)
@@ -100,13 +100,13 @@ def play(env: Any, state: TichuState, named: Sequence[Named], bomb: bool) -> Mov
     only_bombs = state.phase == Phase.BOMB
     for action in sorted(actions, key=lambda a: ACTIONS[a].is_bomb != only_bombs):
         if fitting := [way for way in ways if action in readings(way, env.full_bombs)]:
-            usual = as_int(env.cards_of(state, np.int32(action)))
-            return Move(action, max(fitting, key=lambda way: (way & usual).bit_count()))
+            default = as_int(env.cards_of(state, np.int32(action)))
+            return Move(action, max(fitting, key=lambda way: (way & default).bit_count()))
     reason = "it is not all of one suit" if env.full_bombs else f"{env.id} has only bombs of four"
     raise TichujaxError(f"{spelled} is no bomb: {reason}")
 
 
-def _ways(state: TichuState, named: Sequence[Named]) -> list[tuple[int, ...]]:
+def _ways(state: TichuState, named: Sequence[TypedCard]) -> list[tuple[int, ...]]:
     """Each way to take the named cards from the hand, with a bit for each in turn."""
     hand = as_int(state.hands[state.current_player])
     exact = [card.card for card in named if card.card]
@@ -123,7 +123,7 @@ def _ways(state: TichuState, named: Sequence[Named]) -> list[tuple[int, ...]]:
             plural = "s" if held[rank] > 1 else ""
             raise TichujaxError(f"you hold {amount} {RANK_NAMES[rank]}{plural}")
 
-    def choices(card: Named) -> list[int]:
+    def choices(card: TypedCard) -> list[int]:
         bits = (1 << card_id(suit, card.rank) for suit in range(4 if card.rank in NATURAL else 1))
         return [card.card] if card.card else [bit for bit in bits if bit & hand]
 
