@@ -10,8 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from tichujax.games.holdem import hand_strength
-from tichujax.games.holdem.cards import NAMES
-from tichujax.games.holdem.strength import Category, category_of
+from tichujax.games.holdem.cards import NAMES, Category, category_of
 
 BATCH = 2**16
 

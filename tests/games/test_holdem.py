@@ -10,7 +10,7 @@ from tests import holdem_referee
 from tichujax import TichujaxError, records
 from tichujax.games.holdem import hand_strength, parse_cards
 from tichujax.games.holdem.cards import write_cards
-from tichujax.games.holdem.dialogue import objection
+from tichujax.games.holdem.text import objection
 from tichujax.records.decisions import decisions
 
 ENV = tichujax.make("holdem", players=3)  # the small blind, the big blind and the button

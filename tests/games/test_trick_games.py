@@ -14,7 +14,7 @@ from tests.playing import BATCH, take
 from tests.trick_referees import compare
 from tests.trick_referees.doppelkopf import DECK, SOLOS
 from tichujax.games import bits
-from tichujax.games.tricks.redeal import Unseen, redeal
+from tichujax.games.tricks.resample import Unseen, redeal
 
 COVERED = {
     "wizard": ["trump named", "wizard after a led jester", "two wizards", "exact_bid"],

@@ -1,6 +1,5 @@
 """Doppelkopf: one deal under tournament rules, and the paper's simpler deal."""
 
-from tichujax.games.doppelkopf import picture  # noqa: F401  (it registers itself)
 from tichujax.games.doppelkopf.cards import Contract
 from tichujax.games.doppelkopf.env import Doppelkopf, DoppelkopfSimple
 from tichujax.games.doppelkopf.state import DoppelkopfState, Phase

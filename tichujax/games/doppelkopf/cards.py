@@ -16,8 +16,8 @@ from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags
-from tichujax.games.tricks.deck import NO_CARD, Deck, french_names
-from tichujax.games.tricks.seats import pick
+from tichujax.games.seats import pick
+from tichujax.games.tricks.cards import NO_CARD, Deck, french_names
 
 Kinds: TypeAlias = Array
 
@@ -130,3 +130,17 @@ def how_many(pile: Cards, kinds: Any) -> Array:
 
 def club_queens(pile: Cards) -> Array:
     return how_many(pile, as_kinds([CLUB_QUEEN]))
+
+
+SOLOS = tuple(Contract)[Contract.QUEENS :]
+CONTRACT_NAMES = (
+    "healthy",
+    "wedding",
+    *(f"{s.name.lower().replace('_', ' ')} solo" for s in SOLOS),
+)
+CALL_NAMES = ("re", "kontra", "no 90", "no 60", "no 30", "schwarz")
+
+DECLARE = NUM_CARDS
+CALL = DECLARE + len(Contract)
+ACTION_NAMES = (*DECK.names, *CONTRACT_NAMES, *CALL_NAMES)
+NUM_ACTIONS = len(ACTION_NAMES)

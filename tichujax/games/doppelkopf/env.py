@@ -10,29 +10,22 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
 from tichujax.core.env import Bounds
 from tichujax.core.structure import ActionStructure
-from tichujax.games.doppelkopf import (
-    actions,
-    cards,
-    events,
-    features,
-    observation,
-    rules,
-    scoring,
-)
-from tichujax.games.doppelkopf.notation import DoppelkopfNotation
-from tichujax.games.doppelkopf.resample import DoppelkopfDealer, resample
+from tichujax.games.doppelkopf import cards, features, rules, scoring
 from tichujax.games.doppelkopf.rule_agent import rule_action
-from tichujax.games.doppelkopf.sides import is_re
 from tichujax.games.doppelkopf.spec import SPEC
 from tichujax.games.doppelkopf.state import (
     KONTRA,
     RE,
+    DoppelkopfDealer,
     DoppelkopfState,
     Phase,
     deal,
     deal_without_wedding,
+    is_re,
     new_deal,
+    resample,
 )
+from tichujax.games.doppelkopf.text import DoppelkopfNotation
 from tichujax.games.tricks.env import TrickEnv
 
 
@@ -46,11 +39,11 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     spec = SPEC
     num_players = 4
     deck = cards.DECK
-    action_names = actions.NAMES
-    num_actions = actions.NUM_ACTIONS
+    action_names = cards.ACTION_NAMES
+    num_actions = cards.NUM_ACTIONS
     reward_scale = 4.0
     phases = tuple(phase.name.lower() for phase in Phase)
-    event_names = events.EVENTS
+    event_names = rules.EVENTS
     part_names = scoring.PARTS
     simple: ClassVar[bool] = False
 
@@ -67,16 +60,16 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
         return new_deal(deal_without_wedding(key) if self.simple else deal(key), self.simple)
 
     def _observe(self, state: DoppelkopfState, seat: Array) -> Array:
-        return observation.observe(state, seat)
+        return features.observe(state, seat)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return dict(observation.FIELDS)
+        return dict(features.OBSERVATION_FIELDS)
 
     @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
     @property
     def observation_bounds(self) -> Bounds:
-        return dict(observation.BOUNDS)
+        return dict(features.OBSERVATION_BOUNDS)
 
     @compiled
     def _resample(self, key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
@@ -111,7 +104,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
 
     @compiled
     def events(self, before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
-        return events.events(before, action)
+        return rules.events(before, action)
 
     @compiled
     def score_parts(self, before: DoppelkopfState, after: DoppelkopfState) -> Array:

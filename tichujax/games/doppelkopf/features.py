@@ -12,32 +12,105 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
+from tichujax.core.env import Bounds
 from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import cards, rules
-from tichujax.games.doppelkopf.actions import CALL, DECLARE, NUM_ACTIONS
 from tichujax.games.doppelkopf.cards import (
     ACE,
+    CALL,
     CARDS,
     DECK,
+    DECLARE,
     FOX,
     HEART_TEN,
     JACK,
+    NUM_ACTIONS,
     NUM_CARDS,
     POINTS,
     QUEEN,
     TRUMP,
     Contract,
 )
-from tichujax.games.doppelkopf.sides import friends_and_foes, is_re, own_side, seeks_partner
-from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState, Phase
+from tichujax.games.doppelkopf.state import (
+    KONTRA,
+    NO_SIDE,
+    RE,
+    SEATS,
+    DoppelkopfState,
+    Phase,
+    friends_and_foes,
+    is_re,
+    known_sides,
+    own_side,
+    seeks_partner,
+)
 from tichujax.games.flags import Flags, one_hot
+from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
-from tichujax.games.tricks.choosing import is_best
-from tichujax.games.tricks.deck import NO_SUIT
-from tichujax.games.tricks.seats import from_seat, pick
+from tichujax.games.tricks.cards import NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
+
+OBSERVATION_FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
+    "declarer": (4,),
+    "bride": (4,),
+    "simple": (),
+    "phase": (len(Phase),),
+    "contract": (len(Contract),),
+    "re": (4,),
+    "kontra": (4,),
+    "called": (4,),
+    "late": (2,),
+    # Numbers
+    "calls": (2,),
+    "delay": (),
+    "tricks": (4,),
+    "points": (4, 2),
+    "trick_points": (),
+    "extras": (4,),
+    "foxes": (4, 4),
+}
+OBSERVATION_BOUNDS: Bounds = dict.fromkeys(OBSERVATION_FIELDS, (0, 1)) | {
+    "calls": (0, 5),
+    "delay": (0, 2),
+    "tricks": (0, 12),
+    "points": (0, (24, 9)),
+    "trick_points": (0, 33),  # three Aces
+    "extras": (0, 7),  # 240 points make at most six tricks of 40
+    "foxes": (0, 2),
+}
+
+
+def observe(state: DoppelkopfState, seat: Array) -> Array:
+    return views.as_observation(_observation_parts(state, seat), OBSERVATION_FIELDS)
+
+
+@kernel
+def _observation_parts(state: DoppelkopfState, seat: Array) -> views.Packed:
+    by_seat = (*known_sides(state, seat), state.called != NO_SIDE)
+    flags = [
+        *views.table_flags(state, seat, DECK),
+        views.seat_flag(state, seat, state.declarer),
+        views.seat_flag(state, seat, state.bride),
+        (state.simple, 1),
+        one_hot(state.phase, len(Phase)),
+        one_hot(state.contract, len(Contract)),
+        *(flag for flags in by_seat for flag in views.each(from_seat(flags, seat))),
+        *views.each(state.late),
+    ]
+    points, foxes = from_seat(state.points, seat), from_seat(state.foxes, seat)
+    numbers = [
+        state.calls,
+        state.delay,
+        from_seat(state.tricks, seat),
+        jnp.stack([points // 10, points % 10], -1),
+        state.trick_points,
+        from_seat(state.extras, seat),
+        *(from_seat(foxes[taker], seat) for taker in range(4)),
+    ]
+    return views.packed(flags, numbers, jnp.int8)
+
 
 _SUITS = np.arange(DECK.num_suits)
 _NOTABLE = np.array(

@@ -7,11 +7,12 @@ from jax import Array
 from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards
-from tichujax.games.doppelkopf.actions import CALL, DECLARE
 from tichujax.games.doppelkopf.cards import (
     ACE,
+    CALL,
     CARDS,
     DECK,
+    DECLARE,
     HEART_TEN,
     NUM_CARDS,
     POINTS,
@@ -19,11 +20,9 @@ from tichujax.games.doppelkopf.cards import (
     TRUMP,
     Contract,
 )
-from tichujax.games.doppelkopf.sides import friends_and_foes, own_side
-from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
-from tichujax.games.tricks.choosing import best, if_any
-from tichujax.games.tricks.deck import NO_CARD
-from tichujax.games.tricks.seats import pick
+from tichujax.games.doppelkopf.state import DoppelkopfState, Phase, friends_and_foes, own_side
+from tichujax.games.seats import pick
+from tichujax.games.tricks.cards import NO_CARD, best, if_any
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 
 _ACES = cards.as_kinds(cards.of_rank(ACE))

@@ -7,21 +7,33 @@ from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import select
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards, scoring
-from tichujax.games.doppelkopf.actions import CALL, CALL_NAMES, DECLARE, SOLOS
 from tichujax.games.doppelkopf.cards import (
+    CALL,
+    CALL_NAMES,
     CLUB_JACK,
     DECK,
+    DECLARE,
     FOX,
     HAND_SIZE,
     NUM_CARDS,
+    SOLOS,
     Contract,
     Kinds,
+    club_queens,
 )
-from tichujax.games.doppelkopf.sides import own_side, seeks_partner
-from tichujax.games.doppelkopf.state import NO_SIDE, SEATS, DoppelkopfState, Phase
+from tichujax.games.doppelkopf.state import (
+    KONTRA,
+    NO_SIDE,
+    RE,
+    SEATS,
+    DoppelkopfState,
+    Phase,
+    own_side,
+    seeks_partner,
+)
 from tichujax.games.flags import pack_flags
-from tichujax.games.tricks.deck import NO_SUIT
-from tichujax.games.tricks.seats import pick, put
+from tichujax.games.seats import pick, put
+from tichujax.games.tricks.cards import NO_SUIT
 from tichujax.games.tricks.state import all_are_played, collect, lay, own_hand, trick_is_full
 
 _WEDDING_TRICKS = 3
@@ -142,3 +154,20 @@ def _find_partner(state: DoppelkopfState) -> DoppelkopfState:
     decides = (state.winner != state.declarer) | (earlier == _WEDDING_TRICKS - 1)
     decided = state.replace(partner=state.winner, delay=earlier)
     return select(seeks_partner(state) & decides, decided, state)
+
+
+EVENTS = ("wedding", "silent_wedding", "solo", "re", "kontra", "raise")
+
+
+def events(before: DoppelkopfState, action: Array) -> Array:
+    wedding = DECLARE + Contract.WEDDING
+    return jnp.stack(
+        [
+            action == wedding,
+            (action == DECLARE + Contract.NORMAL) & (club_queens(own_hand(before)) == 2),
+            (wedding < action) & (action < CALL),
+            action == CALL + RE,
+            action == CALL + KONTRA,
+            action > CALL + KONTRA,
+        ]
+    )

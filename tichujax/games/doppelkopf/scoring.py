@@ -6,8 +6,7 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel
 from tichujax.core.env import with_the_rest
-from tichujax.games.doppelkopf.sides import is_re
-from tichujax.games.doppelkopf.state import KONTRA, RE, DoppelkopfState
+from tichujax.games.doppelkopf.state import KONTRA, RE, DoppelkopfState, is_re
 
 PARTS = ("game", "calls", "extras")
 _MARKS = np.array([120, 90, 60, 30])

@@ -1,6 +1,5 @@
 """DouDizhu: a landlord against two peasants, with the auction or as the papers play it."""
 
-from tichujax.games.doudizhu import picture  # noqa: F401  (it registers itself)
 from tichujax.games.doudizhu.env import DouDizhu, DouDizhuSimple
 from tichujax.games.doudizhu.state import DouDizhuState, Phase
 

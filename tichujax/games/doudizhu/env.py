@@ -13,17 +13,15 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
 from tichujax.core.env import Bounds
 from tichujax.core.notation import quote
-from tichujax.games.doudizhu import actions, cards, events, observation, rules
+from tichujax.games.doudizhu import actions, cards, features, rules
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
-from tichujax.games.doudizhu.features import open_hands, situation
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
-from tichujax.games.doudizhu.notation import DouDizhuNotation
-from tichujax.games.doudizhu.resample import DouDizhuDealer, resample
 from tichujax.games.doudizhu.rule_agent import rule_action
 from tichujax.games.doudizhu.spec import SPEC
 from tichujax.games.doudizhu.state import (
     SEATS,
     Deal,
+    DouDizhuDealer,
     DouDizhuState,
     Phase,
     deal,
@@ -31,7 +29,9 @@ from tichujax.games.doudizhu.state import (
     is_lead,
     new_auction,
     new_simple_game,
+    resample,
 )
+from tichujax.games.doudizhu.text import DouDizhuNotation
 from tichujax.games.kernel_env import KernelEnv
 from tichujax.support.errors import TichujaxError
 
@@ -52,8 +52,8 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     reward_scale = 4.0
     illegal_penalty = 50_000.0  # a bid of 3 with thirteen bombs costs the landlord 49,152
     phases = tuple(phase.name.lower() for phase in Phase)
-    event_names = events.EVENTS
-    part_names = events.PARTS
+    event_names = rules.EVENTS
+    part_names = rules.PARTS
     role_names = ("landlord", "peasant")
     simple: ClassVar[bool] = False
 
@@ -113,16 +113,16 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     # What a seat knows
 
     def _observe(self, state: DouDizhuState, seat: Array) -> Array:
-        return observation.observe(state, seat)
+        return features.observe(state, seat)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return dict(observation.FIELDS)
+        return dict(features.OBSERVATION_FIELDS)
 
     @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
     @property
     def observation_bounds(self) -> Bounds:
-        return dict(observation.BOUNDS)
+        return dict(features.OBSERVATION_BOUNDS)
 
     @compiled
     def _resample(self, key: Array, state: DouDizhuState, seat: Array) -> DouDizhuState:
@@ -144,11 +144,11 @@ class DouDizhu(KernelEnv[DouDizhuState]):
 
     @compiled
     def policy_view(self, state: DouDizhuState) -> Array:
-        return jnp.concatenate([situation.play_view(state)[0], situation.auction_view(state)])
+        return jnp.concatenate([features.play_view(state)[0], features.auction_view(state)])
 
     @compiled
     def critic_view(self, state: DouDizhuState) -> Array:
-        return open_hands.open_view(state)
+        return features.open_view(state)
 
     # Measures and names
 
@@ -157,11 +157,11 @@ class DouDizhu(KernelEnv[DouDizhuState]):
 
     @compiled
     def events(self, before: DouDizhuState, action: Array, after: DouDizhuState) -> Array:
-        return events.events(before, action, after)
+        return rules.events(before, action, after)
 
     @compiled
     def score_parts(self, before: DouDizhuState, after: DouDizhuState) -> Array:
-        return events.score_parts(before, after, self._scoring)
+        return rules.score_parts(before, after, self._scoring)
 
     @property
     def action_names(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -1,6 +1,8 @@
 """The legal actions in a compact form: for each shape its ranks, and how many they make."""
 
-from typing import Any
+import math
+from itertools import product
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,11 +16,93 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import lookup
 from tichujax.core.legal import NO_ACTION, LegalSet
 from tichujax.games import bits
-from tichujax.games.doudizhu import actions, cards, kickers, rules
-from tichujax.games.doudizhu.actions import BIDDING, HIGHEST_BID, PASSING, ROCKET, SHAPES, Play
-from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, Cards
+from tichujax.games.doudizhu import actions, cards, rules
+from tichujax.games.doudizhu.actions import (
+    BIDDING,
+    HIGHEST_BID,
+    PASSING,
+    ROCKET,
+    SHAPES,
+    Play,
+    Shape,
+)
+from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, NUM_RANKS, RED_JOKER, Cards
 from tichujax.games.doudizhu.state import DouDizhuState
-from tichujax.games.tricks.seats import pick
+from tichujax.games.seats import pick
+
+
+class KickerWays(NamedTuple):
+    """To complete any body of one shape that the hand holds."""
+
+    each: Any
+    lost: Any  # of those, for each trio next to the body: as kickers it would lengthen the chain
+
+
+def kicker_ways(hand: Cards, shape: Shape) -> KickerWays:
+    solos, pairs, trios = (bits.count(hand[level]) - shape.length for level in range(3))
+    if shape.kicker_width == 2:
+        return KickerWays(_choose(pairs, shape.kickers), 0)
+
+    def with_trios(trios: Array) -> Array:
+        with_both_jokers = _multisets(solos - 2, pairs, trios, shape.kickers - 2)
+        every = _multisets(solos, pairs, trios, shape.kickers)
+        return every - cards.has_rocket(hand[0]) * with_both_jokers
+
+    each = with_trios(trios)
+    return KickerWays(each, each - with_trios(trios - 1) if shape.kickers >= 3 else 0)
+
+
+def _choose(n: Any, k: int) -> Any:
+    return math.prod(n - i for i in range(k)) // math.factorial(k)
+
+
+def _multisets(solos: Array, pairs: Array, trios: Array, size: int) -> Any:
+    """The ways to take `size` cards, where so many ranks can give one, two and three."""
+    return sum(
+        _choose(trios, thrice)
+        * _choose(pairs - thrice, twice)
+        * _choose(solos - thrice - twice, once)
+        for thrice, twice in product(range(2), range(3))
+        if (once := size - 3 * thrice - 2 * twice) >= 0
+    )
+
+
+def nth_kickers(hand: Cards, body: Array, wanted: Array, in_pairs: Array, index: Array) -> Cards:
+    """The `wanted` kickers for the ranks of `body`. Choices with lower cards come first."""
+    lengthens = ((body << 1) | (body >> 1)) & CHAINABLE
+    solos = jnp.stack([hand[0], hand[1], hand[2] & ~lengthens])
+    spare = jnp.where(in_pairs, jnp.stack([hand[1], 0 * body, 0 * body]), solos) & ~body
+    taken = [0 * body] * 3  # the ranks that give exactly one, two and three kickers
+    for rank, higher in enumerate(_ways_above(spare)):
+        undecided = jnp.bool_(True)
+        for times in (3, 2, 1):
+            rest = wanted - times
+            possible = undecided & cards.has(spare[times - 1], rank) & (rest >= 0)
+            # Four more are wanted only by a plane of five, which takes all of the hand.
+            choices = possible * jnp.where(rest == 4, 1, (higher >> (8 * rest)) & 255)
+            takes = index < choices
+            taken[times - 1] |= takes * (1 << rank)
+            wanted, index = wanted - takes * times, index - ~takes * choices
+            undecided &= ~takes
+    once, twice, thrice = taken
+    return jnp.stack([once | twice | thrice, twice | thrice | in_pairs * once, thrice, 0 * body])
+
+
+def _ways_above(spare: Array) -> list[Array]:
+    """For each rank a word, whose byte k counts the ways to take k kickers from the higher ranks.
+
+    The bytes are a polynomial's coefficients, so one more rank is one multiplication.
+    """
+
+    def factor(rank: int) -> Array:
+        return 1 + sum(cards.has(spare[level], rank) * (256 << 8 * level) for level in range(3))  # type: ignore[return-value]
+
+    either_joker = factor(BLACK_JOKER) + factor(RED_JOKER) - 1
+    words = [jnp.int32(1), factor(RED_JOKER), either_joker]
+    while len(words) < NUM_RANKS:
+        words.append(words[-1] * factor(NUM_RANKS - len(words)))
+    return words[::-1]
+
 
 MOST_LEGAL = 512  # `python -m tests.doudizhu_referees leads` tries every hand: none has more
 
@@ -73,15 +157,15 @@ def bodies(hand: Cards, shape: int) -> Array:
 
 
 @kernel
-def _held(hand: Cards) -> tuple[Array, kickers.Ways]:
+def _held(hand: Cards) -> tuple[Array, KickerWays]:
     """By shape: the `bodies`, and the ways to complete each."""
-    ways = [kickers.ways(hand, shape) if shape.kickers else (1, 0) for shape in SHAPES]
+    ways = [kicker_ways(hand, shape) if shape.kickers else (1, 0) for shape in SHAPES]
     held = [bodies(hand, shape) for shape in range(len(SHAPES))]
     each, lost = (jnp.array(column, jnp.uint8) for column in zip(*ways, strict=True))
-    return jnp.array(held, jnp.int16), kickers.Ways(each, lost)
+    return jnp.array(held, jnp.int16), KickerWays(each, lost)
 
 
-def _tally(hand: Cards, ranks: Array, length: Any, ways: kickers.Ways) -> Array:
+def _tally(hand: Cards, ranks: Array, length: Any, ways: KickerWays) -> Array:
     """How many actions the bodies at these ranks make."""
     trios = hand[2] & CHAINABLE
     neighbours = bits.count(ranks & (trios << 1)) + bits.count(ranks & (trios >> length))
@@ -92,15 +176,15 @@ def _tally(hand: Cards, ranks: Array, length: Any, ways: kickers.Ways) -> Array:
 def _nth_of_shape(hand: Cards, shape: Array, sizes: Array, ranks: Array, index: Array) -> Array:
     """Its fingerprint. The rank is the highest with at most `index` actions below it."""
     width, length, wanted, kicker_width = (sizes[i].astype(jnp.int32) for i in range(4))
-    ways = kickers.Ways(1, 0)
+    ways = KickerWays(1, 0)
     for number in _WITH_KICKERS:
-        own = zip(kickers.ways(hand, SHAPES[number]), ways, strict=True)
-        ways = kickers.Ways(*(jnp.where(shape == number, *pair) for pair in own))
+        own = zip(kicker_ways(hand, SHAPES[number]), ways, strict=True)
+        ways = KickerWays(*(jnp.where(shape == number, *pair) for pair in own))
 
     rank, passed = jnp.int32(0), jnp.int32(0)
     for step in (8, 4, 2, 1):
         lower = _tally(hand, ranks & cards.below(rank + step), length, ways)
         rank, passed = rank + step * (lower <= index), jnp.where(lower <= index, lower, passed)
     body = cards.span(rank, length)
-    extra = kickers.nth(hand, body, wanted, kicker_width == 2, index - passed)
+    extra = nth_kickers(hand, body, wanted, kicker_width == 2, index - passed)
     return actions.fingerprint(Play(body * (np.arange(4) < width) | extra, shape, rank))

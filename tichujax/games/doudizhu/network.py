@@ -17,9 +17,9 @@ from tichujax.compute.ragged import map_first
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.legal import LegalSet
+from tichujax.games.doudizhu import features, tactics
 from tichujax.games.doudizhu.actions import PASS
 from tichujax.games.doudizhu.env import DouDizhu
-from tichujax.games.doudizhu.features import open_hands, situation, tactics
 from tichujax.games.doudizhu.state import DouDizhuState
 from tichujax.support.errors import TichujaxError
 
@@ -40,7 +40,7 @@ class StakeCritic(Critic):
         MLP.__init__(self, env.shape_of(env.critic_view)[0], hidden, 1 + env.num_players, rngs)
 
     def encode(self, env: Env, state: State) -> tuple[Array, Array]:
-        stakes = open_hands.stakes(inner_state(state), _game(env).bombs_double)
+        stakes = features.stakes(inner_state(state), _game(env).bombs_double)
         return env.critic_view(state), stakes / env.reward_scale
 
     def __call__(self, inputs: tuple[Array, Array]) -> Array:  # type: ignore[override]
@@ -73,8 +73,8 @@ class DouDizhuNetwork(nnx.Module):
         if width < 1:
             raise TichujaxError(f"the network's width must be at least 1, not {width}")
         state = jax.eval_shape(game.reset, jax.random.key(0))
-        play, outlook = jax.eval_shape(situation.play_view, state)
-        auction = jax.eval_shape(situation.auction_view, state)
+        play, outlook = jax.eval_shape(features.play_view, state)
+        auction = jax.eval_shape(features.auction_view, state)
         action = jax.eval_shape(tactics.action_view, outlook, np.int32(0))
         self.hidden, self.num_actions = tuple(hidden), env.num_actions
         self.trunk = MLP(play.size, hidden, 2 * width, rngs)
@@ -112,8 +112,8 @@ def _game(env: Env) -> DouDizhu:
 
 @jit_method
 def _encode(game: DouDizhu, state: DouDizhuState) -> Inputs:
-    play, outlook = situation.play_view(state)
-    auction = None if game.simple else situation.auction_view(state).astype(jnp.float16)
+    play, outlook = features.play_view(state)
+    auction = None if game.simple else features.auction_view(state).astype(jnp.float16)
     return Inputs(play.astype(jnp.float16), auction, outlook, game.legal_set(state))
 
 

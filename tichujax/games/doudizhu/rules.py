@@ -7,8 +7,9 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.ops import select
+from tichujax.core.env import with_the_rest
 from tichujax.games.doudizhu import actions, cards
-from tichujax.games.doudizhu.actions import BIDDING, HIGHEST_BID, PASSING, Play, is_bomb
+from tichujax.games.doudizhu.actions import BIDDING, HIGHEST_BID, PASS, PASSING, Play, is_bomb
 from tichujax.games.doudizhu.state import (
     SEATS,
     DouDizhuState,
@@ -17,7 +18,7 @@ from tichujax.games.doudizhu.state import (
     is_lead,
     points,
 )
-from tichujax.games.tricks.seats import NOBODY, left_of, pick, put
+from tichujax.games.seats import NOBODY, left_of, pick, put
 
 _ANY, _NONE = np.int8(0), np.int8(cards.NUM_RANKS)
 
@@ -111,3 +112,23 @@ def _score(state: DouDizhuState, scoring: Scoring) -> DouDizhuState:
     return state.replace(
         phase=Phase.OVER, terminated=True, stake=stake, rewards=points(state, stake)
     )
+
+
+EVENTS = ("bid", "bomb", "beats_partner", "goes_out", "spring")
+PARTS = ("bid", "bombs", "spring")
+
+
+def events(before: DouDizhuState, action: Array, after: DouDizhuState) -> Array:
+    follows = (before.phase == Phase.PLAY) & ~is_lead(before) & (action < PASS)
+    on_partner = follows & are_partners(before, before.current_player, before.winner)
+    out = after.stake != before.stake
+    bombs = after.bombs > before.bombs
+    return jnp.stack([action > PASS, bombs, on_partner, out, out & is_spring(after)])
+
+
+def score_parts(before: DouDizhuState, after: DouDizhuState, scoring: Scoring) -> Array:
+    """The bid, what the bombs add to it, and what a spring adds to both."""
+    stake = after.stake - before.stake
+    bid = jnp.sign(stake) * after.bid
+    bombed = bid << (after.bombs * scoring.bombs)
+    return with_the_rest(after.rewards, points(after, bombed - bid), points(after, stake - bombed))

@@ -3,12 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from enum import IntEnum
+from functools import reduce
+from operator import or_
+from typing import Any, cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
+from tichujax.compute.compiling import usual_settings
 from tichujax.core.notation import quote
 from tichujax.support.errors import TichujaxError
 
@@ -70,3 +76,101 @@ def draw(key: Array, taken: Array, count: int) -> Array:
         return free & (np.arange(NUM_CARDS) != card), card.astype(jnp.int8)
 
     return jax.lax.scan(take, ~taken, jax.random.randint(key, (count,), 0, left))[1]
+
+
+RANK_BITS = 13
+ALL_RANKS = 2**RANK_BITS - 1
+
+
+class Category(IntEnum):
+    HIGH_CARD = 0
+    PAIR = 1
+    TWO_PAIR = 2
+    THREE_OF_A_KIND = 3
+    STRAIGHT = 4
+    FLUSH = 5
+    FULL_HOUSE = 6
+    FOUR_OF_A_KIND = 7
+    STRAIGHT_FLUSH = 8
+
+
+@jax.jit
+def hand_strength(cards: ArrayLike) -> Array:
+    """int32[...] for int[..., n]: the better hand has the greater number, and a tie the same.
+
+    Of up to seven different cards; -1 stands for none. `strength >> 26` is the category, from 0
+    for a high card to 8 for a straight flush.
+    """
+    with usual_settings():
+        return _strength(*suits_of(jnp.asarray(cards)))
+
+
+def category_of(strength: Array) -> Array:
+    return strength >> (2 * RANK_BITS)
+
+
+def main_ranks(strength: Array) -> Array:
+    """Those that name the hand: its pairs, its three or four of a kind, or a straight's top."""
+    return (strength >> RANK_BITS) & ALL_RANKS
+
+
+def strengths_on(board: Array) -> Array:
+    """int32[1326]: of each of `HANDS` with a board of int[n]; -1 for those that it blocks."""
+    blocked = (HANDS[..., None] == board).any((1, 2))
+    seven = jnp.concatenate([HANDS, jnp.broadcast_to(board, (len(HANDS), len(board)))], 1)
+    return jnp.where(blocked, -1, hand_strength(seven))
+
+
+def suits_of(cards: Array) -> list[Array]:
+    """The ranks in each of the four suits."""
+    columns = [cards[..., n].astype(jnp.int32) for n in range(cards.shape[-1])]
+    # Two suits share a word, which halves the work.
+    bits = [jnp.where(c == NO_CARD, 0, 1 << ((c >> 2) + 16 * (c & 1))) for c in columns]
+    upper = reduce(or_, (jnp.where(c & 2, bit, 0) for c, bit in zip(columns, bits, strict=True)))
+    lower = reduce(or_, (jnp.where(c & 2, 0, bit) for c, bit in zip(columns, bits, strict=True)))
+    return [lower & ALL_RANKS, lower >> 16, upper & ALL_RANKS, upper >> 16]
+
+
+def straight_tops(ranks: Array) -> Array:
+    """The ranks at which a straight ends."""
+    wide = (ranks << 1) | (ranks >> (RANK_BITS - 1))  # the ace once more, below the two
+    return (wide & (wide << 1) & (wide << 2) & (wide << 3) & (wide << 4)) >> 1
+
+
+def highest(ranks: Array) -> Array:
+    """The top one alone, or none: it is what a float keeps without its mantissa."""
+    exponent = ranks.astype(jnp.float32).view(jnp.int32) & 0x7F800000
+    return exponent.view(jnp.float32).astype(jnp.int32)
+
+
+def _strength(c: Array, d: Array, h: Array, s: Array) -> Array:
+    """The category, its main ranks and the kickers, each above the next in one word."""
+    ranks = c | d | h | s
+    twice = (c & d) | (h & s) | ((c | d) & (h | s))  # or more often
+    thrice = (c & d & (h | s)) | (h & s & (c | d))
+    four = c & d & h & s
+    flush = reduce(or_, (jnp.where(jax.lax.population_count(x) >= 5, x, 0) for x in (c, d, h, s)))
+    straight, straight_flush = straight_tops(ranks), straight_tops(flush)
+    pair, three = highest(twice), highest(thrice)
+    second_pair = highest(twice ^ pair)
+
+    better: list[Any]
+    category, main, rest, kickers = cast(Any, (Category.HIGH_CARD, 0, ranks, 5))
+    for holds, *better in (
+        (pair, Category.PAIR, pair, ranks, 3),
+        (second_pair, Category.TWO_PAIR, pair | second_pair, ranks, 1),
+        (three, Category.THREE_OF_A_KIND, three, ranks, 2),
+        (straight, Category.STRAIGHT, highest(straight), 0, 0),
+        (flush, Category.FLUSH, 0, flush, 5),
+        (three * second_pair, Category.FULL_HOUSE, three, twice, 1),
+        (four, Category.FOUR_OF_A_KIND, four, ranks, 1),
+        (straight_flush, Category.STRAIGHT_FLUSH, highest(straight_flush), 0, 0),
+    ):
+        category, main, rest, kickers = (
+            jnp.where(holds > 0, new, old)
+            for new, old in zip(better, (category, main, rest, kickers), strict=True)
+        )
+    unused = rest = rest & ~main
+    for n in range(5):
+        unused ^= jnp.where(n < kickers, highest(unused), 0)
+    return ((category << (2 * RANK_BITS)) | (main << RANK_BITS) | (rest ^ unused)).astype(np.int32)

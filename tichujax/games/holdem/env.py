@@ -14,11 +14,11 @@ from jax.typing import ArrayLike
 from tichujax.core import Env, arguments, compiled
 from tichujax.core.env import Bounds
 from tichujax.core.spec import GameSpec
-from tichujax.games.holdem import actions, betting, cards, features, observation
+from tichujax.games.holdem import actions, betting, cards, features
 from tichujax.games.holdem.betting import BIG_BLIND, MOST_PLAYERS, SMALL_BLIND, Stakes
-from tichujax.games.holdem.notation import HoldemNotation
 from tichujax.games.holdem.rule_agent import AlwaysFold, rule_action
 from tichujax.games.holdem.state import HoldemState, moved, new_hand, resample
+from tichujax.games.holdem.text import HoldemNotation
 from tichujax.support.errors import TichujaxError
 
 
@@ -130,15 +130,15 @@ class Holdem(Env[HoldemState]):
         return actions.legal(state.betting)
 
     def _observe(self, state: HoldemState, seat: Array) -> Array:
-        return observation.observe(state, seat)
+        return features.observe(state, seat)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return observation.fields(self.players)
+        return features.observation_fields(self.players)
 
     @property
     def observation_bounds(self) -> Bounds:
-        return observation.bounds(self.players)
+        return features.observation_bounds(self.players)
 
     def resample(self, key: Array, state: HoldemState, seat: ArrayLike) -> HoldemState:
         return self._resample(key, state, self._checked_seat(seat))

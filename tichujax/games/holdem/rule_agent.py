@@ -10,7 +10,7 @@ from tichujax.core import Env
 from tichujax.games.holdem import actions
 from tichujax.games.holdem.actions import CALL, FOLD
 from tichujax.games.holdem.betting import RIVER, pot_raise, raise_range
-from tichujax.games.holdem.holding import holding_of, quality, starting_quality
+from tichujax.games.holdem.features import holding_of, quality, starting_quality
 from tichujax.games.holdem.state import HoldemState
 
 

@@ -11,8 +11,7 @@ from tichujax.core.state import State
 from tichujax.games.holdem import betting as chips
 from tichujax.games.holdem import cards
 from tichujax.games.holdem.betting import Betting, Stakes
-from tichujax.games.holdem.cards import NO_CARD, OPEN_CARDS
-from tichujax.games.holdem.strength import hand_strength
+from tichujax.games.holdem.cards import NO_CARD, OPEN_CARDS, hand_strength
 
 NO_MOVE, FOLDED, CALLED = -2, -1, 0  # in place of the chips that a raise adds to the call
 

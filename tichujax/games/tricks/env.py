@@ -14,8 +14,8 @@ from tichujax.core.notation import quote
 from tichujax.games import bits
 from tichujax.games.flags import spread
 from tichujax.games.kernel_env import KernelEnv
-from tichujax.games.tricks.deck import Deck
-from tichujax.games.tricks.seats import pick
+from tichujax.games.seats import pick
+from tichujax.games.tricks.cards import Deck
 from tichujax.games.tricks.state import T
 from tichujax.support.errors import TichujaxError
 

@@ -9,8 +9,8 @@ from jax import Array
 from tichujax.core import State
 from tichujax.games import bits
 from tichujax.games.bits import Cards
-from tichujax.games.tricks.deck import NO_CARD, NO_SUIT, Deck
-from tichujax.games.tricks.seats import NOBODY, left_of, pick, put
+from tichujax.games.seats import NOBODY, left_of, pick, put
+from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, Deck
 
 
 class TrickState(State):

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, spread
-from tichujax.games.tricks.deck import Deck
-from tichujax.games.tricks.seats import from_seat, pick, seats_on
+from tichujax.games.seats import from_seat, pick, seats_on
+from tichujax.games.tricks.cards import Deck
 from tichujax.games.tricks.state import TrickState, unseen
 
 Fields: TypeAlias = dict[str, tuple[int, ...]]

@@ -1,6 +1,5 @@
 """Wizard for three to six players: the whole game, or one round."""
 
-from tichujax.games.wizard import picture  # noqa: F401  (it registers itself)
 from tichujax.games.wizard.env import Wizard
 from tichujax.games.wizard.state import Phase, WizardState
 

@@ -13,7 +13,7 @@ from jax import Array
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags
-from tichujax.games.tricks.deck import NO_CARD, Deck, french_names
+from tichujax.games.tricks.cards import NO_CARD, SUITS, Deck, french_names
 
 JESTER, WIZARD, NUM_CARDS = 52, 53, 54
 JACK, QUEEN, KING, ACE, NUM_RANKS = 9, 10, 11, 12, 13
@@ -108,3 +108,15 @@ def strengths(trump: Array) -> Array:
     plain = 4 * rank_of(CARDS) + suit_of(CARDS)
     plain = np.where(CARDS == JESTER, -1, np.where(CARDS == WIZARD, 104, plain))
     return plain + 52 * (suit_of(CARDS) == trump)
+
+
+NUM_BIDS = 21  # up to 20 cards each, with three players
+
+NAME_TRUMP = NUM_CARDS
+BID = NAME_TRUMP + len(SUITS)
+ACTION_NAMES = (
+    *DECK.names,
+    *(f"trump {suit}" for suit in SUITS),
+    *(f"bid {n}" for n in range(NUM_BIDS)),
+)
+NUM_ACTIONS = len(ACTION_NAMES)

@@ -14,13 +14,21 @@ from tichujax.core.env import Bounds, with_the_rest
 from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.tricks.env import TrickEnv
-from tichujax.games.wizard import actions, events, features, observation, rules
+from tichujax.games.wizard import cards, features, rules
 from tichujax.games.wizard.cards import DECK
-from tichujax.games.wizard.notation import WizardNotation
-from tichujax.games.wizard.resample import WizardDealer, resample
 from tichujax.games.wizard.rule_agent import rule_action
 from tichujax.games.wizard.spec import SPEC
-from tichujax.games.wizard.state import NO_BID, Deal, Phase, WizardState, deal, new_round
+from tichujax.games.wizard.state import (
+    NO_BID,
+    Deal,
+    Phase,
+    WizardDealer,
+    WizardState,
+    deal,
+    new_round,
+    resample,
+)
+from tichujax.games.wizard.text import WizardNotation
 from tichujax.support.errors import TichujaxError
 
 
@@ -35,11 +43,11 @@ class Wizard(TrickEnv[WizardState]):
     version = 1
     spec = SPEC
     deck = DECK
-    action_names = actions.NAMES
-    num_actions = actions.NUM_ACTIONS
+    action_names = cards.ACTION_NAMES
+    num_actions = cards.NUM_ACTIONS
     reward_scale = 30.0
     phases = tuple(phase.name.lower() for phase in Phase)
-    event_names = events.EVENTS
+    event_names = rules.EVENTS
     part_names = ("missed_bid", "exact_bid", "tricks")
 
     def __post_init__(self) -> None:
@@ -81,16 +89,16 @@ class Wizard(TrickEnv[WizardState]):
         return new_round(first._replace(key=jnp.zeros_like(first.key)) if self.round else first)
 
     def _observe(self, state: WizardState, seat: Array) -> Array:
-        return observation.observe(state, seat)
+        return features.observe(state, seat)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return observation.fields(self.players)
+        return features.observation_fields(self.players)
 
     @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
     @property
     def observation_bounds(self) -> Bounds:
-        return observation.bounds(self.players)
+        return features.observation_bounds(self.players)
 
     @compiled
     def _resample(self, key: Array, state: WizardState, seat: Array) -> WizardState:
@@ -128,7 +136,7 @@ class Wizard(TrickEnv[WizardState]):
 
     @compiled
     def events(self, before: WizardState, action: Array, after: WizardState) -> Array:
-        return events.events(before, action)
+        return rules.events(before, action)
 
     @compiled
     def score_parts(self, before: WizardState, after: WizardState) -> Array:

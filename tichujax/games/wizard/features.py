@@ -11,29 +11,84 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
+from tichujax.core.env import Bounds
 from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags, one_hot, spread
+from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
-from tichujax.games.tricks.choosing import is_best
-from tichujax.games.tricks.deck import NO_CARD, NO_SUIT
-from tichujax.games.tricks.seats import from_seat, pick
+from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 from tichujax.games.wizard import cards, rules
-from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_ACTIONS, NUM_BIDS
 from tichujax.games.wizard.cards import (
     ACE,
+    BID,
     CARDS,
     DECK,
     JACK,
     JESTER,
     KING,
+    NAME_TRUMP,
+    NUM_ACTIONS,
+    NUM_BIDS,
+    NUM_CARDS,
     NUM_RANKS,
     SUIT_CARDS,
     WIZARD,
 )
 from tichujax.games.wizard.state import NO_BID, Phase, WizardState
+
+
+def observation_fields(players: int) -> views.Fields:
+    return views.table_fields(players, DECK, (60,)) | {
+        "dealer": (players,),
+        "phase": (len(Phase),),
+        "turned": (NUM_CARDS,),
+        "trump": (4,),
+        # Numbers
+        "round": (),
+        "bids": (players,),
+        "tricks": (players,),
+        "standing": (players, 2),
+    }
+
+
+def observation_bounds(players: int) -> Bounds:
+    rounds = 60 // players
+    tricks = sum(range(rounds + 1))  # of a whole game; each wins or loses at most 10
+    return dict.fromkeys(observation_fields(players), (0, 1)) | {
+        "round": (1, rounds),
+        "bids": (-1, rounds),
+        "tricks": (0, rounds),
+        "standing": ((-10 * tricks // 100, 0), ((20 * rounds + 10 * tricks) // 100, 99)),
+    }
+
+
+def observe(state: WizardState, seat: Array) -> Array:
+    return views.as_observation(
+        _observation_parts(state, seat), observation_fields(len(state.bids))
+    )
+
+
+@kernel
+def _observation_parts(state: WizardState, seat: Array) -> views.Packed:
+    flags = [
+        *views.table_flags(state, seat, DECK),
+        views.seat_flag(state, seat, state.dealer),
+        one_hot(state.phase, len(Phase)),
+        *views.card_flag(state.turned, DECK),
+        one_hot(state.trump, 4),
+    ]
+    standing = from_seat(state.standing, seat)
+    numbers = [
+        state.round,
+        from_seat(state.bids, seat),
+        from_seat(state.tricks, seat),
+        jnp.stack([standing // 100, standing % 100], -1),
+    ]
+    return views.packed(flags, numbers, jnp.int8)
+
 
 _MOST_NEEDED = 4  # tricks that have a flag of their own
 

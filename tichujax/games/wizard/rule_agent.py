@@ -5,13 +5,11 @@ import numpy as np
 from jax import Array
 
 from tichujax.games import bits
-from tichujax.games.tricks.choosing import best, if_any
-from tichujax.games.tricks.deck import NO_SUIT
-from tichujax.games.tricks.seats import pick
+from tichujax.games.seats import pick
+from tichujax.games.tricks.cards import NO_SUIT, best, if_any
 from tichujax.games.tricks.state import own_hand, yet_to_play
 from tichujax.games.wizard import cards
-from tichujax.games.wizard.actions import BID, NAME_TRUMP
-from tichujax.games.wizard.cards import CARDS, JESTER, NUM_CARDS, NUM_RANKS, WIZARD
+from tichujax.games.wizard.cards import BID, CARDS, JESTER, NAME_TRUMP, NUM_CARDS, NUM_RANKS, WIZARD
 from tichujax.games.wizard.state import WizardState
 
 # By rank, in quarters of a trick among four players.

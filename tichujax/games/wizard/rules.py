@@ -8,12 +8,11 @@ from tichujax.compute.ops import select
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import pack_flags
-from tichujax.games.tricks.deck import NO_SUIT
-from tichujax.games.tricks.seats import left_of, pick, put
+from tichujax.games.seats import from_seat, left_of, pick, put
+from tichujax.games.tricks.cards import NO_CARD, NO_SUIT
 from tichujax.games.tricks.state import all_are_played, collect, lay, own_hand, trick_is_full
 from tichujax.games.wizard import cards
-from tichujax.games.wizard.actions import BID, NAME_TRUMP, NUM_BIDS
-from tichujax.games.wizard.cards import DECK, JESTER, SPECIAL, SUIT_CARDS
+from tichujax.games.wizard.cards import BID, DECK, JESTER, NAME_TRUMP, NUM_BIDS, SPECIAL, SUIT_CARDS
 from tichujax.games.wizard.state import Deal, Phase, WizardState, new_round
 
 EXACT_BID = 20
@@ -86,3 +85,24 @@ def next_round(state: WizardState, deal: Deal) -> WizardState:
     return new_round(deal).replace(
         rewards=state.rewards, standing=state.standing, rounds_done=state.rounds_done
     )
+
+
+EVENTS = ("zero_bid", "exact_bid", "too_many_tricks", "too_few_tricks")
+
+
+@kernel
+def events(before: WizardState, action: Array) -> Array:
+    """A bid is judged at its bidder's last card, since the cards after it are forced."""
+    seat = before.current_player
+    judged = (before.phase == Phase.PLAY) & (bits.size(own_hand(before)) == 1)
+    over = pick(before.tricks - before.bids, seat) + _takes_last_trick(before)
+    return jnp.stack([action == BID, *(judged & x for x in (over == 0, over > 0, over < 0))])
+
+
+def _takes_last_trick(state: WizardState) -> Array:
+    hands = from_seat(state.hands, state.current_player)
+    own, *later = (cards.lone_card(hands[seat]) for seat in range(len(hands)))
+    takes = cards.takes(own, state.top, state.trump)
+    for card in later:
+        takes &= (card == NO_CARD) | ~cards.takes(card, own, state.trump)
+    return takes

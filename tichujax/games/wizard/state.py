@@ -8,12 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.core.dealer import Piles
 from tichujax.games import bits
 from tichujax.games.bits import Cards
-from tichujax.games.tricks.deck import NO_SUIT
-from tichujax.games.tricks.state import TrickState, dealt
+from tichujax.games.seats import put
+from tichujax.games.tricks.cards import NO_SUIT
+from tichujax.games.tricks.resample import TrickDealer, redeal, unseen_by
+from tichujax.games.tricks.state import TrickState, dealt, unseen
 from tichujax.games.wizard import cards
-from tichujax.games.wizard.cards import DECK, JESTER, WIZARD
+from tichujax.games.wizard.cards import CARDS, DECK, JESTER, SUIT_CARDS, WIZARD, suit_of
 
 NO_BID = -1
 
@@ -71,3 +74,23 @@ def new_round(deal: Deal) -> WizardState:
         key=key,
     )
     return state.replace(current_player=jnp.where(turned == WIZARD, dealer, leader))
+
+
+_MOST_UNSEEN = 58
+
+
+@jax.jit
+def resample(key: Array, state: WizardState, seat: Array) -> WizardState:
+    cards_key, later_key = jax.random.split(key)
+    hidden = unseen_by(state, seat, unseen(state, seat, DECK) & SUIT_CARDS)
+    hands = DECK.tidy(redeal(cards_key, hidden, _MOST_UNSEEN))
+    return state.replace(
+        hands=put(hands, seat, state.hands[seat]), key=jax.random.bits(later_key, (2,), jnp.uint32)
+    )
+
+
+class WizardDealer(TrickDealer):
+    deck = DECK
+
+    def piles(self, state: WizardState, seat: Array) -> Piles:
+        return self.by_voids(state, suit_of(CARDS))

@@ -18,8 +18,8 @@ from tichujax.games.doppelkopf.cards import (
     TEN,
     TRUMP,
 )
-from tichujax.games.doppelkopf.sides import friends_and_foes
-from tichujax.games.tricks.seats import pick
+from tichujax.games.doppelkopf.state import friends_and_foes
+from tichujax.games.seats import pick
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 
 ENV = Doppelkopf()  # a state knows whether it is of the simple game, so this steps both

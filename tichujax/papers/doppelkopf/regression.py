@@ -9,8 +9,7 @@ from jax import Array
 
 from tichujax.games.doppelkopf import DoppelkopfState
 from tichujax.games.doppelkopf.cards import HAND_SIZE
-from tichujax.games.doppelkopf.sides import is_re, known_sides
-from tichujax.games.doppelkopf.state import SEATS
+from tichujax.games.doppelkopf.state import SEATS, is_re, known_sides
 from tichujax.papers.doppelkopf.agent import LinearAgent
 from tichujax.papers.doppelkopf.features import ENV, NAMES, features
 from tichujax.papers.doppelkopf.games import CARDS_A_GAME, Games

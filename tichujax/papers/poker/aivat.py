@@ -17,9 +17,8 @@ from tichujax.core.history import inner_state, with_history
 from tichujax.games.holdem import cards
 from tichujax.games.holdem.actions import FOLD
 from tichujax.games.holdem.betting import Betting, winnings
-from tichujax.games.holdem.cards import HANDS, NO_CARD
+from tichujax.games.holdem.cards import HANDS, NO_CARD, hand_strength
 from tichujax.games.holdem.state import HoldemState
-from tichujax.games.holdem.strength import hand_strength
 from tichujax.solve.response import Asked, asked_with
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from tichujax.agents.base import Untraced
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
-from tichujax.games.poker.variants import NoLimitLeduc
+from tichujax.games.poker.env import NoLimitLeduc
 from tichujax.papers.poker.abstraction import Menu, nearest
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Layout
 from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, narrowed, normalised

@@ -18,12 +18,10 @@ from tichujax.core import Env
 from tichujax.core.history import inner_game
 from tichujax.games.holdem import Holdem, actions
 from tichujax.games.holdem.betting import BIG_BLIND, usual_blinds
-from tichujax.games.holdem.cards import HANDS, NUM_CARDS
-from tichujax.games.holdem.holding import holding_of
+from tichujax.games.holdem.cards import HANDS, NUM_CARDS, strengths_on
+from tichujax.games.holdem.features import holding_of
 from tichujax.games.holdem.state import FOLDED, NO_MOVE
-from tichujax.games.holdem.strength import strengths_on
-from tichujax.games.poker.rules import Poker
-from tichujax.games.poker.variants import Leduc
+from tichujax.games.poker.env import Leduc, Poker
 from tichujax.solve.spots.spot import facing
 from tichujax.support.errors import TichujaxError
 

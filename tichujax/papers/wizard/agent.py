@@ -11,7 +11,7 @@ from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.compute.compiling import jit_of_pytree, usual_settings
 from tichujax.core import Env
 from tichujax.games.wizard import Wizard
-from tichujax.games.wizard.actions import BID
+from tichujax.games.wizard.cards import BID
 from tichujax.games.wizard.state import Phase, WizardState
 from tichujax.papers.wizard.bidding import Bidder, new_bidder
 from tichujax.papers.wizard.estimators import ESTIMATORS

@@ -10,7 +10,7 @@ from jax import Array
 
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ops import select
-from tichujax.games.wizard.actions import BID
+from tichujax.games.wizard.cards import BID
 from tichujax.games.wizard.state import Phase, WizardState, deal, new_round
 from tichujax.learn import optim
 from tichujax.papers.wizard import hands

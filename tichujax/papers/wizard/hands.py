@@ -6,7 +6,7 @@ from jax import Array
 
 from tichujax.games import bits
 from tichujax.games.bits import Cards
-from tichujax.games.tricks.deck import NO_SUIT
+from tichujax.games.tricks.cards import NO_SUIT
 from tichujax.games.tricks.state import own_hand
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import ACE, CARDS, DECK, JACK, JESTER, KING, WIZARD

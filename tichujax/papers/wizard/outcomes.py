@@ -16,7 +16,7 @@ from jax import Array
 from tichujax.agents import Agent
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.compute.ops import rarely
-from tichujax.games.wizard.actions import BID
+from tichujax.games.wizard.cards import BID
 from tichujax.games.wizard.state import Deal, Phase, WizardState, deal, new_round
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS, bid_features
 from tichujax.papers.wizard.tricks import ONE_ROUND

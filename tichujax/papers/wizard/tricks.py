@@ -13,8 +13,8 @@ from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ops import rarely
 from tichujax.games import bits
 from tichujax.games.bits import Cards
-from tichujax.games.tricks.deck import NO_SUIT
-from tichujax.games.tricks.seats import pick
+from tichujax.games.seats import pick
+from tichujax.games.tricks.cards import NO_SUIT
 from tichujax.games.tricks.state import own_hand, yet_to_play
 from tichujax.games.wizard import Wizard, cards, rules
 from tichujax.games.wizard.cards import CARDS, DECK, JESTER, NUM_CARDS, SUIT_CARDS, WIZARD

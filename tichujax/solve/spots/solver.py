@@ -16,8 +16,7 @@ from jax import Array
 from tichujax.compute.compiling import usual_settings
 from tichujax.compute.memory import device_room
 from tichujax.core.notation import quote
-from tichujax.games.holdem.cards import HANDS, NAMES, parse_cards
-from tichujax.games.holdem.strength import strengths_on
+from tichujax.games.holdem.cards import HANDS, NAMES, parse_cards, strengths_on
 from tichujax.solve.spots.grid import Grid
 from tichujax.solve.spots.spot import Spot, facing, naming, unblocked
 from tichujax.solve.spots.tree import End, Node, Point, Tree, count

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import ClassVar
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
@@ -95,3 +96,19 @@ class Deck(ABC):
         if len(name) > 3:
             return Card(name, name, name.lower())
         return Card(name, name[1:], _SUIT_OF_LETTER[name[0]].removesuffix("s"))
+
+
+_NEVER = -(2**15)
+
+
+def best(among: Array, merit: Array) -> Array:
+    """The index with the most merit, or the first of several."""
+    return jnp.argmax(jnp.where(among, merit, _NEVER)).astype(jnp.int32)
+
+
+def is_best(among: Array, merit: Array) -> Array:
+    return among & (merit == jnp.where(among, merit, _NEVER).max())
+
+
+def if_any(preferred: Array, otherwise: Array) -> Array:
+    return jnp.where(preferred.any(), preferred, otherwise)

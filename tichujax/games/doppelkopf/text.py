@@ -1,0 +1,200 @@
+"""The Doppelkopf table as one seat sees it, or with all hands open."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.compiling import as_usual, usual_settings
+from tichujax.core.dialogue import Move
+from tichujax.core.notation import Deal
+from tichujax.core.state import scene_of
+from tichujax.games.doppelkopf.cards import (
+    CALL,
+    CALL_NAMES,
+    CLUB_QUEEN,
+    CONTRACT_NAMES,
+    DECK,
+    DECLARE,
+    HAND_SIZE,
+    NUM_ACTIONS,
+    Contract,
+    ranking,
+)
+from tichujax.games.doppelkopf.state import (
+    KONTRA,
+    NO_SIDE,
+    RE,
+    DoppelkopfState,
+    Phase,
+    known_sides,
+    new_deal,
+    own_side,
+    seeks_partner,
+)
+from tichujax.games.tricks.cards import NO_CARD, SUITS
+from tichujax.games.tricks.text import (
+    TrickDialogue,
+    TrickNotation,
+    by_seat,
+    hand_of,
+    is_due,
+    middle_of,
+    status_of,
+)
+from tichujax.pictures.scene import Scene, Seat, counted
+from tichujax.support.errors import TichujaxError
+
+SIDE_NAMES = ("Re", "Kontra")
+
+_known_sides = usual_settings()(jax.jit(jax.vmap(known_sides, (None, 0))))
+
+
+@scene_of.register(DoppelkopfState)
+def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> Scene:
+    # Row s is what seat s knows; every seat knows its own side, once it has one.
+    known = jax.device_get(_known_sides(state, np.arange(4, dtype=np.int32)))
+    re, kontra = (np.diag(flags) if viewer is None else flags[viewer] for flags in known)
+    shown = [RE if re[seat] else KONTRA if kontra[seat] else None for seat in range(4)]
+    piles, badges = middle_of(state, names, DECK)
+    task = "lead" if state.top == NO_CARD else "play"
+    calls = [call_name(state, side) for side in (RE, KONTRA) if state.calls[side]]
+    return Scene(
+        seats=tuple(_seat(state, seat, viewer, names[seat], shown[seat]) for seat in range(4)),
+        viewer=viewer,
+        middle=piles,
+        badges=badges,
+        status=status_of(
+            state, names, "declare" if state.phase == Phase.CONTRACT else task, state.score
+        ),
+        notes=(f"Called: {'; '.join(calls)}",) if calls else (),
+    )
+
+
+def call_name(state: DoppelkopfState, side: int) -> str:
+    """A side's highest call."""
+    level = int(state.calls[side])
+    return SIDE_NAMES[side] + (f", {CALL_NAMES[level]}" if level > 1 else "")
+
+
+def _seat(
+    state: DoppelkopfState, seat: int, viewer: int | None, name: str, side: int | None
+) -> Seat:
+    def order(card: int) -> tuple[int, int]:
+        return ranking().suit[state.contract, card], ranking().strength[state.contract, card]
+
+    labels = [] if side is None else [SIDE_NAMES[side]]
+    if state.phase != Phase.CONTRACT:
+        labels += [counted(int(state.points[seat]), "point")]
+    if seat == state.bride and state.contract != Contract.WEDDING:
+        labels += ["was dealt both CQ"]
+    badges = [CONTRACT_NAMES[int(state.contract)].capitalize()] * bool(seat == state.declarer)
+    if state.called[seat] != NO_SIDE:
+        badges += [f"{SIDE_NAMES[int(state.called[seat])]}!"]
+    cards = hand_of(state, seat, viewer, DECK, order)
+    return Seat(name, cards, tuple(labels), tuple(badges), side, is_due(state, seat))
+
+
+_SHORT = {name.removesuffix(" solo"): DECLARE + n for n, name in enumerate(CONTRACT_NAMES)}
+_SHORT |= {name.removeprefix("no "): CALL + n for n, name in enumerate(CALL_NAMES)}
+_SHORT |= {"pass": DECLARE, "no": DECLARE, "contra": _SHORT["kontra"]}
+
+
+class DoppelkopfDialogue(TrickDialogue[DoppelkopfState]):
+    guide = """\
+h10, qc           play a card: d diamonds, h hearts, s spades, c clubs
+healthy, pass     before the play: declare nothing
+wedding           with both CQ: look for a partner
+queens, jacks, no trump, diamonds, hearts, spades, clubs: play that solo
+re, kontra        before your card: call for your side
+90, 60, 30, schwarz   raise your side's call"""
+
+    def ask(self, state: DoppelkopfState) -> str:
+        if state.phase == Phase.CONTRACT:
+            return "Healthy, or a contract"
+        return "Your lead" if state.top == NO_CARD else "Your card"
+
+    def is_lead(self, state: DoppelkopfState) -> bool:
+        return bool(state.phase != Phase.CONTRACT and state.top == NO_CARD)
+
+    def read(self, state: DoppelkopfState, text: str) -> list[Move]:
+        line = " ".join(text.lower().split()).rstrip("!")
+        return [Move(_SHORT[line])] if line in _SHORT else super().read(state, line)
+
+    def deed(self, before: DoppelkopfState, action: int, after: DoppelkopfState) -> str:
+        if action < CALL:
+            return self.label(before, action)
+        return f"{call_name(after, int(after.called[before.current_player]))}!"
+
+    def outcome(
+        self, before: DoppelkopfState, action: int, after: DoppelkopfState
+    ) -> Iterator[str]:
+        names = self.names
+        if action < DECLARE and after.top == NO_CARD:
+            points = int(after.points.sum() - before.points.sum())
+            yield f"Trick to {names[int(after.leader)]}: {counted(points, 'point')}"
+        if after.partner != before.partner:
+            news = "Playing alone" if after.partner == after.declarer else "Joining the wedding"
+            yield f"{news}: {names[int(after.partner)]}"
+        if after.terminated:
+            re = (np.asarray(self.env.sides(after)) == RE).tolist()
+            for side, members in zip(SIDE_NAMES, (re, [not own for own in re]), strict=True):
+                who = " and ".join(name for name, own in zip(names, members, strict=True) if own)
+                yield f"{side}, {who}: {counted(int(after.points[members].sum()), 'point')}"
+            yield f"The deal is over. {by_seat(after.score, names)}"
+
+
+class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
+    deal_size = 8
+    calls = tuple(range(CALL, NUM_ACTIONS))
+
+    def deal_of(self, state: DoppelkopfState) -> Array:
+        return state.hands.ravel()
+
+    def start(self, deal: Array, number: Array, standing: Array) -> DoppelkopfState:
+        return new_deal(deal.reshape(4, 2), self.env.simple)
+
+    def write_deal(self, deal: Deal) -> dict[str, Any]:
+        return {"hands": self.write_hands(deal)}
+
+    def read_deal(self, fields: Mapping[str, Any]) -> Deal:
+        hands = self.read_hands(fields)
+        if self.env.simple and any(hand.count(CLUB_QUEEN) == 2 for hand in hands):
+            raise TichujaxError(f"in {self.env.id} no seat is dealt both CQ")
+        return self.pack_hands(hands, HAND_SIZE)
+
+    def standing(self, state: DoppelkopfState) -> Array:
+        return state.score.astype(jnp.int32)
+
+    def objection(self, state: DoppelkopfState, action: int) -> str:
+        if state.phase == Phase.CONTRACT:
+            if action == DECLARE + Contract.WEDDING:
+                return "a wedding takes both CQ"
+            return "a contract is due first: healthy, a wedding or a solo"
+        if action < DECLARE:
+            return f"{(*SUITS, 'trumps')[int(state.led)]} must be followed"
+        if action < CALL:
+            return "the contract is settled"
+        return self._why_no_call(state, action - CALL)
+
+    @as_usual
+    def _why_no_call(self, state: DoppelkopfState, call: int) -> str:
+        if seeks_partner(state):
+            return "nobody calls until the wedding's partner is decided"
+        side = int(own_side(state))
+        name, level = SIDE_NAMES[side], max(call, 1)
+        if call == 1 - side:
+            return f"this seat plays for {name}"
+        if self.env.simple:
+            return f"{self.env.id} has only Re and Kontra, once, before a seat's first card"
+        if level <= state.calls[side]:
+            return f"{name} has called that already"
+        if level > 1 and not state.calls[side]:
+            return f"a raise needs the call {name} first"
+        return "a late answer allows no raise" if state.late[side] else "it is too late for that"
+
+    def dialogue(self, names: Sequence[str]) -> DoppelkopfDialogue:
+        return DoppelkopfDialogue(self.env, names)

@@ -1,0 +1,251 @@
+"""What one seat knows, as one int8 vector. Seats are counted from the observer."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.kernel import kernel
+from tichujax.core.env import Bounds
+from tichujax.games.bits import count
+from tichujax.games.doudizhu import cards, tactics
+from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, play_of
+from tichujax.games.doudizhu.cards import ACE, BLACK_JOKER, COPIES, NUM_RANKS, TWO, Cards
+from tichujax.games.doudizhu.state import (
+    NOT_YET,
+    SEATS,
+    DouDizhuState,
+    Phase,
+    are_partners,
+    has_landlord,
+    is_lead,
+    shown,
+    unseen,
+)
+from tichujax.games.doudizhu.tactics import NUM_KINDS, Move
+from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers, spread
+from tichujax.games.seats import from_seat, left_of, pick, seats_on
+
+_COUNTS = {
+    "hand": (NUM_RANKS,),
+    "unseen": (NUM_RANKS,),
+    "shown": (NUM_RANKS,),
+    "to_beat": (NUM_RANKS,),
+    "played": (3, NUM_RANKS),
+    "last": (3, NUM_RANKS),
+}
+_FLAGS = {"phase": (len(Phase),), "turn": (3,), "landlord": (3,), "winner": (3,)}
+_NUMBERS = {"sizes": (3,), "bids": (3,), "plays": (3,), "let_go": (3, 3), "bombs": (), "passes": ()}
+
+OBSERVATION_FIELDS: dict[str, tuple[int, ...]] = {**_COUNTS, **_FLAGS, **_NUMBERS}
+OBSERVATION_BOUNDS: Bounds = {
+    **dict.fromkeys(_COUNTS, (0, COPIES)),
+    **dict.fromkeys(_FLAGS, (0, 1)),
+    "sizes": (0, 20),
+    "bids": (NOT_YET, HIGHEST_BID),
+    "plays": (0, 20),
+    "let_go": (0, NUM_RANKS),
+    "bombs": (0, 13),
+    "passes": (0, 3),
+}
+
+
+def observe(state: DouDizhuState, seat: Array) -> Array:
+    piles, rest = _observation_parts(state, seat, last_cards(state))
+    return jnp.concatenate([cards.counts(piles).ravel(), rest])
+
+
+def last_cards(state: DouDizhuState) -> Cards:
+    """[seats]: of each one's latest play; none after a pass."""
+    return play_of(jnp.where(state.last == NOT_YET, PASS, state.last)).cards
+
+
+@kernel
+def _observation_parts(state: DouDizhuState, seat: Array, last: Cards) -> tuple[Cards, Array]:
+    to_beat = jnp.where(is_lead(state), 0, pick(last, state.winner))
+    single = jnp.stack([pick(state.hands, seat), unseen(state, seat), shown(state), to_beat])
+    piles = jnp.concatenate([single, from_seat(state.played, seat), from_seat(last, seat)])
+    seats = state.current_player, state.landlord, state.winner
+    by_seat = cards.size(state.hands), state.bids, state.plays, state.let_go
+    rest = [
+        state.phase == np.arange(len(Phase)),
+        *(seats_on(seat, other, 3) == SEATS for other in seats),
+        *(from_seat(values, seat) for values in by_seat),
+        state.bombs,
+        state.passes,
+    ]
+    return piles, jnp.concatenate([part.ravel().astype(jnp.int8) for part in rest])
+
+
+_SIZES = 1, 2, 3, 4, 6, 9, 13
+
+
+def play_view(state: DouDizhuState) -> tuple[Array, Array]:
+    """float32[n], which is alike in both games, and the outlook for `tactics.action_view`."""
+    words, numbers, outlook = _play_parts(state, tactics.row_to_beat(state))
+    return as_floats(words, numbers / 4), outlook
+
+
+def auction_view(state: DouDizhuState) -> Array:
+    """float32[32]: the bids, the kitty, and whether a spring is in the air. The first: bidding."""
+    return spread(_auction_flags(state)).astype(jnp.float32)
+
+
+def card_flags(held: list[Array]) -> list[Flags]:
+    return [(held[0], NUM_RANKS), *((ranks, BLACK_JOKER) for ranks in held[1:])]
+
+
+def table_flags(top: Move) -> list[Flags]:
+    return [one_hot(top.kind, NUM_KINDS), (cards.below(top.rank), NUM_RANKS - 1)]
+
+
+@kernel
+def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Array]:
+    seat, seen, top = state.current_player, tactics.outlook_of(state), Move.of(to_beat)
+    sizes, played = from_seat(cards.size(state.hands), seat), from_seat(state.played, seat)
+    last, let_go = from_seat(state.last, seat), from_seat(state.let_go, seat)
+    partners = ~is_lead(state) & are_partners(state, seat, state.winner)
+    rivals, winners_size = ~is_lead(state) & ~partners, pick(sizes, seats_on(seat, state.winner, 3))
+    threats = count(tactics.higher_bodies(seen.hidden, top))
+    facts = [
+        partners,
+        rivals,
+        state.passes > 0,
+        *(side & (winners_size <= most) for side in (partners, rivals) for most in (2, 5)),
+        partners & (threats <= 1),
+        *(jnp.minimum(*seen.rival_sizes) <= most for most in (1, 2)),
+        *(seen.partner_size == size for size in (1, 2)),
+        *(seen.worth[0] <= most for most in (1, 2, 3)),
+        *(burdens <= 1 for burdens in seen.worth[1:3]),
+        cards.has_rocket(seen.hidden[0]),
+    ]
+    numbers = [*(2 * x for x in seen.worth[:-1]), seen.worth[-1] - 6, sizes[0] // 2]
+    numbers += [
+        tactics.high_cards(seen.hidden) // 2 - 4,
+        2 * count(seen.hidden[3]),
+        2 * state.bombs,
+    ]
+    numbers += [2 * (top.length - 1), jnp.minimum(threats, 8)]
+    for other in (1, 2):
+        gone = tactics.levels_of(played[other])
+        facts += [sizes[other] <= most for most in _SIZES]
+        facts += [last[other] < NUM_RANKS, last[other] == PASS]
+        facts += [cards.has(gone[0], rank) for rank in range(ACE, NUM_RANKS)]
+        facts += [cards.has(gone[1], TWO)]
+        numbers += [(NUM_RANKS - let_go[other, kind]) // 2 for kind in range(3)]
+        numbers += [sizes[other] // 2 - 4, tactics.among(gone, tactics.LOW) // 2]
+        numbers += [tactics.high_cards(gone), count(gone[0] & ~gone[1] & tactics.LOW)]
+        numbers += [jnp.where((last[other] >= 0) & (last[other] < NUM_RANKS), last[other] // 2, 0)]
+    flags = [
+        one_hot(seats_on(seat, state.landlord, 3), 3, state.phase != Phase.BID),
+        *card_flags(seen.hand),
+        *card_flags(seen.hidden),
+        *table_flags(top),
+        *((fact, 1) for fact in facts),
+    ]
+    return pack_flags(flags), small_numbers(numbers), tactics.packed(seen)
+
+
+@kernel
+def _auction_flags(state: DouDizhuState) -> Array:
+    seat = state.current_player
+    bids, known = from_seat(state.bids, seat), tactics.levels_of(shown(state))
+    leads = pick(state.plays, state.landlord)
+    flags = [
+        (state.phase == Phase.BID, 1),
+        *(one_hot(bid, HIGHEST_BID + 1, bid >= 0) for bid in (bids[0], bids[1], bids[2])),
+        (known[0], NUM_RANKS),
+        (known[1] != 0, 1),
+        (state.plays.sum() == leads, 1),
+        (leads == 1, 1),
+    ]
+    return pack_flags(flags)
+
+
+def open_view(state: DouDizhuState) -> Array:
+    """float32[n]. The landlord's hand comes first; in the auction, the mover's."""
+    first, to_beat = _first_seat(state), tactics.row_to_beat(state)
+    seats = jnp.stack([first, left_of(first, 3), left_of(left_of(first, 3), 3)])
+    words, numbers = jax.vmap(_seat_parts, (None, 0, None))(state, seats, to_beat)
+    words = jnp.concatenate([words.ravel(), _table_flags(state, to_beat)])
+    return as_floats(words, numbers.ravel() / 4)
+
+
+def stakes(state: DouDizhuState, bombs_double: bool) -> Array:
+    """float32[seats], from the mover: what each gets if the landlord wins now. 0 in the auction."""
+    stake = has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
+    by_seat = jnp.where(state.landlord == SEATS, 2 * stake, -stake)
+    return from_seat(by_seat, state.current_player).astype(jnp.float32)
+
+
+def _first_seat(state: DouDizhuState) -> Array:
+    return jnp.where(has_landlord(state), state.landlord, state.current_player)
+
+
+@kernel
+def _table_flags(state: DouDizhuState, to_beat: Array) -> Array:
+    bidding = state.phase == Phase.BID
+    kitty = tactics.high_cards(tactics.levels_of(state.kitty))
+    flags = [
+        *table_flags(Move.of(to_beat)),
+        one_hot(state.bid, HIGHEST_BID, bidding),
+        (bidding & (state.passes == 2), 1),
+        (state.passes > 0, 1),
+        *((bidding & (kitty >= least), 1) for least in (2, 4)),
+    ]
+    return pack_flags(flags)
+
+
+@kernel
+def _seat_parts(state: DouDizhuState, seat: Array, to_beat: Array) -> tuple[Array, Array]:
+    hands, top = from_seat(state.hands, seat), Move.of(to_beat)
+    hand, size = tactics.levels_of(hands[0]), cards.size(hands[0])
+    alone = ~has_landlord(state) | (state.landlord == seat)
+    landlords = pick(state.hands, state.landlord)
+    faced = [jnp.where(alone, hands[other], landlords) for other in (1, 2)]
+    first, second = (tactics.beaten_by(tactics.levels_of(rival), jnp.int32(20)) for rival in faced)
+    beaten, rivals = [a | b for a, b in zip(first, second, strict=True)], faced[0] | faced[1]
+
+    own = tactics.plan(hand)
+    groups, burdens = [own.solos, own.pairs, own.trios], tactics.burdens(own, beaten)
+    winners, answers = tactics.among(hand, ~beaten[0]), tactics.higher_bodies(hand, top)
+    rival_bombs = (rivals[3] != 0) | cards.has_rocket(faced[0][0]) | cards.has_rocket(faced[1][0])
+    moves_now, holds_lead = state.current_player == seat, state.winner == seat
+    facts = [
+        *(size <= most for most in (1, 2, 4)),
+        *(own.plays <= most for most in (1, 2)),
+        *(burdens <= most for most in (1, 2)),
+        (burdens <= 1) & ~rival_bombs,
+        moves_now,
+        moves_now & is_lead(state),
+        moves_now & is_lead(state) & (burdens <= 1),
+        holds_lead | ((state.phase == Phase.BID) & (state.landlord == seat)),
+        holds_lead & (burdens <= 1),
+        answers != 0,
+        (answers & tactics.of_group(groups, top)) != 0,
+        (answers & ~tactics.of_group(beaten[:3], top)) != 0,
+        (answers != 0) & (size == tactics.among(top.cards, -1)),
+        tactics.bombs(hand) > 0,
+        cards.has_rocket(hand[0]) | (hand[3] > rivals[3]),
+        (own.solos & beaten[0] & (own.solos - 1)) == 0,
+        (own.chain_tops & beaten[3]) != 0,
+        (hand[1] & ~beaten[1]) != 0,
+        winners > 0,
+    ]
+    flags = [(hand[0], NUM_RANKS), *((ranks, BLACK_JOKER) for ranks in hand[1:3])]
+    numbers = [
+        size // 2 - 4,
+        2 * own.plays - 8,
+        2 * burdens - 6,
+        3 * winners,
+        3 * own.chains,
+        4 * tactics.bombs(hand),
+        tactics.high_cards(hand) - 4,
+        *(2 * count(group & lost) for group, lost in zip(groups, beaten, strict=False)),
+        *(2 * count(group & tactics.LOW) for group in groups[:2]),
+        3 * count(own.trios),
+        count(tactics.below_top(hand[0])) - 10,
+        cards.lowest(own.solos) // 2 - 3,
+        cards.lowest(own.solos & (own.solos - 1)) // 2 - 4,
+    ]
+    return pack_flags([*flags, *((fact, 1) for fact in facts)]), small_numbers(numbers)
