@@ -23,6 +23,16 @@ GAMES = {
     "nolimit_leduc": "tichujax.games.poker:NoLimitLeduc",
 }
 
+# A user's game may take any of our other ids, and then replaces ours.
+RESERVED_GAMES = (
+    "tichu",
+    "tichu_simple",
+    "tichu_match",
+    "wizard",
+    "doppelkopf",
+    "doppelkopf_simple",
+)
+
 LOG_FORMATS = {
     "tch": "tichujax.games.tichu.logs:Tch",
     "card_play": "tichujax.games.tichu.logs:CardPlay",

@@ -22,11 +22,11 @@ from tichujax.adapters import (
     gymnasium_env,
     inline,
     one_seat,
-    packing,
     pettingzoo_env,
     pgx_env,
     shared,
 )
+from tichujax.adapters import shared as packing
 from tichujax.core.registry import GAMES as REGISTRY
 from tichujax.games.tichu import Tichu
 

@@ -11,8 +11,7 @@ import pytest
 import tichujax
 from tests import playing
 from tichujax.compute import masks
-from tichujax.compute.kernel import as_one_loop, kernel
-from tichujax.compute.unroll import NotUnrollable
+from tichujax.compute.kernel import NotUnrollable, as_one_loop, kernel
 from tichujax.games.tichu import Phase, observation
 from tichujax.games.tichu.actions import facts
 from tichujax.games.tichu.env import _moved

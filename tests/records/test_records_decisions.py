@@ -30,7 +30,7 @@ def test_the_feed_is_every_free_decision_with_its_state_and_its_rounds_return(en
     game, time = np.nonzero((games.actions >= 0) & (games.masks.sum(-1).T > 1))
     states = jax.tree.map(lambda leaf: leaf[time, game], games.states)
     paid = games.states.rewards[:, game, states.current_player]
-    number = np.asarray(jax.vmap(jax.vmap(games.env.notation.rounds_done))(games.states))
+    number = np.asarray(jax.vmap(jax.vmap(games.env.rounds_played))(games.states))
     in_round = number[:-1, game] == number[time, game]
 
     assert same(got.state.replace(rewards=states.rewards), states)

@@ -18,7 +18,7 @@ from tests.kuhn import FullKuhn, Kuhn
 from tests.recorded import report, run, same
 from tests.records.test_records_decisions import feed
 from tichujax import TichujaxError, records
-from tichujax.core.log_formats import LOG_FORMATS
+from tichujax.core.notation import LOG_FORMATS
 from tichujax.core.registry import GAMES
 from tichujax.records import engine, reading
 from tichujax.records.jsonl import to_json

@@ -13,8 +13,8 @@ from pettingzoo import AECEnv
 
 from tichujax.adapters import refuse_late_fork, shared
 from tichujax.adapters.inline import inlined
-from tichujax.adapters.packing import pack, packing_of
-from tichujax.compute.compiling import usual_settings
+from tichujax.adapters.shared import pack, packing_of
+from tichujax.compute.compiling import jax_defaults
 from tichujax.compute.ops import select
 from tichujax.core import Env, State
 from tichujax.support.errors import TichujaxError
@@ -146,5 +146,5 @@ def _program(game: Env) -> Callable[[np.ndarray], Array]:
         first = True, 0, packing.state(request), first_action, rows
         return jax.lax.while_loop(lambda loop: loop[0], turn, first)[-1]
 
-    with usual_settings(game):
+    with jax_defaults(game):
         return inlined(advance, packing.request(packing.blank, 0, 0, 0))

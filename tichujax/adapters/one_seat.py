@@ -14,11 +14,11 @@ from jax import Array
 
 from tichujax.adapters import refuse_late_fork, shared
 from tichujax.adapters.inline import home, inlined
-from tichujax.adapters.packing import pack, packing_of, typed
+from tichujax.adapters.shared import pack, packing_of, typed
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import as_pytree
 from tichujax.agents.loading import weights_of
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env, State, make
 from tichujax.core.history import WithHistory, history_of, inner_state, state_for, with_history
 from tichujax.support.errors import TichujaxError
@@ -195,5 +195,5 @@ def _program(table: _Table) -> Callable[..., Array]:
         _, _, state, rewards = jax.lax.while_loop(goes_on, move, first)
         return pack(state, packing.look_at(state, seat)._replace(rewards=rewards))
 
-    with usual_settings(game):
+    with jax_defaults(game):
         return inlined(advance, packing.request(packing.blank, 0, 0, 0, 0), list(table.weights))

@@ -1,15 +1,20 @@
 """What PettingZoo and Gymnasium both need: spaces, seeds, actions from outside, and rendering."""
 
+import functools
 import math
 import operator
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
+from jax import Array
 
 import tichujax
-from tichujax.compute.compiling import usual_settings
+from tichujax.adapters.inline import inlined
+from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
 from tichujax.support.errors import TichujaxError
@@ -40,7 +45,7 @@ def _observation_kind(env: Env) -> tuple[tuple[int, ...], np.dtype]:
         wide = any(np.max(most) > 127 for _, most in env.observation_bounds.values())  # as chips do
         size = sum(map(math.prod, env.observation_fields.values()))
         return (size,), np.dtype(np.int32 if wide else np.int8)
-    with usual_settings(env):
+    with jax_defaults(env):
         like = jax.eval_shape(lambda: env.observe(env.reset(jax.random.key(0))))
     return like.shape, like.dtype
 
@@ -90,3 +95,70 @@ def _frame(text: str) -> np.ndarray:
     figure.text(0.02, 0.97, text, color="white", size=size, va="top", **style)
     (canvas := FigureCanvasAgg(figure)).draw()
     return np.array(canvas.buffer_rgba())[..., :3].copy()
+
+
+class Look(NamedTuple):
+    observation: Any
+    mask: Any  # the mover's
+    mover: Any
+    rewards: Any
+    terminated: Any
+    illegal: Any
+
+
+class Packing:
+    """A buffer starts with the state's arrays. A request adds numbers, and an answer a `Look`."""
+
+    def __init__(self, game: Env) -> None:
+        self.game = game
+        with jax_defaults(game):
+            state = jax.eval_shape(lambda: game.reset(key_from(0)))
+            look = jax.eval_shape(lambda state: self.look_at(state, state.current_player), state)
+        self._leaves, self._tree = jax.tree.flatten(state)
+        self._look = np.dtype([(n, x.dtype, x.shape) for n, x in look._asdict().items()])
+        self._size = sum(leaf.size * leaf.dtype.itemsize for leaf in self._leaves)
+        self.blank = np.zeros(self._size + self._look.itemsize, np.uint8)  # like an answer
+
+    def deal(self, key: np.ndarray) -> np.ndarray:
+        """A new game, from a key's data."""
+        return np.asarray(self._dealer(key))
+
+    @functools.cached_property
+    def _dealer(self) -> Callable[..., Array]:
+        with jax_defaults(self.game):
+            return inlined(lambda key: pack(self.game.reset(typed(key))), np.zeros(2, np.uint32))
+
+    def request(self, buffer: np.ndarray, *numbers: int) -> np.ndarray:
+        return np.concatenate([buffer[: self._size], np.array(numbers, np.int32).view(np.uint8)])
+
+    def numbers(self, request: Array) -> Array:
+        return request[self._size :].view(np.int32)
+
+    def look_at(self, state: State, seat: Any) -> Look:
+        seen = self.game.observe(state, seat), jnp.asarray(self.game.legal_action_mask(state))
+        return Look(*seen, state.current_player, state.rewards, state.terminated, state.illegal)
+
+    def look(self, answer: np.ndarray) -> Look:
+        """As Python's numbers, and NumPy's views into the answer."""
+        return Look._make(np.frombuffer(answer, self._look, 1, self._size).item())
+
+    def state(self, buffer: Any) -> Any:
+        """Of a traced buffer or one of NumPy's."""
+        leaves, start = [], 0
+        for leaf in self._leaves:
+            stop = start + leaf.size * leaf.dtype.itemsize
+            leaves.append(buffer[start:stop].view(leaf.dtype).reshape(leaf.shape))
+            start = stop
+        return jax.tree.unflatten(self._tree, leaves)
+
+
+packing_of = functools.lru_cache(64)(Packing)
+
+
+@jax.jit
+def pack(*trees: Any) -> Array:
+    return jnp.concatenate([jnp.ravel(leaf).view(np.uint8) for leaf in jax.tree.leaves(trees)])
+
+
+def typed(key: Array) -> Array:
+    return jax.random.wrap_key_data(key, impl="threefry2x32")

@@ -17,8 +17,8 @@ from tichujax.agents.shipped import NEWEST, pinned, shipped
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
-from tichujax.support.options import read_options
 from tichujax.support.registry import import_outside
+from tichujax.support.settings import read_options
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
 

@@ -14,7 +14,7 @@ from tichujax.agents.networks.contract import Blueprint, blueprint_of
 from tichujax.agents.networks.critic import critic_for
 from tichujax.agents.networks.registry import DEFAULT
 from tichujax.agents.policy import NetworkAgent
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env
 from tichujax.core.history import history_of, with_history
 from tichujax.support import storage
@@ -74,7 +74,7 @@ def _arrays(agent: NetworkAgent) -> dict[str, Any]:
     return arrays | storage.named_leaves({_CRITIC: agent.critic})
 
 
-@usual_settings()
+@jax_defaults()
 def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
     env = with_history(env, notes.get("history", 0))
 

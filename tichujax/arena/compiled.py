@@ -12,7 +12,7 @@ from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.results import Batch
 from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take_turn
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.compute.ops import on_cpu
 from tichujax.core import Env
@@ -27,7 +27,7 @@ def play(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
     for first in range(0, deals.count, batch):
         (starts, tables), log = lay(env, deals, first, batch), []
         while not np.asarray(tables.state.terminated).all():
-            with usual_settings(env):
+            with jax_defaults(env):
                 tables, actions = take_turns(lineup.agents, seats, tables)
             log.append(actions)
         check_legal(env, tables, seats)

@@ -19,7 +19,7 @@ from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
-from tichujax.pictures.picture import game_at
+from tichujax.pictures import game_at
 
 _TABLES = 128
 _TABLES_WITH_COPIES = 8  # a copy may be a process

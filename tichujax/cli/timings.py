@@ -19,8 +19,8 @@ from tichujax.arena.timing import fresh
 from tichujax.arena.timing.speed import BatchSpeed, cpu_seconds_since, peak_memory_mb, time_loop
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import Devices, cores
-from tichujax.compute.memory import device_room, host_room
 from tichujax.compute.ops import on_cpu
+from tichujax.compute.resources import device_room, host_room
 from tichujax.core import Env, State, VectorEnv
 
 _CHECKED_GAMES, _CHECKED_STEPS = 32, 400

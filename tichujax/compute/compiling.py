@@ -24,7 +24,7 @@ def key_from(seed: ArrayLike) -> Array:
 
 
 @contextlib.contextmanager
-def usual_settings(owner: Any = None) -> Iterator[None]:
+def jax_defaults(owner: Any = None) -> Iterator[None]:
     """`owner` is a game, or has one as its `env`. Some games keep `jax_enable_x64`."""
     with (
         jax.enable_x64(jax.enable_x64.value and not _has_32_bits(owner)),
@@ -42,8 +42,8 @@ def full_precision() -> contextlib.AbstractContextManager[Any]:
     return jax.default_matmul_precision("highest")
 
 
-def as_usual(function: F) -> F:
-    """Run under the `usual_settings` for the first argument."""
+def with_jax_defaults(function: F) -> F:
+    """Run under the `jax_defaults` for the first argument."""
 
     @functools.wraps(function)
     def run(owner: Any, *args: Any, **kwargs: Any) -> Any:
@@ -51,7 +51,7 @@ def as_usual(function: F) -> F:
             return function(owner, *args, **kwargs)
         if _has_32_bits(owner):
             args, kwargs = jax.tree.map(_in_32_bits, (args, kwargs))
-        with usual_settings(owner):
+        with jax_defaults(owner):
             return function(owner, *args, **kwargs)
 
     return cast(F, run)
@@ -59,12 +59,12 @@ def as_usual(function: F) -> F:
 
 def jit_method(method: F) -> F:
     """Jit a function whose first argument is hashable, so that it is quick in a Python loop too."""
-    return cast(F, as_usual(jax.jit(_on_any_mesh(method), static_argnums=0)))
+    return cast(F, with_jax_defaults(jax.jit(_on_any_mesh(method), static_argnums=0)))
 
 
 def jit_of_pytree(method: F) -> F:
     """Likewise for a method of a pytree, such as an agent."""
-    return cast(F, as_usual(jax.jit(_on_any_mesh(method))))
+    return cast(F, with_jax_defaults(jax.jit(_on_any_mesh(method))))
 
 
 def _on_any_mesh(method: F) -> F:

@@ -12,8 +12,8 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from tichujax.compute.cgroups import core_limit
 from tichujax.compute.ops import on_cpu
+from tichujax.compute.resources import core_limit
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")

@@ -34,6 +34,11 @@ def lookup(table: np.ndarray | Array, *index: ArrayLike) -> Array:
     return jnp.asarray(table).at[wide].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def rows(tree: T, index: Any) -> T:
+    """Index every leaf of a pytree along its leading axes."""
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 

@@ -73,7 +73,7 @@ class Dialogue(Generic[S]):
         if viewer not in (None, seat):
             state, action = jax.device_put((before, np.int32(move.action)))
             seen = self.env.seen_action(state, action, viewer)
-            if notation.is_aside(state) and (seen == HIDDEN or move.action == notation.decline):
+            if self.env.is_aside(state) and (seen == HIDDEN or move.action == notation.decline):
                 return []
             if seen == HIDDEN:
                 return [f"{self.names[seat]}: a hidden move"]

@@ -17,21 +17,20 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.compute import masks
+from tichujax.core.actions import ActionStructure
 from tichujax.core.dealer import Dealer
-from tichujax.core.notation import Notation, quote
-from tichujax.core.plain_notation import PlainNotation
+from tichujax.core.notation import Notation, PlainNotation, quote
 from tichujax.core.rules import Rules, compiled
 from tichujax.core.spec import GameSpec
 from tichujax.core.state import HIDDEN, S
-from tichujax.core.structure import ActionStructure
 from tichujax.support.errors import TichujaxError
-from tichujax.support.options import write_options
+from tichujax.support.settings import write_options
 
 # The least and greatest value of each field: numbers, or arrays that broadcast to its shape.
 Bounds: TypeAlias = dict[str, tuple[Any, Any]]
 
 # Metadata for an option's field: a record names such an option only if it is not at its default.
-SELDOM = {"seldom": True}
+OMIT_IF_DEFAULT = {"seldom": True}
 
 
 @dataclasses.dataclass
@@ -62,7 +61,7 @@ class Env(Rules[S]):
     @property
     def full_id(self) -> str:
         """The id with the options that differ from their defaults, as `make` reads them."""
-        return write_options(self.id, unusual_options(self))
+        return write_options(self.id, changed_options(self))
 
     @property
     def family(self) -> str:
@@ -285,15 +284,15 @@ def options_of(env: Env) -> dict[str, Any]:
     return {name: getattr(env, name) for name in defaults_of(type(env))}
 
 
-def unusual_options(env: Env) -> dict[str, Any]:
+def changed_options(env: Env) -> dict[str, Any]:
     usual = defaults_of(type(env))
     return {name: value for name, value in options_of(env).items() if value != usual[name]}
 
 
 def written_options(env: Env) -> dict[str, Any]:
-    """All but the `SELDOM` ones that are at their defaults."""
+    """All but the `OMIT_IF_DEFAULT` ones that are at their defaults."""
     fields: Any = dataclasses.fields(env) if dataclasses.is_dataclass(env) else ()
-    silent = {f.name for f in fields if f.metadata == SELDOM} - unusual_options(env).keys()
+    silent = {f.name for f in fields if f.metadata == OMIT_IF_DEFAULT} - changed_options(env).keys()
     return {name: value for name, value in options_of(env).items() if name not in silent}
 
 

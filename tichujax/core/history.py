@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.compute.compiling import as_usual
+from tichujax.compute.compiling import with_jax_defaults
 from tichujax.compute.ops import select
 from tichujax.core.env import Env
 from tichujax.core.rules import compiled
@@ -100,7 +100,7 @@ class WithHistory(Wrapper[HistoryState]):
     def reset(self, key: Array) -> HistoryState:
         return self.begin(self.inner.reset(key))
 
-    @as_usual
+    @with_jax_defaults
     def begin(self, inner: State) -> HistoryState:
         """A state of the inner game, with an empty history."""
         shape, narrow = (self.num_players, self.length), self.num_actions < 2**15
@@ -139,9 +139,9 @@ class WithHistory(Wrapper[HistoryState]):
     @compiled
     def _resample(self, key: Array, state: HistoryState, seat: Array) -> HistoryState:
         self._check(state)
-        return self.imagined_as(state, seat, self.inner.resample(key, state.inner, seat))
+        return self.resampled_as(state, seat, self.inner.resample(key, state.inner, seat))
 
-    def imagined_as(self, state: HistoryState, seat: Array, imagined: State) -> HistoryState:
+    def resampled_as(self, state: HistoryState, seat: Array, imagined: State) -> HistoryState:
         """`resample`, where the inner game has been dealt anew by other means."""
         known = jax.tree.map(lambda rows: rows[seat], state.log)
         seats = jnp.arange(self.num_players, dtype=jnp.int32)

@@ -1,20 +1,26 @@
 """What a game supplies so that its play can be written down, read back and replayed."""
 
+import contextlib
 import json
+import re
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax import catalog
 from tichujax.core.dialogue import Dialogue
-from tichujax.core.log_formats import log_formats
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
+from tichujax.support.registry import Registry
+from tichujax.support.storage import named_leaves
 
 Deal: TypeAlias = Sequence[int]  # 32-bit words, laid out as the game likes
 Lines: TypeAlias = Iterable[tuple[int, str]]  # numbered from 1
@@ -140,13 +146,6 @@ class Notation(ABC, Generic[S]):
         """What a written score adds to the standing. Raises a `TichujaxError` for no score."""
         return whole_numbers("the score", score, self.score_size, SCORES)
 
-    def rounds_done(self, state: S) -> Array:
-        return self.env.rounds_played(state)
-
-    def is_aside(self, state: S) -> Array:
-        """Whether the current player is asked out of turn. Logs leave out the answer no."""
-        return self.env.is_aside(state)
-
     def explain(self, state: S, action: int, cards: int) -> str:
         """Why the current player's move is illegal. The state's arrays are NumPy's."""
         return f"seat {state.current_player} may not play {self.env.action_name(action)!r} here"
@@ -182,16 +181,6 @@ class Notation(ABC, Generic[S]):
     def read_cards(self, text: str) -> int:
         raise TichujaxError(f"the moves of {self.env.id} take no list of cards")
 
-    # Other programs' files
-
-    @property
-    def logs(self) -> tuple[LogFormat, ...]:
-        return log_formats(self.env.family)
-
-    @property
-    def writable_logs(self) -> tuple[WritableLogFormat, ...]:
-        return tuple(kind for kind in self.logs if hasattr(kind, "write"))  # type: ignore[misc]
-
 
 def quote(text: object) -> str:
     """A file's text, short enough for a message."""
@@ -213,3 +202,144 @@ def whole_numbers(name: str, values: Any, size: int, allowed: range) -> list[int
             f"not {quote(values)}"
         )
     return list(values)
+
+
+def _admit(name: str, kind: Any) -> None:
+    members = ("suffix", "family", "recognises", "read")
+    if lacking := [member for member in members if not hasattr(kind, member)]:
+        raise TichujaxError(f"the log format {name} must define {' and '.join(lacking)}")
+    if not re.fullmatch(r"\.[a-z0-9_]+", str(kind.suffix)):
+        raise TichujaxError(f'the suffix of {name} must look like ".log", not {kind.suffix!r}')
+
+
+LOG_FORMATS = Registry("log format", "tichujax.log_formats", catalog.LOG_FORMATS, _admit)
+
+
+def register_log_format(name: str, kind: type | str) -> None:
+    """Have all that reads games read this kind of file too: its class, or "module:Class"."""
+    LOG_FORMATS.add(name, kind)
+
+
+def log_formats(family: str | None = None) -> tuple[Any, ...]:
+    """All of them, or those for the games of one family."""
+    kinds = (LOG_FORMATS.get(name)() for name in LOG_FORMATS.names())
+    return tuple(kind for kind in kinds if family in (None, kind.family))
+
+
+_ALWAYS_ZERO = ("rewards", "terminated", "illegal")  # at the start of a round
+_NOT_FINITE = ("inf", "-inf", "nan")
+
+
+class PlainNotation(Notation[S]):
+    """A number of the state takes a word, or two. A round's score is what it pays each seat."""
+
+    score_size = 0  # the state keeps no standing
+    decline = -1
+
+    @property
+    def deal_size(self) -> int:  # type: ignore[override]
+        return sum(map(_words, _layout(self.env).values()))
+
+    def deal_of(self, state: S) -> Array:
+        leaves, layout = named_leaves(state), _layout(self.env).items()
+        arrays = [jnp.asarray(leaves[name]).astype(_wide(like)) for name, like in layout]
+        return jnp.concatenate([array.ravel().view(jnp.uint32) for array in arrays])
+
+    def start(self, deal: Array, number: Array, standing: Array) -> S:
+        blank, dealt = _blank(self.env), self._arrays(deal)
+        leaves = named_leaves(blank).items()
+        arrays = [dealt.get(name, jnp.zeros(like.shape, like.dtype)) for name, like in leaves]
+        return jax.tree.unflatten(jax.tree.structure(blank), arrays)
+
+    def write_deal(self, deal: Deal) -> dict[str, Any]:
+        arrays = self._arrays(np.array(deal, np.uint32))
+        return {name: _as_json(array) for name, array in arrays.items()}
+
+    def read_deal(self, fields: Mapping[str, Any]) -> Deal:
+        leaves = _layout(self.env)
+        if strange := [name for name in fields if name not in leaves]:
+            raise TichujaxError(f"this deal cannot have the field {quote(strange[0])}")
+        arrays = {name: _from_json(name, fields.get(name), like) for name, like in leaves.items()}
+        if not 0 <= arrays["current_player"] < self.env.num_players:
+            raise TichujaxError(
+                f"the deal's current_player, {fields['current_player']}, is no seat"
+            )
+        return np.concatenate([x.ravel().view(np.uint32) for x in arrays.values()]).tolist()
+
+    def standing(self, state: S) -> Array:
+        return jnp.zeros(0, jnp.int32)
+
+    def score(self, gain: Sequence[int], returns: Sequence[float]) -> tuple[Any, ...]:
+        return tuple(int(x) if float(x).is_integer() else float(f"{x:.7g}") for x in returns)
+
+    def same_score(self, written: Sequence[float], found: Sequence[float]) -> bool:
+        """Fractions may be added up in another order, or on another device."""
+        slack = 1e-5 * max(self.env.reward_scale, *map(abs, found))
+        pairs = zip(written, found, strict=True)
+        return all(a == b if type(a) is type(b) is int else abs(a - b) <= slack for a, b in pairs)
+
+    def read_score(self, score: Any) -> list[Any]:
+        seats = self.env.num_players
+        numbers = all(type(x) in (int, float) and abs(x) < 1e39 for x in score)
+        if len(score) != seats or not numbers:
+            raise TichujaxError(f"the score must be {seats} numbers, not {quote(score)}")
+        return []
+
+    def _arrays(self, words: Any) -> dict[str, Any]:
+        arrays, start = {}, 0
+        for name, like in _layout(self.env).items():
+            own = words[start : (start := start + _words(like))]
+            arrays[name] = own.view(_wide(like)).astype(like.dtype).reshape(like.shape)
+        return arrays
+
+
+@cache
+def _blank(env: Any) -> Any:
+    return jax.eval_shape(lambda: env.reset(jax.random.key(0)))
+
+
+@cache
+def _layout(env: Any) -> dict[str, Any]:
+    """By name, the shape and type of each array of a deal."""
+    leaves = named_leaves(_blank(env))
+    for name, like in leaves.items():
+        if not any(jnp.issubdtype(like.dtype, kind) for kind in (bool, jnp.integer, jnp.floating)):
+            raise TichujaxError(
+                f"a record cannot hold {name} of {env.id}, which is {like.dtype}: keep numbers, "
+                "and of a key its jax.random.key_data"
+            )
+    return {name: like for name, like in leaves.items() if name not in _ALWAYS_ZERO}
+
+
+def _wide(like: Any) -> np.dtype:
+    """The type of 32 or 64 bits that holds its values."""
+    whole = "u" if jnp.issubdtype(like.dtype, jnp.unsignedinteger) else "i"
+    kind = "f" if jnp.issubdtype(like.dtype, jnp.floating) else whole
+    return np.dtype(f"{kind}{max(like.dtype.itemsize, 4)}")
+
+
+def _words(like: Any) -> int:
+    return like.size * _wide(like).itemsize // 4
+
+
+def _as_json(array: np.ndarray) -> Any:
+    if _wide(array).kind != "f":
+        return array.tolist()
+    numbers = array.astype(_wide(array))  # JSON has no infinity, so that is written as a word
+    return np.where(np.isfinite(numbers), numbers.astype(object), numbers.astype(str)).tolist()
+
+
+def _from_json(name: str, values: Any, like: Any) -> np.ndarray:
+    wide = _wide(like)
+    with contextlib.suppress(ValueError, TypeError, OverflowError), np.errstate(all="ignore"):
+        given = np.array(values, object)
+        array = np.array(given.astype(wide).astype(like.dtype), wide).reshape(like.shape)
+        if wide.kind == "f":
+            sound = all(type(x) in (int, float) or x in _NOT_FINITE for x in given.flat)
+        else:
+            sound = array.tolist() == values
+        if sound and (given.shape == like.shape or not like.size):
+            return array
+    raise TichujaxError(
+        f"the deal's {name} must be {like.dtype}{list(like.shape)}, not {quote(values)}"
+    )

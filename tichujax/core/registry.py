@@ -7,8 +7,8 @@ from typing import Any
 from tichujax import catalog
 from tichujax.core.env import Env, GivenId, defaults_of, options_of
 from tichujax.support.errors import TichujaxError
-from tichujax.support.options import read_options
 from tichujax.support.registry import Registry
+from tichujax.support.settings import read_options
 
 
 def _admit(name: str, game: Any) -> None:
@@ -24,13 +24,7 @@ def _admit(name: str, game: Any) -> None:
     GAMES.offer(game.id, game)  # files name a game by its id
 
 
-GAMES = Registry(
-    "game",
-    "tichujax.games",
-    catalog.GAMES,
-    _admit,
-    reserved=("tichu", "tichu_simple", "tichu_match", "wizard", "doppelkopf", "doppelkopf_simple"),
-)
+GAMES = Registry("game", "tichujax.games", catalog.GAMES, _admit, reserved=catalog.RESERVED_GAMES)
 
 
 def register(env_id: str, game: type[Env] | str) -> None:

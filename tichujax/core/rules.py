@@ -13,10 +13,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.compute import masks
-from tichujax.compute.compiling import F, as_usual, jit_method
+from tichujax.compute.compiling import F, jit_method, with_jax_defaults
 from tichujax.compute.ops import select, varying_alike
 from tichujax.core import arguments
-from tichujax.core.legal import LegalSet, MaskedSet
+from tichujax.core.actions import LegalSet, MaskedSet
 from tichujax.core.state import S
 from tichujax.support.errors import TichujaxError
 
@@ -143,7 +143,7 @@ class Rules(ABC, Generic[S]):
         for name, method in list(vars(cls).items()):
             plain = inspect.isfunction(method) and not hasattr(method, "__wrapped__")
             if plain and name in _ON_ARRAYS:
-                setattr(cls, name, as_usual(method))
+                setattr(cls, name, with_jax_defaults(method))
 
     @property
     def _has_32_bits(self) -> bool:

@@ -13,7 +13,7 @@ from jax import Array
 from tichujax.agents import Agent
 from tichujax.agents.search.belief import Belief, new_belief
 from tichujax.arena.positions import positions
-from tichujax.compute.compiling import key_from, usual_settings
+from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core import Env
 from tichujax.core.history import inner_state
@@ -61,7 +61,7 @@ def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesso
     for done in range(0, config.games, games):
         play_key = jax.random.fold_in(deals, done)
         found, losses = inner_state(positions(env, agent, play_key, games, _POSITIONS_A_GAME)), []
-        with usual_settings(env):
+        with jax_defaults(env):
             rate = config.learning_rate * optim.rate_schedule(done / config.games)
             for number in range(_POSITIONS_A_GAME):
                 states = jax.tree.map(lambda x, number=number: x[number], found)

@@ -16,7 +16,7 @@ from tichujax.arena.lineup import Lineup
 from tichujax.arena.tables import Seats, Table, lay, take_turn
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
-from tichujax.core.solvable import Solvable
+from tichujax.core.spec import Solvable
 from tichujax.solve import exploitability
 from tichujax.solve.building import tree_of
 from tichujax.support.errors import TichujaxError

@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.policy import NetworkAgent
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.evaluation import traced_scores
 from tichujax.learn.run.memory import check_fits
@@ -30,7 +30,7 @@ class _Run(NamedTuple):
     log: dict[str, Array]
 
 
-@usual_settings()
+@jax_defaults()
 def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..., Trained]:
     """`train(seed, learning_rate=None)` as a compiled function. It saves nothing.
 
@@ -64,7 +64,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
         return traced_scores(learner.env, pairing, config.eval_deals) if evaluate else {}
 
     @jax.jit
-    @usual_settings()
+    @jax_defaults()
     def train(seed: ArrayLike, learning_rate: ArrayLike | None = None) -> Trained:
         seed = _one(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
         carry, zero = learner.first_carry(*networks, learner.blueprint, seed), jnp.int32(0)

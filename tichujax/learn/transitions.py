@@ -14,9 +14,9 @@ from jax import Array
 
 from tichujax.agents.base import Agent, RandomAgent, RuleAgent, unwrapped
 from tichujax.agents.fitting import game_for_all
-from tichujax.compute.compiling import jit_method, key_from, usual_settings
-from tichujax.compute.memory import host_room
+from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.ops import rarely
+from tichujax.compute.resources import host_room
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game, state_for
 from tichujax.learn.opponents import action_of, frozen_agent
@@ -106,7 +106,7 @@ def _batches(env: Env, agents: list[Any], games: int, seed: int) -> Iterator[Tra
         numbers = first + np.arange(size, dtype=np.uint32)
         tables, parts = _deal(env, np.uint32(seed), numbers, numbers >= games), []
         while not np.asarray(tables[1].terminated).all():
-            with usual_settings(env):
+            with jax_defaults(env):
                 tables, (live, rows) = _play(env, agents, tables)
             rows = rows._replace(game=np.broadcast_to(numbers.astype(np.int32), live.shape))
             parts.append([np.asarray(array)[np.asarray(live)] for array in rows])

@@ -15,8 +15,7 @@ from tichujax.core import Env
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import Log, WithHistory, inner_game, inner_state
 from tichujax.core.notation import FORFEIT, UNKNOWN
-from tichujax.pictures import text
-from tichujax.pictures.picture import game_at
+from tichujax.pictures import game_at, text
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play.opinion import Opinion, check_resample, opinion_of
 from tichujax.play.screen import observed

@@ -135,7 +135,7 @@ def _progress(env: Env, state: Any) -> _Progress:
 @jit_method
 def _traced_progress(env: Env, state: Any) -> _Progress:
     notation = env.notation
-    return _Progress(notation.deal_of(state), notation.rounds_done(state), notation.standing(state))
+    return _Progress(notation.deal_of(state), env.rounds_played(state), notation.standing(state))
 
 
 @jit_method

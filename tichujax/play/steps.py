@@ -77,4 +77,4 @@ def on_device(env: Env, arrays: Any) -> Any:
 
 @jit_method
 def _is_aside(env: Env, state: Any) -> Any:
-    return env.notation.is_aside(state)
+    return env.is_aside(state)

@@ -1,7 +1,6 @@
 """Saved games, for every game: write them, read them, replay them and learn from them."""
 
-from tichujax.core.log_formats import register_log_format
-from tichujax.core.notation import Damage
+from tichujax.core.notation import Damage, register_log_format
 from tichujax.records.decisions import Decisions, Tally, decisions
 from tichujax.records.reading import load, replay
 from tichujax.records.record import Record, Round

@@ -32,7 +32,7 @@ class Status(NamedTuple):
 
 
 def status_of(env: Env, state: State) -> Status:
-    progress = env.notation.rounds_done(state), env.notation.standing(state), state.rewards
+    progress = env.rounds_played(state), env.notation.standing(state), state.rewards
     return Status(state.current_player, state.terminated, state.illegal, *progress)
 
 
@@ -83,9 +83,9 @@ def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rou
         state, running, used, length = cursor
         seat, flags, action = move[0] & 255, move[0] >> 8 & 255, move[0] >> 16
         in_turn, interrupts = seat == state.current_player.astype(seat.dtype), flags & ASIDE != 0
-        aside = notation.is_aside(state)
+        aside = env.is_aside(state)
         declines = terse & aside & ~(in_turn & interrupts)
-        running &= ~state.terminated & (notation.rounds_done(state) == rounds) & (used < size)
+        running &= ~state.terminated & (env.rounds_played(state) == rounds) & (used < size)
         running &= declines | in_turn & (~terse | (interrupts == aside))
 
         action = jnp.where(declines, notation.decline, action.astype(jnp.int32))

@@ -15,7 +15,7 @@ from tichujax.core.registry import GAMES
 from tichujax.records.decoding import MAX_LINE
 from tichujax.records.record import Record, Round, check_length, scripts_of
 from tichujax.support.errors import TichujaxError
-from tichujax.support.options import fits
+from tichujax.support.settings import fits
 
 FORMAT = 1
 MAX_NESTING = 100  # of lists and objects

@@ -8,8 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from tichujax.core.log_formats import log_formats
-from tichujax.core.notation import Damage, Lines, LogFormat, Script
+from tichujax.core.notation import Damage, Lines, LogFormat, Script, log_formats
 from tichujax.records.files import COMPRESSED, PathLike, existing, text_files
 from tichujax.records.jsonl import JsonLines
 from tichujax.records.judging import (

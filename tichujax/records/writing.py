@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tichujax.core import Env
-from tichujax.core.log_formats import log_formats
-from tichujax.core.notation import WritableLogFormat
+from tichujax.core.notation import WritableLogFormat, log_formats
 from tichujax.records.files import PathLike
 from tichujax.records.jsonl import JsonLines, to_json
 from tichujax.records.judging import check, confirmed
@@ -80,7 +79,7 @@ def write_texts(path: Path, texts: Iterable[str], overwrite: bool = False) -> No
 
 def _log_format(path: Path, env: Env | None = None) -> WritableLogFormat | None:
     """The format that the extension names; None for our own."""
-    kinds = env.notation.logs if env else log_formats()
+    kinds = log_formats(env.family if env else None)
     logs: dict[str, Any] = {kind.suffix: kind for kind in kinds if hasattr(kind, "write")}
     logs.pop(JsonLines.suffix, None)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from tichujax.core.solvable import Solvable
+from tichujax.core.spec import Solvable
 from tichujax.solve.response import Report, best_response, exploitability
 from tichujax.solve.scoring import aivat
 from tichujax.solve.solver import METHODS, Solver

@@ -12,11 +12,11 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.table import fingerprint
-from tichujax.compute.compiling import key_from, usual_settings
+from tichujax.compute.compiling import jax_defaults, key_from
+from tichujax.compute.ops import rows
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
-from tichujax.core.playouts import rows
-from tichujax.core.solvable import Solvable
+from tichujax.core.spec import Solvable
 from tichujax.solve.tree import CHANCE, LEAF, Payoffs, Tree
 from tichujax.support.errors import TichujaxError
 
@@ -289,7 +289,7 @@ def _ways_to_play(env: Env) -> float:
 
         return jax.lax.while_loop(goes_on, move, (env.reset(key), 0, 0.0))[2]
 
-    with usual_settings(env):
+    with jax_defaults(env):
         quick = jax.jit(playout, compiler_options={"xla_backend_optimization_level": 0})
         digits = np.array([quick(key_from(seed)) for seed in range(_PLAYOUTS)], float)
     return float(digits.max() + np.log10(np.mean(10 ** (digits - digits.max()))))
@@ -303,7 +303,7 @@ def for_each(
 ) -> Any:
     """`function(env, *given, *row)` for each row of the batch, with NumPy's arrays in and out."""
     count, parts = len(jax.tree.leaves(batch)[0]), []
-    with usual_settings(env):
+    with jax_defaults(env):
         for start in range(0, count, size):
             chunk = rows(batch, np.minimum(np.arange(start, start + size), count - 1))
             parts.append(jax.device_get(_mapped(function, env, given, chunk)))

@@ -13,11 +13,10 @@ from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, RandomAgent, Untraced, as_pytree, history_needed
 from tichujax.agents.table import TableAgent
-from tichujax.compute.compiling import key_from, usual_settings
-from tichujax.compute.ops import select
+from tichujax.compute.compiling import jax_defaults, key_from
+from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State
 from tichujax.core.history import HistoryState, WithHistory, inner_game, inner_state, with_history
-from tichujax.core.playouts import rows
 from tichujax.solve.building import GameTree, for_each, tree_of
 from tichujax.solve.tree import Tree, in_float64
 from tichujax.support.errors import TichujaxError
@@ -82,7 +81,7 @@ def asked_with(env: Env, known: Asked, state: Any, hands: Array) -> Array:
 
 
 def _uses_key(agent: Agent, env: Env) -> bool:
-    with usual_settings(env):
+    with jax_defaults(env):
         key = key_from(0)
         traced = jax.make_jaxpr(agent.act)(key, jax.eval_shape(env.reset, key)).jaxpr
     return dce_jaxpr(traced, [True] * len(traced.outvars))[1][0]

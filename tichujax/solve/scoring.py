@@ -17,7 +17,7 @@ from tichujax.arena.players.loading import listed
 from tichujax.arena.results import Games, points_of, ratio
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
-from tichujax.core.solvable import Solvable
+from tichujax.core.spec import Solvable
 from tichujax.solve.building import GameTree, for_each, tree_of
 from tichujax.solve.response import Asked, played, strategy_of
 from tichujax.solve.solver import Solver

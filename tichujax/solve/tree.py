@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 
 CHANCE, LEAF = -1, -2  # in place of a seat
 
@@ -117,5 +117,5 @@ class Tree:
 @contextlib.contextmanager
 def in_float64() -> Iterator[None]:
     """For the length of the block, and in this thread only."""
-    with usual_settings(), jax.enable_x64(True):
+    with jax_defaults(), jax.enable_x64(True):
         yield

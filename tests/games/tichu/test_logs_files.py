@@ -13,6 +13,7 @@ import tichujax
 from tests.games.tichu.test_logs import ROUND
 from tests.recorded import played, report, run
 from tichujax import TichujaxError, records
+from tichujax.games.tichu.logs import Tch
 from tichujax.records import decoding, files, reading, sections
 
 TWO = ROUND * 2
@@ -239,7 +240,7 @@ def test_a_missing_path_is_one_line(tmp_path, capsys):
 def test_reading_runs_only_one_batch_ahead(tmp_path):
     (tmp_path / "long.tch").write_text(ROUND * 5000)
     [_, lines] = next(walk := files.text_files(tmp_path / "long.tch", ()))
-    [tch] = played("tichu").env.notation.writable_logs
+    tch = Tch()
     next(reading.verdicts((reading.Place("", 0, 1), item) for item in tch.read(lines)))
     assert next(lines)[0] < 600 * ROUND.count("\n")
     assert not list(walk)

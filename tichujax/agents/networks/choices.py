@@ -24,7 +24,7 @@ from tichujax.agents.networks.distributions import (
 from tichujax.compute import masks
 from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
-from tichujax.core.structure import ActionStructure
+from tichujax.core.actions import ActionStructure
 
 # A beginner's wagers all fail, so a free policy unlearns them for good. Here they follow a
 # forecast of winning, and what is learned about their payoff only moves the threshold.

@@ -7,8 +7,8 @@ from tichujax import catalog
 from tichujax.core import Env
 from tichujax.core.history import inner_game
 from tichujax.support.errors import TichujaxError
-from tichujax.support.options import read_options
 from tichujax.support.registry import Registry
+from tichujax.support.settings import read_options
 
 DEFAULT = "default"
 

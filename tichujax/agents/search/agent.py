@@ -21,7 +21,7 @@ from tichujax.agents.search.halving import (
 )
 from tichujax.agents.search.inference import Evenly
 from tichujax.agents.search.playouts import Playouts, Trial
-from tichujax.compute.compiling import as_usual, jit_of_pytree
+from tichujax.compute.compiling import jit_of_pytree, with_jax_defaults
 from tichujax.compute.ops import on_cpu, rarely, varying_alike
 from tichujax.core import Env, State
 from tichujax.core.history import state_for
@@ -62,7 +62,7 @@ class SearchAgent:
         """
         return self._search(key, state, jnp.asarray(also, jnp.int32), least=1)
 
-    @as_usual
+    @with_jax_defaults
     def imagine(self, key: Array, state: State, samples: int, seat: ArrayLike | None = None) -> Any:
         """A batch of states as `seat` believes them to be; by default the current player."""
         seat = state.current_player if seat is None else self.env._checked_seat(seat)

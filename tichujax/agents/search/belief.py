@@ -15,7 +15,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.mlp import MLP
 from tichujax.agents.search.inference import Evenly, best_of
 from tichujax.agents.search.swaps import shuffled, swap_loss
-from tichujax.compute.compiling import key_from, usual_settings
+from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.core import Env, State, WithHistory
 from tichujax.core.dealer import Piles
 from tichujax.core.history import game_of, inner_game, inner_state
@@ -50,7 +50,7 @@ class Dealing:
 
         def deal(key: Array, start: State, held: Array) -> Any:
             dealt, game = self._dealer.deal(key, start, seat, held), game_of(self.env, state)
-            return game.imagined_as(state, seat, dealt) if isinstance(game, WithHistory) else dealt
+            return game.resampled_as(state, seat, dealt) if isinstance(game, WithHistory) else dealt
 
         return jax.vmap(deal, (0, 0, -1))(jax.random.split(deal_key, samples), starts, held)
 
@@ -131,7 +131,7 @@ def surprise(belief: Belief, key: Array, state: State, seat: Array) -> Array:
     return -jax.nn.log_softmax(jax.vmap(belief.score, (0, None))(deals, seat))[0]
 
 
-@usual_settings()
+@jax_defaults()
 def new_belief(env: Env, hidden: Sequence[int], seed: int = 0) -> Belief:
     """It draws as `resample` does, until it has learned."""
     env = inner_game(env)

@@ -11,7 +11,7 @@ from tichujax.arena import compiled
 from tichujax.arena.deals import Deals
 from tichujax.arena.lineup import Lineup
 from tichujax.arena.tables import Seats, Table, lay
-from tichujax.compute.compiling import jit_method, usual_settings
+from tichujax.compute.compiling import jax_defaults, jit_method
 from tichujax.compute.ops import select
 from tichujax.core import Env, State
 from tichujax.support.errors import TichujaxError
@@ -34,7 +34,7 @@ def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
     seats, take_turns = Seats.of(alone, count), compiled.turn_taker(env, count)
 
     def moves(tables: Table) -> np.ndarray:
-        with usual_settings(env):
+        with jax_defaults(env):
             return np.asarray(take_turns(alone.agents, seats, tables)[1])[:, 0]
 
     for draw in range(_POSITIONS_A_GAME):

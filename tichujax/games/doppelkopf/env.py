@@ -8,8 +8,8 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
+from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
-from tichujax.core.structure import ActionStructure
 from tichujax.games.doppelkopf import cards, features, rules, scoring
 from tichujax.games.doppelkopf.rule_agent import rule_action
 from tichujax.games.doppelkopf.spec import SPEC

@@ -12,8 +12,8 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
+from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
-from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import cards, rules

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import as_usual, usual_settings
+from tichujax.compute.compiling import jax_defaults, with_jax_defaults
 from tichujax.core.dialogue import Move
 from tichujax.core.notation import Deal
 from tichujax.core.state import scene_of
@@ -50,7 +50,7 @@ from tichujax.support.errors import TichujaxError
 
 SIDE_NAMES = ("Re", "Kontra")
 
-_known_sides = usual_settings()(jax.jit(jax.vmap(known_sides, (None, 0))))
+_known_sides = jax_defaults()(jax.jit(jax.vmap(known_sides, (None, 0))))
 
 
 @scene_of.register(DoppelkopfState)
@@ -180,7 +180,7 @@ class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
             return "the contract is settled"
         return self._why_no_call(state, action - CALL)
 
-    @as_usual
+    @with_jax_defaults
     def _why_no_call(self, state: DoppelkopfState, call: int) -> str:
         if seeks_partner(state):
             return "nobody calls until the wedding's partner is decided"

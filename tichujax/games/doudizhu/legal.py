@@ -14,7 +14,7 @@ from tichujax.compute import ragged
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import lookup
-from tichujax.core.legal import NO_ACTION, LegalSet
+from tichujax.core.actions import NO_ACTION, LegalSet
 from tichujax.games import bits
 from tichujax.games.doudizhu import actions, cards, rules
 from tichujax.games.doudizhu.actions import (

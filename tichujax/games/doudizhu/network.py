@@ -15,8 +15,8 @@ from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.ragged import map_first
 from tichujax.core import Env, State
+from tichujax.core.actions import LegalSet
 from tichujax.core.history import inner_game, inner_state
-from tichujax.core.legal import LegalSet
 from tichujax.games.doudizhu import features, tactics
 from tichujax.games.doudizhu.actions import PASS
 from tichujax.games.doudizhu.env import DouDizhu

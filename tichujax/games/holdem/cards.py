@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.core.notation import quote
 from tichujax.support.errors import TichujaxError
 
@@ -101,7 +101,7 @@ def hand_strength(cards: ArrayLike) -> Array:
     Of up to seven different cards; -1 stands for none. `strength >> 26` is the category, from 0
     for a high card to 8 for a straight flush.
     """
-    with usual_settings():
+    with jax_defaults():
         return _strength(*suits_of(jnp.asarray(cards)))
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.core.dialogue import Dialogue
-from tichujax.core.notation import Deal, quote
-from tichujax.core.plain_notation import PlainNotation
+from tichujax.core.notation import Deal, PlainNotation, quote
 from tichujax.core.state import scene_of
 from tichujax.games.poker.state import PokerState, card_name, to_call
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax
 
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.core.dialogue import Choices, Dialogue, Move
 from tichujax.games.tichu import scoring, text_input
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
@@ -35,7 +35,7 @@ _QUESTIONS = {
     Phase.DRAGON_GIFT: "Who gets the Dragon's trick?",
 }
 
-_team_parts = usual_settings()(jax.jit(scoring.team_parts))
+_team_parts = jax_defaults()(jax.jit(scoring.team_parts))
 
 
 class TichuDialogue(Dialogue[TichuState]):

@@ -11,13 +11,13 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.compute.compiling import as_usual
+from tichujax.compute.compiling import with_jax_defaults
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
 from tichujax.core import arguments, compiled, shortcut
-from tichujax.core.env import SELDOM, Bounds
+from tichujax.core.actions import ActionStructure
+from tichujax.core.env import OMIT_IF_DEFAULT, Bounds
 from tichujax.core.state import HIDDEN
-from tichujax.core.structure import ActionStructure
 from tichujax.games.kernel_env import KernelEnv
 from tichujax.games.tichu import (
     action_sets,
@@ -80,7 +80,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     def reset(self, key: Array) -> TichuState:
         return deal_round(key)
 
-    @as_usual
+    @with_jax_defaults
     def reset_from(self, hands: ArrayLike, first_eight: ArrayLike | None = None) -> TichuState:
         """Start from a given deal, at the first Grand Tichu decision.
 
@@ -98,7 +98,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         first_eight = jnp.asarray(first_eight, jnp.uint32)
         return _seeded(new_round(first_eight, hands & ~first_eight))
 
-    @as_usual
+    @with_jax_defaults
     def reset_after_exchange(
         self,
         hands: ArrayLike,
@@ -310,7 +310,7 @@ class TichuMatch(Tichu):
 
     id = "tichu_match"
     max_rounds: int = 50  # players who lose their calls, as random ones do, never reach 1,000
-    target: int = field(default=MATCH_POINTS, kw_only=True, metadata=SELDOM)
+    target: int = field(default=MATCH_POINTS, kw_only=True, metadata=OMIT_IF_DEFAULT)
 
     def __post_init__(self) -> None:
         super().__post_init__()

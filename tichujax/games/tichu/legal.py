@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
-from tichujax.core.env import SELDOM
+from tichujax.core.env import OMIT_IF_DEFAULT
 from tichujax.games.tichu import action_sets as sets
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.action_sets import BOMBS, PLAYS, ActionSet, of_kind
@@ -105,11 +105,11 @@ def bombers(state: TichuState) -> Seats:
 
 @dataclass(frozen=True, kw_only=True)
 class HouseRules:
-    bombs_out_of_turn: bool = field(default=True, metadata=SELDOM)
-    grand_tichu: bool = field(default=True, metadata=SELDOM)
-    tichu_in_exchange: bool = field(default=True, metadata=SELDOM)
-    one_call_a_team: bool = field(default=False, metadata=SELDOM)
-    wishes: bool = field(default=True, metadata=SELDOM)
+    bombs_out_of_turn: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
+    grand_tichu: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
+    tichu_in_exchange: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
+    one_call_a_team: bool = field(default=False, metadata=OMIT_IF_DEFAULT)
+    wishes: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
 
     def __post_init__(self) -> None:
         for rule in fields(HouseRules):

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.core.state import scene_of
 from tichujax.games.tichu import rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
@@ -35,7 +35,7 @@ _TASKS = {
     Phase.DRAGON_GIFT: "give the Dragon's trick away",
 }
 
-_as_seen_by = usual_settings()(jax.jit(rules.as_seen_by))
+_as_seen_by = jax_defaults()(jax.jit(rules.as_seen_by))
 
 
 @scene_of.register(TichuState)

@@ -10,8 +10,8 @@ from jax import Array
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
 from tichujax.core import compiled, shortcut
+from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds, with_the_rest
-from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.tricks.env import TrickEnv
 from tichujax.games.wizard import cards, features, rules

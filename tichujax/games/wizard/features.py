@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
+from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
-from tichujax.core.structure import ActionStructure
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags, one_hot, spread

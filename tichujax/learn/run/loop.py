@@ -21,7 +21,7 @@ from tichujax.agents import Agent
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena import evaluate
 from tichujax.compute import hosts
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env
 from tichujax.learn.evaluation import PROGRESS_DEALS, exploitabilities
 from tichujax.learn.learner import Config, Learner, Metrics, check_unchanged
@@ -196,7 +196,7 @@ def _untied(tree: Any) -> Any:
     return jax.device_put(jax.device_get(tree))
 
 
-@usual_settings()
+@jax_defaults()
 def train(
     config: Config,
     out: str | os.PathLike[str] | None = None,
@@ -231,7 +231,7 @@ def train(
         return loop.run(partial(new_start, learner, folder), tensorboard)
 
 
-@usual_settings()
+@jax_defaults()
 def resume(
     folder: str | os.PathLike[str],
     *,

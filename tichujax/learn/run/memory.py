@@ -16,7 +16,7 @@ from jax.extend.core import ClosedJaxpr
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Blueprint, Network, check_network, policy_of, views_of
-from tichujax.compute.memory import device_room, host_room
+from tichujax.compute.resources import device_room, host_room
 from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
 from tichujax.learn.config import SelfPlayConfig

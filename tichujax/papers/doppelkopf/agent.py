@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.files import read_for_game, write_for_game
-from tichujax.compute.compiling import jit_of_pytree, usual_settings
+from tichujax.compute.compiling import jax_defaults, jit_of_pytree
 from tichujax.core import Env
 from tichujax.games.doppelkopf import DoppelkopfState
 from tichujax.games.doppelkopf.cards import NUM_CARDS
@@ -41,7 +41,7 @@ def write(path: Path, agent: LinearAgent) -> None:
     write_for_game(path, _FORMAT, _VERSION, ENV, agent, {"features": NAMES})
 
 
-@usual_settings()
+@jax_defaults()
 def read(path: Path, env: Env) -> LinearAgent:
     arrays, _ = read_for_game(path, _FORMAT, _VERSION, env)
     blank = LinearAgent(jnp.zeros(len(NAMES), jnp.float32))

@@ -13,8 +13,8 @@ from tichujax.agents.networks.listed import Listed
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ragged import map_first
 from tichujax.core import Env
+from tichujax.core.actions import LegalSet
 from tichujax.core.history import history_of, inner_game, inner_state
-from tichujax.core.legal import LegalSet
 from tichujax.games.doudizhu import DouDizhuSimple
 from tichujax.papers.douzero import encoding
 from tichujax.papers.douzero.encoding import CARD_BITS, MOVES, STATE_BITS

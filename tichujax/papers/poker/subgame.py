@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import usual_settings
+from tichujax.compute.compiling import jax_defaults
 from tichujax.games.holdem.state import FOLDED
 from tichujax.papers.poker.abstraction import Menu
 from tichujax.papers.poker.blueprint import Blueprint
@@ -163,7 +163,7 @@ class Subgame:
         anyone = normalised(1.0 * self.variant.unblocked(self.line.board))
         promised, anyone = (x[None].astype(np.float32) for x in (promised, anyone))
         gadget = Gadget(rival, promised, anyone, np.float32(promise.doubt))
-        with usual_settings():
+        with jax_defaults():
             responds = int(self.horizon is None)
             sums, values = resolve(game, sums, ranges[:, None], gadget, iterations, responds)
         plans = np.array(np.asarray(sums[0])[0, PLANS])

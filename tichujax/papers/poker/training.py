@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import jit_method, key_from, usual_settings
+from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.games.holdem.state import NO_MOVE
@@ -41,7 +41,7 @@ class Trainer:
 
     def run(self, iterations: int) -> Self:
         heroes = np.arange(DEALS, dtype=np.int32) % self.layout.menu.variant.seats
-        with usual_settings():
+        with jax_defaults():
             given = self._maze, jnp.array(self.sums), key_from(np.uint32(self.seed))
             self.sums = np.asarray(sampling.iterate(*given, self.iterations, iterations, heroes))
         self.iterations += iterations

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.files import read_for_game, write_for_game
-from tichujax.compute.compiling import jit_of_pytree, usual_settings
+from tichujax.compute.compiling import jax_defaults, jit_of_pytree
 from tichujax.core import Env
 from tichujax.games.wizard import Wizard
 from tichujax.games.wizard.cards import BID
@@ -48,7 +48,7 @@ def write(path: Path, agent: PaperAgent) -> None:
     write_for_game(path, _FORMAT, _VERSION, Wizard(), agent, notes)
 
 
-@usual_settings()
+@jax_defaults()
 def read(path: Path, env: Env) -> PaperAgent:
     arrays, notes = read_for_game(path, _FORMAT, _VERSION, env)
 

@@ -13,7 +13,7 @@ from tichujax.agents.search import SearchAgent, with_strong_search
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game, inner_state, state_for
-from tichujax.pictures.picture import game_at
+from tichujax.pictures import game_at
 from tichujax.play.coach.findings import Advice, Choice, Lesson, RoundReview
 from tichujax.play.coach.position import state_from
 from tichujax.play.opinion import opinion_of

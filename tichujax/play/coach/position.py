@@ -8,7 +8,7 @@ import numpy as np
 
 from tichujax.core import Env
 from tichujax.core.history import WithHistory, inner_game, inner_state
-from tichujax.pictures.picture import game_at
+from tichujax.pictures import game_at
 from tichujax.records.engine import Replay
 from tichujax.support.errors import TichujaxError
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import FORFEIT
-from tichujax.pictures.picture import game_at
+from tichujax.pictures import game_at
 from tichujax.pictures.scene import seat_names
 from tichujax.play.coach import Advice
 from tichujax.play.steps import Step, is_aside, is_declined, is_private

@@ -4,8 +4,7 @@ import io
 import itertools
 from typing import Any
 
-from tichujax.core.log_formats import log_formats
-from tichujax.core.notation import Damage, Script
+from tichujax.core.notation import Damage, Script, log_formats
 from tichujax.pictures.scene import seat_names
 from tichujax.play.web import limits
 from tichujax.play.web.menu import Menu

@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import usual_settings
-from tichujax.compute.memory import device_room
+from tichujax.compute.compiling import jax_defaults
+from tichujax.compute.resources import device_room
 from tichujax.core.notation import quote
 from tichujax.games.holdem.cards import HANDS, NAMES, parse_cards, strengths_on
 from tichujax.solve.spots.grid import Grid
@@ -139,7 +139,7 @@ class SpotSolver:
         self._pairs = spot.ranges[0] @ facing(spot.ranges[1])  # the share that can be dealt
         if leaves is not None and jax.tree_util.all_leaves([leaves]):  # a plain function
             leaves = jax.tree_util.Partial(leaves)
-        with usual_settings():
+        with jax_defaults():
             self._game = jax.device_put(game_of(spot, self._trees, self._hands, leaves))
             self._ranges = jax.device_put(spot.ranges[:, None, self._hands].astype(np.float32))
             self._sums = no_sums(self._game)
@@ -201,7 +201,7 @@ class SpotSolver:
     def _run(self, mode: int, passes: int) -> tuple[Array, Values]:
         """The sums are given away for the call, so Ctrl-C has to wait for the new ones."""
         order = np.array([mode, self.iterations, passes], np.int32)
-        with usual_settings(), held_stops():
+        with jax_defaults(), held_stops():
             roots, values, self._sums = _passes(self._game, self._sums, self._ranges, order)
             self.iterations += passes // 2 * (mode == _LEARNS)
         return roots.block_until_ready(), values
@@ -242,7 +242,7 @@ class SpotSolver:
         ranges = np.zeros((2, len(self._game.rounds[0].pots), len(self._hands)), np.float32)
         ranges[:, turn[-1].node.number] = (self._reach(turn) * unblocked([card]))[:, self._hands]
         number, order = self.spot.rivers.index(card), np.array([_PLAYS, 0, player + 1], np.int32)
-        with usual_settings():
+        with jax_defaults():
             river, sums = on_river(self._game, number)[0], (self._sums[1][number][None],)
             return _passes(river, sums, ranges, order)[1]
 
@@ -319,7 +319,7 @@ def trees_of(spot: Spot, looks_ahead: bool) -> list[Tree]:
 
 def game_of(spot: Spot, trees: list[Tree], hands: np.ndarray, leaves: Leaves | None) -> Game:
     def ranking(*river: int) -> Ranking:
-        with usual_settings():
+        with jax_defaults():
             strengths = _strengths_on(np.array([*spot.board, *river], np.int32))
         return ranking_of(HANDS[hands], np.asarray(strengths)[hands])
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tichujax.core.structure import ActionStructure
+from tichujax.core.actions import ActionStructure
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, TICHU, Action, Kind
 from tichujax.games.tichu.cards import PHOENIX, low_bits
 

@@ -14,7 +14,7 @@ from tichujax.games.tichu.host_cards import as_int
 from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.state import Phase
 from tichujax.support.errors import TichujaxError, printable
-from tichujax.support.options import write_options
+from tichujax.support.settings import write_options
 
 _write_play = lru_cache(maxsize=2**12)(words.write_cards)
 _SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.compiling import key_from, usual_settings
+from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.core import Env
@@ -105,7 +105,7 @@ def search(
     tables = _tables(nodes, [numbers[moves] for moves in fixed], room, columns)
     pool = _Deals(cards, buckets[hands].astype(np.int32))
     maze = _Street(blueprint, pool, np.int32(width), *tables)
-    with usual_settings():
+    with jax_defaults():
         key = key_from(random.integers(2**32, dtype=np.uint32))
         flat = jnp.asarray(sums.reshape(-1, 2, columns))
         flat = sampling.iterate(maze, flat, key, 0, iterations, np.resize(live, DEALS))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tichujax.compute import cgroups, devices, memory
+from tichujax.compute import devices, resources
 
 V1 = "5:cpu,cpuacct:/jobs/a\n4:memory:/jobs/a\n1:name=systemd:/other\n0::/"
 V2 = "0::/jobs/a"
@@ -10,8 +10,8 @@ V2 = "0::/jobs/a"
 
 @pytest.fixture
 def limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(cgroups, "_MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(cgroups, "_MOUNT", tmp_path)
+    monkeypatch.setattr(resources, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(resources, "_MOUNT", tmp_path)
 
     def write(membership, files):
         for name, text in (files | {"membership": membership}).items():
@@ -36,7 +36,7 @@ def limit(tmp_path, monkeypatch):
 )
 def test_the_tightest_memory_limit_counts(membership, files, expected, limit):
     limit(membership, files)
-    assert cgroups.memory_limit(ram=1000, swap=100) == expected
+    assert resources.memory_limit(ram=1000, swap=100) == expected
 
 
 @pytest.mark.parametrize(
@@ -51,15 +51,15 @@ def test_the_tightest_memory_limit_counts(membership, files, expected, limit):
 )
 def test_a_cpu_quota_is_rounded_up_to_cores(membership, files, expected, limit):
     limit(membership, files)
-    assert cgroups.core_limit(64) == expected
+    assert resources.core_limit(64) == expected
 
 
 def test_a_system_without_control_groups_has_no_limit(limit):
-    assert (cgroups.memory_limit(1000, 100), cgroups.core_limit(64)) == (1100, 64)
+    assert (resources.memory_limit(1000, 100), resources.core_limit(64)) == (1100, 64)
 
 
 @pytest.mark.skipif("sys.platform != 'linux'")
 def test_the_memory_checks_and_the_devices_follow_the_limits(limit):
     limit("0::/", {"memory.max": 10**9, "memory.swap.max": 0, "cpu.max": "100000 100000"})
-    assert memory.host_room() < 10**9
+    assert resources.host_room() < 10**9
     assert devices.cores() == 1

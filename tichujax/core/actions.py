@@ -1,10 +1,16 @@
 """What a game tells networks about its actions, so that they need not know its rules."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
 
+import jax.numpy as jnp
 import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.core.state import Struct
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +49,36 @@ class ActionStructure:
         table = np.full((self.num_moves, self.num_variants), -1, np.int32)
         table[self.move_of, self.variant_of] = np.arange(len(self.move_of))
         return table
+
+
+NO_ACTION = -1
+
+
+class LegalSet(Struct, ABC):
+    """The legal actions of one decision, in rising order. Under `vmap` it gains leading axes."""
+
+    count: Array  # int32, from 1 up
+
+    @abstractmethod
+    def at(self, index: ArrayLike) -> Array:
+        """int32: the legal action of this number, or -1 if there is none. `index` has any shape."""
+
+    @abstractmethod
+    def listed(self) -> Array:
+        """int32[..., env.max_legal_actions]: all of them, and then -1. The set may be a batch."""
+
+
+class MaskedSet(LegalSet):
+    """For any game."""
+
+    mask: Array
+
+    def at(self, index: ArrayLike) -> Array:
+        index = jnp.asarray(index)
+        action = jnp.searchsorted(jnp.cumsum(self.mask), index, side="right").astype(jnp.int32)
+        return jnp.where((index >= 0) & (index < self.count), action, NO_ACTION)
+
+    def listed(self) -> Array:
+        in_order = jnp.argsort(~self.mask, axis=-1, stable=True).astype(jnp.int32)
+        used = np.arange(self.mask.shape[-1]) < self.count[..., None]
+        return jnp.where(used, in_order, NO_ACTION)
