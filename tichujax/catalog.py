@@ -45,7 +45,7 @@ NETWORKS = {
     "mlp": "tichujax.agents.networks.examples:ObservationMLP",
     "gru": "tichujax.agents.networks.examples:HistoryGRU",
     "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
-    "tactical": "tichujax.agents.networks.tactical:TacticalNetwork",
+    "tactical": "tichujax.agents.networks.default:TacticalNetwork",
     "doudizhu": "tichujax.games.doudizhu.network:DouDizhuNetwork",
     "sided": "tichujax.games.doppelkopf.network:SidedNetwork",
     "douzero": "tichujax.papers.douzero.network:DouZeroNetwork",
@@ -74,7 +74,7 @@ LEARNERS = {
 
 # For each format of an agent's file: the function (path, env) that reads it.
 AGENT_FORMATS = {
-    "weights": "tichujax.agents.weights:read_weights",
+    "weights": "tichujax.agents.policy:read_weights",
     "strategy": "tichujax.agents.table:read_table",
     "wizard-paper agent": "tichujax.papers.wizard.agent:read",
     "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",

@@ -9,8 +9,7 @@ import pytest
 
 import tichujax
 from tests import playing
-from tichujax.agents.search.belief import new_belief
-from tichujax.agents.search.swaps import shuffled, swap_loss
+from tichujax.agents.search.learned import new_belief, shuffled, swap_loss
 from tichujax.core.dealer import Piles
 
 KEY = jax.random.key(0)

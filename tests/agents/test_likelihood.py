@@ -12,7 +12,7 @@ from tests import playing
 from tests.kuhn import FullKuhn
 from tichujax import TichujaxError
 from tichujax.agents.search import by_likelihood, with_search
-from tichujax.agents.search.likelihood import HISTORY
+from tichujax.agents.search.beliefs import HISTORY
 
 KEY = jax.random.key(0)
 JACK, QUEEN, KING = range(3)

@@ -16,7 +16,7 @@ from tichujax import TichujaxError, WithHistory, arena, learn
 from tichujax.agents import save_agent, with_search
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import (
-    Blueprint,
+    Architecture,
     View,
     check_network,
     labels_of,
@@ -143,7 +143,7 @@ def test_our_networks_take_any_batch_axes(name, batch):
     env = WithHistory(tichujax.make("doudizhu_simple") if name.startswith("dou") else Tiny(), 15)
 
     def probabilities():
-        network = Blueprint(name, (8, 8)).build(env, nnx.Rngs(0))
+        network = Architecture(name, (8, 8)).build(env, nnx.Rngs(0))
         view = views_of(network, env, jax.vmap(env.reset)(jax.random.split(KEY, 1)))
         view = jax.tree.map(lambda x: jnp.broadcast_to(x[0], (*batch, *x.shape[1:])), view)
         policy = policy_of(network, env, view)
@@ -277,7 +277,7 @@ def test_dropout_is_off_and_a_categorical_is_masked():
             return distrax.Categorical(self.hidden(inputs))
 
     tichujax.register_network("dropping", Dropping)
-    network = Blueprint("dropping", ()).build(Tiny(), nnx.Rngs(0))
+    network = Architecture("dropping", ()).build(Tiny(), nnx.Rngs(0))
     view = View(jnp.log(jnp.array([1.0, 3.0, 4.0])), jnp.array([True, True, False]))
     np.testing.assert_allclose(policy_of(network, Tiny(), view).probs, [0.25, 0.75, 0], rtol=1e-5)
 

@@ -13,10 +13,9 @@ from tests.arena.test_roles import Siege
 from tests.commands import refusal
 from tests.tiny_game import LEFT, Perfect, Tiny
 from tichujax import TichujaxError, arena
-from tichujax.arena.details import Calls
-from tichujax.arena.ladder import paper
-from tichujax.arena.ladder.protocols import protocol_for
-from tichujax.arena.ladder.scores import over_seeds
+from tichujax.arena import report
+from tichujax.arena.ladder import over_seeds, protocol_for
+from tichujax.arena.results import Calls
 from tichujax.cli import main
 from tichujax.core.spec import BenchmarkProtocol, GameSpec
 
@@ -53,7 +52,7 @@ def test_two_seeds_have_the_tables_worked_by_hand(monkeypatch):
     assert card.checked == dict.fromkeys(agents, 8192)
     assert "perfect & rule against rule in tiny" in told
 
-    text, latex = paper.as_markdown(env, card), paper.as_latex(env, card)
+    text, latex = report.as_markdown(env, card), report.as_latex(env, card)
     assert text.startswith("Protocol tiny-v1: 2,048 duplicate deals")
     for words in ("over 2 seeds", "matches won", "unfamiliar partner", r"left_&_\|"):
         assert words in text
@@ -86,7 +85,7 @@ def test_a_player_takes_part_and_a_partner_counts_only_in_its_role(monkeypatch):
     roles = card.method.ladder["rule"].roles
     assert roles["lord"].mean == -2
     assert card.method.partners == {"rule": roles["peasant"]}
-    text = paper.as_markdown(Siege(), card)
+    text = report.as_markdown(Siege(), card)
     for words in ("As lord.", "against rule as peasants", "Not checked with resample: agent 1"):
         assert words in text
 

@@ -23,7 +23,7 @@ from tests.tiny_game import Perfect, Tiny
 from tichujax import TichujaxError, WithHistory, load_agent, records
 from tichujax.arena import Stopped, evaluate, tournament
 from tichujax.arena.results import joined
-from tichujax.arena.timing.thinking import thinking_time
+from tichujax.arena.timing.speed import thinking_time
 from tichujax.core.dialogue import Move
 from tichujax.core.history import HistoryState
 from tichujax.core.registry import GAMES

@@ -12,7 +12,7 @@ from tests.doudizhu_referees import programs
 from tests.doudizhu_referees.compare import BATCH, choices, compare, started, stepped
 from tichujax import TichujaxError
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, policy_of, views_of
+from tichujax.agents.networks.contract import Architecture, policy_of, views_of
 from tichujax.games.doudizhu.actions import PASS, SHAPES, plays
 
 FULL, SIMPLE = tichujax.make("doudizhu"), tichujax.make("doudizhu_simple")
@@ -142,7 +142,7 @@ def test_the_hand_is_fifteen_counts():
 def test_the_network_scores_just_the_masks_actions_and_sees_no_hidden_card():
     @playing.quick_jit
     def options(states):
-        network = Blueprint("doudizhu:width=4", (8,)).build(FULL, nnx.Rngs(0))
+        network = Architecture("doudizhu:width=4", (8,)).build(FULL, nnx.Rngs(0))
         policy = policy_of(network, FULL, views_of(network, FULL, states))
         return policy.probs, jax.vmap(FULL.legal_action_mask)(states)
 

@@ -135,7 +135,7 @@ jax.default_backend = lambda: "gpu"
 from tichujax import learn
 for kind in learn.PPOConfig, learn.DQNConfig:
     learner = kind(game="tichu_match", older_opponents=0.2).learner()
-    carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
+    carry = jax.eval_shape(lambda: learner.start(None, learner.architecture))
     traced = jax.jit(learner.iteration).trace(carry, np.uint32(0), np.float32(0), np.int32(1))
     traced.lower(lowering_platforms=("cuda",))
     print(*(str(traced.jaxpr).count(word) for word in ("while[", "cond[", "callback", " reduce[")))

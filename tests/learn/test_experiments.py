@@ -90,7 +90,7 @@ def test_a_checkpoint_keeps_a_frozen_agents_weights_and_a_config_its_version():
     assert config.opponent == "pretrained-v1+search"
     agent = tichujax.load_agent("pretrained-v1", config.game)
     learner = learn.PPOConfig(game=config.game, opponent=agent, num_envs=8).learner()
-    carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
+    carry = jax.eval_shape(lambda: learner.start(None, learner.architecture))
     assert [x.shape for x in carry.runner.env_state.frozen] == [
         x.shape for x in jax.tree.leaves(agent)
     ]
@@ -245,7 +245,7 @@ def test_playing_for_the_match_gets_a_network_that_sees_the_score():
     assert network("wizard", network="default") == network(Duel()) == "default"
     env = tichujax.make("wizard")
     learner = learn.PPOConfig(game=env, win_match=True, num_envs=8).settled().learner()
-    carry = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
+    carry = jax.eval_shape(lambda: learner.start(None, learner.architecture))
     assert carry.runner.env_state.score.standing.shape == (8, 4 + 4 + 1)
 
     late = blank(env).replace(standing=np.int32([200, 50, 250, 0]), rounds_done=np.int8(12))

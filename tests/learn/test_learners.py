@@ -52,7 +52,7 @@ def choices(agent):
 def final_carry(run):
     learner = run.config.learner()
     path = run.folder / "checkpoint.safetensors"
-    template = jax.eval_shape(lambda: learner.start(None, learner.blueprint))
+    template = jax.eval_shape(lambda: learner.start(None, learner.architecture))
     return learner, storage.restore(template, storage.load_arrays(path, "checkpoint", 2)[0], path)
 
 
@@ -151,7 +151,7 @@ def test_one_update_from_an_agent_moves_its_policy_and_resumes(kind, first_stage
 )
 def test_init_keeps_the_critic_where_it_fits(kind, changes, keeps, first_stage):
     learner = kind(game="tiny", init=first_stage.folder, num_envs=8, **changes).settled().learner()
-    shared = learner.start(learner.initial_network(), learner.blueprint).shared
+    shared = learner.start(learner.initial_network(), learner.architecture).shared
     shared = getattr(shared, "response", shared)
     assert same(shared.critic.network, first_stage.agent.critic) == keeps
     if hasattr(shared, "target"):

@@ -10,7 +10,7 @@ from tests import tiny_game
 from tests.commands import refusal
 from tichujax import TichujaxError, learn
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint
+from tichujax.agents.networks.contract import Architecture
 from tichujax.agents.policy import NetworkAgent
 from tichujax.cli import main
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("tiny")
 
 def test_rows_are_the_games_that_were_played_with_each_agents_own_chances():
     env = tichujax.make("tiny")
-    network = Blueprint("default", (4,)).build(env, nnx.Rngs(0))
+    network = Architecture("default", (4,)).build(env, nnx.Rngs(0))
     network.moves.bias[...] = np.log(np.float32([0.2, 0.8]))
     seats = [NetworkAgent(network, env, sample=True), "random", tiny_game.Perfect(env), "rule"]
     rows = learn.collect_transitions(env, seats, games=600, seed=1)

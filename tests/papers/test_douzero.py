@@ -13,7 +13,7 @@ from tests.doudizhu_referees.compare import BATCH, choices, started
 from tests.doudizhu_referees.programs import DouZero
 from tichujax import TichujaxError, learn
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, policy_of, views_of
+from tichujax.agents.networks.contract import Architecture, policy_of, views_of
 from tichujax.arena import duplicate
 from tichujax.cli import main
 from tichujax.learn.buffer import ReplayBuffer
@@ -59,7 +59,7 @@ def test_the_doudizhu_encoding_is_bit_for_bit_the_authors():
 
 
 def test_the_papers_size_has_the_papers_layers():
-    network = jax.eval_shape(lambda: Blueprint("douzero_paper", (1,)).build(LOGGED, nnx.Rngs(0)))
+    network = jax.eval_shape(lambda: Architecture("douzero_paper", (1,)).build(LOGGED, nnx.Rngs(0)))
     lstm = 4 * 128 * (162 + 128 + 1)
     for role, inputs in zip(network.roles, (373, 484, 484), strict=True):
         dense = (inputs + 128 + 1) * 512 + 4 * 513 * 512 + 513
@@ -100,7 +100,7 @@ def test_other_settings_are_refused(settings, complaint, tmp_path):
 
 @pytest.mark.slow
 def test_doudizhu_decisions_are_scored_by_their_own_roles_network():
-    network = Blueprint("douzero:lstm=2", (4, 4)).build(LOGGED, nnx.Rngs(0))
+    network = Architecture("douzero:lstm=2", (4, 4)).build(LOGGED, nnx.Rngs(0))
     for role, own in enumerate(network.roles):
         own.rest.head.kernel[...] = jnp.zeros((4, 1))
         own.rest.head.bias[...] = jnp.full(1, role + 1.0)

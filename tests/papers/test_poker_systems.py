@@ -9,7 +9,8 @@ import pytest
 import tichujax
 from tests.commands import run
 from tichujax import TichujaxError, catalog, solve
-from tichujax.agents import save_agent, shipped
+from tichujax.agents import save_agent
+from tichujax.agents.loading import shipped
 from tichujax.papers.poker.deepstack.network import new_network, predict
 from tichujax.papers.poker.pluribus import experiment as style
 from tichujax.solve.spots.spot import unblocked
@@ -30,7 +31,7 @@ def test_each_system_comes_for_its_games_in_ten_megabytes():
     for name, games in catalog.PAPER_AGENTS.items():
         for env in map(tichujax.make, games):
             assert tichujax.load_agent(name, env).env == env
-            sizes.append(shipped.shipped(env)[f"{name}-v1"].stat().st_size)
+            sizes.append(shipped(env)[f"{name}-v1"].stat().st_size)
     assert sum(sizes) < 10**7
 
 

@@ -1,9 +1,8 @@
 """Agents: anything that picks an action from a state."""
 
-from tichujax.agents.base import Agent
+from tichujax.agents.base import Agent, with_sampling
 from tichujax.agents.loading import load_agent, save_agent
 from tichujax.agents.networks import available_networks, register_network
-from tichujax.agents.sampling import with_sampling
 from tichujax.agents.search import with_search
 
 __all__ = [

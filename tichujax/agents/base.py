@@ -1,7 +1,9 @@
 """The contract of an agent, and the two baselines."""
 
+import dataclasses
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
 import jax
@@ -9,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.core import Env, State
-from tichujax.core.history import history_of, state_for
+from tichujax.core.history import history_of, state_for, with_history
 from tichujax.support.errors import TichujaxError
 from tichujax.support.serialisation import serialisable
 
@@ -110,3 +112,34 @@ def as_taken_by(agent: Agent, state: Any) -> Any:
     """The state for the agent's own `env`, if it has one."""
     env = getattr(agent, "env", None)
     return state_for(env, state) if isinstance(env, Env) else state
+
+
+def game_for(agent: Agent, env: Env) -> Env:
+    """`env` with the history that the agent's own `env` has. Without one, it is left as it is."""
+    own = getattr(agent, "env", None)
+    return with_history(env, history_of(own)) if isinstance(own, Env) else env
+
+
+def game_for_all(agents: Iterable[Agent], env: Env) -> Env:
+    """`env` with the longest history that any of them needs."""
+    return with_history(env, max((history_of(game_for(a, env)) for a in agents), default=0))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Fitted:
+    """An agent for `env`, which also takes states with a longer history."""
+
+    agent: Any
+    env: Env = field(metadata={"static": True})
+
+    def act(self, key: Array, state: State) -> Array:
+        return self.agent.act(key, state_for(self.env, state))
+
+
+def with_sampling(agent: Agent) -> Agent:
+    """A network's agent that draws each move by its probability, rather than take the likeliest."""
+    given: Any = agent
+    if not (dataclasses.is_dataclass(agent) and isinstance(getattr(agent, "sample", None), bool)):
+        raise TichujaxError(f"only a network's agent can sample, not {type(agent).__name__}")
+    return dataclasses.replace(given, sample=True)

@@ -9,11 +9,9 @@ from pathlib import Path
 
 from tichujax import catalog
 from tichujax.agents import table
-from tichujax.agents.base import Agent, RandomAgent, RuleAgent, Untraced
+from tichujax.agents.base import Agent, RandomAgent, RuleAgent, Untraced, with_sampling
 from tichujax.agents.files import destination, file_at
-from tichujax.agents.sampling import with_sampling
-from tichujax.agents.search.strong import named_search
-from tichujax.agents.shipped import NEWEST, pinned, shipped
+from tichujax.agents.search.agent import named_search
 from tichujax.core import Env, make
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
@@ -76,8 +74,7 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     if isinstance(agent, Untraced) and hasattr(agent, "format"):
         return agent.save(destination(path, agent.format))  # type: ignore[attr-defined]
 
-    from tichujax.agents.policy import NetworkAgent
-    from tichujax.agents.weights import check_savable, write_weights
+    from tichujax.agents.policy import NetworkAgent, check_savable, write_weights
 
     if not isinstance(agent, NetworkAgent):
         raise TichujaxError(f"only a network agent has weights to save, not {type(agent).__name__}")
@@ -111,3 +108,32 @@ def _import_agent(name: str, env: Env) -> Agent:
     if not isinstance(agent, Agent):
         raise TichujaxError(f"{name} is not an agent: it has no act(key, state)")
     return agent
+
+
+NEWEST = "pretrained"
+
+
+def file_stem(env: Env) -> str:
+    """Its family, in a form that any file system takes. No-limit Leduc's sizes do not count."""
+    return re.sub(r":players=", "_", env.family.partition(":sizes=")[0])
+
+
+def shipped(env: Env) -> dict[str, Path]:
+    """A game's files by agent's name, older versions first."""
+    pattern = re.compile(rf"{re.escape(file_stem(env))}(?:-([a-z-]+))?-v(\d+)\.safetensors")
+    folders = filter(None, (env.spec.pretrained, catalog.PAPER_WEIGHTS))
+    files = sorted(file for folder in folders for file in folder.iterdir())
+    found = [(match, file) for file in files if (match := pattern.fullmatch(file.name))]
+    found.sort(key=lambda pair: int(pair[0][2]))
+    return {f"{match[1] or NEWEST}-v{match[2]}": file for match, file in found}
+
+
+def pinned(name: str, env: Env) -> str:
+    """For "pretrained" or a poker system, its newest version. Other names stay as they are."""
+    if name != NEWEST and name not in catalog.PAPER_AGENTS:
+        return name
+    versions = [known for known in shipped(env) if known.startswith(f"{name}-v")]
+    if not versions:
+        games = "" if name == NEWEST else f"; it plays {', '.join(catalog.PAPER_AGENTS[name])}"
+        raise TichujaxError(f"there is no {name} agent for {env.full_id}{games}")
+    return versions[-1]

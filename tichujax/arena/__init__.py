@@ -1,10 +1,8 @@
 """Measuring agents, players and speed."""
 
-from tichujax.arena.details import Breakdown
 from tichujax.arena.duplicate import breakdown, evaluate
-from tichujax.arena.ladder.run import benchmark
-from tichujax.arena.ladder.scores import Scorecard
-from tichujax.arena.results import Result, Stopped
+from tichujax.arena.ladder import Scorecard, benchmark
+from tichujax.arena.results import Breakdown, Result, Stopped
 from tichujax.arena.tournament import Standings, tournament
 
 __all__ = [

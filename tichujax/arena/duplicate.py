@@ -4,11 +4,10 @@ import contextlib
 from collections.abc import Callable, Generator
 from numbers import Integral
 
-from tichujax.arena import compiled, lockstep
+from tichujax.arena import lockstep
 from tichujax.arena.deals import Deals, Given, deals_of
-from tichujax.arena.details import Breakdown, sums_of, take_apart
-from tichujax.arena.lineup import Lineup, Side
-from tichujax.arena.results import Batch, Games, Result, Stopped
+from tichujax.arena.results import Batch, Breakdown, Games, Result, Stopped, sums_of, take_apart
+from tichujax.arena.tables import Lineup, Side, play_compiled
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
 
@@ -76,4 +75,4 @@ def match(
 def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
     if tables is not None and not (isinstance(tables, Integral) and 1 <= tables <= _MOST_TABLES):
         raise TichujaxError(f"tables must be from 1 to {_MOST_TABLES:,}, not {tables!r}")
-    return lockstep.play(lineup, deals, tables) if lineup.players else compiled.play(lineup, deals)
+    return lockstep.play(lineup, deals, tables) if lineup.players else play_compiled(lineup, deals)

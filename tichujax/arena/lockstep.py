@@ -11,11 +11,10 @@ from jax import Array
 
 from tichujax.agents.base import Agent, Untraced
 from tichujax.arena.deals import Deals
-from tichujax.arena.lineup import Lineup
-from tichujax.arena.players.chair import Chair, has_memory, sightings
 from tichujax.arena.players.player import PlayerError
+from tichujax.arena.players.seat import PlayerSeat, has_memory, sightings
 from tichujax.arena.results import Batch, Stopped
-from tichujax.arena.tables import Seats, Table, batch_at, check_legal, lay, take_turn
+from tichujax.arena.tables import Lineup, Seating, Table, batch_at, check_legal, lay, take_turn
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
@@ -24,7 +23,7 @@ from tichujax.pictures import game_at
 _TABLES = 128
 _TABLES_WITH_COPIES = 8  # a copy may be a process
 
-Chairs = list[dict[int, Chair]]  # by table and seat
+Chairs = list[dict[int, PlayerSeat]]  # by table and seat
 
 
 def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
@@ -32,12 +31,12 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, N
     env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
     usual = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
     batch = min(deals.count, max((tables or usual) // seatings, 1))
-    seats = Seats.of(lineup, batch)
+    seats = Seating.of(lineup, batch)
     try:
         with contextlib.ExitStack() as leaving:
             chairs = [
                 {
-                    seat: leaving.enter_context(Chair(lineup.players[member], env, seat))
+                    seat: leaving.enter_context(PlayerSeat(lineup.players[member], env, seat))
                     for seat, member in enumerate(members)
                     if member in lineup.players
                 }
@@ -50,7 +49,7 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, N
 
 
 def _play_batch(
-    lineup: Lineup, seats: Seats, chairs: Chairs, starts: Any, tables: Table
+    lineup: Lineup, seats: Seating, chairs: Chairs, starts: Any, tables: Table
 ) -> Generator[Batch, None, None]:
     """After a failure, the deals that were finished still come first."""
     env, stop = lineup.env, None
@@ -110,7 +109,7 @@ def _views(env: Env, states: State) -> tuple[Array, Array]:
 
 @jit_method
 def _turn(
-    env: Env, agents: Mapping[int, Agent], seats: Seats, tables: Table, chosen: Any
+    env: Env, agents: Mapping[int, Agent], seats: Seating, tables: Table, chosen: Any
 ) -> tuple[Table, Array, Array]:
     after, actions = take_turn(env, agents, seats, tables, chosen)
     known = actions.clip(0, env.num_actions - 1)

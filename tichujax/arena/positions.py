@@ -9,10 +9,12 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
-from tichujax.compute.compiling import jit_method
+from tichujax.agents.search.beliefs import UniformBelief
+from tichujax.agents.search.learned import DECOYS, LearnedBelief, surprise
+from tichujax.compute.compiling import jit_method, jit_of_pytree, key_from
 from tichujax.compute.ops import rarely
 from tichujax.core import Env, State
-from tichujax.core.history import history_of, with_history
+from tichujax.core.history import history_of, inner_state, with_history
 
 _TURNS_AT_ONCE = 16
 _DECISIONS_AT_ONCE = 64
@@ -65,3 +67,50 @@ def _play(env: Env, agent: Agent, key: Array, states: Any) -> tuple[Array, Any, 
     key, own = jax.random.split(key)
     keys = jax.random.split(own, (_TURNS_AT_ONCE, len(states.terminated)))
     return key, *jax.lax.scan(lambda states, keys: jax.vmap(move)(keys, states), states, keys)
+
+
+SURPRISE = f"nats to find the true deal among {DECOYS + 1}"
+PLACED = "share of hidden cards in the right place"
+ERROR = "squared error of a card's chances"
+
+_STREAM = 0xBE11EF  # keeps these games apart from those that a belief has learned from
+_DRAWS = 32
+_AT_ONCE = 1024
+
+
+def placing(
+    belief: LearnedBelief, agent: Agent, games: int, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """By measure, [games, 2]: for `resample` and for the belief, at one choice of each game."""
+    found, stream = [], jax.random.fold_in(key_from(seed), _STREAM)
+    batch = min(games, _AT_ONCE)
+    for first in range(0, games, batch):
+        play_key, draw_key = jax.random.split(jax.random.fold_in(stream, first))
+        states = inner_state(positions(belief.env, agent, play_key, batch, choices_only=True))
+        found.append(_measures(belief, draw_key, jax.tree.map(lambda x: x[0], states)))
+    return {name: np.concatenate([part[name] for part in found])[:games] for name in found[0]}
+
+
+@jit_of_pytree
+def _measures(belief: LearnedBelief, key: Array, states: Any) -> dict[str, Array]:
+    env, dealer = belief.env, belief.env.dealer
+
+    def measure(position: tuple[Array, State]) -> dict[str, Array]:
+        (key, state), seat = position, position[1].current_player
+        found = {SURPRISE: jnp.array([np.log(DECOYS + 1), surprise(belief, key, state, seat)])}
+        if dealer is None:
+            return found
+
+        def hidden(state: State) -> Array:
+            others = (np.arange(env.num_players + 1) != seat)[:, None]
+            return dealer.piles(state, seat).held.astype(jnp.float32) * others
+
+        deals = (way.draw(key, state, seat, _DRAWS) for way in (UniformBelief(env), belief))
+        true, drawn = hidden(state), jnp.stack([jax.vmap(hidden)(some) for some in deals])
+        cards = jnp.maximum(true.sum(), 1)
+        # Less the part that comes of taking the chances from so few draws.
+        error = (drawn.mean(1) - true) ** 2 - drawn.var(1, ddof=1) / _DRAWS
+        placed = jnp.minimum(drawn, true).mean(1)
+        return found | {PLACED: placed.sum((1, 2)) / cards, ERROR: error.sum((1, 2)) / cards}
+
+    return jax.lax.map(measure, (jax.random.split(key, len(states.terminated)), states))

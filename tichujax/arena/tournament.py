@@ -9,8 +9,8 @@ import numpy as np
 
 from tichujax.arena.deals import Given, deals_of
 from tichujax.arena.duplicate import match
-from tichujax.arena.lineup import Lineup, Side
 from tichujax.arena.results import Games, Result, Stopped, by_deal, ratio, summarise
+from tichujax.arena.tables import Lineup, Side
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
 

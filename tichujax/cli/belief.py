@@ -11,8 +11,8 @@ from tyro.conf import Positional, arg
 from tichujax import load_agent, make
 from tichujax.agents import Agent
 from tichujax.agents.search import load_belief
-from tichujax.agents.search.belief import FORMAT, write_belief
-from tichujax.arena.placing import placing
+from tichujax.agents.search.learned import FORMAT, write_belief
+from tichujax.arena.positions import placing
 from tichujax.cli.terminal import choose, parse
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.core import Env

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from tyro.conf import Positional
 
 from tichujax import __version__, make
-from tichujax.arena import Result, benchmark
-from tichujax.arena.details import as_json
-from tichujax.arena.ladder import paper
-from tichujax.arena.ladder.run import entered
+from tichujax.arena import Result, benchmark, report
+from tichujax.arena.ladder import entered
+from tichujax.arena.results import as_json
 from tichujax.cli.matches import ending_programs, score
 from tichujax.cli.terminal import parse, say
 from tichujax.compute.devices import use_a_device_for_each_core
@@ -51,4 +50,4 @@ def main(argv: Sequence[str]) -> None:
     if flags.json:
         print(json.dumps({"tichujax": __version__} | as_json(card)))
     else:
-        print((paper.as_latex if flags.latex else paper.as_markdown)(env, card))
+        print((report.as_latex if flags.latex else report.as_markdown)(env, card))

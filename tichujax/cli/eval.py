@@ -12,10 +12,9 @@ from tyro.conf import Positional
 
 from tichujax import Env, make, records
 from tichujax.arena import Breakdown, Result, Stopped, breakdown
-from tichujax.arena.details import as_json
-from tichujax.arena.lineup import members_by_seat
 from tichujax.arena.players.loading import load_side, names_in
-from tichujax.arena.results import Games, joined
+from tichujax.arena.results import Games, as_json, joined
+from tichujax.arena.tables import members_by_seat
 from tichujax.cli.matches import MatchFlags, details, ending_programs, summary
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core

@@ -11,8 +11,7 @@ from rich.progress import track
 from tyro.conf import Positional
 
 from tichujax import load_agent, make
-from tichujax.arena.details import as_json
-from tichujax.arena.results import ratio
+from tichujax.arena.results import as_json, ratio
 from tichujax.cli.terminal import parse
 from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS

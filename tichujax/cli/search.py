@@ -8,11 +8,11 @@ from tyro.conf import Positional, arg
 
 from tichujax import load_agent, make
 from tichujax.agents import with_search
-from tichujax.agents.search.strong import named_search
+from tichujax.agents.search.agent import named_search
 from tichujax.arena import evaluate
 from tichujax.arena.deals import check_deals
 from tichujax.arena.players.loading import baseline
-from tichujax.arena.timing.thinking import thinking_time
+from tichujax.arena.timing.speed import thinking_time
 from tichujax.cli.terminal import parse
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.play.opinion import check_resample

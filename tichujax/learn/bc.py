@@ -14,7 +14,7 @@ from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree, history_needed
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, Network, policy_of, views_of
+from tichujax.agents.networks.contract import Architecture, Network, policy_of, views_of
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.core.history import state_for, with_history
@@ -156,10 +156,10 @@ class BC(Learner[BCConfig]):
 
     # Learning
 
-    def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
+    def start(self, network: Network | None, architecture: Architecture) -> Carry:
         def start(network: Network | None, key: Array) -> optim.TrainState[Network]:
             return optim.train_state(
-                blueprint.build(self.env, nnx.Rngs(key)) if network is None else network
+                architecture.build(self.env, nnx.Rngs(key)) if network is None else network
             )
 
         policy = jax.jit(start)(network, key_from(self.config.seed))

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
-from tichujax.agents.search.belief import Belief, new_belief
+from tichujax.agents.search.learned import LearnedBelief, new_belief
 from tichujax.arena.positions import positions
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
@@ -47,7 +47,7 @@ class BeliefConfig(Settings):
 class Lesson(NamedTuple):
     games: int  # so far
     loss: float  # in nats
-    belief: Belief
+    belief: LearnedBelief
 
 
 def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesson]:
@@ -72,7 +72,7 @@ def learn_belief(env: Env, agent: Agent, config: BeliefConfig) -> Iterator[Lesso
 
 
 def _descend(
-    belief: Belief,
+    belief: LearnedBelief,
     devices: Devices,
     learner: optim.TrainState,
     key: Array,

@@ -8,10 +8,9 @@ from typing import Any, Self
 
 from tichujax.agents.base import Agent, history_needed
 from tichujax.agents.files import FILE_NAME, file_at
-from tichujax.agents.loading import weights_of
+from tichujax.agents.loading import pinned, weights_of
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.registry import DEFAULT, look_up
-from tichujax.agents.shipped import pinned
 from tichujax.core import make
 from tichujax.learn.learner import Config
 from tichujax.learn.opponents import frozen_agent

@@ -12,8 +12,7 @@ from jax import Array
 from tichujax.agents.base import Agent
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena.deals import Deals
-from tichujax.arena.lineup import Lineup
-from tichujax.arena.tables import Seats, Table, lay, take_turn
+from tichujax.arena.tables import Lineup, Seating, Table, lay, take_turn
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
@@ -50,7 +49,7 @@ def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
     from scipy.special import stdtrit  # slow to import
 
     lineup = Lineup(env, pairing.first, pairing.second)
-    seats = Seats.of(lineup, deals)
+    seats = Seating.of(lineup, deals)
 
     def turn(tables: Table) -> Table:
         return take_turn(lineup.env, lineup.agents, seats, tables)[0]

@@ -12,10 +12,9 @@ from tichujax import catalog
 from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
 from tichujax.agents.loading import load_agent, weights_of
-from tichujax.agents.networks.contract import Blueprint, Network, blueprint_of
+from tichujax.agents.networks.contract import Architecture, Network, architecture_of
 from tichujax.agents.networks.registry import default_network, look_up, name_of
-from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.weights import check_savable, read_weights
+from tichujax.agents.policy import NetworkAgent, check_savable, read_weights
 from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
@@ -97,7 +96,7 @@ class Config(Settings, ABC):
         if not isinstance(self.init, str):
             check_savable(agent)
         found: dict[str, Any]
-        found = {"network": blueprint_of(agent.network).name, "history": history_of(agent.env)}
+        found = {"network": architecture_of(agent.network).name, "history": history_of(agent.env)}
         if self.network and _grows_from(look_up(self.network, self.hidden)[0], agent.network):
             found["network"] = self.network
         for name, unset in (("network", None), ("history", 0)):
@@ -162,22 +161,22 @@ class Learner(ABC, Generic[C]):
         if (agent := self.config.initial_agent()) is None:
             return None
         network, widen = agent.network, self.config.widen
-        narrow = blueprint_of(network)
+        narrow = architecture_of(network)
         name = self.config.network or narrow.name
         if widen == 1 and name == narrow.name:
             return network
         if not hasattr(network, "inherit"):
             raise TichujaxError(f"--widen cannot grow the network {narrow.name}")
-        wide = Blueprint(name, tuple(widen * width for width in narrow.hidden))
+        wide = Architecture(name, tuple(widen * width for width in narrow.hidden))
         return wide.build(self.env, nnx.Rngs(self.config.seed)).inherit(network)
 
     @property
-    def blueprint(self) -> Blueprint:
+    def architecture(self) -> Architecture:
         """Of a new network."""
-        return Blueprint(self.config.network or default_network(self.env), self.config.hidden)
+        return Architecture(self.config.network or default_network(self.env), self.config.hidden)
 
     @abstractmethod
-    def start(self, network: Network | None, blueprint: Blueprint) -> Any:
+    def start(self, network: Network | None, architecture: Architecture) -> Any:
         """The first carry, from `network` if there is one."""
 
     @abstractmethod

@@ -10,8 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.base import Agent, as_pytree
-from tichujax.agents.fitting import Fitted, game_for
+from tichujax.agents.base import Agent, Fitted, as_pytree, game_for
 from tichujax.agents.loading import load_agent
 from tichujax.agents.networks.contract import Network, View, policy_of
 from tichujax.compute.ops import rarely, select

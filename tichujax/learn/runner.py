@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, Network
+from tichujax.agents.networks.contract import Architecture, Network
 from tichujax.agents.networks.critic import Critic, critic_for
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute import hosts
@@ -87,18 +87,22 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
             lambda kind: self.devices.compile(self._repeat, *self._specs(kind))
         )
 
-    def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
+    def start(self, network: Network | None, architecture: Architecture) -> Carry:
         critic = None if network is None else self.config.initial_critic()
         start = jax.jit(self.first_carry, static_argnums=2)
-        return start(network, critic, blueprint, np.uint32(self.config.seed))
+        return start(network, critic, architecture, np.uint32(self.config.seed))
 
     def first_carry(
-        self, network: Network | None, critic: Critic | None, blueprint: Blueprint, seed: Array
+        self,
+        network: Network | None,
+        critic: Critic | None,
+        architecture: Architecture,
+        seed: Array,
     ) -> Carry:
         """Return the first carry. A network that is not given, or does not fit, is made anew."""
         deal_key, weights_key = jax.random.split(key_from(seed))
         rngs = nnx.Rngs(weights_key)
-        policy = blueprint.build(self.env, rngs) if network is None else network
+        policy = architecture.build(self.env, rngs) if network is None else network
         new = critic_for(policy, self.env, self.config.critic_hidden, rngs)
         params = ActorCritic(policy, critic if critic and critic.widths == new.widths else new)
         return Carry(self.init(self.config, self.selfplay, params, deal_key, rngs), jnp.int32(0))

@@ -67,7 +67,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     @jax_defaults()
     def train(seed: ArrayLike, learning_rate: ArrayLike | None = None) -> Trained:
         seed = _one(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
-        carry, zero = learner.first_carry(*networks, learner.blueprint, seed), jnp.int32(0)
+        carry, zero = learner.first_carry(*networks, learner.architecture, seed), jnp.int32(0)
         if learning_rate is not None:
             rate = _one(learning_rate, "a learning rate is one number", jnp.number)
             carry = carry._replace(learning_rate=rate.astype(jnp.float32))

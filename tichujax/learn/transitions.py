@@ -12,8 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.base import Agent, RandomAgent, RuleAgent, unwrapped
-from tichujax.agents.fitting import game_for_all
+from tichujax.agents.base import Agent, RandomAgent, RuleAgent, game_for_all, unwrapped
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.ops import rarely
 from tichujax.compute.resources import host_room

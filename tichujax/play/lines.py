@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tichujax.arena.players.chair import LONGEST_MOVE
+from tichujax.arena.players.seat import LONGEST_MOVE
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.play.steps import Step, is_aside, legal_actions, take_step
 from tichujax.support.errors import TichujaxError

@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
-from tichujax.agents.fitting import game_for
-from tichujax.arena.players.chair import Chair, sightings
+from tichujax.agents.base import game_for
 from tichujax.arena.players.player import Player, PlayerError
+from tichujax.arena.players.seat import PlayerSeat, sightings
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env
 from tichujax.core.dialogue import Move
@@ -57,7 +57,7 @@ class LiveGame:
         self._rounds = Rounds(self.env, self.start)
         # What has been worked out from the steps, each with those that it knows of.
         self._histories: dict[Env, tuple[list[Step], Any]] = {}
-        self._chairs: dict[int, tuple[list[Step], Chair]] = {}
+        self._chairs: dict[int, tuple[list[Step], PlayerSeat]] = {}
 
     @property
     def state(self) -> Any:
@@ -170,7 +170,7 @@ class LiveGame:
                 continue
             if new := seat not in self._chairs:
                 self.wait_for("starting the players")
-                self._chairs[seat] = [], Chair(player, self.env, seat)
+                self._chairs[seat] = [], PlayerSeat(player, self.env, seat)
             told, chair = self._chairs[seat]
             if new or not self._begins_with(told):
                 told.clear()

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
-from tichujax.agents.fitting import game_for
+from tichujax.agents.base import game_for
 from tichujax.arena.players.loading import available
 from tichujax.core import Env
 from tichujax.core.dialogue import Dialogue

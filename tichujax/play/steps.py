@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from tichujax.arena.players.chair import sightings
 from tichujax.arena.players.player import PlayerError
+from tichujax.arena.players.seat import sightings
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
 from tichujax.core.dialogue import Move

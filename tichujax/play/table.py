@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 from tichujax.agents import Agent, load_agent
-from tichujax.agents.fitting import game_for
+from tichujax.agents.base import game_for
 from tichujax.arena.players.loading import (
     available,
     check_player,

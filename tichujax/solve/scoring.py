@@ -12,9 +12,9 @@ from jax import Array
 from tichujax import catalog
 from tichujax.agents import Agent
 from tichujax.arena import evaluate
-from tichujax.arena.lineup import Side
 from tichujax.arena.players.loading import listed
 from tichujax.arena.results import Games, points_of, ratio
+from tichujax.arena.tables import Side
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable

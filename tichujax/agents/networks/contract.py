@@ -32,7 +32,7 @@ MUON, ADAM, FROZEN = "muon", "adam", "frozen"
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class Architecture:
     """What it takes to make a network again."""
 
     name: str  # with its options
@@ -42,16 +42,16 @@ class Blueprint:
         kind, keywords = look_up(self.name, self.hidden)
         network = kind(env, rngs=rngs, **keywords)
         network.eval()  # dropout would draw the same mask each time, and a batch norm see one row
-        network.blueprint = self
+        network.architecture = self
         # Some layers keep a random key, and NumPy and files can hold only its data.
         return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, network)
 
 
-def blueprint_of(network: Network) -> Blueprint:
+def architecture_of(network: Network) -> Architecture:
     """For one that was made by hand, that of its class without options."""
-    known, hidden = getattr(network, "blueprint", None), getattr(network, "hidden", ())
+    known, hidden = getattr(network, "architecture", None), getattr(network, "hidden", ())
     widths = tuple(hidden) if isinstance(hidden, tuple | list) else ()
-    return known or Blueprint(name_of(type(network)), widths)
+    return known or Architecture(name_of(type(network)), widths)
 
 
 class View(NamedTuple):

@@ -1,14 +1,11 @@
 """Search with hidden cards: imagine them, try each candidate move, and take the best."""
 
-from tichujax.agents.search.agent import SearchAgent
-from tichujax.agents.search.halving import Verdict
-from tichujax.agents.search.inference import Inference
-from tichujax.agents.search.likelihood import by_likelihood
-from tichujax.agents.search.options import with_search
-from tichujax.agents.search.strong import load_belief, with_strong_search
+from tichujax.agents.search.agent import SearchAgent, load_belief, with_search, with_strong_search
+from tichujax.agents.search.beliefs import Belief, by_likelihood
+from tichujax.agents.search.pimc import Verdict
 
 __all__ = [
-    "Inference",
+    "Belief",
     "SearchAgent",
     "Verdict",
     "by_likelihood",

@@ -1,8 +1,12 @@
 """The agent that searches."""
 
+import contextlib
+import glob
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -10,8 +14,9 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.agents.base import as_taken_by
-from tichujax.agents.search.halving import (
+from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
+from tichujax.agents.search.beliefs import Belief, UniformBelief, by_likelihood
+from tichujax.agents.search.pimc import (
     NO_MOVE,
     Candidates,
     Tally,
@@ -19,12 +24,13 @@ from tichujax.agents.search.halving import (
     survivors,
     verdict_of,
 )
-from tichujax.agents.search.inference import Evenly
 from tichujax.agents.search.playouts import Playouts, Trial
 from tichujax.compute.compiling import jit_of_pytree, with_jax_defaults
 from tichujax.compute.ops import on_cpu, rarely, varying_alike
-from tichujax.core import Env, State
-from tichujax.core.history import state_for
+from tichujax.core import Env, State, make
+from tichujax.core.history import history_of, state_for, with_history
+from tichujax.support import storage
+from tichujax.support.errors import TichujaxError
 from tichujax.support.serialisation import serialisable
 
 _LEAST_CHANCE = 1e-9  # for the logarithm
@@ -160,7 +166,7 @@ class SearchAgent:
         return points[rows], racing[:, None] & (jnp.arange(most) < each)
 
     def _draw(self, key: Array, state: State, seat: Array, samples: int) -> Any:
-        belief = Evenly(self.env) if self.belief is None else self.belief
+        belief = UniformBelief(self.env) if self.belief is None else self.belief
         return belief.draw(key, state, seat, samples)
 
     @property
@@ -178,3 +184,139 @@ class SearchAgent:
 def _imagine(agent: SearchAgent, key: Array, state: State, seat: Array, samples: int) -> Any:
     blind_key, key = jax.random.split(key)
     return agent._draw(key, agent.env.resample(blind_key, state, seat), seat, samples)
+
+
+_MOST_PLAYOUTS = 2**16
+_MOST_STAGES = 1000
+
+
+def with_search(
+    policy: Agent,
+    env: Env,
+    *,
+    samples: int = 16,
+    candidates: int = 6,
+    depth: int | None = None,
+    value: Callable[[Any], Array] | None = None,
+    caution: float = 1.5,
+    min_probability: float = 0.02,
+    stages: int = 1,
+    trust: float = 0.0,
+    belief: Belief | None = None,
+) -> SearchAgent:
+    """An agent that improves on `policy` by trying `candidates` moves in `samples` deals.
+
+    The deals are drawn by `belief`, or else by the game's `resample`. After a candidate, `policy`
+    plays all seats to the end of the round, or for `depth` moves. Then `value(state)` gives the
+    points still to come for each seat; by default the policy's own. Each of up to `stages` stages
+    spends as many playouts again on the better half of the moves, until the choice is plain.
+
+    The policy's move is kept unless another is better by `caution` standard errors, and by `trust`
+    points for each factor of e by which the policy finds it less likely. Moves to which the policy
+    gives less than `min_probability` are not tried.
+    """
+    env = make(env)
+    env = with_history(env, max(history_of(env), history_needed(policy), history_needed(belief)))
+    if not env.supplies("resample"):
+        raise TichujaxError(f"{env.id} has no resample(key, state, seat), which search needs")
+    for name, number, least in (
+        ("samples", samples, 1),
+        ("candidates", candidates, 2),
+        ("depth", depth or 0, 0),
+        ("stages", stages, 1),
+    ):
+        if not isinstance(number, Integral) or number < least:
+            raise TichujaxError(f"{name} must be a whole number from {least} up, not {number!r}")
+    candidates = min(candidates, env.num_actions)
+    if samples * candidates > _MOST_PLAYOUTS:
+        raise TichujaxError(f"samples times candidates must be at most {_MOST_PLAYOUTS:,}")
+    if stages > _MOST_STAGES:
+        raise TichujaxError(f"stages must be at most {_MOST_STAGES:,}")
+    for name, margin in (("caution", caution), ("trust", trust)):
+        if not 0 <= margin < float("inf"):
+            raise TichujaxError(f"{name} must be 0 or more, not {margin!r}")
+    if not 0 <= min_probability <= 1:
+        raise TichujaxError(f"min_probability must be from 0 to 1, not {min_probability!r}")
+    if value is not None and depth is None:
+        raise TichujaxError("a value function needs a depth at which to stop and ask it")
+    if value is None and depth is not None and not hasattr(policy, "value"):
+        raise TichujaxError("a depth needs a value function, and this policy has none")
+    if belief is not None and not isinstance(belief, Belief):
+        raise TichujaxError(f"{belief!r} is no belief: it has no draw(key, state, seat, samples)")
+    effort = samples, candidates, depth, value, caution, min_probability, stages, trust
+    return SearchAgent(as_pytree(policy), env, *effort, belief)
+
+
+_NUMBERS = "samples", "candidates", "depth", "caution", "min_probability", "stages", "trust"
+_STRONG = {
+    "samples": 32,
+    "candidates": 4,
+    "depth": 8,
+    "stages": 8,
+    "caution": 1.0,
+    "min_probability": 0.001,
+    "trust": 0.02,  # here in units of `env.reward_scale`
+}
+
+
+def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchAgent:
+    """`with_search` as `+search` sets it. The `options` are that function's, and come first.
+
+    An agent with a critic gets a depth, stages, and the game's belief if one is shipped.
+    """
+    env, usual = make(env), dict[str, Any]()
+    if getattr(policy, "critic", None) is not None:
+        usual = {**_STRONG, **env.spec.search}
+        usual["trust"] *= env.reward_scale
+        if "belief" not in options and (file := _shipped(env)):
+            usual["belief"] = load_belief(file, env)
+    return with_search(policy, env, **usual | options)
+
+
+def load_belief(name: str | Path, env: Env | str) -> Belief:
+    """The game's "pretrained" belief, or one in a file from `tichujax belief train`."""
+    from tichujax.agents.search.learned import read_belief  # it loads flax, which takes a while
+
+    env = make(env)
+    file = _shipped(env) if name == "pretrained" else storage.expanded(name)
+    if file is None:
+        raise TichujaxError(f"no belief is shipped for {env.id}; `tichujax belief train` makes one")
+    return read_belief(file, env)
+
+
+def named_search(policy: Agent, env: Env, text: str | None) -> SearchAgent:
+    """`text` is what follows "+search:", such as "samples=64,depth=end,belief=none"."""
+    options: dict[str, Any] = {}
+    for option in text.split(",") if text else ():
+        name, _, word = (part.strip() for part in option.partition("="))
+        if name == "belief" and word:
+            options[name] = named_belief(word, policy, env)
+        elif (name, word) == ("depth", "end"):
+            options[name] = None
+        else:
+            options[name] = _number(name, word, option)
+    return with_strong_search(policy, env, **options)
+
+
+def named_belief(name: str, policy: Agent, env: Env) -> Belief | None:
+    if name == "likelihood":
+        return by_likelihood(policy, env)
+    return None if name == "none" else load_belief(name, env)
+
+
+def _number(name: str, word: str, option: str) -> float:
+    if name in _NUMBERS:
+        with contextlib.suppress(ValueError):
+            return int(word) if word.isdecimal() else float(word)
+    raise TichujaxError(
+        f"search takes NAME=NUMBER for {', '.join(_NUMBERS)}, depth=end, and belief=none, "
+        f"pretrained, likelihood or a file; not {option!r}"
+    )
+
+
+def _shipped(env: Env) -> Path | None:
+    """The newest."""
+    if env.spec.pretrained is None:
+        return None
+    files = env.spec.pretrained.glob(f"beliefs/{glob.escape(env.family)}-v[0-9]*.safetensors")
+    return max(files, key=lambda file: int(file.stem.rpartition("-v")[2]), default=None)

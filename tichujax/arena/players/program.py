@@ -1,23 +1,35 @@
 """An outside program as a player."""
 
+import contextlib
 import json
 import os
 import shlex
 import shutil
+import signal
+import subprocess
+import sys
+import threading
+import weakref
 from collections.abc import Sequence
+from functools import cache
 from numbers import Real
+from queue import Empty, SimpleQueue
 from typing import Any
 
-from tichujax.arena.players import protocol
+import numpy as np
+
 from tichujax.arena.players.player import PlayerError, SeatView
-from tichujax.arena.players.process import Process
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
 from tichujax.core.notation import quote
+from tichujax.core.state import HIDDEN
+from tichujax.pictures.scene import FACE_DOWN, Card, Scene
 from tichujax.support.errors import TichujaxError
 
 TIME_LIMIT = 30.0  # seconds
 _LONGEST_LIMIT = 86_400
+
+Message = dict[str, Any]
 
 
 class Program:
@@ -37,21 +49,21 @@ class Program:
         self.command, self.env = _words(command), inner_game(make(env))
         self.time_limit = float(time_limit)
         self._process: Process | None = None
-        self._unsent: list[protocol.Message] = []  # so that not even their timing tells anything
+        self._unsent: list[Message] = []  # so that not even their timing tells anything
         self._requests = 0
 
     def start(self, seat: int) -> None:
         if self._process is None:
             self._process = Process(self.command, self.time_limit)
-            self._ask(protocol.hello(self.env), "protocol", protocol.VERSION)
-        self._unsent.append(protocol.start(seat))
+            self._ask(_hello_message(self.env), "protocol", VERSION)
+        self._unsent.append(_start_message(seat))
 
     def see(self, seat: int, action: int) -> None:
-        self._unsent.append(protocol.see(self.env, seat, action))
+        self._unsent.append(_see_message(self.env, seat, action))
 
     def choose(self, view: SeatView) -> int | str:
         self._requests += 1
-        return self._ask(protocol.choose(view, self._requests), "request", self._requests, "action")
+        return self._ask(_choose_message(view, self._requests), "request", self._requests, "action")
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -64,7 +76,7 @@ class Program:
     def __str__(self) -> str:
         return f"the program {shlex.join(self.command)!r}"
 
-    def _ask(self, message: protocol.Message, echo: str, number: int, field: str = "") -> Any:
+    def _ask(self, message: Message, echo: str, number: int, field: str = "") -> Any:
         """A field of the answer, which must give back `number` to show that it is in step."""
         if self._process is None:
             raise PlayerError("is asked before start(seat)")
@@ -112,3 +124,144 @@ def _words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
     if not (found := shutil.which(os.path.expanduser(words[0]))):
         raise TichujaxError(f"cannot start {words[0]!r}: there is no such executable program")
     return [found if words[0].startswith("~") else words[0], *words[1:]]
+
+
+VERSION = 1
+
+
+def _hello_message(env: Env) -> Message:
+    return {
+        "type": "hello",
+        "protocol": VERSION,
+        "game": env.full_id,
+        "game_version": env.version,
+        "num_players": int(env.num_players),
+        "num_actions": int(env.num_actions),
+    }
+
+
+def _start_message(seat: int) -> Message:
+    return {"type": "start", "seat": seat}
+
+
+def _see_message(env: Env, seat: int, action: int) -> Message:
+    return {"type": "see", "seat": seat, "move": None if action == HIDDEN else _move(env, action)}
+
+
+def _choose_message(view: SeatView, request: int) -> Message:
+    return {
+        "type": "choose",
+        "request": request,
+        "seat": view.seat,
+        "legal": [_move(view.env, action) for action in view.legal],
+        "hand": view.hand,
+        "observation": {name: _numbers(field) for name, field in view.fields.items()},
+        "scene": _scene(view.scene),
+    }
+
+
+@cache
+def _move(env: Env, action: int) -> Message:
+    described = env.describe_action(action) if hasattr(env, "describe_action") else {}
+    return {"action": action, "name": env.action_name(action), **described}
+
+
+def _numbers(field: np.ndarray) -> Any:
+    """JSON has neither NaN nor infinity."""
+    return (np.nan_to_num(field) if field.dtype.kind == "f" else field).tolist()
+
+
+def _scene(scene: Scene) -> Message:
+    return scene._asdict() | {
+        "seats": [seat._asdict() | {"cards": _names(seat.cards)} for seat in scene.seats],
+        "middle": [pile._asdict() | {"cards": _names(pile.cards)} for pile in scene.middle],
+    }
+
+
+def _names(cards: tuple[Card, ...]) -> list[str | None]:
+    return [None if card == FACE_DOWN else card.name for card in cards]
+
+
+LONGEST_LINE = 65_536  # bytes
+
+_GRACE = 1.0  # seconds that it has to end by itself
+
+
+class Process:
+    """Its standard error is ours. The errors say what it did, and leave it ended."""
+
+    def __init__(self, command: Sequence[str], time_limit: float) -> None:
+        self.time_limit, pipe = time_limit, subprocess.PIPE
+        try:
+            # In a session of its own, it can be ended together with its children.
+            self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        except OSError as error:
+            raise PlayerError(f"cannot be started: {error.strerror}") from None
+        self._requests: SimpleQueue[tuple[bytes, bool]] = SimpleQueue()  # True: the last
+        self._answers: SimpleQueue[bytes] = SimpleQueue()
+        self.kill = weakref.finalize(self, _kill, self._child, self._requests)
+        ends = self._child, self._requests, self._answers
+        threading.Thread(target=_relay, args=ends, daemon=True).start()
+
+    def ask(self, lines: bytes) -> bytes:
+        """Send the lines, and return the one that answers them."""
+        try:
+            self._requests.put((lines, False))
+            return self._answer()
+        except BaseException:
+            self.kill()
+            raise
+
+    def end(self, last_lines: bytes) -> None:
+        """Send the lines and close its input."""
+        try:
+            self._requests.put((last_lines, True))
+            self._fate()
+        finally:
+            self.kill()
+
+    def _answer(self) -> bytes:
+        try:
+            line = self._answers.get(timeout=self.time_limit)
+        except Empty:
+            raise PlayerError(
+                f"gave no answer within the time limit of {self.time_limit:g} s; "
+                "does it flush its output?"
+            ) from None
+        if not line:
+            raise PlayerError(self._fate())
+        if len(line) > LONGEST_LINE:
+            raise PlayerError(f"sent a line of more than {LONGEST_LINE:,} bytes")
+        return line
+
+    def _fate(self) -> str:
+        try:
+            code = self._child.wait(_GRACE)
+        except subprocess.TimeoutExpired:
+            return "closed its output"
+        return f"was killed by signal {-code}" if code < 0 else f"ended with exit code {code}"
+
+
+def _relay(child: Any, requests: SimpleQueue, answers: SimpleQueue) -> None:
+    """Only this thread touches the pipes, since writing can block as well as reading."""
+    last = False
+    while not last:
+        lines, last = requests.get()
+        with contextlib.suppress(OSError):  # it has gone, but may have answered first
+            child.stdin.write(lines)
+            child.stdin.flush()
+        if not last:
+            answers.put(child.stdout.readline(LONGEST_LINE + 1))
+    with contextlib.suppress(OSError):
+        child.stdin.close()
+    child.wait()  # or its parting words would meet a broken pipe
+    child.stdout.close()
+
+
+def _kill(child: subprocess.Popen, requests: SimpleQueue) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+    child.kill()
+    child.wait()
+    requests.put((b"", True))

@@ -22,8 +22,10 @@ import numpy as np
 from jax import Array
 
 from tichujax import __version__
-from tichujax.agents import load_agent
+from tichujax.agents import Agent, load_agent
+from tichujax.agents.base import game_for
 from tichujax.arena.timing import fresh
+from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
 from tichujax.core import Env, make
 from tichujax.core.vector import VectorEnv
@@ -245,3 +247,24 @@ def _in_fresh_process(env: Env, batch_size: int, seconds: float, dense: bool = F
         return BatchSpeed(*fresh.call(time_batch, env, batch_size, seconds, dense))
     except TichujaxError as error:
         raise TichujaxError(f"batch {batch_size:,} {error}") from None
+
+
+_DECISIONS = 200
+
+
+def thinking_time(env: Env | str, agent: Agent, seed: int = 0) -> float:
+    """CPU-seconds for one decision that is not forced, through whole games of its own play."""
+    env = game_for(agent, make(env))
+    key, times = key_from(seed), list[float]()
+    while len(times) <= _DECISIONS:
+        key, deal_key = jax.random.split(key)
+        state = env.reset(deal_key)
+        while not state.terminated:
+            key, own_key = jax.block_until_ready(jax.random.split(key))
+            free = np.asarray(env.legal_action_mask(state)).sum() > 1
+            began = time.process_time()
+            action = jax.block_until_ready(agent.act(own_key, state))
+            if free:
+                times.append(time.process_time() - began)
+            state = env.step(state, action)
+    return float(np.mean(times[1:]))  # the first has compiled

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.tactical import SeatCritic, TacticalNetwork
+from tichujax.agents.networks.default import SeatCritic, TacticalNetwork
 from tichujax.core import Env, State
 
 

@@ -10,7 +10,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.critic import Critic
-from tichujax.agents.networks.listed import Listed
+from tichujax.agents.networks.distributions import Listed
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.ragged import map_first

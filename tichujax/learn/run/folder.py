@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from tichujax import __version__, catalog
 from tichujax.agents import files
-from tichujax.agents.networks.contract import blueprint_of
+from tichujax.agents.networks.contract import architecture_of
 from tichujax.agents.networks.registry import DEFAULT
-from tichujax.agents.weights import blueprint_in, notes_on, write_weights
+from tichujax.agents.policy import architecture_in, notes_on, write_weights
 from tichujax.compute import hosts
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
@@ -187,7 +187,7 @@ class Start(NamedTuple):
 def new_start(learner: Learner, folder: RunFolder) -> Start:
     folder.check_no_stranger()
     check_fits(learner)
-    carry = learner.start(learner.initial_network(), learner.blueprint)
+    carry = learner.start(learner.initial_network(), learner.architecture)
     return Start(hosts.gathered(carry), Position(), [], is_new=True)
 
 
@@ -206,7 +206,7 @@ def restored_start(learner: Learner, folder: RunFolder) -> Start:
     # A checkpoint of version 0.1 notes no settings, so there is only this to tell it by.
     if any(e["iteration"] == position.iteration and e["steps"] != position.steps for e in history):
         raise TichujaxError(f"{stray}: metrics.jsonl has other steps for its iteration")
-    template = check_fits(learner, blueprint_in(notes))
+    template = check_fits(learner, architecture_in(notes))
     carry = storage.restore(template, arrays, folder.checkpoint_file)
     return Start(carry, position, history, is_new=False)
 
@@ -274,7 +274,7 @@ class Saver:
         learner = self.learner
         notes = {"game_version": learner.env.version, "settings": learner.config.mark()}
         folder.write_checkpoint(
-            carry, position, notes | notes_on(blueprint_of(learner.network(carry)))
+            carry, position, notes | notes_on(architecture_of(learner.network(carry)))
         )
 
     def _draw(self) -> None:

@@ -15,7 +15,13 @@ from jax import Array
 from jax.extend.core import ClosedJaxpr
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Blueprint, Network, check_network, policy_of, views_of
+from tichujax.agents.networks.contract import (
+    Architecture,
+    Network,
+    check_network,
+    policy_of,
+    views_of,
+)
 from tichujax.compute.resources import device_room, host_room
 from tichujax.core import make
 from tichujax.learn.bc import BC, BCConfig
@@ -39,11 +45,11 @@ def check_data_fits(config: Config) -> None:
         _check(config.games * _bytes(state), host_room(), "this process", "lower --games")
 
 
-def check_fits(learner: Learner, blueprint: Blueprint | None = None) -> Any:
+def check_fits(learner: Learner, architecture: Architecture | None = None) -> Any:
     """The shapes of the carry: with this network, or else with the one that a new run has."""
-    new = blueprint or learner.blueprint
+    new = architecture or learner.architecture
     try:
-        initial = None if blueprint else jax.eval_shape(learner.initial_network)
+        initial = None if architecture else jax.eval_shape(learner.initial_network)
         if initial is None:
             with contextlib.suppress(AttributeError):  # it takes more than keys from `rngs.params`
                 jax.eval_shape(lambda: new.build(learner.env, _Rationed(0)))

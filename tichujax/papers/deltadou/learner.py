@@ -11,16 +11,16 @@ from jax import Array
 from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import (
-    Blueprint,
+    Architecture,
     Network,
+    architecture_of,
     auxiliary_losses,
-    blueprint_of,
     policy_of,
     views_of,
 )
 from tichujax.agents.networks.critic import critic_inputs, hindsight
 from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.search.likelihood import HISTORY
+from tichujax.agents.search.beliefs import HISTORY
 from tichujax.core import Env
 from tichujax.core.history import inner_game
 from tichujax.learn import dmc, dqn, losses
@@ -97,13 +97,13 @@ class DeltaDouLearner(SelfPlayLearner):
         super().__init__(config, init, update)
         self.warm_up = 0  # the critic comes with the policy, which need not wait for it
 
-    def start(self, network: Network | None, blueprint: Blueprint) -> Carry:
+    def start(self, network: Network | None, architecture: Architecture) -> Carry:
         try:
-            own = blueprint if network is None else blueprint_of(network)
+            own = architecture if network is None else architecture_of(network)
             jax.eval_shape(lambda: own.build(inner_game(self.env), nnx.Rngs(0)))
         except TichujaxError as error:
             raise TichujaxError(f"DeltaDou shows its network no history: {error}") from None
-        return super().start(network, blueprint)
+        return super().start(network, architecture)
 
     def agent(self, carry: Carry) -> NetworkAgent:
         return dataclasses.replace(super().agent(carry), env=inner_game(self.env))

@@ -11,8 +11,7 @@ from jax import Array
 from tichujax.agents.base import history_needed
 from tichujax.agents.networks.distributions import draw
 from tichujax.agents.policy import NetworkAgent
-from tichujax.agents.search.inference import Evenly
-from tichujax.agents.search.likelihood import Likelihood, by_likelihood
+from tichujax.agents.search.beliefs import Likelihood, UniformBelief, by_likelihood
 from tichujax.agents.search.playouts import only_if
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.ops import select, varying_alike
@@ -103,7 +102,7 @@ class TreeAgent:
         """A likely deal comes up several times, and an unlikely one not at all."""
         env, seat = self.policy.env, state.current_player
         if self.belief is None:
-            return Evenly(env).draw(key, state_for(env, state), seat, count)
+            return UniformBelief(env).draw(key, state_for(env, state), seat, count)
         pool_key, pick_key = jax.random.split(key)
         pool, logits = self.belief.weighed(pool_key, state, seat, self.belief.pool)
         picks = jax.random.categorical(pick_key, logits, shape=(count,))

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.listed import Listed
+from tichujax.agents.networks.distributions import Listed
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ragged import map_first
 from tichujax.core import Env

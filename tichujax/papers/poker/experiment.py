@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.shipped import file_stem
+from tichujax.agents.loading import file_stem
 from tichujax.arena.results import ratio
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.core import make

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from tichujax.agents import Agent
-from tichujax.agents.fitting import game_for
+from tichujax.agents.base import game_for
 from tichujax.core.dialogue import Move
 from tichujax.play.lines import steps_in
 from tichujax.play.opinion import check_resample, opinion_of

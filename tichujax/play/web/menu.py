@@ -7,7 +7,7 @@ from typing import Any
 from tichujax import catalog
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import Untraced
-from tichujax.agents.shipped import shipped
+from tichujax.agents.loading import shipped
 from tichujax.arena.players.loading import available
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from tichujax.agents.fitting import game_for
+from tichujax.agents.base import game_for
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env
 from tichujax.play.lines import steps_in

@@ -34,14 +34,14 @@ def has_memory(player: Player) -> bool:
 
 @jit_method
 def sightings(env: Env, before: State, action: Any) -> Array:
-    """int32[num_players]: what each seat learns of a move, for `Chair.see`."""
+    """int32[num_players]: what each seat learns of a move, for `PlayerSeat.see`."""
     seats = jnp.arange(env.num_players, dtype=jnp.int32)
     seen = jax.vmap(lambda seat: env.seen_action(before, action, seat))(seats)
     seen = jnp.where(seats == before.current_player, action, seen)
     return jnp.where(env.is_aside(before) & (seen == HIDDEN), _UNNOTICED, seen)
 
 
-class Chair:
+class PlayerSeat:
     """All that goes wrong with its player is a `PlayerError` that names player and seat."""
 
     def __init__(self, player: Player, env: Env, seat: int) -> None:
@@ -73,7 +73,7 @@ class Chair:
     def close(self) -> None:
         self._call("close")
 
-    def __enter__(self) -> "Chair":
+    def __enter__(self) -> "PlayerSeat":
         return self
 
     def __exit__(self, trouble: Any, *_: Any) -> None:

@@ -7,10 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.arena import compiled
 from tichujax.arena.deals import Deals
-from tichujax.arena.lineup import Lineup
-from tichujax.arena.tables import Seats, Table, lay
+from tichujax.arena.tables import Lineup, Seating, Table, lay, play_compiled, turn_taker
 from tichujax.compute.compiling import jax_defaults, jit_method
 from tichujax.compute.ops import select
 from tichujax.core import Env, State
@@ -29,9 +27,9 @@ def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
     """
     env, count = lineup.env, min(deals.count, _MOST_DEALS)
     alone, deals = lineup.reseated(np.full_like(lineup.who, member)), Deals(count, deals.seed)
-    (batch,) = compiled.play(alone, deals)
+    (batch,) = play_compiled(alone, deals)
     actions, (_, tables) = batch.games.actions, lay(env, deals, 0, count)
-    seats, take_turns = Seats.of(alone, count), compiled.turn_taker(env, count)
+    seats, take_turns = Seating.of(alone, count), turn_taker(env, count)
 
     def moves(tables: Table) -> np.ndarray:
         with jax_defaults(env):

@@ -13,9 +13,9 @@ from jax import Array
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.mlp import MLP
-from tichujax.agents.search.inference import Evenly, best_of
-from tichujax.agents.search.swaps import shuffled, swap_loss
+from tichujax.agents.search.beliefs import UniformBelief, best_of
 from tichujax.compute.compiling import jax_defaults, key_from
+from tichujax.compute.ops import varying_alike
 from tichujax.core import Env, State, WithHistory
 from tichujax.core.dealer import Piles
 from tichujax.core.history import game_of, inner_game, inner_state
@@ -32,7 +32,7 @@ _POOL = 16  # of those, for each deal that it draws
 @serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Dealing:
+class CardBelief:
     """For a game with a `dealer`: the network gives the odds of each card's place."""
 
     network: Any
@@ -40,7 +40,7 @@ class Dealing:
 
     def draw(self, key: Array, state: Any, seat: Array, samples: int) -> Any:
         start_key, swap_key, deal_key = jax.random.split(key, 3)
-        starts = Evenly(self.env).draw(start_key, inner_state(state), seat, samples)
+        starts = UniformBelief(self.env).draw(start_key, inner_state(state), seat, samples)
         first = jax.tree.map(lambda x: x[0], starts)
         held = jax.vmap(lambda start: self._piles(start, seat).held, out_axes=-1)(starts)
         piles = self._piles(first, seat)._replace(held=held[1:])
@@ -96,7 +96,7 @@ class Dealing:
 @serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Weighing:
+class DealBelief:
     """For any other game: the network picks the likelier of `resample`'s deals."""
 
     network: Any
@@ -106,7 +106,7 @@ class Weighing:
 
     def draw(self, key: Array, state: Any, seat: Array, samples: int) -> Any:
         pool_key, pick_key = jax.random.split(key)
-        pool = Evenly(self.env).draw(pool_key, state, seat, samples * _POOL)
+        pool = UniformBelief(self.env).draw(pool_key, state, seat, samples * _POOL)
         return best_of(pick_key, pool, lambda deal: self.score(inner_state(deal), seat), _POOL)
 
     def loss(self, key: Array, state: State, seat: Array) -> Array:
@@ -121,35 +121,90 @@ class Weighing:
         return self.network(self.inputs(state, seat))[0]
 
 
-Belief: TypeAlias = Dealing | Weighing
+LearnedBelief: TypeAlias = CardBelief | DealBelief
 
 
-def surprise(belief: Belief, key: Array, state: State, seat: Array) -> Array:
+def surprise(belief: LearnedBelief, key: Array, state: State, seat: Array) -> Array:
     """The nats that it takes to find this deal among some from `resample`, by their `score`."""
-    decoys = Evenly(belief.env).draw(key, state, seat, DECOYS)
+    decoys = UniformBelief(belief.env).draw(key, state, seat, DECOYS)
     deals = jax.tree.map(lambda x, more: jnp.concatenate([x[None], more]), state, decoys)
     return -jax.nn.log_softmax(jax.vmap(belief.score, (0, None))(deals, seat))[0]
 
 
 @jax_defaults()
-def new_belief(env: Env, hidden: Sequence[int], seed: int = 0) -> Belief:
+def new_belief(env: Env, hidden: Sequence[int], seed: int = 0) -> LearnedBelief:
     """It draws as `resample` does, until it has learned."""
     env = inner_game(env)
-    kind = Dealing if env.dealer else Weighing
+    kind = CardBelief if env.dealer else DealBelief
     blank = kind(None, env)
     inputs = jax.eval_shape(lambda: blank.inputs(env.reset(key_from(0)), jnp.int32(0)))
     return kind(MLP(inputs.size, hidden, blank.outputs, nnx.Rngs(key_from(seed))), env)
 
 
-def write_belief(path: Path, belief: Belief) -> None:
+def write_belief(path: Path, belief: LearnedBelief) -> None:
     notes = {"hidden": [layer.out_features for layer in belief.network.layers]}
     write_for_game(path, FORMAT, _VERSION, belief.env, belief.network, notes)
 
 
-def read_belief(path: Path, env: Env) -> Belief:
+def read_belief(path: Path, env: Env) -> LearnedBelief:
     if not path.is_file():
         raise TichujaxError(f"there is no belief at {path}; `tichujax belief train` makes one")
     arrays, notes = read_for_game(path, FORMAT, _VERSION, env)
     blank = jax.eval_shape(lambda: new_belief(env, notes["hidden"]))
     network = storage.restore(blank.network, arrays, path)
     return jax.device_put(type(blank)(network, blank.env))
+
+
+_NEVER = -1e4  # log-odds
+_LEAST_SWEEPS = 64
+
+
+def shuffled(key: Array, odds: Array, piles: Piles) -> Array:
+    """`piles.held` is [piles, kinds, deals], and so is the result. The bounds have no last axis."""
+    _, kinds, deals = piles.held.shape
+    least, most = (bound[..., None].astype(jnp.float32) for bound in piles[1:])
+
+    def sweep(held: Array, turn: tuple[Array, Array]) -> tuple[Array, None]:
+        """Each kind is paired with another. A card of the one may swap with a card of the other."""
+        partner, luck = turn
+        free = held - least
+        place = jnp.floor((luck & 0xFFFF) / 2**16 * free.sum(0))
+        ends = jnp.stack([free[: pile + 1].sum(0) for pile in range(len(free))])
+        holder = ((ends - free <= place) & (place < ends)).astype(jnp.float32)
+        more, fewer = _margins(odds[:, :, None], held, most)
+        taker = holder[:, partner]
+        gain = (taker * more - holder * fewer + _NEVER * taker * (ends[-1] == 0)).sum(0)
+        coin = (luck[jnp.minimum(partner, np.arange(kinds))] >> 16) / 2**16
+        swaps = coin < jax.nn.sigmoid(gain + gain[partner])
+        return held + swaps * (taker - holder), None
+
+    sweeps = max(2 * kinds, _LEAST_SWEEPS)
+    partners = jnp.asarray((np.arange(sweeps)[:, None] - np.arange(kinds)) % kinds)
+    luck = jax.random.bits(key, (sweeps, kinds, deals), jnp.uint32)
+    start = varying_alike(piles.held.astype(jnp.float32), odds, luck)
+    return jax.lax.scan(sweep, start, (partners, luck))[0].astype(jnp.int32)
+
+
+def swap_loss(odds: Array, piles: Piles) -> Array:
+    """The nats that it takes to tell this deal from one with two of its cards swapped.
+
+    Over true deals it is least for the odds under which `shuffled` draws such deals.
+    """
+    held, least, most = piles
+    more, fewer = _margins(odds, held, most)
+    one, other = np.triu_indices(len(held), 1)
+    movable = (held - least).astype(jnp.float32)
+    gains = (more[other] - fewer[one])[:, :, None] + (more[one] - fewer[other])[:, None]
+    pairs = movable[one][:, :, None] * movable[other][:, None]
+    # Two cards of one kind cost nothing but count, or the divisor would depend on the deal.
+    losses = jax.nn.softplus(gains) * (1 - np.eye(held.shape[1], dtype=np.float32))
+    return jnp.vdot(pairs, losses) / jnp.maximum(pairs.sum(), 1)
+
+
+def _margins(odds: Array, held: Array, most: Array) -> tuple[Array, Array]:
+    """The odds of the next card of each kind in each pile, and of the last one that it has."""
+    more, fewer = (
+        sum(jnp.where(held == n + shift, odds[..., n], 0) for n in range(odds.shape[-1]))
+        for shift in (0, 1)
+    )
+    return jnp.where(held < most, more, _NEVER), jnp.asarray(fewer)

@@ -2,28 +2,92 @@
 
 import contextlib
 import itertools
+import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
-from tichujax.agents.shipped import pinned
+from tichujax.agents.loading import pinned, shipped
+from tichujax.arena.cheating import check_fair
 from tichujax.arena.deals import Deals, check_deals
-from tichujax.arena.details import Breakdown
 from tichujax.arena.duplicate import match
-from tichujax.arena.ladder.cheating import check_fair
-from tichujax.arena.ladder.protocols import SEED, has_teams, protocol_for
-from tichujax.arena.ladder.scores import Scorecard, Scores, over_seeds
-from tichujax.arena.lineup import Lineup
 from tichujax.arena.players.loading import listed, load_player
 from tichujax.arena.players.player import Player
-from tichujax.arena.results import Result, Stopped
+from tichujax.arena.results import Breakdown, Calls, Estimate, Result, Stopped, ratio
+from tichujax.arena.tables import Lineup
 from tichujax.core import Env, make
 from tichujax.core.spec import BenchmarkProtocol
 from tichujax.support.errors import TichujaxError
+
+SEED = 1991  # of the deals. No tuning may see them.
+
+
+def protocol_for(env: Env) -> BenchmarkProtocol:
+    """Return the game's own protocol, or else the general one with the opponents that it has."""
+    rungs: tuple[str, ...] = ("random", "rule") if env.supplies("rule_action") else ("random",)
+    if env.spec.rungs and shipped(env):
+        rungs = env.spec.rungs
+    return env.spec.protocols.get(env.full_id, BenchmarkProtocol("general-v1", rungs))
+
+
+def has_teams(env: Env) -> bool:
+    """Whether the arena gives a side several seats, so that it can be made of two agents."""
+    return bool(env.seatings.sum(1).max() > 1)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each is by the name of a rung."""
+
+    ladder: dict[str, Breakdown]  # against it
+    partners: dict[str, Result]  # beside it, against the anchor; empty without fixed teams
+    matches: dict[str, Result]  # whole matches against it; empty if the game has none
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """A benchmark's outcome."""
+
+    protocol: str
+    game: str
+    deals: int  # for each figure
+    match_deals: int
+    complete: bool  # whether those are the protocol's own numbers
+    method: Scores  # the mean of the agents, with intervals over them; for one agent, its own
+    agents: dict[str, Scores]  # with intervals over the deals
+    # With fixed teams, two agents as partners against the anchor; else one against the other
+    cross_play: dict[str, dict[str, Result]]
+    checked: dict[str, int]  # the positions in which `resample` left an agent's move as it was
+
+
+def over_seeds(seeds: Sequence[Any]) -> Any:
+    """Figures of the same kind, in which each seed is one sample."""
+    first = seeds[0]
+    if len(seeds) == 1:
+        return first
+    if isinstance(first, Result):
+        means, wins = _mean([s.mean for s in seeds]), _mean([s.win_rate for s in seeds])
+        return Result(*means, sum(s.rounds for s in seeds), *wins)
+    if isinstance(first, Estimate):
+        return _mean([s.mean for s in seeds])
+    if isinstance(first, Calls):
+        made = sum(s.rate for s in seeds)
+        won = sum(s.rate * s.success for s in seeds if s.rate)
+        return Calls(made / len(seeds), won / made if made else math.nan)
+    if isinstance(first, dict):  # a seed may never have had some role
+        shared = (name for name in first if all(name in seed for seed in seeds))
+        return {name: over_seeds([seed[name] for seed in seeds]) for name in shared}
+    return type(first)(*(over_seeds([getattr(s, f.name) for s in seeds]) for f in fields(first)))
+
+
+def _mean(samples: list[float]) -> Estimate:
+    return Estimate(*ratio(np.array(samples), np.ones(len(samples))))
+
 
 Entrant: TypeAlias = Agent | Player | str | os.PathLike[str]
 Listener: TypeAlias = Callable[[str, Result], None]

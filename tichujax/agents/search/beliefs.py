@@ -1,5 +1,6 @@
-"""DeltaDou's inference: a deal is as likely as it makes the moves that were seen."""
+"""Ways to imagine the hidden cards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral
 from operator import itemgetter
@@ -10,13 +11,47 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import history_needed
-from tichujax.agents.search.inference import Evenly, best_of
 from tichujax.agents.search.playouts import DECISIONS_AT_ONCE, only_if
 from tichujax.compute.ops import map_rows, varying_alike
 from tichujax.core import Env, make
 from tichujax.core.history import WithHistory, game_of, inner_game, with_history
 from tichujax.support.errors import TichujaxError
 from tichujax.support.serialisation import serialisable
+
+
+@runtime_checkable
+class Belief(Protocol):
+    """A pytree whose pure `draw` works under `jit` and `vmap`.
+
+    One that needs the latest moves has a `WithHistory` as its `env`, as an agent does. It may
+    be given states with a longer history than that, and draws states of the same kind.
+    """
+
+    def draw(self, key: Array, state: Any, seat: Array, samples: int) -> Any:
+        """A batch of independent states that `seat` cannot tell from this one."""
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class UniformBelief:
+    """No inference: the game's `resample`."""
+
+    env: Env
+
+    def draw(self, key: Array, state: Any, seat: Array, samples: int) -> Any:
+        keys = jax.random.split(key, samples)
+        return jax.vmap(lambda key: game_of(self.env, state).resample(key, state, seat))(keys)
+
+
+def best_of(key: Array, draws: Any, log_weight: Callable[[Any], Array], pool: int) -> Any:
+    """From each `pool` states in a row of a batch, one that is picked by its weight.
+
+    No two picks share a pool, so they are independent, and errors that are taken over them hold.
+    """
+    logits = jax.vmap(log_weight)(draws).reshape(-1, pool)
+    picks = jax.random.categorical(key, logits) + pool * jnp.arange(len(logits))
+    return jax.tree.map(lambda x: x[picks], draws)
+
 
 HISTORY = 96  # moves. In a round that has gone on for longer, all deals are as likely
 
@@ -57,7 +92,7 @@ class Likelihood:
     def weighed(self, key: Array, state: Any, seat: Array, count: int) -> tuple[Any, Array]:
         """Deals from the game's `resample`, without the history, and their log-likelihoods."""
         seen = game_of(self.env, state).history(state, seat)[-HISTORY:]
-        deals = Evenly(inner_game(self.env)).draw(key, state.inner, seat, count)
+        deals = UniformBelief(inner_game(self.env)).draw(key, state.inner, seat, count)
         rows = jax.vmap(lambda deal: (deal, seat, seen))(deals)
         return deals, map_rows(Likelihood._log_likelihood, self, rows)
 

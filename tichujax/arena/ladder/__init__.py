@@ -1,1 +1,0 @@
-"""The benchmark: fixed deals against a ladder of frozen opponents."""
