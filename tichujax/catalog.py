@@ -72,6 +72,38 @@ LEARNERS = {
     ),
 }
 
+# For each paper's command: the dataclass of its flags, and its line in the help.
+PAPERS = {
+    "thesis": (
+        "tichujax.papers.thesis:ThesisConfig",
+        "Tichu: compare DQN and PPO, with and without cloning",
+    ),
+    "wizard-paper": (
+        "tichujax.papers.wizard.experiment:WizardPaper",
+        "Wizard: compare four bid estimators with each other and PPO",
+    ),
+    "doppelkopf-paper": (
+        "tichujax.papers.doppelkopf.experiment:DoppelkopfPaper",
+        "Doppelkopf: fit a linear agent, and play PPO against it",
+    ),
+    "doudizhu-paper": (
+        "tichujax.papers.douzero.experiment:DouDizhuPaper",
+        "DouDizhu: train DouZero and DeltaDou, and measure them",
+    ),
+    "deepstack-paper": (
+        "tichujax.papers.poker.deepstack.experiment:DeepStackPaper",
+        "poker: train DeepStack's networks, and measure its re-solving",
+    ),
+    "libratus-paper": (
+        "tichujax.papers.poker.libratus.experiment:LibratusPaper",
+        "poker: train Libratus's blueprints, and measure safe solving",
+    ),
+    "pluribus-paper": (
+        "tichujax.papers.poker.pluribus.experiment:PluribusPaper",
+        "poker: train Pluribus's blueprints, and measure its search",
+    ),
+}
+
 # For each format of an agent's file: the function (path, env) that reads it.
 AGENT_FORMATS = {
     "weights": "tichujax.agents.policy:read_weights",
@@ -85,6 +117,9 @@ AGENT_FORMATS = {
 
 # For each "+NAME" that a paper adds to an agent's name: the function (agent, env, **options).
 AGENT_SUFFIXES = {"tree": "tichujax.papers.deltadou.search:with_tree"}
+
+# The adapter through which the timing suite plays one game from Python.
+PETTINGZOO_ADAPTER = "tichujax.adapters:pettingzoo_env"
 
 # For each game too large for a tree: the function (env, policy) that makes its AIVAT estimator.
 AIVAT_ESTIMATORS = {"holdem": "tichujax.papers.poker.aivat:estimator"}

@@ -13,7 +13,8 @@ from tests.commands import refusal
 from tests.kuhn import Kuhn
 from tichujax import TichujaxError
 from tichujax.arena.timing import fresh, speed
-from tichujax.cli import main, timings
+from tichujax.arena.timing import suite as timings
+from tichujax.cli import main
 from tichujax.core.registry import GAMES
 
 FIGURES = ["steps_per_cpu_second", "steps_per_second", "compile_seconds"]

@@ -12,7 +12,7 @@ import pytest
 from jax.experimental.compilation_cache import compilation_cache
 
 from tests.commands import refusal
-from tichujax.cli import common, gpu
+from tichujax.cli import terminal
 from tichujax.compute import cache
 
 
@@ -103,14 +103,14 @@ def test_a_driver_without_a_plugin_is_mentioned_once(monkeypatch, capsys):
     monkeypatch.delenv("JAX_PLATFORMS", raising=False)
     monkeypatch.setattr(metadata, "entry_points", lambda group: plugins)
     monkeypatch.setattr(shutil, "which", lambda name: None)
-    assert gpu.idle_gpu_notice() is None
+    assert terminal.idle_gpu_notice() is None
 
     monkeypatch.setattr(shutil, "which", lambda name: f"/usr/bin/{name}")
-    common._mention_an_idle_gpu.cache_clear()
+    terminal._mention_an_idle_gpu.cache_clear()
     for _ in range(2):
-        common.Common().apply()
+        terminal.Common().apply()
     (line,) = capsys.readouterr().err.splitlines()
     assert "JAX runs on the CPU" in line
 
     plugins.append(metadata.EntryPoint("xla_cuda12", "jax_plugins.xla_cuda12", "jax_plugins"))
-    assert gpu.idle_gpu_notice() is None
+    assert terminal.idle_gpu_notice() is None

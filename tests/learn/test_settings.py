@@ -15,7 +15,7 @@ from tichujax import TichujaxError, learn
 from tichujax.learn.run import memory
 from tichujax.learn.run.folder import RunFolder
 from tichujax.papers.doppelkopf.experiment import DoppelkopfPaper
-from tichujax.papers.thesis.experiment import ThesisConfig
+from tichujax.papers.thesis import ThesisConfig
 from tichujax.papers.wizard.experiment import WizardPaper
 from tichujax.support.settings import flag
 

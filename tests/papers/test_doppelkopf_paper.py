@@ -12,12 +12,11 @@ from tests.papers.test_progress import stopped_and_resumed
 from tichujax import records
 from tichujax.arena.duplicate import play
 from tichujax.cli import main
-from tichujax.papers.doppelkopf import games, regression
-from tichujax.papers.doppelkopf.agent import LinearAgent
-from tichujax.papers.doppelkopf.features import ENV, NAMES, features
+from tichujax.papers.doppelkopf import regression
+from tichujax.papers.doppelkopf.agent import ENV, NAMES, LinearAgent, features
 
 KEY = jax.random.key(0)
-RULE = tichujax.load_agent("rule", games.SIMPLE)
+RULE = tichujax.load_agent("rule", regression.SIMPLE)
 
 
 def card(name):
@@ -51,7 +50,7 @@ def test_a_trick_rewards_its_taker_and_a_partner_who_knows_it(moves, last, rewar
 
 
 def test_the_fit_is_that_of_least_squares_on_each_players_rewards_to_come():
-    (batch,) = games.self_play(RULE, KEY, 20)
+    (batch,) = regression.self_play(RULE, KEY, 20)
     states, cards = playing.take((batch.states, batch.cards), slice(20))
     ends = playing.take((states, cards), (slice(None), slice(3, None, 4)))
     rewards = np.asarray(playing.quick_jit(jax.vmap(jax.vmap(regression.trick_rewards)))(*ends))
@@ -87,7 +86,7 @@ def test_records_give_their_normal_games_and_count_the_rest(tmp_path, capsys):
     records.save(path := tmp_path / "games.jsonl", saved)
     damaged = path.read_text().splitlines()[0].replace("3: ", "2: ")
     path.write_text(f"{path.read_text()}{damaged}\n")
-    (batch,) = games.recorded([str(path)], tally := records.Tally())
+    (batch,) = regression.recorded([str(path)], tally := records.Tally())
     assert (batch.size, tally.unfit, tally.damaged) == (len(normal), 12 - len(normal), 1)
     assert 0 < len(normal) < 12
     names = [move.split(": ")[1] for move in normal[-1].rounds[0].moves]

@@ -14,10 +14,10 @@ from tests.papers.test_progress import stopped_and_resumed
 from tichujax.arena.duplicate import play
 from tichujax.cli import main
 from tichujax.games.wizard import Phase
-from tichujax.papers.wizard import agent, bidding, hands, outcomes, tricks
+from tichujax.papers.wizard import agent, hands, outcomes, tricks
 from tichujax.papers.wizard.estimators import ESTIMATORS, Logistic
 from tichujax.papers.wizard.experiment import points_by_round
-from tichujax.papers.wizard.findings import ENTRANTS, Scores
+from tichujax.papers.wizard.report import ENTRANTS, Scores
 
 ENV = tichujax.make("wizard")
 KEY = jax.random.key(0)
@@ -47,8 +47,8 @@ def made_up_games(tricks_by_round_and_bid):
 
 
 def bids_after(games, separate, rule_rounds=0):
-    bidder = bidding.new_bidder(Logistic, KEY, jnp.int32(rule_rounds))
-    return bidding.trained(bidder, games, separate).bids(games)[0].tolist()
+    bidder = agent.new_bidder(Logistic, KEY, jnp.int32(rule_rounds))
+    return agent.trained(bidder, games, separate).bids(games)[0].tolist()
 
 
 def test_only_separate_estimators_tell_the_rounds_apart():
@@ -65,12 +65,12 @@ def test_a_mixed_bidder_learns_from_the_bids_that_the_rule_makes_for_it():
 
 @pytest.mark.parametrize("name", ["MLP", "NGnet"])
 def test_many_games_get_the_bids_that_each_gets_alone(name):
-    chance, blank = np.random.default_rng(0), bidding.new_bidder(ESTIMATORS[name], KEY, 0)
+    chance, blank = np.random.default_rng(0), agent.new_bidder(ESTIMATORS[name], KEY, 0)
     estimators = jax.tree.map(lambda x: x + chance.uniform(0, 0.2, x.shape), blank.estimators)
-    bidder = bidding.Bidder(estimators, jnp.int32(0))
+    bidder = agent.Bidder(estimators, jnp.int32(0))
     features = chance.normal(0, 0.5, (800, 15, hands.NUM_BID_FEATURES)).astype(np.float32)
     games = outcomes.Outcomes(features, np.zeros((800, 15), np.int8), None, None)
-    together, alone = jax.jit(bidding.Bidder.bids)(bidder, games), jax.jit(bidding.Bidder.bid)
+    together, alone = jax.jit(agent.Bidder.bids)(bidder, games), jax.jit(agent.Bidder.bid)
     for game in range(0, 800, 50):
         assert together[game].tolist() == [
             alone(bidder, n, features[game, n - 1], 0) for n in NUMBERS
@@ -138,7 +138,7 @@ def test_the_trick_player_takes_or_ducks_as_its_evaluator_says(wish):
 
 def untrained():
     evaluator = jax.tree.map(lambda x: jax.random.normal(KEY, x.shape), tricks.new_evaluator(KEY))
-    bidder = bidding.new_bidder(ESTIMATORS["NGnet"], KEY, jnp.int32(3))
+    bidder = agent.new_bidder(ESTIMATORS["NGnet"], KEY, jnp.int32(3))
     return agent.PaperAgent(bidder, tricks.TrickPlayer(evaluator, 2))
 
 

@@ -1,42 +1,58 @@
-"""The `tichujax` command. Each subcommand is a module with a `main(argv)`."""
+"""The `tichujax` command: the table of its subcommands, and its help. Neither imports JAX."""
 
-import importlib
+import pkgutil
 import sys
 from collections.abc import Sequence
 
-from tichujax import __version__
+from tichujax import __version__, catalog
 from tichujax.cli.terminal import choose, run_guarded
 
+# Under each heading of the help: each command's function in this package, and its summary.
 _COMMANDS = {
-    "train": "train an agent",
-    "eval": "play two agents against each other on duplicate deals",
-    "tournament": "play all pairs of some agents, and compare how they play",
-    "exploit": "train a best response to an agent, and report its lead",
-    "transitions": "save an agent's games as arrays for offline learning",
-    "benchmark": "score agents against a ladder of frozen opponents, in tables for a paper",
-    "play": "play a round or a match with and against agents",
-    "serve": "open a card table in the browser, with friends and a coach",
-    "review": "show where an agent would have played otherwise in a game, and what that cost",
-    "advise": "weigh your choices in a position from a real game of Tichu",
-    "search": "measure what search adds to an agent, against its thinking time",
-    "solve": "find an equilibrium of a small game",
-    "exploitability": "compute what a best response wins from an agent, in a small game",
-    "lbr": "measure what a local best response wins from an agent in heads-up hold'em",
-    "belief": "learn where the hidden cards tend to be, for search, or measure a belief",
-    "thesis": "train and compare the four agents of the thesis",
-    "wizard-paper": "repeat the Wizard paper's comparison of bid estimators, and add PPO",
-    "doppelkopf-paper": "fit the Doppelkopf paper's linear agent, and play PPO against it",
-    "doudizhu-paper": "train DouZero and DeltaDou, and set them beside the published scores",
-    "deepstack-paper": "train DeepStack's value networks, and measure its re-solving exactly",
-    "libratus-paper": "train Libratus's blueprints, and measure what safe solving adds",
-    "pluribus-paper": "train Pluribus's blueprints, and measure what search adds",
-    "bench": "time the environment",
-    "replay": "check game logs and records against the engine, or make a web page of them",
-    "convert": "turn game logs into records, or records into logs",
+    "training": {
+        "train": ("train:main", "train an agent with PPO, DQN or another learner"),
+        "transitions": ("transitions:main", "save an agent's games as arrays for offline RL"),
+        "belief": ("search:run_belief", "train or measure a model of the hidden cards, for search"),
+    },
+    "measuring an agent's strength": {
+        "eval": ("matches:run_eval", "play two agents against each other on duplicate deals"),
+        "tournament": ("matches:run_tournament", "play several agents against each other in pairs"),
+        "benchmark": ("matches:run_benchmark", "score an agent against fixed opponents and deals"),
+        "search": ("search:run_search", "measure what search adds to an agent, and its time cost"),
+        "exploit": ("exploit:main", "train PPO against an agent, to estimate its exploitability"),
+    },
+    "solving poker and other small games": {
+        "solve": ("solve:run_solve", "find an equilibrium of a small game or a hold'em endgame"),
+        "exploitability": (
+            "solve:run_exploitability",
+            "compute an agent's exact exploitability, in a small game only",
+        ),
+        "lbr": ("lbr:main", "bound a hold'em agent's exploitability by local best response"),
+    },
+    "playing": {
+        "play": ("play:main", "play with and against agents in the terminal"),
+        "serve": ("serve:main", "play with agents and friends in the browser"),
+        "review": ("coach:run_review", "show where an agent disagrees with a recorded game"),
+        "advise": ("coach:run_advise", "rank your moves in a position from a real game of Tichu"),
+    },
+    "game logs": {
+        "replay": ("logs:run_replay", "check logs against the engine, or show them as a web page"),
+        "convert": ("logs:run_convert", "convert logs and records from one format to another"),
+    },
+    "measuring this machine's speed": {
+        "bench": ("bench:main", "time the environment, in steps a second"),
+    },
+}
+_USAGE = "usage: tichujax COMMAND [FLAGS]\n\nCard games in JAX. Each command has its own --help."
+_COMMON_FLAGS = {
+    "--import MODULE": "first import a module or .py file that registers games or networks",
+    "--no-cache": "neither read nor write the cache of compiled programs",
+    "--version": "print the version of tichujax",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run a command line, which by default is that of this process."""
     run_guarded(lambda: _run(list(sys.argv[1:] if argv is None else argv)))
 
 
@@ -44,6 +60,29 @@ def _run(argv: list[str]) -> None:
     if argv[:1] == ["--version"]:
         print(__version__)
         return
-    about = "Card games in JAX. Each command has its own --help, and --version gives the version."
-    command, rest = choose(_COMMANDS, argv, "", about)
-    importlib.import_module(f"tichujax.cli.{command.replace('-', '_')}").main(rest)
+    if argv[:1] in ([], ["-h"], ["--help"]):
+        print(_help())
+        sys.exit(0)
+    summaries = {name: text for group in _summaries().values() for name, text in group.items()}
+    name, rest = choose(summaries, argv, "", "Card games in JAX.")
+    if name in catalog.PAPERS:
+        pkgutil.resolve_name(f"{__name__}.papers:main")(name, rest)
+    else:
+        (function,) = (group[name][0] for group in _COMMANDS.values() if name in group)
+        pkgutil.resolve_name(f"{__name__}.{function}")(rest)
+
+
+def _summaries() -> dict[str, dict[str, str]]:
+    groups = _COMMANDS | {"reproducing papers": catalog.PAPERS}
+    return {
+        heading: {name: summary for name, (_, summary) in group.items()}
+        for heading, group in groups.items()
+    }
+
+
+def _help() -> str:
+    lines = [_USAGE]
+    for heading, group in ({"flags": _COMMON_FLAGS} | _summaries()).items():
+        lines.append(f"\n{heading}:")
+        lines += [f"  {name:18}{summary}" for name, summary in group.items()]
+    return "\n".join(lines)

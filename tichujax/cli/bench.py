@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tichujax.arena.timing.speed import HEADLINE_BATCH, benchmark, check_settings
-from tichujax.cli.suite import Suite, summary
+from tichujax.arena.timing.suite import Suite, summary
 from tichujax.cli.terminal import parse, say
 from tichujax.core import make
 from tichujax.support import storage
@@ -80,7 +80,7 @@ def _run_suite(flags: Flags, sizes: list[int], out: Path) -> None:
         raise TichujaxError(f"--minutes must be above 0 and at most 1,440, not {flags.minutes}")
     if out.exists():
         raise TichujaxError(f"{out} exists already: name a new file")
-    suite = Suite(out, flags.seconds, flags.minutes)
+    suite = Suite(out, flags.seconds, flags.minutes, say)
     suite.run(games, sizes, flags.learners)
     if flags.json:
         print(json.dumps(suite.report, indent=2))

@@ -1,16 +1,30 @@
-"""What `eval` and `tournament` share."""
+"""`tichujax eval`, `tournament` and `benchmark`: agents against each other on duplicate deals."""
 
 import contextlib
+import json
 import signal
-from collections.abc import Iterator
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from tichujax import Agent, Env, records
-from tichujax.arena import Breakdown, Result
+import numpy as np
+from tyro.conf import Positional
+
+from tichujax import Agent, Env, __version__, make, records
+from tichujax.arena import Breakdown, Result, Stopped, benchmark, breakdown, report, tournament
 from tichujax.arena.deals import Given, check_deals, recorded
+from tichujax.arena.ladder import entered
 from tichujax.arena.players import Player, Program
+from tichujax.arena.players.loading import load_side, names_in
 from tichujax.arena.players.program import TIME_LIMIT
+from tichujax.arena.results import Games, as_json, joined
+from tichujax.arena.tables import members_by_seat
+from tichujax.cli.terminal import parse, say
+from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.pictures.scene import counted
+from tichujax.solve.scoring import Aivat, Score
+from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.signals import on_stop
 
@@ -88,3 +102,192 @@ def ending_programs(*sides: list[Agent | Player]) -> contextlib.AbstractContextM
     if any(isinstance(member, Program) for side in sides for member in side):
         return on_stop(signal.default_int_handler, hang_up=True)
     return contextlib.nullcontext()
+
+
+@dataclass(frozen=True)
+class EvalFlags(MatchFlags):
+    """Play each deal in every seating, and give A's points a round."""
+
+    a: Positional[str]
+    """One of random, rule, pretrained, a run's folder, a weights file, module:name, and a program
+    such as "cmd:node bot.js"; or one for each seat of the side, as in "rule & my_bots:Greedy"."""
+    b: Positional[str]
+    """Its opponent."""
+    record: str | None = None
+    """Save the games in this file: .jsonl or .tch, with or without .gz."""
+    aivat: bool = False
+    """In poker, also give A's points less its luck, which are as fair and far less noisy."""
+    json: bool = False
+    """Print one JSON object."""
+
+
+def run_eval(argv: Sequence[str]) -> None:
+    flags = parse(EvalFlags, argv, "eval")
+    use_a_device_for_each_core()
+    env = make(flags.game)
+    first, second = (load_side(side, env, flags.time_limit) for side in (flags.a, flags.b))
+    if flags.record is not None:
+        records.check_destination(flags.record, env)
+    if flags.aivat and flags.deals_from is not None:
+        raise TichujaxError("--aivat needs fair random deals, so it cannot go with --deals-from")
+    scorer = Aivat(env, first) if flags.aivat else None
+    played: list[Games] = []
+
+    def keep(games: Games) -> None:
+        if scorer:
+            scorer.add(games)
+        count(len(games.seats) // len(env.seatings))
+        if flags.record is not None:
+            played.append(games)
+
+    try:
+        with ending_programs(first, second), _counter() as count:
+            deals = flags.dealt(env)
+            result = breakdown(env, first, second, deals, flags.seed, keep, tables=flags.tables)
+    except Stopped as stop:
+        if stop.result:
+            _report(flags, env, stop.result, stopped=str(stop))
+        # The games that were cut short show what led to it, but a log cannot hold them.
+        if stop.unfinished and ".jsonl" in Path(flags.record or "").name.lower():
+            played.append(stop.unfinished)
+        _save(flags, env, played)
+        raise
+    _report(flags, env, result, scorer.score() if scorer else None)
+    _save(flags, env, played)
+
+
+@contextlib.contextmanager
+def _counter() -> Iterator[Callable[[int], None]]:
+    """In a terminal, a line that says how many deals have been played."""
+    done = 0
+
+    def show(text: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
+
+    def count(deals: int) -> None:
+        nonlocal done
+        done += deals
+        show(f"played {counted(done, 'deal')} ...")
+
+    show("compiling and playing ...")
+    try:
+        yield count
+    finally:
+        show("")
+
+
+def _report(
+    flags: EvalFlags, env: Env, result: Breakdown | Result, score: Score | None = None, **more: str
+) -> None:
+    if flags.json:
+        about = {"a": flags.a, "b": flags.b, "game": env.full_id, **more}
+        print(json.dumps(as_json(result) | about | as_json({"aivat": score} if score else {})))
+    elif isinstance(result, Breakdown):
+        print(summary(env, flags.a, flags.b, result.result), *details(env, result), sep="\n")
+        if score:
+            print(_by_aivat(env, score))
+    else:
+        print(summary(env, flags.a, flags.b, result) + ", until it stopped")
+
+
+def _by_aivat(env: Env, score: Score) -> str:
+    places, scope = env.decimals + 1, ", for the cards alone" * (not score.knows_strategy)
+    return (
+        f"  by AIVAT{scope}: {score.mean:+.{places}f} ± {score.ci95:.{places}f}; the deviation of "
+        f"a round falls from {score.plain_deviation:.{places}f} to {score.deviation:.{places}f}"
+    )
+
+
+def _save(flags: EvalFlags, env: Env, played: list[Games]) -> None:
+    if flags.record is not None and played:
+        records.save(flags.record, _records(env, joined(played), flags.a, flags.b))
+
+
+def _records(env: Env, games: Games, a: str, b: str) -> Iterator[records.Record]:
+    """A deal's playings share a group, so that cloning holds them out together."""
+    sides = names_in(a), names_in(b)
+    names = np.array(sides[0] + sides[1], object)[members_by_seat(env, *map(len, sides))]
+    players = np.resize(names, games.seats.shape).tolist()
+    for number, record in enumerate(records.record_games(env, games.keys, games.actions, players)):
+        yield replace(record, group=number // len(env.seatings))
+
+
+@dataclass(frozen=True)
+class TournamentFlags(MatchFlags):
+    """Play all pairs on the same deals; print and save the scores and how each agent plays."""
+
+    agents: Positional[tuple[str, ...]]
+    """Each is random, rule, pretrained, a run's folder, a weights file, module:name, or a program
+    such as "cmd:node bot.js"; or a team, as in "rule & my_bots:Greedy"."""
+    out: str | None = None
+    """The folder for the CSV files and the heat map; by default a new one under runs/."""
+    overwrite: bool = False
+    """Replace results that are already in --out."""
+
+
+def run_tournament(argv: Sequence[str]) -> None:
+    flags = parse(TournamentFlags, argv, "tournament")
+    use_a_device_for_each_core()
+    env = make(flags.game)
+    if twice := [name for name in flags.agents if flags.agents.count(name) > 1]:
+        raise TichujaxError(f"{twice[0]} is entered twice")
+    agents = {name: load_side(name, env, flags.time_limit) for name in flags.agents}
+    if flags.out is not None:
+        folders.recover(storage.named_folder(flags.out))
+    out = storage.folder_for_results(flags.out, report.FILES, flags.overwrite)
+
+    deals = flags.dealt(env)
+    try:
+        with ending_programs(*agents.values()):
+            standings = tournament(env, agents, deals, flags.seed, _announce, tables=flags.tables)
+    except Stopped as stop:
+        for (a, b), result in stop.pairs.items():
+            print(summary(env, a, b, result))
+        raise
+    print(report.as_text(env, standings))
+    out = storage.made(out, "tournament")
+    with folders.replacing(out) as draft:
+        report.save(standings, draft)
+    print(f"\nsaved {', '.join(report.FILES)} in {printable(out)}")
+
+
+def _announce(a: str, b: str) -> None:
+    say(f"{a} against {b} ...")
+
+
+@dataclass(frozen=True)
+class BenchmarkFlags:
+    """Play fixed deals against a ladder of frozen opponents, and print tables for a paper."""
+
+    agents: Positional[tuple[str, ...]]
+    """Each is a run's folder, a weights file, pretrained, module:name, or a program such as
+    "cmd:node bot.js". Several count as seeds of one method."""
+    game: str = "tichu"
+    """The game's id and options. Tichu, wizard, doppelkopf and doudizhu_simple have protocols of
+    their own."""
+    deals: int | None = None
+    """Play so many deals for each figure, for a quick look. The tables then say so."""
+    json: bool = False
+    """Print one JSON object, with each agent's own figures too."""
+    latex: bool = False
+    """Print LaTeX tables, for the booktabs package."""
+
+
+def run_benchmark(argv: Sequence[str]) -> None:
+    flags = parse(BenchmarkFlags, argv, "benchmark")
+    if flags.json and flags.latex:
+        raise TichujaxError("give --json or --latex, not both")
+    use_a_device_for_each_core()
+    env = make(flags.game)
+    agents = entered(flags.agents, env)
+
+    def tell(pairing: str, result: Result) -> None:
+        say(f"{pairing}: {score(env, result)}")
+
+    with ending_programs(list(agents.values())):
+        card = benchmark(env, agents, flags.deals, tell)
+    if flags.json:
+        print(json.dumps({"tichujax": __version__} | as_json(card)))
+    else:
+        print((report.as_latex if flags.latex else report.as_markdown)(env, card))

@@ -1,9 +1,11 @@
 """What the papers' commands, such as `tichujax wizard-paper`, share."""
 
 import os
+import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from tichujax import catalog
 from tichujax.cli.terminal import parse, read_unchecked, say
 from tichujax.cli.train import given_flags, imported_modules, with_out
 from tichujax.compute.devices import use_a_device_for_each_core
@@ -18,10 +20,18 @@ from tichujax.support.signals import unwinding_stops
 _TABLES = "tables.md"
 
 
+def main(command: str, argv: Sequence[str]) -> None:
+    use_a_device_for_each_core()
+    kind = pkgutil.resolve_name(catalog.PAPERS[command][0])
+    if issubclass(kind, Resumable):
+        run_paper(kind, argv, command)
+    else:
+        print(parse(kind, argv, command).run())
+
+
 def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
     argv = with_out(list(argv))
     experiment = parse(kind, argv, command)
-    use_a_device_for_each_core()
     out = storage.folder_for_results(experiment.out)
     if experiment.resume:
         out = out or latest(command)

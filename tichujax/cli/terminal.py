@@ -1,19 +1,96 @@
-"""Flags in, and one-line errors out. Nothing here imports JAX before a command needs it."""
+"""What all commands share: reading flags, and ending with a one-line error.
+
+Nothing here imports JAX before a command needs it.
+"""
 
 import contextlib
 import dataclasses
+import functools
+import gc
 import os
+import shutil
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
+from importlib import metadata
+from pathlib import Path
 from typing import Annotated, Any, NoReturn, TypeVar, Union, get_args
 
 import tyro
+from tyro.conf import UseAppendAction, arg
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 import tichujax
-from tichujax.cli.common import Common
 from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.registry import import_outside
+
+
+@dataclass(frozen=True)
+class Common:
+    modules: Annotated[
+        UseAppendAction[tuple[str, ...]],
+        arg(
+            name="import",
+            metavar="MODULE",
+            help="Import this module or .py file first, to register its games and networks.",
+            help_behavior_hint="(repeatable)",
+        ),
+    ] = ()
+    no_cache: Annotated[
+        bool, arg(help="Compile everything anew, and keep none of it.", help_behavior_hint="")
+    ] = False
+
+    def apply(self) -> None:
+        import jax
+
+        from tichujax.compute.cache import use_cache
+
+        gc.set_threshold(100_000)  # tracing makes millions of objects, and hardly any garbage
+        if self.no_cache:
+            jax.config.update("jax_enable_compilation_cache", False)
+        use_cache()
+        _mention_an_idle_gpu()
+        for module in self.modules:
+            if module.endswith(".py") or Path(module).name != module:
+                _import_file(module)
+            else:
+                import_outside(module)
+
+
+@functools.cache  # once, though a command may read its flags twice
+def _mention_an_idle_gpu() -> None:
+    if notice := idle_gpu_notice():
+        print(notice, file=sys.stderr)
+
+
+def _import_file(name: str) -> None:
+    """As a module of its folder, so that it finds its neighbours and new processes find it."""
+    path = Path(name).expanduser().resolve()
+    if not (path.is_file() and path.suffix == ".py") and not (path / "__init__.py").is_file():
+        raise TichujaxError(f"cannot import {name}: there is no such .py file or package")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    found = getattr(import_outside(path.stem), "__file__", None)
+    if found is None or Path(found).resolve() not in (path, path / "__init__.py"):
+        raise TichujaxError(f"cannot import {name}: another module is called {path.stem}")
+
+
+def idle_gpu_notice() -> str | None:
+    if not shutil.which("nvidia-smi") or os.getenv("JAX_PLATFORMS") == "cpu":
+        return None
+    if any("cuda" in plugin.name for plugin in metadata.entry_points(group="jax_plugins")):
+        return None  # if it fails to load, JAX says why
+    remedy = (
+        "JAX uses a GPU on Windows only inside WSL 2"
+        if sys.platform == "win32"
+        else 'for the GPU, pip install "jax[cuda12]"'
+    )
+    return (
+        f"note: there is an NVIDIA driver, but JAX runs on the CPU: {remedy}. "
+        "JAX_PLATFORMS=cpu hides this note."
+    )
+
 
 T = TypeVar("T")
 

@@ -1,20 +1,89 @@
-"""The linear agent, and its file."""
+"""The paper's agent: its features, its linear value function, and its file."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.compute.compiling import jax_defaults, jit_of_pytree
 from tichujax.core import Env
-from tichujax.games.doppelkopf import DoppelkopfState
-from tichujax.games.doppelkopf.cards import NUM_CARDS
-from tichujax.papers.doppelkopf.features import ENV, NAMES, features
+from tichujax.games import bits
+from tichujax.games.bits import Cards
+from tichujax.games.doppelkopf import Doppelkopf, DoppelkopfState, cards
+from tichujax.games.doppelkopf.cards import (
+    ACE,
+    CARDS,
+    DECK,
+    FOX,
+    HEART_TEN,
+    JACK,
+    NUM_CARDS,
+    QUEEN,
+    TEN,
+    TRUMP,
+)
+from tichujax.games.doppelkopf.state import friends_and_foes
+from tichujax.games.seats import pick
+from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 from tichujax.support import storage
 from tichujax.support.serialisation import serialisable
+
+ENV = Doppelkopf()  # a state knows whether it is of the simple game, so this steps both
+NAMES = (
+    *(
+        f"{pile}: {sort}"
+        for pile in ("hand", "unseen")
+        for sort in ("trumps", "Dullen", "queens", "jacks", "foxes", "plain aces", "plain tens")
+    ),
+    "hand: void suits",
+    "unseen: higher cards of the top card's suit",
+    "trick: holds it",
+    "trick: partner holds it",
+    "trick: card points",
+    "trick: card points, if either holds it",
+    "trick: foxes",
+    "trick: seats still to play",
+    "constant",
+)
+
+
+def features(state: DoppelkopfState, card: Array) -> Array:
+    """float32[NAMES], from what the current player knows."""
+    contract, hidden = state.contract, unseen(state, state.current_player, DECK)
+    hand = DECK.without(own_hand(state), card)
+    holds = bits.has(cards.taking(state.top, contract), card)
+    partner_holds = ~holds & pick(friends_and_foes(state)[0], state.winner)
+    top = jnp.where(holds, card, state.top)
+    higher = cards.taking(top, contract) & cards.of_suit(cards.suit_of(top, contract), contract)
+    points = state.trick_points + cards.points(card)
+    plain_suits = cards.of_suit(np.arange(TRUMP), contract)
+    values = [
+        *_counts(hand, contract),
+        *_counts(hidden, contract),
+        ((plain_suits != 0) & (cards.how_many(hand, plain_suits) == 0)).sum(),
+        cards.how_many(hidden, higher),
+        holds,
+        partner_holds,
+        points,
+        points * (holds | partner_holds),
+        (state.trick == FOX).sum() + (card == FOX),
+        yet_to_play(state).sum(),
+        1,
+    ]
+    return jnp.array(values, jnp.float32)
+
+
+def _counts(pile: Cards, contract: Array) -> list[Array]:
+    trumps = cards.trumps(contract)
+    of_trumps = [CARDS, [HEART_TEN], cards.of_rank(QUEEN), cards.of_rank(JACK), [FOX]]
+    kinds = [cards.as_kinds(some) & trumps for some in of_trumps]
+    kinds += [cards.as_kinds(cards.of_rank(rank)) & ~trumps for rank in (ACE, TEN)]
+    return [cards.how_many(pile, some) for some in kinds]
+
 
 _FORMAT, _VERSION = "doppelkopf-paper agent", 1
 

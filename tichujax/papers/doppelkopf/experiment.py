@@ -13,10 +13,8 @@ from tichujax.agents import Agent, load_agent
 from tichujax.arena import evaluate
 from tichujax.arena.report import markdown
 from tichujax.papers.doppelkopf import agent as linear
-from tichujax.papers.doppelkopf.agent import LinearAgent
-from tichujax.papers.doppelkopf.features import NAMES
-from tichujax.papers.doppelkopf.games import SIMPLE, recorded, self_play
-from tichujax.papers.doppelkopf.regression import Regression
+from tichujax.papers.doppelkopf.agent import NAMES, LinearAgent
+from tichujax.papers.doppelkopf.regression import SIMPLE, Regression, recorded, self_play
 from tichujax.papers.experiment import MOST, Experiment, Results
 from tichujax.papers.progress import Progress
 from tichujax.records import Tally

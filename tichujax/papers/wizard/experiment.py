@@ -18,11 +18,11 @@ from tichujax.games.wizard import Wizard, WizardState
 from tichujax.papers.experiment import MOST, Experiment, Results
 from tichujax.papers.progress import Progress
 from tichujax.papers.wizard import agent, evaluator, report
-from tichujax.papers.wizard.bidding import Bidder, new_bidder, trained
+from tichujax.papers.wizard.agent import Bidder, new_bidder, trained
 from tichujax.papers.wizard.estimators import ESTIMATORS
-from tichujax.papers.wizard.findings import ENTRANTS, Entrant, Findings, Scores, Test
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.outcomes import Outcomes, outcomes
+from tichujax.papers.wizard.report import ENTRANTS, Entrant, Findings, Scores, Test
 from tichujax.papers.wizard.tricks import TrickPlayer, new_evaluator
 
 _ENV = Wizard(PLAYERS)

@@ -1,4 +1,4 @@
-"""`tichujax replay`: check game logs and records against the engine."""
+"""`tichujax replay` and `convert`: check game logs against the engine, and change their format."""
 
 import contextlib
 import json
@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -14,8 +14,10 @@ from tyro.conf import Positional
 
 from tichujax.cli.terminal import parse
 from tichujax.pictures.scene import counted
+from tichujax.records import Record, save
+from tichujax.records.judging import Confirmed, Rejected, by_record, confirmed, verdicts
 from tichujax.records.page import MAX_ROUNDS, page
-from tichujax.records.reading import Confirmed, Rejected, read, verdicts
+from tichujax.records.reading import read, record_of
 from tichujax.records.writing import check_page_destination, write_texts
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.storage import expanded
@@ -24,7 +26,7 @@ _LISTS = ("rejected", "cut_off", "skipped")
 
 
 @dataclass
-class Flags:
+class ReplayFlags:
     """Play every round through the engine, and check each move and the score.
 
     The exit code is 1 if a round or a file is rejected. The cut-off last round of a game, and an
@@ -41,9 +43,9 @@ class Flags:
     """Only this round, counted from 1 in each file."""
 
 
-def main(argv: Sequence[str]) -> None:
+def run_replay(argv: Sequence[str]) -> None:
     switches_first = sorted(argv, key=lambda word: word != "--json")
-    flags = parse(Flags, switches_first, "replay")
+    flags = parse(ReplayFlags, switches_first, "replay")
     if not flags.paths:
         raise TichujaxError("name a file or folder to replay (see tichujax replay --help)")
     if flags.html is not None:
@@ -103,3 +105,68 @@ def _print_json(counts: Counter[str], lists: Mapping[str, IO[str]]) -> None:
 def _entry(verdict: Rejected) -> str:
     (file, _, number), (line, reason, _) = verdict
     return json.dumps({"file": file, "round": number, "line": line or None, "reason": reason})
+
+
+_SHOWN = 10  # of each kind of thing that is left out
+
+
+@dataclass
+class ConvertFlags:
+    """Write the games that the engine confirms into one file. Damaged ones are skipped."""
+
+    paths: Positional[list[str]]
+    """Logs, records, card-play data, folders and archives."""
+    out: str
+    """The new file: .jsonl or .tch, with or without .gz."""
+    min_confidence: float = 0.0
+    """Skip games whose notes give a lower confidence, as card-play data does."""
+
+
+def run_convert(argv: Sequence[str]) -> None:
+    flags = parse(ConvertFlags, argv, "convert")
+    if not flags.paths:
+        raise TichujaxError("name a file or folder to convert (see tichujax convert --help)")
+    if not 0 <= flags.min_confidence <= 1:
+        raise TichujaxError(f"--min-confidence must be from 0 to 1, not {flags.min_confidence}")
+    counts: Counter[str] = Counter()
+    written = save(flags.out, _sound_games(flags, counts))
+    print(f"wrote {written:,} records to {printable(flags.out)}; {_skipped(counts)}")
+
+
+def _sound_games(flags: ConvertFlags, counts: Counter[str]) -> Iterator[Record]:
+    for rounds in map(list, by_record(_faults_only(verdicts(read(flags.paths)), counts))):
+        if problem := next((verdict for verdict in rounds if isinstance(verdict, Rejected)), None):
+            _leave_out(problem, "damaged", counts)
+            continue
+        record = record_of(confirmed(rounds))
+        confidence = record.notes.get("confidence")
+        if isinstance(confidence, int | float) and confidence < flags.min_confidence:
+            counts["doubtful"] += 1
+        else:
+            counts["kept"] += 1
+            yield record
+    if not counts["kept"]:
+        raise TichujaxError(f"there is no game to write: {_skipped(counts)}")
+
+
+def _faults_only(
+    results: Iterable[Confirmed | Rejected], counts: Counter[str]
+) -> Iterator[Confirmed | Rejected]:
+    """A match keeps the rounds before one that is cut off."""
+    for verdict in results:
+        if isinstance(verdict, Confirmed) or verdict.is_fault:
+            yield verdict
+        else:
+            _leave_out(verdict, "cut-off round" if verdict.cut_off else "unrelated file", counts)
+
+
+def _leave_out(verdict: Rejected, kind: str, counts: Counter[str]) -> None:
+    counts[kind] += 1
+    if counts[kind] <= _SHOWN:
+        print(printable(verdict))
+
+
+def _skipped(counts: Counter[str]) -> str:
+    text = f"skipped {counts['damaged']:,} damaged and {counts['doubtful']:,} of low confidence"
+    others = [counted(counts[k], k) for k in ("cut-off round", "unrelated file") if counts[k]]
+    return f"{text}, and also {' and '.join(others)}" if others else text

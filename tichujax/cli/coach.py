@@ -1,7 +1,9 @@
-"""`tichujax review`: where an agent would have played otherwise, and what that cost."""
+"""`tichujax review` and `advise`: an agent's opinion of a finished game, or of one position."""
 
 import heapq
+import io
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -12,12 +14,14 @@ from typing import Any, Literal
 import jax
 from tyro.conf import Positional
 
-from tichujax import Env
+from tichujax import Env, make
 from tichujax.arena.players.loading import available, stand_in_notice
 from tichujax.cli.terminal import parse, say
 from tichujax.pictures.scene import counted
 from tichujax.play.coach import Coach, Lesson
+from tichujax.play.coach.position import MOST_CHARACTERS, state_from
 from tichujax.play.remarks import Remark, Reviewer
+from tichujax.records.decoding import lines_of
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.support.errors import TichujaxError, printable
 
@@ -25,7 +29,7 @@ _COSTLIEST = 5
 
 
 @dataclass(frozen=True)
-class Flags:
+class ReviewFlags:
     """Show each decision that an agent would have made otherwise, from that seat's knowledge.
 
     The exit code is 1 if a round is damaged; the others are reviewed all the same.
@@ -45,8 +49,8 @@ class Flags:
     """Find by search what each of those decisions has cost. That takes about a second for each."""
 
 
-def main(argv: Sequence[str]) -> None:
-    flags = parse(Flags, argv, "review")
+def run_review(argv: Sequence[str]) -> None:
+    flags = parse(ReviewFlags, argv, "review")
     judges, untraceable = set[str](), set[Env]()
 
     @cache
@@ -109,7 +113,7 @@ def main(argv: Sequence[str]) -> None:
         sys.exit(1)
 
 
-def _seat(flags: Flags, played: Confirmed) -> int | None:
+def _seat(flags: ReviewFlags, played: Confirmed) -> int | None:
     if flags.seat is not None:
         return None if flags.seat == "all" else flags.seat
     person = played.script.notes.get("person")
@@ -137,3 +141,48 @@ def _fields(remark: Remark, lesson: Lesson | None, env: Env) -> dict[str, Any]:
         "cost": lesson and round(lesson.played.gap, 4),
         "cost_error": lesson and round(lesson.played.gap_error, 4),
     }
+
+
+_MOST_BYTES = 4 * MOST_CHARACTERS + 8  # past the limit in any encoding
+
+
+@dataclass(frozen=True)
+class AdviseFlags:
+    """Weigh your choices in a real game of Tichu, from only what you know. For example:
+
+    tichujax advise "hand: 2 2 5 6 7 8 9 10 q q k a ph dr; partner: tichu; previous: 1 wish 9"
+
+    The other lines of a position are gave, got, score, me and next. Passes may be left out.
+    """
+
+    position: Positional[str]
+    """The position, with ; between its lines; or a file that holds it, or - for standard input."""
+    agent: str = "pretrained"
+    """An agent, named as for eval."""
+    game: str = "tichu_match"
+    """The game's id and options, for house rules."""
+    json: bool = False
+    """Print a line of JSON for each decision of your turn."""
+
+
+def run_advise(argv: Sequence[str]) -> None:
+    flags = parse(AdviseFlags, argv, "advise")
+    position, env = _text(flags.position), make(flags.game)
+    state_from(env, position)  # an impossible one is refused before the agent is loaded
+    say("thinking ...")
+    for number, advice in enumerate(Coach(env, flags.agent).advise(position)):
+        print(
+            json.dumps(advice.as_json()) if flags.json else "\nThen: " * bool(number) + str(advice)
+        )
+
+
+def _text(given: str) -> str:
+    """Every position has several words, and so a single one is a file's name."""
+    if given != "-" and len(given.split()) > 1 and not os.path.isfile(os.path.expanduser(given)):
+        return given
+    try:
+        with sys.stdin.buffer if given == "-" else open(os.path.expanduser(given), "rb") as stream:
+            content = stream.read(_MOST_BYTES)
+    except OSError as error:
+        raise TichujaxError(f"cannot read {given}: {error.strerror}") from None
+    return "\n".join(line for _, line in lines_of(io.BytesIO(content)))

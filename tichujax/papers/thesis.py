@@ -53,6 +53,9 @@ class ThesisConfig(Settings):
     seed: int = 0
     """For training and for the deals."""
 
+    def run(self) -> str:
+        return compare(self)
+
 
 def compare(config: ThesisConfig) -> str:
     """Do whatever is still to do, and return the tables."""

@@ -1,1 +1,0 @@
-"""The comparison in Nicolas Wyss's thesis on Tichu."""
