@@ -18,8 +18,7 @@ from tichujax import Env, make
 from tichujax.arena.players.loading import available, stand_in_notice
 from tichujax.cli.terminal import parse, say
 from tichujax.pictures.scene import counted
-from tichujax.play.coach import Coach, Lesson
-from tichujax.play.coach.position import MOST_CHARACTERS, state_from
+from tichujax.play.coach import MOST_CHARACTERS, Coach, Lesson, state_from
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.decoding import lines_of
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts

@@ -15,7 +15,7 @@ from tyro.conf import Positional
 from tichujax.cli.terminal import parse
 from tichujax.pictures.scene import counted
 from tichujax.records import Record, save
-from tichujax.records.judging import Confirmed, Rejected, by_record, confirmed, verdicts
+from tichujax.records.engine import Confirmed, Rejected, by_record, confirmed, verdicts
 from tichujax.records.page import MAX_ROUNDS, page
 from tichujax.records.reading import read, record_of
 from tichujax.records.writing import check_page_destination, write_texts

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tichujax.cli.terminal import parse
-from tichujax.play.web.folder import Folder
+from tichujax.play.web.config import Folder
 from tichujax.play.web.lobby import Lobby
 from tichujax.play.web.menu import Menu
 from tichujax.support.errors import TichujaxError, printable
@@ -66,7 +66,7 @@ def main(argv: Sequence[str]) -> None:
         sys.setswitchinterval(0.0005)  # or each call to JAX waits 5 ms for a thread that traces
         with contextlib.suppress(KeyboardInterrupt):
             server.run([listener])
-        lobby.rehearsals.close()
+        lobby.warm_up.close()
 
 
 def _listen(flags: Flags) -> socket.socket:

@@ -2,12 +2,21 @@
 
 import os
 import sys
-from collections.abc import Callable
+import textwrap
+from collections.abc import Callable, Sequence
+from html import escape
 from typing import Any, NamedTuple
 
-from tichujax.play.screen import Screen
+import jax
+import numpy as np
+
+from tichujax.core import Env
+from tichujax.pictures import svg, text
+from tichujax.pictures.scene import Scene
 from tichujax.support.errors import TichujaxError, printable
 
+_SHORT_LIST = 16  # moves; a longer list is shown on request
+_WIDTH = 78
 _COMMANDS = """\
 #3                the third move of the list
 list              all your legal moves
@@ -18,6 +27,60 @@ tricks            this round so far, trick by trick
 score             the score sheet
 table             show the table again
 quit              stop here"""
+
+
+class Screen(NamedTuple):
+    news: Sequence[str]
+    scene: Scene
+    moves: Sequence[str]
+    knowledge: Sequence[str] = ()  # lines that stand in for a picture
+
+    def menu(self, whole: bool = False) -> str:
+        if len(self.moves) > _SHORT_LIST and not whole:
+            return f"  {len(self.moves)} legal moves; list shows them"
+        entries = [f"#{n} {printable(move)}" for n, move in enumerate(self.moves, 1)]
+        column = max(map(len, entries), default=0) + 3
+        across = max(_WIDTH // column, 1)
+        rows = (entries[first : first + across] for first in range(0, len(entries), across))
+        return "\n".join("  " + "".join(e.ljust(column) for e in row).rstrip() for row in rows)
+
+    def text(self, colour: bool = False) -> str:
+        news = textwrap.indent(_joined(self.news), "| ")
+        if self.knowledge:
+            table = _joined([*self.knowledge, f"  {self.scene.status}"])
+        else:
+            table = text.table(self.scene, colour)
+        return "\n\n".join(filter(None, [news, table, self.menu()]))
+
+    def html(self) -> str:
+        words = "\n\n".join(
+            filter(None, [_joined(self.news), _joined(self.knowledge), self.menu()])
+        )
+        return (
+            '<div style="display:flex;flex-wrap:wrap;gap:0 16px;align-items:flex-start">'
+            f'{svg.single(self.scene)}<pre style="white-space:pre-wrap;margin:8px 0">'
+            f"{escape(words)}</pre></div>"
+        )
+
+
+def observed(env: Env, state: Any, seat: int) -> list[str]:
+    """A seat's observation, field by field and row by row."""
+    observation = env.observe(jax.device_put(state), None if state.current_player == seat else seat)
+    fields = env.split_observation(np.asarray(observation))  # type: ignore[arg-type]
+    width, lines = max(map(len, fields)), []
+    for name, field in fields.items():
+        rows = np.atleast_2d(field)
+        for n, row in enumerate(rows.reshape(-1, rows.shape[-1]).tolist() if rows.size else ()):
+            title = f"  {'' if n else name:{width}}  "
+            numbers = " ".join(f"{number:g}" for number in row)
+            lines += textwrap.wrap(
+                numbers, _WIDTH, initial_indent=title, subsequent_indent=" " * len(title)
+            )
+    return lines
+
+
+def _joined(lines: Sequence[str]) -> str:
+    return "\n".join(map(printable, lines))
 
 
 class Controls(NamedTuple):

@@ -17,8 +17,8 @@ from tichujax.core.history import Log, WithHistory, inner_game, inner_state
 from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import game_at, text
 from tichujax.pictures.scene import counted, seat_names
+from tichujax.play.console import observed
 from tichujax.play.opinion import Opinion, check_resample, opinion_of
-from tichujax.play.screen import observed
 from tichujax.play.steps import legal_actions
 from tichujax.records import Record
 from tichujax.records.reading import Confirmed, check, confirmed

@@ -1,7 +1,10 @@
 """A person at a table with agents and players."""
 
+import dataclasses
 import itertools
 import os
+import random
+import re
 import secrets
 import shlex
 from collections.abc import Callable, Sequence
@@ -22,20 +25,20 @@ from tichujax.arena.players.program import TIME_LIMIT, Program
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
+from tichujax.core.notation import quote
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play import console
-from tichujax.play.lines import steps_in
-from tichujax.play.live import LiveGame
+from tichujax.play.console import Screen, observed
+from tichujax.play.live import LiveGame, steps_of
 from tichujax.play.opinion import check_resample, opinion_of, weighed_by
-from tichujax.play.resuming import built_in_agents, noted, with_later_deals
-from tichujax.play.rounds import steps_of
-from tichujax.play.screen import Screen, observed
-from tichujax.play.sheet import Sheet
-from tichujax.play.steps import legal_actions
-from tichujax.play.story import Story
+from tichujax.play.steps import legal_actions, steps_in
+from tichujax.play.story import Sheet, Story
 from tichujax.records import Record
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
+
+_BUILT_IN = re.compile(r"(random|rule|pretrained(-v[0-9]{1,3})?)(\+search)?")
+
 
 Name = str | os.PathLike[str]  # as `load_player` takes it
 Other = Agent | Player | Name
@@ -279,3 +282,38 @@ def _title(other: Other) -> str:
     if isinstance(other, Program):
         return f"cmd:{shlex.join(other.command)}"
     return os.fspath(other) if isinstance(other, str | os.PathLike) else type(other).__name__
+
+
+def noted(record: Record, name: str, below: int) -> int | None:
+    """A whole number among the record's notes."""
+    number = record.notes.get(name)
+    return number if type(number) is int and 0 <= number < below else None
+
+
+def built_in_agents(record: Record, seats: list[int]) -> list[str]:
+    """The agents in these seats, if all of them come with the package."""
+    names = [record.players[seat] if record.players else "pretrained" for seat in seats]
+    for seat, name in zip(seats, names, strict=True):
+        if not _BUILT_IN.fullmatch(name):
+            raise TichujaxError(
+                f"the record has {quote(name)} in seat {seat}, which is no built-in agent: "
+                "name the opponents yourself"
+            )
+    return names
+
+
+def with_later_deals(record: Record, seed: int) -> Record:
+    """Give a match the key for its later deals, drawn from the seed, if the record has none.
+
+    A log holds no key, and without one every match would go on with the same deals.
+    """
+    if not record.env.has_rounds or not record.rounds or "key" in record.rounds[-1].deal:
+        return record
+    *earlier, last = record.rounds
+    generator = random.Random(f"{seed} {len(earlier)}")
+    deal = {**last.deal, "key": [generator.getrandbits(32) for _ in range(2)]}
+    try:
+        record.env.notation.read_deal(deal)
+    except TichujaxError:  # this game's deals take no key
+        return record
+    return dataclasses.replace(record, rounds=(*earlier, dataclasses.replace(last, deal=deal)))

@@ -13,7 +13,7 @@ from tichujax.core.dialogue import Move
 from tichujax.core.notation import FORFEIT, UNKNOWN
 from tichujax.pictures import game_at, svg
 from tichujax.pictures.scene import Card, Scene, Seat, seat_names
-from tichujax.records.judging import Confirmed, check, confirmed
+from tichujax.records.engine import Confirmed, check, confirmed
 from tichujax.records.record import Record, html_of
 from tichujax.support.errors import TichujaxError
 

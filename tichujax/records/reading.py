@@ -9,9 +9,7 @@ import jax
 import numpy as np
 
 from tichujax.core.notation import Damage, Lines, LogFormat, Script, log_formats
-from tichujax.records.files import COMPRESSED, PathLike, existing, text_files
-from tichujax.records.jsonl import JsonLines
-from tichujax.records.judging import (
+from tichujax.records.engine import (
     Confirmed,
     Place,
     Rejected,
@@ -21,9 +19,10 @@ from tichujax.records.judging import (
     confirmed,
     verdicts,
 )
-from tichujax.records.record import Record, Round
+from tichujax.records.files import COMPRESSED, PathLike, existing, text_files
+from tichujax.records.jsonl import JsonLines
+from tichujax.records.record import Record, Round, move_texts
 from tichujax.records.sections import NoRound, rounds_in
-from tichujax.records.spelling import move_texts
 from tichujax.support.errors import TichujaxError, printable
 
 _ANYONES = (".jsonl", ".json", ".txt", ".log", ".csv")  # suffixes that promise no games

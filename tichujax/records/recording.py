@@ -17,8 +17,7 @@ from tichujax.core.notation import FORFEIT
 from tichujax.core.state import is_typed_key
 from tichujax.records import engine
 from tichujax.records.engine import BATCH, STRIDE, Status, padded, status_of
-from tichujax.records.record import Record, Round, check_length
-from tichujax.records.spelling import check_recordable, move_texts
+from tichujax.records.record import Record, Round, check_length, check_recordable, move_texts
 from tichujax.support.errors import TichujaxError
 
 PADDING = -1

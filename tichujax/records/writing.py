@@ -8,12 +8,11 @@ from typing import Any
 
 from tichujax.core import Env
 from tichujax.core.notation import WritableLogFormat, log_formats
+from tichujax.records.engine import check, confirmed
 from tichujax.records.files import PathLike
 from tichujax.records.jsonl import JsonLines, to_json
-from tichujax.records.judging import check, confirmed
 from tichujax.records.page import page_of
-from tichujax.records.record import Record
-from tichujax.records.spelling import check_recordable
+from tichujax.records.record import Record, check_recordable
 from tichujax.support.errors import TichujaxError
 from tichujax.support.storage import expanded, whole_file
 

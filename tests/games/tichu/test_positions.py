@@ -14,7 +14,7 @@ from tichujax.games.tichu.actions import ACTIONS, Kind
 from tichujax.games.tichu.cards import RANK_NAMES, card_names
 from tichujax.games.tichu.picture import CARD_NAMES
 from tichujax.games.tichu.state import Phase
-from tichujax.play.coach.position import state_from
+from tichujax.play.coach import state_from
 
 ENV = tichujax.make("tichu")
 SEATS = "me", "next", "partner", "previous"

@@ -5,7 +5,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from tichujax.play.web.app import application
-from tichujax.play.web.folder import Folder
+from tichujax.play.web.config import Folder
 from tichujax.play.web.lobby import Lobby
 from tichujax.play.web.menu import Menu
 

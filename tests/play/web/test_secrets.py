@@ -17,13 +17,12 @@ from tichujax.games.tichu.cards import CARD_IDS
 from tichujax.games.tichu.picture import CARD_NAMES
 from tichujax.play.live import LiveGame
 from tichujax.play.steps import legal_actions
-from tichujax.play.web import help, host
-from tichujax.play.web.folder import Folder
+from tichujax.play.web import host
+from tichujax.play.web.config import PACES, Folder, Pace, Place, TableConfig
 from tichujax.play.web.menu import Menu
-from tichujax.play.web.plan import PACES, Pace, Place, Plan
 from tichujax.play.web.room import Page, Room
-from tichujax.play.web.sitting import Sitting
-from tichujax.play.web.view import view_of
+from tichujax.play.web.session import Session
+from tichujax.play.web.view import readings, view_of
 
 RULE, PACE = tichujax.load_agent("rule", ENV), PACES["normal"]
 BOMB, NO_BOMB = "RK GK BK SK R4", "RK GK BK SQ R4"
@@ -31,19 +30,19 @@ BOMB, NO_BOMB = "RK GK BK SK R4", "RK GK BK SQ R4"
 
 def sit(third_hand, seats, own="R9 R10 G10 Phoenix GJ GQ G9"):
     start = jax.device_get(Table(own, "G2 G3 B5 S6 B8", third_hand, "S2 B3 S5 B6 S8").state)
-    return Sitting(LiveGame(ENV, seats, 0, past=(start, [])), [])
+    return Session(LiveGame(ENV, seats, 0, past=(start, [])), [])
 
 
-def course(sitting, viewer, lines):
+def course(session, viewer, lines):
     """All that the viewer is sent after each turn, and how long the table then waits."""
     seen = []
     for seat, line in lines:
-        sitting.play(seat, line)
+        session.play(seat, line)
         while True:
-            seen.append((view_of(sitting, viewer), sitting.pause(PACE)))
-            if sitting.pause(PACE) is None:
+            seen.append((view_of(session, viewer), session.pause(PACE)))
+            if session.pause(PACE) is None:
                 break
-            sitting.go_on()
+            session.go_on()
     return seen
 
 
@@ -59,9 +58,11 @@ def test_declining_a_bomb_sends_the_other_seats_no_message(tmp_path, monkeypatch
     async def messages(hand):
         monkeypatch.setattr(host, "first_state", lambda *_: sit(hand, [None] * 4).game.start)
         (folder := tmp_path / hand).mkdir()
-        plan = Plan("id", "tichu", [Place(name, secret=name) for name in "ABCD"], 0, "slow", 0)
-        table = host.Host(plan, Menu(("tichu",), ("random",)), Folder(folder), 0)
-        room, pages = Room(plan, [], lambda: table), [Page(place) for place in range(4)]
+        config = TableConfig(
+            "id", "tichu", [Place(name, secret=name) for name in "ABCD"], 0, "slow", 0
+        )
+        table = host.Host(config, Menu(("tichu",), ("random",)), Folder(folder), 0)
+        room, pages = Room(config, [], lambda: table), [Page(place) for place in range(4)]
         for page in pages:
             await room.enter(page)
         await room.hear(pages[0], json.dumps({"do": "move", "turn": 0, "line": "R9"}))
@@ -91,25 +92,25 @@ def test_an_agents_held_bomb_changes_nothing_either():
 
 
 def test_a_bomb_is_played_within_the_window_and_declining_does_not_shorten_it():
-    sitting = sit(BOMB, [None] * 4)
-    sitting.play(0, "R9")
-    assert [seat for seat in range(4) if view_of(sitting, seat)["choices"]] == [2]
-    decline, bomb = view_of(sitting, 2)["choices"]["buttons"]
+    session = sit(BOMB, [None] * 4)
+    session.play(0, "R9")
+    assert [seat for seat in range(4) if view_of(session, seat)["choices"]] == [2]
+    decline, bomb = view_of(session, 2)["choices"]["buttons"]
     assert (decline["label"], bomb["label"]) == ("No bomb", "Bomb of Ks")
     with pytest.raises(TichujaxError, match="not your turn"):
-        sitting.play(1, "pass")
-    before = view_of(sitting, 0)
-    sitting.play(2, decline["line"])
-    assert (view_of(sitting, 0), sitting.pause(PACE)) == (before, PACE.window)
-    sitting.play(2, bomb["line"])
-    assert len(view_of(sitting, 0)["tricks"][-1]["deeds"][-1]["cards"]) == 4
+        session.play(1, "pass")
+    before = view_of(session, 0)
+    session.play(2, decline["line"])
+    assert (view_of(session, 0), session.pause(PACE)) == (before, PACE.window)
+    session.play(2, bomb["line"])
+    assert len(view_of(session, 0)["tricks"][-1]["deeds"][-1]["cards"]) == 4
 
 
 def test_picked_cards_are_named_or_refused_with_the_cause():
     def said(*cards):
-        return [(x["label"], x["flaw"]) for x in help.readings(sitting, 0, cards)]
+        return [(x["label"], x["flaw"]) for x in readings(session, 0, cards)]
 
-    sitting = sit(NO_BOMB, [None] * 4)
+    session = sit(NO_BOMB, [None] * 4)
     assert said("R10", "G10") == [("Pair of 10s", "")]
     straights = [("Straight, 9 to K", ""), ("Straight, 8 to Q", "")]
     assert said("R9", "R10", "GJ", "GQ", "Phoenix") == straights
@@ -117,21 +118,21 @@ def test_picked_cards_are_named_or_refused_with_the_cause():
 
 
 def test_a_view_names_no_card_that_its_seat_has_not_seen():
-    sitting, luck = Sitting(LiveGame(ENV, [None, None, RULE, RULE], 5), []), random.Random(0)
+    session, luck = Session(LiveGame(ENV, [None, None, RULE, RULE], 5), []), random.Random(0)
     had, views = [set(), set()], 0
-    while not sitting.round.over:
-        state = sitting.game.state
+    while not session.round.over:
+        state = session.game.state
         played = {name for pile in state.played for name in card_names(pile)}
-        for seat in sitting.people:
+        for seat in session.people:
             had[seat] |= set(card_names(state.hands[seat]))
             gifts = {CARD_NAMES[int(card)] for card in state.gifts[seat] if card >= 0}
-            named = set(re.findall(r"\w+", json.dumps(view_of(sitting, seat)))) & CARD_IDS.keys()
+            named = set(re.findall(r"\w+", json.dumps(view_of(session, seat)))) & CARD_IDS.keys()
             assert set(card_names(state.hands[seat])) <= named <= had[seat] | played | gifts
             views += 1
-        if sitting.pause(PACE) is None:
+        if session.pause(PACE) is None:
             number = luck.randint(1, len(legal_actions(ENV, state)))
-            sitting.play(int(state.current_player), f"#{number}")
+            session.play(int(state.current_player), f"#{number}")
         else:
-            sitting.go_on()
+            session.go_on()
     assert views > 100
-    assert list(map(len, view_of(sitting, 0)["hands"])) == [14] * 4
+    assert list(map(len, view_of(session, 0)["hands"])) == [14] * 4

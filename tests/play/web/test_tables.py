@@ -9,7 +9,7 @@ from tests.sitting import HOSTILE
 from tichujax import records
 from tichujax.play import Table
 from tichujax.play.web import limits
-from tichujax.play.web.folder import Folder
+from tichujax.play.web.config import Folder
 
 
 def test_every_move_is_in_a_record_from_which_a_new_server_and_the_terminal_go_on(serve, tmp_path):

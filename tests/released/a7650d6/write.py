@@ -36,7 +36,7 @@ from tichujax.cli import main
 from tichujax.papers.douzero.learner import DouZeroConfig
 from tichujax.papers.progress import Progress
 from tichujax.play.web.app import application
-from tichujax.play.web.folder import Folder
+from tichujax.play.web.config import Folder
 from tichujax.play.web.lobby import Lobby
 from tichujax.play.web.menu import Menu
 

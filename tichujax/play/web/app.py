@@ -19,13 +19,13 @@ from starlette.types import ASGIApp
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from tichujax.pictures.cards import EMBLEMS
-from tichujax.play.web import fields, limits, study, uploads
-from tichujax.play.web.desk import Desk
+from tichujax.play.web import fields, limits, study
+from tichujax.play.web.config import PACES
 from tichujax.play.web.guard import Guard
 from tichujax.play.web.host import Host
 from tichujax.play.web.lobby import Lobby
-from tichujax.play.web.plan import PACES
 from tichujax.play.web.room import Page
+from tichujax.play.web.study import CoachQueue
 from tichujax.support.errors import TichujaxError
 
 
@@ -65,7 +65,7 @@ def application(
         Mount("/", _Files(directory=Path(__file__).with_name("page"), html=True)),
     ]
     app = Starlette(routes=routes, exception_handlers={TichujaxError: _refusal})
-    app.state.lobby, app.state.desk, app.state.address = lobby, Desk(), address
+    app.state.lobby, app.state.coach_queue, app.state.address = lobby, CoachQueue(), address
     app.state.connections = connections
     return Guard(app, names, public)
 
@@ -130,7 +130,7 @@ async def _record(request: Request) -> Response:
     room, _ = request.app.state.lobby.find(request.path_params["link"])
     if not (text := await room.ask(Host.finished_games)):
         raise TichujaxError("no game at this table is over yet")
-    saved_as = {"Content-Disposition": f'attachment; filename="table-{room.plan.id}.jsonl"'}
+    saved_as = {"Content-Disposition": f'attachment; filename="table-{room.config.id}.jsonl"'}
     return Response(text, media_type="application/jsonl", headers=saved_as)
 
 
@@ -143,7 +143,7 @@ async def _coach_at_table(request: Request) -> Response:
 
 async def _contents(request: Request) -> Response:
     upload = await _body(request, limits.UPLOAD)
-    return JSONResponse(await asyncio.to_thread(uploads.contents, upload))
+    return JSONResponse(await asyncio.to_thread(study.contents, upload))
 
 
 async def _coach_of_upload(request: Request) -> Response:
@@ -158,7 +158,9 @@ async def _advice(request: Request) -> Response:
 
 
 def _streamed(request: Request, work: study.Messages) -> Response:
-    return StreamingResponse(request.app.state.desk.lines(work), media_type="application/jsonl")
+    return StreamingResponse(
+        request.app.state.coach_queue.lines(work), media_type="application/jsonl"
+    )
 
 
 async def _seat(connection: WebSocket) -> None:

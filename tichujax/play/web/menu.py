@@ -14,7 +14,7 @@ from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
 from tichujax.core.registry import available_envs
 from tichujax.play.coach import Coach
-from tichujax.records.spelling import check_recordable
+from tichujax.records.record import check_recordable
 from tichujax.support.errors import TichujaxError
 
 

@@ -6,13 +6,13 @@ import json
 import logging
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tichujax.play.web import fields, limits
+from tichujax.play.web.config import PACES, TableConfig
 from tichujax.play.web.host import Host
-from tichujax.play.web.plan import PACES, Plan
-from tichujax.play.web.rehearsal import Job
 from tichujax.support.errors import TichujaxError
 
 # Seconds. Answers leave only at whole beats after their cause, so that their delay does not show
@@ -20,6 +20,11 @@ from tichujax.support.errors import TichujaxError
 BEAT = 0.02
 
 _BACKLOG = 50  # messages, after which a page counts as gone
+
+
+class Job(NamedTuple):
+    title: str
+    done: Future[None]
 
 
 class Page:
@@ -37,8 +42,10 @@ class Page:
 class Room:
     """The clock stands while a person is away, so nobody misses a move or a window."""
 
-    def __init__(self, plan: Plan, jobs: Sequence[Job], open_table: Callable[[], Host]) -> None:
-        self.plan, self.pages = plan, list[Page]()
+    def __init__(
+        self, config: TableConfig, jobs: Sequence[Job], open_table: Callable[[], Host]
+    ) -> None:
+        self.config, self.pages = config, list[Page]()
         self.host: Host | None = None
         self._lock, self._changed, self._opened = asyncio.Lock(), asyncio.Event(), asyncio.Event()
         self._notice: dict[str, Any] = {}  # while there is no host: the progress, or why not
@@ -98,14 +105,14 @@ class Room:
             await self._keep_time(self.host)
         except Exception as error:
             if not (known := isinstance(error, TichujaxError)):
-                logging.getLogger(__name__).exception("table %s has failed", self.plan.id)
+                logging.getLogger(__name__).exception("table %s has failed", self.config.id)
             self.host, reason = None, str(error) if known else "the server has failed at this table"
             self._tell_all({"type": "closed", "reason": reason})
             self._opened.set()
 
     async def _keep_time(self, host: Host) -> None:
         def go_on(turn: int) -> None:
-            if host.sitting.turn == turn:  # a person may have been quicker
+            if host.session.turn == turn:  # a person may have been quicker
                 host.go_on()
 
         while True:
@@ -139,8 +146,8 @@ class Room:
                 asker.send(reply)
             if views is None:
                 return
-            if restart or host.sitting.turn != self._turn:
-                self._turn, self._since = host.sitting.turn, now()
+            if restart or host.session.turn != self._turn:
+                self._turn, self._since = host.session.turn, now()
             for page in self.pages:
                 # A repeated view would tell this page that another seat has declined a bomb.
                 if (view := views.get(page.place)) and (view != page.view or page is asker):
@@ -153,19 +160,19 @@ class Room:
         self, host: Host, change: Callable[[], Any], asker: Page | None, present: set[int]
     ) -> tuple[Any, dict[int, Any] | None, float | None]:
         """The reply; if anything has changed, the views by place; and the pause."""
-        turn = host.sitting.turn
+        turn = host.session.turn
         try:
             reply = change()
         except TichujaxError as refusal:
             if asker is None:
                 raise
             reply = {"type": "refusal", "reason": str(refusal)}
-            if host.sitting.turn != turn:
+            if host.session.turn != turn:
                 host.save()
-        if reply and host.sitting.turn == turn:
+        if reply and host.session.turn == turn:
             return reply, None, None
-        all_here = len(present) == len(host.sitting.people)
-        pause = host.sitting.pause(PACES[host.plan.pace]) if all_here else None
+        all_here = len(present) == len(host.session.people)
+        pause = host.session.pause(PACES[host.config.pace]) if all_here else None
         return reply, {place: host.view(place, present) for place in present}, pause
 
     def _tell_all(self, notice: dict[str, Any]) -> None:

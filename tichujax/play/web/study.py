@@ -1,21 +1,58 @@
 """The messages of the coach's page and of the advice page, as they are worked out."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+import io
+import itertools
+import json
+import logging
+from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tichujax.core.dialogue import Dialogue, Move
-from tichujax.core.notation import FORFEIT
+from tichujax.core.notation import FORFEIT, Damage, Script, log_formats
 from tichujax.pictures import game_at
 from tichujax.pictures.scene import seat_names
 from tichujax.play.coach import Advice
 from tichujax.play.steps import Step, is_aside, is_declined, is_private
 from tichujax.play.story import Story
-from tichujax.play.web import uploads
+from tichujax.play.web import limits
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.view import last_table, seen_at, table_of
 from tichujax.records import Record
-from tichujax.records.judging import Confirmed, check, confirmed
+from tichujax.records.decoding import lines_of
+from tichujax.records.engine import Confirmed, Place, check, confirmed, verdicts
+from tichujax.records.jsonl import JsonLines
+from tichujax.records.sections import rounds_in
 from tichujax.support.errors import TichujaxError
+
+_FILE = "the file"
+
+
+class CoachQueue:
+    """Requests take turns, a message each. One whose page has left is dropped."""
+
+    def __init__(self) -> None:
+        self._thread, self._waiting = ThreadPoolExecutor(1), 0
+
+    async def lines(self, work: Iterator[dict[str, Any]]) -> AsyncIterator[str]:
+        """Each message as a line of JSON. The last is of the type "done" or "refusal"."""
+        loop, last = asyncio.get_running_loop(), {"type": "done"}
+        self._waiting += 1
+        try:
+            if self._waiting > limits.WAITING_FOR_THE_COACH:
+                raise TichujaxError("the coach is busy with others: try again in a minute")
+            while message := await loop.run_in_executor(self._thread, next, work, None):
+                yield f"{json.dumps(message)}\n"
+        except TichujaxError as refusal:
+            last = {"type": "refusal", "reason": str(refusal)}
+        except Exception:
+            logging.getLogger(__name__).exception("the coach has failed")
+            last = {"type": "refusal", "reason": "the coach has failed: the server's log says why"}
+        finally:
+            self._waiting -= 1
+        yield f"{json.dumps(last)}\n"
+
 
 Messages = Iterator[dict[str, Any]]
 
@@ -28,7 +65,7 @@ def last_round(menu: Menu, record: Record, seat: int) -> Messages:
 
 def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Messages:
     yield {"type": "busy", "work": "Replaying the round"}
-    yield from _review(menu, uploads.round_of(upload, number, menu), seat)
+    yield from _review(menu, round_of(upload, number, menu), seat)
 
 
 def position(menu: Menu, text: str) -> Messages:
@@ -95,3 +132,36 @@ def _frames(steps: Sequence[Step], seat: int, dialogue: Dialogue, over: bool) ->
         last_table(end, dialogue, tricks) if over else seen_at(end.after, seat, dialogue, tricks)
     )
     yield table | {"move": len(steps) + 1, "you": seat}
+
+
+def contents(upload: bytes) -> list[dict[str, Any]]:
+    """For each round: who played and whose game it was, or else what is wrong with it."""
+    return [_entry(item) for item in _rounds(upload)]
+
+
+def round_of(upload: bytes, number: int, menu: Menu) -> Confirmed:
+    """Counted from 1. Only a game on the menu reaches the engine."""
+    if not 1 <= number <= len(rounds := _rounds(upload)):
+        raise TichujaxError(f"{_FILE} has no round {number}: its last is {len(rounds)}")
+    if isinstance(item := rounds[number - 1], Script):
+        menu.name_of(item.env)
+    return next(confirmed(verdicts([(Place(_FILE, 0, number), item)])))
+
+
+def _rounds(upload: bytes) -> list[Script | Damage]:
+    formats: list[Any] = [JsonLines(), *log_formats()]
+    found = rounds_in(lines_of(io.BytesIO(upload)), formats)
+    try:
+        rounds = list(itertools.islice(found, limits.UPLOADED_ROUNDS + 1))
+    except TichujaxError as error:
+        raise TichujaxError(f"{_FILE}: {error}") from None
+    if len(rounds) > limits.UPLOADED_ROUNDS:
+        raise TichujaxError(f"an upload may have {limits.UPLOADED_ROUNDS} rounds at most")
+    return rounds
+
+
+def _entry(item: Script | Damage) -> dict[str, Any]:
+    if isinstance(item, Damage):
+        return {"damage": f"line {item.line}: " * bool(item.line) + item.reason}
+    names, person = seat_names(item.players, item.env.num_players), item.notes.get("person")
+    return {"names": names, "seat": person if type(person) is int else 0}

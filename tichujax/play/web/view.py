@@ -1,32 +1,38 @@
 """What a page is sent of a game. It is all made from the seat's own scene and story."""
 
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-from tichujax.core.dialogue import Amount, Dialogue
+from tichujax.agents import Agent
+from tichujax.agents.base import game_for
+from tichujax.core.dialogue import Amount, Dialogue, Move
 from tichujax.pictures.scene import LAST_TRICK, Scene
-from tichujax.play.rounds import LiveRound
-from tichujax.play.screen import observed
-from tichujax.play.steps import Step, is_aside, legal_actions
+from tichujax.play.console import observed
+from tichujax.play.live import LiveRound
+from tichujax.play.opinion import check_resample, opinion_of
+from tichujax.play.steps import Step, is_aside, legal_actions, steps_in
 from tichujax.play.story import Trick
-from tichujax.play.web.sitting import Sitting
+from tichujax.play.web.session import Session
+from tichujax.support.errors import TichujaxError
 
 
-def view_of(sitting: Sitting, seat: int) -> dict[str, Any]:
-    played, dialogue, held = sitting.round, sitting.dialogue, sitting.is_held
-    tricks = sitting.stories[seat].tricks(played.steps)
+def view_of(session: Session, seat: int) -> dict[str, Any]:
+    played, dialogue, held = session.round, session.dialogue, session.is_held
+    tricks = session.stories[seat].tricks(played.steps)
     if held:  # what came of the move depends on who is asked
         *earlier, (number, deeds) = tricks
         tricks = [*earlier, Trick(number, [*deeds[:-1], deeds[-1]._replace(outcome=())])]
     if played.over:
         table = last_table(played.steps[-1], dialogue, tricks)
     else:
-        table = seen_at(sitting.state_for(seat), seat, dialogue, tricks, held)
-    decision = sitting.decision_of(seat)
+        table = seen_at(session.state_for(seat), seat, dialogue, tricks, held)
+    decision = session.decision_of(seat)
     return table | {
-        "turn": sitting.turn,
+        "turn": session.turn,
         "you": seat,
-        "window": sitting.window,
+        "window": session.window,
         "choices": decision and choices_at(decision, dialogue),
         "hands": _full_hands(played, dialogue) if played.over else None,
     }
@@ -111,3 +117,52 @@ def _full_hands(played: LiveRound, dialogue: Dialogue) -> list[Any]:
         if dialogue.is_lead(step.before):
             break
     return hands
+
+
+def readings(session: Session, seat: int, cards: Sequence[str]) -> list[dict[str, Any]]:
+    """Each play that the cards may be, with its name, and why it cannot be made, if so."""
+    state, dialogue = _decision(session, seat), session.dialogue
+    held = Counter(card.name for card in state.scene(seat, dialogue.names).seats[seat].cards)
+    if not cards or Counter(cards) - held:
+        raise TichujaxError("pick cards of your own")
+
+    def judged(line: str) -> dict[str, Any]:
+        try:
+            return {"flaw": "", "action": steps_in(line, dialogue, state)[0].move.action}
+        except TichujaxError as refusal:
+            return {"flaw": str(refusal)}
+
+    found = dialogue.readings(state, cards).items()
+    return [{"line": x, "label": "" if x == name else name, **judged(x)} for x, name in found]
+
+
+def hint(session: Session, seat: int, adviser: Agent) -> dict[str, Any]:
+    """Its words, its action, and the cards to pick: one for each slot, if there are slots."""
+    if not session.alone:
+        raise TichujaxError("there are no hints among people")
+    check_resample(session.env, "a hint")
+    state, dialogue, game = _decision(session, seat), session.dialogue, session.game
+    legal, env = legal_actions(game.env, state), game_for(adviser, game.env)
+    choices, made = dialogue.choices(state, legal), len(game.steps)
+    words: list[str] = []
+    cards = []
+    try:
+        for _ in choices.slots or [None]:
+            opinion = opinion_of(adviser, env, game.state_in(env))
+            if words and opinion.action in choices.buttons:
+                break
+            words.append(opinion.spelled(partial(dialogue.label, game.state)))
+            game.steps.append(step := game.step(game.state, Move(opinion.action)))
+            cards += [card.name for card in dialogue.cards_in(step.before, step.move)]
+            if opinion.action in choices.buttons:
+                break
+        action = game.steps[made].move.action
+    finally:
+        del game.steps[made:]
+    return {"words": "; ".join(words), "cards": cards, "action": action}
+
+
+def _decision(session: Session, seat: int) -> Any:
+    if (state := session.decision_of(seat)) is None:
+        raise TichujaxError("it is not your turn")
+    return state

@@ -1,14 +1,21 @@
 """Who sits where at a table, and all else that outlasts one of its games."""
 
+import dataclasses
+import json
 import secrets
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tichujax.play.web import fields
 from tichujax.play.web.menu import Menu
+from tichujax.records import Record
+from tichujax.records.jsonl import from_json, to_json
 from tichujax.support.errors import TichujaxError
+from tichujax.support.storage import check_version, write_whole
 
 _AGENTS_NAMES = ("Ada", "Ben", "Cleo", "Dev", "Eli", "Fay")
+FORMAT = 1
 
 
 class Pace(NamedTuple):
@@ -36,7 +43,7 @@ class Place:
 
 
 @dataclass
-class Plan:
+class TableConfig:
     id: str
     game: str
     places: list[Place]
@@ -75,7 +82,7 @@ class Plan:
         return None
 
 
-def plan_of(order: Any, menu: Menu, seed: int) -> Plan:
+def config_from(order: Any, menu: Menu, seed: int) -> TableConfig:
     """From what a page asks for."""
     game = fields.one_of(order, "game", menu.games)
     wanted, count = fields.field(order, "places", list), menu.games[game].num_players
@@ -85,7 +92,9 @@ def plan_of(order: Any, menu: Menu, seed: int) -> Plan:
     host = fields.field(order, "host", int)
     if host not in range(count) or places[host].agent:
         raise TichujaxError("the host must have a person's seat")
-    return Plan(secrets.token_hex(6), game, places, host, fields.one_of(order, "pace", PACES), seed)
+    return TableConfig(
+        secrets.token_hex(6), game, places, host, fields.one_of(order, "pace", PACES), seed
+    )
 
 
 def _place(number: int, wish: Any, agents: list[str]) -> Place:
@@ -93,3 +102,45 @@ def _place(number: int, wish: Any, agents: list[str]) -> Place:
         name = _AGENTS_NAMES[number % len(_AGENTS_NAMES)]
         return Place(name, fields.one_of(wish, "agent", agents))
     return Place(fields.name_in(wish), secret=secrets.token_hex(16))
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self._configs = path, path / ".tables"
+
+    def count(self) -> int:
+        return sum(1 for _ in self._configs.glob("*.json"))
+
+    def save_config(self, config: TableConfig) -> None:
+        self._configs.mkdir(mode=0o700, exist_ok=True)
+        text = json.dumps({"tichujax_table": FORMAT, **dataclasses.asdict(config)})
+        write_whole(self._configs / f"{config.id}.json", text.encode())
+
+    def config(self, table: str) -> TableConfig | None:
+        if not (file := self._configs / f"{table}.json").exists():
+            return None
+        try:
+            fields = json.loads(file.read_bytes())
+            check_version(Path(file.name), fields.pop("tichujax_table"), FORMAT)
+            return TableConfig(
+                **fields | {"places": [Place(**place) for place in fields["places"]]}
+            )
+        except TichujaxError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError):
+            raise TichujaxError(f"the table's file {file.name} is damaged") from None
+
+    def save_record(self, config: TableConfig, record: Record) -> None:
+        write_whole(self._file(config, config.number), to_json(record).encode())
+
+    def record(self, config: TableConfig) -> Record | None:
+        """Of the table's latest game, if that has been dealt."""
+        text = self.text(config, config.number)
+        return from_json(text) if text else None
+
+    def text(self, config: TableConfig, number: int) -> str:
+        file = self._file(config, number)
+        return file.read_text("utf-8-sig", "replace") if file.exists() else ""
+
+    def _file(self, config: TableConfig, number: int) -> Path:
+        return self.path / f"{config.game.partition(':')[0]}-{config.id}-{number + 1}.jsonl"

@@ -9,21 +9,23 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+import jax
+import numpy as np
+
 from tichujax.agents import Agent
 from tichujax.agents.search import SearchAgent
+from tichujax.compute.compiling import jit_method
+from tichujax.core import Env, State
 from tichujax.core.dialogue import Move
 from tichujax.pictures.scene import seat_names
-from tichujax.play.lines import steps_in
-from tichujax.play.live import LiveGame
-from tichujax.play.rounds import LiveRound
-from tichujax.play.sheet import Sheet
-from tichujax.play.steps import Step, is_aside, is_declined, is_private, legal_actions
-from tichujax.play.story import Story
-from tichujax.play.web.plan import Pace
+from tichujax.play.live import LiveGame, LiveRound
+from tichujax.play.steps import Step, is_aside, is_declined, is_private, legal_actions, steps_in
+from tichujax.play.story import Sheet, Story
+from tichujax.play.web.config import Pace
 from tichujax.support.errors import TichujaxError
 
 
-class Sitting:
+class Session:
     """The game's seats have agents, or None for people."""
 
     def __init__(self, game: LiveGame, names: Sequence[str]) -> None:
@@ -185,6 +187,16 @@ class Sitting:
         """Among people nobody's pass is made for them, since that would tell of their hand."""
         legal = legal_actions(self.env, self.game.state) if self.alone else None
         return legal == [self.env.notation.decline]
+
+
+def first_state(env: Env, bits: int) -> State:
+    """From 64 random bits: a seed of 32 could be found from one's own hand."""
+    return jax.device_get(_reset(env, np.array(divmod(bits, 2**32), np.uint32)))
+
+
+@jit_method
+def _reset(env: Env, words: np.ndarray) -> State:
+    return env.reset(jax.random.wrap_key_data(jax.numpy.asarray(words), impl="threefry2x32"))
 
 
 def out_of_turn(agent: Agent) -> Agent:

@@ -1,0 +1,282 @@
+"""Weighing a seat's choices by search, in deals that fit what that seat knew."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from tichujax.agents import Agent
+from tichujax.agents.search import SearchAgent, with_strong_search
+from tichujax.core import Env, make
+from tichujax.core.dialogue import Dialogue
+from tichujax.core.history import WithHistory, inner_game, inner_state, state_for
+from tichujax.pictures import game_at, text
+from tichujax.pictures.scene import Scene
+from tichujax.play.opinion import opinion_of, percent
+from tichujax.play.remarks import Remark, Reviewer
+from tichujax.play.steps import legal_actions
+from tichujax.records import Record
+from tichujax.records.engine import Replay
+from tichujax.records.reading import Confirmed, check, confirmed
+from tichujax.support.errors import TichujaxError, printable
+
+_LIKELY = 0.6
+_MOST_NAMED = 6  # hidden cards for each seat
+_Z = 1.96  # standard errors in a 95% interval
+_IMAGINED = 256  # deals, for the chances of the hidden cards
+_EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "trust": 0.0}
+_WITH_A_CRITIC = {"depth": 8, "caution": 1.0}  # short playouts, since it needs so many
+_LONGEST_TURN = 4  # decisions in a row, such as a call and three gifts
+_NO_MOVE = -1
+MOST_CHARACTERS = 10_000
+
+
+class Choice(NamedTuple):
+    action: int
+    label: str
+    value: float  # the points that the seat can expect from the round
+    error: float
+    gap: float  # how far below the best choice
+    gap_error: float  # far smaller than `error`, since all choices meet the same deals
+    probability: float | None  # that the agent plays it without search
+
+
+@dataclass(frozen=True, repr=False)
+class Advice:
+    """One decision. It holds nothing that its seat did not know."""
+
+    seat: int
+    scene: Scene
+    choices: tuple[Choice, ...]  # the best first
+    hidden: dict[str, tuple[float, ...]]  # by the name of an unseen card: its chance at each seat
+    decimals: int
+
+    def points(self, number: float, error: float, sign: str = "") -> str:
+        return f"{number:{sign}.{self.decimals}f} ± {error:.{self.decimals}f}"
+
+    def as_json(self) -> dict[str, Any]:
+        choices = [_rounded(choice._asdict()) for choice in self.choices]
+        return {"seat": self.seat, "choices": choices, "hidden": _rounded(self.hidden)}
+
+    def __repr__(self) -> str:
+        rows = [("", "points", "behind", "agent")]
+        for place, choice in enumerate(self.choices):
+            behind = self.points(choice.gap, choice.gap_error) if place else ""
+            chance = "" if choice.probability is None else percent(choice.probability)
+            rows.append(
+                (choice.label, self.points(choice.value, choice.error, "+"), behind, chance)
+            )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = (
+            f"  {label:{widths[0]}}   {'   '.join(map(str.rjust, figures, widths[1:]))}".rstrip()
+            for label, *figures in rows
+        )
+        lines = [self.scene.status, *text.known(self.scene), *self._likely(), "", *table]
+        return "\n".join(map(printable, lines))
+
+    def _likely(self) -> list[str]:
+        lines = []
+        for number, seat in enumerate(self.scene.seats):
+            chances = {
+                card: at[number] for card, at in self.hidden.items() if at[number] >= _LIKELY
+            }
+            cards = sorted(chances, key=lambda card: -chances[card])[:_MOST_NAMED]
+            listed = ", ".join(f"{card} {percent(chances[card])}" for card in cards)
+            lines += [f"  likely  {seat.name}: {listed}"] * bool(cards)
+        return lines
+
+
+@dataclass(frozen=True, repr=False)
+class Lesson(Advice):
+    """A decision that was made."""
+
+    move: int  # from 1 within the round, as a replay counts
+    played: Choice
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether a better choice is beyond doubt."""
+        return round(self.played.gap - self.played.gap_error, self.decimals) > 0
+
+    @property
+    def verdict(self) -> str:
+        cost = self.points(self.played.gap, self.played.gap_error)
+        better = f"{cost} points against {self.choices[0].label}"
+        return printable(better) if self.played != self.choices[0] else "nothing: none did better"
+
+    def as_json(self) -> dict[str, Any]:
+        return {"move": self.move, "played": _rounded(self.played._asdict()), **super().as_json()}
+
+    def __repr__(self) -> str:
+        played = printable(self.played.label)
+        return f"Move {self.move}: {super().__repr__()}\n\n  {played} cost {self.verdict}"
+
+
+@dataclass(frozen=True)
+class RoundReview:
+    round: int  # from 1
+    seat: int
+    lessons: tuple[Lesson, ...]  # in the order of play
+    result: float | None  # the seat's points; None if the round is not over
+
+    @property
+    def costliest(self) -> list[Lesson]:
+        costly = (lesson for lesson in self.lessons if lesson.is_costly)
+        return sorted(costly, key=lambda lesson: -lesson.played.gap)
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _rounded(part) for name, part in value.items()}
+    if isinstance(value, tuple):
+        return list(map(_rounded, value))
+    return round(value, 4) if isinstance(value, float) else value
+
+
+class Coach:
+    """`agent` plays on for all seats after each choice. One that searches keeps its own effort."""
+
+    def __init__(self, env: Env | str, agent: Agent | str = "pretrained") -> None:
+        self.env = inner_game(make(env))
+        agent = Reviewer(agent, self.env).agent
+        if not isinstance(agent, SearchAgent):
+            has_critic = getattr(agent, "critic", None) is not None
+            effort = _EFFORT | _WITH_A_CRITIC if has_critic else _EFFORT
+            agent = with_strong_search(agent, self.env, **effort)
+        self._search = dataclasses.replace(agent, min_probability=0.0)
+
+    def review(self, record: Record, seat: int) -> list[RoundReview]:
+        """What each of the seat's decisions has cost, round by round."""
+        if not isinstance(record, Record) or inner_game(record.env) != self.env:
+            raise TichujaxError(f"this coach reviews one Record of {self.env.full_id}")
+        reviewer = self.reviewer()
+        return [self.on(played, seat, reviewer) for played in confirmed(check([record]))]
+
+    def reviewer(self) -> Reviewer:
+        """It finds the decisions that `lesson` takes."""
+        return Reviewer(self._search.policy, self._search.env)
+
+    def on(self, played: Confirmed, seat: int, reviewer: Reviewer) -> RoundReview:
+        place, _, replay, row = played
+        remarks, rewards = list(reviewer.on(played, seat)), replay.states_of(row).rewards[:, seat]
+        lessons = (self.lesson(r, float(rewards[1 : r.move].sum())) for r in remarks)
+        result = float(replay.returns[row, seat]) if replay.over[row] else None
+        return RoundReview(place.round or 1, seat, tuple(lessons), result)
+
+    def lesson(self, remark: Remark, so_far: float = 0.0) -> Lesson:
+        """`so_far` is what the seat has been paid in this round."""
+        advice = self.weigh(remark.state, remark._dialogue, remark.played, so_far)
+        played = next(choice for choice in advice.choices if choice.action == remark.played)
+        return Lesson(**vars(advice), move=remark.move, played=played)
+
+    def advise(self, position: str) -> list[Advice]:
+        """On the person's decision; and after the best choice, on the rest of their turn."""
+        state, names = state_from(self._search.env, position)
+        return list(self._turn(state, self.env.notation.dialogue(names)))
+
+    def _turn(self, state: Any, dialogue: Dialogue) -> Iterator[Advice]:
+        for _ in range(_LONGEST_TURN):
+            yield (advice := self.weigh(state, dialogue))
+            seat, best = advice.seat, np.int32(advice.choices[0].action)
+            state = jax.device_get(self._search.env.step(jax.device_put(state), best))
+            held = state.scene(seat, dialogue.names).seats[seat].cards
+            picked_up = not set(held) <= set(advice.scene.seats[seat].cards)  # those are guesses
+            if state.terminated or state.current_player != seat or picked_up:
+                return
+            if len(legal_actions(self.env, inner_state(state))) < 2:
+                return
+
+    def weigh(
+        self, state: Any, dialogue: Dialogue, also: int = _NO_MOVE, so_far: float = 0.0
+    ) -> Advice:
+        """The current player's likeliest choices, and the action `also`."""
+        search, key, seat = self._search, jax.random.key(0), int(state.current_player)
+        state = state_for(search.env, state)
+        verdict = jax.device_get(search.weigh(key, state, np.int32(also)))
+        chances = opinion_of(search.policy, search.env, state).probabilities
+        choices = [
+            Choice(
+                action,
+                dialogue.label(inner_state(state), action),
+                so_far + float(verdict.values[i]),
+                _Z * float(verdict.errors[i]),
+                float(verdict.gaps[i]),
+                _Z * float(verdict.gap_errors[i]),
+                None if chances is None else float(chances[action]),
+            )
+            for i, action in enumerate(verdict.actions.tolist())
+            if action != _NO_MOVE
+        ]
+        choices.sort(key=lambda choice: choice.gap)
+        scene, hidden = state.scene(seat, dialogue.names), self._hidden(key, state, dialogue)
+        return Advice(seat, scene, tuple(choices), hidden, max(self.env.decimals - 1, 0))
+
+    def _hidden(self, key: Any, state: Any, dialogue: Dialogue) -> dict[str, tuple[float, ...]]:
+        """Where a name stands for several cards, the chance is of holding one or more."""
+        if not state.has_picture:
+            return {}
+        imagined = jax.device_get(inner_state(self._search.imagine(key, state, _IMAGINED)))
+        counts, seat = Counter[tuple[str, int]](), int(state.current_player)
+        for sample in range(_IMAGINED):
+            seats = game_at(imagined, sample).scene(None, dialogue.names).seats
+            counts.update(
+                {(c.name, n) for n, at in enumerate(seats) if n != seat for c in at.cards}
+            )
+        seats_ = range(self.env.num_players)
+        names = sorted({name for name, _ in counts if name})
+        return {name: tuple(counts[name, n] / _IMAGINED for n in seats_) for name in names}
+
+
+def advise(position: str, agent: Agent | str = "pretrained") -> list[Advice]:
+    """On a position from a real game of Tichu. A `Coach` is quicker for several."""
+    return Coach(getattr(agent, "env", "tichu_match"), agent).advise(position)
+
+
+def state_from(env: Env, text: str) -> tuple[Any, tuple[str, ...]]:
+    """A state in which the person is to move, with guessed hidden cards; and the seats' names."""
+    if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
+        raise TichujaxError(f"a position is a text of at most {MOST_CHARACTERS:,} characters")
+    position = env.notation.read_position(text)
+    try:
+        replay = Replay(inner_game(env), list(position.scripts))
+        state = _last_state(env, replay, _fitting(replay, position.seat))
+        while state.current_player != position.seat and _is_aside(env, state):
+            state = jax.device_get(env.step(jax.device_put(state), np.int32(env.notation.decline)))
+        if state.current_player != position.seat:
+            raise TichujaxError(f"it is not your turn: seat {state.current_player} is to move")
+    except TichujaxError as error:
+        reworded = re.sub(r"\bseat (\d)", lambda seat: position.subjects[int(seat[1])], str(error))
+        raise TichujaxError(reworded) from None
+    return state, position.names
+
+
+def _fitting(replay: Replay, seat: int) -> int:
+    """A guess that the engine confirms; if there is one, up to a decision of the seat's."""
+    damages = [replay.damage(row) for row in range(len(replay.scripts))]
+    sound = [row for row, damage in enumerate(damages) if damage is None]
+    if not sound:
+        line, reason, _ = max(filter(None, damages))  # of the guess that got furthest
+        raise TichujaxError(f"line {line}: {reason}")
+    fitting = (row for row in sound if replay.end.seat[row] == seat and not replay.over[row])
+    if replay.over[row := next(fitting, sound[-1])]:
+        raise TichujaxError("the round is over")
+    return row
+
+
+def _last_state(env: Env, replay: Replay, row: int) -> Any:
+    states, actions = replay.states_of(row), replay.moves_of(row)["action"].astype("int32")
+    if not isinstance(env, WithHistory):
+        return game_at(states, len(actions))
+    state = env.begin(game_at(states, 0))
+    for time, action in enumerate(actions, 1):
+        state = env.follow(state, action, game_at(states, time))
+    return jax.device_get(state)
+
+
+def _is_aside(env: Env, state: Any) -> bool:
+    return bool(inner_game(env).is_aside(inner_state(state)))
