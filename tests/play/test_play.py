@@ -4,6 +4,7 @@ import dataclasses
 import json
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -102,6 +103,7 @@ def test_a_whole_round_in_the_terminal(keyboard, capsys):
     for words in ("exact suits", "Hint: no Grand Tichu", "First say whether", "Round 1 is over"):
         assert words in screen
     assert "\x1b" not in screen
+    assert not list(Path().glob("*.jsonl"))
     assert run(capsys, "replay", "game.tch") == (0, "1 of 1 rounds pass\n")
 
 
@@ -122,6 +124,22 @@ def test_half_a_game_is_saved_under_a_free_name(keyboard, capsys, tmp_path, endi
     assert "Not saved as game.tch" in screen
     assert (tmp_path / "tichu-1.jsonl").read_text() == "mine"
     assert list(records.load("tichu-2.jsonl")) == [sit().play("no").play("3 2 6").record]
+
+
+@pytest.mark.parametrize(
+    ("flags", "name"),
+    [
+        ((), "tichu-1.jsonl"),
+        (("--out", "a.jsonl.gz"), "a.jsonl.gz"),
+        (("--out", "a.tch"), "tichu-1.jsonl"),
+    ],
+)
+def test_each_move_is_on_disk_before_the_next_prompt(keyboard, capsys, tmp_path, flags, name):
+    on_disk = []
+    keyboard += ["no", "3 2 6", lambda: on_disk.extend(records.load(name)) or "quit"]
+    assert run(capsys, *PLAY, *flags)[0] == 0
+    assert on_disk == [sit().play("no").play("3 2 6").record]
+    assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_bad_flags_are_refused_before_the_deal(keyboard, capsys, tmp_path):

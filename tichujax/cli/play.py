@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,20 +67,20 @@ def main(argv: Sequence[str]) -> None:
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"adviser": adviser, "time_limit": flags.time_limit, "on_wait": announce}
-    table = None
+    table, file = None, _GameFile(flags.out)
     with on_stop(signal.SIG_IGN, hang_up=True):  # while saving
         try:
             # A kill or a closed terminal is a Ctrl-C.
             with on_stop(signal.default_int_handler, hang_up=True):
                 table = Table.resume(record, **options) if record else Table(env, **options)
                 print(f"You have seat {table.seat} in {env.full_id}, seed {table.seed}. Try: help")
-                table.run()
+                table.run(on_change=partial(file.autosave, table))
         finally:
             if table:
                 with contextlib.closing(table):
                     with contextlib.suppress(OSError):
                         announce("saving")
-                    _keep(table.record, flags.out)
+                    _keep(table.record, file)
 
 
 def _to_resume(flags: Flags) -> records.Record | None:
@@ -94,16 +95,41 @@ def _to_resume(flags: Flags) -> records.Record | None:
     return last[0]
 
 
-def _keep(record: records.Record, out: str | None) -> None:
-    """Save first and speak then, since the terminal may be gone."""
-    trouble = ""
-    if out is not None:
+class _GameFile:
+    """The file that holds the game: `out` if that can take it, and otherwise a numbered one."""
+
+    def __init__(self, out: str | None) -> None:
+        self.out = out
+        self._written: str | None = None
+
+    def autosave(self, table: Table) -> None:
+        """Save the game so far, so that even a killed process loses no move."""
+        holds_any_game = ".jsonl" in Path((self.out or "").lower()).suffixes[-2:]
         try:
-            records.save(out, record)
-        except (TichujaxError, OSError) as error:  # a log cannot hold half a round, for one
-            trouble, out = f"Not saved as {printable(out)}: {printable(error)}\n", None
-    if out is None:
-        records.save(out := _free_name(record.env.id), record)
+            self.save(table.record, self.out if holds_any_game else None)
+        except (TichujaxError, OSError) as error:
+            print(f"The game is not saved: {printable(error)}")
+
+    def save(self, record: records.Record, out: str | None) -> tuple[str, str]:
+        """Return the file's name, and why that is not `out`. Only our own file is replaced."""
+        trouble, earlier = "", self._written
+        if out is not None:
+            try:
+                records.save(out, record, overwrite=out == earlier)
+            except (TichujaxError, OSError) as error:  # a log cannot hold half a round, for one
+                trouble, out = f"Not saved as {printable(out)}: {printable(error)}\n", None
+        if out is None:
+            out = earlier if earlier and earlier != self.out else _free_name(record.env.id)
+            records.save(out, record, overwrite=out == earlier)
+        self._written = out
+        if earlier and earlier not in (out, self.out):
+            Path(earlier).unlink(missing_ok=True)
+        return out, trouble
+
+
+def _keep(record: records.Record, file: _GameFile) -> None:
+    """Save first and speak then, since the terminal may be gone."""
+    out, trouble = file.save(record, file.out)
     shown = printable(shlex.quote(out))
     advice = f" To go through it: tichujax review {shown}" * record.env.supplies("resample")
     advice += f"\nTo go on with it: tichujax play --resume {shown}" * (not record.finished)

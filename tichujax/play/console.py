@@ -13,11 +13,11 @@ import numpy as np
 from tichujax.core import Env
 from tichujax.pictures import svg, text
 from tichujax.pictures.scene import Scene
-from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.errors import printable
 
 _SHORT_LIST = 16  # moves; a longer list is shown on request
 _WIDTH = 78
-_COMMANDS = """\
+COMMANDS = """\
 #3                the third move of the list
 list              all your legal moves
 hint              what the adviser would do
@@ -83,72 +83,25 @@ def _joined(lines: Sequence[str]) -> str:
     return "\n".join(map(printable, lines))
 
 
-class Controls(NamedTuple):
-    """A person's seat, as the console works it."""
-
-    guide: str
-    question: Callable[[], str | None]  # None once the game is over
-    screen: Callable[[], Screen]
-    hint: Callable[[bool], str]  # whether with points
-    tricks: Callable[[], str]
-    sheet: Callable[[], str]
-    move: Callable[[str], None]  # this and the next refuse with a `TichujaxError`
-    undo: Callable[[], Any]
-    let_others_move: Callable[[], None]
+def display() -> Callable[[Screen], None]:
+    """Return the function that shows a screen: under a notebook's cell, or in the terminal."""
+    return _Cell().show if _in_notebook() else _print
 
 
-def converse(seat: Controls) -> None:
-    show = _Cell().show if _in_notebook() else _print
-    seat.let_others_move()
-    show(seat.screen())
-    while (question := seat.question()) is not None:
+def prompt(question: str) -> str:
+    """Return the person's answer. The end of the input counts as "quit"."""
+    while True:
         try:
-            line = input(f"{question} > ")
+            return input(f"{question} > ")
         except EOFError:
             print()
-            return
+            return "quit"
         except UnicodeDecodeError:
             print("That line is not text in this terminal's encoding.")
-            continue
-        match line.strip().lower():
-            case "quit" | "exit":
-                return
-            case "help" | "?":
-                print(f"{seat.guide}\n{_COMMANDS}")
-            case "list" | "moves":
-                print(seat.screen().menu(whole=True))
-            case "hint":
-                _succeeds(lambda: print(f"Hint: {printable(seat.hint(False))}"))
-            case "weigh":
-                _succeeds(lambda: print(f"Hint: {printable(seat.hint(True))}"))
-            case "tricks":
-                print(seat.tricks())
-            case "score":
-                print(seat.sheet())
-            case "undo":
-                if _succeeds(seat.undo):
-                    show(seat.screen())
-            case "table":
-                show(seat.screen())
-            case _:
-                if _succeeds(seat.move, line):
-                    seat.let_others_move()
-                    show(seat.screen())
 
 
 def announce(work: str) -> None:
     print(f"{printable(work)} ...", flush=True)
-
-
-def _succeeds(command: Callable[..., None], *arguments: str) -> bool:
-    """If not, the person is told why."""
-    try:
-        command(*arguments)
-    except TichujaxError as refusal:
-        reason = printable(refusal)
-        print(f"{reason[:1].upper()}{reason[1:]}.")
-        return False
-    return True
 
 
 def _print(screen: Screen) -> None:

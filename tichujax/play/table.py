@@ -34,7 +34,7 @@ from tichujax.play.opinion import check_resample, opinion_of, weighed_by
 from tichujax.play.steps import legal_actions, steps_in
 from tichujax.play.story import Sheet, Story
 from tichujax.records import Record
-from tichujax.support.errors import TichujaxError
+from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import check_seed
 
 _BUILT_IN = re.compile(r"(random|rule|pretrained(-v[0-9]{1,3})?)(\+search)?")
@@ -166,30 +166,63 @@ class Table:
         opinion = ask(self._loaded_adviser, game, self._game.state_in(game))
         return opinion.spelled(partial(self._dialogue.label, self._game.state))
 
-    def run(self) -> None:
-        """Ask for moves in the terminal or the notebook, until the end or until "quit"."""
-        game, on_wait = self._game, self._game.on_wait
+    def run(self, on_change: Callable[[], None] = lambda: None) -> None:
+        """Ask for moves in the terminal or the notebook, until the end or until "quit".
+
+        `on_change` is called after each of the person's moves and before each new screen.
+        """
+        game, on_wait, display = self._game, self._game.on_wait, console.display()
+
+        def refresh() -> None:
+            game.advance()
+            on_change()
+            display(self._screen())
+
         game.on_wait = on_wait or console.announce
         try:
-            console.converse(
-                console.Controls(
-                    self._dialogue.guide,
-                    self._question,
-                    self._screen,
-                    self.hint,
-                    self.tricks,
-                    self.sheet,
-                    self._move,
-                    self.undo,
-                    game.advance,
-                )
-            )
+            refresh()
+            while not game.state.terminated:
+                line = console.prompt(self._dialogue.ask(game.state))
+                if line.strip().lower() in ("quit", "exit"):
+                    return
+                try:
+                    if not self._obey(line):
+                        continue
+                except TichujaxError as refusal:
+                    reason = printable(refusal)
+                    print(f"{reason[:1].upper()}{reason[1:]}.")
+                    continue
+                on_change()
+                refresh()
         finally:
             game.on_wait = on_wait
 
     def close(self) -> None:
         """Close the players and end the programs, as the end of the game does."""
         self._game.close()
+
+    def _obey(self, line: str) -> bool:
+        """Carry out a typed command or move, and return whether a new screen is due."""
+        match command := line.strip().lower():
+            case "help" | "?":
+                print(f"{self._dialogue.guide}\n{console.COMMANDS}")
+            case "list" | "moves":
+                print(self._screen().menu(whole=True))
+            case "hint" | "weigh":
+                print(f"Hint: {printable(self.hint(points=command == 'weigh'))}")
+            case "tricks":
+                print(self.tricks())
+            case "score":
+                print(self.sheet())
+            case "table":
+                return True
+            case "undo":
+                self.undo()
+                return True
+            case _:
+                self._move(line)
+                return True
+        return False
 
     def _move(self, text: str) -> None:
         self._check_turn()
@@ -226,9 +259,6 @@ class Table:
         if not isinstance(adviser, Agent):
             raise TichujaxError(f"the adviser must be an agent or the name of one, not {adviser!r}")
         return adviser
-
-    def _question(self) -> str | None:
-        return None if self._game.state.terminated else self._dialogue.ask(self._game.state)
 
     def _screen(self) -> Screen:
         game, state, names = self._game, self._game.state, self._dialogue.names
