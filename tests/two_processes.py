@@ -38,7 +38,7 @@ def run(port, number):
             zlib.crc32(b"".join(np.asarray(shard.data).tobytes() for shard in shards))
             for shards in by_device
         ]
-        if (name, number, loop.position.iteration) == ("broken", 1, 10):
+        if (name, number, loop.counters.iteration) == ("broken", 1, 10):
             os.kill(os.getpid(), signal.SIGINT)
         return metrics
 

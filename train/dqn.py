@@ -1,8 +1,11 @@
-"""Train an agent by self-play with Double DQN. See `python train/dqn.py --help`."""
+"""Train an agent by self-play with Double DQN. `python train/dqn.py --help` lists the flags.
 
-import sys
+The algorithm is in tichujax/learn/dqn.py, which reads from top to bottom:
+the config, the rollout, the targets, the loss and the update.
+"""
 
-from tichujax.cli import main
+from tichujax.cli.train import run_script
+from tichujax.learn.dqn import DQNConfig
 
 if __name__ == "__main__":
-    main(["train", "dqn", *sys.argv[1:]])
+    run_script(DQNConfig)  # `tichujax.learn.train`, with the config's fields as flags

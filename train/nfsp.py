@@ -1,8 +1,11 @@
-"""Train an agent by self-play with NFSP. See `python train/nfsp.py --help`."""
+"""Train an agent by neural fictitious self-play. `python train/nfsp.py --help` lists the flags.
 
-import sys
+The algorithm is in tichujax/learn/nfsp.py, which reads from top to bottom:
+the config, the reservoir, the rollout and the update.
+"""
 
-from tichujax.cli import main
+from tichujax.cli.train import run_script
+from tichujax.learn.nfsp import NFSPConfig
 
 if __name__ == "__main__":
-    main(["train", "nfsp", *sys.argv[1:]])
+    run_script(NFSPConfig)  # `tichujax.learn.train`, with the config's fields as flags

@@ -12,7 +12,7 @@ from tests.commands import refusal
 from tichujax import learn, records
 from tichujax.arena.duplicate import play
 from tichujax.cli import main
-from tichujax.learn.demonstrations import play_of
+from tichujax.learn.demonstrations import self_play
 
 ENV = tichujax.make("tichu")
 RULE, RANDOM = tichujax.load_agent("rule", ENV), tichujax.load_agent("random", ENV)
@@ -42,12 +42,12 @@ def test_a_clone_matches_its_teacher_on_games_that_it_never_saw(files, tmp_path,
 def test_whole_games_are_held_out_and_only_winners_are_kept(files):
     config = learn.BCConfig(data=files / "mixed.jsonl", hold_out=0.25)
     everyone, winners = config.learner(), dataclasses.replace(config, winners_only=True).learner()
-    games = everyone.examples[:].game
+    games = everyone.dataset[:].game
     assert len(set(games[everyone.held_out])) == 16
     assert not set(games[everyone.held_out]) & set(games[everyone.training])
 
     def share_of_seats_0_and_2(learner):
-        data = learner.examples[:]
+        data = learner.dataset[:]
         return np.mean(data.state.current_player[data.game >= 0] % 2 == 0)
 
     assert share_of_seats_0_and_2(everyone) < 0.6
@@ -56,13 +56,13 @@ def test_whole_games_are_held_out_and_only_winners_are_kept(files):
 
 def test_rounds_that_the_simple_game_cannot_hold_are_counted(files):
     learner = learn.BCConfig(data=files / "mixed.jsonl", game="tichu_simple").learner()
-    kept = len(set(learner.examples[:].game) - {-1})
+    kept = len(set(learner.dataset[:].game) - {-1})
     assert 0 < kept < 64
-    assert f"{64 - kept} that tichu_simple cannot hold" in learner.remarks(None)[1]
+    assert f"{64 - kept} that tichu_simple cannot hold" in learner.opening_lines()[1]
 
 
 def test_an_agents_play_has_no_forced_moves_and_the_results_of_its_rounds():
-    (part,) = play_of(RULE, ENV, games=20, seed=0)
+    (part,) = self_play(RULE, ENV, games=20, seed=0)
     assert set(part.game) == set(range(20))
     assert (
         playing.batched(lambda env, s: env.legal_action_mask(s))(ENV, part.state).sum(1) > 1

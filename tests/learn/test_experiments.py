@@ -17,7 +17,7 @@ from tests.learn.test_learners import CONFIGS, POSITIONS, choices
 from tichujax import TichujaxError, learn
 from tichujax.agents.networks.distributions import Masked
 from tichujax.cli import main
-from tichujax.learn.evaluation import PROGRESS_DEALS
+from tichujax.learn.evaluation import EVAL_SEED
 from tichujax.learn.opponents import FrozenAgents, seatings
 from tichujax.learn.run.folder import RunFolder
 
@@ -169,7 +169,7 @@ def test_one_call_trains_and_measures_an_agent_for_each_learning_rate():
     assert scores[0].tolist() == [0, 0, 0]  # it goes left, as the rule agent does
     trained = jax.tree.map(lambda x: x[1], agents)
     rule = tichujax.load_agent("rule", trained.env)
-    result = tichujax.arena.evaluate(trained.env, trained, rule, 64, PROGRESS_DEALS)
+    result = tichujax.arena.evaluate(trained.env, trained, rule, 64, EVAL_SEED)
     assert (scores[1, -1], intervals[1, -1]) == pytest.approx((result.mean, result.ci95), rel=1e-4)
     assert result.mean > 1.5
     with pytest.raises(TichujaxError, match="a learning rate is one number"):

@@ -1,31 +1,37 @@
 """`tichujax train LEARNER`: train an agent."""
 
 import pkgutil
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tichujax import catalog
-from tichujax.cli.terminal import choose, read_unchecked, values_of
+from tichujax.cli.terminal import choose, read_unchecked, run_guarded, values_of
 from tichujax.support.errors import TichujaxError
+
+if TYPE_CHECKING:
+    from tichujax.learn.learner import Config
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Where:
+class RunFlags:
+    """The flags that say where and how a run takes place, and are no part of its config."""
+
     config: str | None = None
-    """Take the settings from this TOML file, or from a run's folder. Flags go before it."""
+    """Read the settings from this TOML file or run's folder. Command-line flags override them."""
     out: str | None = None
-    """The run's folder; by default a new one under runs/."""
+    """The run's folder. By default it is a new one under runs/."""
     resume: bool = False
-    """Go on with the run in --out, or else the latest under runs/, with its own settings."""
+    """Continue the run in --out, or else the latest one under runs/, with its own settings."""
     overwrite: bool = False
     """Replace a run that is already in --out."""
     tensorboard: bool = False
     """Also write the metrics for TensorBoard, into the run's folder."""
     coordinator: str | None = None
-    """To train on several hosts: the HOST:PORT at which process 0 listens."""
+    """The HOST:PORT at which process 0 listens, for training on several hosts."""
     num_processes: int = 1
     """How many processes train as one. Start each with the same flags, but for --process-id."""
     process_id: int = 0
@@ -35,72 +41,66 @@ class _Where:
 def main(argv: Sequence[str]) -> None:
     learners = {name: about for name, (_, about) in catalog.LEARNERS.items()}
     name, rest = choose(learners, argv, "train", "Train an agent. Each learner has its own --help.")
+    _train(pkgutil.resolve_name(catalog.LEARNERS[name][0]), rest)
 
-    # These load JAX, which the help above does without.
+
+def run_script(kind: "type[Config]") -> None:
+    """Train with this process's flags as the fields of `kind`, and print an error as one line."""
+    run_guarded(lambda: _train(kind, sys.argv[1:]))
+
+
+def _train(kind: "type[Config]", argv: list[str]) -> None:
+    # These load JAX, which `tichujax train --help` does without.
     from tichujax import learn
     from tichujax.compute import hosts
     from tichujax.compute.devices import use_a_device_for_each_core
     from tichujax.learn.learner import check_unchanged
-    from tichujax.learn.own_code import CODE, check_asked
+    from tichujax.learn.own_code import CODE_SETTINGS, check_asked
+    from tichujax.learn.run.config_file import read_settings
+    from tichujax.learn.run.folder import RunFolder
+    from tichujax.support.storage import named_folder
 
     use_a_device_for_each_core()
-    kind = pkgutil.resolve_name(catalog.LEARNERS[name][0])
-    flags_kind: Any = type("Flags", (kind, _Where), {"__doc__": kind.__doc__})
+    flags_kind: Any = type("Flags", (kind, RunFlags), {"__doc__": kind.__doc__})
     flags_kind = dataclass(frozen=True, kw_only=True)(flags_kind)
-    rest = with_out(rest)
-    read = partial(read_unchecked, flags_kind, rest, f"train {name}")
+    rest = with_out(argv)
+    read = partial(read_unchecked, flags_kind, rest, f"train {kind.name}")
     flags = read({} if "config" in given_flags(rest) else None)  # so that a switch has a --no- form
     if flags.resume and flags.overwrite:
         raise TichujaxError("--resume keeps a run and --overwrite replaces it: choose one")
     _join(flags)
-    filed = _filed(kind, flags, rest)
+    given, modules, from_file = given_flags(rest), imported_modules(flags), {}
+    if flags.config is not None:
+        from_file = read_settings(kind, flags.config, flags.game if "game" in given else None)
+        check_asked(from_file, flags.config, given, modules)
     if not flags.resume:
-        config = kind(**values_of(read(filed) if filed else flags, kind))
+        config = kind(**values_of(read(from_file) if from_file else flags, kind))
         learn.train(config, flags.out, overwrite=flags.overwrite, tensorboard=flags.tensorboard)
         return
 
     with hosts.together():
-        folder = _folder(kind, flags.out)
+        folder = RunFolder.latest(kind) if flags.out is None else RunFolder(named_folder(flags.out))
         saved = folder.read_config(kind)
-        asked = kind(**values_of(read(values_of(saved, kind) | filed), kind))
+        asked = kind(**values_of(read(values_of(saved, kind) | from_file), kind))
         check_unchanged(saved, asked, folder.path)
-        code = {name: value for name, value in asked.settings().items() if name in CODE}
-        check_asked(code, folder.config_file, given_flags(rest), imported_modules(flags))
+        code = {name: value for name, value in asked.settings().items() if name in CODE_SETTINGS}
+        check_asked(code, folder.config_file, given, modules)
     length = {kind.length_setting: getattr(asked, kind.length_setting)}
     learn.resume(folder.path, tensorboard=flags.tensorboard, **code, **length)
 
 
-def _filed(kind: Any, flags: Any, argv: Sequence[str]) -> dict[str, Any]:
-    """The settings in --config."""
-    from tichujax.learn.own_code import check_asked
-    from tichujax.learn.run.config_file import read_settings
-
-    if flags.config is None:
-        return {}
-    given = given_flags(argv)
-    settings = read_settings(kind, flags.config, flags.game if "game" in given else None)
-    check_asked(settings, flags.config, given, imported_modules(flags))
-    return settings
-
-
 def given_flags(argv: Sequence[str]) -> set[str]:
-    """The settings that the command line names."""
+    """Return the names of the settings that the command line gives."""
     return {word[2:].partition("=")[0].replace("-", "_") for word in argv if word.startswith("--")}
 
 
 def imported_modules(flags: Any) -> list[str]:
-    """The modules that --import names."""
+    """Return the names of the modules that --import gives."""
     return [Path(name).name.removesuffix(".py") for name in flags.modules]
 
 
-def _folder(kind: Any, out: str | None) -> Any:
-    from tichujax.learn.run.folder import RunFolder
-    from tichujax.support import storage
-
-    return RunFolder.latest(kind) if out is None else RunFolder(storage.named_folder(out))
-
-
-def _join(flags: _Where) -> None:
+def _join(flags: RunFlags) -> None:
+    """Connect to the other processes, if the run is spread over several."""
     from tichujax.compute import hosts
 
     if flags.coordinator is not None:

@@ -20,15 +20,16 @@ class Flags:
     """Save each step of some games: observation, mask, action, log-probability and rewards."""
 
     agent: Positional[str]
-    """For all seats, as in pretrained+sample; or one for each, as in "rule & random & ..."."""
+    """The agent for all seats, such as pretrained+sample, or one for each, as in "rule & random &
+    rule & random"."""
     out: str
     """The file to write, such as games.safetensors."""
     game: str = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
     games: int = 1000
-    """How many to play."""
+    """How many games to play."""
     seed: int = 0
-    """For the deals and for the agents' choices."""
+    """The random seed for the deals and for the agents' choices."""
 
 
 def main(argv: Sequence[str]) -> None:

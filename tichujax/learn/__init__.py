@@ -1,4 +1,8 @@
-"""Learners, and the one run loop that they share."""
+"""The learners, and the run loop that they share.
+
+Each algorithm is one file that reads from top to bottom: `ppo.py`, `dqn.py`, `dmc.py`, `nfsp.py`
+and `bc.py`. `run/loop.py` has `train` and `resume`.
+"""
 
 from tichujax.learn.bc import BCConfig
 from tichujax.learn.dmc import DMCConfig

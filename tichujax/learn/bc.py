@@ -1,62 +1,64 @@
-"""Behavioural cloning: learn to make the moves found in logs and records, or an agent's."""
+"""Behavioural cloning: supervised learning of the moves in logs and records, or of an agent's.
+
+The file reads from top to bottom: the config, the loss, the update, and the learner that feeds
+them shuffled minibatches. `demonstrations.py` gathers the moves and measures accuracy on them.
+"""
 
 import zlib
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax import records
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree, history_needed
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Architecture, Network, policy_of, views_of
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.core import Env
 from tichujax.core.history import state_for, with_history
 from tichujax.learn import optim
-from tichujax.learn.demonstrations import Example, Examples, accuracy, play_of
+from tichujax.learn.demonstrations import Dataset, Example, accuracy, accuracy_table
 from tichujax.learn.learner import Config, Learner, Metrics
 from tichujax.support.errors import TichujaxError
 
-_MINIBATCHES_AT_ONCE = 32
-_FILLER_SHARE = 0.1  # games of the filling agent for each game of the data
-_LEAST_FILLER = 512
+_MINIBATCHES_PER_UPDATE = 32  # at most
 
 
 @dataclass(frozen=True, kw_only=True)
 class BCConfig(Config):
-    """Clone the play in logs and records, or an agent's."""
+    """Train an agent by behavioural cloning of logs and records, or of another agent."""
 
     name = "bc"
     length_setting = "epochs"
     preparation = "gathering moves"
-    incidental = (*Config.incidental, "compare", "data")  # the data is known by its fingerprint
+    incidental = (*Config.incidental, "compare", "data")  # a fingerprint identifies the data
 
     data: tuple[str, ...] = ()
-    """Logs and records: files, folders and archives."""
+    """The logs and records to learn from, as files, folders or archives."""
     agent: str = "rule"
-    """The agent to clone without --data. With it, the one that fills phases the data lacks."""
+    """The agent to clone. With --data, it only supplies the phases of play that the data lacks."""
     games: int = 10_000
-    """How many games that agent plays, without --data."""
+    """How many games --agent plays, if there is no --data."""
     winners_only: bool = False
-    """Keep only the moves of the side that won the round, as the thesis does."""
+    """Learn only from the side that won each round."""
     hold_out: float = 0.05
-    """The share of whole games that are kept back to measure accuracy."""
+    """The share of whole games that is held out to measure accuracy."""
     compare: tuple[str, ...] = ()
-    """Other agents whose accuracy to report on the same held-out moves."""
+    """Other agents whose accuracy is reported on the same held-out moves."""
     epochs: int = 3
-    """How often to go through the data."""
+    """How many passes to make over the data."""
     minibatch_size: int = 2048
-    """Decisions in each gradient step; fewer if there is little data."""
+    """How many decisions each gradient step uses. It is lowered if there is little data."""
     learning_rate: float = 0.01
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
+    """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
     evals: int = 3
-    """How often in the run to measure strength and accuracy."""
+    """How many times during the run the agent's strength and accuracy are evaluated."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -64,103 +66,86 @@ class BCConfig(Config):
         self.require("learning_rate", at_least=0)
         self.require("hold_out", at_least=0, at_most=0.9)
 
-    def learner(self) -> "BC":
-        return BC(self)
+    def learner(self) -> "BCLearner":
+        return BCLearner(self)
+
+
+def loss(env: Env, network: Network, batch: Example) -> Array:
+    """Return the negative log-likelihood of those parts of each action that the data shows."""
+    obs = views_of(network, env, state_for(env, batch.state))
+    policy = policy_of(network, env, obs)
+    return -policy.log_prob_of_known(batch.action, batch.call_known, batch.move_known).mean()
+
+
+def update(
+    config: BCConfig,
+    env: Env,
+    devices: Devices,
+    state: optim.TrainState[Network],
+    examples: Example,
+    progress: Array,
+) -> tuple[optim.TrainState[Network], Array]:
+    """Take a gradient step on each minibatch in `examples`, and return the mean loss.
+
+    `examples` is [minibatch size, minibatches], so that the devices split each minibatch.
+    """
+    learning_rate = config.learning_rate * optim.rate_schedule(progress)
+    step = partial(optim.apply_gradients, learning_rate=learning_rate, devices=devices)
+    minibatches = jax.tree.map(lambda x: x.swapaxes(0, 1), examples)
+    state, losses = optim.fit(partial(loss, env), state, minibatches, step)
+    return state, devices.mean(losses.mean())
 
 
 class Carry(NamedTuple):
     policy: optim.TrainState[Network]
-    fingerprint: Array  # uint32: of the data, which a resumed run must find unchanged
+    fingerprint: Array  # a checksum of the data, which a resumed run must find unchanged
 
 
-class BC(Learner[BCConfig]):
+class BCLearner(Learner[BCConfig]):
+    """Keeps the data on the host, and gives each update the next minibatches of its epoch."""
+
     def __init__(self, config: BCConfig) -> None:
         super().__init__(config)
-        self.others = {name: as_pytree(load_agent(name, self.env)) for name in config.compare}
-        needless = config.data and config.agent == "rule" and not self.env.supplies("rule_action")
-        self.teacher = None if needless else as_pytree(load_agent(config.agent, self.env))
-        agents: list[Any] = [self.teacher, *self.others.values()]
-        longest = max(config.history, *map(history_needed, agents))
-        self.examples = Examples(with_history(self.env, longest))
-        self.report: list[str] = []
-        self._read()
-        self._split()
+        self.compared = {name: as_pytree(load_agent(name, self.env)) for name in config.compare}
+        self.dataset = self._gather()
+        self.training, self.held_out = self.dataset.split(config.hold_out, config.seed)
+        self.fingerprint = np.uint32(zlib.crc32(self.dataset[:].action.tobytes()))
 
+        # Little data gets smaller minibatches, so that an epoch still has about 32 of them.
         unit = 8 * jax.process_count()
-        fitting = max(len(self.training) // 32 // unit, 4) * unit
-        self.minibatch_size = min(config.minibatch_size, fitting)
-        self.devices = Devices(self.minibatch_size, "--minibatch-size")
+        largest = max(len(self.training) // 32 // unit, 4) * unit
+        self.minibatch_size = min(config.minibatch_size, largest)
         minibatches = -(-len(self.training) // self.minibatch_size)
-        self.iterations = -(-minibatches // _MINIBATCHES_AT_ONCE)  # in an epoch
-        self.shape = self.minibatch_size, -(-minibatches // self.iterations)
-        self.total_steps = config.epochs * self.iterations * self.shape[0] * self.shape[1]
-        self._order: tuple[int, np.ndarray] | None = None
+        updates = -(-minibatches // _MINIBATCHES_PER_UPDATE)
+        self.epoch_shape = updates, self.minibatch_size, -(-minibatches // updates)
+        self.total_steps = config.epochs * int(np.prod(self.epoch_shape))
+        self._shuffled: dict[int, np.ndarray] = {}  # the rows of the current epoch
 
-    # The data
-
-    def _read(self) -> None:
-        config, tally, env, teacher = self.config, records.Tally(), self.examples.env, self.teacher
-        if config.data or teacher is None:
-            source = records.decisions(config.data, env, tally)
-        else:
-            source = play_of(teacher, env, config.games, config.seed)
-        for part in source:
-            wanted = (part.outcome > 0) | (not config.winners_only)
-            self.examples.add(part, part.call_known & wanted, wanted, part.game)
-        problem = f"; the first problem: {tally.first_problem}" if tally.first_problem else ""
-        skipped = (
-            f"skipped {tally.damaged:,} damaged rounds, {tally.unfit:,} that {self.env.id} "
-            f"cannot hold and {tally.bad_files:,} unreadable files{tally.harmless}{problem}"
+        self.devices = Devices(self.minibatch_size, "--minibatch-size")
+        self._update = self.devices.compile(
+            partial(update, config, self.env, self.devices), (WHOLE, SPLIT, WHOLE), (WHOLE, WHOLE)
         )
-        if not len(self.examples):
-            raise TichujaxError(f"there is nothing to learn from: {skipped}")
+
+    def _gather(self) -> Dataset:
+        config, teacher = self.config, None
+        if not config.data or config.agent != "rule" or self.env.supplies("rule_action"):
+            teacher = as_pytree(load_agent(config.agent, self.env))
+        agents = [agent for agent in (teacher, *self.compared.values()) if agent is not None]
+        history = max([config.history, *map(history_needed, agents)])
+        dataset = Dataset(with_history(self.env, history), config.winners_only)
         if config.data:
-            self.report += [
-                f"read {len(self.examples):,} moves of {tally.rounds:,} rounds",
-                skipped,
-            ]
+            rounds = dataset.add_records(config.data)
             if teacher is not None:
-                self._fill(teacher, max(round(_FILLER_SHARE * tally.rounds), _LEAST_FILLER))
-        else:
-            self.report += [f"{config.agent} made {len(self.examples):,} moves to clone"]
-
-    def _fill(self, teacher: Any, games: int) -> None:
-        """Take from an agent's play the phases and the calls that the data does not show."""
-        env, data = self.examples.env, self.examples[:]
-        has_moves = np.isin(np.arange(len(env.phases)), data.phase)
-        calls_shown = bool(data.call_known.all())
-        del data  # a view of a table that is about to grow
-        before = len(self.examples)
-        filled: set[int] = set()
-        for part in play_of(teacher, env, games, self.config.seed):
-            phase = np.asarray(jax.vmap(env.phase_of)(part.state))
-            lacking = ~has_moves[phase]
-            filled.update(phase[lacking].tolist())
-            self.examples.add(part, lacking | (not calls_shown), lacking, -1)
-        gaps = [env.phases[phase] for phase in sorted(filled)] + ["calls"] * (not calls_shown)
-        if gaps:
-            self.report += [
-                f"the data lacks {', '.join(gaps)}: filled with "
-                f"{len(self.examples) - before:,} decisions of {self.config.agent}"
-            ]
-
-    def _split(self) -> None:
-        data = self.examples[:]
-        games = np.unique(data.game[data.game >= 0])
-        count = min(int(np.ceil(self.config.hold_out * len(games))), len(games) - 1)
-        kept_back = np.random.default_rng(self.config.seed).permutation(games)[:count]
-        held = np.isin(data.game, kept_back)
-        self.held_out, self.training = (np.flatnonzero(x).astype(np.int32) for x in (held, ~held))
-        self.fingerprint = np.uint32(zlib.crc32(data.action.tobytes()))
-        self.report += [f"holding out {count:,} of {len(games):,} games: {held.sum():,} moves"]
-
-    # Learning
+                dataset.fill_gaps(teacher, config.agent, rounds, config.seed)
+        elif teacher is not None:
+            dataset.add_self_play(teacher, config.agent, config.games, config.seed)
+        return dataset
 
     def start(self, network: Network | None, architecture: Architecture) -> Carry:
         def start(network: Network | None, key: Array) -> optim.TrainState[Network]:
-            return optim.train_state(
-                architecture.build(self.env, nnx.Rngs(key)) if network is None else network
-            )
+            if network is None:
+                network = architecture.build(self.env, nnx.Rngs(key))
+            return optim.train_state(network)
 
         policy = jax.jit(start)(network, key_from(self.config.seed))
         return Carry(policy, jnp.asarray(self.fingerprint))
@@ -171,59 +156,27 @@ class BC(Learner[BCConfig]):
     def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
         if carry.fingerprint != self.fingerprint:
             raise TichujaxError("the data has changed since this run was started")
-        epoch, turn = divmod(iteration, self.iterations)
-        if self._order is None or self._order[0] != epoch:
-            shuffled = np.random.default_rng([self.config.seed, epoch]).permutation(self.training)
-            self._order = epoch, np.resize(shuffled, (self.iterations, *self.shape))
-        rows = self._order[1][turn]
-        policy, loss = self._compiled(carry.policy, self.examples[rows], np.float32(progress))
-        return carry._replace(policy=policy), {"steps": np.int64(rows.size), "loss": loss}
+        epoch, number = divmod(iteration, self.epoch_shape[0])
+        if epoch not in self._shuffled:
+            order = np.random.default_rng([self.config.seed, epoch]).permutation(self.training)
+            self._shuffled = {epoch: np.resize(order, self.epoch_shape)}
+        rows = self._shuffled[epoch][number]
+        policy, mean_loss = self._update(carry.policy, self.dataset[rows], np.float32(progress))
+        return carry._replace(policy=policy), {"steps": np.int64(rows.size), "loss": mean_loss}
 
-    @cached_property
-    def _compiled(self) -> Any:
-        return self.devices.compile(self._learn, (WHOLE, SPLIT, WHOLE), (WHOLE, WHOLE))
-
-    def _learn(
-        self, policy: optim.TrainState, examples: Example, progress: Array
-    ) -> tuple[optim.TrainState, Array]:
-        """`examples` is [minibatch size, minibatches]."""
-        rate = self.config.learning_rate * optim.rate_schedule(progress)
-
-        def descend(policy: optim.TrainState, minibatch: Example) -> tuple[optim.TrainState, Array]:
-            gradients, loss = optim.grad(self._loss, policy.params, minibatch)
-            return optim.apply_gradients(policy, gradients, rate, self.devices), loss
-
-        minibatches = jax.tree.map(lambda x: x.swapaxes(0, 1), examples)
-        policy, losses = jax.lax.scan(descend, policy, minibatches)
-        return policy, self.devices.mean(losses.mean())
-
-    def _loss(self, network: Network, examples: Example) -> tuple[Array, Array]:
-        view = views_of(network, self.env, state_for(self.env, examples.state))
-        known = examples.action, examples.call_known, examples.move_known
-        loss = -policy_of(network, self.env, view).log_prob_of_known(*known).mean()
-        return loss, loss
-
-    # Reporting
-
-    def examine(self, carry: Carry) -> Metrics:
+    def validation_metrics(self, carry: Carry) -> Metrics:
         if not len(self.held_out):
             return {}
         clone = jax.device_put(jax.device_get(self.agent(carry)))
-        return {"accuracy": accuracy(clone, self.examples, self.held_out)}
+        return {"accuracy": accuracy(clone, self.dataset, self.held_out)}
 
-    def remarks(self, last: Metrics | None) -> list[str]:
-        if last is None or "accuracy" not in last:
-            return self.report if last is None else []
-        columns = {"clone": last["accuracy"]}
-        for name, agent in self.others.items():
-            columns[name] = accuracy(agent, self.examples, self.held_out)
-        phases = np.array(self.env.phases)[self.examples[:].phase[self.held_out]]
-        lines = ["held-out accuracy, without forced moves:"]
-        lines += [f"{'phase':12}{'moves':>9}" + "".join(f"  {name:>7}" for name in columns)]
-        for phase in last["accuracy"]:
-            moves = len(phases) if phase == "all" else (phases == phase).sum()
-            shares = (
-                f"  {column[phase]:{max(len(name), 7)}.1%}" for name, column in columns.items()
-            )
-            lines += [f"{phase:12}{moves:9,}" + "".join(shares)]
-        return lines
+    def opening_lines(self) -> list[str]:
+        return self.dataset.report
+
+    def closing_lines(self, metrics: Metrics) -> list[str]:
+        if "accuracy" not in metrics:
+            return []
+        columns = {"clone": metrics["accuracy"]}
+        for name, agent in self.compared.items():
+            columns[name] = accuracy(agent, self.dataset, self.held_out)
+        return accuracy_table(columns, self.dataset, self.held_out)

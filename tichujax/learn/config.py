@@ -14,7 +14,7 @@ from tichujax.agents.networks.registry import DEFAULT, look_up
 from tichujax.core import make
 from tichujax.learn.learner import Config
 from tichujax.learn.opponents import frozen_agent
-from tichujax.learn.own_code import OWN, Reward, written
+from tichujax.learn.own_code import OBJECT_SETTINGS, Reward, stored_name
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import flag
 
@@ -30,30 +30,32 @@ class SelfPlayConfig(Config):
     num_envs: int = 4096
     """How many games are played side by side."""
     rollout_length: int = 8
-    """Decisions in each game between updates."""
+    """How many decisions each game plays between updates."""
     minibatch_size: int = 2048
-    """Decisions in each gradient step."""
+    """How many decisions each gradient step uses."""
     learning_rate: float = 0.02
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
+    """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
     critic_hidden: tuple[int, ...] = (128, 128)
     """The widths of the hidden layers of the critic, which sees all hands. With --init, the saved
     critic is kept, unless you give widths that are neither its own nor these."""
     older_opponents: float = 0.0
-    """The share of games against a random older policy. The thesis uses 0.2."""
+    """The share of games against an earlier policy of this run, drawn uniformly."""
     kl: float = 0.0
-    """How hard the policy is pulled toward the one from --init."""
+    """The coefficient of a KL penalty toward the policy from --init."""
     opponent: str | Agent | None = None
-    """An agent to train against, named as for eval. It does not learn."""
+    """A frozen agent to train against, named as for `tichujax eval`."""
     partner: str | Agent | None = None
-    """An agent for the other seats of the learner's team. It does not learn."""
+    """A frozen agent for the other seats of the learner's team."""
     frozen_share: float = 1.0
-    """The share of games with --opponent and --partner, of those without an older opponent."""
+    """The share of games in which --opponent and --partner sit, among those that have no older
+    opponent."""
     win_match: bool = False
-    """In a game of several rounds, play for the chance of winning it, not for points."""
+    """In a game of several rounds, reward the chance of winning the match instead of points."""
     reward: str | Reward | None = None
-    """MODULE:NAME of a function (env, before, action, after) that gives each seat's reward."""
+    """Your own reward, as MODULE:NAME of a function (env, before, action, after) that returns a
+    number for each seat."""
     discount: float = 1.0
-    """What a reward counts for with each decision, by any seat, that comes before it."""
+    """The discount factor γ. It applies at each decision of any seat, but not at forced moves."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -79,13 +81,13 @@ class SelfPlayConfig(Config):
 
     def settings(self) -> dict[str, Any]:
         settings = super().settings()
-        return settings | {name: written(settings[name]) for name in OWN}
+        return settings | {name: stored_name(settings[name]) for name in OBJECT_SETTINGS}
 
     def settled(self) -> Self:
         """Also fill in what frozen agents, `win_match` and the critic from `init` need."""
         config = super().settled()
-        is_blind = self.network is None and config.network == DEFAULT
-        if self.win_match and is_blind and make(self.game).supplies("standing_view"):
+        ignores_score = self.network is None and config.network == DEFAULT
+        if self.win_match and ignores_score and make(self.game).supplies("standing_view"):
             return dataclasses.replace(self, network="tactical").settled()
         history = config.history
         for name in _AGENTS:
@@ -109,7 +111,7 @@ class SelfPlayConfig(Config):
             return None
         network = look_up(self.network, self.hidden)[0] if self.network else agent.network
         same_class = type(agent.critic) is getattr(network, "critic_class", Critic)
-        same_return = self._initial_return() == (written(self.reward), self.discount)
+        same_return = self._initial_return() == (stored_name(self.reward), self.discount)
         return agent.critic if same_class and same_return else None
 
     def _initial_return(self) -> tuple[str | None, float]:

@@ -20,12 +20,14 @@ from tichujax.solve import exploitability
 from tichujax.solve.building import tree_of
 from tichujax.support.errors import TichujaxError
 
-PROGRESS_DEALS = 2**32 - 1  # the seed of a run's own measurements; `eval` deals others
+EVAL_SEED = 2**32 - 1  # for the deals of a run's evaluations; `tichujax eval` uses others
 EXPLOITABILITIES = {"exploitability": "as saved", "exploitability_sampling": "with +sample"}
 
 
 class Pairing(NamedTuple):
-    name: str  # of the second side. The scores are the metrics "vs_NAME".
+    """The two sides of an evaluation."""
+
+    name: str  # the second side's name, as in the metric "vs_NAME"
     first: Agent
     second: Agent
 
@@ -33,7 +35,7 @@ class Pairing(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class WithPartner:
-    """The learner in the first seat of each team, and its partner in the others."""
+    """An agent that seats the learner first in each team, and its partner in the other seats."""
 
     learner: Any
     partner: Any
@@ -45,7 +47,7 @@ class WithPartner:
 
 
 def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
-    """The mean and the interval that `evaluate` gives for the same sides and deals."""
+    """Return the mean and the 95% interval that `arena.evaluate` would, but under `jit`."""
     from scipy.special import stdtrit  # slow to import
 
     lineup = Lineup(env, pairing.first, pairing.second)
@@ -54,7 +56,7 @@ def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
     def turn(tables: Table) -> Table:
         return take_turn(lineup.env, lineup.agents, seats, tables)[0]
 
-    _, tables = lay(lineup.env, Deals(deals, PROGRESS_DEALS), 0, deals)
+    _, tables = lay(lineup.env, Deals(deals, EVAL_SEED), 0, deals)
     tables = jax.lax.while_loop(lambda tables: ~tables.state.terminated.all(), turn, tables)
     points = (tables.returns * seats.first).sum(1) / (1 if env.sums_seats else seats.first.sum(1))
     points, rounds = (x.reshape(deals, -1).sum(1) for x in (points, tables.rounds))
@@ -65,7 +67,10 @@ def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
 
 
 def exploitabilities(agent: NetworkAgent) -> dict[str, float]:
-    """Of the agent as it acts and, if that is by its likeliest moves, also as it samples."""
+    """Return the exact exploitability of the agent, and of its sampling form if it is greedy.
+
+    The result is empty for a game that is too large to solve.
+    """
     if not _has_tree(inner_game(agent.env)):
         return {}
     forms = [agent] if agent.sample else [agent, replace(agent, sample=True)]

@@ -1,4 +1,4 @@
-"""What the run loop asks of a learner, and the settings that all learners share."""
+"""The interface between an algorithm and the run loop, and the settings of every learner."""
 
 import dataclasses
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
 from tichujax.learn.evaluation import Pairing
-from tichujax.learn.own_code import written
+from tichujax.learn.own_code import stored_name
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings, check_seed, first_change, flag
 
@@ -27,36 +27,40 @@ Metrics = dict[str, Any]
 
 
 def evaluation_opponent(history: list[Metrics]) -> str:
-    """The agent that a run is measured against. Its scores are the metrics "vs_NAME"."""
+    """Return the name of the agent that a run is evaluated against, as in the metric "vs_NAME"."""
     names = (name for entry in history for name in ("opponent", "random") if f"vs_{name}" in entry)
     return next(names, "rule")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings, ABC):
+    """The settings that all learners share. Each field is also a command-line flag."""
+
     name: ClassVar[str]
-    preparation: ClassVar[str] = ""  # what to show if making the learner takes a while
+    preparation: ClassVar[str] = ""  # a message to show if making the learner takes a while
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
     incidental: ClassVar[tuple[str, ...]] = ("evals", "eval_deals")  # no checkpoint depends on them
 
     game: str | Env = catalog.DEFAULT_GAME
     """The game's id and options, such as wizard:players=5,round=3."""
     seed: int = 0
-    """The same seed and settings give the same run on the same machine."""
+    """The random seed. The same seed and settings give the same run on the same machine."""
     hidden: tuple[int, ...] = (256, 128)
-    """The widths of the policy's hidden layers. With --init, that network's are used."""
+    """The widths of the policy's hidden layers. With --init, that network keeps its own."""
     init: str | Agent | None = None
-    """A run's folder, a weights file or "pretrained" to start from; in Python also an agent."""
+    """The weights to start from: a run's folder, a weights file or "pretrained". In Python it may
+    also be an agent."""
     widen: int = 1
-    """Make the hidden layers of --init this many times as wide. It plays as before."""
+    """Make the hidden layers of --init this many times as wide, without changing its play."""
     network: str | None = None
-    """The policy's network, if not the game's usual one: mlp, gru:width=32, or your own."""
+    """The policy's network, such as mlp, gru:width=32 or your own. By default it is the game's."""
     history: int = 0
-    """How many of the latest moves the network can be shown."""
+    """How many of the latest moves the network can see."""
     evals: int = 10
-    """How often in the run to measure against the rule agent, or without one against random."""
+    """How many times during the run the agent is evaluated against the rule agent, or against the
+    random agent in a game that has none."""
     eval_deals: int = 512
-    """How many duplicate deals each of those measurements plays."""
+    """How many deals each evaluation plays. Each is replayed with the seats exchanged."""
 
     def __post_init__(self) -> None:
         if isinstance(self.network, type):
@@ -77,18 +81,18 @@ class Config(Settings, ABC):
             raise TichujaxError("--widen grows the network from --init, so it needs --init")
 
     def settings(self) -> dict[str, Any]:
-        """The fields as JSON holds them."""
+        """Return the fields as JSON stores them, with names in place of objects."""
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        settings["init"] = written(self.init)
+        settings["init"] = stored_name(self.init)
         return settings | ({"game": self.game.full_id} if isinstance(self.game, Env) else {})
 
-    def mark(self) -> dict[str, Any]:
-        """What tells this run's checkpoints from another's."""
-        unbound = self.length_setting, *self.incidental
-        return {name: value for name, value in self.settings().items() if name not in unbound}
+    def identity(self) -> dict[str, Any]:
+        """Return the settings that a checkpoint must share with the run that resumes it."""
+        free = self.length_setting, *self.incidental
+        return {name: value for name, value in self.settings().items() if name not in free}
 
     def settled(self) -> Self:
-        """With the network and the history of `init`, or else the game's usual network."""
+        """Return the config with the network and history filled in, from `init` or the game."""
         if (agent := self.initial_agent()) is None:
             return dataclasses.replace(
                 self, network=self.network or default_network(make(self.game))
@@ -102,7 +106,7 @@ class Config(Settings, ABC):
         for name, unset in (("network", None), ("history", 0)):
             if getattr(self, name) not in (unset, found[name]) and found[name]:
                 raise TichujaxError(
-                    f"{written(self.init)} has {flag(name)} {found[name]}, "
+                    f"{stored_name(self.init)} has {flag(name)} {found[name]}, "
                     f"not {getattr(self, name)}"
                 )
         history = found["history"] or self.history
@@ -116,23 +120,23 @@ class Config(Settings, ABC):
         if isinstance(init, str):
             return read_weights(weights_of(init, env), env)
         if not isinstance(init, NetworkAgent):
-            raise TichujaxError(f"init needs an agent that is a network, not {written(init)}")
+            raise TichujaxError(f"init needs an agent that is a network, not {stored_name(init)}")
         if (init.env.family, init.env.version) != (env.family, env.version):
             raise TichujaxError(f"the agent in init plays {init.env.full_id}, not {env.full_id}")
         return init
 
     @abstractmethod
     def learner(self) -> "Learner":
-        """The learner with these settings."""
+        """Return the learner that has these settings."""
 
 
 def _grows_from(kind: type, network: Network) -> bool:
-    """Whether this class extends the network's, and can take over its weights."""
+    """Tell whether `kind` extends the network's class, and can take over its weights."""
     return hasattr(kind, "inherit") and type(network) in kind.__mro__[1:]
 
 
 def check_unchanged(saved: Config, asked: Config, folder: Path) -> None:
-    """A run goes on with the settings that it was started with, its length aside."""
+    """Refuse to resume a run with other settings than it started with, apart from its length."""
     settings = saved.settings()
     del settings[saved.length_setting]
     if change := first_change(settings, asked.settings()):
@@ -146,18 +150,21 @@ C = TypeVar("C", bound=Config)
 
 
 class Learner(ABC, Generic[C]):
-    """An algorithm. All that it learns or remembers is in its *carry*, a pytree of arrays."""
+    """An algorithm, as the run loop sees it.
+
+    All that it learns or remembers is in its *carry*, a pytree of arrays that a checkpoint stores.
+    """
 
     total_steps: int
     devices: Devices
-    fingerprint = np.uint32(0)  # of the data that it learns from, if there is any
+    fingerprint = np.uint32(0)  # a checksum of the data that it learns from, if there is any
 
     def __init__(self, config: C) -> None:
         self.config = config
         self.env = with_history(make(config.game), config.history)
 
     def initial_network(self) -> Network | None:
-        """The network that `--init` names."""
+        """Return the network from `init`, grown as `widen` and `network` ask, or else None."""
         if (agent := self.config.initial_agent()) is None:
             return None
         network, widen = agent.network, self.config.widen
@@ -172,37 +179,42 @@ class Learner(ABC, Generic[C]):
 
     @property
     def architecture(self) -> Architecture:
-        """Of a new network."""
+        """Return the name and layer widths for a network trained from scratch."""
         return Architecture(self.config.network or default_network(self.env), self.config.hidden)
 
     @abstractmethod
     def start(self, network: Network | None, architecture: Architecture) -> Any:
-        """The first carry, from `network` if there is one."""
+        """Return the first carry, with `network` as its policy, or else with a new one."""
 
     @abstractmethod
     def iterate(self, carry: Any, iteration: int, progress: float) -> tuple[Any, Metrics]:
-        """A second or so of compiled work. `progress` runs from 0 to 1.
+        """Train for about a second, and return the new carry and metrics that include "steps".
 
-        Chance comes from the seed and `iteration` alone. The metrics include "steps".
+        `progress` runs from 0 to 1. All randomness must derive from the seed, the carry and
+        `iteration`, so that a resumed run repeats an unbroken one.
         """
 
     @abstractmethod
     def network(self, carry: Any) -> Network:
-        """The policy."""
+        """Return the policy network in the carry."""
 
     def agent(self, carry: Any) -> NetworkAgent:
-        """What is measured and saved."""
+        """Return the agent that is evaluated and saved."""
         return NetworkAgent(self.network(carry), self.env)
 
     def pairing(self, carry: Any) -> Pairing:
-        """Who plays whom when the run is measured."""
+        """Return the two sides of an evaluation."""
         name = "rule" if self.env.supplies("rule_action") else "random"
         return Pairing(name, self.agent(carry), load_agent(name, self.env))
 
-    def examine(self, carry: Any) -> Metrics:
-        """Slower measurements, taken at each evaluation."""
+    def validation_metrics(self, carry: Any) -> Metrics:
+        """Return slower metrics, which are computed at each evaluation and at the end."""
         return {}
 
-    def remarks(self, last: Metrics | None) -> list[str]:
-        """Lines for the user: before the run, or after it, given its last metrics."""
+    def opening_lines(self) -> list[str]:
+        """Return what to tell the user before the run."""
+        return []
+
+    def closing_lines(self, metrics: Metrics) -> list[str]:
+        """Return what to tell the user after the run, given its last metrics."""
         return []

@@ -24,7 +24,7 @@ from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
 
 @dataclass(frozen=True, kw_only=True)
 class NFSPConfig(dqn.DQNConfig):
-    """Train an agent by neural fictitious self-play. It draws its moves from its policy."""
+    """Train an agent by neural fictitious self-play. The saved agent samples its moves."""
 
     name = "nfsp"
     advantage_scale = 0.25
@@ -37,17 +37,18 @@ class NFSPConfig(dqn.DQNConfig):
     num_envs: int = 2048
     """How many games are played side by side."""
     rollout_length: int = 4
-    """Decisions in each game between updates."""
+    """How many decisions each game plays between updates."""
     minibatch_size: int = 512
-    """Decisions in each gradient step. Many small ones keep the best response up to date."""
+    """How many decisions each gradient step uses. Many small steps keep the best response up to
+    date."""
     learning_rate: float = 0.008
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
+    """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
     memory: int = 16
     """How many decisions of each game the replay buffer holds."""
     epsilon: float = 0.06
     """The share of random legal moves among the best response's, at the start."""
     final_epsilon: float = 0.0
-    """The share at the end."""
+    """The share of random moves at the end."""
     temperature: float = 0.3
     """The best response draws from the softmax of its values over this, in quarters of the game's
     reward scale. It falls to a tenth. With 0, as in the paper, it takes the best move."""

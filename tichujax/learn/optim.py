@@ -106,7 +106,7 @@ def polyak_update(old: Params, new: Params, step_size: ArrayLike) -> Params:
 
 
 def rate_schedule(progress: ArrayLike) -> Array:
-    """Return the learning rate's factor: 1 for a third of the run, then falling linearly."""
+    """Return the learning rate's factor: 1 for 35% of the run, then falling linearly."""
     return jnp.minimum(1.0, _FLOOR + (1 - jnp.asarray(progress)) / (1 - _HOLD))
 
 

@@ -1,4 +1,7 @@
-"""Settings that lead to a user's own code. A file may hold their names, but must not run them."""
+"""A user's own code in the settings: reward functions, and the names under which code is stored.
+
+A file may hold such a name, but reading the file must never import it.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -14,16 +17,15 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
 from tichujax.support.settings import flag
 
-OWN = "opponent", "partner", "reward"  # of self-play: each takes a name or the thing itself
-
-CODE = *OWN, "agent", "compare"  # with those of cloning
+OBJECT_SETTINGS = "opponent", "partner", "reward"  # each takes a name or the object itself
+CODE_SETTINGS = *OBJECT_SETTINGS, "agent", "compare"  # all learners' settings that can name code
 
 _OF_PAPERS = "ppo", "blueprint"
 _IMPORTED = re.compile(r"(\w[\w.]*):\w+(\+.*)?", re.DOTALL)  # as `load_agent` reads it
 
 
-def written(value: Any) -> str | None:
-    """A function as "module:name", and any other object as "<Class>"."""
+def stored_name(value: Any) -> str | None:
+    """Return the name for a config file: "module:name" for a function, "<Class>" for an object."""
     if value is None or isinstance(value, str):
         return value
     name = getattr(value, "__qualname__", None)
@@ -33,8 +35,11 @@ def written(value: Any) -> str | None:
 def check_asked(
     stored: Mapping[str, Any], source: object, given: Collection[str], modules: Collection[str] = ()
 ) -> None:
-    """Refuse code that is named in `source`, unless its setting is `given` or its module named."""
-    for setting in (*CODE, *_OF_PAPERS, "init"):
+    """Refuse stored settings that name code, unless the user has asked for that code again.
+
+    The user asks by giving the setting anew (`given`), or by importing its module (`modules`).
+    """
+    for setting in (*CODE_SETTINGS, *_OF_PAPERS, "init"):
         value = None if setting in given else stored.get(setting)
         names = list(filter(None, value if isinstance(value, tuple | list) else [value]))
         for name in names:
@@ -53,27 +58,30 @@ def check_asked(
 @runtime_checkable
 class Reward(Protocol):
     def __call__(self, env: Any, before: Any, action: Array, after: Any, /) -> Any:
-        """[num_players], in the game's points: what one step of one game is to pay."""
+        """Return each seat's reward for one step of one game, in the game's points."""
 
 
-def games_own(env: Env, before: State, action: Array, after: State) -> Array:
+def game_reward(env: Env, before: State, action: Array, after: State) -> Array:
     return after.rewards
 
 
 def reward_function(given: str | Reward | None, env: Env) -> Reward:
-    """For states with or without a history. It is tried on shapes, so that a mistake shows now."""
+    """Return the reward that `given` is or names, or the game's own if it is None.
+
+    The function is traced once here, so that a mistake is reported before training starts.
+    """
     if given is None:
-        return games_own
+        return game_reward
     function = _imported(given) if isinstance(given, str) else given
 
     def reward(env: Env, before: State, action: Array, after: State) -> Array:
-        paid = function(inner_game(env), inner_state(before), action, inner_state(after))
-        if (shape := jnp.shape(paid := jnp.asarray(paid, jnp.float32))) != (env.num_players,):
+        rewards = function(inner_game(env), inner_state(before), action, inner_state(after))
+        if (shape := jnp.shape(rewards := jnp.asarray(rewards, jnp.float32))) != (env.num_players,):
             raise TichujaxError(
                 f"--reward must give a number for each of the {env.num_players} seats, "
                 f"not the shape {shape}"
             )
-        return paid
+        return rewards
 
     state = jax.eval_shape(env.reset, jax.random.key(0))
     try:

@@ -1,4 +1,4 @@
-"""How far an agent can be beaten by one that is trained against it alone."""
+"""An approximate best response: PPO is trained against one frozen agent, to bound its weakness."""
 
 import os
 from dataclasses import dataclass
@@ -21,8 +21,8 @@ from tichujax.support.errors import TichujaxError
 
 BUDGET = 20_000_000  # steps
 
-# A trained network is only to be adjusted: at the usual rates it first loses much of its strength.
-_GENTLY = {"learning_rate": 0.005, "entropy": 0.01}
+# At PPO's default rates, a trained network would first lose much of its strength.
+_FINE_TUNING = {"learning_rate": 0.005, "entropy": 0.01}
 
 
 @dataclass(frozen=True)
@@ -48,26 +48,33 @@ def exploit(
     quiet: bool = False,
     **settings: Any,
 ) -> Exploit:
-    """Train PPO against the agent, and play the two on deals that training has not seen.
+    """Train PPO against the agent, and evaluate the two on deals that training has not seen.
 
-    `settings` are PPOConfig's. It starts from the agent's own network, if its name leads to one.
+    `settings` are fields of `PPOConfig`. Unless `from_scratch` is set, training starts from the
+    agent's own network, if its name leads to one.
     """
     check_deals(deals)
     config = response_config(env, agent, from_scratch, **settings)
-    return measured(train(config, out, overwrite=overwrite, quiet=quiet), deals)
+    return evaluate_response(train(config, out, overwrite=overwrite, quiet=quiet), deals)
 
 
-def response_config(env: Env | str, agent: Any, from_scratch: bool, **settings: Any) -> PPOConfig:
+def response_config(
+    env: Env | str, agent: str | os.PathLike[str] | Agent, from_scratch: bool, **settings: Any
+) -> PPOConfig:
+    """Return the config of a PPO run against the agent."""
     if agent is None or {"game", "opponent", "partner", "frozen_share"} & settings.keys():
-        raise TichujaxError("exploit takes a game and an agent, and seats that at all tables")
-    config = PPOConfig(game=env, opponent=agent)
+        raise TichujaxError(
+            "exploit takes a game and an agent, which is the opponent in every game"
+        )
+    config = PPOConfig(game=env, opponent=agent)  # type: ignore[arg-type]
     init = None if from_scratch else _network_of(config.opponent, make(env))
-    start = _GENTLY | {"init": init} if init else {}
+    start = _FINE_TUNING | {"init": init} if init else {}
     chosen: dict[str, Any] = {"total_steps": BUDGET} | start | settings
     return PPOConfig(game=env, opponent=config.opponent, **chosen)
 
 
-def measured(run: Run, deals: int) -> Exploit:
+def evaluate_response(run: Run, deals: int) -> Exploit:
+    """Play the run's agent against its frozen opponent, and return its lead."""
     config, scores = run.config, []
     assert isinstance(config, PPOConfig)
     assert config.opponent is not None
@@ -83,7 +90,7 @@ def measured(run: Run, deals: int) -> Exploit:
 
 
 def _network_of(name: object, env: Env) -> str | None:
-    """The name without such as "+search", if that leads to a network's weights."""
+    """Return the name without suffixes such as "+search", if it leads to a network's weights."""
     while isinstance(name, str) and name:
         if (path := weights_of(name, env)).exists():
             return name if storage.holds(file_at(path), "weights") else None

@@ -20,7 +20,7 @@ from tichujax.support.errors import TichujaxError
 
 class Trained(NamedTuple):
     agent: NetworkAgent
-    metrics: dict[str, Array]  # each float32[n]: a value for each iteration, or NaN
+    metrics: dict[str, Array]  # each has a float32 for every iteration, which is NaN if missing
 
 
 class _Run(NamedTuple):
@@ -32,9 +32,9 @@ class _Run(NamedTuple):
 
 @jax_defaults()
 def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..., Trained]:
-    """`train(seed, learning_rate=None)` as a compiled function. It saves nothing.
+    """Return a whole run as a compiled function `train(seed, learning_rate=None)`.
 
-    With `evaluate`, it measures the agent `config.evals` times, as `learn.train` does.
+    It writes no files. With `evaluate`, it evaluates `config.evals` times, as `learn.train` does.
     """
     if not isinstance(config, SelfPlayConfig):
         raise TichujaxError(
@@ -52,37 +52,39 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     stages = config.evals if evaluate else 1
     stage_ends = -(-config.total_steps * np.arange(1, stages + 1) // stages)
 
-    @jax.jit  # traced once, for its shapes and for the loop
+    @jax.jit  # so that it is traced only once, for its shapes and for the loop
     def iterate(carry: Carry, seed: Array, steps: Array) -> tuple[Carry, dict[str, Array]]:
         progress = steps / config.total_steps
         carry, metrics, counts = learner.iteration(carry, seed, progress, learner.repeats)
         return carry, metrics | {"steps": steps + counts.steps}
 
     @jax.jit
-    def measure(carry: Carry) -> dict[str, Array]:
+    def evaluation(carry: Carry) -> dict[str, Array]:
         pairing = learner.pairing(carry)
         return traced_scores(learner.env, pairing, config.eval_deals) if evaluate else {}
 
     @jax.jit
     @jax_defaults()
     def train(seed: ArrayLike, learning_rate: ArrayLike | None = None) -> Trained:
-        seed = _one(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
+        seed = _scalar(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
         carry, zero = learner.first_carry(*networks, learner.architecture, seed), jnp.int32(0)
         if learning_rate is not None:
-            rate = _one(learning_rate, "a learning rate is one number", jnp.number)
+            rate = _scalar(learning_rate, "a learning rate is one number", jnp.number)
             carry = carry._replace(learning_rate=rate.astype(jnp.float32))
 
-        def go_on(run: _Run) -> _Run:
+        def advance(run: _Run) -> _Run:
             carry, metrics = iterate(run.carry, seed, run.steps)
-            log = _noted(run.log, run.iterations, metrics)
+            log = _logged(run.log, run.iterations, metrics)
             return _Run(metrics["steps"], run.iterations + 1, carry, log)
 
-        # In stages, since under `vmap` a `cond` would measure after every iteration.
+        # The run goes in stages, since under `vmap` a `cond` would evaluate after every iteration.
         def stage(run: _Run, end: Array) -> tuple[_Run, None]:
-            run = jax.lax.while_loop(lambda run: run.steps < end, go_on, run)
-            return run._replace(log=_noted(run.log, run.iterations - 1, measure(run.carry))), None
+            run = jax.lax.while_loop(lambda run: run.steps < end, advance, run)
+            return run._replace(
+                log=_logged(run.log, run.iterations - 1, evaluation(run.carry))
+            ), None
 
-        names = iterate.eval_shape(carry, seed, zero)[1] | measure.eval_shape(carry)
+        names = iterate.eval_shape(carry, seed, zero)[1] | evaluation.eval_shape(carry)
         log = {name: jnp.full(most_iterations, jnp.nan) for name in names}
         run, _ = jax.lax.scan(
             stage, _Run(zero, zero, carry, log), jnp.asarray(stage_ends, jnp.int32)
@@ -92,7 +94,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     return train
 
 
-def _one(value: Any, rule: str, kind: Any) -> Array:
+def _scalar(value: Any, rule: str, kind: Any) -> Array:
     value = jnp.asarray(value)
     if value.shape or not jnp.issubdtype(value.dtype, kind):
         raise TichujaxError(
@@ -101,5 +103,5 @@ def _one(value: Any, rule: str, kind: Any) -> Array:
     return value
 
 
-def _noted(log: dict[str, Array], row: Array, metrics: dict[str, Array]) -> dict[str, Array]:
+def _logged(log: dict[str, Array], row: Array, metrics: dict[str, Array]) -> dict[str, Array]:
     return log | {name: log[name].at[row].set(value) for name, value in metrics.items()}

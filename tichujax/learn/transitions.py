@@ -1,4 +1,4 @@
-"""Games as arrays for offline learning: what each mover saw, did and was paid."""
+"""Games as arrays for offline learning: the observation, action and rewards of every step."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.base import Agent, RandomAgent, RuleAgent, game_for_all, unwrapped
+from tichujax.agents.base import Agent, Fitted, RandomAgent, RuleAgent, game_for_all, unwrapped
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.ops import rarely
 from tichujax.compute.resources import host_room
@@ -26,22 +26,22 @@ from tichujax.support.settings import check_seed
 _FORMAT, _VERSION = "transitions", 1
 _STREAM = 0x7A451  # keeps these deals apart from the arena's and from a run's
 _GAMES_AT_ONCE, _STEPS_AT_ONCE = 256, 16
-_CHUNKS = 4  # of the tables, that an agent is given one at a time
-_COPIES = 3  # in memory, while they are joined or saved
+_CHUNKS = 4  # an agent is asked about the games in this many parts, and only where it moves
+_COPIES = 3  # of the arrays are in memory while they are joined or saved
 
 
 class Transitions(NamedTuple):
     """NumPy arrays with a row for each step: game after game, each whole and in order of play."""
 
-    game: Any  # int32: from 0
-    seat: Any  # int32: the mover
-    observation: Any  # [n, *env.observation_shape]: the mover's, before the step
+    game: Any  # int32: the game's number, from 0
+    seat: Any  # int32: the seat that moves
+    observation: Any  # [n, *env.observation_shape]: that seat's, before the step
     mask: Any  # bool[n, num_actions]
     action: Any  # int32
     log_prob: Any  # float32: of the agent choosing that action; NaN if it does not tell
     rewards: Any  # float32[n, num_players], in the game's points
     round_over: Any  # bool
-    terminated: Any  # bool: the game's last row
+    terminated: Any  # bool: whether this is the game's last row
 
 
 def collect_transitions(
@@ -70,7 +70,7 @@ def collect_transitions(
 def save_transitions(
     transitions: Transitions, path: str | os.PathLike[str], env: Env | str
 ) -> None:
-    """As safetensors, with an array for each field. It replaces only a file of transitions."""
+    """Write a safetensors file with an array for each field. It replaces only another such file."""
     file, env = storage.expanded(path), make(env)
     check_destination(file)
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -79,12 +79,14 @@ def save_transitions(
 
 
 def load_transitions(path: str | os.PathLike[str]) -> Transitions:
+    """Read a file that `save_transitions` wrote."""
     if not (file := storage.expanded(path)).is_file():
         raise TichujaxError(f"there is no file {file}")
     return Transitions(**storage.load_arrays(file, _FORMAT, _VERSION)[0])
 
 
 def check_destination(file: Path) -> None:
+    """Refuse a path that holds something other than transitions, or that cannot be written."""
     if not storage.may_replace(file, _FORMAT):
         raise TichujaxError(f"{file} exists and holds no transitions: choose another name")
     storage.folder_for_results(file.parent)
@@ -95,11 +97,12 @@ def _check_room(first: Transitions, games: int) -> None:
     if need > (room := host_room()):
         raise TichujaxError(
             f"{games:,} games need about {need / 1e9:,.1f} GB of memory, and there are "
-            f"{room / 1e9:,.1f} GB: collect fewer at a time, each lot with its own seed"
+            f"{room / 1e9:,.1f} GB: collect fewer at a time, each batch with its own seed"
         )
 
 
-def _batches(env: Env, agents: list[Any], games: int, seed: int) -> Iterator[Transitions]:
+def _batches(env: Env, agents: list[Fitted], games: int, seed: int) -> Iterator[Transitions]:
+    """Yield the transitions of successive batches of games."""
     size = min(games, _GAMES_AT_ONCE)
     for first in range(0, games, size):
         numbers = first + np.arange(size, dtype=np.uint32)
@@ -118,6 +121,8 @@ def _batches(env: Env, agents: list[Any], games: int, seed: int) -> Iterator[Tra
 
 @jit_method
 def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[Array, State]:
+    """Return each numbered game's key and first state. The `spare` ones start as finished."""
+
     def deal(number: Array, is_spare: Array) -> tuple[Array, State]:
         stream = jax.random.fold_in(key_from(seed), _STREAM)
         cards, choices = jax.random.split(jax.random.fold_in(stream, number))
@@ -127,7 +132,9 @@ def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[Array, State]:
 
 
 @jit_method
-def _play(env: Env, agents: list[Any], tables: Any) -> tuple[Any, tuple[Array, Transitions]]:
+def _play(env: Env, agents: list[Fitted], tables: Any) -> tuple[Any, tuple[Array, Transitions]]:
+    """Play some steps of every game, and return which rows are of live games, with the rows."""
+
     def step(table: tuple[Array, State]) -> tuple[Any, tuple[Array, Transitions]]:
         (key, later), before = jax.random.split(table[0]), table[1]
         seat, mask = before.current_player, env.legal_action_mask(before)
@@ -144,16 +151,16 @@ def _play(env: Env, agents: list[Any], tables: Any) -> tuple[Any, tuple[Array, T
     return jax.lax.scan(lambda tables, _: jax.vmap(step)(tables), tables, length=_STEPS_AT_ONCE)
 
 
-def _choose(fitted: Any, turn: tuple[Array, State, Array]) -> tuple[Array, Array]:
-    """An action, and the logarithm of the chance that the agent had of taking it."""
+def _choose(fitted: Fitted, turn: tuple[Array, State, Array]) -> tuple[Array, Array]:
+    """Return the agent's action, and the log-probability with which it chose that."""
     (key, state, mask), agent = turn, unwrapped(fitted.agent)
     action = action_of(fitted, (key, state))
     if isinstance(agent, RandomAgent):
-        chance: Any = 1 / mask.sum()
+        probability: Any = 1 / mask.sum()
     elif isinstance(agent, RuleAgent) or getattr(agent, "sample", True) is False:
-        chance = 1.0
+        probability = 1.0
     elif hasattr(agent, "probabilities"):
-        chance = agent.probabilities(state_for(fitted.env, state))[action]
+        probability = agent.probabilities(state_for(fitted.env, state))[action]
     else:
-        chance = jnp.nan
-    return action, jnp.log(chance).astype(jnp.float32)
+        probability = jnp.nan
+    return action, jnp.log(probability).astype(jnp.float32)

@@ -87,16 +87,6 @@ def _in_words(kind: Any) -> str:
     return _WORDS.get(kind) or ("None" if kind is NoneType else f"an instance of {kind.__name__}")
 
 
-def as_meant(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """Settings from a file of version 0.1, which took any number for a count or for a switch."""
-    meanings: dict[Any, Any] = {int: math.ceil, float: float, bool: bool}
-    return dict(stored) | {
-        field.name: meanings[field.type](stored[field.name])
-        for field in dataclasses.fields(kind)
-        if field.type in meanings and isinstance(stored.get(field.name), Real)
-    }
-
-
 def first_change(saved: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
     """Such as "--seed 0, not 1", among the settings that both have."""
     for name, value in saved.items():

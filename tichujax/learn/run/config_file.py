@@ -1,4 +1,4 @@
-"""Settings from a file: TOML, or JSON as in a run's config.json."""
+"""Reading a learner's settings from a TOML file, or from JSON such as a run's config.json."""
 
 import dataclasses
 import difflib
@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tichujax.core import Env
 from tichujax.learn.learner import Config
 from tichujax.learn.own_code import check_asked
 from tichujax.learn.run import migrations
@@ -24,14 +25,19 @@ _MOST_BYTES = 2**20
 
 
 def load_config(kind: type[C], path: str | os.PathLike[str], **changes: Any) -> C:
-    """A `kind`, such as PPOConfig, from a file or from a run's folder. `changes` go before it."""
+    """Return a `kind`, such as `PPOConfig`, from a file or a run's folder.
+
+    The keywords in `changes` override the file.
+    """
     settings = read_settings(kind, path, changes.get("game"))
     check_asked(settings, path, given=changes)
     return kind(**settings | changes)
 
 
-def read_settings(kind: type[Config], path: str | os.PathLike[str], game: Any = None) -> Any:
-    """Those that the file has, each of its field's type. `game` goes before the file's."""
+def read_settings(
+    kind: type[Config], path: str | os.PathLike[str], game: str | Env | None = None
+) -> dict[str, Any]:
+    """Return the file's settings, each with its field's type. `game` overrides the file's game."""
     file = storage.expanded(path)
     file = RunFolder(file).config_file if file.is_dir() and os.fspath(path) else file
     found = _parsed(file)
@@ -69,12 +75,16 @@ def _parsed(file: Path) -> dict[str, Any]:
         with file.open("rb") as stream:
             text = "\n".join(line for _, line in lines_of(stream))
         form = "JSON" if text.lstrip().startswith("{") else "TOML"
-        return json.loads(text, object_pairs_hook=_once) if form == "JSON" else tomllib.loads(text)
+        return (
+            json.loads(text, object_pairs_hook=_without_repeats)
+            if form == "JSON"
+            else tomllib.loads(text)
+        )
     except (TichujaxError, ValueError, RecursionError) as error:
         raise TichujaxError(f"{file} cannot be read as {form}: {error}") from None
 
 
-def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -83,7 +93,8 @@ def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _unknown(kind: type[Config], name: str, value: Any) -> str:
+def _unknown(kind: type[Config], name: str, value: object) -> str:
+    """Return the error message for a key that is not a setting."""
     if isinstance(value, dict):
         return f"settings stand at the top, not in a table such as [{name}]"
     problem = f"{kind.name} has no setting {reprlib.repr(name)}"

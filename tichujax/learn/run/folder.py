@@ -1,4 +1,7 @@
-"""A run's folder: its settings, metrics, weights, learning curve and checkpoint."""
+"""A run's folder: its files, and saving to and restoring from them.
+
+Of several processes that train as one, all may read the folder, and only the leader writes.
+"""
 
 import contextlib
 import dataclasses
@@ -14,7 +17,6 @@ from typing import Any, NamedTuple
 from tichujax import __version__, catalog
 from tichujax.agents import files
 from tichujax.agents.networks.contract import architecture_of
-from tichujax.agents.networks.registry import DEFAULT
 from tichujax.agents.policy import architecture_in, notes_on, write_weights
 from tichujax.compute import hosts
 from tichujax.core import Env, make
@@ -25,14 +27,14 @@ from tichujax.learn.run.memory import check_fits
 from tichujax.learn.run.reporting import Log, draw_curve, draw_events, read_history
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
-from tichujax.support.settings import as_meant, first_change
+from tichujax.support.settings import first_change
 
 _VERSION = 2  # of the folder: config.json, metrics.jsonl and the checkpoint
 
 
 @dataclass
-class Position:
-    """How far a run has come."""
+class Counters:
+    """The counts of how far a run has come."""
 
     iteration: int = 0
     steps: int = 0
@@ -40,6 +42,8 @@ class Position:
 
 
 class RunFolder:
+    """The paths of a run's files, with the methods that read and write them."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.config_file = path / "config.json"
@@ -52,6 +56,7 @@ class RunFolder:
 
     @classmethod
     def latest(cls, kind: type[Config]) -> "RunFolder":
+        """Return the run of this learner under `runs/` that was written to last."""
         learner = f'"learner": "{kind.name}"'.encode()
         folders.recover(*storage.RUNS.glob("*/"))
         configs = storage.RUNS.glob("*/config.json")
@@ -62,10 +67,10 @@ class RunFolder:
             )
         return max(runs, key=lambda run: max(file.lstat().st_mtime for file in run.files()))
 
-    # Whose files these are
+    # Telling a run's files from the user's own
 
     def files(self) -> list[Path]:
-        """Those that are there, of the files with a run's names."""
+        """Return the existing files that have the name of a run's file."""
         named = [*self.named_files(), *reporting.event_files(self.board_folder)]
         return [file for file in named if os.path.lexists(file)]
 
@@ -74,16 +79,17 @@ class RunFolder:
         return [self.config_file, self.checkpoint_file, *results]
 
     def check_free(self, overwrite: bool) -> None:
+        """Refuse a folder that a new run may not write into."""
         folders.recover(self.path)
-        self.check_no_stranger()
+        self.check_no_foreign_file()
         if self.files() and not overwrite:
             raise TichujaxError(
                 f"{self.path} already holds a run: continue it with --resume, replace it with "
                 "--overwrite, or choose another --out"
             )
 
-    def check_no_stranger(self) -> None:
-        """A file of the user's own may have one of our names."""
+    def check_no_foreign_file(self) -> None:
+        """Refuse a folder in which a user's own file has the name of a run's file."""
         is_run = self._has_config() or storage.holds(self.checkpoint_file, "checkpoint")
         for file in self.files():
             if not (is_run and file.is_file() and self._could_be_own(file)):
@@ -142,29 +148,31 @@ class RunFolder:
         raise TichujaxError(f"{self.path} holds a run of {name}, not of {wanted}")
 
     @staticmethod
-    def settings_in(stored: dict[str, Any], file: Path, kind: type[Config], game: Any) -> Any:
-        """From what `write_config` has written, less the learner's name."""
+    def settings_in(
+        stored: dict[str, Any], file: Path, kind: type[Config], game: Env | None
+    ) -> dict[str, Any]:
+        """Return the fields of `kind` from a stored config, less the learner's name."""
         settings = {name: value for name, value in stored.items() if name != "tichujax"}
         storage.check_version(file, settings.pop("format_version"), _VERSION)
-        settings.setdefault("network", DEFAULT)  # version 0.1 had no other
         if game_class := settings.pop("game_class", None):
             settings["game"] = _game(settings.get("game", ""), game_class, game, file.parent)
-        return as_meant(kind, migrations.run_settings(settings))
+        return migrations.stored_config(kind, settings)
 
     # The checkpoint
 
-    def write_checkpoint(self, carry: Any, position: Position, notes: dict[str, Any]) -> None:
-        notes = notes | {"position": dataclasses.asdict(position)}
+    def write_checkpoint(self, carry: Any, counters: Counters, notes: dict[str, Any]) -> None:
+        notes = notes | {"position": dataclasses.asdict(counters)}
         storage.save_arrays(self.checkpoint_file, "checkpoint", _VERSION, carry, notes)
 
-    def read_checkpoint(self) -> tuple[dict[str, Any], Position, dict[str, Any]]:
+    def read_checkpoint(self) -> tuple[dict[str, Any], Counters, dict[str, Any]]:
+        """Return the carry's arrays by path, the counters and the notes, all migrated."""
         arrays, notes = storage.load_arrays(self.checkpoint_file, "checkpoint", _VERSION)
         arrays = migrations.checkpoint_arrays(arrays, notes["format_version"])
-        notes["settings"] = migrations.run_settings(notes.get("settings", {}))
-        return arrays, Position(**notes["position"]), notes
+        return arrays, Counters(**notes["position"]), migrations.checkpoint_notes(notes)
 
 
 def _game(full_id: str, game_class: str, given: Env | None, folder: Path) -> Env:
+    """Return the game that was given as an object, if its id and class are as they were stored."""
     with contextlib.suppress(TichujaxError):
         env = inner_game(make(given or full_id))
         if (env.full_id, type(env).__name__) == (full_id, game_class):
@@ -176,42 +184,45 @@ def _game(full_id: str, game_class: str, given: Env | None, folder: Path) -> Env
 
 
 class Start(NamedTuple):
-    """Where a process takes up a run."""
+    """The state from which a process starts or resumes a run."""
 
     carry: Any  # on the host
-    position: Position
+    counters: Counters
     history: list[Metrics]
     is_new: bool
 
 
 def new_start(learner: Learner, folder: RunFolder) -> Start:
-    folder.check_no_stranger()
+    """Return the start of a new run."""
+    folder.check_no_foreign_file()
     check_fits(learner)
     carry = learner.start(learner.initial_network(), learner.architecture)
-    return Start(hosts.gathered(carry), Position(), [], is_new=True)
+    return Start(hosts.gathered(carry), Counters(), [], is_new=True)
 
 
 def restored_start(learner: Learner, folder: RunFolder) -> Start:
-    arrays, position, notes = folder.read_checkpoint()
-    folder.check_no_stranger()
-    env, history = learner.env, read_history(folder.metrics_file, position.iteration)
+    """Return the start from the folder's checkpoint, which must belong to this config."""
+    arrays, counters, notes = folder.read_checkpoint()
+    folder.check_no_foreign_file()
+    env, history = learner.env, read_history(folder.metrics_file, counters.iteration)
     if (found := notes["game_version"]) != env.version:
         raise TichujaxError(
             f"{folder.path} was trained on version {found} of {env.id}, "
             f"but this is version {env.version}"
         )
     stray = f"{folder.checkpoint_file} is another run's"
-    if change := first_change(notes["settings"], learner.config.mark()):
+    if change := first_change(notes["settings"], learner.config.identity()):
         raise TichujaxError(f"{stray}: it was made with {change} as in config.json")
-    # A checkpoint of version 0.1 notes no settings, so there is only this to tell it by.
-    if any(e["iteration"] == position.iteration and e["steps"] != position.steps for e in history):
+    if any(e["iteration"] == counters.iteration and e["steps"] != counters.steps for e in history):
         raise TichujaxError(f"{stray}: metrics.jsonl has other steps for its iteration")
     template = check_fits(learner, architecture_in(notes))
     carry = storage.restore(template, arrays, folder.checkpoint_file)
-    return Start(carry, position, history, is_new=False)
+    return Start(carry, counters, history, is_new=False)
 
 
 class Saver:
+    """Writes a run's files while it trains. Before the last save, a failure is only a warning."""
+
     def __init__(
         self,
         learner: Learner,
@@ -223,34 +234,36 @@ class Saver:
         self.log = Log(folder.metrics_file, history)
 
     @hosts.leader_only
-    def take_over(self, start: Start) -> None:
-        """The first change to the folder. A new run replaces an old one whole, or not at all."""
+    def first_save(self, start: Start) -> None:
+        """Make the first change to the folder. An old run is replaced whole or not at all."""
         folder = self.folder
 
         def replace() -> None:
             with folders.replacing(folder.path, folder.files()) as path:
                 draft = RunFolder(path)
                 draft.write_config(self.learner.config)
-                self._write_checkpoint(draft, start.carry, start.position)
+                self._write_checkpoint(draft, start.carry, start.counters)
                 write_weights(draft.weights_file, self.learner.agent(start.carry))
 
-        folder.check_no_stranger()
+        folder.check_no_foreign_file()
         folders.sweep(folder.path, (file.name for file in folder.named_files()))
         if start.is_new:
             folders.insist(replace, f"{folder.path} is left as it was")
-        elif lost := start.position.iteration - len(start.history):
+        elif lost := start.counters.iteration - len(start.history):
             self.warn(
                 f"{folder.metrics_file} has lost {lost:,} lines; the run goes on without them"
             )
-        self._attempt(self._write_notes)
+        self._attempt(self._write_log_and_config)
 
     @hosts.leader_only
-    def save(self, carry: Any, position: Position, is_last: bool) -> None:
+    def save(self, carry: Any, counters: Counters, is_last: bool) -> None:
+        """Write the log, the checkpoint and the weights, and with the last save also the plots."""
+
         def write() -> None:
             try:
-                self._write_notes()
-            finally:  # they matter less, so their failure must not cost a checkpoint
-                self._write_checkpoint(self.folder, carry, position)
+                self._write_log_and_config()
+            finally:  # a failure to write the log or the config must not cost a checkpoint
+                self._write_checkpoint(self.folder, carry, counters)
                 write_weights(self.folder.weights_file, self.learner.agent(carry))
 
         if is_last:
@@ -266,22 +279,20 @@ class Saver:
         except OSError as error:
             self.warn(f"{storage.complaint(error)}; {then}")
 
-    def _write_notes(self) -> None:
+    def _write_log_and_config(self) -> None:
         self.log.save()
         self.folder.write_config(self.learner.config)
 
-    def _write_checkpoint(self, folder: RunFolder, carry: Any, position: Position) -> None:
+    def _write_checkpoint(self, folder: RunFolder, carry: Any, counters: Counters) -> None:
         learner = self.learner
-        notes = {"game_version": learner.env.version, "settings": learner.config.mark()}
+        notes = {"game_version": learner.env.version, "settings": learner.config.identity()}
         folder.write_checkpoint(
-            carry, position, notes | notes_on(architecture_of(learner.network(carry)))
+            carry, counters, notes | notes_on(architecture_of(learner.network(carry)))
         )
 
     def _draw(self) -> None:
-        history, title = (
-            self.log.history,
-            f"{self.learner.config.name} on {self.learner.env.full_id}",
-        )
+        history, learner = self.log.history, self.learner
+        title = f"{learner.config.name} on {learner.env.full_id}"
         if history:
             draw_curve(self.folder.curve_file, history, title)
             if history[-1].get("events"):

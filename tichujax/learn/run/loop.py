@@ -1,4 +1,4 @@
-"""The run loop: iterate, log, measure and save, whatever the learner."""
+"""The run loop, which is the same for every learner: iterate, log, evaluate and save."""
 
 import contextlib
 import dataclasses
@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import jax
 import numpy as np
@@ -23,11 +23,11 @@ from tichujax.arena import evaluate
 from tichujax.compute import hosts
 from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env
-from tichujax.learn.evaluation import PROGRESS_DEALS, exploitabilities
+from tichujax.learn.evaluation import EVAL_SEED, exploitabilities
 from tichujax.learn.learner import Config, Learner, Metrics, check_unchanged
 from tichujax.learn.own_code import Reward, check_asked
 from tichujax.learn.run import reporting
-from tichujax.learn.run.folder import Position, RunFolder, Saver, Start, new_start, restored_start
+from tichujax.learn.run.folder import Counters, RunFolder, Saver, Start, new_start, restored_start
 from tichujax.learn.run.memory import check_data_fits
 from tichujax.learn.run.reporting import Display
 from tichujax.support import folders, storage
@@ -35,10 +35,12 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import flag
 from tichujax.support.signals import deferred_stops, unwinding_stops
 
-_CHECKPOINT_SECONDS = 15.0
-_SAVES_APART = 40  # or this many times as long as a save takes, if that is longer
+T = TypeVar("T")
 
-# It gets the agent and the metrics after each iteration, and stops the run by returning true.
+_CHECKPOINT_SECONDS = 15.0
+_SAVES_APART = 40  # saves are also at least this many times their own duration apart
+
+# A callback gets the agent and metrics after each iteration, and returns true to stop the run.
 Callback: TypeAlias = Callable[[NetworkAgent, Metrics], object]
 
 
@@ -52,150 +54,6 @@ class Run:
     agent: Agent
 
 
-class Loop:
-    def __init__(
-        self,
-        learner: Learner,
-        folder: RunFolder,
-        display: Display,
-        on_metrics: Callable[[Metrics], None] | None,
-        callback: Callback | None,
-    ) -> None:
-        self.learner, self.config, self.env = learner, learner.config, learner.env
-        self.folder, self.display, self.on_metrics = folder, display, on_metrics
-        self.callback, self.has_enough = callback, False
-        self.position = Position()
-        self.history: list[Metrics] = []
-        self.carry: Any = None
-        self.board: reporting.Board | None = None
-        self.resumable = False  # whether the folder has a checkpoint of this run
-
-    def run(self, make_start: Callable[[], Start], tensorboard: bool) -> Run:
-        """The folder stays as it is until the first iteration has gone well."""
-        learner, folder, display = self.learner, self.folder, self.display
-        task = f"training {self.config.name} for {self.env.full_id}"
-        display.say(f"{task} on {learner.devices}, in {folder.path}")
-        display.say(*learner.remarks(None))
-        try:
-            with display.waiting("compiling"):
-                start = self._load(make_start)
-                unfinished = self.position.steps < learner.total_steps
-                first = self._iterate(timed=False) if unfinished else None
-            bar = display.bar(learner.total_steps, self.env.decimals)
-            with deferred_stops() as interrupted, bar:
-                self._take_over(start, tensorboard)
-                del start  # a whole carry
-                if first:
-                    self._report(first)
-                self._train(interrupted)
-        except KeyboardInterrupt:
-            advice = f"go on with --resume --out {folder.path}"
-            display.say(f"stopped; {advice if self.resumable else 'nothing was written'}")
-            raise
-        finally:
-            if self.board:
-                self.board.close()
-        remarks = learner.remarks(self.history[-1]) if self.history else []
-        display.say(*remarks, f"saved {folder.weights_file}")
-        return Run(folder.path, self.config, self.history, self._agent())
-
-    def _load(self, make_start: Callable[[], Start]) -> Start:
-        with hosts.together():
-            start = make_start()
-        if len(set(hosts.exchange(start.position.iteration))) > 1:
-            raise TichujaxError(f"the processes find different checkpoints in {self.folder.path}")
-        self.carry, self.position, self.history, is_new = start
-        self.resumable = not is_new
-        return start
-
-    def _take_over(self, start: Start, tensorboard: bool) -> None:
-        self.saver = Saver(self.learner, self.folder, self.history, self.display.warn)
-        self.saver.take_over(start)
-        self.resumable = True
-        if tensorboard and hosts.leads():
-            self.board = reporting.Board(self.folder.board_folder, self.history)
-
-    def _train(self, interrupted: threading.Event) -> None:
-        due, stop = time.monotonic() + _CHECKPOINT_SECONDS, False
-        self.display.update(self.history)
-        enough = any(hosts.exchange(self.has_enough))
-        while self.position.steps < self.learner.total_steps and not (stop or enough):
-            self._report(self._iterate(timed=True))
-            self.display.update(self.history)
-            now = time.monotonic()
-            wishes = interrupted.is_set(), self.has_enough, now > due
-            stop, enough, save = np.any(hosts.exchange(wishes), axis=0)
-            if save:
-                self.saver.save(hosts.gathered(self.carry), self.position, is_last=False)
-                due = now + max(_CHECKPOINT_SECONDS, _SAVES_APART * (time.monotonic() - now))
-        self.saver.save(hosts.gathered(self.carry), self.position, is_last=True)
-        if stop or interrupted.is_set():
-            raise KeyboardInterrupt
-
-    def _iterate(self, timed: bool) -> Metrics:
-        """One iteration. The first in a process includes compiling, so it is not timed."""
-        before, total = self.position, self.learner.total_steps
-        began = time.perf_counter()
-        carry, raw = self.learner.iterate(self.carry, before.iteration, before.steps / total)
-        learned = jax.tree.map(lambda value: value.item(), hosts.gathered(raw))
-        seconds = time.perf_counter() - began
-        steps = int(learned.pop("steps"))
-        for name, value in learned.items():
-            if isinstance(value, float) and not math.isfinite(value):
-                raise self._diverged(f"{name} is {value}")
-        agent = jax.device_get(self.learner.agent(carry))
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(agent)):
-            raise self._diverged("the weights are not finite")
-
-        self.carry = carry
-        self.position = Position(
-            before.iteration + 1, before.steps + steps, before.seconds + seconds * timed
-        )
-        metrics = dataclasses.asdict(self.position) | learned
-        metrics["steps_per_second"] = round(steps / seconds) if timed else None
-        due = [min(at.steps, total) * self.config.evals // total for at in (before, self.position)]
-        if self.config.evals and (due[0] < due[1] or not before.iteration):
-            metrics |= self._measure()
-        elif self.position.steps >= total:
-            metrics |= self.learner.examine(self.carry)
-        return metrics
-
-    def _report(self, metrics: Metrics) -> None:
-        self.saver.log.add(metrics)
-        if self.board:
-            self.board.add(metrics)
-        if self.on_metrics:
-            self.on_metrics(metrics)
-        if self.callback:
-            self.has_enough = bool(self.callback(self._agent(), metrics))
-
-    def _diverged(self, cause: str) -> TichujaxError:
-        advice = "Start again with a lower --learning-rate"
-        if self.resumable:  # but resuming would only come to the same end
-            advice = (
-                "The last sound weights are kept: start a new run from them, with "
-                f"--init {self.folder.path}, another --out and a lower --learning-rate"
-            )
-        number = self.position.iteration + 1
-        return TichujaxError(f"training diverged in iteration {number}: {cause}. {advice}")
-
-    def _measure(self) -> Metrics:
-        name, *sides = self.learner.pairing(self.carry)
-        first, second = _untied(sides)
-        result = evaluate(self.env, first, second, self.config.eval_deals, PROGRESS_DEALS)
-        interval = result.ci95 if math.isfinite(result.ci95) else None
-        scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
-        return scores | exploitabilities(self._agent()) | self.learner.examine(self.carry)
-
-    def _agent(self) -> NetworkAgent:
-        return _untied(self.learner.agent(self.carry))
-
-
-def _untied(tree: Any) -> Any:
-    """From the learner's devices, by way of the host."""
-    return jax.device_put(jax.device_get(tree))
-
-
 @jax_defaults()
 def train(
     config: Config,
@@ -207,22 +65,23 @@ def train(
     on_metrics: Callable[[Metrics], None] | None = None,
     callback: Callback | None = None,
 ) -> Run:
-    """Train from the start, into the folder `out` or else a new one under `runs/`.
+    """Train a new agent, in the folder `out` or else in a new one under `runs/`.
 
-    After each iteration, `callback(agent, metrics)` may return true, to save and stop there.
+    After each iteration, `on_metrics(metrics)` and `callback(agent, metrics)` are called. If the
+    callback returns true, the run is saved and stops there.
     """
     display = Display(quiet or not hosts.leads())
     with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
-                reporting.check_installed()
+                reporting.check_tensorboard()
             given = storage.folder_for_results(out) if hosts.leads() else None
             if given:
                 RunFolder(given).check_free(overwrite)
-                _check_spares_sources(config, given)
+                _check_inputs_survive(config, given)
             config = config.settled()
             learner = _learner(config, display)
-            _check_alike(learner)
+            _check_processes_agree(learner)
             if hosts.leads():
                 given = held.enter_context(folders.claimed(given, _folder_name(config)))
                 RunFolder(given).check_free(overwrite)
@@ -247,7 +106,7 @@ def resume(
     compare: Sequence[str] | None = None,
     **longer: int,
 ) -> Run:
-    """Go on from a run's checkpoint. Only its length may change, as in `total_steps=...`.
+    """Continue a run from its checkpoint. Only its length may change, as in `total_steps=...`.
 
     `game` is the `Env` of a run whose game is not registered. A stored name is never imported, so
     your own code must be given again: `opponent`, `partner`, `reward`, `agent` or `compare`.
@@ -256,7 +115,7 @@ def resume(
     with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
-                reporting.check_installed()
+                reporting.check_tensorboard()
             config = saved.read_config(game=game)
             code = {"opponent": opponent, "partner": partner, "reward": reward}
             config = _with_own_code(config, saved, **code, agent=agent, compare=compare)
@@ -276,12 +135,165 @@ def resume(
             shortened = restores and getattr(config, config.length_setting) < length
             if shortened and (done := saved.read_checkpoint()[1].steps) > learner.total_steps:
                 raise TichujaxError(f"{saved.path} is already past that length, at {done:,} steps")
-            _check_alike(learner)
+            _check_processes_agree(learner)
         start = partial(restored_start if restores else new_start, learner, saved)
         return Loop(learner, saved, display, on_metrics, callback).run(start, tensorboard)
 
 
+class Loop:
+    """One process's part in a run, from its start or its checkpoint to its last save."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        folder: RunFolder,
+        display: Display,
+        on_metrics: Callable[[Metrics], None] | None,
+        callback: Callback | None,
+    ) -> None:
+        self.learner, self.config, self.env = learner, learner.config, learner.env
+        self.folder, self.display, self.on_metrics = folder, display, on_metrics
+        self.callback, self.callback_stops = callback, False
+        self.counters = Counters()
+        self.history: list[Metrics] = []
+        self.carry: Any = None
+        self.board: reporting.Board | None = None
+        self.resumable = False  # whether the folder has a checkpoint of this run
+
+    def run(self, make_start: Callable[[], Start], tensorboard: bool) -> Run:
+        """Train to the end. The folder is not changed until the first iteration has succeeded."""
+        learner, folder, display = self.learner, self.folder, self.display
+        task = f"training {self.config.name} for {self.env.full_id}"
+        display.say(f"{task} on {learner.devices}, in {folder.path}")
+        display.say(*learner.opening_lines())
+        try:
+            with display.waiting("compiling"):
+                start = self._load(make_start)
+                unfinished = self.counters.steps < learner.total_steps
+                first = self._iterate(timed=False) if unfinished else None
+            bar = display.bar(learner.total_steps, self.env.decimals)
+            with deferred_stops() as interrupted, bar:
+                self._first_save(start, tensorboard)
+                del start  # it holds a copy of the carry
+                if first:
+                    self._report(first)
+                self._train(interrupted)
+        except KeyboardInterrupt:
+            advice = f"go on with --resume --out {folder.path}"
+            display.say(f"stopped; {advice if self.resumable else 'nothing was written'}")
+            raise
+        finally:
+            if self.board:
+                self.board.close()
+        lines = learner.closing_lines(self.history[-1]) if self.history else []
+        display.say(*lines, f"saved {folder.weights_file}")
+        return Run(folder.path, self.config, self.history, self._agent())
+
+    def _load(self, make_start: Callable[[], Start]) -> Start:
+        with hosts.together():
+            start = make_start()
+        if len(set(hosts.exchange(start.counters.iteration))) > 1:
+            raise TichujaxError(f"the processes find different checkpoints in {self.folder.path}")
+        self.carry, self.counters, self.history, is_new = start
+        self.resumable = not is_new
+        return start
+
+    def _first_save(self, start: Start, tensorboard: bool) -> None:
+        self.saver = Saver(self.learner, self.folder, self.history, self.display.warn)
+        self.saver.first_save(start)
+        self.resumable = True
+        if tensorboard and hosts.leads():
+            self.board = reporting.Board(self.folder.board_folder, self.history)
+
+    def _train(self, interrupted: threading.Event) -> None:
+        """Iterate until the run is over or any process wants to stop, saving now and then."""
+        due, stop = time.monotonic() + _CHECKPOINT_SECONDS, False
+        self.display.update(self.history)
+        enough = any(hosts.exchange(self.callback_stops))
+        while self.counters.steps < self.learner.total_steps and not (stop or enough):
+            self._report(self._iterate(timed=True))
+            self.display.update(self.history)
+            now = time.monotonic()
+            reasons = interrupted.is_set(), self.callback_stops, now > due
+            stop, enough, save = np.any(hosts.exchange(reasons), axis=0)
+            if save:
+                self.saver.save(hosts.gathered(self.carry), self.counters, is_last=False)
+                due = now + max(_CHECKPOINT_SECONDS, _SAVES_APART * (time.monotonic() - now))
+        self.saver.save(hosts.gathered(self.carry), self.counters, is_last=True)
+        if stop or interrupted.is_set():
+            raise KeyboardInterrupt
+
+    def _iterate(self, timed: bool) -> Metrics:
+        """Run one iteration, and return its metrics. The first compiles, so it is not timed."""
+        before, total = self.counters, self.learner.total_steps
+        began = time.perf_counter()
+        carry, raw = self.learner.iterate(self.carry, before.iteration, before.steps / total)
+        learned = jax.tree.map(lambda value: value.item(), hosts.gathered(raw))
+        seconds = time.perf_counter() - began
+        steps = int(learned.pop("steps"))
+        for name, value in learned.items():
+            if isinstance(value, float) and not math.isfinite(value):
+                raise self._diverged(f"{name} is {value}")
+        agent = jax.device_get(self.learner.agent(carry))
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(agent)):
+            raise self._diverged("the weights are not finite")
+
+        self.carry = carry
+        self.counters = Counters(
+            before.iteration + 1, before.steps + steps, before.seconds + seconds * timed
+        )
+        metrics = dataclasses.asdict(self.counters) | learned
+        metrics["steps_per_second"] = round(steps / seconds) if timed else None
+        due = [min(at.steps, total) * self.config.evals // total for at in (before, self.counters)]
+        if self.config.evals and (due[0] < due[1] or not before.iteration):
+            metrics |= self._evaluate()
+        elif self.counters.steps >= total:
+            metrics |= self.learner.validation_metrics(self.carry)
+        return metrics
+
+    def _report(self, metrics: Metrics) -> None:
+        self.saver.log.add(metrics)
+        if self.board:
+            self.board.add(metrics)
+        if self.on_metrics:
+            self.on_metrics(metrics)
+        if self.callback:
+            self.callback_stops = bool(self.callback(self._agent(), metrics))
+
+    def _diverged(self, cause: str) -> TichujaxError:
+        advice = "Start again with a lower --learning-rate"
+        if self.resumable:  # resuming would diverge again
+            advice = (
+                "The last sound weights are kept: start a new run from them, with "
+                f"--init {self.folder.path}, another --out and a lower --learning-rate"
+            )
+        number = self.counters.iteration + 1
+        return TichujaxError(f"training diverged in iteration {number}: {cause}. {advice}")
+
+    def _evaluate(self) -> Metrics:
+        name, *sides = self.learner.pairing(self.carry)
+        first, second = _unsharded(sides)
+        result = evaluate(self.env, first, second, self.config.eval_deals, EVAL_SEED)
+        interval = result.ci95 if math.isfinite(result.ci95) else None
+        scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
+        return (
+            scores | exploitabilities(self._agent()) | self.learner.validation_metrics(self.carry)
+        )
+
+    def _agent(self) -> NetworkAgent:
+        return _unsharded(self.learner.agent(self.carry))
+
+
+def _unsharded(tree: T) -> T:
+    """Copy arrays from the learner's devices to the default device, by way of the host."""
+    return jax.device_put(jax.device_get(tree))
+
+
+# The checks before the loop
+
+
 def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
+    """Return the stored config with the user's code, which must have the stored names."""
     stored, given = saved.settings(), {name: x for name, x in code.items() if x is not None}
     if unknown := given.keys() - stored.keys():
         raise TichujaxError(f"{saved.name} has no {unknown.pop()}")
@@ -292,10 +304,13 @@ def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
 
 
 def _folder_name(config: Config) -> str:
-    return re.sub(r"\W+", "-", f"{config.name}-{config.settings()['game']}")  # options bring ":"
+    return re.sub(
+        r"\W+", "-", f"{config.name}-{config.settings()['game']}"
+    )  # game options have a ":"
 
 
-def _check_spares_sources(config: Config, out: Path) -> None:
+def _check_inputs_survive(config: Config, out: Path) -> None:
+    """Refuse to write a run into the folder from which it reads an agent."""
     for name in ("init", "opponent", "partner", "agent"):
         given = config.settings().get(name) or ""
         for source in {given, given.partition("+")[0]} - {""}:
@@ -306,8 +321,8 @@ def _check_spares_sources(config: Config, out: Path) -> None:
                 )
 
 
-def _check_alike(learner: Learner) -> None:
-    """Processes that differ would wait for each other for ever, or train nonsense."""
+def _check_processes_agree(learner: Learner) -> None:
+    """Refuse processes whose settings or data differ, since they would hang or train nonsense."""
     own = learner.config.settings() | {"data": learner.fingerprint}
     first, *others = hosts.exchange({name: zlib.crc32(repr(own[name]).encode()) for name in own})
     for name in first:

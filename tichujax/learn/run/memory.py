@@ -1,6 +1,6 @@
-"""Whether a run fits into memory, worked out from shapes before anything is allocated.
+"""Checking from array shapes that a run fits into memory, before anything is allocated.
 
-Where it does not, the system may kill the process, or its devices may wait for each other for ever.
+A run that does not fit may be killed by the system, or its devices may deadlock.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
-from jax.extend.core import ClosedJaxpr
+from jax.extend.core import ClosedJaxpr, Jaxpr
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import (
@@ -24,7 +24,7 @@ from tichujax.agents.networks.contract import (
 )
 from tichujax.compute.resources import device_room, host_room
 from tichujax.core import make
-from tichujax.learn.bc import BC, BCConfig
+from tichujax.learn.bc import BCConfig, BCLearner
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.learner import Config, Learner
 from tichujax.learn.ppo import PPOConfig
@@ -34,25 +34,28 @@ from tichujax.support.errors import TichujaxError
 _COPIES = 3  # of the carry on the host: itself, and two while it is saved
 _MOST_ARRAYS = 1000  # in a network: the time to trace it grows with their square
 _ROWS = 1009  # a number of decisions that no other axis is likely to have
-_DOUBT = 8  # how many times more than the estimate an iteration may turn out to take
+_UNDERESTIMATE = 8  # how many times more than the estimate an iteration may turn out to take
 _ADVICE = "lower --hidden, --num-envs, --minibatch-size, --history or whichever size you raised"
 
 
 def check_data_fits(config: Config) -> None:
-    """Before the moves to clone are gathered. Each game gives at least one."""
+    """Refuse a cloning run whose data cannot fit, given at least one state for each game."""
     if isinstance(config, BCConfig) and not config.data:
         state = jax.eval_shape(make(config.game).reset, jax.random.key(0))
         _check(config.games * _bytes(state), host_room(), "this process", "lower --games")
 
 
 def check_fits(learner: Learner, architecture: Architecture | None = None) -> Any:
-    """The shapes of the carry: with this network, or else with the one that a new run has."""
+    """Refuse a run that cannot fit, and return the shapes of its carry.
+
+    The policy is built from `architecture`, or by default is the one that a new run starts with.
+    """
     new = architecture or learner.architecture
     try:
         initial = None if architecture else jax.eval_shape(learner.initial_network)
         if initial is None:
             with contextlib.suppress(AttributeError):  # it takes more than keys from `rngs.params`
-                jax.eval_shape(lambda: new.build(learner.env, _Rationed(0)))
+                jax.eval_shape(lambda: new.build(learner.env, _LimitedRngs(0)))
         carry = jax.eval_shape(lambda network: learner.start(network, new), initial)
     except OverflowError:
         raise TichujaxError(f"this run has an array too large to count: {_ADVICE}") from None
@@ -68,13 +71,13 @@ def check_fits(learner: Learner, architecture: Architecture | None = None) -> An
 
     need, room = _COPIES * kept + devices.local * working, host_room()
     _check(need, room, "this process")
-    if isinstance(learner, SelfPlayLearner) and _DOUBT * need > room:
+    if isinstance(learner, SelfPlayLearner) and _UNDERESTIMATE * need > room:
         _check(kept + devices.local * _compiled_bytes(learner, carry), host_room(), "this process")
     return carry
 
 
 def _working_bytes(learner: Learner, network: Network) -> int:
-    """A low estimate for an iteration on all devices, from the policy's work on one decision."""
+    """Return a low estimate of an iteration's memory on all devices, from one decision's."""
     env, config = learner.env, learner.config
 
     def decide(network: Network, keys: Array) -> Any:
@@ -83,7 +86,7 @@ def _working_bytes(learner: Learner, network: Network) -> int:
 
     traced = jax.jit(decide).trace(network, jax.random.split(jax.random.key(0), _ROWS))
     shown, products = _bytes(traced.out_info[0]) // _ROWS, list(_products(traced.jaxpr.jaxpr))
-    if isinstance(learner, BC):
+    if isinstance(learner, BCLearner):
         return learner.minibatch_size * sum(products)
     if not isinstance(config, SelfPlayConfig):
         return 0
@@ -92,11 +95,12 @@ def _working_bytes(learner: Learner, network: Network) -> int:
     playing = config.num_envs * max(shown, *products, 4 * max(config.critic_hidden))
     share = getattr(config, "keep", getattr(config, "replay_ratio", 1))
     learning = min(config.minibatch_size, round(share * rollout)) * (sum(products) + critic)
-    return max(playing, learning) + rollout * shown * isinstance(config, PPOConfig)
+    stored = rollout * shown if isinstance(config, PPOConfig) else 0
+    return max(playing, learning) + stored
 
 
-def _products(jaxpr: Any) -> Iterator[int]:
-    """A decision's bytes in each matrix product, which unlike other results is never fused away."""
+def _products(jaxpr: Jaxpr) -> Iterator[int]:
+    """Yield a decision's bytes in each matrix product, which the compiler never fuses away."""
     for equation in jaxpr.eqns:
         result = [variable.aval for variable in equation.outvars]
         if equation.primitive.name == "dot_general" and _ROWS in result[0].shape:
@@ -106,7 +110,7 @@ def _products(jaxpr: Any) -> Iterator[int]:
 
 
 def _compiled_bytes(learner: SelfPlayLearner, carry: Any) -> int:
-    """What an iteration takes on each device. It costs a compilation."""
+    """Return the compiler's figure for an iteration's memory on each device."""
     lowered = jax.jit(learner.iteration).lower(carry, np.uint32(0), np.float32(0), np.int32(1))
     sizes: Any = lowered.compile().memory_analysis()
     return sizes.argument_size_in_bytes + sizes.output_size_in_bytes + sizes.temp_size_in_bytes
@@ -124,8 +128,8 @@ def _bytes(tree: Any) -> int:
     return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
-class _Rationed(nnx.Rngs):
-    """Stops a network of countless layers, which even without its arrays takes for ever to make."""
+class _LimitedRngs(nnx.Rngs):
+    """Refuses a network of countless layers, which would take for ever even to trace."""
 
     def __init__(self, seed: int) -> None:
         super().__init__(seed)

@@ -1,8 +1,13 @@
 """Every change of a stored format, as a migration from the version before it."""
 
+import dataclasses
+import math
 import re
-from collections.abc import Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any, TypeVar
+
+from tichujax.learn.learner import Config
 
 T = TypeVar("T")
 
@@ -45,6 +50,24 @@ _ARRAYS: tuple[tuple[str, str | None], ...] = (
 def run_settings(settings: Mapping[str, T]) -> dict[str, T]:
     """Return a run's settings of any version under today's names."""
     return {_SETTINGS.get(name, name): value for name, value in settings.items()}
+
+
+def stored_config(kind: type[Config], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings in a config.json of any version as today's `kind` takes them.
+
+    The first runs had only one network, and took any number for a count or for a switch.
+    """
+    settings: dict[str, Any] = {"network": "default"} | run_settings(stored)
+    conversions: dict[object, Callable[[Any], object]] = {int: math.ceil, float: float, bool: bool}
+    for field in dataclasses.fields(kind):
+        if field.type in conversions and isinstance(settings.get(field.name), Real):
+            settings[field.name] = conversions[field.type](settings[field.name])
+    return settings
+
+
+def checkpoint_notes(notes: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a checkpoint's notes as today's. The first ones did not note the run's settings."""
+    return dict(notes) | {"settings": run_settings(notes.get("settings", {}))}
 
 
 def checkpoint_arrays(arrays: Mapping[str, T], version: int) -> dict[str, T]:

@@ -1,4 +1,4 @@
-"""A run's metrics, in memory and as a line each in a file that may fall behind."""
+"""Reporting a run's metrics: in its log file, on the console, to TensorBoard and as plots."""
 
 import contextlib
 import json
@@ -14,7 +14,14 @@ from typing import Any
 
 import numpy as np
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    ProgressColumn,
+    SpinnerColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
 from tichujax.learn.evaluation import EXPLOITABILITIES
 from tichujax.learn.learner import Metrics, evaluation_opponent
@@ -24,35 +31,43 @@ from tichujax.support.errors import TichujaxError, printable
 _LINE_SECONDS = 15.0
 
 
+# The log file
+
+
 class Log:
+    """The metrics of all iterations, in memory and as one line each in a file."""
+
     def __init__(self, file: Path, history: list[Metrics]) -> None:
         self.file, self.history = file, history
-        self.in_step = False  # whether the file has just these lines; only `save` makes it so
+        self.in_sync = False  # whether the file has just these lines; only `save` makes it so
 
     def add(self, metrics: Metrics) -> None:
-        """If its line cannot be written, `save` makes up for that."""
+        """Append the metrics. If their line cannot be written now, `save` writes it later."""
         self.history.append(metrics)
-        if self.in_step:
+        if self.in_sync:
             try:
                 with self.file.open("ab") as file:
                     file.write(_line(metrics))
             except OSError:
-                self.in_step = False
+                self.in_sync = False
 
     def save(self) -> None:
-        """Bring every line to the disk. Where it can, it keeps the file, for `tail -f`."""
-        if self.in_step:
+        """Bring every line to the disk, by appending if possible, so that `tail -f` works."""
+        if self.in_sync:
             try:
                 with self.file.open("ab") as file:
                     return os.fsync(file.fileno())
             except OSError:
-                self.in_step = False
+                self.in_sync = False
         storage.write_whole(self.file, b"".join(map(_line, self.history)))
-        self.in_step = True
+        self.in_sync = True
 
 
 def read_history(file: Path, iterations: int) -> list[Metrics]:
-    """What is left of the first lines. A power cut drops the last, or cuts them, or leaves NULs."""
+    """Return the readable metrics of the first `iterations`.
+
+    A power cut may have dropped the last lines, cut one short, or left NUL bytes.
+    """
     found = {}
     for line in re.split(rb"[\n\0]+", file.read_bytes() if file.is_file() else b""):
         try:
@@ -68,7 +83,16 @@ def _line(metrics: Metrics) -> bytes:
     return json.dumps(metrics).encode() + b"\n"
 
 
+# The console
+
+
 class Display:
+    """Shows a spinner while a run compiles, and then a progress bar.
+
+    A log file, a pipe or a notebook without ipywidgets cannot be redrawn, so there it prints a line
+    now and then.
+    """
+
     def __init__(self, quiet: bool = False) -> None:
         self.console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
         widgets = self.console.is_jupyter and find_spec("ipywidgets") is not None
@@ -80,11 +104,12 @@ class Display:
             self.console.print(printable(line), soft_wrap=True)
 
     def warn(self, problem: str) -> None:
-        """Even when quiet."""
+        """Print a warning, even if the display is quiet."""
         print(f"warning: {printable(problem)}", file=sys.stderr, flush=True)
 
     @contextlib.contextmanager
     def waiting(self, task: str) -> Iterator[None]:
+        """Show a spinner while the body runs, and then how long it took."""
         began = time.monotonic()
         if not self.live:
             self.say(f"{task} ...")
@@ -96,6 +121,7 @@ class Display:
 
     @contextlib.contextmanager
     def bar(self, total: int, decimals: int = 0) -> Iterator[None]:
+        """Show a progress bar over `total` steps while the body runs."""
         self.decimals = decimals
         self.total, self.began, self.printed = total, time.monotonic(), time.monotonic()
         self.first_steps: int | None = None
@@ -105,6 +131,7 @@ class Display:
             yield
 
     def update(self, history: list[Metrics]) -> None:
+        """Show the progress, the speed and the latest evaluation."""
         assert self.progress
         if not history:
             return
@@ -128,15 +155,15 @@ class Display:
         text = "  ".join(parts)
         self.progress.update(self.task, completed=steps, description=text)
 
-        # On a terminal, the measurements stay on the screen above the bar.
+        # On a terminal, the evaluations stay on the screen above the bar.
         overdue = now - self.printed > _LINE_SECONDS or steps == self.total
         if scored is last or (overdue and not self.live):
             self.say(f"{last['steps']:>12,} steps  {parts[-1] if self.live else text}")
             self.printed = now
 
-    def _progress(self, *columns: object, **options: bool) -> Progress:
+    def _progress(self, *columns: ProgressColumn, **options: bool) -> Progress:
         return Progress(
-            *columns,  # type: ignore[arg-type]
+            *columns,
             console=self.console if self.live else Console(quiet=True),
             disable=not self.live,
             refresh_per_second=4,
@@ -144,7 +171,10 @@ class Display:
         )
 
 
-def check_installed() -> None:
+# TensorBoard
+
+
+def check_tensorboard() -> None:
     if not find_spec("tensorboardX"):
         raise TichujaxError(
             'TensorBoard output needs an extra: in a clone, pip install ".[tensorboard]"'
@@ -156,7 +186,7 @@ def event_files(folder: Path) -> list[Path]:
 
 
 class Board:
-    """Starts anew from `history`, so that a resumed run shows no iteration twice."""
+    """Writes event files. It starts anew from `history`, so that no iteration is shown twice."""
 
     def __init__(self, folder: Path, history: list[Metrics]) -> None:
         from tensorboardX import SummaryWriter
@@ -185,8 +215,11 @@ def _scalars(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield prefix + name, value
 
 
+# Plots
+
+
 def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
-    """The score, any exploitability, and the losses."""
+    """Plot the evaluation score, any exploitability, and the losses."""
     from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
 
     exact = {
@@ -197,17 +230,17 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
     top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
 
     def series(name: str) -> np.ndarray:
-        """[2, n]: millions of steps, and the values."""
+        """Return two rows: the steps in millions, and the values of this metric."""
         points = [(entry["steps"] / 1e6, entry[name]) for entry in history if name in entry]
         return np.array(points, float).reshape(-1, 2).T
 
     other = evaluation_opponent(history)
     (steps, score), (_, interval) = series(f"vs_{other}"), series(f"vs_{other}_ci95")
-    is_named = other != "opponent"
+    opponent = other if other == "opponent" else f"{other} agent"
     top.axhline(0, color="grey", linewidth=0.8)
     top.plot(steps, score, marker="o")
     top.fill_between(steps, score - interval, score + interval, alpha=0.2)
-    top.set(title=title, ylabel=f"points a round against the {other}" + " agent" * is_named)
+    top.set(title=title, ylabel=f"points a round against the {opponent}")
     for axes in middle:
         for name, label in exact.items():
             axes.plot(*series(name), marker="o", label=label)
@@ -224,13 +257,13 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
 
 
 def draw_events(path: Path, histories: dict[str, list[Metrics]]) -> None:
-    """How often each kind of play, pass and call occurs in a round, through some runs."""
+    """Plot how often each of the game's events occurs in a round, over the course of some runs."""
     from matplotlib.figure import Figure
 
     names = list(next(iter(histories.values()))[-1]["events"])
     rows = -(-len(names) // 4)
     figure = Figure(figsize=(11, height := 1 + 2 * rows))
-    # By hand, since fitting so many plots automatically takes seconds.
+    # The margins are set by hand, since fitting so many plots takes seconds.
     figure.subplots_adjust(0.08, 0.6 / height, 0.98, 1 - 0.7 / height, wspace=0.3, hspace=0.4)
     for number, name in enumerate(names, start=1):
         axes = figure.add_subplot(rows, 4, number, title=name.replace("_", " "))
