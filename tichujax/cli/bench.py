@@ -20,8 +20,8 @@ from tichujax.support.errors import TichujaxError, printable
 
 _SIZES = (410, HEADLINE_BATCH, 10 * HEADLINE_BATCH)
 _SUITE_SIZES = (HEADLINE_BATCH, 2**16, 2**20, 2**22)
-_MOST_MINUTES = 24 * 60
-_COLUMNS = {  # key: heading, format
+_MAX_MINUTES = 24 * 60
+_COLUMNS = {  # Each key of the report has a heading and a format.
     "batch_size": ("batch", ","),
     "steps_per_cpu_second": ("steps/CPU-second", ",.0f"),
     "steps_per_second": ("steps/second", ",.0f"),
@@ -33,36 +33,41 @@ _COLUMNS = {  # key: heading, format
 
 @dataclass(frozen=True)
 class Flags:
-    """Time random play: observation, the legal actions, one of them, the step and fresh deals."""
+    """Time the environment under random play, in steps a second.
+
+    A step covers the observation, the legal actions, a random one of them, the move, and new deals
+    for finished games. To measure an agent's playing strength, use `tichujax benchmark`.
+    """
 
     game: str = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
     batch_sizes: tuple[int, ...] | None = None
-    """How many games run side by side; by default 410 4096 40960, and in the suite from 4096 up.
-    Each size is timed in a fresh process."""
+    """How many games run in parallel. Each size is timed in a new process. The default is 410 4096
+    40960, and in the suite four sizes from 4096 up."""
     seconds: float = 2.0
-    """How long to time each batch size and the peer, at least."""
+    """Time each batch size, and the nearest game in OpenSpiel, for at least this many seconds."""
     json: bool = False
     """Print one JSON object instead of a table."""
     suite: bool = False
-    """Time --game and --other-games, pgx, the learners and one game from Python, and check that
-    the device plays the same games as the CPU. If it does not, the exit code is 1."""
+    """Also time --other-games, pgx, the learners and a single game from Python, and check that the
+    accelerator plays the same games as the CPU. If it does not, the exit code is 1. This needs
+    --out."""
     out: str | None = None
-    """A new JSON file for the suite's results."""
+    """A new JSON file for the results of --suite."""
     other_games: tuple[str, ...] = ("wizard", "doppelkopf")
-    """The suite's further games."""
+    """The games that --suite times besides --game."""
     learners: tuple[Literal["ppo", "dqn", "dmc", "bc"], ...] = ("ppo", "dqn", "dmc", "bc")
-    """The suite's learners."""
+    """The learners that --suite times."""
     minutes: float = 4.9
-    """The suite stops after this long, and notes what it left out."""
+    """The time limit of --suite, in minutes. Its report says what was left out."""
 
 
 def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "bench")
     if flags.suite != (flags.out is not None):
         raise TichujaxError("--suite and --out FILE go together")
-    usual = _SUITE_SIZES if flags.suite else _SIZES
-    sizes = usual if flags.batch_sizes is None else flags.batch_sizes
+    defaults = _SUITE_SIZES if flags.suite else _SIZES
+    sizes = defaults if flags.batch_sizes is None else flags.batch_sizes
     if flags.out is not None:
         _run_suite(flags, sorted(set(sizes)), storage.expanded(flags.out))
         return
@@ -70,13 +75,13 @@ def main(argv: Sequence[str]) -> None:
     if flags.json:
         print(json.dumps(report, indent=2))
     else:
-        _show(report)
+        _print_table(report)
 
 
 def _run_suite(flags: Flags, sizes: list[int], out: Path) -> None:
     games = list(dict.fromkeys(map(make, (flags.game, *flags.other_games))))
     check_settings(games, sizes, flags.seconds)
-    if not 0 < flags.minutes <= _MOST_MINUTES:
+    if not 0 < flags.minutes <= _MAX_MINUTES:
         raise TichujaxError(f"--minutes must be above 0 and at most 1,440, not {flags.minutes}")
     if out.exists():
         raise TichujaxError(f"{out} exists already: name a new file")
@@ -91,7 +96,7 @@ def _run_suite(flags: Flags, sizes: list[int], out: Path) -> None:
         sys.exit(1)
 
 
-def _show(report: dict[str, Any]) -> None:
+def _print_table(report: dict[str, Any]) -> None:
     columns = {key: column for key, column in _COLUMNS.items() if report[key] is not None}
     table = Table(box=box.SIMPLE_HEAD)
     for heading, _ in columns.values():

@@ -29,33 +29,37 @@ _COSTLIEST = 5
 
 @dataclass(frozen=True)
 class ReviewFlags:
-    """Show each decision that an agent would have made otherwise, from that seat's knowledge.
+    """Show each decision that an agent would have made differently, and what the move cost.
 
-    The exit code is 1 if a round is damaged; the others are reviewed all the same.
+    The agent sees only what the player saw. The exit code is 1 if a round is damaged; the other
+    rounds are still reviewed.
     """
 
     file: Positional[str]
-    """A .tch log or a .jsonl record, or a folder or an archive of them."""
+    """The games to review: a .tch log or a .jsonl record, or a folder or an archive of them."""
     agent: str = "pretrained"
-    """An agent: random, rule, pretrained, a run's folder, a weights file, or module:name."""
+    """The agent that reviews: random, rule, pretrained, a run's folder, a weights file, or
+    module:name."""
     seat: int | Literal["all"] | None = None
-    """Whose decisions; by default yours in a game from tichujax play, or else everyone's."""
+    """The seat whose decisions are reviewed. The default is yours in a game from `tichujax play`,
+    and otherwise all."""
     round: int | None = None
-    """Only this round, counted from 1 in each file."""
+    """Review only this round, counted from 1 in each file."""
     json: bool = False
-    """Print a line of JSON for every decision, also where the agent agrees."""
-    costs: bool = True
-    """Find by search what each of those decisions has cost. That takes about a second for each."""
+    """Print a line of JSON for every decision, including those with which the agent agrees."""
+    no_costs: bool = False
+    """Skip the search that estimates what each differing move cost, which makes the review much
+    faster."""
 
 
 def run_review(argv: Sequence[str]) -> None:
     flags = parse(ReviewFlags, argv, "review")
-    judges, untraceable = set[str](), set[Env]()
+    agent_names, untraceable = set[str](), set[Env]()
 
     @cache
     def reviewer_for(env: Env) -> Reviewer:
         reviewer = Reviewer(flags.agent, env)
-        judges.add(name := available(flags.agent, env))
+        agent_names.add(name := available(flags.agent, env))
         if name != flags.agent:
             print(stand_in_notice(env), file=sys.stderr)
         return reviewer
@@ -65,7 +69,7 @@ def run_review(argv: Sequence[str]) -> None:
         return Coach(env, reviewer_for(env).agent)
 
     def cost_of(remark: Remark, env: Env) -> Lesson | None:
-        if not (flags.costs and remark.differs) or env in untraceable:
+        if flags.no_costs or not remark.differs or env in untraceable:
             return None
         try:
             return coach_for(env).lesson(remark)
@@ -85,17 +89,17 @@ def run_review(argv: Sequence[str]) -> None:
         env, counts["rounds"] = verdict.script.env, counts["rounds"] + 1
         if verdict.place.file != file and not flags.json:
             print(f"{printable(file := verdict.place.file)}\n")
-        for remark in reviewer_for(env).on(verdict, _seat(flags, verdict)):
+        for remark in reviewer_for(env).on(verdict, _reviewed_seat(flags, verdict)):
             counts["decisions"] += 1
             counts["agreed"] += not remark.differs
             lesson = cost_of(remark, env)
             if flags.json:
-                print(json.dumps({"file": verdict.place.file, **_fields(remark, lesson, env)}))
+                print(json.dumps({"file": verdict.place.file, **_json_fields(remark, lesson, env)}))
             elif remark.differs:
                 print(f"{remark}\n" + (f"  cost    {lesson.verdict}\n" if lesson else ""))
             if lesson and lesson.is_costly:
-                where = f"{printable(file)}: " * (file != flags.file)
-                costly.append((lesson.played.gap, where + _brief(remark, lesson)))
+                where = "" if file == flags.file else f"{printable(file)}: "
+                costly.append((lesson.played.gap, where + _cost_line(remark, lesson)))
     if not counts:
         raise TichujaxError(f"{flags.file} holds no round to review")
     if costly and not flags.json:
@@ -104,7 +108,7 @@ def run_review(argv: Sequence[str]) -> None:
     if counts["rounds"] and not flags.json:
         share = f" ({counts['agreed'] / counts['decisions']:.0%})" if counts["decisions"] else ""
         print(
-            f"{printable(' or '.join(sorted(judges)))} agrees with {counts['agreed']:,} of "
+            f"{printable(' or '.join(sorted(agent_names)))} agrees with {counts['agreed']:,} of "
             f"{counted(counts['decisions'], 'decision')}{share} in "
             f"{counted(counts['rounds'], 'round')}; forced moves are not counted"
         )
@@ -112,76 +116,81 @@ def run_review(argv: Sequence[str]) -> None:
         sys.exit(1)
 
 
-def _seat(flags: ReviewFlags, played: Confirmed) -> int | None:
+def _reviewed_seat(flags: ReviewFlags, played: Confirmed) -> int | None:
+    """Return the seat to review, or None for all seats."""
     if flags.seat is not None:
         return None if flags.seat == "all" else flags.seat
     person = played.script.notes.get("person")
     return person if type(person) is int and 0 <= person < played.script.env.num_players else None
 
 
-def _brief(remark: Remark, lesson: Lesson) -> str:
-    deed = printable(f"{lesson.scene.seats[remark.seat].name}'s {lesson.played.label}")
-    return f"round {remark.round}, move {remark.move}: {deed} cost {lesson.verdict}"
+def _cost_line(remark: Remark, lesson: Lesson) -> str:
+    move = printable(f"{lesson.scene.seats[remark.seat].name}'s {lesson.played.label}")
+    return f"round {remark.round}, move {remark.move}: {move} cost {lesson.verdict}"
 
 
-def _fields(remark: Remark, lesson: Lesson | None, env: Env) -> dict[str, Any]:
-    chances = None
+def _json_fields(remark: Remark, lesson: Lesson | None, env: Env) -> dict[str, Any]:
+    probabilities = None
     if remark.probabilities is not None:
         legal = remark.probabilities.nonzero()[0]
-        chances = {env.action_name(a): round(float(remark.probabilities[a]), 4) for a in legal}
+        probabilities = {
+            env.action_name(a): round(float(remark.probabilities[a]), 4) for a in legal
+        }
     return {
         "round": remark.round,
         "move": remark.move,
         "seat": remark.seat,
         "played": env.action_name(remark.played),
         "preferred": env.action_name(remark.preferred),
-        "probabilities": chances,
+        "probabilities": probabilities,
         "better": lesson and env.action_name(lesson.choices[0].action),
         "cost": lesson and round(lesson.played.gap, 4),
         "cost_error": lesson and round(lesson.played.gap_error, 4),
     }
 
 
-_MOST_BYTES = 4 * MOST_CHARACTERS + 8  # past the limit in any encoding
+_MAX_BYTES = 4 * MOST_CHARACTERS + 8  # This is past the limit in any encoding.
 
 
 @dataclass(frozen=True)
 class AdviseFlags:
-    """Weigh your choices in a real game of Tichu, from only what you know. For example:
+    """Rank your moves in a real game of Tichu, from only what you know. For example:
 
     tichujax advise "hand: 2 2 5 6 7 8 9 10 q q k a ph dr; partner: tichu; previous: 1 wish 9"
 
-    The other lines of a position are gave, got, score, me and next. Passes may be left out.
+    A position may also have the lines gave, got, score, me and next. Passes may be left out.
     """
 
     position: Positional[str]
-    """The position, with ; between its lines; or a file that holds it, or - for standard input."""
+    """The position, with ; between its lines. You may also name a file that holds it, or give - for
+    standard input."""
     agent: str = "pretrained"
-    """An agent, named as for eval."""
+    """The agent that advises: rule, pretrained, a run's folder, a weights file, or module:name."""
     game: str = "tichu_match"
-    """The game's id and options, for house rules."""
+    """The game's id and options, which set your house rules."""
     json: bool = False
     """Print a line of JSON for each decision of your turn."""
 
 
 def run_advise(argv: Sequence[str]) -> None:
     flags = parse(AdviseFlags, argv, "advise")
-    position, env = _text(flags.position), make(flags.game)
-    state_from(env, position)  # an impossible one is refused before the agent is loaded
+    position, env = _position_text(flags.position), make(flags.game)
+    state_from(env, position)  # This refuses an impossible position before the agent is loaded.
     say("thinking ...")
     for number, advice in enumerate(Coach(env, flags.agent).advise(position)):
-        print(
-            json.dumps(advice.as_json()) if flags.json else "\nThen: " * bool(number) + str(advice)
-        )
+        if flags.json:
+            print(json.dumps(advice.as_json()))
+        else:
+            print(f"\nThen: {advice}" if number else advice)
 
 
-def _text(given: str) -> str:
-    """Every position has several words, and so a single one is a file's name."""
+def _position_text(given: str) -> str:
+    """Return the position itself, or read it from a file. A single word is a file's name."""
     if given != "-" and len(given.split()) > 1 and not os.path.isfile(os.path.expanduser(given)):
         return given
     try:
         with sys.stdin.buffer if given == "-" else open(os.path.expanduser(given), "rb") as stream:
-            content = stream.read(_MOST_BYTES)
+            content = stream.read(_MAX_BYTES)
     except OSError as error:
         raise TichujaxError(f"cannot read {given}: {error.strerror}") from None
     return "\n".join(line for _, line in lines_of(io.BytesIO(content)))

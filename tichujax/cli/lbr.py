@@ -1,4 +1,4 @@
-"""`tichujax lbr AGENT`: what a local best response wins from an agent in hold'em."""
+"""`tichujax lbr AGENT`: measure what a local best response wins from an agent in hold'em."""
 
 import json
 from collections.abc import Sequence
@@ -22,21 +22,25 @@ from tichujax.support.settings import Settings, check_seed
 
 @dataclass(frozen=True)
 class Flags(Settings):
-    """Play a local best response against an agent. What it wins bounds the exploitability below."""
+    """Play a local best response against an agent, for a lower bound on its exploitability."""
 
     agent: Positional[str]
-    """Such as libratus, libratus+blueprint, rule, always-fold, or a run's folder."""
+    """The agent to measure, such as libratus, libratus+blueprint, rule, always-fold, or a run's
+    folder."""
     game: str = "holdem"
-    """Heads-up hold'em, with any stack."""
+    """The game's id and options. It must be heads-up hold'em, and may have any stack."""
     deals: int = 100
-    """It plays this many hands in each seat."""
+    """How many hands the response plays in each seat."""
     raises: tuple[str, ...] = RAISES
-    """Those that it considers. The agent is asked about each, so a solving one takes longer."""
+    """The raises that the response considers. The agent is asked about each one, so more of them
+    take longer against an agent that re-solves."""
     street: Literal["preflop", "flop", "turn", "river"] = "preflop"
-    """Before this one it only checks and calls."""
+    """The first street on which the response may fold or raise. Before it, the response only checks
+    and calls."""
     seed: int = 0
+    """The seed of the deals."""
     json: bool = False
-    """Print one JSON object."""
+    """Print one JSON object instead of text."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

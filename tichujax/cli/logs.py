@@ -27,20 +27,22 @@ _LISTS = ("rejected", "cut_off", "skipped")
 
 @dataclass
 class ReplayFlags:
-    """Play every round through the engine, and check each move and the score.
+    """Replay every round in the engine, and check each move and the score.
 
-    The exit code is 1 if a round or a file is rejected. The cut-off last round of a game, and an
-    unrelated file in a folder or an archive, are only named.
+    The exit code is 1 if a round or a file is rejected. An unfinished last round of a game, or an
+    unrelated file in a folder or an archive, is listed but is no error.
     """
 
     paths: Positional[list[str]]
-    """.tch, .phh and .phhs logs, .jsonl records, folders, and archives: zip, tar, gz, bz2, xz."""
+    """The games to check: .tch, .phh and .phhs logs, .jsonl records, folders, and zip, tar, gz, bz2
+    or xz archives."""
     json: bool = False
-    """Print {"rounds", "ok"} and the lists "rejected", "cut_off" and "skipped" as JSON."""
+    """Print one JSON object with the counts "rounds" and "ok", and the lists "rejected", "cut_off"
+    and "skipped"."""
     html: str | None = None
-    """Write the first 100 rounds that pass into this new web page, to step through."""
+    """Write the first 100 valid rounds into this new web page, where you can step through them."""
     round: int | None = None
-    """Only this round, counted from 1 in each file."""
+    """Check only this round, counted from 1 in each file."""
 
 
 def run_replay(argv: Sequence[str]) -> None:
@@ -53,7 +55,7 @@ def run_replay(argv: Sequence[str]) -> None:
     shown: list[Confirmed] = []
     counts: Counter[str] = Counter()
     with contextlib.ExitStack() as stack:
-        # The counts come first in the JSON, and memory must not grow with the lists.
+        # The lists wait in files: the JSON starts with the counts, and memory must stay bounded.
         lists = {k: stack.enter_context(tempfile.SpooledTemporaryFile(2**20, "w+")) for k in _LISTS}
         for verdict in verdicts(read(flags.paths, only=flags.round)):
             counts["rounds"] += verdict.place.round is not None
@@ -62,7 +64,7 @@ def run_replay(argv: Sequence[str]) -> None:
                 if flags.html is not None and len(shown) < MAX_ROUNDS:
                     shown.append(verdict)
             elif flags.json:
-                lists[outcome].write((", " if counts[outcome] > 1 else "") + _entry(verdict))
+                lists[outcome].write((", " if counts[outcome] > 1 else "") + _json_entry(verdict))
             else:
                 print(printable(verdict))
         if flags.json:
@@ -102,24 +104,24 @@ def _print_json(counts: Counter[str], lists: Mapping[str, IO[str]]) -> None:
     print("}")
 
 
-def _entry(verdict: Rejected) -> str:
+def _json_entry(verdict: Rejected) -> str:
     (file, _, number), (line, reason, _) = verdict
     return json.dumps({"file": file, "round": number, "line": line or None, "reason": reason})
 
 
-_SHOWN = 10  # of each kind of thing that is left out
+_MAX_SHOWN = 10  # Only so many skipped games or files of each kind are named.
 
 
 @dataclass
 class ConvertFlags:
-    """Write the games that the engine confirms into one file. Damaged ones are skipped."""
+    """Write the games that replay correctly into one file, and skip the damaged ones."""
 
     paths: Positional[list[str]]
-    """Logs, records, card-play data, folders and archives."""
+    """The games to convert: logs, records, card-play data, folders and archives."""
     out: str
-    """The new file: .jsonl or .tch, with or without .gz."""
+    """The new file, whose name ends in .jsonl or .tch, with or without .gz."""
     min_confidence: float = 0.0
-    """Skip games whose notes give a lower confidence, as card-play data does."""
+    """Skip games whose notes give a lower confidence than this. Card-play data has such notes."""
 
 
 def run_convert(argv: Sequence[str]) -> None:
@@ -129,12 +131,12 @@ def run_convert(argv: Sequence[str]) -> None:
     if not 0 <= flags.min_confidence <= 1:
         raise TichujaxError(f"--min-confidence must be from 0 to 1, not {flags.min_confidence}")
     counts: Counter[str] = Counter()
-    written = save(flags.out, _sound_games(flags, counts))
+    written = save(flags.out, _valid_games(flags, counts))
     print(f"wrote {written:,} records to {printable(flags.out)}; {_skipped(counts)}")
 
 
-def _sound_games(flags: ConvertFlags, counts: Counter[str]) -> Iterator[Record]:
-    for rounds in map(list, by_record(_faults_only(verdicts(read(flags.paths)), counts))):
+def _valid_games(flags: ConvertFlags, counts: Counter[str]) -> Iterator[Record]:
+    for rounds in map(list, by_record(_without_harmless(verdicts(read(flags.paths)), counts))):
         if problem := next((verdict for verdict in rounds if isinstance(verdict, Rejected)), None):
             _leave_out(problem, "damaged", counts)
             continue
@@ -149,10 +151,10 @@ def _sound_games(flags: ConvertFlags, counts: Counter[str]) -> Iterator[Record]:
         raise TichujaxError(f"there is no game to write: {_skipped(counts)}")
 
 
-def _faults_only(
+def _without_harmless(
     results: Iterable[Confirmed | Rejected], counts: Counter[str]
 ) -> Iterator[Confirmed | Rejected]:
-    """A match keeps the rounds before one that is cut off."""
+    """Drop unrelated files and unfinished rounds, so that a match keeps its earlier rounds."""
     for verdict in results:
         if isinstance(verdict, Confirmed) or verdict.is_fault:
             yield verdict
@@ -162,7 +164,7 @@ def _faults_only(
 
 def _leave_out(verdict: Rejected, kind: str, counts: Counter[str]) -> None:
     counts[kind] += 1
-    if counts[kind] <= _SHOWN:
+    if counts[kind] <= _MAX_SHOWN:
         print(printable(verdict))
 
 

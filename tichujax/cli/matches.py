@@ -28,60 +28,65 @@ from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.signals import on_stop
 
-_USUAL_DEALS = 5000
+_DEFAULT_DEALS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
 class MatchFlags:
+    """These are the flags that `eval` and `tournament` share."""
+
     game: str = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
     deals: int | None = None
-    """How many deals a pair plays: by default 5000, or all of --deals-from."""
+    """How many deals each pair of agents plays. The default is 5000, or all those in
+    --deals-from."""
     deals_from: str | None = None
-    """Play the deals of these records or logs: a file, a folder or an archive."""
+    """Play the deals in these records or logs, which may be a file, a folder or an archive."""
     seed: int = 0
-    """The same seed deals the same cards to any two sides."""
+    """The seed of the deals. One seed deals the same cards to any two agents."""
     time_limit: float = TIME_LIMIT
-    """The seconds that a program has for each answer."""
+    """How many seconds an external program has for each answer."""
     tables: int | None = None
-    """With players, how many games at once: by default 128, or 8 if each seat needs a copy."""
+    """How many games run at once if an agent is a Python player or an external program. The default
+    is 128, or 8 if each seat needs its own copy of the player."""
 
-    def dealt(self, env: Env) -> Given:
+    def deals_for(self, env: Env) -> Given:
+        """Return the number of random deals to play, or the recorded deals' initial states."""
         if self.deals is not None:
             check_deals(self.deals)
         if self.deals_from is None:
-            return self.deals or _USUAL_DEALS
+            return self.deals or _DEFAULT_DEALS
         starts = recorded(env, records.load(self.deals_from), self.seed, self.deals)
         if (found := len(starts.current_player)) < (self.deals or 0):
             raise TichujaxError(f"{self.deals_from} holds only {counted(found, 'deal')}")
         return starts
 
 
-def summary(env: Env, a: str, b: str, result: Result) -> str:
+def _summary(env: Env, a: str, b: str, result: Result) -> str:
     return (
-        f"{printable(a)} against {printable(b)}: {score(env, result)} "
+        f"{printable(a)} against {printable(b)}: {_score(env, result)} "
         f"(95%; {result.rounds:,} rounds of {env.full_id})"
     )
 
 
-def details(env: Env, figures: Breakdown) -> Iterator[str]:
-    """The lines under the summary."""
+def _details(env: Env, figures: Breakdown) -> Iterator[str]:
+    """Yield the lines that break a result down by role, by source of points and by call."""
     for role, result in figures.roles.items():
-        yield f"  as {_spoken(role)}: {score(env, result)} ({result.rounds:,} rounds)"
+        yield f"  as {_label(role)}: {_score(env, result)} ({result.rounds:,} rounds)"
     if len(figures.parts) > 1:
-        parts = (f"{_spoken(name)} {_points(env, *part)}" for name, part in figures.parts.items())
+        parts = (f"{_label(name)} {_points(env, *part)}" for name, part in figures.parts.items())
         yield f"  points from: {', '.join(parts)}"
     calls = [
-        f"{_spoken(name)} on {rate:.1%} of hands, {success:.0%} won"
+        f"{_label(name)} on {rate:.1%} of hands, {success:.0%} won"
         if rate
-        else f"no {_spoken(name)}"
+        else f"no {_label(name)}"
         for name, (rate, success) in figures.calls.items()
     ]
     if calls:
         yield f"  its calls: {'; '.join(calls)}"
 
 
-def score(env: Env, result: Result) -> str:
+def _score(env: Env, result: Result) -> str:
     return (
         f"{_points(env, result.mean, result.ci95)} points a round, and "
         f"{result.win_rate:.1%} ± {result.win_rate_ci95:.1%} of games won"
@@ -93,12 +98,12 @@ def _points(env: Env, mean: float, ci95: float) -> str:
     return f"{mean:+.{places}f} ± {ci95:.{places}f}"
 
 
-def _spoken(name: str) -> str:
+def _label(name: str) -> str:
     return printable(name.replace("_", " "))
 
 
-def ending_programs(*sides: list[Agent | Player]) -> contextlib.AbstractContextManager[None]:
-    """Within the block a kill is a Ctrl-C, so that no program outlives the command."""
+def _ending_programs(*sides: list[Agent | Player]) -> contextlib.AbstractContextManager[None]:
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that no external program outlives the command."""
     if any(isinstance(member, Program) for side in sides for member in side):
         return on_stop(signal.default_int_handler, hang_up=True)
     return contextlib.nullcontext()
@@ -106,19 +111,21 @@ def ending_programs(*sides: list[Agent | Player]) -> contextlib.AbstractContextM
 
 @dataclass(frozen=True)
 class EvalFlags(MatchFlags):
-    """Play each deal in every seating, and give A's points a round."""
+    """Play each deal in every seating, and print A's mean points a round against B."""
 
     a: Positional[str]
-    """One of random, rule, pretrained, a run's folder, a weights file, module:name, and a program
-    such as "cmd:node bot.js"; or one for each seat of the side, as in "rule & my_bots:Greedy"."""
+    """The agent to measure: random, rule, pretrained, a run's folder, a weights file, module:name,
+    or a program such as "cmd:node bot.js". To name one for each seat of its side, write "rule &
+    my_bots:Greedy"."""
     b: Positional[str]
-    """Its opponent."""
+    """The opponent, which is named in the same way."""
     record: str | None = None
-    """Save the games in this file: .jsonl or .tch, with or without .gz."""
+    """Save the games in this new file, whose name ends in .jsonl or .tch, with or without .gz."""
     aivat: bool = False
-    """In poker, also give A's points less its luck, which are as fair and far less noisy."""
+    """In poker, also print the AIVAT estimate of A's points, which is unbiased and has far less
+    variance."""
     json: bool = False
-    """Print one JSON object."""
+    """Print one JSON object instead of text."""
 
 
 def run_eval(argv: Sequence[str]) -> None:
@@ -141,24 +148,24 @@ def run_eval(argv: Sequence[str]) -> None:
             played.append(games)
 
     try:
-        with ending_programs(first, second), _counter() as count:
-            deals = flags.dealt(env)
+        with _ending_programs(first, second), _deal_counter() as count:
+            deals = flags.deals_for(env)
             result = breakdown(env, first, second, deals, flags.seed, keep, tables=flags.tables)
     except Stopped as stop:
         if stop.result:
-            _report(flags, env, stop.result, stopped=str(stop))
-        # The games that were cut short show what led to it, but a log cannot hold them.
+            _print_result(flags, env, stop.result, stopped=str(stop))
+        # The unfinished games show what led to the stop, but only .jsonl can hold them.
         if stop.unfinished and ".jsonl" in Path(flags.record or "").name.lower():
             played.append(stop.unfinished)
-        _save(flags, env, played)
+        _save_games(flags, env, played)
         raise
-    _report(flags, env, result, scorer.score() if scorer else None)
-    _save(flags, env, played)
+    _print_result(flags, env, result, scorer.score() if scorer else None)
+    _save_games(flags, env, played)
 
 
 @contextlib.contextmanager
-def _counter() -> Iterator[Callable[[int], None]]:
-    """In a terminal, a line that says how many deals have been played."""
+def _deal_counter() -> Iterator[Callable[[int], None]]:
+    """Yield a function that counts the deals played, and shows their number in a terminal."""
     done = 0
 
     def show(text: str) -> None:
@@ -177,35 +184,36 @@ def _counter() -> Iterator[Callable[[int], None]]:
         show("")
 
 
-def _report(
+def _print_result(
     flags: EvalFlags, env: Env, result: Breakdown | Result, score: Score | None = None, **more: str
 ) -> None:
     if flags.json:
         about = {"a": flags.a, "b": flags.b, "game": env.full_id, **more}
         print(json.dumps(as_json(result) | about | as_json({"aivat": score} if score else {})))
     elif isinstance(result, Breakdown):
-        print(summary(env, flags.a, flags.b, result.result), *details(env, result), sep="\n")
+        print(_summary(env, flags.a, flags.b, result.result), *_details(env, result), sep="\n")
         if score:
-            print(_by_aivat(env, score))
+            print(_aivat_line(env, score))
     else:
-        print(summary(env, flags.a, flags.b, result) + ", until it stopped")
+        print(_summary(env, flags.a, flags.b, result) + ", until it stopped")
 
 
-def _by_aivat(env: Env, score: Score) -> str:
-    places, scope = env.decimals + 1, ", for the cards alone" * (not score.knows_strategy)
+def _aivat_line(env: Env, score: Score) -> str:
+    places = env.decimals + 1
+    scope = "" if score.knows_strategy else ", for the cards alone"
     return (
         f"  by AIVAT{scope}: {score.mean:+.{places}f} ± {score.ci95:.{places}f}; the deviation of "
         f"a round falls from {score.plain_deviation:.{places}f} to {score.deviation:.{places}f}"
     )
 
 
-def _save(flags: EvalFlags, env: Env, played: list[Games]) -> None:
+def _save_games(flags: EvalFlags, env: Env, played: list[Games]) -> None:
     if flags.record is not None and played:
         records.save(flags.record, _records(env, joined(played), flags.a, flags.b))
 
 
 def _records(env: Env, games: Games, a: str, b: str) -> Iterator[records.Record]:
-    """A deal's playings share a group, so that cloning holds them out together."""
+    """Yield the games as records. A deal's seatings share a group, to be held out together."""
     sides = names_in(a), names_in(b)
     names = np.array(sides[0] + sides[1], object)[members_by_seat(env, *map(len, sides))]
     players = np.resize(names, games.seats.shape).tolist()
@@ -215,13 +223,13 @@ def _records(env: Env, games: Games, a: str, b: str) -> Iterator[records.Record]
 
 @dataclass(frozen=True)
 class TournamentFlags(MatchFlags):
-    """Play all pairs on the same deals; print and save the scores and how each agent plays."""
+    """Play all pairs of agents on the same deals, and report their scores and styles of play."""
 
     agents: Positional[tuple[str, ...]]
-    """Each is random, rule, pretrained, a run's folder, a weights file, module:name, or a program
-    such as "cmd:node bot.js"; or a team, as in "rule & my_bots:Greedy"."""
+    """The agents. Each is random, rule, pretrained, a run's folder, a weights file, module:name, or
+    a program such as "cmd:node bot.js". A team is written as "rule & my_bots:Greedy"."""
     out: str | None = None
-    """The folder for the CSV files and the heat map; by default a new one under runs/."""
+    """The folder for the CSV files and the heat map. The default is a new one under runs/."""
     overwrite: bool = False
     """Replace results that are already in --out."""
 
@@ -237,13 +245,16 @@ def run_tournament(argv: Sequence[str]) -> None:
         folders.recover(storage.named_folder(flags.out))
     out = storage.folder_for_results(flags.out, report.FILES, flags.overwrite)
 
-    deals = flags.dealt(env)
+    def announce(a: str, b: str) -> None:
+        say(f"{a} against {b} ...")
+
+    deals = flags.deals_for(env)
     try:
-        with ending_programs(*agents.values()):
-            standings = tournament(env, agents, deals, flags.seed, _announce, tables=flags.tables)
+        with _ending_programs(*agents.values()):
+            standings = tournament(env, agents, deals, flags.seed, announce, tables=flags.tables)
     except Stopped as stop:
         for (a, b), result in stop.pairs.items():
-            print(summary(env, a, b, result))
+            print(_summary(env, a, b, result))
         raise
     print(report.as_text(env, standings))
     out = storage.made(out, "tournament")
@@ -252,26 +263,26 @@ def run_tournament(argv: Sequence[str]) -> None:
     print(f"\nsaved {', '.join(report.FILES)} in {printable(out)}")
 
 
-def _announce(a: str, b: str) -> None:
-    say(f"{a} against {b} ...")
-
-
 @dataclass(frozen=True)
 class BenchmarkFlags:
-    """Play fixed deals against a ladder of frozen opponents, and print tables for a paper."""
+    """Score agents on fixed deals against fixed opponents, and print tables for a paper.
+
+    This measures playing strength. To measure the environment's speed, use `tichujax bench`.
+    """
 
     agents: Positional[tuple[str, ...]]
-    """Each is a run's folder, a weights file, pretrained, module:name, or a program such as
-    "cmd:node bot.js". Several count as seeds of one method."""
+    """The agents, which count as seeds of one method. Each is a run's folder, a weights file,
+    pretrained, module:name, or a program such as "cmd:node bot.js"."""
     game: str = "tichu"
-    """The game's id and options. Tichu, wizard, doppelkopf and doudizhu_simple have protocols of
-    their own."""
+    """The game's id and options. The games tichu, wizard, doppelkopf and doudizhu_simple each have
+    their own protocol."""
     deals: int | None = None
-    """Play so many deals for each figure, for a quick look. The tables then say so."""
+    """Play only this many deals for each figure, for a quick look. The tables then say that they
+    depart from the protocol."""
     json: bool = False
-    """Print one JSON object, with each agent's own figures too."""
+    """Print one JSON object, which also has each agent's own figures."""
     latex: bool = False
-    """Print LaTeX tables, for the booktabs package."""
+    """Print the tables in LaTeX, for the booktabs package, instead of Markdown."""
 
 
 def run_benchmark(argv: Sequence[str]) -> None:
@@ -283,9 +294,9 @@ def run_benchmark(argv: Sequence[str]) -> None:
     agents = entered(flags.agents, env)
 
     def tell(pairing: str, result: Result) -> None:
-        say(f"{pairing}: {score(env, result)}")
+        say(f"{pairing}: {_score(env, result)}")
 
-    with ending_programs(list(agents.values())):
+    with _ending_programs(list(agents.values())):
         card = benchmark(env, agents, flags.deals, tell)
     if flags.json:
         print(json.dumps({"tichujax": __version__} | as_json(card)))

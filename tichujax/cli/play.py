@@ -1,4 +1,4 @@
-"""`tichujax play`: a person with and against agents and players."""
+"""`tichujax play`: play with and against agents in the terminal."""
 
 import collections
 import contextlib
@@ -27,28 +27,30 @@ class Flags:
     """Play in the terminal. The game is saved as a record, however it ends."""
 
     game: str | None = None
-    """The game's id and options, such as tichu_match, doppelkopf or wizard:players=5; by default
-    tichu."""
+    """The game's id and options, such as tichu_match, doppelkopf or wizard:players=5. The default
+    is tichu."""
     resume: str | None = None
-    """A record or log to go on with: its last game, with its seat and its built-in agents."""
+    """Continue the last game in this record or log, in the same seat and with the same built-in
+    agents."""
     opponents: str | None = None
-    """One of random, rule, pretrained, a run's folder, a weights file, module:name, and a program
-    such as "cmd:node bot.js"; or one for each seat in order, as in "rule & random & rule".
-    By default pretrained."""
+    """The agent in the other seats: random, rule, pretrained, a run's folder, a weights file,
+    module:name, or a program such as "cmd:node bot.js". To name one for each seat in order, write
+    "rule & random & rule". The default is pretrained."""
     partner: str | None = None
-    """Your partner, if it is not among --opponents."""
+    """The agent in your partner's seat, if --opponents should not play there too."""
     adviser: str = "pretrained"
     """The agent that gives hints."""
     seat: int | None = None
-    """Where you sit; by default in seat 0."""
+    """The seat in which you play. The default is 0."""
     seed: int | None = None
-    """The same seed deals the same cards; by default the deal is new."""
+    """The seed of the deals. By default each game has new cards."""
     name: str | None = None
-    """Your name in the record; by default person."""
+    """Your name in the record. The default is person."""
     out: str | None = None
-    """A new file for the record, .jsonl or .tch; by default tichu-1.jsonl, or the next number."""
+    """A new .jsonl or .tch file for the record. The default is tichu-1.jsonl, or the next free
+    number."""
     time_limit: float = TIME_LIMIT
-    """The seconds that a program has for each answer."""
+    """How many seconds an external program has for each answer."""
 
 
 def main(argv: Sequence[str]) -> None:
@@ -68,9 +70,9 @@ def main(argv: Sequence[str]) -> None:
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"adviser": adviser, "time_limit": flags.time_limit, "on_wait": announce}
     table, file = None, _GameFile(flags.out)
-    with on_stop(signal.SIG_IGN, hang_up=True):  # while saving
+    with on_stop(signal.SIG_IGN, hang_up=True):  # No signal may interrupt the saving.
         try:
-            # A kill or a closed terminal is a Ctrl-C.
+            # SIGTERM or a closed terminal ends the game as Ctrl-C does.
             with on_stop(signal.default_int_handler, hang_up=True):
                 table = Table.resume(record, **options) if record else Table(env, **options)
                 print(f"You have seat {table.seat} in {env.full_id}, seed {table.seed}. Try: help")
@@ -80,10 +82,11 @@ def main(argv: Sequence[str]) -> None:
                 with contextlib.closing(table):
                     with contextlib.suppress(OSError):
                         announce("saving")
-                    _keep(table.record, file)
+                    _save(table.record, file)
 
 
 def _to_resume(flags: Flags) -> records.Record | None:
+    """Return the unfinished game that --resume names, or None without that flag."""
     if flags.resume is None:
         return None
     if flags.game is not None:
@@ -116,7 +119,10 @@ class _GameFile:
         if out is not None:
             try:
                 records.save(out, record, overwrite=out == earlier)
-            except (TichujaxError, OSError) as error:  # a log cannot hold half a round, for one
+            except (
+                TichujaxError,
+                OSError,
+            ) as error:  # For example, a log cannot hold half a round.
                 trouble, out = f"Not saved as {printable(out)}: {printable(error)}\n", None
         if out is None:
             out = earlier if earlier and earlier != self.out else _free_name(record.env.id)
@@ -127,12 +133,15 @@ class _GameFile:
         return out, trouble
 
 
-def _keep(record: records.Record, file: _GameFile) -> None:
-    """Save first and speak then, since the terminal may be gone."""
+def _save(record: records.Record, file: _GameFile) -> None:
+    """Save the record, under a new name if `out` fails. Print last, as the terminal may be gone."""
     out, trouble = file.save(record, file.out)
     shown = printable(shlex.quote(out))
-    advice = f" To go through it: tichujax review {shown}" * record.env.supplies("resample")
-    advice += f"\nTo go on with it: tichujax play --resume {shown}" * (not record.finished)
+    advice = ""
+    if record.env.supplies("resample"):
+        advice += f" To go through it: tichujax review {shown}"
+    if not record.finished:
+        advice += f"\nTo go on with it: tichujax play --resume {shown}"
     print(f"\n{trouble}Saved as {shown}.{advice}")
 
 

@@ -30,28 +30,32 @@ from tichujax.support.settings import Settings, check_seed
 
 @dataclass(frozen=True)
 class SearchFlags:
-    """Play an agent with search against the same agent without, and time its thinking."""
+    """Play an agent with search against the same agent without it, and time the search."""
 
     agent: Annotated[Positional[str | None], arg(metavar="AGENT")] = None
-    """The agent that proposes moves and plays them out; by default rule, or else random."""
+    """The agent that proposes moves and plays the rollouts. The default is rule, or random in a
+    game without a rule agent."""
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     samples: tuple[int, ...] = (4, 16, 64)
-    """How many deals it imagines; a line is measured for each number."""
+    """How many determinizations, which are samples of the hidden cards, are drawn for a decision.
+    Each number gets a row of the table."""
     candidates: int = 6
-    """How many moves it tries."""
+    """How many moves are compared at a decision."""
     depth: int | None = None
-    """Stop a playout after this many moves, and ask the agent's critic."""
+    """Stop a rollout after this many moves, and use the value from the agent's critic. By default a
+    rollout runs to the end of the round."""
     caution: float = 1.5
-    """By how many standard errors a move must beat the agent's own."""
+    """A move replaces the agent's own only if it is better by this many standard errors."""
     min_probability: float = 0.02
-    """Moves that a trained agent rates lower are not tried."""
+    """Moves to which a trained agent gives a lower probability than this are not searched."""
     strong: Annotated[tuple[str, ...] | None, arg(metavar="[NAME=VALUE ...]")] = None
-    """Measure AGENT+search with these options, or none, in place of the five flags above."""
+    """Measure the search that AGENT+search names, with these options or with none. The five flags
+    above are then ignored."""
     deals: int = 200
-    """How many duplicate deals each line plays."""
+    """How many duplicate deals are played for each row."""
     seed: int = 0
-    """For the deals."""
+    """The seed of the deals."""
 
 
 def run_search(argv: Sequence[str]) -> None:
@@ -88,46 +92,51 @@ def run_search(argv: Sequence[str]) -> None:
         print(row, flush=True)
 
 
-_JOBS = {
-    "train": "learn from an agent's games where the hidden cards tend to be",
-    "measure": "compare how well a belief and resample place the hidden cards",
+_BELIEF_COMMANDS = {
+    "train": "learn from an agent's games to predict where the hidden cards are",
+    "measure": "compare a belief's predictions with uniform sampling",
 }
-_LINES = 20  # of progress
+_PROGRESS_LINES = 20
 
 
 @dataclass(frozen=True)
 class TrainFlags(BeliefConfig):
-    """Learn from an agent's games against itself where the hidden cards tend to be."""
+    """Learn from an agent's self-play to predict where the hidden cards are."""
 
     agent: Annotated[Positional[str], arg(metavar="AGENT")] = "pretrained"
-    """Whose play it learns to read."""
+    """The agent whose games are learned from."""
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     out: str = "belief.safetensors"
-    """The file, for `AGENT+search:belief=FILE`. It is kept up to date as the belief learns."""
+    """The file to write, which is updated during training. Use it as AGENT+search:belief=FILE."""
     overwrite: bool = False
-    """Replace a belief that is there."""
+    """Replace a belief that is already in --out."""
 
 
 @dataclass(frozen=True)
 class MeasureFlags(Settings):
-    """Compare how well a belief and resample place the hidden cards, in new games."""
+    """Compare how well a belief and uniform sampling predict the hidden cards, in new games."""
 
     belief: Annotated[Positional[str], arg(metavar="FILE")] = "pretrained"
-    """From `tichujax belief train`; by default the one that is shipped for the game."""
+    """A file from `tichujax belief train`. The default is the belief that ships for the game."""
     agent: str = "pretrained"
-    """Who plays the games."""
+    """The agent that plays the games."""
     game: str = "tichu"
-    """The game's id."""
+    """The game's id and options, such as wizard:players=5,round=3."""
     games: int = 2048
-    """One choice is taken from each."""
+    """How many games are played. One decision of each is measured."""
     seed: int = 0
-    """For the games."""
+    """The seed of the games."""
 
 
 def run_belief(argv: Sequence[str]) -> None:
-    job, rest = choose(_JOBS, argv, "belief", "Beliefs about the hidden cards, for search.")
-    if job == "train":
+    command, rest = choose(
+        _BELIEF_COMMANDS,
+        argv,
+        "belief",
+        "A belief predicts where the hidden cards are, so that search samples likely deals.",
+    )
+    if command == "train":
         _train(parse(TrainFlags, rest, "belief train"))
     else:
         _measure(parse(MeasureFlags, rest, "belief measure"))
@@ -146,7 +155,7 @@ def _train(flags: TrainFlags) -> None:
         if not np.isfinite(lesson.loss):
             raise TichujaxError("the belief has diverged: try a lower --learning-rate")
         write_belief(file, lesson.belief)
-        if (due := min(_LINES * lesson.games // flags.games, _LINES) + 1) > lines:
+        if (due := min(_PROGRESS_LINES * lesson.games // flags.games, _PROGRESS_LINES) + 1) > lines:
             print(f"{lesson.games:9,}{lesson.loss:8.4f}{time.process_time():7.0f}", flush=True)
             lines = due
     print(f"saved {printable(str(file))}")
@@ -160,9 +169,9 @@ def _measure(flags: MeasureFlags) -> None:
     print(f"{flags.games:,} games of {printable(flags.agent)} in {env.full_id}, with 95% intervals")
     print(f"{'':42}resample  belief      difference")
     for name, found in placing(belief, agent, flags.games, flags.seed).items():
-        (even, learned), gains = found.mean(0), found[:, 1] - found[:, 0]
+        (uniform, learned), gains = found.mean(0), found[:, 1] - found[:, 0]
         ci95 = 1.96 * gains.std(ddof=1) / len(gains) ** 0.5
-        print(f"{name:42}{even:8.3f}{learned:8.3f}{gains.mean():+8.3f} ± {ci95:.3f}")
+        print(f"{name:42}{uniform:8.3f}{learned:8.3f}{gains.mean():+8.3f} ± {ci95:.3f}")
 
 
 def _game_and_agent(flags: TrainFlags | MeasureFlags) -> tuple[Env, Agent]:

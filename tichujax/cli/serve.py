@@ -1,4 +1,4 @@
-"""`tichujax serve`: a card table in the browser."""
+"""`tichujax serve`: serve a card table to the browser."""
 
 import contextlib
 import importlib.util
@@ -19,7 +19,7 @@ from tichujax.support.settings import check_seed
 from tichujax.support.storage import named_folder
 
 _EXTRA = ("starlette", "uvicorn", "websockets")
-_OWN = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # how this machine reaches "every address"
+_LOOPBACK = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # The link uses these for a wildcard address.
 
 
 @dataclass(frozen=True)
@@ -27,22 +27,23 @@ class Flags:
     """Play in the browser, with agents and friends. Every move is saved as it is made."""
 
     port: int = 8137
-    """With 0, any free one."""
+    """The port to listen on. With 0, any free port is chosen."""
     host: str = "127.0.0.1"
     """The address to listen on. With 0.0.0.0 or ::, friends on your network can join."""
     allow_host: tuple[str, ...] = ()
-    """Names under which the server is reached, other than localhost and its addresses."""
+    """Further host names under which the server may be reached. localhost and the server's
+    addresses are always allowed."""
     games: tuple[str, ...] = ()
-    """The games on offer, such as tichu_match wizard:players=5; by default all."""
+    """The games on offer, such as tichu_match wizard:players=5. The default is all of them."""
     agents: tuple[str, ...] = ()
-    """The agents on offer, such as rule runs/ppo-tichu-1; by default the built-in ones. The first
-    that can play a game gives its hints and coaches."""
+    """The agents on offer, such as rule runs/ppo-tichu-1. The default is the built-in ones. The
+    first that can play a game also gives its hints and reviews."""
     out: str = "tables"
-    """The folder for the records. A server that is started on it again goes on with its tables."""
+    """The folder for the records. A server that is restarted on this folder continues its games."""
     seed: int | None = None
-    """Deal the same cards at every table; by default they are new."""
+    """Deal the same cards at every table, from this seed. By default each table has new cards."""
     no_browser: bool = False
-    """Do not open the page."""
+    """Do not open the page in a browser at the start."""
 
 
 def main(argv: Sequence[str]) -> None:
@@ -58,12 +59,13 @@ def main(argv: Sequence[str]) -> None:
         lobby = Lobby(menu, Folder(folder), flags.seed)
         server = server_for(lobby, listener, (flags.host, *flags.allow_host))
         host, port = listener.getsockname()[:2]
-        host = _OWN.get(host, host)
+        host = _LOOPBACK.get(host, host)
         address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
         print(f"The table is at {address}\nGames are saved in {printable(folder)}", flush=True)
         if sys.stdout.isatty() and _has_screen() and not flags.no_browser:
             webbrowser.open(address)
-        sys.setswitchinterval(0.0005)  # or each call to JAX waits 5 ms for a thread that traces
+        # Otherwise each call to JAX would wait 5 ms while another thread is tracing.
+        sys.setswitchinterval(0.0005)
         with contextlib.suppress(KeyboardInterrupt):
             server.run([listener])
         lobby.warm_up.close()
@@ -84,5 +86,5 @@ def _listen(flags: Flags) -> socket.socket:
 
 
 def _has_screen() -> bool:
-    """Without one, a browser for the terminal would take the server's place."""
+    """Return whether there is a display. Without one, a text browser would block the server."""
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())

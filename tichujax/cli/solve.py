@@ -23,30 +23,35 @@ from tichujax.solve.solver import MOST_ITERATIONS
 from tichujax.support.errors import printable
 from tichujax.support.settings import Settings
 
-_USUAL_ITERATIONS, _USUAL_SAMPLED = 1000, 1_000_000
+_DEFAULT_ITERATIONS, _DEFAULT_SAMPLED_ITERATIONS = 1000, 1_000_000
 
 
 @dataclass(frozen=True)
 class SolveFlags(Settings):
-    """Find an equilibrium, and give its exact exploitability. Ctrl-C keeps the answer so far."""
+    """Find an equilibrium by counterfactual regret minimisation, and print its exploitability.
+
+    Ctrl-C stops early, and still prints and saves the strategy so far.
+    """
 
     game: Positional[str]
-    """The game's id and options, such as leduc or kuhn:players=3. Or a .json file of hold'em
-    spots, which has its own flags: see `tichujax solve spots.json --help`."""
+    """The game's id and options, such as leduc or kuhn:players=3. You may also name a .json file of
+    hold'em spots, which has its own flags: see `tichujax solve spots.json --help`."""
     method: str = "cfr+"
-    """One of cfr, cfr+, linear and discounted; or external or outcome, which sample."""
+    """The variant of CFR: cfr, cfr+, linear or discounted; or external or outcome, for Monte Carlo
+    CFR with that sampling."""
     iterations: int | None = None
-    """By default 1000, or a million if they sample, or as many as --target takes."""
+    """How many iterations to run. The default is 1000, a million for Monte Carlo CFR, or as many as
+    --target needs."""
     target: float | None = None
-    """Stop once the exploitability is this low, in the game's points."""
+    """Stop once the exploitability is at most this, in the game's points."""
     seed: int = 0
-    """For the methods that sample."""
+    """The seed of Monte Carlo CFR."""
     out: str | None = None
-    """Save the answer in this file, which then names an agent."""
+    """Save the strategy in this file, which you can then name as an agent."""
     peer: bool = False
-    """Also run OpenSpiel's C++ solver for as many iterations."""
+    """Also run OpenSpiel's C++ solver for as many iterations, and compare the two."""
     json: bool = False
-    """Print one JSON object."""
+    """Print one JSON object instead of text."""
 
     def __post_init__(self) -> None:
         if self.iterations is not None:
@@ -65,18 +70,18 @@ def run_solve(argv: Sequence[str]) -> None:
     solver = Solver(env, flags.method, flags.seed)
     if sys.stderr.isatty():
         say(f"solving {solver.information_sets:,} information sets ...")
-    solver.exploitability()  # compiles, before the clock starts
+    solver.exploitability()  # This compiles before the clock starts.
     began = time.process_time()
     try:
         _run(solver, flags)
     except KeyboardInterrupt:
-        _conclude(solver, flags, time.process_time() - began, with_peer=False)
+        _save_and_print(solver, flags, time.process_time() - began, with_peer=False)
         raise
-    _conclude(solver, flags, time.process_time() - began, flags.peer)
+    _save_and_print(solver, flags, time.process_time() - began, flags.peer)
 
 
 def _names_spots(argv: Sequence[str]) -> bool:
-    """Whether a file of hold'em spots stands in place of a game."""
+    """Return whether the command line names a file of hold'em spots in place of a game."""
     words = [word for before, word in zip(["", *argv], argv, strict=False) if before != "--out"]
     named = any(word.lower().endswith(".json") and not word.startswith("-") for word in words)
     return named or any(os.path.isfile(word) and word not in available_envs() for word in argv[:1])
@@ -87,11 +92,11 @@ def _run(solver: Solver, flags: SolveFlags) -> None:
         most = MOST_ITERATIONS if flags.iterations is None else flags.iterations
         solver.run_to(flags.target, most)
     else:
-        usual = _USUAL_ITERATIONS if flags.method in RULES else _USUAL_SAMPLED
-        solver.run(usual if flags.iterations is None else flags.iterations)
+        default = _DEFAULT_ITERATIONS if flags.method in RULES else _DEFAULT_SAMPLED_ITERATIONS
+        solver.run(default if flags.iterations is None else flags.iterations)
 
 
-def _conclude(solver: Solver, flags: SolveFlags, seconds: float, with_peer: bool) -> None:
+def _save_and_print(solver: Solver, flags: SolveFlags, seconds: float, with_peer: bool) -> None:
     report, count = solver.exploitability(), solver.iterations
     found: dict[str, Any] = asdict(report) | {
         "game": solver.env.full_id,
@@ -102,7 +107,7 @@ def _conclude(solver: Solver, flags: SolveFlags, seconds: float, with_peer: bool
     }
     lines = [
         f"{found['game']} by {flags.method}: {count:,} iterations in {seconds:.3g} CPU-seconds",
-        in_words(report),
+        _in_words(report),
     ]
     if flags.out is not None:
         save_agent(solver.agent(), flags.out)
@@ -119,18 +124,24 @@ def _conclude(solver: Solver, flags: SolveFlags, seconds: float, with_peer: bool
 
 @dataclass(frozen=True)
 class ExploitabilityFlags:
-    """Compute exactly how much a best response gains against an agent, in a small game."""
+    """Compute exactly how much a best response gains against an agent, in a small game.
+
+    This walks the whole game tree. For a larger game, `tichujax exploit` estimates a lower bound by
+    training PPO against the agent.
+    """
 
     agent: Positional[str]
-    """One of random, rule, a run's folder, a weights or strategy file, and module:name."""
+    """The agent to measure: random, rule, a run's folder, a weights or strategy file, or
+    module:name."""
     game: str = "leduc"
     """The game's id and options, such as kuhn:players=3."""
     samples: int = SAMPLES
-    """How often to ask an agent without `probabilities` at each information set."""
+    """How many moves are sampled at each information set, if the agent does not report its
+    probabilities."""
     out: str | None = None
-    """Save the best response in this file, which then names an agent."""
+    """Save the best response in this file, which you can then name as an agent."""
     json: bool = False
-    """Print one JSON object."""
+    """Print one JSON object instead of text."""
 
 
 def run_exploitability(argv: Sequence[str]) -> None:
@@ -138,23 +149,23 @@ def run_exploitability(argv: Sequence[str]) -> None:
     env = make(flags.game)
     if flags.out is not None:
         destination(flags.out, table.FORMAT)
-    tree_of(env)  # a game that is too large is refused before an agent is loaded
+    tree_of(env)  # This refuses a game that is too large before the agent is loaded.
     agent: Any = load_agent(flags.agent, env)
     report = exploitability(agent, env, flags.samples)
     found = asdict(report) | {"agent": flags.agent, "game": env.full_id}
-    lines = [f"{printable(flags.agent)} in {env.full_id}: {in_words(report)}"]
+    lines = [f"{printable(flags.agent)} in {env.full_id}: {_in_words(report)}"]
     if not report.exact:
         lines.append(f"an estimate, from {flags.samples:,} of its moves at each information set")
     if getattr(agent, "sample", None) is False:
         found["sampling"] = asdict(sampling := exploitability(replace(agent, sample=True), env))
-        lines.append(f"with +sample, in place of its likeliest moves: {in_words(sampling)}")
+        lines.append(f"with +sample, in place of its likeliest moves: {_in_words(sampling)}")
     if flags.out is not None:
         save_agent(best_response(agent, env, flags.samples), flags.out)
         lines.append(f"saved the best response as {printable(flags.out)}")
     print(json.dumps(found) if flags.json else "\n".join(lines))
 
 
-def in_words(report: Report) -> str:
+def _in_words(report: Report) -> str:
     return (
         f"exploitability {report.exploitability:.6g}, NashConv {report.nash_conv:.6g}, "
         f"and the first seat's value {report.value:+.6f}"

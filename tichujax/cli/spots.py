@@ -20,30 +20,33 @@ from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import Settings
 from tichujax.support.storage import expanded
 
-_USUAL_TARGET = 0.001
+_DEFAULT_TARGET = 0.001
 
 
 @dataclass(frozen=True)
 class Flags(Settings):
-    """Solve heads-up hold'em on the turn or the river. Ctrl-C prints the answer so far."""
+    """Solve heads-up hold'em from the turn or the river. Ctrl-C prints the strategy so far."""
 
     spots: Positional[str]
-    """A JSON file such as {"board": "Kd Ts 7s 4h 2s", "pot": 1000, "stack": 9500,
-    "ranges": ["22+,ATs+", "TT+,KQo:0.5"], "bets": [0.5, 1], "raises": [1]}, or a list of them."""
+    """A JSON file that holds one spot or a list of them. A spot is written as {"board": "Kd Ts 7s
+    4h 2s", "pot": 1000, "stack": 9500, "ranges": ["22+,ATs+", "TT+,KQo:0.5"], "bets": [0.5, 1],
+    "raises": [1]}."""
     target: float | None = None
-    """Stop once the exploitability is this share of the pot; 0.001 unless --iterations is given."""
+    """Stop once the exploitability is at most this share of the pot. The default is 0.001, unless
+    --iterations is given."""
     iterations: int | None = None
-    """Run this many; with --target, at most this many in place of 20,000."""
+    """How many iterations to run. With --target this is the limit, which is otherwise 20,000."""
     spot: str | None = None
-    """Solve only the spot of this name. One without a name goes by its number, from 1."""
+    """Solve only the spot of this name. A spot without a name goes by its number, counted from
+    1."""
     grid: bool = False
-    """Show the strategy at the first decision, as the 13 x 13 grid."""
+    """Show the strategy at the first decision, as a 13 x 13 grid of starting hands."""
     line: str | None = None
     """Show the grid after these moves instead, such as "check, bet 500, call, 7h"."""
     svg: str | None = None
     """Draw the grid of one spot into this new .svg file."""
     json: bool = False
-    """Print one JSON object a line, for each spot."""
+    """Print a line of JSON for each spot instead of text."""
 
     def __post_init__(self) -> None:
         if self.iterations is not None:
@@ -65,7 +68,9 @@ def main(argv: Sequence[str]) -> None:
 
 def _chosen(spots: list[Spot], name: str | None) -> list[Spot]:
     if not (chosen := [spot for spot in spots if name in (None, spot.name)]):
-        names = ", ".join(quote(spot.name) for spot in spots[:20]) + ", ..." * (len(spots) > 20)
+        names = ", ".join(quote(spot.name) for spot in spots[:20])
+        if len(spots) > 20:
+            names += ", ..."
         raise TichujaxError(f"there is no spot {quote(name)}, only {names}")
     return chosen
 
@@ -83,14 +88,14 @@ def _solve(spot: Spot, flags: Flags) -> None:
         say(f"solving {spot.name} ...")
     solver = SpotSolver(spot)
     if flags.line is not None:
-        solver.strategy(flags.line)  # a wrong line is refused before the work
+        solver.strategy(flags.line)  # This refuses an impossible line before solving.
     began = time.process_time()
     try:
         _run(solver, flags)
     except KeyboardInterrupt:
-        _conclude(solver, flags, time.process_time() - began)
+        _print_and_draw(solver, flags, time.process_time() - began)
         raise
-    _conclude(solver, flags, time.process_time() - began)
+    _print_and_draw(solver, flags, time.process_time() - began)
 
 
 def _run(solver: SpotSolver, flags: Flags) -> None:
@@ -98,13 +103,13 @@ def _run(solver: SpotSolver, flags: Flags) -> None:
         solver.run(flags.iterations)
         return
     most = USUAL_MOST if flags.iterations is None else flags.iterations
-    target = flags.target or _USUAL_TARGET
+    target = flags.target or _DEFAULT_TARGET
     solver.run_to(target, most)
     if solver.iterations == most and solver.report().exploitability > target * solver.spot.pot:
         say(f"note: spot {quote(solver.spot.name)} is short of the target: give more --iterations")
 
 
-def _conclude(solver: SpotSolver, flags: Flags, seconds: float) -> None:
+def _print_and_draw(solver: SpotSolver, flags: Flags, seconds: float) -> None:
     spot, report = solver.spot, solver.report()
     grid = solver.grid(flags.line or "") if flags.grid or flags.line is not None else None
     if flags.json:

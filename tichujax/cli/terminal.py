@@ -28,6 +28,8 @@ from tichujax.support.registry import import_outside
 
 @dataclass(frozen=True)
 class Common:
+    """These are the flags that every command takes."""
+
     modules: Annotated[
         UseAppendAction[tuple[str, ...]],
         arg(
@@ -38,15 +40,17 @@ class Common:
         ),
     ] = ()
     no_cache: Annotated[
-        bool, arg(help="Compile everything anew, and keep none of it.", help_behavior_hint="")
+        bool,
+        arg(help="Neither read nor write the cache of compiled programs.", help_behavior_hint=""),
     ] = False
 
     def apply(self) -> None:
+        """Set up the compilation cache, and import the modules that --import names."""
         import jax
 
         from tichujax.compute.cache import use_cache
 
-        gc.set_threshold(100_000)  # tracing makes millions of objects, and hardly any garbage
+        gc.set_threshold(100_000)  # Tracing makes millions of objects, but little garbage.
         if self.no_cache:
             jax.config.update("jax_enable_compilation_cache", False)
         use_cache()
@@ -58,14 +62,14 @@ class Common:
                 import_outside(module)
 
 
-@functools.cache  # once, though a command may read its flags twice
+@functools.cache  # A command may read its flags twice, and the notice should appear once.
 def _mention_an_idle_gpu() -> None:
     if notice := idle_gpu_notice():
         print(notice, file=sys.stderr)
 
 
 def _import_file(name: str) -> None:
-    """As a module of its folder, so that it finds its neighbours and new processes find it."""
+    """Import a file as a module of its folder, so that its neighbours and subprocesses find it."""
     path = Path(name).expanduser().resolve()
     if not (path.is_file() and path.suffix == ".py") and not (path / "__init__.py").is_file():
         raise TichujaxError(f"cannot import {name}: there is no such .py file or package")
@@ -77,10 +81,11 @@ def _import_file(name: str) -> None:
 
 
 def idle_gpu_notice() -> str | None:
+    """Return a notice if there is an NVIDIA driver that JAX cannot use. This does not start JAX."""
     if not shutil.which("nvidia-smi") or os.getenv("JAX_PLATFORMS") == "cpu":
         return None
     if any("cuda" in plugin.name for plugin in metadata.entry_points(group="jax_plugins")):
-        return None  # if it fails to load, JAX says why
+        return None  # If the plugin fails to load, JAX says why.
     remedy = (
         "JAX uses a GPU on Windows only inside WSL 2"
         if sys.platform == "win32"
@@ -94,16 +99,16 @@ def idle_gpu_notice() -> str | None:
 
 T = TypeVar("T")
 
-_MOST_DIGITS = 30
-_KINDS = ConstructorRegistry()
+_MAX_DIGITS = 30
+_PARSERS = ConstructorRegistry()
 
 
 def choose(
     choices: Mapping[str, str], argv: Sequence[str], command: str, about: str
 ) -> tuple[str, list[str]]:
-    """The subcommand, and the other words for it to `parse`.
+    """Return the subcommand that `argv` names, and the remaining words, which are for `parse`.
 
-    tyro sees only the words up to the subcommand, so that no other's module is imported.
+    tyro sees only the words up to the subcommand, so that no other command's module is imported.
     """
     argv = list(argv) or ["--help"]
     words = enumerate(zip(["", *argv], argv, strict=False))
@@ -131,7 +136,7 @@ def parse(flags: type[T], argv: Sequence[str], command: str, default: T | None =
 def read_unchecked(
     flags: Any, argv: Sequence[str], command: str, defaults: Mapping[str, Any] | None = None
 ) -> Any:
-    """As `parse`, for flags that need not make sense yet. It has the fields of `Common` too."""
+    """Parse as `parse` does, but skip the checks of `flags` and keep the fields of `Common`."""
     unchecked = _with_common([], flags.__doc__, flags)
     read = _read(unchecked, argv, command, None if defaults is None else unchecked(**defaults))
     Common(**values_of(read, Common)).apply()
@@ -139,11 +144,12 @@ def read_unchecked(
 
 
 def values_of(flags: Any, kind: Any) -> dict[str, Any]:
-    """The fields that the dataclass `kind` has too. Unlike `asdict`, it takes none apart."""
+    """Return the values of those fields that the dataclass `kind` has too, without copying."""
     return {f.name: getattr(flags, f.name) for f in dataclasses.fields(kind) if f.init}
 
 
 def _with_common(fields: list[Any], about: str | None, *bases: Any) -> Any:
+    """Make a dataclass of these fields and bases, plus the common flags, that checks nothing."""
     common = [(field.name, field.type, field.default) for field in dataclasses.fields(Common)]
     return dataclasses.make_dataclass(
         "Flags",
@@ -161,64 +167,65 @@ def _read(kind: Any, argv: Sequence[str], command: str, default: Any = None) -> 
         args=list(argv),
         prog=f"tichujax {command}".strip(),
         default=tyro.MISSING_NONPROP if default is None else default,
-        # With pairs off, a flag that `default` has set could not be given again.
+        # A switch that `default` has turned on needs both of its forms, --x and --no-x.
         config=(tyro.conf.FlagCreatePairsOff,) if default is None else (),
-        registry=_KINDS,
+        registry=_PARSERS,
     )
 
 
-@_KINDS.primitive_rule
-def _one_word(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
-    """A whole number may have an exponent, and a game, an agent or a reward is its name."""
+@_PARSERS.primitive_rule
+def _parser_for(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
+    """Let an integer have an exponent, and let a game, an agent or a reward be given by name."""
     kinds = get_args(info.type)
     if info.type is int:
-        return PrimitiveConstructorSpec(1, "INT", _whole, lambda x: type(x) is int, _written)
+        return PrimitiveConstructorSpec(1, "INT", _parse_int, lambda x: type(x) is int, _as_words)
     if str in kinds and any(getattr(kind, "__name__", "") == "Env" for kind in kinds):
         either = str | tichujax.Env
         return PrimitiveConstructorSpec(
-            1, "STR", "".join, lambda x: isinstance(x, either), _written
+            1, "STR", "".join, lambda x: isinstance(x, either), _as_words
         )
     if str in kinds and any(getattr(kind, "__name__", "") in ("Agent", "Reward") for kind in kinds):
-        return PrimitiveConstructorSpec(1, "NAME", _name, lambda x: True, _written)
+        return PrimitiveConstructorSpec(1, "NAME", _parse_name, lambda x: True, _as_words)
     return None
 
 
-def _whole(words: list[str]) -> int:
+def _parse_int(words: list[str]) -> int:
     with contextlib.suppress(ArithmeticError):
         number = Decimal(words[0])
-        if number.is_finite() and number.adjusted() < _MOST_DIGITS and number == int(number):
+        if number.is_finite() and number.adjusted() < _MAX_DIGITS and number == int(number):
             return int(number)
     raise ValueError(f"{words[0]!r} is not a whole number such as 4096, 10_000 or 2.5e6")
 
 
-def _name(words: list[str]) -> str | None:
+def _parse_name(words: list[str]) -> str | None:
     return None if words[0] == "None" else words[0]
 
 
-def _written(value: Any) -> list[str]:
+def _as_words(value: Any) -> list[str]:
     return [str(getattr(value, "full_id", value))]
 
 
 def run_guarded(command: Callable[[], None]) -> None:
-    """Run a command, and end the process with one line if the user can mend what went wrong."""
+    """Run a command, and turn an error that the user can fix into one line and exit code 2."""
     try:
         command()
-    except BrokenPipeError:  # the reader has left, as `head` does
+    except BrokenPipeError:  # The reader has closed the pipe, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (TichujaxError, OSError) as error:
-        fail(str(error))
-    except (MemoryError, RuntimeError) as error:  # JAX raises the second
+        _fail(str(error))
+    except (MemoryError, RuntimeError) as error:  # JAX reports it as a RuntimeError.
         if not isinstance(error, MemoryError) and "out of memory" not in str(error).lower():
             raise
-        fail("out of memory: try fewer games at once")
+        _fail("out of memory: try fewer games at once")
     except KeyboardInterrupt:
         sys.exit(130)
 
 
 def say(progress: str) -> None:
+    """Print a line of progress to standard error, with control characters escaped."""
     print(printable(progress), file=sys.stderr, flush=True)
 
 
-def fail(message: str) -> NoReturn:
+def _fail(message: str) -> NoReturn:
     print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(2)

@@ -43,19 +43,19 @@ FORMAT, VERSION = "tichujax benchmark suite", 1
 BRIDGE = "pgx bridge_bidding"
 
 _PACKAGES = ("jax", "jaxlib", "flax", "pettingzoo", "pgx", "open_spiel")
-_LONGEST_BATCH = 20  # seconds of stepping
-_BEFORE_THE_LEARNERS = 2  # batch sizes
+_MAX_BATCH_SECONDS = 20
+_SIZES_BEFORE_LEARNERS = 2
 _LATE = "ran out of time"
 
 
 class _Job(NamedTuple):
     section: str
     row: dict[str, Any]
-    task: tuple[Any, ...]  # for a `fresh.Process`
+    task: tuple[Any, ...]  # the arguments of a `fresh.Process`
 
 
 class Suite:
-    """What matters most is measured first, and the file is written after each measurement."""
+    """The suite measures the most important figures first, and saves its report after each."""
 
     def __init__(
         self, out: Path, seconds: float, minutes: float, announce: Callable[[str], None]
@@ -72,18 +72,19 @@ class Suite:
         }
 
     def run(self, games: Sequence[Env], sizes: Sequence[int], learners: Sequence[str]) -> None:
+        """Measure all that fits into the time limit. The learners are timed on the first game."""
         self._save()
         first, name, at_once = games[0], games[0].full_id, 1
         jobs = [_Job("checks", {"game": game.full_id}, (check, game)) for game in games]
         jobs += self._batches(games, sizes[:1])
         if find_spec("pettingzoo"):
             jobs.append(_Job("python", {"game": name}, (time_python, first, self.seconds)))
-        jobs += self._batches(games, sizes[1:_BEFORE_THE_LEARNERS])
+        jobs += self._batches(games, sizes[1:_SIZES_BEFORE_LEARNERS])
         for learner in learners:
             task = time_learner, first, learner, sizes[0], self.seconds
             jobs.append(_Job("learners", {"learner": learner, "game": name}, task))
-        jobs += self._batches(games, sizes[_BEFORE_THE_LEARNERS:])
-        with contextlib.suppress(TichujaxError):  # the rows will give the cause
+        jobs += self._batches(games, sizes[_SIZES_BEFORE_LEARNERS:])
+        with contextlib.suppress(TichujaxError):  # The jobs' rows will give the cause.
             at_once = fresh.call(room_for_processes, first, timeout=self._time_left())
         for start in range(0, len(jobs), at_once):
             self._measure(jobs[start : start + at_once])
@@ -101,13 +102,13 @@ class Suite:
         ]
 
     def _measure(self, jobs: Sequence[_Job]) -> None:
-        """They compile side by side, and are then timed one at a time."""
+        """Compile the jobs in parallel processes, and then time them one after the other."""
         settings = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if len(jobs) > 1 else {}
         with contextlib.ExitStack() as stack:
             processes = {}
             for number, job in enumerate(jobs):
                 self.announce(f"{job.section}: {', '.join(map(str, job.row.values()))} ...")
-                if not self._excuse(job):
+                if not self._reason_to_skip(job):
                     processes[number] = fresh.Process(*job.task, settings=settings)
                     stack.callback(processes[number].close)
             last_start = self.deadline - len(jobs) * self.seconds
@@ -115,26 +116,26 @@ class Suite:
                 if not process.is_ready_by(last_start):
                     processes.pop(number).close()
             for number, job in enumerate(jobs):
-                self.report[job.section].append(job.row | self._found(job, processes.get(number)))
+                self.report[job.section].append(job.row | self._result(job, processes.get(number)))
                 self._save()
 
-    def _found(self, job: _Job, process: fresh.Process | None) -> dict[str, Any]:
-        if (excuse := self._excuse(job)) or process is None:
-            return {"missing": excuse or _LATE}
+    def _result(self, job: _Job, process: fresh.Process | None) -> dict[str, Any]:
+        if (reason := self._reason_to_skip(job)) or process is None:
+            return {"missing": reason or _LATE}
         try:
             found = process.result(self._time_left())
         except TichujaxError as error:
             return {"missing": str(error)}
         return BatchSpeed(*found)._asdict() if job.section == "batches" else found
 
-    def _excuse(self, job: _Job) -> str | None:
-        """Why it is not to be measured, by what is known so far."""
+    def _reason_to_skip(self, job: _Job) -> str | None:
+        """Return why the job should be skipped, given the results so far, or None to run it."""
         smaller = [row for row in self.report["batches"] if row["game"] == job.row["game"]]
         if job.section == "batches" and smaller:
             if "missing" in smaller[-1]:
                 return "skipped, like a smaller batch"
             steps = LEAST_STEPS * job.row["batch_size"]
-            if steps > _LONGEST_BATCH * smaller[-1]["steps_per_second"]:
+            if steps > _MAX_BATCH_SECONDS * smaller[-1]["steps_per_second"]:
                 return "skipped, as it would take too long"
         return None if self._time_left() else _LATE
 
@@ -154,7 +155,7 @@ def _versions() -> dict[str, str]:
 
 
 def summary(report: dict[str, Any]) -> list[str]:
-    """A line for each measurement."""
+    """Return a line of text for each measurement in the report."""
     verdicts = {True: "the same games as the CPU", False: "OTHER GAMES THAN THE CPU"}
     lines = []
     for section in ("checks", "batches", "python", "learners"):
@@ -176,13 +177,13 @@ def summary(report: dict[str, Any]) -> list[str]:
 
 
 _CHECKED_GAMES, _CHECKED_STEPS = 32, 400
-_TURNS = 10  # that we and the peer take, so that both meet the same load on the machine
+_TURNS = 10  # We and OpenSpiel alternate so often, so that both meet the same load.
 _BRIDGE_DEALS = 1024
 _BYTES_A_PROCESS = 3 * 2**30
 
 
 def room_for_processes(_: Env) -> int:
-    """How many may compile side by side. On a CPU, one: its compile times are figures too."""
+    """Return how many processes may compile at once: one on a CPU, where compiling is timed too."""
     if on_cpu():
         return 1
     memory = int(min(psutil.virtual_memory().available, host_room(), device_room()))
@@ -190,7 +191,7 @@ def room_for_processes(_: Env) -> int:
 
 
 def check(env: Env) -> dict[str, Any]:
-    """Whether the device plays the CPU's games. On a CPU there is nothing to compare."""
+    """Check that the accelerator plays the same games as the CPU. On a CPU the verdict is None."""
     found = fingerprint(env)
     if found["platform"] == "cpu":
         return found | {"same_as_cpu": None}
@@ -199,7 +200,7 @@ def check(env: Env) -> dict[str, Any]:
 
 
 def fingerprint(env: Env) -> dict[str, str]:
-    """A hash of all that is seen in some random games, and where they were played."""
+    """Return a hash of all observations, actions and rewards in some games, and the device used."""
     games = VectorEnv(env, _CHECKED_GAMES)
 
     def step(state: State, key: Array) -> tuple[State, Any]:
@@ -219,7 +220,7 @@ def fingerprint(env: Env) -> dict[str, str]:
 
 
 def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str, Any]:
-    """With its default settings, and without measuring or saving the agent."""
+    """Time a learner's updates at its default settings, without evaluating or saving the agent."""
     sizes = {"games": max(num_envs // 8, 8)} if name == "bc" else {"num_envs": num_envs}
     learner = pkgutil.resolve_name(catalog.LEARNERS[name][0])(game=env, **sizes).learner()
 
@@ -228,7 +229,7 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
         return carry, int(metrics["steps"])
 
     began = time.perf_counter()
-    # By way of NumPy, as in a run: weakly typed arrays would have the iteration compiled again.
+    # A run also starts from NumPy arrays, since weak types would make the iteration compile twice.
     carry, _ = iterate(jax.device_get(learner.start(None, learner.blueprint)), 0)
     start_seconds, iteration, steps = time.perf_counter() - began, 0, 0
     fresh.wait_for_turn()
@@ -239,14 +240,14 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
     return sizes | {
         "steps_per_second": steps / (time.perf_counter() - began),
         "steps_per_cpu_second": steps / cpu_seconds_since(cpu_began),
-        "start_seconds": start_seconds,  # compiling, and the first iteration
+        "start_seconds": start_seconds,  # This covers compiling and the first iteration.
         "peak_memory_mb": peak_memory_mb(),
         "device": str(learner.devices),
     }
 
 
 def time_python(env: Env, seconds: float) -> dict[str, Any]:
-    """Random play in one game through PettingZoo, and through OpenSpiel's `rl_environment`."""
+    """Time random play in a single game through PettingZoo, and through OpenSpiel."""
     began = time.perf_counter()
     players = {"steps_per_cpu_second": _pettingzoo_game(env)}
     report: dict[str, Any] = {"compile_seconds": time.perf_counter() - began}
@@ -296,7 +297,7 @@ def _open_spiel_game(name: str) -> Callable[[], int]:
 
 
 def time_bridge(_: Env, batch_size: int, seconds: float) -> BatchSpeed:
-    """pgx's bridge bidding, in the loop that times our games."""
+    """Time pgx's bridge bidding in the same loop that times our games."""
     from pgx.bridge_bidding import BridgeBidding
     from pgx.experimental import act_randomly, auto_reset
 
@@ -318,7 +319,7 @@ def time_bridge(_: Env, batch_size: int, seconds: float) -> BatchSpeed:
 
 
 def _bridge_table() -> np.ndarray:
-    """Random deals in which no one takes a trick. pgx's own table of results is a download."""
+    """Return random deals with no tricks taken, since pgx's own table of results is a download."""
     owners = np.tile(np.arange(52) % 4, (_BRIDGE_DEALS, 1))
     by_suit = np.random.default_rng(0).permuted(owners, axis=1).reshape(-1, 4, 13)
     deals = by_suit @ 4 ** np.arange(13)
