@@ -10,7 +10,7 @@ from tests import holdem_referee
 from tichujax import TichujaxError, records
 from tichujax.games.holdem import hand_strength, parse_cards
 from tichujax.games.holdem.cards import write_cards
-from tichujax.games.holdem.text import objection
+from tichujax.games.holdem.text import why_illegal
 from tichujax.records.decisions import decisions
 
 ENV = tichujax.make("holdem", players=3)  # the small blind, the big blind and the button
@@ -89,7 +89,7 @@ def test_a_short_all_in_does_not_reopen_the_betting_as_the_first_bet_or_raise():
     checker = play(*limped, "call", "all-in", "call", stacks=stacks)
     assert raises(checker) == (0, 0)
     assert ENV.legal_action_mask(checker).tolist() == [True] * 2 + [False] * 7
-    assert "does not reopen" in objection(ENV, jax.device_get(checker), 8, 800)
+    assert "does not reopen" in why_illegal(ENV, jax.device_get(checker), 8, 800)
     assert raises(play(*limped, "call", "all-in", 120, stacks=stacks)) == (220, 800)
 
 

@@ -13,6 +13,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 Cards: TypeAlias = Array
+Ints: TypeAlias = Array | np.ndarray | np.integer | int  # traced, or known on the host
 
 
 def pack(ids: Iterable[int]) -> np.ndarray:

@@ -1,9 +1,13 @@
 """Arrays by seat, for any number of seats. A kernel cannot index, so these select."""
 
+from collections.abc import Sequence
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
+
+from tichujax.core import State
 
 NOBODY = -1
 
@@ -38,3 +42,11 @@ def left_of(seat: Array, players: int) -> Array:
 def seats_on(seat: Array, other: Array, players: int) -> Array:
     """How far to the left of `seat` the other sits; NOBODY stays NOBODY."""
     return jnp.where(other == NOBODY, NOBODY, other - seat + players * (other < seat))
+
+
+def is_to_act(state: State, seat: int) -> bool:
+    return bool(seat == state.current_player and not state.terminated)
+
+
+def write_scores(points: Array, names: Sequence[str]) -> str:
+    return ", ".join(f"{name}: {int(own):+}" for name, own in zip(names, points, strict=True))

@@ -4,9 +4,10 @@ A card is 6 × suit + rank. `Kinds` is a set of cards without their number, with
 A pile's first word has the kinds that it holds, and its second those that it holds twice.
 """
 
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,7 +15,7 @@ from jax import Array
 
 from tichujax.compute.ops import lookup
 from tichujax.games import bits
-from tichujax.games.bits import Cards
+from tichujax.games.bits import Cards, Ints
 from tichujax.games.flags import Flags
 from tichujax.games.seats import pick
 from tichujax.games.tricks.cards import NO_CARD, Deck, french_names
@@ -36,7 +37,7 @@ class _DoppelkopfDeck(Deck):
     def copies_of(self, card: Array) -> Cards:
         return jnp.stack([bits.bit(card)] * 2)
 
-    def tidy(self, pile: Cards) -> Cards:
+    def canonical(self, pile: Cards) -> Cards:
         first, second = pile[..., 0], pile[..., 1]
         return jnp.stack([first | second, first & second], -1)
 
@@ -64,8 +65,11 @@ def of_rank(rank: int) -> list[int]:
     return [6 * suit + rank for suit in range(4)]
 
 
-def as_kinds(cards: Any) -> np.uint32:
+def as_kinds(cards: Iterable[int]) -> np.uint32:
     return np.uint32(sum(1 << int(card) for card in cards))
+
+
+HIGH_TRUMPS = as_kinds([*of_rank(QUEEN), HEART_TEN])
 
 
 def trump_order(contract: Contract) -> list[int]:
@@ -104,11 +108,11 @@ def trumps(contract: Array) -> Kinds:
     return pick(ranking().trumps, contract)
 
 
-def suit_of(card: Any, contract: Array) -> Array:
+def suit_of(card: Ints, contract: Array) -> Array:
     return jnp.where(bits.has(trumps(contract), card), TRUMP, card // 6)
 
 
-def of_suit(suit: Any, contract: Array) -> Kinds:
+def of_suit(suit: Ints, contract: Array) -> Kinds:
     """Nothing for NO_SUIT."""
     plain = (np.uint32(0b111111) * bits.bit(6 * suit)) & ~trumps(contract)
     return jnp.where(suit == TRUMP, trumps(contract), plain)
@@ -124,7 +128,7 @@ def points(card: Array) -> Array:
     return pick(POINTS[:6], card % 6)
 
 
-def how_many(pile: Cards, kinds: Any) -> Array:
+def how_many(pile: Cards, kinds: Ints) -> Array:
     return bits.count(pile[..., 0] & kinds) + bits.count(pile[..., 1] & kinds)
 
 

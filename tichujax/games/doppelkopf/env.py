@@ -10,6 +10,7 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
 from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
+from tichujax.games.base import as_method
 from tichujax.games.doppelkopf import cards, features, rules, scoring
 from tichujax.games.doppelkopf.rule_agent import rule_action
 from tichujax.games.doppelkopf.spec import SPEC
@@ -47,6 +48,13 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     part_names = scoring.PARTS
     simple: ClassVar[bool] = False
 
+    policy_view = as_method(features.policy_view)
+    critic_view = as_method(features.critic_view)
+    move_view = as_method(features.move_view)
+    score_parts = as_method(scoring.score_parts)
+    events = as_method(rules.events)
+    _resample = as_method(resample)
+
     @property
     def max_steps(self) -> int:
         return 4 + 48 + 2 * 5  # contracts, cards, calls
@@ -71,10 +79,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     def observation_bounds(self) -> Bounds:
         return dict(features.OBSERVATION_BOUNDS)
 
-    @compiled
-    def _resample(self, key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
-        return resample(key, state, seat)
-
     def rewind(self, state: DoppelkopfState, actors: Array) -> tuple[DoppelkopfState, Array]:
         hands = cards.DECK.together(state.hands, state.played)
         return new_deal(hands, self.simple), (actors >= 0).sum()
@@ -89,26 +93,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     @property
     def action_structure(self) -> ActionStructure:
         return features.structure()
-
-    @compiled
-    def policy_view(self, state: DoppelkopfState) -> Array:
-        return features.policy_view(state)
-
-    @compiled
-    def move_view(self, state: DoppelkopfState) -> list[Array]:
-        return features.move_view(state)
-
-    @compiled
-    def critic_view(self, state: DoppelkopfState) -> Array:
-        return features.critic_view(state)
-
-    @compiled
-    def events(self, before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
-        return rules.events(before, action)
-
-    @compiled
-    def score_parts(self, before: DoppelkopfState, after: DoppelkopfState) -> Array:
-        return scoring.parts(before, after)
 
     @compiled
     def wager_outcome(self, state: DoppelkopfState) -> tuple[Array, Array]:

@@ -4,11 +4,11 @@ Saved weights depend on every number here, so a change needs a new `Doppelkopf.v
 """
 
 from functools import cache
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
@@ -46,7 +46,7 @@ from tichujax.games.doppelkopf.state import (
     own_side,
     seeks_partner,
 )
-from tichujax.games.flags import Flags, one_hot
+from tichujax.games.flags import Flags, as_floats, one_hot
 from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_SUIT, is_best
@@ -134,11 +134,11 @@ def structure() -> ActionStructure:
 
 
 def policy_view(state: DoppelkopfState) -> Array:
-    return views.as_features(_policy_parts(state))
+    return as_floats(*_policy_parts(state))
 
 
 def critic_view(state: DoppelkopfState) -> Array:
-    return views.as_features(_critic_parts(state))
+    return as_floats(*_critic_parts(state))
 
 
 @kernel
@@ -164,7 +164,9 @@ def _critic_parts(state: DoppelkopfState) -> views.Packed:
     return views.packed(flags, numbers, jnp.float32)
 
 
-def _public(state: DoppelkopfState, friends: Array, foes: Array) -> tuple[list[Flags], list[Any]]:
+def _public(
+    state: DoppelkopfState, friends: Array, foes: Array
+) -> tuple[list[Flags], list[ArrayLike]]:
     """All but the cards. The critic is told the true sides, and the policy those that it knows."""
     seat, side, later = state.current_player, own_side(state), yet_to_play(state)
     holds = state.winner == SEATS
@@ -173,7 +175,7 @@ def _public(state: DoppelkopfState, friends: Array, foes: Array) -> tuple[list[F
         one_hot(state.contract, len(Contract)),
         (seeks_partner(state), 1),
         (side == RE, 1),
-        *((bits.bit(pick(state.calls, own)) - 1, 5) for own in (side, 1 - side)),
+        *((bits.below(pick(state.calls, own)), 5) for own in (side, 1 - side)),
         *(
             views.seat_flag(state, seat, who)
             for who in (state.declarer, state.leader, state.winner)
@@ -187,7 +189,7 @@ def _public(state: DoppelkopfState, friends: Array, foes: Array) -> tuple[list[F
         (bits.size(own_hand(state)) <= 2, 1),
     ]
     signs = friends.astype(jnp.int32) - foes
-    numbers = [
+    numbers: list[ArrayLike] = [
         bits.size(own_hand(state)) / 6,
         state.trick_points / 10,
         (holds * signs).sum() * state.trick_points / 10,

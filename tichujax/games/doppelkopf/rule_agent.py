@@ -16,7 +16,6 @@ from tichujax.games.doppelkopf.cards import (
     HEART_TEN,
     NUM_CARDS,
     POINTS,
-    QUEEN,
     TRUMP,
     Contract,
 )
@@ -26,7 +25,6 @@ from tichujax.games.tricks.cards import NO_CARD, best, if_any
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 
 _ACES = cards.as_kinds(cards.of_rank(ACE))
-_HIGH_TRUMPS = cards.as_kinds([*cards.of_rank(QUEEN), HEART_TEN])
 _ABOVE_STRENGTH = 64
 
 
@@ -42,14 +40,16 @@ def _contract(state: DoppelkopfState) -> Array:
     trumps, aces = cards.how_many(hand, cards.ranking().trumps), cards.how_many(hand, _ACES)
     of_a_rank = np.isin(contracts, [Contract.QUEENS, Contract.JACKS]) & (trumps >= 5) & (aces >= 4)
     of_a_suit = (contracts >= Contract.DIAMONDS) & (trumps >= 11)
-    solos = (cards.how_many(hand, _HIGH_TRUMPS) >= 5) & of_a_suit | of_a_rank
+    solos = (cards.how_many(hand, cards.HIGH_TRUMPS) >= 5) & of_a_suit | of_a_rank
     otherwise = jnp.where(cards.club_queens(hand) == 2, Contract.WEDDING, Contract.NORMAL)
     return jnp.where(solos.any(), best(solos, trumps), otherwise)
 
 
 def _is_strong(state: DoppelkopfState) -> Array:
     hand, trumps = own_hand(state), cards.trumps(state.contract)
-    return (cards.how_many(hand, trumps) >= 7) & (cards.how_many(hand, trumps & _HIGH_TRUMPS) >= 4)
+    return (cards.how_many(hand, trumps) >= 7) & (
+        cards.how_many(hand, trumps & cards.HIGH_TRUMPS) >= 4
+    )
 
 
 def _card(state: DoppelkopfState, legal: Array) -> Array:

@@ -34,7 +34,13 @@ from tichujax.games.doppelkopf.state import (
 from tichujax.games.flags import pack_flags
 from tichujax.games.seats import pick, put
 from tichujax.games.tricks.cards import NO_SUIT
-from tichujax.games.tricks.state import all_are_played, collect, lay, own_hand, trick_is_full
+from tichujax.games.tricks.state import (
+    all_are_played,
+    collect_trick,
+    own_hand,
+    play_card,
+    trick_is_full,
+)
 
 _WEDDING_TRICKS = 3
 
@@ -133,14 +139,14 @@ def _call(state: DoppelkopfState, level: Array) -> DoppelkopfState:
 def _play(state: DoppelkopfState, card: Array, taking: Kinds) -> DoppelkopfState:
     suit = cards.suit_of(card, state.contract)
     led = jnp.where(state.led == NO_SUIT, suit, state.led)
-    state = lay(state, DECK, card, bits.has(taking, card), fails_to_follow=suit != led)
+    state = play_card(state, DECK, card, bits.has(taking, card), fails_to_follow=suit != led)
     return state.replace(led=led, trick_points=state.trick_points + cards.points(card))
 
 
 def _take_trick(state: DoppelkopfState) -> DoppelkopfState:
     taker = state.winner == SEATS
     charlie = all_are_played(state) & (state.top == CLUB_JACK)
-    return collect(_find_partner(state)).replace(
+    return collect_trick(_find_partner(state)).replace(
         points=state.points + taker * state.trick_points,
         extras=state.extras + (taker & (state.trick_points >= 40)) + (taker & charlie),
         foxes=state.foxes + (taker[:, None] & (state.trick == FOX)),
@@ -159,7 +165,7 @@ def _find_partner(state: DoppelkopfState) -> DoppelkopfState:
 EVENTS = ("wedding", "silent_wedding", "solo", "re", "kontra", "raise")
 
 
-def events(before: DoppelkopfState, action: Array) -> Array:
+def events(before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
     wedding = DECLARE + Contract.WEDDING
     return jnp.stack(
         [

@@ -19,7 +19,7 @@ def score(state: DoppelkopfState) -> Array:
 
 
 @kernel
-def parts(before: DoppelkopfState, after: DoppelkopfState) -> Array:
+def score_parts(before: DoppelkopfState, after: DoppelkopfState) -> Array:
     """float32[PARTS, 4]."""
     ended = after.terminated & ~before.terminated & ~after.illegal
     _, *others = (_settled(ended * earned, is_re(after)) for earned in _earned(after))

@@ -25,13 +25,13 @@ from tichujax.games.seats import NOBODY, pick, put
 from tichujax.games.tricks.resample import (
     TrickDealer,
     Unseen,
-    appetites,
-    by_weight,
+    affinities,
     redeal,
+    sample_index,
     spare_room,
     unseen_by,
 )
-from tichujax.games.tricks.state import TrickState, dealt, is_void, unseen
+from tichujax.games.tricks.state import TrickState, initial_fields, is_void, unseen
 
 SEATS = np.arange(4)
 RE, KONTRA, NO_SIDE = 0, 1, -1
@@ -68,7 +68,7 @@ def new_deal(hands: Cards, simple: bool) -> DoppelkopfState:
     """Seat 3 deals, so seat 0 speaks first and leads."""
     nobody = jnp.int8(NOBODY)
     return DoppelkopfState(
-        **dealt(hands, DECK.full, leader=0),
+        **initial_fields(hands, DECK.full, leader=0),
         phase=jnp.int8(Phase.PLAY if simple else Phase.CONTRACT),
         simple=jnp.bool_(simple),
         contract=jnp.int8(Contract.NORMAL),
@@ -88,7 +88,7 @@ def new_deal(hands: Cards, simple: bool) -> DoppelkopfState:
 
 
 def deal(key: Array) -> Cards:
-    return DECK.tidy(bits.deal(key, DECK.full, np.full(4, HAND_SIZE)))
+    return DECK.canonical(bits.deal(key, DECK.full, np.full(4, HAND_SIZE)))
 
 
 def deal_without_wedding(key: Array) -> Cards:
@@ -99,7 +99,7 @@ def deal_without_wedding(key: Array) -> Cards:
     rest = bits.deal(
         cards_key, DECK.full & ~bits.pack(DECK.places[CLUB_QUEEN]), HAND_SIZE - gets_queen
     )
-    return DECK.tidy(rest | jnp.where(gets_queen[:, None], DECK.pile_of([CLUB_QUEEN]), 0))
+    return DECK.canonical(rest | jnp.where(gets_queen[:, None], DECK.pile_of([CLUB_QUEEN]), 0))
 
 
 def is_re(state: DoppelkopfState) -> Array:
@@ -124,7 +124,7 @@ class Known(NamedTuple):
 
 def known_sides(state: DoppelkopfState, seat: Array) -> Known:
     """What `seat` can tell from its hand, the contract, the calls and where a Q♣ can still be."""
-    queens = club_queens(state.played) + (seat == SEATS) * club_queens(state.hands)
+    queens = _queens_seen(state, seat)
     re = (queens > 0) | (state.called == RE)
     missing = 2 - jnp.maximum(queens, re).sum()
     suspects = (missing > 0) & (seat != SEATS) & (state.called != KONTRA) & ~(state.simple & re)
@@ -162,9 +162,9 @@ def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState
     silent = ((seen + _WAYS == 2) & _said_healthy(state)).any(1)
     weights = jnp.where(_fit_the_play(state, seen), _likelihoods(rest), 0)
     weights *= jnp.where(silent, _SILENCE, 1)
-    way = jnp.asarray(_WAYS)[by_weight(jax.random.uniform(queens_key), weights)]
+    way = jnp.asarray(_WAYS)[sample_index(jax.random.uniform(queens_key), weights)]
     piles = redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
-    hands = DECK.tidy(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
+    hands = DECK.canonical(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
     return state.replace(hands=put(hands, seat, state.hands[seat]))
 
 
@@ -179,7 +179,7 @@ class DoppelkopfDealer(TrickDealer):
 
 
 def _queens_seen(state: DoppelkopfState, seat: Array) -> Array:
-    return cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
+    return club_queens(state.played) + (seat == SEATS) * club_queens(state.hands)
 
 
 def _said_healthy(state: DoppelkopfState) -> Array:
@@ -204,8 +204,8 @@ def _likelihoods(rest: Unseen) -> Array:
     """float32[ways]: about how many deals each way leaves; 0 if it leaves none."""
     rooms = rest.room - _WAYS
     spare = jax.vmap(lambda room: spare_room(rest._replace(room=room)))(rooms)
-    appetite = appetites(rest)
-    one = rest.room * appetite
-    two = one * (rest.room - 1) * appetite / 2
+    affinity = affinities(rest)
+    one = rest.room * affinity
+    two = one * (rest.room - 1) * affinity / 2
     weights = jnp.where(_WAYS == 0, 1, jnp.where(_WAYS == 1, one, two)).prod(1)
     return jnp.where((spare >= 0).all(1), weights, 0)

@@ -3,8 +3,6 @@
 Saved weights depend on every number here, so a change needs a new `Doppelkopf.version`.
 """
 
-from typing import Any
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -12,7 +10,7 @@ from jax import Array
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
 from tichujax.games import bits
-from tichujax.games.bits import Cards
+from tichujax.games.bits import Cards, Ints
 from tichujax.games.doppelkopf import cards, rules
 from tichujax.games.doppelkopf.cards import (
     ACE,
@@ -42,37 +40,39 @@ from tichujax.games.doppelkopf.state import (
     is_re,
     seeks_partner,
 )
-from tichujax.games.flags import one_hot
+from tichujax.games.flags import as_floats, one_hot
 from tichujax.games.seats import from_seat
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 
 _ALWAYS_HIGH = *of_rank(JACK), *of_rank(QUEEN), HEART_TEN
-# The trumps' rungs. Of each of the first four, only one suit's card can be a trump.
-_RUNGS = [as_kinds(set(of_rank(rank)) - {HEART_TEN}) for rank in (NINE, KING, TEN, ACE)]
-_RUNGS += [as_kinds([card]) for card in _ALWAYS_HIGH]
+# The trumps' levels. Of each of the first four, only one suit's card can be a trump.
+_TRUMP_LEVELS = [as_kinds(set(of_rank(rank)) - {HEART_TEN}) for rank in (NINE, KING, TEN, ACE)]
+_TRUMP_LEVELS += [as_kinds([card]) for card in _ALWAYS_HIGH]
 
-NUM_RUNGS = len(_RUNGS)
-HIGH_TRUMPS = as_kinds([*of_rank(QUEEN), HEART_TEN])
-RICH = as_kinds({*of_rank(TEN), *of_rank(ACE)} - {HEART_TEN})
+_NUM_TRUMP_LEVELS = len(_TRUMP_LEVELS)
+_HIGH_POINTS = as_kinds({*of_rank(TEN), *of_rank(ACE)} - {HEART_TEN})
 
 
-def ladders(kinds: Array, trumps: Any) -> Array:
+def ranked_suits(kinds: Array, trumps: Ints) -> Array:
     plain = [((kinds & ~trumps) >> (6 * suit)) & bits.low_bits(6) for suit in range(4)]
-    rungs = [((kinds & trumps & rung) != 0).astype(np.uint32) << i for i, rung in enumerate(_RUNGS)]
-    return jnp.stack([*plain, sum(rungs)], -1)
+    levels = [
+        ((kinds & trumps & level) != 0).astype(np.uint32) << i
+        for i, level in enumerate(_TRUMP_LEVELS)
+    ]
+    return jnp.stack([*plain, sum(levels)], -1)
 
 
-def up_to_best(ladder: Array) -> Array:
-    """Its highest rung and all below."""
+def up_to_best(ranks: Array) -> Array:
+    """Its highest level and all below."""
     for shift in (1, 2, 4, 8):
-        ladder |= ladder >> shift
-    return ladder
+        ranks |= ranks >> shift
+    return ranks
 
 
 def lengths(pile: Array) -> Array:
-    """int32[..., 5], from the ladders of a pile: [..., 2, 5]."""
+    """int32[..., 5], from the ranked_suits of a pile: [..., 2, 5]."""
     return bits.count(pile).sum(-2)
 
 
@@ -85,7 +85,7 @@ _SOLOS = [contract for contract in Contract if contract >= Contract.QUEENS]
 
 
 def tactics(state: DoppelkopfState) -> tuple[Array, list[Array]]:
-    counts, of_solos, hidden, legal, friend_voids = _basics(state)
+    counts, of_solos, hidden, legal, friend_voids = _tactics_parts(state)
     suit, strength = (lookup(table, state.contract) for table in cards.ranking()[1:3])
     legal, is_plain = bits.has(legal, CARDS), suit != TRUMP
     still_out = cards.how_many(hidden, cards.of_suit(suit, state.contract))
@@ -103,15 +103,15 @@ def tactics(state: DoppelkopfState) -> tuple[Array, list[Array]]:
 
 
 @kernel
-def _basics(state: DoppelkopfState) -> tuple[Any, ...]:
+def _tactics_parts(state: DoppelkopfState) -> tuple[Array, list[Array], Cards, Array, Array]:
     seat, contract = state.current_player, state.contract
     hand, hidden, trumps = own_hand(state), unseen(state, seat, DECK), cards.trumps(contract)
     played = from_seat(state.played, seat)[1:]
     counts = [
-        unbeaten(ladders(hand, trumps), ladders(hidden[0], trumps)),
-        *(cards.how_many(pile, trumps & HIGH_TRUMPS)[None] for pile in (hand, hidden)),
-        *(cards.how_many(pile, ~trumps & RICH)[None] for pile in (hand, hidden)),
-        *(cards.how_many(played, kinds) for kinds in (trumps, HIGH_TRUMPS, RICH)),
+        unbeaten(ranked_suits(hand, trumps), ranked_suits(hidden[0], trumps)),
+        *(cards.how_many(pile, trumps & cards.HIGH_TRUMPS)[None] for pile in (hand, hidden)),
+        *(cards.how_many(pile, ~trumps & _HIGH_POINTS)[None] for pile in (hand, hidden)),
+        *(cards.how_many(played, kinds) for kinds in (trumps, cards.HIGH_TRUMPS, _HIGH_POINTS)),
     ]
     helpers = yet_to_play(state) & friends_and_foes(state)[0] & ~is_void(state.voids, TRUMP)
     voids = bits.union(jnp.where(helpers, state.voids, 0))
@@ -123,7 +123,7 @@ def _of_solos(hand: Cards, hidden: Cards) -> list[Array]:
     """For each solo: its likely losers, the plain suits that it cannot stop, and its voids."""
     rows = []
     for trumps in cards.ranking().trumps[_SOLOS]:
-        own, others = ladders(hand, trumps), ladders(hidden[0], trumps)
+        own, others = ranked_suits(hand, trumps), ranked_suits(hidden[0], trumps)
         held, sure = lengths(own)[:TRUMP], unbeaten(own, others)[:TRUMP]
         losers = jnp.where(sure >= 3, 0, held - sure)  # three rounds draw the rest of a suit
         rows.append([losers.sum() - 3, ((sure == 0) & (held > 0)).sum() - 1, (held == 0).sum()])
@@ -136,29 +136,32 @@ _DEPTHS = 1, 3, 5  # a hand's trumps are counted among this many of the best kin
 
 
 def seat_views(state: DoppelkopfState) -> tuple[Array, Array]:
-    table, margins, seats = _parts(state)
-    return jnp.concatenate([views.as_features(table), _SCALE * margins]), _SCALE * seats
+    table, margins, seats = _seat_parts(state)
+    return jnp.concatenate([as_floats(*table), _SCALE * margins]), _SCALE * seats
 
 
 @kernel
-def _parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
+def _seat_parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
     """And as int8: by how much Re's seats are ahead in each count, and the seats' counts."""
     re, trumps = is_re(state), cards.trumps(state.contract)
-    hands, signs = ladders(state.hands, trumps), jnp.where(re, 1, -1)
-    powers = _powers(state, hands[:, 0], trumps)
+    hands, signs = ranked_suits(state.hands, trumps), jnp.where(re, 1, -1)
+    powers = _trick_powers(state, hands[:, 0], trumps)
     holds = state.winner == SEATS
     taken = [(state.points * side).sum() for side in (re, ~re)]
     lead, left = taken[RE] - taken[KONTRA], 240 - taken[RE] - taken[KONTRA]
-    outlook = jnp.sign((powers * re).max() - (powers * ~re).max())  # who can take this trick
+    favoured = jnp.sign((powers * re).max() - (powers * ~re).max())  # who can take this trick
 
     by_seat = [
         *_strength(hands, re),
-        *(cards.how_many(state.hands, kinds & RICH)[:, None] for kinds in (trumps, ~trumps)),
+        *(
+            cards.how_many(state.hands, kinds & _HIGH_POINTS)[:, None]
+            for kinds in (trumps, ~trumps)
+        ),
         2 * jnp.stack([holds, state.trick == NO_CARD, powers > (powers * holds).max()], 1),
     ]
     seats = jnp.concatenate(by_seat, 1, dtype=jnp.int32)
-    rungs = ((hands[..., TRUMP, None] >> np.arange(NUM_RUNGS, dtype=np.uint32)) & 1).sum(1)
-    margins = (signs[:, None] * jnp.concatenate([seats, rungs], 1, dtype=jnp.int32)).sum(0)
+    levels = ((hands[..., TRUMP, None] >> np.arange(_NUM_TRUMP_LEVELS, dtype=np.uint32)) & 1).sum(1)
+    margins = (signs[:, None] * jnp.concatenate([seats, levels], 1, dtype=jnp.int32)).sum(0)
     flags = [
         (state.phase == Phase.CONTRACT, 1),
         one_hot(state.contract, len(Contract)),
@@ -175,15 +178,15 @@ def _parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
         state.calls / 3,
         (signs * (state.extras + (state.foxes * (re[:, None] != re)).sum(1))).sum(),
         (signs * (state.current_player == SEATS)).sum(),
-        outlook,
-        *(side * state.trick_points / 15 for side in (1, outlook, (signs * holds).sum())),
+        favoured,
+        *(side * state.trick_points / 15 for side in (1, favoured, (signs * holds).sum())),
     ]
     seats = from_seat(seats, state.current_player).astype(jnp.int8)
     return views.packed(flags, numbers, jnp.float32), margins.astype(jnp.int8), seats
 
 
 def _strength(hands: Array, re: Array) -> list[Array]:
-    """Each [seats, n], from the hands' ladders: lengths, sure tricks, ruffs and the best trumps."""
+    """Return each hand's suit lengths, sure tricks, ruffs and top trumps, each as [seats, n]."""
 
     def of_foes(words: Array) -> Array:
         by_side = [bits.union(jnp.where(side[:, None], words, 0)) for side in (re, ~re)]
@@ -205,12 +208,12 @@ def _strength(hands: Array, re: Array) -> list[Array]:
     return [held, sure, 2 * cashed, 2 * ruffs, jnp.stack(best, 1)]
 
 
-def _powers(state: DoppelkopfState, hands: Array, trumps: Array) -> Array:
+def _trick_powers(state: DoppelkopfState, hands: Array, trumps: Array) -> Array:
     """int32[seats]: ranks the best card that each can play to this trick, or the one that holds it.
 
     It is 0 for a seat that can neither follow nor trump, and for one that has lost the trick.
     """
-    top = ladders(bits.bit(state.top), trumps)
+    top = ranked_suits(bits.bit(state.top), trumps)
     holds = state.winner == SEATS
     has = jnp.where(holds[:, None], top, jnp.where(state.trick[:, None] == NO_CARD, hands, 0))
     plain = (has[:, :TRUMP] * (state.led == np.arange(TRUMP))).sum(1)

@@ -35,16 +35,9 @@ from tichujax.games.doppelkopf.state import (
     own_side,
     seeks_partner,
 )
+from tichujax.games.seats import is_to_act, write_scores
 from tichujax.games.tricks.cards import NO_CARD, SUITS
-from tichujax.games.tricks.text import (
-    TrickDialogue,
-    TrickNotation,
-    by_seat,
-    hand_of,
-    is_due,
-    middle_of,
-    status_of,
-)
+from tichujax.games.tricks.text import TrickDialogue, TrickNotation, hand_of, middle_of, status_of
 from tichujax.pictures.scene import Scene, Seat, counted
 from tichujax.support.errors import TichujaxError
 
@@ -91,11 +84,11 @@ def _seat(
         labels += [counted(int(state.points[seat]), "point")]
     if seat == state.bride and state.contract != Contract.WEDDING:
         labels += ["was dealt both CQ"]
-    badges = [CONTRACT_NAMES[int(state.contract)].capitalize()] * bool(seat == state.declarer)
+    badges = [CONTRACT_NAMES[int(state.contract)].capitalize()] if seat == state.declarer else []
     if state.called[seat] != NO_SIDE:
         badges += [f"{SIDE_NAMES[int(state.called[seat])]}!"]
     cards = hand_of(state, seat, viewer, DECK, order)
-    return Seat(name, cards, tuple(labels), tuple(badges), side, is_due(state, seat))
+    return Seat(name, cards, tuple(labels), tuple(badges), side, is_to_act(state, seat))
 
 
 _SHORT = {name.removesuffix(" solo"): DECLARE + n for n, name in enumerate(CONTRACT_NAMES)}
@@ -124,7 +117,7 @@ re, kontra        before your card: call for your side
         line = " ".join(text.lower().split()).rstrip("!")
         return [Move(_SHORT[line])] if line in _SHORT else super().read(state, line)
 
-    def deed(self, before: DoppelkopfState, action: int, after: DoppelkopfState) -> str:
+    def describe(self, before: DoppelkopfState, action: int, after: DoppelkopfState) -> str:
         if action < CALL:
             return self.label(before, action)
         return f"{call_name(after, int(after.called[before.current_player]))}!"
@@ -144,7 +137,7 @@ re, kontra        before your card: call for your side
             for side, members in zip(SIDE_NAMES, (re, [not own for own in re]), strict=True):
                 who = " and ".join(name for name, own in zip(names, members, strict=True) if own)
                 yield f"{side}, {who}: {counted(int(after.points[members].sum()), 'point')}"
-            yield f"The deal is over. {by_seat(after.score, names)}"
+            yield f"The deal is over. {write_scores(after.score, names)}"
 
 
 class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
@@ -169,7 +162,7 @@ class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
     def standing(self, state: DoppelkopfState) -> Array:
         return state.score.astype(jnp.int32)
 
-    def objection(self, state: DoppelkopfState, action: int) -> str:
+    def why_illegal(self, state: DoppelkopfState, action: int) -> str:
         if state.phase == Phase.CONTRACT:
             if action == DECLARE + Contract.WEDDING:
                 return "a wedding takes both CQ"

@@ -6,7 +6,7 @@ begins, and perhaps *kickers*. The tables are made when they are first needed.
 
 from functools import cache
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -60,7 +60,7 @@ class Play(NamedTuple):
     rank: Array  # int8
 
 
-def is_bomb(shape: Any) -> Array:
+def is_bomb(shape: Array | np.ndarray) -> Array | np.ndarray:
     """The rocket is one, but four with kickers is not."""
     return (shape == BOMB) | (shape == ROCKET)
 
@@ -126,7 +126,7 @@ _FACTORS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1,
 _BUCKET_BITS = 15
 
 
-def fingerprint(play: Play) -> Array:
+def hash_of(play: Play) -> Array:
     """uint32, and different for every action."""
     parts = [*(play.cards[..., i] for i in range(4)), play.shape, play.rank]
     return sum(
@@ -134,19 +134,19 @@ def fingerprint(play: Play) -> Array:
     )  # type: ignore[return-value]
 
 
-def action_with(print_: Array) -> Array:
-    """int32: the action that has this fingerprint."""
-    actions, prints, starts, fullest = _by_fingerprint()
-    start = lookup(starts, print_ >> (32 - _BUCKET_BITS)).astype(jnp.int32)
-    lower = sum(lookup(prints, start + step) < print_ for step in range(fullest - 1))
+def action_of_hash(hashed: Array) -> Array:
+    """int32: the action that has this hash_of."""
+    actions, hashes, starts, fullest = _hash_table()
+    start = lookup(starts, hashed >> (32 - _BUCKET_BITS)).astype(jnp.int32)
+    lower = sum(lookup(hashes, start + step) < hashed for step in range(fullest - 1))
     return lookup(actions, start + lower).astype(jnp.int32)
 
 
 @cache
-def _by_fingerprint() -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The actions and their prints, sorted by those; each bucket's start; the greatest size."""
-    prints = np.asarray(fingerprint(plays()))
-    sizes = np.bincount(prints >> (32 - _BUCKET_BITS), minlength=2**_BUCKET_BITS)
-    order, fullest = np.argsort(prints).astype(np.int16), int(sizes.max())
-    padded = np.pad(prints[order], (0, fullest), constant_values=2**32 - 1)
+def _hash_table() -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The actions and their hashes, sorted by those; each bucket's start; the greatest size."""
+    hashes = np.asarray(hash_of(plays()))
+    sizes = np.bincount(hashes >> (32 - _BUCKET_BITS), minlength=2**_BUCKET_BITS)
+    order, fullest = np.argsort(hashes).astype(np.int16), int(sizes.max())
+    padded = np.pad(hashes[order], (0, fullest), constant_values=2**32 - 1)
     return np.pad(order, (0, 1)), padded, (np.cumsum(sizes) - sizes).astype(np.int16), fullest

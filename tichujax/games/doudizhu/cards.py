@@ -15,7 +15,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.games import bits
-from tichujax.games.bits import low_bits
+from tichujax.games.bits import Ints, low_bits
 
 Cards: TypeAlias = Array
 
@@ -49,7 +49,7 @@ def counts_in(text: str) -> np.ndarray | None:
     return np.array([letters.count(rank) for rank in RANKS])
 
 
-def spelled(cards: Any) -> str:
+def spelled(cards: ArrayLike) -> str:
     held = flags(np.asarray(cards)).sum(0)
     return "".join(rank * count for rank, count in zip(RANKS, held, strict=True))
 
@@ -60,15 +60,15 @@ DECK, NONE = from_counts(COPIES), from_counts(0 * COPIES)
 # Sets of ranks
 
 
-def has(ranks: Any, rank: Any) -> Array:
+def has(ranks: Array, rank: Ints) -> Array:
     return ((ranks >> rank) & 1) != 0
 
 
-def below(rank: Any) -> Array:
+def below(rank: Ints) -> Array:
     return (jnp.int32(1) << rank) - 1
 
 
-def span(rank: Any, length: Any) -> Array:
+def span(rank: Ints, length: Ints) -> Array:
     """That many ranks in a row, from `rank` up."""
     return below(length) << rank
 

@@ -13,6 +13,7 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
 from tichujax.core.env import Bounds
 from tichujax.core.notation import quote
+from tichujax.games.base import KernelEnv, as_method
 from tichujax.games.doudizhu import actions, cards, features, rules
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
@@ -32,7 +33,6 @@ from tichujax.games.doudizhu.state import (
     resample,
 )
 from tichujax.games.doudizhu.text import DouDizhuNotation
-from tichujax.games.kernel_env import KernelEnv
 from tichujax.support.errors import TichujaxError
 
 
@@ -56,6 +56,11 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     part_names = rules.PARTS
     role_names = ("landlord", "peasant")
     simple: ClassVar[bool] = False
+
+    policy_view = as_method(features.policy_view)
+    critic_view = as_method(features.critic_view)
+    events = as_method(rules.events)
+    _resample = as_method(resample)
 
     @compiled
     def reset(self, key: Array) -> DouDizhuState:
@@ -124,10 +129,6 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     def observation_bounds(self) -> Bounds:
         return dict(features.OBSERVATION_BOUNDS)
 
-    @compiled
-    def _resample(self, key: Array, state: DouDizhuState, seat: Array) -> DouDizhuState:
-        return resample(key, state, seat)
-
     def rewind(self, state: DouDizhuState, actors: Array) -> tuple[DouDizhuState, Array]:
         hands, moves = jax.vmap(cards.together)(state.hands, state.played), (actors >= 0).sum()
         if self.simple:
@@ -140,24 +141,10 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     def rule_action(self, state: DouDizhuState) -> Array:
         return rule_action(state, legal_plays(state))
 
-    # For networks
-
-    @compiled
-    def policy_view(self, state: DouDizhuState) -> Array:
-        return jnp.concatenate([features.play_view(state)[0], features.auction_view(state)])
-
-    @compiled
-    def critic_view(self, state: DouDizhuState) -> Array:
-        return features.open_view(state)
-
     # Measures and names
 
     def phase_of(self, state: DouDizhuState) -> Array:
         return state.phase
-
-    @compiled
-    def events(self, before: DouDizhuState, action: Array, after: DouDizhuState) -> Array:
-        return rules.events(before, action, after)
 
     @compiled
     def score_parts(self, before: DouDizhuState, after: DouDizhuState) -> Array:

@@ -19,10 +19,11 @@ from tichujax.games.doudizhu.state import (
     are_partners,
     has_landlord,
     is_lead,
+    points,
     shown,
     unseen,
 )
-from tichujax.games.doudizhu.tactics import NUM_KINDS, Move
+from tichujax.games.doudizhu.tactics import NUM_KINDS, Combination
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers, spread
 from tichujax.games.seats import from_seat, left_of, pick, seats_on
 
@@ -80,6 +81,10 @@ def _observation_parts(state: DouDizhuState, seat: Array, last: Cards) -> tuple[
 _SIZES = 1, 2, 3, 4, 6, 9, 13
 
 
+def policy_view(state: DouDizhuState) -> Array:
+    return jnp.concatenate([play_view(state)[0], auction_view(state)])
+
+
 def play_view(state: DouDizhuState) -> tuple[Array, Array]:
     """float32[n], which is alike in both games, and the outlook for `tactics.action_view`."""
     words, numbers, outlook = _play_parts(state, tactics.row_to_beat(state))
@@ -95,13 +100,13 @@ def card_flags(held: list[Array]) -> list[Flags]:
     return [(held[0], NUM_RANKS), *((ranks, BLACK_JOKER) for ranks in held[1:])]
 
 
-def table_flags(top: Move) -> list[Flags]:
+def table_flags(top: Combination) -> list[Flags]:
     return [one_hot(top.kind, NUM_KINDS), (cards.below(top.rank), NUM_RANKS - 1)]
 
 
 @kernel
 def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Array]:
-    seat, seen, top = state.current_player, tactics.outlook_of(state), Move.of(to_beat)
+    seat, seen, top = state.current_player, tactics.outlook_of(state), Combination.of(to_beat)
     sizes, played = from_seat(cards.size(state.hands), seat), from_seat(state.played, seat)
     last, let_go = from_seat(state.last, seat), from_seat(state.let_go, seat)
     partners = ~is_lead(state) & are_partners(state, seat, state.winner)
@@ -115,11 +120,11 @@ def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Arr
         partners & (threats <= 1),
         *(jnp.minimum(*seen.rival_sizes) <= most for most in (1, 2)),
         *(seen.partner_size == size for size in (1, 2)),
-        *(seen.worth[0] <= most for most in (1, 2, 3)),
-        *(burdens <= 1 for burdens in seen.worth[1:3]),
+        *(seen.summary[0] <= most for most in (1, 2, 3)),
+        *(losers <= 1 for losers in seen.summary[1:3]),
         cards.has_rocket(seen.hidden[0]),
     ]
-    numbers = [*(2 * x for x in seen.worth[:-1]), seen.worth[-1] - 6, sizes[0] // 2]
+    numbers = [*(2 * x for x in seen.summary[:-1]), seen.summary[-1] - 6, sizes[0] // 2]
     numbers += [
         tactics.high_cards(seen.hidden) // 2 - 4,
         2 * count(seen.hidden[3]),
@@ -162,7 +167,7 @@ def _auction_flags(state: DouDizhuState) -> Array:
     return pack_flags(flags)
 
 
-def open_view(state: DouDizhuState) -> Array:
+def critic_view(state: DouDizhuState) -> Array:
     """float32[n]. The landlord's hand comes first; in the auction, the mover's."""
     first, to_beat = _first_seat(state), tactics.row_to_beat(state)
     seats = jnp.stack([first, left_of(first, 3), left_of(left_of(first, 3), 3)])
@@ -174,8 +179,7 @@ def open_view(state: DouDizhuState) -> Array:
 def stakes(state: DouDizhuState, bombs_double: bool) -> Array:
     """float32[seats], from the mover: what each gets if the landlord wins now. 0 in the auction."""
     stake = has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
-    by_seat = jnp.where(state.landlord == SEATS, 2 * stake, -stake)
-    return from_seat(by_seat, state.current_player).astype(jnp.float32)
+    return from_seat(points(state, stake), state.current_player).astype(jnp.float32)
 
 
 def _first_seat(state: DouDizhuState) -> Array:
@@ -187,7 +191,7 @@ def _table_flags(state: DouDizhuState, to_beat: Array) -> Array:
     bidding = state.phase == Phase.BID
     kitty = tactics.high_cards(tactics.levels_of(state.kitty))
     flags = [
-        *table_flags(Move.of(to_beat)),
+        *table_flags(Combination.of(to_beat)),
         one_hot(state.bid, HIGHEST_BID, bidding),
         (bidding & (state.passes == 2), 1),
         (state.passes > 0, 1),
@@ -198,7 +202,7 @@ def _table_flags(state: DouDizhuState, to_beat: Array) -> Array:
 
 @kernel
 def _seat_parts(state: DouDizhuState, seat: Array, to_beat: Array) -> tuple[Array, Array]:
-    hands, top = from_seat(state.hands, seat), Move.of(to_beat)
+    hands, top = from_seat(state.hands, seat), Combination.of(to_beat)
     hand, size = tactics.levels_of(hands[0]), cards.size(hands[0])
     alone = ~has_landlord(state) | (state.landlord == seat)
     landlords = pick(state.hands, state.landlord)
@@ -206,21 +210,21 @@ def _seat_parts(state: DouDizhuState, seat: Array, to_beat: Array) -> tuple[Arra
     first, second = (tactics.beaten_by(tactics.levels_of(rival), jnp.int32(20)) for rival in faced)
     beaten, rivals = [a | b for a, b in zip(first, second, strict=True)], faced[0] | faced[1]
 
-    own = tactics.plan(hand)
-    groups, burdens = [own.solos, own.pairs, own.trios], tactics.burdens(own, beaten)
+    own = tactics.partition(hand)
+    groups, losers = [own.solos, own.pairs, own.trios], tactics.losers(own, beaten)
     winners, answers = tactics.among(hand, ~beaten[0]), tactics.higher_bodies(hand, top)
     rival_bombs = (rivals[3] != 0) | cards.has_rocket(faced[0][0]) | cards.has_rocket(faced[1][0])
     moves_now, holds_lead = state.current_player == seat, state.winner == seat
     facts = [
         *(size <= most for most in (1, 2, 4)),
         *(own.plays <= most for most in (1, 2)),
-        *(burdens <= most for most in (1, 2)),
-        (burdens <= 1) & ~rival_bombs,
+        *(losers <= most for most in (1, 2)),
+        (losers <= 1) & ~rival_bombs,
         moves_now,
         moves_now & is_lead(state),
-        moves_now & is_lead(state) & (burdens <= 1),
+        moves_now & is_lead(state) & (losers <= 1),
         holds_lead | ((state.phase == Phase.BID) & (state.landlord == seat)),
-        holds_lead & (burdens <= 1),
+        holds_lead & (losers <= 1),
         answers != 0,
         (answers & tactics.of_group(groups, top)) != 0,
         (answers & ~tactics.of_group(beaten[:3], top)) != 0,
@@ -236,7 +240,7 @@ def _seat_parts(state: DouDizhuState, seat: Array, to_beat: Array) -> tuple[Arra
     numbers = [
         size // 2 - 4,
         2 * own.plays - 8,
-        2 * burdens - 6,
+        2 * losers - 6,
         3 * winners,
         3 * own.chains,
         4 * tactics.bombs(hand),

@@ -2,7 +2,7 @@
 
 import math
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import lookup
 from tichujax.core.actions import NO_ACTION, LegalSet
 from tichujax.games import bits
+from tichujax.games.bits import Ints
 from tichujax.games.doudizhu import actions, cards, rules
 from tichujax.games.doudizhu.actions import (
     BIDDING,
@@ -34,8 +35,10 @@ from tichujax.games.seats import pick
 class KickerWays(NamedTuple):
     """To complete any body of one shape that the hand holds."""
 
-    each: Any
-    lost: Any  # of those, for each trio next to the body: as kickers it would lengthen the chain
+    each: Array | int
+    lost: (
+        Array | int
+    )  # of those, for each trio next to the body: as kickers it would lengthen the chain
 
 
 def kicker_ways(hand: Cards, shape: Shape) -> KickerWays:
@@ -52,11 +55,11 @@ def kicker_ways(hand: Cards, shape: Shape) -> KickerWays:
     return KickerWays(each, each - with_trios(trios - 1) if shape.kickers >= 3 else 0)
 
 
-def _choose(n: Any, k: int) -> Any:
+def _choose(n: Array | int, k: int) -> Array | int:
     return math.prod(n - i for i in range(k)) // math.factorial(k)
 
 
-def _multisets(solos: Array, pairs: Array, trios: Array, size: int) -> Any:
+def _multisets(solos: Array, pairs: Array, trios: Array, size: int) -> Array | int:
     """The ways to take `size` cards, where so many ranks can give one, two and three."""
     return sum(
         _choose(trios, thrice)
@@ -129,7 +132,7 @@ class LegalPlays(LegalSet):
     def _at(self, index: Array) -> Array:
         shape = (self.firsts <= index).sum(dtype=jnp.int32) - 1
         ranks, first, sizes = (stored(lookup(x, shape)) for x in (self.ranks, self.firsts, _SIZES))
-        return actions.action_with(_nth_of_shape(self.hand, shape, sizes, ranks, index - first))
+        return actions.action_of_hash(_nth_of_shape(self.hand, shape, sizes, ranks, index - first))
 
 
 def _page(_: None, legal: LegalPlays, indices: Array) -> Array:
@@ -139,9 +142,9 @@ def _page(_: None, legal: LegalPlays, indices: Array) -> Array:
 def legal_plays(state: DouDizhuState) -> LegalPlays:
     lowest = rules.lowest_rank(state, np.arange(len(SHAPES), dtype=np.int8))
     hand = pick(state.hands, state.current_player)
-    held, ways = _held(hand)
+    held, ways = _bodies_and_kickers(hand)
     ranks = held & ~cards.below(lowest).astype(jnp.int16)
-    counts = _tally(hand, ranks, _SIZES[:, 1], ways).astype(jnp.float32)
+    counts = _count_actions(hand, ranks, _SIZES[:, 1], ways).astype(jnp.float32)
     before = np.triu(np.ones((len(SHAPES), len(SHAPES) + 1), np.float32), 1)
     firsts = jnp.matmul(counts, before, precision="highest")  # far quicker than a running sum
     return LegalPlays(firsts[-1].astype(jnp.int32), hand, ranks, firsts[:-1].astype(jnp.int16))
@@ -157,7 +160,7 @@ def bodies(hand: Cards, shape: int) -> Array:
 
 
 @kernel
-def _held(hand: Cards) -> tuple[Array, KickerWays]:
+def _bodies_and_kickers(hand: Cards) -> tuple[Array, KickerWays]:
     """By shape: the `bodies`, and the ways to complete each."""
     ways = [kicker_ways(hand, shape) if shape.kickers else (1, 0) for shape in SHAPES]
     held = [bodies(hand, shape) for shape in range(len(SHAPES))]
@@ -165,7 +168,7 @@ def _held(hand: Cards) -> tuple[Array, KickerWays]:
     return jnp.array(held, jnp.int16), KickerWays(each, lost)
 
 
-def _tally(hand: Cards, ranks: Array, length: Any, ways: KickerWays) -> Array:
+def _count_actions(hand: Cards, ranks: Array, length: Ints, ways: KickerWays) -> Array:
     """How many actions the bodies at these ranks make."""
     trios = hand[2] & CHAINABLE
     neighbours = bits.count(ranks & (trios << 1)) + bits.count(ranks & (trios >> length))
@@ -174,7 +177,7 @@ def _tally(hand: Cards, ranks: Array, length: Any, ways: KickerWays) -> Array:
 
 @kernel
 def _nth_of_shape(hand: Cards, shape: Array, sizes: Array, ranks: Array, index: Array) -> Array:
-    """Its fingerprint. The rank is the highest with at most `index` actions below it."""
+    """Its hash_of. The rank is the highest with at most `index` actions below it."""
     width, length, wanted, kicker_width = (sizes[i].astype(jnp.int32) for i in range(4))
     ways = KickerWays(1, 0)
     for number in _WITH_KICKERS:
@@ -183,8 +186,8 @@ def _nth_of_shape(hand: Cards, shape: Array, sizes: Array, ranks: Array, index: 
 
     rank, passed = jnp.int32(0), jnp.int32(0)
     for step in (8, 4, 2, 1):
-        lower = _tally(hand, ranks & cards.below(rank + step), length, ways)
+        lower = _count_actions(hand, ranks & cards.below(rank + step), length, ways)
         rank, passed = rank + step * (lower <= index), jnp.where(lower <= index, lower, passed)
     body = cards.span(rank, length)
     extra = nth_kickers(hand, body, wanted, kicker_width == 2, index - passed)
-    return actions.fingerprint(Play(body * (np.arange(4) < width) | extra, shape, rank))
+    return actions.hash_of(Play(body * (np.arange(4) < width) | extra, shape, rank))

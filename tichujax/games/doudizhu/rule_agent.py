@@ -30,7 +30,7 @@ def rule_action(state: DouDizhuState, legal: LegalPlays) -> Array:
     shape = jnp.where(is_lead(state), _shape_to_lead(legal.hand), state.top_shape)
     first, stop = lookup(legal.firsts, shape), lookup(legal.firsts, shape + 1)
     passing = legal.count - 1
-    by_chance = _luck(state, legal.hand) % legal.count
+    by_chance = _pseudo_random(state, legal.hand) % legal.count
     otherwise = jnp.where(
         are_partners(state, state.current_player, state.winner), passing, by_chance
     )
@@ -58,7 +58,7 @@ def _shape_to_lead(hand: Cards) -> Array:
     return jnp.select([holds for holds, _ in choices], [shape for _, shape in choices], SOLO)
 
 
-def _luck(state: DouDizhuState, hand: Cards) -> Array:
+def _pseudo_random(state: DouDizhuState, hand: Cards) -> Array:
     """A number that looks random, made from what the seat knows: a rule agent has no key."""
     known = jnp.concatenate([state.played, hand[None]]).astype(jnp.uint32)
     mixed = (known * _MIXERS).sum(dtype=jnp.uint32)

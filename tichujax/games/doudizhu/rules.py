@@ -1,6 +1,6 @@
 """Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -30,7 +30,7 @@ class Scoring(NamedTuple):
     spring: bool
 
 
-def lowest_rank(state: DouDizhuState, shape: Any) -> Array:
+def lowest_rank(state: DouDizhuState, shape: Array | np.ndarray) -> Array:
     """From which rank up this shape may be played. A finished game offers only a pass."""
     bidding, playing = state.phase == Phase.BID, state.phase == Phase.PLAY
     leading, following = playing & is_lead(state), playing & ~is_lead(state)

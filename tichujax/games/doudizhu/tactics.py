@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, reduce
 from operator import or_
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -47,7 +47,7 @@ NUM_KINDS = len(_KINDS)
 BOMB_KIND = NUM_KINDS - 2
 
 
-class Move(NamedTuple):
+class Combination(NamedTuple):
     cards: list[Array]
     rank: Array
     width: Array  # as in `Shape`; 0 for a pass
@@ -55,13 +55,13 @@ class Move(NamedTuple):
     kind: Array
 
     @classmethod
-    def of(cls, row: Array) -> "Move":
+    def of(cls, row: Array) -> "Combination":
         numbers = [row[i].astype(jnp.int32) for i in range(8)]
         return cls(numbers[:4], *numbers[4:])
 
 
 def row_of(action: Array) -> Array:
-    """int16[8], for `Move.of`. A kernel cannot look it up itself."""
+    """int16[8], for `Combination.of`. A kernel cannot look it up itself."""
     return stored(lookup(_rows(), action))
 
 
@@ -70,7 +70,7 @@ def row_to_beat(state: DouDizhuState) -> Array:
     return row_of(jnp.where(is_lead(state), PASS, pick(state.last, state.winner)))
 
 
-def higher_bodies(hand: Sequence[Array], move: Move) -> Array:
+def higher_bodies(hand: Sequence[Array], move: Combination) -> Array:
     """The ranks at which the hand has a higher body of the move's shape."""
     ranks = of_width(hand, move)
     found = ranks & ~cards.below(move.rank + 1)
@@ -79,12 +79,12 @@ def higher_bodies(hand: Sequence[Array], move: Move) -> Array:
     return found
 
 
-def of_width(sets: Sequence[Array], move: Move) -> Array:
+def of_width(sets: Sequence[Array], move: Combination) -> Array:
     """The set for solos, pairs, trios or fours, as the move's body is; else none."""
     return pick([jnp.int32(0), *sets], move.width)  # type: ignore[arg-type]
 
 
-def of_group(sets: Sequence[Array], move: Move) -> Array:
+def of_group(sets: Sequence[Array], move: Combination) -> Array:
     """Likewise, but none for a chain."""
     return of_width(sets, move) * (move.length == 1)
 
@@ -100,7 +100,7 @@ def _rows() -> np.ndarray:
 LOW = low_bits(cards.RANKS.index("J"))
 
 
-class Plan(NamedTuple):
+class Partition(NamedTuple):
     plays: Array  # about how few empty the hand
     chains: Array  # how many of them are chains, of solos or of pairs
     chain_tops: Array  # the ranks at which the chains of solos end
@@ -113,7 +113,7 @@ def levels_of(held: Cards) -> list[Array]:
     return [held[level].astype(jnp.int32) for level in range(4)]
 
 
-def plan(hand: Sequence[Array]) -> Plan:
+def partition(hand: Sequence[Array]) -> Partition:
     """The best of four: no chain, the longest ones, those that spare trios, two that overlap."""
     in_bombs = hand[3] | cards.has_rocket(hand[0]) * JOKERS
     free, none = [ranks & ~in_bombs for ranks in hand[:3]], jnp.int32(0)
@@ -124,7 +124,7 @@ def plan(hand: Sequence[Array]) -> Plan:
         (_trimmed(sparing, free[1]), none),
         (longest, _overlap(longest, free[1])),
     )
-    best = reduce(_better, (_beside(free, *chains) for chains in choices))
+    best = reduce(_better, (_partition_around(free, *chains) for chains in choices))
     return best._replace(plays=best.plays + bombs(hand))
 
 
@@ -149,12 +149,14 @@ def beaten_by(rivals: Sequence[Array], most_cards: Array) -> list[Array]:
     return [below_top(r) * (most_cards >= n) for r, n in zip(best, (1, 2, 3, 5), strict=True)]
 
 
-def burdens(plan: Plan, beaten: Sequence[Array]) -> Array:
+def losers(partition: Partition, beaten: Sequence[Array]) -> Array:
     """How many of its plays can be beaten. Each trio takes one such solo or pair along."""
-    loose = count((plan.solos & beaten[0]) | (plan.pairs & beaten[1])) - count(plan.trios)
-    lone_trios = plan.trios & ~(plan.trios << 1) & ~(plan.trios >> 1)
+    loose = count((partition.solos & beaten[0]) | (partition.pairs & beaten[1])) - count(
+        partition.trios
+    )
+    lone_trios = partition.trios & ~(partition.trios << 1) & ~(partition.trios >> 1)
     return jnp.maximum(loose, 0) + count(
-        (lone_trios & beaten[2]) | (plan.chain_tops & beaten[3]) << 16
+        (lone_trios & beaten[2]) | (partition.chain_tops & beaten[3]) << 16
     )
 
 
@@ -165,7 +167,7 @@ def below_top(ranks: Array) -> Array:
 
 def one_fewer(hand: Sequence[Array], ranks: Array) -> list[Array]:
     """Without one card of each of these ranks."""
-    above: list[Any] = [*hand[1:], 0]
+    above: list[Array | int] = [*hand[1:], 0]
     return [(own & ~ranks) | (up & ranks) for own, up in zip(hand, above, strict=True)]
 
 
@@ -198,7 +200,7 @@ def _overlap(chains: Array, pairs: Array) -> Array:
     return stretch * ((stretch & (fives << 4)) != 0)
 
 
-def _beside(hand: Sequence[Array], chains: Array, overlap: Array) -> Plan:
+def _partition_around(hand: Sequence[Array], chains: Array, overlap: Array) -> Partition:
     once, twice, trios = one_fewer(one_fewer(hand, chains), overlap)
     solos, pairs = once & ~twice, twice & ~trios
     steps = _in_runs(pairs, 3)
@@ -206,17 +208,21 @@ def _beside(hand: Sequence[Array], chains: Array, overlap: Array) -> Plan:
     runs = count(_starts(chains) | _starts(steps) << 16) + (overlap != 0)
     bodies = count(trios & ~((trios << 1) & CHAINABLE))
     loose = jnp.maximum(count(solos | pairs) - count(trios), 0)
-    return Plan(runs + bodies + loose, runs, _tops(chains), solos, pairs, trios)
+    return Partition(runs + bodies + loose, runs, _tops(chains), solos, pairs, trios)
 
 
-def _better(first: Plan, second: Plan) -> Plan:
-    def cost(plan: Plan) -> Array:
-        return 3 * plan.plays + count(plan.solos & CHAINABLE)
+def _better(first: Partition, second: Partition) -> Partition:
+    def cost(partition: Partition) -> Array:
+        return 3 * partition.plays + count(partition.solos & CHAINABLE)
 
     return select(cost(second) < cost(first), second, first)
 
 
-_DOUBTS = 2, 2, 3  # how many of the best unseen solos, pairs and trios may well not be a rival's
+_DISCOUNTED = (
+    2,
+    2,
+    3,
+)  # how many of the best unseen solos, pairs and trios may well not be a rival's
 
 
 class Outlook(NamedTuple):
@@ -227,8 +233,8 @@ class Outlook(NamedTuple):
     beaten: list[Array]  # as from `beaten_by`
     likely_beaten: list[Array]
     let_go: list[Array]  # the solos, pairs and trios that a rival has passed on, or higher
-    answers: list[Array]  # the plan's solos, pairs and trios that are high enough to be played
-    worth: list[Array]  # as from `_worth`
+    answers: list[Array]  # the partition's solos, pairs and trios that are high enough to be played
+    summary: list[Array]  # as from `_hand_summary`
     rival_sizes: list[Array]  # a peasant has the landlord's twice
     partner_size: Array  # 0 for the landlord
 
@@ -240,9 +246,9 @@ def outlook_of(state: DouDizhuState) -> Outlook:
     first = 1 + are_partners(state, seat, left_of(seat, 3))
     second = jnp.where(state.landlord == seat, 2, first)
     rival_sizes = [pick(sizes, first), pick(sizes, second)]
-    most, own = jnp.maximum(*rival_sizes), plan(hand)
+    most, own = jnp.maximum(*rival_sizes), partition(hand)
     beaten = beaten_by(hidden, most)
-    likely_beaten = [*beaten_by(_doubted(hidden), most)[:3], jnp.int32(0)]
+    likely_beaten = [*beaten_by(_without_best(hidden), most)[:3], jnp.int32(0)]
     passed_on = jnp.minimum(pick(let_go, first), pick(let_go, second))
     high_enough = jnp.where(is_lead(state), -1, ~cards.below(state.top_rank + 1))
     return Outlook(
@@ -252,33 +258,33 @@ def outlook_of(state: DouDizhuState) -> Outlook:
         likely_beaten=likely_beaten,
         let_go=[cards.ALL_RANKS & ~cards.below(passed_on[kind]) for kind in range(3)],
         answers=[group & high_enough for group in (own.solos, own.pairs, own.trios)],
-        worth=_worth(hand, own, beaten, likely_beaten),
+        summary=_hand_summary(hand, own, beaten, likely_beaten),
         rival_sizes=rival_sizes,
         partner_size=jnp.where(state.landlord == seat, 0, pick(sizes, 3 - first)),
     )
 
 
-def _doubted(hidden: list[Array]) -> list[Array]:
+def _without_best(hidden: list[Array]) -> list[Array]:
     def top(ranks: Array) -> Array:
         return ranks & ~below_top(ranks)
 
     singles, sets = hidden, hidden[1:3]
-    for _ in range(_DOUBTS[0]):
+    for _ in range(_DISCOUNTED[0]):
         singles = one_fewer(singles, top(singles[0]))
-    for level, doubts in enumerate(_DOUBTS[1:]):
-        for _ in range(doubts):
+    for level, discounted in enumerate(_DISCOUNTED[1:]):
+        for _ in range(discounted):
             sets[level] &= ~top(sets[level])
     return [singles[0], *sets]
 
 
-def _worth(
-    hand: list[Array], own: Plan, beaten: list[Array], likely_beaten: list[Array]
+def _hand_summary(
+    hand: list[Array], own: Partition, beaten: list[Array], likely_beaten: list[Array]
 ) -> list[Array]:
     """A hand in a few numbers. An action is described by how it changes them."""
     return [
         own.plays,
-        burdens(own, beaten),
-        burdens(own, likely_beaten),
+        losers(own, beaten),
+        losers(own, likely_beaten),
         count(own.solos & LOW),
         count(own.pairs & LOW),
         count(own.trios),
@@ -308,11 +314,11 @@ def _unpacked(outlook: Array) -> Outlook:
 
 @kernel
 def _action_parts(outlook: Array, row: Array) -> tuple[Array, Array]:
-    seen, move = _unpacked(outlook), Move.of(row)
+    seen, move = _unpacked(outlook), Combination.of(row)
     left = levels_of(cards.without(seen.hand, move.cards))  # type: ignore[arg-type]
-    own = plan(left)
-    worth = _worth(left, own, seen.beaten, seen.likely_beaten)
-    plays, burdens, likely_burdens = worth[:3]
+    own = partition(left)
+    summary = _hand_summary(left, own, seen.beaten, seen.likely_beaten)
+    plays, losers, likely_losers = summary[:3]
 
     size, is_play = among(move.cards, -1), move.width > 0
     higher = higher_bodies(seen.hidden, move) * (size <= jnp.maximum(*seen.rival_sizes))
@@ -325,11 +331,11 @@ def _action_parts(outlook: Array, row: Array) -> tuple[Array, Array]:
         holds,
         is_play & (threats <= 1),
         may_hold,
-        burdens <= 1,
-        likely_burdens <= 1,
-        holds & (burdens <= 1),
-        may_hold & (likely_burdens <= 1),
-        (burdens == 0) & (retakes != 0),
+        losers <= 1,
+        likely_losers <= 1,
+        holds & (losers <= 1),
+        may_hold & (likely_losers <= 1),
+        (losers == 0) & (retakes != 0),
         retakes != 0,
         (retakes & ~of_group(seen.beaten[:3], move)) != 0,
         (retakes & ~of_group(seen.likely_beaten[:3], move)) != 0,
@@ -343,7 +349,7 @@ def _action_parts(outlook: Array, row: Array) -> tuple[Array, Array]:
         (kickers != 0) & (((own.solos | own.pairs) & (keep_lowest(kickers) - 1)) != 0),
         (own.solos & seen.beaten[0] & (own.solos - 1)) == 0,  # at most its lowest solo can lose
         (move.cards[0] & left[0]) != 0,
-        worth[0] < seen.worth[0],
+        summary[0] < seen.summary[0],
     ]
     flags = [
         one_hot(move.kind, NUM_KINDS),
@@ -351,7 +357,7 @@ def _action_parts(outlook: Array, row: Array) -> tuple[Array, Array]:
         (own.solos & cards.below(TWO + 1), TWO + 1),
         *((fact, 1) for fact in facts),
     ]
-    changes = [after - before for after, before in zip(worth, seen.worth, strict=True)]
+    changes = [after - before for after, before in zip(summary, seen.summary, strict=True)]
     cheaper = count(of_group(seen.answers, move) & cards.below(move.rank))
     numbers = [
         *(4 * change for change in changes[:-1]),
@@ -361,6 +367,6 @@ def _action_parts(outlook: Array, row: Array) -> tuple[Array, Array]:
         3 * jnp.minimum(cheaper, 3),
         2 * count(retakes),
         is_play * (move.rank - 7),
-        jnp.clip(likely_burdens - worth[-2], -2, 4) * 2,
+        jnp.clip(likely_losers - summary[-2], -2, 4) * 2,
     ]
     return pack_flags(flags), small_numbers(numbers)

@@ -6,6 +6,7 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.core.dialogue import Choices, Dialogue, Move
 from tichujax.core.notation import Deal, Notation, quote
@@ -14,7 +15,7 @@ from tichujax.games.doudizhu import actions, cards
 from tichujax.games.doudizhu import state as states
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, PASSING, ROCKET, SHAPES
 from tichujax.games.doudizhu.state import NOT_YET, DouDizhuState, Phase, has_landlord, is_lead
-from tichujax.games.tricks.text import by_seat, is_due
+from tichujax.games.seats import is_to_act, write_scores
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
 from tichujax.support.errors import TichujaxError
 
@@ -57,23 +58,67 @@ def status(state: DouDizhuState, names: Sequence[str]) -> str:
     return f"Won by the peasants, with {-int(state.stake):+} each"
 
 
-def faces(pile: Any, is_open: bool = True) -> tuple[Card, ...]:
+def faces(pile: ArrayLike, is_open: bool = True) -> tuple[Card, ...]:
     return tuple(_FACES[rank] if is_open else FACE_DOWN for rank in cards.spelled(pile))
 
 
 def _seat(state: DouDizhuState, seat: int, viewer: int | None, name: str) -> Seat:
-    held, due = faces(state.hands[seat], viewer in (None, seat)), is_due(state, seat)  # type: ignore[arg-type]
+    held, due = faces(state.hands[seat], viewer in (None, seat)), is_to_act(state, seat)
     if not has_landlord(state):
         bid = int(state.bids[seat])
-        said = () if bid == NOT_YET else (f"bid {bid}" if bid else "passed",)
-        return Seat(name, held, said, to_act=due)
-    is_landlord = bool(seat == state.landlord)
+        labels = () if bid == NOT_YET else (f"bid {bid}" if bid else "passed",)
+        return Seat(name, held, labels, to_act=due)
     passed = state.last[seat] == PASS and not (due or is_lead(state) or state.terminated)
-    labels = ("peasant",) * (not is_landlord) + ("passed",) * bool(passed)
-    return Seat(name, held, labels, ("Landlord",) * is_landlord, int(not is_landlord), due)
+    said = ("passed",) if passed else ()
+    if seat == state.landlord:
+        return Seat(name, held, said, ("Landlord",), side=0, to_act=due)
+    return Seat(name, held, ("peasant", *said), side=1, to_act=due)
 
 
-class DouDizhuPointing(Dialogue[DouDizhuState]):
+class DouDizhuDialogue(Dialogue[DouDizhuState]):
+    """Every move is public."""
+
+    guide = """\
+33344, 3 3 3 4 4  play these cards, in any order; the ranks rise 3 to 9, T or 10, J Q K A 2 B R
+BR                the rocket: the black and the red joker
+pass, p           pass
+1, 2, 3           in the auction: bid"""
+
+    def ask(self, state: DouDizhuState) -> str:
+        if state.phase == Phase.BID:
+            return f"Your bid, {_open_bids(state)}, or pass"
+        return "Your lead" if is_lead(state) else f"Beat {_top(state)}, or pass"
+
+    def read(self, state: DouDizhuState, text: str) -> list[Move]:
+        word = text.strip().lower()
+        if word == "p":
+            return [Move(PASS)]
+        if state.phase == Phase.BID and (bid := word.removeprefix("bid").strip()).isdecimal():
+            if bid not in map(str, range(HIGHEST_BID + 1)):
+                raise TichujaxError(_a_bid_is_to_act(state))
+            return [Move(PASS + int(bid))]
+        return super().read(state, text)
+
+    def refuse(self, state: DouDizhuState, move: Move) -> str:
+        return why_illegal(state, move.action)
+
+    def tell(
+        self, before: DouDizhuState, move: Move, after: DouDizhuState, viewer: int | None
+    ) -> list[str]:
+        shape = actions.plays().shape[move.action]
+        kind = f" ({SHAPES[shape].kind})" if actions.TRIO < shape < PASSING else ""
+        said = [
+            f"{self.names[int(before.current_player)]}: {self.label(before, move.action)}{kind}"
+        ]
+        if before.phase == Phase.BID and after.phase == Phase.PLAY:
+            name, kitty = self.names[int(after.landlord)], cards.spelled(after.kitty)
+            said.append(f"The landlord is {name}, for {after.bid}, with the kitty {kitty}")
+        if after.terminated and not after.stake:
+            said.append(status(after, self.names))
+        elif after.terminated:
+            said.append(f"{self._write_result(after)}. {write_scores(after.rewards, self.names)}")
+        return said
+
     @property
     def faces(self) -> tuple[Card, ...]:
         return tuple(dict.fromkeys(faces(cards.DECK)))
@@ -100,63 +145,20 @@ class DouDizhuPointing(Dialogue[DouDizhuState]):
     def is_lead(self, state: DouDizhuState) -> bool:
         return bool(state.phase == Phase.PLAY and is_lead(state))
 
-
-class DouDizhuDialogue(DouDizhuPointing):
-    """Every move is public."""
-
-    guide = """\
-33344, 3 3 3 4 4  play these cards, in any order; the ranks rise 3 to 9, T or 10, J Q K A 2 B R
-BR                the rocket: the black and the red joker
-pass, p           pass
-1, 2, 3           in the auction: bid"""
-
-    def ask(self, state: DouDizhuState) -> str:
-        if state.phase == Phase.BID:
-            return f"Your bid, {_open_bids(state)}, or pass"
-        return "Your lead" if is_lead(state) else f"Beat {_top(state)}, or pass"
-
-    def read(self, state: DouDizhuState, text: str) -> list[Move]:
-        word = text.strip().lower()
-        if word == "p":
-            return [Move(PASS)]
-        if state.phase == Phase.BID and (bid := word.removeprefix("bid").strip()).isdecimal():
-            if bid not in map(str, range(HIGHEST_BID + 1)):
-                raise TichujaxError(_a_bid_is_due(state))
-            return [Move(PASS + int(bid))]
-        return super().read(state, text)
-
-    def refuse(self, state: DouDizhuState, move: Move) -> str:
-        return objection(state, move.action)
-
-    def tell(
-        self, before: DouDizhuState, move: Move, after: DouDizhuState, viewer: int | None
-    ) -> list[str]:
-        shape = actions.plays().shape[move.action]
-        kind = f" ({SHAPES[shape].kind})" if actions.TRIO < shape < PASSING else ""
-        said = [
-            f"{self.names[int(before.current_player)]}: {self.label(before, move.action)}{kind}"
-        ]
-        if before.phase == Phase.BID and after.phase == Phase.PLAY:
-            name, kitty = self.names[int(after.landlord)], cards.spelled(after.kitty)
-            said.append(f"The landlord is {name}, for {after.bid}, with the kitty {kitty}")
-        if after.terminated and not after.stake:
-            said.append(status(after, self.names))
-        elif after.terminated:
-            said.append(f"{self._reckoning(after)}. {by_seat(after.rewards, self.names)}")
-        return said
-
-    def _reckoning(self, state: DouDizhuState) -> str:
+    def _write_result(self, state: DouDizhuState) -> str:
         bombs = int(state.bombs) * self.env.bombs_double
         spring = abs(state.stake) > int(state.bid) << bombs
-        doubled = [counted(bombs, "bomb")] * bool(bombs) + ["a spring"] * bool(spring)
+        doubled = [counted(bombs, "bomb")] if bombs else []
+        if spring:
+            doubled.append("a spring")
         winners = "The landlord wins" if state.stake > 0 else "The peasants win"
         return f"{winners}, with {' and '.join(doubled)}" if doubled else winners
 
 
-def objection(state: DouDizhuState, action: int) -> str:
+def why_illegal(state: DouDizhuState, action: int) -> str:
     """Why an action is illegal."""
     if state.phase == Phase.BID:
-        return _a_bid_is_due(state)
+        return _a_bid_is_to_act(state)
     if action >= PASS:
         return "the auction is over" if action > PASS else "who leads may not pass"
     hand, wanted = state.hands[state.current_player], actions.plays().cards[action]
@@ -165,7 +167,7 @@ def objection(state: DouDizhuState, action: int) -> str:
     if state.top_shape == ROCKET:
         return "nothing beats the rocket"
     shape = SHAPES[int(state.top_shape)]
-    size = f" of {len(_top(state))} cards" * (shape.length > 1)
+    size = f" of {len(_top(state))} cards" if shape.length > 1 else ""
     bomb = "the rocket" if state.top_shape == actions.BOMB else "a bomb"
     return f"{_top(state)} is beaten only by a higher {shape.kind}{size}, or by {bomb}"
 
@@ -178,7 +180,7 @@ def _open_bids(state: DouDizhuState) -> str:
     return " or ".join(map(str, np.arange(int(state.bid), HIGHEST_BID) + 1))
 
 
-def _a_bid_is_due(state: DouDizhuState) -> str:
+def _a_bid_is_to_act(state: DouDizhuState) -> str:
     return f"a bid of {_open_bids(state)} is due, or a pass"
 
 
@@ -226,13 +228,13 @@ class DouDizhuNotation(Notation[DouDizhuState]):
         return states.points(state, state.stake)
 
     def explain(self, state: DouDizhuState, action: int, cards: int) -> str:
-        return f"{super().explain(state, action, cards)}: {objection(state, action)}"
+        return f"{super().explain(state, action, cards)}: {why_illegal(state, action)}"
 
     def dialogue(self, names: Sequence[str]) -> DouDizhuDialogue:
         return DouDizhuDialogue(self.env, names)
 
 
-def _read_pile(text: Any, size: int, owner: str) -> np.ndarray:
+def _read_pile(text: object, size: int, owner: str) -> np.ndarray:
     counts = cards.counts_in(text) if isinstance(text, str) else None
     if counts is None:
         raise TichujaxError(f"{quote(text)} is not a text of the ranks {cards.RANKS}")

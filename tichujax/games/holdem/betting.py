@@ -28,7 +28,7 @@ def deepest_stack(players: int) -> int:
     return 6 * MOST_CHIPS // max(players, 6)
 
 
-def usual_blinds(players: int) -> np.ndarray:
+def standard_blinds(players: int) -> np.ndarray:
     """With two players the button posts the small one."""
     blinds = [SMALL_BLIND, BIG_BLIND] if players > 2 else [BIG_BLIND, SMALL_BLIND]
     return np.array(blinds + [0] * (players - 2), np.int32)
@@ -75,7 +75,7 @@ class Betting(Struct):
         return self.over & ((~self.folded).sum(-1) > 1)
 
 
-def begin(stakes: Stakes) -> Betting:
+def post_blinds(stakes: Stakes) -> Betting:
     """Antes and blinds are posted. If they leave nobody a choice, the betting is over."""
     players = len(stakes.stacks)
     stacks = jnp.maximum(stakes.stacks - stakes.antes, 0)
@@ -93,7 +93,7 @@ def begin(stakes: Stakes) -> Betting:
     )
     rivals = jnp.where(np.eye(players, dtype=bool), 0, stacks).max(1)  # the most another can bet
     waiting = (stacks > posted) & (rivals > posted)
-    return _go_on(betting.replace(waiting=waiting), _last_blind(stakes))
+    return _advance(betting.replace(waiting=waiting), _last_blind(stakes))
 
 
 def raise_range(betting: Betting, lenient: bool = False) -> tuple[Array, Array]:
@@ -134,7 +134,7 @@ def act(betting: Betting, folds: Array, total: Array) -> Betting:
         folded=folded,
         waiting=waiting & ((~folded).sum() > 1),
     )
-    return _go_on(moved, betting.seat)
+    return _advance(moved, betting.seat)
 
 
 def winnings(betting: Betting, strengths: Array) -> Array:
@@ -177,7 +177,7 @@ def _has_acted(betting: Betting) -> Array:
     return paid_in[betting.seat] | (raised & (order > order[betting.seat])).any()
 
 
-def _go_on(betting: Betting, last: Array) -> Betting:
+def _advance(betting: Betting, last: Array) -> Betting:
     """To the next seat after `last` that has yet to act, or else to the next street."""
     players, can_bet = len(betting.behind), ~betting.folded & (betting.behind > 0)
     distance = jnp.where(betting.waiting, (np.arange(players) - last - 1) % players, players)

@@ -2,8 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,10 +12,11 @@ from jax.typing import ArrayLike
 from tichujax.core import Env, arguments, compiled
 from tichujax.core.env import Bounds
 from tichujax.core.spec import GameSpec
+from tichujax.games.base import as_method, require_integer
 from tichujax.games.holdem import actions, betting, cards, features
 from tichujax.games.holdem.betting import BIG_BLIND, MOST_PLAYERS, SMALL_BLIND, Stakes
 from tichujax.games.holdem.rule_agent import AlwaysFold, rule_action
-from tichujax.games.holdem.state import HoldemState, moved, new_hand, resample
+from tichujax.games.holdem.state import HoldemState, apply_move, new_hand, resample
 from tichujax.games.holdem.text import HoldemNotation
 from tichujax.support.errors import TichujaxError
 
@@ -43,17 +42,16 @@ class Holdem(Env[HoldemState]):
     phases = cards.STREETS
     event_names = features.EVENTS
 
-    def __post_init__(self) -> None:
-        self._require("players", 2, MOST_PLAYERS)
-        deepest = betting.deepest_stack(self.players)
-        self._require("stack", 0 if self.stack == 0 else BIG_BLIND + 1, deepest)
+    policy_view = as_method(features.policy_view)
+    critic_view = as_method(features.critic_view)
+    rule_action = as_method(rule_action)
+    events = as_method(features.events)
+    _resample = as_method(resample)
 
-    def _require(self, option: str, least: int, most: int) -> None:
-        value = getattr(self, option)
-        whole = isinstance(value, Integral) and not isinstance(value, bool)
-        if not whole or not least <= value <= most:
-            raise TichujaxError(f"{option} must be from {least} to {most:,}, not {value!r}")
-        object.__setattr__(self, option, int(value))
+    def __post_init__(self) -> None:
+        require_integer(self, "players", 2, MOST_PLAYERS)
+        deepest = betting.deepest_stack(self.players)
+        require_integer(self, "stack", 0 if self.stack == 0 else BIG_BLIND + 1, deepest)
 
     @property
     def num_players(self) -> int:
@@ -88,22 +86,23 @@ class Holdem(Env[HoldemState]):
     ) -> HoldemState:
         """A hand with these cards, int[seats, 2] and int[5], and these stacks, int[seats]."""
         stacks = np.full(self.players, self.starting_stack) if stacks is None else stacks
-        hands = _whole("hands", hands, (self.players, 2), range(cards.NUM_CARDS))
-        board = _whole("board", board, (5,), range(cards.NUM_CARDS))
+        hands = _checked_integers("hands", hands, (self.players, 2), range(cards.NUM_CARDS))
+        board = _checked_integers("board", board, (5,), range(cards.NUM_CARDS))
         if isinstance(hands, np.ndarray) and isinstance(board, np.ndarray):
             cards.check_distinct([*hands.flat, *board])
         deepest = betting.deepest_stack(self.players)
-        stacks = _whole("stacks", stacks, (self.players,), range(1, deepest + 1))
+        stacks = _checked_integers("stacks", stacks, (self.players,), range(1, deepest + 1))
         return self._started(hands, board, stacks)
 
     @compiled
-    def _started(self, hands: Any, board: Any, stacks: Any) -> HoldemState:
-        blinds = jnp.asarray(betting.usual_blinds(self.players))
+    def _started(self, hands: ArrayLike, board: ArrayLike, stacks: ArrayLike) -> HoldemState:
+        blinds = jnp.asarray(betting.standard_blinds(self.players))
+        hands, board, stacks = map(jnp.asarray, (hands, board, stacks))
         stakes = Stakes(stacks, blinds, 0 * blinds, jnp.int32(BIG_BLIND))
         return new_hand(hands, board, stakes, jnp.zeros(self.players, bool))
 
     def _step(self, state: HoldemState, action: Array) -> HoldemState:
-        return moved(state, action == actions.FOLD, actions.totals(state.betting)[action])
+        return apply_move(state, action == actions.FOLD, actions.totals(state.betting)[action])
 
     def raise_to(self, state: HoldemState, total: ArrayLike) -> HoldemState:
         """`step` for a bet or raise to any total for the street. Outside `raise_range`, illegal."""
@@ -112,7 +111,7 @@ class Holdem(Env[HoldemState]):
     @compiled
     def _raised(self, state: HoldemState, total: ArrayLike) -> HoldemState:
         total, (least, most) = arguments.one_action(total), self.raise_range(state)
-        after = moved(state, jnp.bool_(False), total)
+        after = apply_move(state, jnp.bool_(False), total)
         return self._uphold_contract(state, after, (total > 0) & (least <= total) & (total <= most))
 
     @compiled
@@ -143,26 +142,6 @@ class Holdem(Env[HoldemState]):
     def resample(self, key: Array, state: HoldemState, seat: ArrayLike) -> HoldemState:
         return self._resample(key, state, self._checked_seat(seat))
 
-    @compiled
-    def _resample(self, key: Array, state: HoldemState, seat: Array) -> HoldemState:
-        return resample(key, state, seat)
-
-    @compiled
-    def rule_action(self, state: HoldemState) -> Array:
-        return rule_action(state)
-
-    @compiled
-    def policy_view(self, state: HoldemState) -> Array:
-        return features.policy_view(state)
-
-    @compiled
-    def critic_view(self, state: HoldemState) -> Array:
-        return features.critic_view(state)
-
-    @compiled
-    def events(self, before: HoldemState, action: Array, after: HoldemState) -> Array:
-        return features.events(before, action)
-
     def phase_of(self, state: HoldemState) -> Array:
         return state.betting.street
 
@@ -171,7 +150,9 @@ class Holdem(Env[HoldemState]):
         return HoldemNotation(self)
 
 
-def _whole(name: str, values: Any, shape: tuple[int, ...], allowed: range) -> Any:
+def _checked_integers(
+    name: str, values: ArrayLike, shape: tuple[int, ...], allowed: range
+) -> Array | np.ndarray:
     """As int32. Traced numbers have only their shape checked."""
     traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))
     try:

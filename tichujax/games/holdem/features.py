@@ -164,7 +164,7 @@ def critic_view(state: HoldemState) -> Array:
     return _joined(hands, *_table(state), strengths == strengths.max())
 
 
-def events(before: HoldemState, action: Array) -> Array:
+def events(before: HoldemState, action: Array, after: HoldemState) -> Array:
     free, calls = before.betting.to_call == 0, action == actions.CALL
     happened = (calls & free, calls & ~free, action > actions.CALL, action == actions.ALL_IN)
     return jnp.stack([action == actions.FOLD, *happened])

@@ -77,7 +77,7 @@ class _Hand:
 def _hands(lines: Lines) -> Iterator[_Hand]:
     """A title starts the next one. So does a field that comes again, as `cat` leaves them."""
     hand = _Hand()
-    for number, text in _parted(lines):
+    for number, text in _split_joined(lines):
         title, known = _TITLE.fullmatch(text), _KEY.match(text)
         if title or (known and known[1] in hand.seen):
             if hand.lines:
@@ -91,7 +91,7 @@ def _hands(lines: Lines) -> Iterator[_Hand]:
         yield hand
 
 
-def _parted(lines: Lines) -> Lines:
+def _split_joined(lines: Lines) -> Lines:
     """Split the lines on which `cat` has joined a file without a last line break to the next."""
     for number, text in lines:
         masked = _TEXT.sub(lambda x: ("#" if x[0][0] == "#" else '"') * len(x[0]), text[:_LONGEST])
@@ -122,7 +122,7 @@ def script_of(fields: Mapping[str, Any], title: str) -> Script:
     if not isinstance(names, list) or len(names) not in (0, players):
         raise TichujaxError(f"players must name {players} seats, not {quote(names)}")
     blinds, antes, live_ante = _forced_bets(fields, stacks)
-    play = _Play(players, _field(fields, "actions"), live_ante)
+    play = _ActionLog(players, _field(fields, "actions"), live_ante)
 
     stakes, deepest = [*stacks, *blinds, *antes, min_bet], deepest_stack(players)
     unit = _unit([*stakes, *(total for _, _, total, _ in play.moves)], deepest)
@@ -200,10 +200,10 @@ def _score(
     ]
 
 
-class _Play:
+class _ActionLog:
     """What a hand's actions tell. Cards that stay unknown are NO_CARD."""
 
-    def __init__(self, players: int, actions: Any, live_ante: Decimal) -> None:
+    def __init__(self, players: int, actions: object, live_ante: Decimal) -> None:
         self.hands = [[NO_CARD] * 2 for _ in range(players)]
         self.board: list[int] = []
         self.moves: list[tuple[int, int, Decimal, int]] = []  # seat, action, total and street
@@ -228,7 +228,8 @@ class _Play:
         if match["move"] or match["total"]:
             self._move(seat, match)
         elif not (cards := match["hole"] or match["shown"]):
-            self.mucked += [seat] if seat not in self.mucked else []
+            if seat not in self.mucked:
+                self.mucked.append(seat)
         elif cards != "-":  # which shows what was dealt
             self._see(seat, cards, dealt=bool(match["hole"]))
 

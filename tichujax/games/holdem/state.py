@@ -59,7 +59,7 @@ def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> Holdem
 
     A greater number marks a hand that is given up: it loses to every hand with a smaller one.
     """
-    betting, nothing = chips.begin(stakes), jnp.zeros(len(hands), jnp.int32)
+    betting, nothing = chips.post_blinds(stakes), jnp.zeros(len(hands), jnp.int32)
     no, moves = jnp.bool_(False), jnp.full(_MOVES_A_SEAT * len(hands), NO_MOVE, jnp.int32)
     common = betting.seat, nothing, no, no
     state = HoldemState(*common, hands, board, mucks > 0, nothing, betting, moves)
@@ -68,7 +68,7 @@ def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> Holdem
     return _with_betting(state.replace(strengths=strengths), betting)
 
 
-def moved(state: HoldemState, folds: Array, total: Array) -> HoldemState:
+def apply_move(state: HoldemState, folds: Array, total: Array) -> HoldemState:
     """After a legal move: a fold, or else a raise to `total` for the street, or with 0 a call."""
     move = jnp.where(folds, FOLDED, jnp.maximum(total - state.betting.street_bets.max(), CALLED))
     due = np.arange(len(state.moves)) == (state.moves != NO_MOVE).sum()

@@ -23,7 +23,7 @@ from tichujax.games.holdem.betting import (
     Stakes,
     deepest_stack,
     raise_range,
-    usual_blinds,
+    standard_blinds,
 )
 from tichujax.games.holdem.cards import NAMES as CARD_NAMES
 from tichujax.games.holdem.cards import (
@@ -37,7 +37,8 @@ from tichujax.games.holdem.cards import (
     parse_cards,
     write_cards,
 )
-from tichujax.games.holdem.state import HoldemState, moved, new_hand, result
+from tichujax.games.holdem.state import HoldemState, apply_move, new_hand, result
+from tichujax.games.seats import is_to_act
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat
 from tichujax.support.errors import TichujaxError
 
@@ -84,12 +85,17 @@ def _seat(state: HoldemState, seat: int, viewer: int | None, name: str) -> Seat:
     behind, bet = int(betting.behind[seat]), int(betting.street_bets[seat])
     if betting.over:
         behind, bet = int(betting.stakes.stacks[seat] + result(state)[seat]), 0
-    labels = [f"stack {behind:,}", *[f"bet {bet:,}"] * (bet > 0), *["folded"] * folded]
-    labels += [hand_name(state, seat)] if state.shown[seat] else []
-    badges = ["button"] * (seat == len(state.hands) - 1)
-    badges += ["all-in"] * (not behind and not state.terminated)
-    to_act = bool(seat == state.current_player and not state.terminated)
-    return Seat(name, cards, tuple(labels), tuple(badges), side=seat, to_act=to_act)
+    labels = [f"stack {behind:,}"]
+    if bet > 0:
+        labels.append(f"bet {bet:,}")
+    if folded:
+        labels.append("folded")
+    if state.shown[seat]:
+        labels.append(hand_name(state, seat))
+    badges = ["button"] if seat == len(state.hands) - 1 else []
+    if not behind and not state.terminated:
+        badges.append("all-in")
+    return Seat(name, cards, tuple(labels), tuple(badges), side=seat, to_act=is_to_act(state, seat))
 
 
 def faces(cards: Iterable[int]) -> tuple[Card, ...]:
@@ -127,8 +133,10 @@ a, all-in         bet all that you have"""
         least, most = map(int, self.env.raise_range(state))
         sizes = f"{least:,} to {most:,}" if least < most else f"{most:,}"
         to_call = int(state.betting.to_call)
+        if not most:
+            return f"Fold or call {to_call:,}" if to_call else "Check"
         passive = f"Fold, call {to_call:,}" if to_call else "Check"
-        return f"{passive}, or {_verb(state)} {sizes}" if most else passive.replace(",", " or", 1)
+        return f"{passive}, or {_verb(state)} {sizes}"
 
     def label(self, state: HoldemState, action: int) -> str:
         to_call, total = int(state.betting.to_call), int(self.env.raise_totals(state)[action])
@@ -156,7 +164,7 @@ a, all-in         bet all that you have"""
         return [Move(int(_nearest(betting, np.int32(total))), total)]
 
     def refuse(self, state: HoldemState, move: Move) -> str:
-        return f"you {objection(self.env, state, move.action, move.cards or 0)}"
+        return f"you {why_illegal(self.env, state, move.action, move.cards or 0)}"
 
     def tell(
         self, before: HoldemState, move: Move, after: HoldemState, viewer: int | None
@@ -165,7 +173,7 @@ a, all-in         bet all that you have"""
         if move.action > CALL:
             said = _raise(before, int(after.betting.bets[before.betting.street, seat]))
         all_in = "" if after.betting.behind[seat] else ", all-in"
-        return [f"{self.names[seat]}: {said}{all_in}", *self._sequel(before, after)]
+        return [f"{self.names[seat]}: {said}{all_in}", *self._consequences(before, after)]
 
     @property
     def faces(self) -> tuple[Card, ...]:
@@ -179,7 +187,7 @@ a, all-in         bet all that you have"""
         amount = Amount(_verb(state), least, most, marks) if free else None
         return Choices(self.ask(state), buttons, amount=amount)
 
-    def _sequel(self, before: HoldemState, after: HoldemState) -> Iterator[str]:
+    def _consequences(self, before: HoldemState, after: HoldemState) -> Iterator[str]:
         board = [card for card in after.open_board.tolist() if card != NO_CARD]
         if (before.open_board != after.open_board).any():
             title = "Board" if after.terminated else STREETS[int(after.betting.street)].title()
@@ -191,7 +199,7 @@ a, all-in         bet all that you have"""
             yield f"Result: {outcome(after, self.names)}"
 
 
-def objection(env: Any, state: HoldemState, action: int, total: int) -> str:
+def why_illegal(env: Any, state: HoldemState, action: int, total: int) -> str:
     """Why a move is illegal, as the rest of a sentence about its player."""
     betting, (least, most) = state.betting, map(int, env.raise_range(state))
     if action <= CALL:
@@ -274,11 +282,11 @@ class HoldemNotation(Notation[HoldemState]):
             "mucks": [seat for seat, mucked in enumerate(mucks) if mucked],
             "forfeits": [seat for seat in in_order if mucks[seat] > 1],
         }
-        usual = self._usual_fields
-        return {name: value for name, value in fields.items() if value != usual.get(name)}
+        defaults = self._default_fields
+        return {name: value for name, value in fields.items() if value != defaults.get(name)}
 
     def read_deal(self, fields: Mapping[str, Any]) -> Deal:
-        players, fields = self.env.players, {**self._usual_fields, **fields}
+        players, fields = self.env.players, {**self._default_fields, **fields}
         if unknown := [name for name in fields if name not in _FIELDS]:
             raise TichujaxError(f"a deal has no {quote(unknown[0])}, only {', '.join(_FIELDS)}")
         written = fields.get("hands")
@@ -313,7 +321,7 @@ class HoldemNotation(Notation[HoldemState]):
         """A hand that the blinds decide is over from the start, and shows only in its rewards."""
         return tuple(gain if any(gain) else map(int, returns))
 
-    def read_score(self, score: Any) -> list[int]:
+    def read_score(self, score: object) -> list[int]:
         most = self.env.players * MOST_CHIPS
         return whole_numbers("the score", score, self.score_size, range(-most, most + 1))
 
@@ -322,7 +330,7 @@ class HoldemNotation(Notation[HoldemState]):
         if street not in (0, (now := int(state.betting.street)) + 1):
             logged = STREETS[street - 1]
             return f"the cards dealt are for the {logged}, but the betting is at the {STREETS[now]}"
-        return f"seat {state.current_player} {objection(self.env, state, action, total)}"
+        return f"seat {state.current_player} {why_illegal(self.env, state, action, total)}"
 
     def dialogue(self, names: Sequence[str]) -> HoldemDialogue:
         return HoldemDialogue(self.env, names)
@@ -355,7 +363,7 @@ class HoldemNotation(Notation[HoldemState]):
         matched = (~betting.folded & (bets >= bets[betting.seat])).sum() > 1
         folds = (action == FOLD) & (total == 0) & matched
         allowed = (raises | folds) & (wrong_street == 0) & ~state.terminated
-        return select(allowed, moved(state, folds, size), self.step(state, action, cards))
+        return select(allowed, apply_move(state, folds, size), self.step(state, action, cards))
 
     def write_cards(self, cards: int) -> str:
         return str(cards)
@@ -366,12 +374,12 @@ class HoldemNotation(Notation[HoldemState]):
         return int(text)
 
     @property
-    def _usual_fields(self) -> dict[str, Any]:
+    def _default_fields(self) -> dict[str, Any]:
         """Those that a written deal leaves out."""
         players = self.env.players
         return {
             "stacks": [self.env.starting_stack] * players,
-            "blinds": usual_blinds(players).tolist(),
+            "blinds": standard_blinds(players).tolist(),
             "antes": [0] * players,
             "min_bet": BIG_BLIND,
             "mucks": [],

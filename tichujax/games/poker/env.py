@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -101,9 +101,9 @@ class Poker(Env[PokerState]):
     def public_cards(self, state: PokerState) -> Array:
         return jnp.where(state.round > 0, self._numbers(state.board), UNSEEN)
 
-    def _numbers(self, cards: Any) -> Array:
+    def _numbers(self, cards: Array | np.ndarray) -> Array:
         """Their places in the deck."""
-        return (cards[..., 0] - JACK) * self.suits + cards[..., 1]
+        return jnp.asarray((cards[..., 0] - JACK) * self.suits + cards[..., 1])
 
     # The betting
 
@@ -150,8 +150,8 @@ class Poker(Env[PokerState]):
         paired = (state.round > 0) & (state.board[:, 0] == rank).any()
         strong, behind = paired | (rank == self._deck[-1, 0]), to_call(state) > 0
         gives_up = behind & ~strong & (rank == JACK)
-        liking = jnp.select([moves > 0, moves == FOLDED], [3 * strong, 3 * gives_up], 2)
-        return jnp.where(legal, liking, -1).argmax().astype(jnp.int32)
+        preference = jnp.select([moves > 0, moves == FOLDED], [3 * strong, 3 * gives_up], 2)
+        return jnp.where(legal, preference, -1).argmax().astype(jnp.int32)
 
     # What a seat knows
 

@@ -13,6 +13,7 @@ from tichujax.core.dialogue import Dialogue
 from tichujax.core.notation import Deal, PlainNotation, quote
 from tichujax.core.state import scene_of
 from tichujax.games.poker.state import PokerState, card_name, to_call
+from tichujax.games.seats import is_to_act
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
 from tichujax.support.errors import TichujaxError
 
@@ -24,9 +25,9 @@ def scene(state: PokerState, viewer: int | None, names: Sequence[str]) -> Scene:
             name,
             cards=(face(*card) if viewer in (None, seat) or state.shown[seat] else FACE_DOWN,),
             labels=(f"{counted(int(state.paid[seat]), 'chip')} in",),
-            badges=("Folded",) * bool(state.folded[seat]),
+            badges=("Folded",) if state.folded[seat] else (),
             side=seat,
-            to_act=bool(seat == state.current_player and not state.terminated),
+            to_act=is_to_act(state, seat),
         )
         for seat, (name, card) in enumerate(zip(names, state.cards, strict=True))
     )

@@ -18,7 +18,7 @@ from tichujax.core import arguments, compiled, shortcut
 from tichujax.core.actions import ActionStructure
 from tichujax.core.env import OMIT_IF_DEFAULT, Bounds
 from tichujax.core.state import HIDDEN
-from tichujax.games.kernel_env import KernelEnv
+from tichujax.games.base import KernelEnv
 from tichujax.games.tichu import (
     action_sets,
     actions,

@@ -1,8 +1,8 @@
 """French cards and their names.
 
 A *card* is a number, which is also the action that plays it. Equal cards share it, but have a
-bit each in a pile. A *tidy* pile uses the first of those bits, so that it never tells which copy
-was dealt where.
+bit each in a pile. A *canonical* pile uses the first of those bits, so that it never tells which
+copy was dealt where.
 """
 
 from abc import ABC, abstractmethod
@@ -43,12 +43,12 @@ class Deck(ABC):
         """All copies of a card."""
 
     @abstractmethod
-    def tidy(self, pile: Cards) -> Cards:
+    def canonical(self, pile: Cards) -> Cards:
         """The same cards on the first bits of their copies."""
 
     @abstractmethod
     def flags(self, pile: Cards) -> list[Flags]:
-        """A tidy pile as observations show it."""
+        """A canonical pile as observations show it."""
 
     @cached_property
     def full(self) -> np.ndarray:
@@ -56,18 +56,18 @@ class Deck(ABC):
 
     def without(self, pile: Cards, card: Array) -> Cards:
         first = bits.pack(places[0] for places in self.places)
-        return self.tidy(pile & ~(self.copies_of(card) & first))
+        return self.canonical(pile & ~(self.copies_of(card) & first))
 
     def plus(self, pile: Cards, card: Array) -> Cards:
         last = bits.pack(places[-1] for places in self.places)
-        return self.tidy(pile | (self.copies_of(card) & last))
+        return self.canonical(pile | (self.copies_of(card) & last))
 
     def together(self, first: Cards, second: Cards) -> Cards:
-        """Two tidy piles as one. The second makes way, by moving to its copies' last bits."""
+        """Two canonical piles as one. The second makes way, by moving to its copies' last bits."""
         froms, tos = (np.concatenate([p[::step] for p in self.places]) for step in (1, -1))
         held = bits.has(second[..., froms // 32], froms % 32)
         moved = held[..., None] * np.stack([bits.pack([int(place)]) for place in tos])
-        return self.tidy(first | moved.sum(-2, np.uint32))
+        return self.canonical(first | moved.sum(-2, np.uint32))
 
     # On the host
 

@@ -12,8 +12,8 @@ from tichujax.compute.kernel import kernel
 from tichujax.core import compiled, shortcut
 from tichujax.core.notation import quote
 from tichujax.games import bits
+from tichujax.games.base import KernelEnv
 from tichujax.games.flags import spread
-from tichujax.games.kernel_env import KernelEnv
 from tichujax.games.seats import pick
 from tichujax.games.tricks.cards import Deck
 from tichujax.games.tricks.state import T
@@ -39,7 +39,7 @@ class TrickEnv(KernelEnv[T]):
     @shortcut("legal_action_mask")
     @compiled
     def random_action(self, key: Array, state: T) -> Array:
-        return _any_of(self._legal_actions(state), jax.random.uniform(key, dtype=jnp.float32))
+        return _random_bit(self._legal_actions(state), jax.random.uniform(key, dtype=jnp.float32))
 
     @shortcut("legal_action_mask")
     @compiled
@@ -67,11 +67,11 @@ class TrickEnv(KernelEnv[T]):
 
 
 @kernel
-def _any_of(words: Array, luck: Array) -> Array:
+def _random_bit(words: Array, uniform: Array) -> Array:
     """A uniformly random set bit, found by halving."""
     counts = bits.count(words)
     total = counts.sum()
-    index, n = masks.locate(jnp.minimum((luck * total).astype(jnp.int32), total - 1), counts)
+    index, n = masks.locate(jnp.minimum((uniform * total).astype(jnp.int32), total - 1), counts)
     word, number = pick(words, index), 32 * index
     for half in (16, 8, 4, 2, 1):
         below = bits.count(word & (1 << half) - 1)

@@ -52,24 +52,24 @@ def spare_room(unseen: Unseen) -> Array:
     return (members * unseen.room).sum(-1) - (confined * bits.size(unseen.suits)).sum(-1)
 
 
-def appetites(unseen: Unseen) -> Array:
+def affinities(unseen: Unseen) -> Array:
     """float32[holders]: how strongly a free place draws a card; more so where few can fill it."""
     even = varying_alike(jnp.ones(len(unseen.room), jnp.float32), unseen)
     return jax.lax.fori_loop(0, _FIRST_FITS, lambda _, so_far: _refit(unseen, so_far), even)
 
 
 def redeal(key: Array, unseen: Unseen, most_cards: int) -> Cards:
-    """A pile for each holder, not yet tidy."""
+    """A pile for each holder, not yet canonical."""
     piles = jnp.zeros((len(unseen.room), 2), jnp.uint32)
-    start = _Dealing(unseen, spare_room(unseen).astype(jnp.int8), appetites(unseen), piles)
-    luck = jax.random.uniform(key, (most_cards,), jnp.float32)
-    start = varying_alike(start, luck)
-    return jax.lax.scan(lambda so_far, u: (_deal_one(so_far, u), None), start, luck)[0].piles
+    start = _Dealing(unseen, spare_room(unseen).astype(jnp.int8), affinities(unseen), piles)
+    uniform = jax.random.uniform(key, (most_cards,), jnp.float32)
+    start = varying_alike(start, uniform)
+    return jax.lax.scan(lambda so_far, u: (_deal_one(so_far, u), None), start, uniform)[0].piles
 
 
-def by_weight(luck: Array, weights: Array) -> Array:
+def sample_index(uniform: Array, weights: Array) -> Array:
     """The index that a uniform number picks; never one of no weight."""
-    index, start, point = jnp.int32(0), jnp.float32(0), luck * weights.sum()
+    index, start, point = jnp.int32(0), jnp.float32(0), uniform * weights.sum()
     for i in range(len(weights)):
         index = jnp.where((weights[i] > 0) & (start <= point), i, index)
         start += weights[i]
@@ -79,22 +79,22 @@ def by_weight(luck: Array, weights: Array) -> Array:
 class _Dealing(NamedTuple):
     unseen: Unseen
     spare: Array  # int8[sets of holders]
-    appetites: Array
+    affinities: Array
     piles: Cards
 
 
-def _refit(unseen: Unseen, appetites: Array) -> Array:
+def _refit(unseen: Unseen, affinities: Array) -> Array:
     """A step of iterative proportional fitting."""
-    demand = jnp.where(unseen.allowed, unseen.room * appetites, 0).sum(1)
+    demand = jnp.where(unseen.allowed, unseen.room * affinities, 0).sum(1)
     supply = bits.size(unseen.suits) / jnp.maximum(demand, _TINY)
     offered = jnp.where(unseen.allowed, supply[:, None], 0).sum(0)
     return 1 / jnp.clip(offered, _TINY, 1 / _TINY)
 
 
 @kernel
-def _deal_one(dealing: _Dealing, luck: Array) -> _Dealing:
+def _deal_one(dealing: _Dealing, uniform: Array) -> _Dealing:
     """Once all cards are out, the piles stay as they are."""
-    (suits, allowed, room), spare, appetites, piles = dealing
+    (suits, allowed, room), spare, affinities, piles = dealing
     holders, sets = np.arange(len(room)), np.arange(len(spare), dtype=np.uint32)
     card = bits.single(bits.lowest(bits.union(suits)))
     of_its_suit = ~bits.is_empty(suits & card)
@@ -103,14 +103,16 @@ def _deal_one(dealing: _Dealing, luck: Array) -> _Dealing:
     # A set without spare room takes only the cards that have nowhere else to go.
     could_leave = (takers & ~sets) != 0
     full = bits.union(jnp.where(could_leave & (spare == 0), sets, 0))
-    appetites = _refit(dealing.unseen, appetites)
-    holder = by_weight(luck, jnp.where(bits.has(takers & ~full, holders), room * appetites, 0))
+    affinities = _refit(dealing.unseen, affinities)
+    holder = sample_index(
+        uniform, jnp.where(bits.has(takers & ~full, holders), room * affinities, 0)
+    )
 
     gets = holders == holder
     return _Dealing(
         Unseen(suits & ~card, allowed, room - gets),
         spare - (could_leave & bits.has(sets, holder)),
-        appetites,
+        affinities,
         piles | jnp.where(gets[:, None], card, 0),
     )
 

@@ -14,7 +14,7 @@ from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, Deck
 
 
 class TrickState(State):
-    """Arrays by seat use absolute seats, and all piles are tidy."""
+    """Arrays by seat use absolute seats, and all piles are canonical."""
 
     phase: Array  # int8: the game's Phase
 
@@ -35,7 +35,9 @@ class TrickState(State):
 T = TypeVar("T", bound=TrickState)
 
 
-def dealt(hands: Cards, unshown: Cards | np.ndarray, leader: Array | int) -> dict[str, Any]:
+def initial_fields(
+    hands: Cards, unshown: Cards | np.ndarray, leader: Array | int
+) -> dict[str, Any]:
     """The fields of a `TrickState` before any move, but for the phase."""
     players = len(hands)
     return {
@@ -62,7 +64,7 @@ def own_hand(state: TrickState) -> Cards:
 
 
 def unseen(state: TrickState, seat: Array, deck: Deck) -> Cards:
-    return deck.tidy(state.unshown & ~pick(state.hands, seat))
+    return deck.canonical(state.unshown & ~pick(state.hands, seat))
 
 
 def is_void(voids: Array, suit: Array | np.ndarray | int) -> Array:
@@ -74,7 +76,7 @@ def yet_to_play(state: TrickState) -> Array:
     return (state.trick == NO_CARD) & (np.arange(len(state.trick)) != state.current_player)
 
 
-def lay(state: T, deck: Deck, card: Array, takes: Array, fails_to_follow: Array) -> T:
+def play_card(state: T, deck: Deck, card: Array, takes: Array, fails_to_follow: Array) -> T:
     """The current player's card goes on the trick, and the turn to the left."""
     seat = state.current_player
     void = jnp.where(fails_to_follow, bits.bit(state.led), 0).astype(jnp.int8)
@@ -98,7 +100,7 @@ def all_are_played(state: TrickState) -> Array:
     return bits.is_empty(bits.union(state.hands))
 
 
-def collect(state: T) -> T:
+def collect_trick(state: T) -> T:
     """The winner takes the trick, and leads to the next."""
     return state.replace(
         tricks=state.tricks + (np.arange(len(state.tricks)) == state.winner),

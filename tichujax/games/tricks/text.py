@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from jax import Array
 
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import Deal, Notation, quote
@@ -16,7 +17,11 @@ from tichujax.support.errors import TichujaxError
 
 
 def hand_of(
-    state: TrickState, seat: int, viewer: int | None, deck: Deck, order: Callable[[int], Any]
+    state: TrickState,
+    seat: int,
+    viewer: int | None,
+    deck: Deck,
+    order: Callable[[int], tuple[object, ...]],
 ) -> tuple[Card, ...]:
     held = sorted(deck.listed(state.hands[seat]), key=order)
     return tuple(deck.face(card) if viewer in (None, seat) else FACE_DOWN for card in held)
@@ -33,15 +38,7 @@ def middle_of(
     return piles, (LAST_TRICK,) if piles and not is_open else ()
 
 
-def is_due(state: TrickState, seat: int) -> bool:
-    return bool(seat == state.current_player and not state.terminated)
-
-
-def by_seat(points: Any, names: Sequence[str]) -> str:
-    return ", ".join(f"{name}: {int(own):+}" for name, own in zip(names, points, strict=True))
-
-
-def status_of(state: TrickState, names: Sequence[str], task: str, totals: Any) -> str:
+def status_of(state: TrickState, names: Sequence[str], task: str, totals: Array) -> str:
     if state.illegal:
         return "An illegal move has ended the game"
     if not state.terminated:
@@ -62,7 +59,7 @@ class TrickNotation(Notation[T]):
         return int(self.env.num_players)
 
     @abstractmethod
-    def objection(self, state: T, action: int) -> str:
+    def why_illegal(self, state: T, action: int) -> str:
         """Why an action is illegal, if it is not for want of the card."""
 
     def reason(self, state: T, action: int) -> str:
@@ -71,7 +68,7 @@ class TrickNotation(Notation[T]):
             state.hands[state.current_player]
         ):
             return f"there is no {deck.names[action]} in the hand"
-        return self.objection(state, action)
+        return self.why_illegal(state, action)
 
     def explain(self, state: T, action: int, cards: int) -> str:
         return f"{super().explain(state, action, cards)}: {self.reason(state, action)}"
@@ -89,7 +86,7 @@ class TrickNotation(Notation[T]):
             raise TichujaxError(f"the deal's hands must be {players} texts, each a seat's cards")
         return [list(map(self.read_card, text.replace(",", " ").split())) for text in texts]
 
-    def read_card(self, word: Any) -> int:
+    def read_card(self, word: object) -> int:
         card = self.env.deck.find(word) if isinstance(word, str) else None
         if card is None:
             raise TichujaxError(f"{quote(word)} is not a card of {self.env.id}")
@@ -118,10 +115,12 @@ class TrickDialogue(Dialogue[T]):
         return str(self.env.notation.reason(state, move.action))
 
     def tell(self, before: T, move: Move, after: T, viewer: int | None) -> list[str]:
-        said = f"{self.names[int(before.current_player)]}: {self.deed(before, move.action, after)}"
+        said = (
+            f"{self.names[int(before.current_player)]}: {self.describe(before, move.action, after)}"
+        )
         return [said, *self.outcome(before, move.action, after)]
 
-    def deed(self, before: T, action: int, after: T) -> str:
+    def describe(self, before: T, action: int, after: T) -> str:
         return self.label(before, action)
 
     @abstractmethod

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
-from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, spread
+from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.seats import from_seat, pick, seats_on
 from tichujax.games.tricks.cards import Deck
 from tichujax.games.tricks.state import TrickState, unseen
@@ -24,7 +26,7 @@ class Packed(NamedTuple):
     numbers: Array
 
 
-def packed(flags: Sequence[Flags], numbers: Sequence[Any], dtype: type) -> Packed:
+def packed(flags: Sequence[Flags], numbers: Sequence[ArrayLike], dtype: type) -> Packed:
     return Packed(pack_flags(flags), jnp.concatenate([jnp.ravel(n).astype(dtype) for n in numbers]))
 
 
@@ -33,11 +35,7 @@ def as_observation(view: Packed, fields: Fields) -> Array:
     return jnp.concatenate([spread(view.words)[:num_flags], view.numbers])
 
 
-def as_features(view: Packed) -> Array:
-    return as_floats(*view)
-
-
-def for_actions(feature: Any, first: int, num_actions: int) -> Array:
+def for_actions(feature: Array | np.ndarray, first: int, num_actions: int) -> Array:
     """int8[num_actions] from a feature of the actions from `first` on."""
     return jnp.pad(feature.astype(jnp.int8), (first, num_actions - first - len(feature)))
 

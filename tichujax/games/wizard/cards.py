@@ -4,7 +4,7 @@ A suited card is 13 × suit + rank, from 0 for a 2 up to 12 for an Ace. A word o
 suits and then four special cards: the first word the jesters, and the second the wizards.
 """
 
-from typing import Any
+from typing import TypeVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,6 +14,8 @@ from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import Flags
 from tichujax.games.tricks.cards import NO_CARD, SUITS, Deck, french_names
+
+N = TypeVar("N", int, np.ndarray, Array)
 
 JESTER, WIZARD, NUM_CARDS = 52, 53, 54
 JACK, QUEEN, KING, ACE, NUM_RANKS = 9, 10, 11, 12, 13
@@ -44,7 +46,7 @@ class _WizardDeck(Deck):
         suited = bits.bit(card - _SPECIAL_AT * np.arange(2)) & _SUITED
         return suited | jnp.where(card == np.array([JESTER, WIZARD]), SUIT_CARDS[SPECIAL], 0)
 
-    def tidy(self, pile: Cards) -> Cards:
+    def canonical(self, pile: Cards) -> Cards:
         first_copies = bits.below(bits.count(pile >> _SPECIAL_AT))
         return (pile & _SUITED) | (first_copies << _SPECIAL_AT)
 
@@ -61,11 +63,11 @@ class _WizardDeck(Deck):
 DECK = _WizardDeck()
 
 
-def suit_of(card: Any) -> Any:
+def suit_of(card: N) -> N:
     return card // NUM_RANKS
 
 
-def rank_of(card: Any) -> Any:
+def rank_of(card: N) -> N:
     return card % NUM_RANKS
 
 
@@ -95,7 +97,7 @@ def lone_card(pile: Cards) -> Array:
     return jnp.where(word < 2, card, NO_CARD)
 
 
-def takes(card: Any, top: Array, trump: Array) -> Array:
+def takes(card: N, top: Array, trump: Array) -> Array:
     """Whether a card would hold the trick that `top` holds so far."""
     higher = (suit_of(card) == suit_of(top)) & (card > top)
     trumps = (suit_of(card) == trump) & (suit_of(top) != trump)

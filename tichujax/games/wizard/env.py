@@ -1,7 +1,6 @@
 """The Wizard environment."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +12,7 @@ from tichujax.core import compiled, shortcut
 from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds, with_the_rest
 from tichujax.games import bits
+from tichujax.games.base import as_method, require_integer
 from tichujax.games.tricks.env import TrickEnv
 from tichujax.games.wizard import cards, features, rules
 from tichujax.games.wizard.cards import DECK
@@ -29,7 +29,6 @@ from tichujax.games.wizard.state import (
     resample,
 )
 from tichujax.games.wizard.text import WizardNotation
-from tichujax.support.errors import TichujaxError
 
 
 @dataclass(frozen=True)
@@ -50,16 +49,15 @@ class Wizard(TrickEnv[WizardState]):
     event_names = rules.EVENTS
     part_names = ("missed_bid", "exact_bid", "tricks")
 
-    def __post_init__(self) -> None:
-        self._require("players", 3, 6)
-        self._require("round", 0, 60 // self.players, f" with {self.players} players")
+    policy_view = as_method(features.policy_view)
+    critic_view = as_method(features.critic_view)
+    move_view = as_method(features.move_view)
+    standing_view = as_method(features.standing_view)
+    _resample = as_method(resample)
 
-    def _require(self, option: str, least: int, most: int, given: str = "") -> None:
-        value = getattr(self, option)
-        whole = isinstance(value, Integral) and not isinstance(value, bool)
-        if not whole or not least <= value <= most:
-            raise TichujaxError(f"{option} must be from {least} to {most}{given}, not {value!r}")
-        object.__setattr__(self, option, int(value))
+    def __post_init__(self) -> None:
+        require_integer(self, "players", 3, 6)
+        require_integer(self, "round", 0, 60 // self.players, f" with {self.players} players")
 
     @property
     def num_players(self) -> int:
@@ -100,10 +98,6 @@ class Wizard(TrickEnv[WizardState]):
     def observation_bounds(self) -> Bounds:
         return features.observation_bounds(self.players)
 
-    @compiled
-    def _resample(self, key: Array, state: WizardState, seat: Array) -> WizardState:
-        return resample(key, state, seat)
-
     def rewind(self, state: WizardState, actors: Array) -> tuple[WizardState, Array]:
         first = new_round(Deal(DECK.together(state.hands, state.played), state.turned, state.key))
         named_trump = (first.phase == Phase.TRUMP) & (state.phase != Phase.TRUMP)
@@ -117,22 +111,6 @@ class Wizard(TrickEnv[WizardState]):
     @property
     def action_structure(self) -> ActionStructure:
         return features.structure()
-
-    @compiled
-    def policy_view(self, state: WizardState) -> Array:
-        return features.policy_view(state)
-
-    @compiled
-    def move_view(self, state: WizardState) -> list[Array]:
-        return features.move_view(state)
-
-    @compiled
-    def critic_view(self, state: WizardState) -> Array:
-        return features.critic_view(state)
-
-    @compiled
-    def standing_view(self, state: WizardState) -> Array:
-        return features.standing_view(state)
 
     @compiled
     def events(self, before: WizardState, action: Array, after: WizardState) -> Array:

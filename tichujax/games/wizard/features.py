@@ -4,18 +4,18 @@ Saved weights depend on every number here, so a change needs a new `Wizard.versi
 """
 
 from functools import cache
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import kernel
 from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
 from tichujax.games import bits
 from tichujax.games.bits import Cards
-from tichujax.games.flags import Flags, one_hot, spread
+from tichujax.games.flags import Flags, as_floats, one_hot, spread
 from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
@@ -103,11 +103,11 @@ def structure() -> ActionStructure:
 
 
 def policy_view(state: WizardState) -> Array:
-    return views.as_features(_policy_parts(state))
+    return as_floats(*_policy_parts(state))
 
 
 def critic_view(state: WizardState) -> Array:
-    return views.as_features(_critic_parts(state))
+    return as_floats(*_critic_parts(state))
 
 
 def seat_views(state: WizardState) -> tuple[Array, Array]:
@@ -148,7 +148,7 @@ def _needed(state: WizardState) -> Array:
     return from_seat(jnp.maximum(state.bids, 0) - state.tricks, state.current_player)
 
 
-def _public(state: WizardState) -> tuple[list[Flags], list[Any]]:
+def _public(state: WizardState) -> tuple[list[Flags], list[ArrayLike]]:
     seat, players, top = state.current_player, len(state.bids), state.top
     needed, has_bid = _needed(state), from_seat(state.bids != NO_BID, seat)
     left, voids = bits.size(own_hand(state)), from_seat(state.voids, seat)
@@ -168,7 +168,7 @@ def _public(state: WizardState) -> tuple[list[Flags], list[Any]]:
         ((top != NO_CARD) & (cards.suit_of(top) == state.trump), 1),
     ]
     fair_share = has_bid.sum() * left / players
-    numbers = [
+    numbers: list[ArrayLike] = [
         left / 5,
         state.round / 8,
         needed / 2,
@@ -196,11 +196,11 @@ def _by_rank(pile: Cards, trump: Array) -> list[Flags]:
     return [(ranks, NUM_RANKS) for ranks in (trumps, a | b | c | d, twice)]
 
 
-def _summary(hand: Cards, state: WizardState) -> list[Any]:
+def _summary(hand: Cards, state: WizardState) -> list[ArrayLike]:
     """Of one hand or of several."""
     trumps, plain = _split(hand, state.trump)
 
-    def plain_from(rank: int) -> Any:
+    def plain_from(rank: int) -> Array | int:
         return sum(bits.count(ranks >> rank) for ranks in plain)
 
     following = bits.size(_of_suit(hand, state.led))

@@ -14,7 +14,7 @@ from tichujax.games.bits import Cards
 from tichujax.games.seats import put
 from tichujax.games.tricks.cards import NO_SUIT
 from tichujax.games.tricks.resample import TrickDealer, redeal, unseen_by
-from tichujax.games.tricks.state import TrickState, dealt, unseen
+from tichujax.games.tricks.state import TrickState, initial_fields, unseen
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import CARDS, DECK, JESTER, SUIT_CARDS, WIZARD, suit_of
 
@@ -53,7 +53,9 @@ def deal(key: Array, players: int, cards_each: Array | int) -> Deal:
     sizes = jnp.where(np.arange(players + 1) < players, cards_each, 1)
     piles = bits.deal(shuffle_key, DECK.full, sizes)
     turned = cards.lone_card(piles[players]).astype(jnp.int8)
-    return Deal(DECK.tidy(piles[:players]), turned, jax.random.bits(later_key, (2,), jnp.uint32))
+    return Deal(
+        DECK.canonical(piles[:players]), turned, jax.random.bits(later_key, (2,), jnp.uint32)
+    )
 
 
 def new_round(deal: Deal) -> WizardState:
@@ -62,7 +64,7 @@ def new_round(deal: Deal) -> WizardState:
     players, number = len(hands), bits.size(hands[0])
     dealer, leader = (number - 2) % players, (number - 1) % players
     state = WizardState(
-        **dealt(hands, DECK.without(jnp.asarray(DECK.full), turned), leader),
+        **initial_fields(hands, DECK.without(jnp.asarray(DECK.full), turned), leader),
         phase=jnp.where(turned == WIZARD, Phase.TRUMP, Phase.BID).astype(jnp.int8),
         round=number.astype(jnp.int8),
         dealer=dealer.astype(jnp.int8),
@@ -83,7 +85,7 @@ _MOST_UNSEEN = 58
 def resample(key: Array, state: WizardState, seat: Array) -> WizardState:
     cards_key, later_key = jax.random.split(key)
     hidden = unseen_by(state, seat, unseen(state, seat, DECK) & SUIT_CARDS)
-    hands = DECK.tidy(redeal(cards_key, hidden, _MOST_UNSEEN))
+    hands = DECK.canonical(redeal(cards_key, hidden, _MOST_UNSEEN))
     return state.replace(
         hands=put(hands, seat, state.hands[seat]), key=jax.random.bits(later_key, (2,), jnp.uint32)
     )

@@ -9,16 +9,9 @@ from jax import Array
 from tichujax.core.dialogue import Move
 from tichujax.core.notation import Deal, whole_numbers
 from tichujax.core.state import scene_of
+from tichujax.games.seats import is_to_act, write_scores
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, SUITS
-from tichujax.games.tricks.text import (
-    TrickDialogue,
-    TrickNotation,
-    by_seat,
-    hand_of,
-    is_due,
-    middle_of,
-    status_of,
-)
+from tichujax.games.tricks.text import TrickDialogue, TrickNotation, hand_of, middle_of, status_of
 from tichujax.games.wizard import cards
 from tichujax.games.wizard import state as states
 from tichujax.games.wizard.cards import (
@@ -60,11 +53,14 @@ def _seat(state: WizardState, seat: int, viewer: int | None, name: str) -> Seat:
 
     bid = int(state.bids[seat])
     labels = [] if bid == NO_BID else [f"bid {bid}"]
-    labels += [f"took {state.tricks[seat]}"] * bool(state.phase >= Phase.PLAY)
-    labels += [counted(int(state.standing[seat]), "point")] * bool(state.rounds_done)
-    labels += ["dealer"] * bool(seat == state.dealer)
+    if state.phase >= Phase.PLAY:
+        labels.append(f"took {state.tricks[seat]}")
+    if state.rounds_done:
+        labels.append(counted(int(state.standing[seat]), "point"))
+    if seat == state.dealer:
+        labels.append("dealer")
     cards = hand_of(state, seat, viewer, DECK, order)
-    return Seat(name, cards, tuple(labels), side=seat, to_act=is_due(state, seat))
+    return Seat(name, cards, tuple(labels), side=seat, to_act=is_to_act(state, seat))
 
 
 _SUITS = {word: n for n, suit in enumerate(SUITS) for word in (suit, suit[:-1], suit[0])}
@@ -103,7 +99,7 @@ hearts, h         as the dealer, when a wizard is turned up: name the trump suit
             takes = cards.takes(action, before.top, before.trump)
             yield f"Trick to {self.names[int(before.current_player if takes else before.winner)]}"
         if after.rounds_done > before.rounds_done:
-            score = by_seat(after.standing - before.standing, self.names)
+            score = write_scores(after.standing - before.standing, self.names)
             yield f"Round {before.round} is over. {score}"
 
 
@@ -152,7 +148,7 @@ class WizardNotation(TrickNotation[WizardState]):
     def standing(self, state: WizardState) -> Array:
         return state.standing
 
-    def objection(self, state: WizardState, action: int) -> str:
+    def why_illegal(self, state: WizardState, action: int) -> str:
         if state.phase == Phase.TRUMP:
             return "the dealer has to name the trump suit first"
         if state.phase == Phase.BID:

@@ -17,7 +17,7 @@ from tichujax.compute.kernel import apart
 from tichujax.core import Env
 from tichujax.core.history import inner_game
 from tichujax.games.holdem import Holdem, actions
-from tichujax.games.holdem.betting import BIG_BLIND, usual_blinds
+from tichujax.games.holdem.betting import BIG_BLIND, standard_blinds
 from tichujax.games.holdem.cards import HANDS, NUM_CARDS, strengths_on
 from tichujax.games.holdem.features import holding_of
 from tichujax.games.holdem.state import FOLDED, NO_MOVE
@@ -204,7 +204,7 @@ def variant_of(env: Env) -> Variant:
 @cache
 def _variant_of(env: Any) -> Variant:
     if isinstance(env, Holdem):
-        blinds, opener = tuple(usual_blinds(env.players).tolist()), min(env.players - 1, 2)
+        blinds, opener = tuple(standard_blinds(env.players).tolist()), min(env.players - 1, 2)
         return _Holdem(env, (0, 3, 4, 5), NUM_CARDS, blinds, opener, BIG_BLIND, env.starting_stack)
     if isinstance(env, Poker):
         cards, antes = (env.players + 1) * env.suits, (env.ante,) * env.players

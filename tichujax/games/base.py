@@ -1,0 +1,66 @@
+"""A game whose whole step, with the rules for illegal moves, is one kernel."""
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from tichujax.core import Env, S, compiled, shortcut
+from tichujax.support.errors import TichujaxError
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def as_method(function: Callable[P, R]) -> Callable[Concatenate[Env, P], R]:
+    """Return a `compiled` method that calls a function which needs none of the game's options."""
+
+    def method(self: Env, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return function(*args, **kwargs)
+
+    # `compiled` finds the key and the state by the names of the parameters.
+    own = inspect.signature(function)
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    signature = own.replace(parameters=[first, *own.parameters.values()])
+    vars(method)["__signature__"], method.__name__ = signature, function.__name__
+    return compiled(method)
+
+
+def require_integer(env: Env, option: str, least: int, most: int, condition: str = "") -> None:
+    """Check that an option is an integer in a range, and store it as a Python int."""
+    value = getattr(env, option)
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or not least <= value <= most:
+        raise TichujaxError(f"{option} must be from {least} to {most:,}{condition}, not {value!r}")
+    object.__setattr__(env, option, int(value))
+
+
+class KernelEnv(Env[S]):
+    """A subclass may still override `_step` or `_apply`, and then takes the plain way."""
+
+    @abstractmethod
+    def _move(self, state: S, action: Array, legal: Array) -> S:
+        """The state after an action in range, passed through `_uphold_contract`."""
+
+    @abstractmethod
+    def _resample(self, key: Array, state: S, seat: Array) -> S: ...
+
+    def resample(self, key: Array, state: S, seat: ArrayLike) -> S:
+        return self._resample(key, state, self._checked_seat(seat))
+
+    def _step(self, state: S, action: Array) -> S:
+        return self._move(state, action, jnp.bool_(True))
+
+    @shortcut("_step")
+    def _apply(self, state: S, action: Array, legal: Array, *more: Any, **named: Any) -> S:
+        return self._move(state, action, legal, *more, **named)
+
+    @shortcut("_step", "_apply")
+    @compiled
+    def _stepped(self, state: S, action: ArrayLike) -> S:
+        return self._move(state, *self._checked(state, action))
