@@ -1,4 +1,4 @@
-"""Teach an agent of doudizhu_simple to bid, by self-play. It plays that game as before.
+"""Teach an agent of doudizhu_simple to bid, by self-play. Its card play stays as it is.
 
 python train/doudizhu_auction.py runs/ppo-doudizhu_simple-1 runs/bidding
 """
@@ -19,7 +19,7 @@ from tichujax.learn.selfplay import Counts, SelfPlayEnv
 def update(
     config: ppo.PPOConfig, env: SelfPlayEnv, runner: ppo.RunnerState, key: Array, schedule: Schedule
 ) -> tuple[ppo.RunnerState, Metrics, Counts]:
-    """PPO's update, with a learning rate of zero for the weights that play the cards."""
+    """Run PPO's update, with a learning rate of zero for the weights that play the cards."""
     rates = jax.tree.broadcast(schedule.learning_rate, runner.train_state.params)
     for part in ("trunk", "scorer"):
         setattr(rates.policy, part, jax.tree.map(jnp.zeros_like, getattr(rates.policy, part)))
@@ -33,7 +33,7 @@ class AuctionConfig(ppo.PPOConfig):
 
 
 def main(agent: str, out: str, /, total_steps: int = 2_000_000) -> None:
-    """`agent` is a PPO run's folder with the default network, and `out` is a new folder."""
+    """Train the bidding of the PPO run in `agent`, with the default network, into `out`."""
     config = AuctionConfig(
         game="doudizhu",
         init=agent,

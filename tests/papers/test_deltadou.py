@@ -16,8 +16,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.policy import NetworkAgent
 from tichujax.papers.deltadou.learner import DeltaDouConfig
-from tichujax.papers.deltadou.search import with_tree
-from tichujax.papers.deltadou.tree import NONE, ROOT, TO_ROOT, Tree
+from tichujax.papers.deltadou.search import NONE, ROOT, TO_ROOT, Tree, with_tree
 
 pytestmark = pytest.mark.usefixtures("tiny", "registries")
 
@@ -45,10 +44,10 @@ def test_puct_turns_from_the_prior_to_the_move_that_pays():
     def searched(pays):
         def simulate(_, tree):
             slot = tree.choice(ROOT, 0.5)
-            return tree.credited(jnp.array([slot, NONE]), pays[slot])
+            return tree.backup(jnp.array([slot, NONE]), pays[slot])
 
         actions, logits = jnp.array([7, 4, NONE]), jnp.array([5.0, 0, 0])
-        tree = Tree.empty(2, 3).grown(ROOT, TO_ROOT, 0, actions, logits)
+        tree = Tree.empty(2, 3).expand(ROOT, TO_ROOT, 0, actions, logits)
         return jax.lax.fori_loop(0, 60, simulate, tree).visits
 
     level, uneven = searched(jnp.array([0.0, 0, 9])), searched(jnp.array([0.0, 1, 9]))

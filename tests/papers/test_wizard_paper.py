@@ -121,7 +121,7 @@ def takes_by_the_book(state, card):
 @pytest.mark.parametrize("wish", [1, -1])
 def test_the_trick_player_takes_or_ducks_as_its_evaluator_says(wish):
     def evaluator(positions):  # of the numbers after the hand, the first is the tricks needed
-        return -wish * positions[:, hands.traits(0).shape[1], None]
+        return -wish * positions[:, hands.card_features(0).shape[1], None]
 
     states = playing.moves(ENV)[0]
     states = playing.some(playing.take(states, (states.trick >= 0).sum(1) == 3), playing.BATCH)

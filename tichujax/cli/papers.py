@@ -1,4 +1,4 @@
-"""What the papers' commands, such as `tichujax wizard-paper`, share."""
+"""The papers' commands, such as `tichujax wizard-paper`, which `catalog.PAPERS` lists."""
 
 import os
 import pkgutil
@@ -10,14 +10,12 @@ from tichujax.cli.terminal import parse, read_unchecked, say
 from tichujax.cli.train import given_flags, imported_modules, with_out
 from tichujax.compute.devices import use_a_device_for_each_core
 from tichujax.learn.own_code import check_asked
-from tichujax.papers.experiment import Resumable
+from tichujax.papers.experiment import TABLES, Results, Resumable, refuse_to_replace, save_results
 from tichujax.papers.progress import FILE_NAME, Progress, has_progress, latest
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import first_change
 from tichujax.support.signals import unwinding_stops
-
-_TABLES = "tables.md"
 
 
 def main(command: str, argv: Sequence[str]) -> None:
@@ -25,11 +23,12 @@ def main(command: str, argv: Sequence[str]) -> None:
     kind = pkgutil.resolve_name(catalog.PAPERS[command][0])
     if issubclass(kind, Resumable):
         run_paper(kind, argv, command)
-    else:
+    else:  # The thesis keeps all its progress in its training runs, which resume by themselves.
         print(parse(kind, argv, command).run())
 
 
 def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
+    """Start or resume an experiment in a locked folder, and print and save its results."""
     argv = with_out(list(argv))
     experiment = parse(kind, argv, command)
     out = storage.folder_for_results(experiment.out)
@@ -44,7 +43,7 @@ def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
         else:
             progress = Progress(out, command, experiment.settings(), say)
         if progress.finished:
-            say(f"{out} is finished; its tables are in {out / _TABLES}")
+            say(f"{out} is finished; its tables are in {out / TABLES}")
             return
         if experiment.resume:
             modules = imported_modules(read_unchecked(kind, argv, command))
@@ -59,33 +58,28 @@ def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
 
 
 def _check_free(out: Path, experiment: Resumable, command: str) -> None:
-    names = FILE_NAME, _TABLES, *experiment.files
+    """Refuse to replace another program's files, or earlier results without --overwrite."""
+    names = FILE_NAME, TABLES, *experiment.files
     taken = [out / name for name in names if os.path.lexists(out / name)]
-    tables = (out / _TABLES).read_bytes() if (out / _TABLES).is_file() else b""
-    signed = f"    {command}: ".encode() in tables  # the results are written together
-    for file in taken:
-        if not (has_progress(out, command) if file.name == FILE_NAME else signed):
-            raise TichujaxError(
-                f"{file} is not from {command}, which would replace it: move it away, or choose "
-                "another --out"
-            )
+    tables = (out / TABLES).read_bytes() if (out / TABLES).is_file() else b""
+    signed = f"    {command}: ".encode() in tables  # This vouches for all files saved with them.
+    is_own = dict.fromkeys(names, signed) | {FILE_NAME: has_progress(out, command)}
+    refuse_to_replace((file for file in taken if not is_own[file.name]), command)
     if taken and not (experiment.overwrite or experiment.resume):
         held = "already holds results" if signed else "holds a stopped experiment"
         raise TichujaxError(f"{out} {held}: use --resume, --overwrite, or another --out")
 
 
 def _finish(experiment: Resumable, progress: Progress, out: Path, command: str) -> None:
-    results, files = experiment.run(say, progress), (_TABLES, *experiment.files)
+    results = experiment.run(say, progress)
     print(results.tables, flush=True)
     given = ", ".join(f"{name}={value}" for name, value in experiment.settings().items())
-    text = f"{results.tables}\n\n    {command}: {printable(given)}\n"
+    signed = f"{results.tables}\n\n    {command}: {printable(given)}\n"
 
-    def save() -> None:
-        with folders.replacing(out) as draft:
-            storage.write_whole(draft / _TABLES, text.encode())
-            results.save(draft)
-            progress.write_finished(draft)
+    def save(draft: Path) -> None:
+        results.save(draft)
+        progress.write_finished(draft)
 
     folders.sweep(out, [FILE_NAME])
-    folders.insist(save, f"once that is mended, --resume {out} goes on from the last save")
-    say(f"saved {', '.join(files)} in {out}")
+    save_results(out, Results(signed, save), f"--resume {out} goes on from the last save")
+    say(f"saved {', '.join((TABLES, *experiment.files))} in {out}")

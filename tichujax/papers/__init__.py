@@ -1,1 +1,1 @@
-"""Published agents for one game each, and the experiments that they came with."""
+"""Reproductions of published agents and their experiments, with one module or folder a paper."""

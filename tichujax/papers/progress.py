@@ -1,4 +1,4 @@
-"""What an experiment has worked out so far, kept in a file so that it can go on after a stop."""
+"""An experiment's intermediate results, kept in a file so that it can resume after a stop."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +17,7 @@ _VERSION = 1
 
 
 class Progress:
-    """A *stage* is a pytree of arrays that some steps work on. Each step is saved."""
+    """The state of an experiment's stages. Each is a pytree of arrays, saved after every step."""
 
     def __init__(
         self, folder: Path, name: str, settings: dict[str, Any], say: Callable[[str], None]
@@ -25,11 +25,12 @@ class Progress:
         self.file, self.format, self.say = folder / FILE_NAME, _format(name), say
         self.settings = settings
         self.arrays: dict[str, np.ndarray] = {}
-        self.steps: dict[str, int] = {}  # that are done, by stage
+        self.steps: dict[str, int] = {}  # how many steps of each stage are done
         self.finished = self.on_disk = False
 
     @classmethod
     def read(cls, folder: Path, name: str, say: Callable[[str], None]) -> "Progress":
+        """Return the progress that the command `name` has saved in this folder."""
         if not (file := folder / FILE_NAME).is_file():
             raise TichujaxError(f"there is no {name} experiment to resume in {folder}")
         arrays, notes = storage.load_arrays(file, _format(name), _VERSION)
@@ -39,7 +40,11 @@ class Progress:
         return progress
 
     def repeat(self, stage: str, start: T, steps: int, step: Callable[[int, T], T]) -> T:
-        """`start` after `step(number, value)` for each number from 1. Its arrays may grow."""
+        """Apply `step(number, value)` to `start` for each number from 1 to `steps`.
+
+        Steps that were saved earlier are skipped. A step may change the shapes of the value's
+        arrays, but not its structure.
+        """
         names = list(storage.named_leaves({stage: start}))
 
         def kept() -> T:
@@ -59,11 +64,11 @@ class Progress:
         return kept()
 
     def once(self, stage: str, like: T, work: Callable[[], T]) -> T:
-        """What `work` gives, which has the structure of `like`."""
+        """Return the saved result of `work`, or compute it. It has the structure of `like`."""
         return self.repeat(stage, like, 1, lambda *_: work())
 
     def write_finished(self, folder: Path) -> None:
-        """Beside the results, only the settings are of any use."""
+        """Mark the experiment as finished in `folder`, and keep only its settings."""
         self._write(folder / FILE_NAME, {}, finished=True)
 
     def _write(self, file: Path, arrays: dict[str, np.ndarray], finished: bool) -> None:
@@ -72,10 +77,12 @@ class Progress:
 
 
 def has_progress(folder: Path, name: str) -> bool:
+    """Return whether the folder holds a progress file of the command `name`."""
     return storage.holds(folder / FILE_NAME, _format(name))
 
 
 def latest(name: str) -> Path:
+    """Return the folder under runs/ in which the command `name` has saved most recently."""
     folders.recover(*storage.RUNS.glob("*/"))
     found = [f for f in storage.RUNS.glob(f"*/{FILE_NAME}") if has_progress(f.parent, name)]
     if not found:

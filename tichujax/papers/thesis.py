@@ -1,4 +1,4 @@
-"""The thesis's comparison: DQN and PPO, each from scratch and from a clone, on equal budgets."""
+"""The comparison in Nicolas Wyss's thesis: DQN and PPO, from scratch and after cloning."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +13,18 @@ from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.run.folder import RunFolder
 from tichujax.learn.run.reporting import Display, draw_events
-from tichujax.papers.runs import finished
+from tichujax.papers.experiment import (
+    TABLES,
+    Results,
+    refuse_to_replace,
+    save_results,
+    train_or_resume,
+)
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings
 
-_TABLES, _EVENTS = "tables.md", "events.png"
+_EVENTS = "events.png"
 
 # Table 4.1 of Nicolas Wyss, "Reinforcement Learning for Tichu"
 _THESIS_TABLE = [
@@ -32,33 +38,36 @@ _THESIS_TABLE = [
 
 @dataclass(frozen=True, kw_only=True)
 class ThesisConfig(Settings):
-    """Train DQN, DQN/BC, PPO and PPO/BC, and play them off. Run it again to go on after a stop."""
+    """Train DQN and PPO, from scratch and after behavioural cloning, and play them in a tournament.
+
+    To continue after a stop, run the same command again.
+    """
 
     out: str = "runs/thesis"
     """The folder for the five runs and the results."""
     data: tuple[str, ...] = ()
     """Logs and records of human play to clone. Without them, the rule agent is cloned."""
     total_steps: int = 150_000_000
-    """The budget of each of the four agents."""
+    """How many environment steps each of the four agents trains for."""
     epochs: int = 10
-    """Of cloning."""
+    """How many epochs behavioural cloning runs for."""
     deals: int = 5000
-    """How many duplicate deals each pair plays."""
+    """How many duplicate deals each pair of agents plays in the tournament."""
     num_envs: int = 4096
-    """How many games are played side by side in training."""
+    """How many games are played in parallel in training."""
     evals: int = 10
-    """How often each agent is measured against the rule agent while it trains."""
+    """How many times each agent is evaluated against the rule agent during training."""
     game: str = "tichu_simple"
-    """The game's id."""
+    """The game's id and options."""
     seed: int = 0
-    """For training and for the deals."""
+    """The seed of training and of the deals."""
 
     def run(self) -> str:
-        return compare(self)
+        """Train whatever is still to be trained, play the tournament, and return the tables."""
+        return _compare(self)
 
 
-def compare(config: ThesisConfig) -> str:
-    """Do whatever is still to do, and return the tables."""
+def _compare(config: ThesisConfig) -> str:
     out, env, display = storage.named_folder(config.out), make(config.game), Display()
     shared: dict[str, Any] = {"game": config.game, "seed": config.seed}
     cloning = BCConfig(**shared, data=config.data, winners_only=True, epochs=config.epochs, evals=1)
@@ -74,13 +83,13 @@ def compare(config: ThesisConfig) -> str:
     check_deals(config.deals)
     _check_free(out)
 
-    if (out / "dqn-bc").exists():  # an agent descends from the clone, so that must stay as it is
+    if (out / "dqn-bc").exists():  # An agent has started from the clone, so it must not change.
         cloned = RunFolder(Path(clone)).read_config(BCConfig)
         if isinstance(cloned, BCConfig) and cloned.epochs != config.epochs:
             raise TichujaxError(f"{out} was started with --epochs {cloned.epochs}")
-    finished(cloning, Path(clone))
+    train_or_resume(cloning, Path(clone))
     runs = {
-        name: finished(settings, out / name.lower().replace("/", "-"))
+        name: train_or_resume(settings, out / name.lower().replace("/", "-"))
         for name, settings in entrants.items()
     }
     agents = {name: run.agent for name, run in runs.items()}
@@ -91,28 +100,22 @@ def compare(config: ThesisConfig) -> str:
     tables = f"{report.as_text(env, standings)}\n\n{report.markdown(_THESIS_TABLE)}\n"
     histories = {name: run.metrics for name, run in runs.items() if run.metrics}
 
-    def save() -> None:
-        with folders.replacing(out) as draft:
-            report.save(standings, draft)
-            if env.event_names and histories:
-                draw_events(draft / _EVENTS, histories)
-            storage.write_whole(draft / _TABLES, tables.encode())
+    def save(draft: Path) -> None:
+        report.save(standings, draft)
+        if env.event_names and histories:
+            draw_events(draft / _EVENTS, histories)
 
     with folders.claimed(out):
-        folders.insist(save, "once that is mended, run the same command again")
+        save_results(out, Results(tables, save), "run the same command again")
     return tables
 
 
 def _check_free(out: Path) -> None:
-    """The results are written anew each time, so those that are there must be the thesis's."""
+    """Refuse a folder with results from elsewhere, since every start writes the results anew."""
     storage.folder_for_results(out)
     folders.recover(out)
-    tables = storage.start_of(out / _TABLES)
+    tables = storage.start_of(out / TABLES)
     if _THESIS_TABLE[0][0].encode() in tables or (not tables and (out / "ppo-bc").is_dir()):
         return
-    for file in (out / name for name in (_TABLES, _EVENTS, *report.FILES)):
-        if file.exists():
-            raise TichujaxError(
-                f"{file} is not from this comparison, which would replace it: move it away, or "
-                "choose another --out"
-            )
+    files = (out / name for name in (TABLES, _EVENTS, *report.FILES))
+    refuse_to_replace(filter(Path.exists, files), "this comparison")

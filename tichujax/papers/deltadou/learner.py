@@ -40,33 +40,38 @@ class DeltaDouConfig(dqn.QConfig):
     name = "deltadou"
 
     game: str | Env = "doudizhu_simple"
-    """The game's id and options. Inference needs DouDizhu, Wizard or Doppelkopf."""
+    """The game's id and options. Inferring the hidden cards works in DouDizhu, Wizard and
+    Doppelkopf."""
     init: str | Agent | None = "pretrained"
-    """A run's folder, a weights file or "pretrained", to start from with its critic; or None."""
+    """The agent to start from, with its critic: a run's folder, a weights file or pretrained. With
+    None, training starts from scratch."""
     history: int = HISTORY
-    """How many of the latest moves are kept, for inference only. It needs 96."""
+    """How many of the latest moves are kept for inferring the hidden cards, which needs 96."""
     simulations: int = 48
-    """Of the search, for each move."""
+    """How many simulations the search runs for each move."""
     pool: int = 64
-    """How many deals inference weighs for each move. With 0 there is no inference."""
+    """How many samples of the hidden cards are weighted by their likelihood, for each move. With 0,
+    the hidden cards are sampled uniformly."""
     total_steps: int = 200_000
     """How many environment steps to train for, forced moves included."""
     num_envs: int = 128
-    """How many games are played side by side."""
+    """How many games are played in parallel."""
     rollout_length: int = 4
-    """Decisions in each game between updates."""
+    """How many decisions each game plays between updates."""
     minibatch_size: int = 512
-    """Decisions in each gradient step."""
+    """How many decisions each gradient step learns from."""
     learning_rate: float = 0.001
-    """Muon's rate for the hidden layers at the start; the other weights get a fifth of it."""
+    """Muon's initial learning rate for the hidden layers. The other weights get a fifth of it."""
     epsilon: float = 0.5
-    """The share of moves that are drawn by their visits at the start, and not the most visited."""
+    """The probability, at the start of training, that a move is sampled by its visit count.
+    Otherwise the most visited move is played."""
     final_epsilon: float = 0.5
-    """The share at the end."""
+    """The probability of sampling a move by its visit count at the end of training."""
     memory: int = 64
-    """How many decisions of each game the buffer holds. A round should fit in it."""
+    """How many decisions of each parallel game the replay buffer holds. A whole round should
+    fit."""
     replay_ratio: float = 2.0
-    """How often a decision is learned from, on average."""
+    """How many times a decision is learned from, on average."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -91,11 +96,11 @@ class DeltaDouConfig(dqn.QConfig):
 
 
 class DeltaDouLearner(SelfPlayLearner):
-    """Its games keep a history for inference, which its network and its saved agent do not see."""
+    """This learner's games keep a history for inference, which its network does not see."""
 
     def __init__(self, config: DeltaDouConfig) -> None:
         super().__init__(config, init, update)
-        self.warm_up = 0  # the critic comes with the policy, which need not wait for it
+        self.warm_up = 0  # The critic is already trained, so the policy need not wait for it.
 
     def start(self, network: Network | None, architecture: Architecture) -> Carry:
         try:
@@ -110,6 +115,7 @@ class DeltaDouLearner(SelfPlayLearner):
 
 
 def searcher(config: DeltaDouConfig, game: Env, params: ActorCritic) -> TreeAgent:
+    """Return the agent that searches with the current policy and critic."""
     agent = NetworkAgent(params.policy, inner_game(game), critic=params.critic)
     return with_tree(agent, game, simulations=config.simulations, pool=config.pool)
 
@@ -117,7 +123,7 @@ def searcher(config: DeltaDouConfig, game: Env, params: ActorCritic) -> TreeAgen
 def init(
     config: DeltaDouConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
 ) -> dmc.RunnerState[Visits]:
-    """Start as DMC does, with a buffer that holds the search's visits in place of each action."""
+    """Start as DMC does, with a buffer that holds the search's visits in slot of each action."""
     state, anchor, env_state, buffer = dmc.init(config, env, params, key, rngs)
     actions = buffer.action[..., None].repeat(searcher(config, env.game, params).candidates, -1)
     visits = Visits(actions, jnp.ones_like(actions))
@@ -137,7 +143,7 @@ def loss(
     (network, critic), (state, visits, target, weight) = params, batch
     obs, player = views_of(network, game, state), state.current_player
     policy = policy_of(network, game, obs)
-    actions = jnp.where(visits.counts > 0, visits.actions, visits.favourite[:, None])
+    actions = jnp.where(visits.counts > 0, visits.actions, visits.most_visited[:, None])
     log_probs = jax.vmap(policy.log_prob, 1, 1)(actions)
     shares = visits.counts / visits.counts.sum(1, keepdims=True)
     values = critic.values(critic_inputs(critic, game, state), player)
@@ -145,11 +151,11 @@ def loss(
     terms = own | {
         "policy_loss": losses.cross_entropy_loss(log_probs, shares),
         "value_loss": losses.value_loss(values, target),
-        "overruled": visits.favourite != visits.actions[:, 0],
+        "overruled": visits.most_visited != visits.actions[:, 0],
     }
     total = terms["policy_loss"] + terms["value_loss"] + _AUXILIARY_WEIGHT * sum(own.values())
     if anchor is not None:
-        terms["init_kl"] = policy_of(anchor, game, obs).kl_at(policy, visits.favourite)
+        terms["init_kl"] = policy_of(anchor, game, obs).kl_at(policy, visits.most_visited)
         total += config.kl * terms["init_kl"]
     return jnp.mean(weight * total), losses.weighted_means(terms, weight)
 
@@ -170,11 +176,11 @@ def update(
     ) -> tuple[EnvState, tuple[ReplayBuffer[Visits], Counts]]:
         keys, games = jax.random.split(key, env.num_envs + 3), env_state.games
         visits = jax.vmap(search.visits)(keys[3:], games)
-        place = jax.random.categorical(keys[1], jnp.log(visits.counts))
-        drawn = jnp.take_along_axis(visits.actions, place[:, None], 1)[:, 0]
-        explores = jax.random.uniform(keys[0], drawn.shape) < config.epsilon_at(schedule.progress)
+        slot = jax.random.categorical(keys[1], jnp.log(visits.counts))
+        sampled = jnp.take_along_axis(visits.actions, slot[:, None], 1)[:, 0]
+        explores = jax.random.uniform(keys[0], sampled.shape) < config.epsilon_at(schedule.progress)
         action, obs = (
-            jnp.where(explores, drawn, visits.favourite),
+            jnp.where(explores, sampled, visits.most_visited),
             env.observe(params.policy, env_state),
         )
         env_state, step = env.step(keys[0], keys[2], env_state, obs, action, greedy=True)

@@ -32,7 +32,7 @@ from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 from tichujax.support import storage
 from tichujax.support.serialisation import serialisable
 
-ENV = Doppelkopf()  # a state knows whether it is of the simple game, so this steps both
+ENV = Doppelkopf()  # A state knows its own variant, so this also steps doppelkopf_simple.
 NAMES = (
     *(
         f"{pile}: {sort}"
@@ -52,7 +52,7 @@ NAMES = (
 
 
 def features(state: DoppelkopfState, card: Array) -> Array:
-    """float32[NAMES], from what the current player knows."""
+    """Return float32[NAMES], which describes what the current player knows after playing `card`."""
     contract, hidden = state.contract, unseen(state, state.current_player, DECK)
     hand = DECK.without(own_hand(state), card)
     holds = bits.has(cards.taking(state.top, contract), card)
@@ -92,7 +92,7 @@ _FORMAT, _VERSION = "doppelkopf-paper agent", 1
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class LinearAgent:
-    """Plays the card that leaves the most value. Contracts and calls are the rule agent's."""
+    """This agent plays the card of the highest value. It bids and calls as the rule agent does."""
 
     weights: Array  # float32[NAMES]
 

@@ -1,4 +1,4 @@
-"""The paper's training, and then PPO against its agent."""
+"""The paper's experiment: fit the linear agent, and then play PPO against it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,17 +43,19 @@ class DoppelkopfPaper(Experiment):
     files = (_AGENT,)
 
     data: tuple[str, ...] = ()
-    """Records of Doppelkopf games: files, folders and archives. By default the rule agent's."""
+    """Records of Doppelkopf games for the first fit: files, folders and archives. Without them, the
+    rule agent's games are used."""
     rule_games: int = 1000
-    """How many games the rule agent plays, without --data."""
+    """How many games the rule agent plays for the first fit, if there is no --data."""
     batches: int = 5
-    """How many batches of self-play follow, each with a new fit to all games so far."""
+    """How many batches of self-play follow. After each, the agent is fitted again to all games so
+    far."""
     batch_games: int = 10_000
-    """How many games a batch has."""
+    """How many games each batch of self-play has."""
     discount: float = 1.0
-    """What a reward is worth for each trick that it lies ahead."""
+    """The discount factor for each trick."""
     deals: int = 5000
-    """How many duplicate deals each measurement plays."""
+    """How many duplicate deals each evaluation plays."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,7 +95,7 @@ class DoppelkopfPaper(Experiment):
         return Results(tables, lambda folder: linear.write(folder / _AGENT, fitted))
 
     def _fit(self, say: Callable[[str], None], number: int, before: _Fits) -> _Fits:
-        """The first is to the records, and each later one adds a batch."""
+        """Append fit `number`. The first uses the records, and each later one adds a batch."""
         regression, batch = Regression(self.discount), number - 1
         key = jax.random.fold_in(jax.random.key(self.seed), batch)
         if batch:
@@ -103,7 +105,7 @@ class DoppelkopfPaper(Experiment):
             regression.add(self_play(regression.agent(), key, self.batch_games))
         elif self.data:
             regression.add(recorded(self.data, tally := Tally()))
-            say(_account(tally))
+            say(_describe_data(tally))
         else:
             say("playing the rule agent's games ...")
             regression.add(self_play(load_agent("rule", SIMPLE), key, self.rule_games))
@@ -124,7 +126,7 @@ def _cells(score: np.ndarray) -> list[str]:
     return ["{:+.2f} ± {:.2f}".format(*score[:2]), "{:.1%} ± {:.1%}".format(*score[2:])]
 
 
-def _account(tally: Tally) -> str:
+def _describe_data(tally: Tally) -> str:
     left_out = (
         f"left out: {tally.unfit:,} solos, weddings, unfinished or other games, "
         f"{tally.damaged:,} damaged, {tally.bad_files:,} unreadable files{tally.harmless}"

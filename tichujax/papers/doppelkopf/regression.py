@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,18 +21,19 @@ from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 SIMPLE = DoppelkopfSimple()
 CARDS_A_GAME = 4 * HAND_SIZE
 
-_MOST_CALLS = 4
+_MAX_CALLS = 4
 
 
 class Games(NamedTuple):
-    """A full batch, of which the first `size` are meant."""
+    """A batch of games is padded to a fixed length, and only its first `size` games count."""
 
-    states: Any  # [BATCH, CARDS_A_GAME]: before each card
-    cards: Any  # int32[BATCH, CARDS_A_GAME]
+    states: DoppelkopfState  # [BATCH, CARDS_A_GAME]: before each card
+    cards: Array  # int32[BATCH, CARDS_A_GAME]
     size: int
 
 
 def self_play(agent: Agent, key: Array, games: int) -> Iterator[Games]:
+    """Yield batches of games in which the agent plays all four seats."""
     for first in range(0, games, BATCH):
         keys = jax.random.split(jax.random.fold_in(key, first), BATCH)
         states, cards = _play(agent, keys)
@@ -41,12 +42,14 @@ def self_play(agent: Agent, key: Array, games: int) -> Iterator[Games]:
 
 @jax.jit
 def _play(agent: Agent, keys: Array) -> tuple[DoppelkopfState, Array]:
-    def turn(state: DoppelkopfState, key: Array) -> tuple[DoppelkopfState, tuple[Any, Array]]:
+    def turn(
+        state: DoppelkopfState, key: Array
+    ) -> tuple[DoppelkopfState, tuple[DoppelkopfState, Array]]:
         action = agent.act(key, state)
         return SIMPLE.step(state, action), (state, action)
 
     def game(key: Array) -> tuple[DoppelkopfState, Array]:
-        keys = jax.random.split(key, 1 + CARDS_A_GAME + _MOST_CALLS)
+        keys = jax.random.split(key, 1 + CARDS_A_GAME + _MAX_CALLS)
         states, actions = jax.lax.scan(turn, SIMPLE.reset(keys[0]), keys[1:])[1]
         (plays,) = jnp.nonzero(actions < NUM_CARDS, size=CARDS_A_GAME)
         return jax.tree.map(lambda x: x[plays], (states, actions))
@@ -55,7 +58,7 @@ def _play(agent: Agent, keys: Array) -> tuple[DoppelkopfState, Array]:
 
 
 def recorded(paths: Sequence[str], tally: Tally) -> Iterator[Games]:
-    """The finished deals of either Doppelkopf game. Solos and weddings count as unfit."""
+    """Yield batches of the finished normal games in these files, and tally those left out."""
     usable = filter(None, (_cards_of(verdict, tally) for verdict in verdicts(read(paths))))
     while batch := list(itertools.islice(usable, BATCH)):
         tally.rounds += len(batch)
@@ -63,7 +66,10 @@ def recorded(paths: Sequence[str], tally: Tally) -> Iterator[Games]:
         yield Games(states, cards, len(batch))
 
 
-def _cards_of(verdict: Confirmed | Rejected, tally: Tally) -> tuple[Any, np.ndarray] | None:
+def _cards_of(
+    verdict: Confirmed | Rejected, tally: Tally
+) -> tuple[DoppelkopfState, np.ndarray] | None:
+    """Return the states and cards of a normal game. Tally anything else, and return None."""
     if isinstance(verdict, Rejected):
         tally.reject(verdict)
         return None
@@ -77,41 +83,42 @@ def _cards_of(verdict: Confirmed | Rejected, tally: Tally) -> tuple[Any, np.ndar
     return None
 
 
-BONUS = 30  # card points for an extra point: a game point is won or lost with every 30
+BONUS = 30  # An extra point counts as 30 card points, since the score changes with every 30.
 
 
 def trick_rewards(before: DoppelkopfState, last_card: Array) -> Array:
-    """float32[seats]: a trick is good for its taker and for a seat that knows it as its partner.
+    """Return each seat's reward for the trick that `last_card` completes.
 
-    It is bad for all others, so while the sides are hidden the rewards do not sum to zero.
+    The taker gains the trick's points, and so does a seat that knows the taker as its partner. All
+    others lose as much, so the rewards do not sum to zero while the sides are hidden.
     """
     after, re = ENV.step(before, last_card), is_re(before)
     taker = after.leader
     foxes = ((after.foxes - before.foxes) * (re[:, None] != re)).sum()
     extras = foxes + (after.extras - before.extras).sum()
-    worth = (after.points - before.points).sum() + BONUS * extras
+    value = (after.points - before.points).sum() + BONUS * extras
 
     def knows_as_partner(seat: Array) -> Array:
         known = known_sides(after, seat)
         return jnp.where(re[seat], known.re[taker], known.kontra[taker])
 
     gains = (taker == SEATS) | jax.vmap(knows_as_partner)(jnp.arange(4))
-    return jnp.where(gains, worth, -worth).astype(jnp.float32)
+    return jnp.where(gains, value, -value).astype(jnp.float32)
 
 
 def returns(states: DoppelkopfState, cards: Array, discount: float) -> Array:
-    """For each card of a game, its player's rewards from that trick on."""
+    """Return, for each card of a game, its player's discounted rewards from that trick on."""
     rewards = jax.vmap(trick_rewards)(*jax.tree.map(lambda x: x[3::4], (states, cards)))
 
-    def earlier(later: Array, reward: Array) -> tuple[Array, Array]:
+    def accumulate(later: Array, reward: Array) -> tuple[Array, Array]:
         return (reward + discount * later,) * 2
 
-    _, to_come = jax.lax.scan(earlier, jnp.zeros_like(rewards[0]), rewards, reverse=True)
-    return to_come[np.arange(HAND_SIZE).repeat(4), states.current_player]
+    _, discounted = jax.lax.scan(accumulate, jnp.zeros_like(rewards[0]), rewards, reverse=True)
+    return discounted[np.arange(HAND_SIZE).repeat(4), states.current_player]
 
 
 class Regression:
-    """Over all the games that it has been given, of which it keeps only the sums that it needs."""
+    """A least-squares fit to all games added so far, which keeps only their second moments."""
 
     def __init__(self, discount: float) -> None:
         self.discount, self.examples = discount, 0
@@ -131,6 +138,8 @@ class Regression:
 
 @jax.jit
 def _table(states: DoppelkopfState, cards: Array, discount: float) -> Array:
+    """Return a row for each card that was played: its features, and then its return."""
+
     def rows(states: DoppelkopfState, cards: Array) -> Array:
         inputs = jax.vmap(features)(states, cards)
         return jnp.column_stack([inputs, returns(states, cards, discount)])

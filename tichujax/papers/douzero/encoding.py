@@ -1,6 +1,4 @@
-"""What DouZero's networks are shown, in the order of the paper's tables."""
-
-from typing import Any
+"""The inputs of DouZero's networks, in the order of the paper's tables."""
 
 import jax
 import jax.numpy as jnp
@@ -12,33 +10,33 @@ from tichujax.games.doudizhu.actions import PASS, play_of
 from tichujax.games.doudizhu.cards import BLACK_JOKER, Cards
 from tichujax.games.doudizhu.state import DouDizhuState, is_lead, unseen
 
-LANDLORD, DOWN, UP = range(3)  # the roles, which are the seats: DOWN plays after the landlord
+LANDLORD, DOWN, UP = range(3)  # The roles are also the seats. DOWN plays after the landlord.
 CARD_BITS = 54
 STATE_BITS = 319, 430, 430  # by role
 MOVES = 15
 
 
 def card_bits(held: Cards) -> Array:
-    """int8[..., 54]: four thresholds for each rank, and then the jokers."""
+    """Encode cards as int8[..., 54]: four thresholds on each rank's count, and then the jokers."""
     flags = cards.flags(held)
     by_rank = flags[..., :BLACK_JOKER].swapaxes(-1, -2).reshape(*held.shape[:-1], -1)
     return jnp.concatenate([by_rank, flags[..., 0, BLACK_JOKER:]], -1)
 
 
 def action_bits(actions: Array) -> Array:
-    """A pass has no cards, and neither has the -1 of a move that was not made."""
+    """Encode the cards of each action. A pass has none, and neither has the padding value -1."""
     return card_bits(play_of(jnp.where(actions < 0, PASS, actions)).cards)
 
 
 def state_bits(state: DouDizhuState) -> Array:
-    """int8[430]. The landlord has fewer, and then zeros."""
+    """Encode the current player's view as int8[430]. The landlord's is padded with zeros."""
     seat = state.current_player
     mate = jnp.where(seat == DOWN, UP, DOWN)
     hands = card_bits(state.hands[seat]), card_bits(unseen(state, seat))
     played, last = card_bits(state.played), action_bits(state.last)
     to_beat = jnp.where(is_lead(state), 0, last[state.winner])
 
-    def size(of: Any, most: int) -> Array:
+    def size(of: Array | int, most: int) -> Array:
         return jax.nn.one_hot(cards.size(state.hands[of]) - 1, most, dtype=jnp.int8)
 
     bombs = jax.nn.one_hot(state.bombs, 15, dtype=jnp.int8)
@@ -54,5 +52,5 @@ def state_bits(state: DouDizhuState) -> Array:
 
 
 def history_bits(moves: Array) -> Array:
-    """int8[5, 162] from the last 15 actions: a row holds three, and the newest come last."""
+    """Encode the last 15 actions as int8[5, 162], three to a row, with the newest last."""
     return action_bits(moves).reshape(MOVES // 3, 3 * CARD_BITS)

@@ -20,36 +20,36 @@ from tichujax.papers.deltadou.learner import DeltaDouConfig
 from tichujax.papers.deltadou.search import with_tree
 from tichujax.papers.douzero import report
 from tichujax.papers.douzero.learner import DouZeroConfig
-from tichujax.papers.experiment import MOST, Experiment, Results
+from tichujax.papers.experiment import MOST, Experiment, Results, train_or_resume
 from tichujax.papers.progress import Progress
-from tichujax.papers.runs import finished
 
 GAME = make("doudizhu_simple")
 
-_BATCH = 500  # deals
-_STREAM = 0xD0D12  # keeps the deals apart from those of training with the same seed
+_BATCH = 500  # A match is saved after this many deals.
+_STREAM = 0xD0D12  # This keeps the deals apart from those of training with the same seed.
 
 
 @dataclass(frozen=True, kw_only=True)
 class DouDizhuPaper(Experiment):
-    """Train DouZero and DeltaDou by self-play, and set their scores beside the published ones."""
+    """Train DouZero and DeltaDou by self-play, and print their scores beside the published ones."""
 
     files = ()
 
     ppo: str = "pretrained"
-    """The agent to compare with, which DeltaDou also starts from: a PPO run's folder."""
+    """The agent that is compared with, and that DeltaDou starts from: pretrained, or a PPO run's
+    folder."""
     network: str = "douzero"
-    """DouZero's: douzero, or douzero_paper for the paper's size."""
+    """DouZero's network: douzero, or douzero_paper for the paper's size."""
     douzero_steps: int = 20_000_000
-    """The budget of each of DouZero's two agents."""
+    """How many environment steps DouZero trains for, for each of its two objectives."""
     deltadou_steps: int = 200_000
-    """DeltaDou's budget."""
+    """How many environment steps DeltaDou trains for."""
     simulations: int = 48
-    """Of DeltaDou's search, for each move."""
+    """How many simulations DeltaDou's search runs for each move."""
     deals: int = 10_000
     """How many deals each match plays, once from each side."""
     search_deals: int = 10_000
-    """Likewise, for the matches of an agent that searches."""
+    """How many deals a match plays if one of its agents searches."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,21 +60,21 @@ class DouDizhuPaper(Experiment):
     def run(self, say: Callable[[str], None], progress: Progress) -> Results:
         agents = {name: load_agent(name, GAME) for name in ("random", "rule")}
         agents[report.PPO] = load_agent(self.ppo, GAME)
-        with_tree(agents[report.PPO], GAME, simulations=self.simulations)  # refuses before training
+        with_tree(agents[report.PPO], GAME, simulations=self.simulations)  # This checks the agent.
         configs = self._configs()
-        # Saved at once, so that --resume finds the experiment, and still replaces the old runs.
+        # This is saved at once, so that after a stop --resume still replaces the old runs.
         overwrites = progress.once("begun", np.zeros(0), partial(np.array, [self.overwrite])).any()
 
-        def begin(folder: str, _: object) -> None:
+        def mark_replaced(folder: str, _: object) -> None:
             progress.once(folder, np.zeros(0), partial(np.zeros, 0))
 
         steps = {}
         for name, (folder, config) in configs.items():
             path = progress.file.parent / folder
             if overwrites and folder not in progress.steps:
-                run = train(config, path, overwrite=True, on_metrics=partial(begin, folder))
+                run = train(config, path, overwrite=True, on_metrics=partial(mark_replaced, folder))
             else:
-                run = finished(config, path)
+                run = train_or_resume(config, path)
             agents[name], steps[name] = run.agent, run.metrics[-1]["steps"]
 
         searching = partial(with_tree, agents[report.POLICY], GAME, simulations=self.simulations)
@@ -88,7 +88,7 @@ class DouDizhuPaper(Experiment):
         return Results(report.tables(GAME, scores, steps, self.ppo_name), lambda folder: None)
 
     def _configs(self) -> dict[str, tuple[str, Config]]:
-        """None is measured while it trains, so that the rule agent has no part in it at all."""
+        """Return each run's folder and config. None evaluates, so none meets the rule agent."""
         shared: dict[str, Any] = {"seed": self.seed, "evals": 0}
         douzero = partial(
             DouZeroConfig, network=self.network, total_steps=self.douzero_steps, **shared
@@ -102,8 +102,8 @@ class DouDizhuPaper(Experiment):
             report.POLICY: ("deltadou", deltadou.settled()),
         }
 
-    def _scores(self, progress: Progress, title: str, sides: list[Agent], deals: int) -> Any:
-        """As from `by_deal`. A match is saved batch by batch, since one may take hours."""
+    def _scores(self, progress: Progress, title: str, sides: list[Agent], deals: int) -> np.ndarray:
+        """Return a match's scores as `by_deal` does. It may take hours, so each batch is saved."""
         size = min(deals, _BATCH)
 
         def batch(number: int, so_far: np.ndarray) -> np.ndarray:

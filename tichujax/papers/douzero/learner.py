@@ -1,4 +1,4 @@
-"""Deep Monte Carlo as the paper has it: ε-greedy play, and each role's Q fitted to the result."""
+"""DouZero's Deep Monte Carlo: ε-greedy self-play, with each role's Q fitted to the final result."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -32,29 +32,32 @@ class DouZeroConfig(dqn.QConfig):
     name = "douzero"
 
     game: str | Env = "doudizhu_simple"
-    """The papers' game is the only one that DouZero plays."""
+    """The game's id and options. DouZero plays only doudizhu_simple."""
     objective: Literal["adp", "wp"] = "adp"
-    """What to play for: points, which each bomb doubles, or only winning."""
+    """The reward: adp is the points, which each bomb doubles, and wp is only the win or the
+    loss."""
     network: str | None = "douzero"
-    """douzero, with options as in douzero:lstm=64, or douzero_paper for the paper's size."""
+    """The network: douzero, with options as in douzero:lstm=64, or douzero_paper for the paper's
+    size."""
     hidden: tuple[int, ...] = (96, 64)
     """The widths of the hidden layers of each role's network. douzero_paper has its own."""
     history: int = MOVES
-    """How many of the latest moves are kept. The LSTM reads 15."""
+    """How many of the latest moves are kept. The LSTM needs 15."""
     epsilon: float = 0.01
-    """The share of random legal moves at the start."""
+    """The probability of a random legal move at the start of training."""
     final_epsilon: float = 0.01
-    """The share at the end."""
+    """The probability of a random legal move at the end of training."""
     num_envs: int = 1024
-    """How many games are played side by side."""
+    """How many games are played in parallel."""
     rollout_length: int = 12
-    """Decisions in each game between updates."""
+    """How many decisions each game plays between updates."""
     minibatch_size: int = 1536
-    """Decisions in each gradient step, a third for each role."""
+    """How many decisions each gradient step learns from. Each role has a third of them."""
     memory: int = 64
-    """How many decisions of each game the buffer holds. A game should fit in it."""
+    """How many decisions of each parallel game the replay buffer holds. A whole episode should
+    fit."""
     critic_hidden: tuple[int, ...] = (64,)
-    """The widths of a critic that learns on the side, for search. Q makes no use of it."""
+    """The layer widths of a critic that is trained only for later search. Q does not use it."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -123,5 +126,6 @@ def update(
 
 
 def result(points: Array, role: Array, objective: str) -> Array:
-    """The paper's reward: ±1 for every role, and under "adp" doubled for each bomb."""
+    """Return the paper's reward, which is ±1 for every role, and under "adp" doubles for each
+    bomb."""
     return jnp.sign(points) if objective == "wp" else points / jnp.where(role == LANDLORD, 2, 1)

@@ -1,7 +1,7 @@
 """DouZero's three networks: an LSTM over the last moves, and an MLP over state and action."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.distributions import Listed
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ragged import map_first
-from tichujax.core import Env
+from tichujax.core import Env, State
 from tichujax.core.actions import LegalSet
 from tichujax.core.history import history_of, inner_game, inner_state
 from tichujax.games.doudizhu import DouDizhuSimple
@@ -35,7 +35,8 @@ class Inputs(NamedTuple):
 
 
 class RoleNetwork(nnx.Module):
-    """The first layer is in two parts, so that the state's is worked out once for many actions."""
+    """One role's Q-network. Its first layer is split, so that all actions share the state's
+    part."""
 
     def __init__(self, bits: int, hidden: Sequence[int], lstm: int, rngs: nnx.Rngs) -> None:
         init = nnx.initializers.he_uniform()
@@ -46,7 +47,7 @@ class RoleNetwork(nnx.Module):
         self.rest = MLP(hidden[0], hidden[1:], 1, rngs)
 
     def __call__(self, situation: Situation, actions: Array) -> Array:
-        """[n] from one decision and n of its actions."""
+        """Return the scores [n] of n actions at one decision."""
         moves = encoding.history_bits(situation.moves).astype(jnp.float32)
         blank = jnp.zeros(self.lstm.hidden_features, jnp.float32)
         read = jax.lax.scan(self.lstm, (blank, blank), moves)[1][-1]
@@ -56,6 +57,8 @@ class RoleNetwork(nnx.Module):
 
 
 class DouZeroNetwork(nnx.Module):
+    """The network holds one `RoleNetwork` for the landlord and one for each peasant."""
+
     needs_mask = False
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, lstm: int = 16) -> None:
@@ -68,12 +71,12 @@ class DouZeroNetwork(nnx.Module):
         self.hidden, self.num_actions = tuple(hidden), env.num_actions
         self.roles = nnx.List(RoleNetwork(bits, hidden, lstm, rngs) for bits in STATE_BITS)
 
-    def encode(self, env: Env, state: Any) -> Inputs:
+    def encode(self, env: Env, state: State) -> Inputs:
         bits, moves = encoding.state_bits(inner_state(state)), env.history(state)[-MOVES:, 1]
         return Inputs(state.current_player, Situation(bits, moves), env.legal_set(state))
 
     def __call__(self, inputs: Inputs) -> Listed:
-        """Each network scores the legal actions of its own role's decisions, and nothing else."""
+        """Score each decision's legal actions with only the network of the role that is to move."""
         actions = inputs.legal.listed()
         scores = jnp.full(actions.shape, _LOWEST)
         for role, network in enumerate(self.roles):
@@ -91,7 +94,7 @@ class DouZeroNetwork(nnx.Module):
 
 
 class PaperSize(DouZeroNetwork):
-    """An LSTM of 128 and five layers of 512."""
+    """This is the network at the paper's size, with an LSTM of 128 and five layers of 512."""
 
     def __init__(self, env: Env, rngs: nnx.Rngs) -> None:
         super().__init__(env, (512,) * 5, rngs, lstm=128)

@@ -1,4 +1,7 @@
-"""The matches of the comparison, and its tables."""
+"""The matches of the DouDizhu comparison, and its tables.
+
+WP is the winning percentage, and ADP the average difference in points.
+"""
 
 from collections.abc import Mapping
 
@@ -21,7 +24,7 @@ MATCHES = (
     (DELTADOU, BLIND),
 )
 
-# Table 1 of Zha et al. 2021, whose DouZero joins an agent for each of the two measures
+# This is Table 1 of Zha et al. 2021. Its DouZero row has a separate agent for each measure.
 _PUBLISHED = [
     ["published", "training", "deals", "against random", "against RLCard's rule bot"],
     ["DouZero", "30 days, 48 cores, 4 GPUs", "10,000", ".989 / +3.036", ".889 / +2.288"],
@@ -36,7 +39,8 @@ _KEY = "Cells are WP / ADP with 95% intervals. Each deal is played from both sid
 def tables(
     env: Env, scores: Mapping[tuple[str, str], np.ndarray], steps: Mapping[str, int], ppo: str
 ) -> str:
-    """`scores` has each of the MATCHES as from `by_deal`. Equal columns are equal deals."""
+    """Return the tables. `scores` has `by_deal` of each match, and all matches share their
+    deals."""
 
     def cell(by_deal: np.ndarray | None, sign: str = "") -> str:
         if by_deal is None:

@@ -1,2 +1,4 @@
-"""Backhus, Nonaka, Yoshikawa and Sugimoto: "Testing of several function approximations for a
-partially observable card game"."""
+"""The Wizard agent of Backhus, Nonaka, Yoshikawa and Sugimoto, which learns to bid.
+
+The paper is "Testing of several function approximations for a partially observable card game".
+"""

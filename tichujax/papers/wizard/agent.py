@@ -1,9 +1,9 @@
-"""The paper's agent, which joins a bidder to the trick player; its training; and its file."""
+"""The paper's agent, which joins a learned bidder to the trick player, and its file."""
 
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,11 +23,13 @@ from tichujax.papers.wizard.tricks import ONE_ROUND, TrickPlayer, new_evaluator
 from tichujax.support import storage
 from tichujax.support.serialisation import serialisable
 
-_NUMBERS: Any = np.arange(1, ROUNDS + 1)
+_NUMBERS = np.arange(1, ROUNDS + 1)
 
 
 class Bidder(NamedTuple):
-    estimators: Estimator  # stacked, one for each round; if it is one for all, they are equal
+    """A bidder rounds its estimator's prediction to a whole number of tricks."""
+
+    estimators: Estimator  # stacked by round; a shared estimator is repeated
     rule_rounds: Array  # int32: up to this round it bids as the rule agent does
 
     def bid(self, number: Array, features: Array, rule_bid: Array) -> Array:
@@ -35,8 +37,8 @@ class Bidder(NamedTuple):
         return _bid(estimator, self.rule_rounds, number, features, rule_bid)
 
     def bids(self, games: Outcomes) -> Array:
-        """int8[games, rounds]"""
-        of_a_game = partial(jax.vmap(self.bid), _NUMBERS)
+        """Return its bids in these games, as int8[games, rounds]."""
+        of_a_game = partial(jax.vmap(self.bid), jnp.asarray(_NUMBERS))
         return jax.lax.map(lambda game: of_a_game(*game), games[:2]).astype(jnp.int8)
 
 
@@ -45,7 +47,7 @@ def new_bidder(kind: type[Estimator], key: Array, rule_rounds: Array) -> Bidder:
 
 
 def trained(bidder: Bidder, games: Outcomes, separate: bool) -> Bidder:
-    """After playing the games in order. It learns from every round, also those bid by rule."""
+    """Return the bidder after it has played these games in order, learning from every round."""
 
     def play_round(estimator: Estimator, numbered: tuple[Array, Outcomes]) -> tuple:
         number, (features, rule_bid, tricks, _) = numbered
@@ -79,7 +81,7 @@ _FORMAT, _VERSION = "wizard-paper agent", 1
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class PaperAgent:
-    """It names trump as the rule agent does."""
+    """The agent bids and plays cards as in the paper, and names trump as the rule agent does."""
 
     bidder: Bidder
     player: TrickPlayer

@@ -1,4 +1,4 @@
-"""The four function approximators. Each learns a share of the tricks, one example at a time."""
+"""The paper's four function approximators, which learn a hand's share of the tricks online."""
 
 from typing import Self
 
@@ -10,6 +10,8 @@ from tichujax.core import Struct
 
 
 class Estimator(Struct):
+    """An estimator maps a hand's features to its share of the tricks, and learns online."""
+
     @classmethod
     def new(cls, key: Array, inputs: int) -> Self:
         raise NotImplementedError
@@ -21,20 +23,20 @@ class Estimator(Struct):
         raise NotImplementedError
 
 
-class _Stepping(Estimator):
-    """Its steps shrink, or the last few examples would decide how it bids."""
+class _DecayingRate(Estimator):
+    """The learning rate decays, since otherwise the last few examples would decide the bids."""
 
     examples: Array  # float32: how many it has learned from
 
-    first_rate, halved_after = 0.15, 2000
+    initial_rate, halved_after = 0.15, 2000
 
     @property
     def rate(self) -> Array:
-        return self.first_rate / (1 + self.examples / self.halved_after)
+        return self.initial_rate / (1 + self.examples / self.halved_after)
 
 
-class _ByGradient(_Stepping):
-    """A logistic output, with a step of gradient descent on the cross-entropy for each example."""
+class _ByGradient(_DecayingRate):
+    """The output is logistic, and each example makes one gradient step on the cross-entropy."""
 
     def logit(self, x: Array) -> Array:
         raise NotImplementedError
@@ -43,9 +45,9 @@ class _ByGradient(_Stepping):
         return jax.nn.sigmoid(self.logit(x))
 
     def learn(self, x: Array, y: Array) -> Self:
-        logit, slopes = jax.value_and_grad(lambda weights: weights.logit(x))(self)
+        logit, grads = jax.value_and_grad(lambda weights: weights.logit(x))(self)
         step = self.rate * (y - jax.nn.sigmoid(logit))
-        moved = jax.tree.map(lambda weight, slope: weight + step * slope, self, slopes)
+        moved = jax.tree.map(lambda weight, grad: weight + step * grad, self, grads)
         return moved.replace(examples=self.examples + 1)
 
 
@@ -75,14 +77,15 @@ class Perceptron(_ByGradient):
         return _affine(self.output, jnp.tanh(_affine(self.hidden, x)))
 
 
-class RadialBasis(_Stepping):
-    """As in the paper, the Gaussians are drawn at random and stay. Only the output learns."""
+class RadialBasis(_DecayingRate):
+    """An RBF network. As in the paper, its Gaussians are random and fixed, and the output
+    learns."""
 
     centres: Array  # [units, inputs]
     widths: Array  # [units]
     output: Array  # [units + 1]
 
-    units, first_rate, halved_after = 64, 0.6, 500
+    units, initial_rate, halved_after = 64, 0.6, 500
 
     @classmethod
     def new(cls, key: Array, inputs: int) -> Self:
@@ -91,21 +94,21 @@ class RadialBasis(_Stepping):
         widths = jax.random.uniform(widths_key, (cls.units,), jnp.float32, 1, 2)
         return cls(jnp.float32(0), centres, widths, jnp.zeros(cls.units + 1, jnp.float32))
 
-    def _activity(self, x: Array) -> Array:
+    def _activations(self, x: Array) -> Array:
         return jnp.exp(-((x - self.centres) ** 2).sum(1) / (2 * self.widths**2))
 
     def predict(self, x: Array) -> Array:
-        return _affine(self.output, self._activity(x))
+        return _affine(self.output, self._activations(x))
 
     def learn(self, x: Array, y: Array) -> Self:
-        """Normalised least mean squares."""
-        active = jnp.append(self._activity(x), 1)
+        """Take one step of normalised least mean squares."""
+        active = jnp.append(self._activations(x), 1)
         step = self.rate * (y - self.predict(x)) / (active**2).sum()
         return self.replace(examples=self.examples + 1, output=self.output + step * active)
 
 
 class NormalisedGaussian(Estimator):
-    """Gaussians share out the inputs among linear models. Both learn by on-line EM."""
+    """An NGnet is a mixture of linear models with Gaussian gates, and learns by online EM."""
 
     seen: Array  # [units]: the discounted weight of each unit's examples
     centres: Array  # [units, inputs]
@@ -115,7 +118,7 @@ class NormalisedGaussian(Estimator):
     errors: Array  # [units]: mean squares
 
     units, memory = 8, 0.999
-    least_variance, least_error = 0.2, 0.01  # or a unit collapses onto one of the few small hands
+    least_variance, least_error = 0.2, 0.01  # These keep a unit from collapsing onto one hand.
 
     @classmethod
     def new(cls, key: Array, inputs: int) -> Self:
@@ -125,29 +128,29 @@ class NormalisedGaussian(Estimator):
         doubts = ones[:, None, None] * jnp.eye(inputs + 1, dtype=jnp.float32)
         return cls(10 * ones, centres, jnp.zeros_like(centres), models, doubts, ones / 10)
 
-    def _nearness(self, x: Array) -> Array:
+    def _log_gates(self, x: Array) -> Array:
         return _log_density(x - self.centres, self.variances + self.least_variance).sum(1)
 
     def predict(self, x: Array) -> Array:
-        return (jax.nn.softmax(self._nearness(x)) * _affine(self.models, x)).sum()
+        return (jax.nn.softmax(self._log_gates(x)) * _affine(self.models, x)).sum()
 
     def learn(self, x: Array, y: Array) -> Self:
-        misses, offsets = y - _affine(self.models, x), x - self.centres
-        fit = _log_density(misses, self.errors + self.least_error)
-        shares = jax.nn.softmax(self._nearness(x) + fit)
+        residuals, offsets = y - _affine(self.models, x), x - self.centres
+        fit = _log_density(residuals, self.errors + self.least_error)
+        shares = jax.nn.softmax(self._log_gates(x) + fit)
         seen = self.memory * self.seen + shares
         steps = shares / jnp.maximum(seen, 1)
 
         # Recursive least squares, with the example weighted by each unit's share of it.
-        pulls = _affine(self.doubts, x)
-        gains = (shares / (1 + shares * _affine(pulls, x)))[:, None] * pulls
+        projected = _affine(self.doubts, x)
+        gains = (shares / (1 + shares * _affine(projected, x)))[:, None] * projected
         return self.replace(
             seen=seen,
             centres=self.centres + steps[:, None] * offsets,
             variances=self.variances + steps[:, None] * (offsets**2 - self.variances),
-            models=self.models + gains * misses[:, None],
-            doubts=self.doubts - gains[:, :, None] * pulls[:, None, :],
-            errors=self.errors + steps * (misses**2 - self.errors),
+            models=self.models + gains * residuals[:, None],
+            doubts=self.doubts - gains[:, :, None] * projected[:, None, :],
+            errors=self.errors + steps * (residuals**2 - self.errors),
         )
 
 
@@ -160,7 +163,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
 
 
 def _affine(weights: Array, x: Array) -> Array:
-    """The last weight is the bias."""
+    """Apply an affine map whose last weight is the bias."""
     return weights[..., :-1] @ x + weights[..., -1]
 
 

@@ -1,4 +1,4 @@
-"""Fitting the trick player's evaluator to rounds between rule agents."""
+"""Fitting the trick player's evaluator, a value network, to rounds between rule agents."""
 
 from functools import partial
 
@@ -18,19 +18,19 @@ from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.tricks import ONE_ROUND, new_evaluator, position
 
 _ROUNDS_AT_ONCE = 256
-_MINIBATCHES = 16  # of the positions in those rounds
-_SLIPS = np.array([-2, -1, -1, 0, 0, 0, 0, 0, 0, 1, 1, 2])  # so that it knows poor bids too
+_MINIBATCHES = 16  # Those rounds' positions are split into so many.
+_BID_NOISE = np.array([-2, -1, -1, 0, 0, 0, 0, 0, 0, 1, 1, 2])  # It should learn of poor bids too.
 
 
 @partial(jax.jit, static_argnums=1)
 def fitted(key: Array, rounds: int) -> MLP:
-    """Least squares on the points that each seat got in the end. Each round is seen once."""
+    """Return an evaluator fitted to each seat's final points by squared error, in one epoch."""
     batches = -(-rounds // _ROUNDS_AT_ONCE)
     optimiser = optax.adam(optax.linear_schedule(0.02, 0, batches * _MINIBATCHES))
 
     def loss(network: MLP, minibatch: tuple[Array, ...]) -> Array:
-        positions, points, counts = minibatch
-        return jnp.mean(counts * (network(positions)[..., 0] - points) ** 2)
+        positions, points, weights = minibatch
+        return jnp.mean(weights * (network(positions)[..., 0] - points) ** 2)
 
     def learn(state: optim.TrainState[MLP], key: Array) -> tuple[optim.TrainState[MLP], Array]:
         examples = jax.vmap(_examples)(jax.random.split(key, _ROUNDS_AT_ONCE))
@@ -44,14 +44,14 @@ def fitted(key: Array, rounds: int) -> MLP:
 
 
 def _examples(key: Array) -> tuple[Array, Array, Array]:
-    """Of one round, by trick and seat: the position after it, the points, and if play goes on."""
-    size_key, deal_key, slip_key = jax.random.split(key, 3)
+    """Play one round, and return by trick and seat the position, the target and its weight."""
+    size_key, deal_key, noise_key = jax.random.split(key, 3)
     state = new_round(deal(deal_key, PLAYERS, jax.random.randint(size_key, (), 2, ROUNDS + 1)))
 
-    def speak(state: WizardState, slip: Array) -> tuple[WizardState, None]:
+    def bid_step(state: WizardState, noise: Array) -> tuple[WizardState, None]:
         action = ONE_ROUND.rule_action(state)
-        slipped = jnp.clip(action + slip, BID, BID + state.round)
-        after = ONE_ROUND.step(state, jnp.where(state.phase == Phase.BID, slipped, action))
+        noisy = jnp.clip(action + noise, BID, BID + state.round)
+        after = ONE_ROUND.step(state, jnp.where(state.phase == Phase.BID, noisy, action))
         return select(state.phase == Phase.PLAY, state, after), None
 
     def play_card(_: Array, state: WizardState) -> WizardState:
@@ -65,6 +65,8 @@ def _examples(key: Array) -> tuple[Array, Array, Array]:
 
         return state, (jax.vmap(seen_by)(jnp.arange(PLAYERS), state.hands), ~state.terminated)
 
-    state, _ = jax.lax.scan(speak, state, jax.random.choice(slip_key, _SLIPS, (PLAYERS + 1,)))
-    state, (positions, going_on) = jax.lax.scan(play_trick, state, length=ROUNDS)
-    return positions, state.standing[None] / ONE_ROUND.reward_scale, going_on[:, None]
+    state, _ = jax.lax.scan(
+        bid_step, state, jax.random.choice(noise_key, _BID_NOISE, (PLAYERS + 1,))
+    )
+    state, (positions, unfinished) = jax.lax.scan(play_trick, state, length=ROUNDS)
+    return positions, state.standing[None] / ONE_ROUND.reward_scale, unfinished[:, None]

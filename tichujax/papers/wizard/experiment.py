@@ -1,4 +1,4 @@
-"""The paper's protocol: episodes of training games, each followed by the same test deals."""
+"""The paper's protocol: episodes of training games, each followed by a test on the same deals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,11 +27,12 @@ from tichujax.papers.wizard.tricks import TrickPlayer, new_evaluator
 
 _ENV = Wizard(PLAYERS)
 _AGENTS = "agents"
+_PLACEHOLDER: Any = 0  # It stands for an array where only a pytree's structure matters.
 
 
 class _Learning(NamedTuple):
     bidders: dict[Entrant, Bidder]  # by unmixed entrant, stacked for 0 to 15 rounds bid by rule
-    bids: dict[Entrant, np.ndarray]  # theirs in each test so far: int8[tests, 16, games, rounds]
+    bids: dict[Entrant, np.ndarray]  # in each test so far: int8[tests, 16, games, rounds]
 
 
 class _Run(NamedTuple):
@@ -51,17 +52,18 @@ class WizardPaper(Experiment):
     files = (*report.PICTURES, _AGENTS)
 
     runs: int = 3
-    """How often it is all repeated, with other deals. The results are of all runs together."""
+    """How many times the experiment is repeated, with other deals. The results pool all runs."""
     episodes: int = 10
-    """Of training. There is a test before the first, and after each."""
+    """How many episodes of training each run has. There is a test before the first, and after
+    each."""
     games: int = 500
-    """How many training games an episode has."""
+    """How many training games each episode has."""
     deals: int = 100
-    """How many deals a test plays, each in four seatings."""
+    """How many deals each test plays, each in four seatings."""
     samples: int = 8
-    """How many states are sampled for each card that is played."""
+    """How many times the hidden cards are sampled for each card that is played."""
     evaluator_rounds: int = 100_000
-    """To how many rounds between rule agents the evaluator of those states is fitted."""
+    """How many rounds between rule agents the value network for card play is fitted to."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -70,17 +72,16 @@ class WizardPaper(Experiment):
         self.require("samples", at_least=1, at_most=1024)
 
     def run(self, say: Callable[[str], None], progress: Progress) -> Results:
-        def measure_ppo() -> Any:
+        def measure_ppo() -> tuple[np.ndarray, Array]:
             ppo, rule = load_agent(self.ppo, _ENV), load_agent("rule", _ENV)
             say(f"{self.ppo_name} against three rule agents ...")
             batches = list(play(_ENV, ppo, rule, self.runs * self.deals, self.seed))
             keys = jnp.concatenate([games.keys for games in batches])
             return np.concatenate(list(map(points_by_round, batches))), jax.random.key_data(keys)
 
-        pair: Any = 0, 0
-        points, keys = progress.once("ppo", pair, measure_ppo)
+        points, keys = progress.once("ppo", (_PLACEHOLDER,) * 2, measure_ppo)
         by_ppo, test_keys = Scores.of(points), jax.random.wrap_key_data(keys).reshape(self.runs, -1)
-        runs = [self._once(run, keys, say, progress) for run, keys in enumerate(test_keys)]
+        runs = [self._run_once(run, keys, say, progress) for run, keys in enumerate(test_keys)]
         pooled = jax.tree.map(lambda *by_run: np.concatenate(by_run), *(run.tests for run in runs))
         findings = Findings(pooled, self.games, by_ppo, self.ppo_name)
 
@@ -93,24 +94,26 @@ class WizardPaper(Experiment):
 
         return Results(report.as_text(findings), save)
 
-    def _once(
+    def _run_once(
         self, run: int, test_keys: Array, say: Callable[[str], None], progress: Progress
     ) -> _Run:
-        where = f"run {run + 1} of {self.runs}"
+        label = f"run {run + 1} of {self.runs}"
         run_key = jax.random.fold_in(jax.random.key(self.seed), run)
         evaluator_key, start_key, *episode_keys = jax.random.split(run_key, 2 + self.episodes)
 
         def prepare() -> tuple[TrickPlayer, Outcomes]:
-            say(f"{where}: fitting the evaluator, and playing the test deals ...")
+            say(f"{label}: fitting the evaluator, and playing the test deals ...")
             fitted = evaluator.fitted(evaluator_key, self.evaluator_rounds)
             player = TrickPlayer(fitted, self.samples)
             return player, outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
 
         blank = TrickPlayer(jax.eval_shape(new_evaluator, run_key), self.samples)
-        player, test = progress.once(f"{where}, test", (blank, Outcomes(0, 0, 0, 0)), prepare)
+        player, test = progress.once(
+            f"{label}, test", (blank, Outcomes(*[_PLACEHOLDER] * 4)), prepare
+        )
 
         def episode(number: int, before: _Learning) -> _Learning:
-            say(f"{where}: episode {number} of {self.episodes} ...")
+            say(f"{label}: episode {number} of {self.episodes} ...")
             keys = jax.random.split(episode_keys[number - 1], self.games + 1)
             seats = np.asarray(jax.random.randint(keys[0], (self.games,), 0, PLAYERS))
             games = outcomes(player, keys[1:], seats)
@@ -120,7 +123,7 @@ class WizardPaper(Experiment):
 
         bidders = {e: _new_bidders(e.estimator, start_key) for e in ENTRANTS if not e.mixed}
         start = _Learning(bidders, {e: np.stack([_bids(b, test)]) for e, b in bidders.items()})
-        bidders, bids = progress.repeat(f"{where}, learning", start, self.episodes, episode)
+        bidders, bids = progress.repeat(f"{label}, learning", start, self.episodes, episode)
         tests = [{e: _scores(test, bids[e][n]) for e in bids} for n in range(self.episodes + 1)]
         return _Run(player, bidders, tests)
 
@@ -147,7 +150,7 @@ def _scores(games: Outcomes, bids: np.ndarray) -> list[Scores]:
 
 
 def points_by_round(games: Games) -> np.ndarray:
-    """float32[games, rounds, seats] of the arena's games, with the first agent's seat first."""
+    """Return the games' points as float32[games, rounds, seats], with the first agent as seat 0."""
     return np.asarray(_replayed(games.keys, games.actions, games.seats.argmax(1)))
 
 

@@ -1,4 +1,4 @@
-"""A hand as the paper's agent sees it: how many cards of each sort."""
+"""The features of a hand, which count its cards in eleven categories."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -16,19 +16,19 @@ PLAYERS, ROUNDS = 4, 15
 COPIES = np.array([bits.pack(places) for places in DECK.places])  # Cards, by card
 
 _SUITED, _RANK = CARDS < JESTER, cards.rank_of(CARDS)
-_PLAIN_BANDS, _TRUMP_BANDS = (5, JACK, KING, ACE), (5, JACK, KING)  # a sort starts at each rank
-_SORTS = 2 + len(_PLAIN_BANDS) + 1 + len(_TRUMP_BANDS) + 1
-_SPREAD = 3  # brings a sort's share of a hand to about unit size
-NUM_BID_FEATURES = _SORTS + 2
+_PLAIN_BANDS, _TRUMP_BANDS = (5, JACK, KING, ACE), (5, JACK, KING)  # where each category starts
+_CATEGORIES = 2 + len(_PLAIN_BANDS) + 1 + len(_TRUMP_BANDS) + 1
+_SCALE = 3  # This brings a category's share of a hand to about unit size.
+NUM_BID_FEATURES = _CATEGORIES + 2
 
 
-def traits(trump: Array) -> Array:
-    """float32[cards, n]: a flag for each card's sort, then its height if plain and if a trump."""
+def card_features(trump: Array) -> Array:
+    """Return float32[cards, n]: each card's one-hot category, its plain rank and its trump rank."""
     plain = np.select(
         [CARDS == JESTER, CARDS == WIZARD], [0, 1], 2 + np.digitize(_RANK, _PLAIN_BANDS)
     )
     trumps = 3 + len(_PLAIN_BANDS) + np.digitize(_RANK, _TRUMP_BANDS)
-    height, none, flags = _SUITED * _RANK / ACE, np.zeros(len(CARDS)), np.eye(_SORTS)
+    height, none, flags = _SUITED * _RANK / ACE, np.zeros(len(CARDS)), np.eye(_CATEGORIES)
     return jnp.where(
         (cards.suit_of(CARDS) == trump)[:, None],
         np.column_stack([flags[trumps], none, height]).astype(np.float32),
@@ -37,12 +37,12 @@ def traits(trump: Array) -> Array:
 
 
 def summary(hand: Cards, trump: Array) -> Array:
-    """The sum of the hand's traits."""
-    return (bits.size(hand & COPIES)[:, None] * traits(trump)).sum(0)
+    """Return the sum of the features of the hand's cards."""
+    return (bits.size(hand & COPIES)[:, None] * card_features(trump)).sum(0)
 
 
 def bid_features(state: WizardState) -> Array:
-    """float32[NUM_BID_FEATURES], of the current player's hand alone: not of the bids so far."""
-    shares = summary(own_hand(state), state.trump)[:_SORTS] / state.round
+    """Return float32[NUM_BID_FEATURES] for the current player's hand. Earlier bids are left out."""
+    shares = summary(own_hand(state), state.trump)[:_CATEGORIES] / state.round
     setting = jnp.stack([2 * state.round / ROUNDS - 1, state.trump == NO_SUIT])
-    return jnp.append(_SPREAD * (shares - 1 / _SORTS), setting).astype(jnp.float32)
+    return jnp.append(_SCALE * (shares - 1 / _CATEGORIES), setting).astype(jnp.float32)

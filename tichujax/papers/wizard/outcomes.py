@@ -1,12 +1,13 @@
-"""What every bid would have brought, in every round of some games.
+"""The outcome of every possible bid, in every round of some games.
 
-How a round goes depends on its deal and the agent's bid, but not on how the agent came by that bid.
-So the cards are played once for each bid, and any number of bidders learn on-line by looking it up.
+A round's outcome depends on its deal and the agent's bid, but not on how the agent chose that bid.
+So the cards are played once for each bid, and any number of bidders learn online by looking their
+bids up.
 """
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -26,16 +27,16 @@ _DECISIONS_AT_ONCE = 128
 
 
 class Outcomes(NamedTuple):
-    """Of one seat among rule agents. Each array starts with axes for the games and the rounds."""
+    """The outcomes for one seat among rule agents. The leading axes are games and rounds."""
 
-    features: Any  # float32[..., n]: of its hand
-    rule_bid: Any  # int8[...]
-    tricks: Any  # int8[..., bids]: that it takes
-    points: Any  # int16[..., bids, seats], with seats counted from its own
+    features: Array  # float32[..., n]: the features of its hand
+    rule_bid: Array  # int8[...]
+    tricks: Array  # int8[..., bids]: how many tricks it takes
+    points: Array  # int16[..., bids, seats], with seats counted from its own
 
 
 def outcomes(player: Agent, keys: Array, seats: np.ndarray) -> Outcomes:
-    """For the games that `reset` makes of the keys. `player` plays the cards of those seats."""
+    """Play every bid in the games that the keys deal. `player` plays the cards in `seats`."""
     deals, rounds = jax.device_get(_deals(keys)), []
     for number in range(1, ROUNDS + 1):
         game, bid = np.divmod(np.arange(len(seats) * (number + 1)), number + 1)
@@ -52,7 +53,7 @@ def outcomes(player: Agent, keys: Array, seats: np.ndarray) -> Outcomes:
 @jax.jit
 @jax.vmap
 def _deals(key: Array) -> Deal:
-    """Those of a whole game."""
+    """Return the deals of all rounds of one game."""
 
     def next_deal(key: Array, number: Array) -> tuple[Array, Deal]:
         made = deal(key, PLAYERS, number)
@@ -61,7 +62,7 @@ def _deals(key: Array) -> Deal:
     return jax.lax.scan(next_deal, key, jnp.arange(1, ROUNDS + 1))[1]
 
 
-def _in_batches(player: Agent, rows: Any, count: int) -> Outcomes:
+def _in_batches(player: Agent, rows: tuple[Deal, np.ndarray, np.ndarray], count: int) -> Outcomes:
     def batch(start: int) -> Outcomes:
         index = np.arange(start, start + _ROUNDS_AT_ONCE)
         given = jax.tree.map(lambda x: x.take(index, 0, mode="clip"), rows)
@@ -78,20 +79,20 @@ def _on_all_devices() -> Callable[..., Outcomes]:
 
 
 def _play(player: Agent, dealt: Deal, seat: Array, bid: Array) -> Outcomes:
-    """One round, with one bid. All bids meet the same luck."""
-    luck = jax.random.fold_in(jax.random.wrap_key_data(dealt.key, impl="threefry2x32"), 2)
+    """Play one round with one bid. All bids of a round use the same random keys."""
+    key = jax.random.fold_in(jax.random.wrap_key_data(dealt.key, impl="threefry2x32"), 2)
 
     def ask(asked: tuple[Agent, Array, Array, WizardState]) -> Array:
-        player, luck, number, state = asked
-        return player.act(jax.random.fold_in(luck, number), state)
+        player, key, number, state = asked
+        return player.act(jax.random.fold_in(key, number), state)
 
     def turn(play: tuple[Array, Array, WizardState]) -> tuple[Array, Array, WizardState]:
         number, rule_bid, state = play
         action, own = ONE_ROUND.rule_action(state), state.current_player == seat
         bids = own & (state.phase == Phase.BID)
-        thinks = own & (state.phase == Phase.PLAY) & (ONE_ROUND.forced_action(state) < 0)
-        asked = player, luck, number, state
-        action = rarely(thinks, ask, asked, action, at_once=_DECISIONS_AT_ONCE)
+        has_choice = own & (state.phase == Phase.PLAY) & (ONE_ROUND.forced_action(state) < 0)
+        asked = player, key, number, state
+        action = rarely(has_choice, ask, asked, action, at_once=_DECISIONS_AT_ONCE)
         after = ONE_ROUND.step(state, jnp.where(bids, BID + bid, action))
         return number + 1, jnp.where(bids, action - BID, rule_bid), after
 

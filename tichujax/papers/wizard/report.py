@@ -1,7 +1,8 @@
 """The experiment's entrants and their scores, as tables and as the paper's figures."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,14 +12,20 @@ from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.support import storage
 from tichujax.support.errors import printable
 
-# Table 1 of the paper: up to which round a mixed agent bids by rule, SEP and then TOG
+if TYPE_CHECKING:  # matplotlib is slow to import.
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# The paper's Table 1 gives the last round in which a mixed agent bids by rule, for SEP and TOG.
 _RULE_ROUNDS = {"LR": (6, 14), "MLP": (10, 8), "RBF": (10, 10), "NGnet": (9, 6)}
 
 
 class Entrant(NamedTuple):
+    """An entrant is one of the paper's 16 agents."""
+
     estimator: str
-    separate: bool  # an estimator for each round, or one for all
-    mixed: bool
+    separate: bool  # It has an estimator for each round (SEP), or else one for all (TOG).
+    mixed: bool  # It bids by rule in the early rounds.
 
     @property
     def rule_rounds(self) -> int:
@@ -29,11 +36,12 @@ class Entrant(NamedTuple):
         return self._replace(mixed=False)
 
     @property
-    def way(self) -> str:
-        return ("SEP" if self.separate else "TOG") + " mixed" * self.mixed
+    def variant(self) -> str:
+        variant = "SEP" if self.separate else "TOG"
+        return f"{variant} mixed" if self.mixed else variant
 
     def __str__(self) -> str:
-        return f"{self.estimator} {self.way}"
+        return f"{self.estimator} {self.variant}"
 
 
 ENTRANTS = [
@@ -45,16 +53,16 @@ ENTRANTS = [
 
 
 class Scores(NamedTuple):
-    """Of one seat among rule agents. The first axis is the deals, each a mean over its seatings."""
+    """The scores of one seat among rule agents. Each row is a deal's mean over its seatings."""
 
-    wins: Any  # [deals]: a tie for the best total is shared
-    points: Any  # [deals]: a round
-    round_wins: Any  # [deals, rounds]
-    exact_bids: Any  # [deals, rounds]
+    wins: np.ndarray  # [deals]: a tie for the best total is shared
+    points: np.ndarray  # [deals]: the mean for a round
+    round_wins: np.ndarray  # [deals, rounds]
+    exact_bids: np.ndarray  # [deals, rounds]
 
     @classmethod
     def of(cls, points: np.ndarray) -> "Scores":
-        """From int[games, rounds, seats], with the seat first and a deal's seatings together."""
+        """Score int[games, rounds, seats], where seat 0 is ours and a deal's games are adjacent."""
         own = points[..., 0]
         by_game = _share_of_win(points.sum(1)), own.sum(1) / ROUNDS, _share_of_win(points), own > 0
         return cls(*(x.reshape(-1, PLAYERS, *x.shape[1:]).mean(1) for x in by_game))
@@ -64,6 +72,8 @@ Test: TypeAlias = dict[Entrant, list[Scores]]  # by unmixed entrant, and then by
 
 
 class Findings(NamedTuple):
+    """These are the scores of all entrants in every test, and those of PPO."""
+
     tests: list[Test]  # before training, and after each episode
     episode_games: int
     ppo: Scores
@@ -78,7 +88,7 @@ class Findings(NamedTuple):
 
 
 def mean(by_deal: np.ndarray) -> tuple[float, float]:
-    """With half its 95% interval."""
+    """Return the mean, and the half-width of its 95% interval."""
     return ratio(by_deal, np.ones(len(by_deal)))
 
 
@@ -89,12 +99,13 @@ def _share_of_win(points: np.ndarray) -> np.ndarray:
 
 PICTURES = ("by_game.png", "by_round.png", "rule_rounds.png")
 
-_WAYS = {"SEP": "one for each round (SEP)", "TOG": "one for all rounds (TOG)"}
+_VARIANTS = {"SEP": "one for each round (SEP)", "TOG": "one for all rounds (TOG)"}
 _UNMIXED = [entrant for entrant in ENTRANTS if not entrant.mixed]
 _NUMBERS = np.arange(1, ROUNDS + 1)
 
 
 def as_text(findings: Findings) -> str:
+    """Return the tables of the final scores and of exact bids by round, in Markdown."""
     entrants = [(str(entrant), findings.scores(entrant)) for entrant in ENTRANTS]
     others = [("rule bidding", findings.rule_bidding), (findings.ppo_name, findings.ppo)]
     games = [["against three rule agents", "games won", "points a round", "exact bids"]]
@@ -114,6 +125,7 @@ def _share(by_deal: np.ndarray) -> str:
 
 
 def draw(findings: Findings, folder: Path) -> None:
+    """Save the `PICTURES` in this folder."""
     for name, make in zip(PICTURES, (_by_game, _by_round, _by_rule_rounds), strict=True):
         figure = make(findings)
         legend = figure.legend(
@@ -123,70 +135,74 @@ def draw(findings: Findings, folder: Path) -> None:
         storage.save_figure(folder / name, figure)
 
 
-def _by_game(findings: Findings) -> Any:
-    """The paper's Figures 3, 4, 7 and 8."""
-    titles = _WAYS | {f"{way} mixed": f"{way}, with rule bidding at first" for way in _WAYS}
+def _by_game(findings: Findings) -> "Figure":
+    """Plot the win rate during training, as in the paper's Figures 3, 4, 7 and 8."""
+    titles = _VARIANTS | {
+        f"{variant} mixed": f"{variant}, with rule bidding at first" for variant in _VARIANTS
+    }
     figure, panels = _panels(titles, "training games", "games won", rows=2)
     tests = np.arange(len(findings.tests))
     for entrant in ENTRANTS:
         wins = [findings.scores(entrant, test).wins for test in tests.tolist()]
-        _plot(panels[entrant.way], findings.episode_games * tests, wins, entrant.estimator)
+        _plot(panels[entrant.variant], findings.episode_games * tests, wins, entrant.estimator)
     _add_levels(panels, findings)
     return figure
 
 
-def _by_round(findings: Findings) -> Any:
-    """The paper's Figures 5 and 6, and below them the exact bids."""
-    titles = _WAYS | {f"{way} exact": "" for way in _WAYS}
+def _by_round(findings: Findings) -> "Figure":
+    """Plot the rounds won, as in the paper's Figures 5 and 6, and the exact bids below them."""
+    titles = _VARIANTS | {f"{variant} exact": "" for variant in _VARIANTS}
     figure, panels = _panels(titles, "round", "rounds won", rows=2)
     panels["SEP exact"].set_ylabel("exact bids")
 
-    def add(way: str, scores: Scores, name: str, **style: str) -> None:
-        _plot(panels[way], _NUMBERS, scores.round_wins.T, name, **style)
-        _plot(panels[f"{way} exact"], _NUMBERS, scores.exact_bids.T, name, **style)
+    def add(variant: str, scores: Scores, name: str, **style: str) -> None:
+        _plot(panels[variant], _NUMBERS, scores.round_wins.T, name, **style)
+        _plot(panels[f"{variant} exact"], _NUMBERS, scores.exact_bids.T, name, **style)
 
     for entrant in _UNMIXED:
-        add(entrant.way, findings.scores(entrant), entrant.estimator)
-    for way in _WAYS:
-        add(way, findings.rule_bidding, "rule bidding", color="grey", linestyle="--")
-        add(way, findings.ppo, "PPO", color="black")
-        panels[way].axhline(1 / PLAYERS, color="grey", linewidth=0.6)
+        add(entrant.variant, findings.scores(entrant), entrant.estimator)
+    for variant in _VARIANTS:
+        add(variant, findings.rule_bidding, "rule bidding", color="grey", linestyle="--")
+        add(variant, findings.ppo, "PPO", color="black")
+        panels[variant].axhline(1 / PLAYERS, color="grey", linewidth=0.6)
     return figure
 
 
-def _by_rule_rounds(findings: Findings) -> Any:
-    """The paper's Figure 9, for every estimator."""
-    figure, panels = _panels(_WAYS, "rounds bid by rule", "games won", rows=1)
+def _by_rule_rounds(findings: Findings) -> "Figure":
+    """Plot the win rate against the number of rounds bid by rule, as in the paper's Figure 9."""
+    figure, panels = _panels(_VARIANTS, "rounds bid by rule", "games won", rows=1)
     for entrant in _UNMIXED:
         wins = [scores.wins for scores in findings.tests[-1][entrant]]
-        _plot(panels[entrant.way], np.arange(ROUNDS + 1), wins, entrant.estimator)
+        _plot(panels[entrant.variant], np.arange(ROUNDS + 1), wins, entrant.estimator)
     _add_levels(panels, findings)
     return figure
 
 
-def _panels(titles: dict[str, str], across: str, up: str, rows: int) -> tuple[Any, dict[str, Any]]:
+def _panels(
+    titles: dict[str, str], xlabel: str, ylabel: str, rows: int
+) -> tuple["Figure", dict[str, "Axes"]]:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
     figure = Figure(figsize=(9, 0.8 + 2.8 * rows), layout="constrained")
     grid = figure.subplots(rows, 2, sharex=True, sharey="row", squeeze=False)
     for axes, title in zip(grid.flat, titles.values(), strict=True):
-        axes.set(title=title, xlabel=across, ylabel=up)
+        axes.set(title=title, xlabel=xlabel, ylabel=ylabel)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.label_outer()
     return figure, dict(zip(titles, grid.flat, strict=True))
 
 
-def _plot(axes: Any, across: np.ndarray, samples: Any, name: str, **style: str) -> None:
+def _plot(
+    axes: "Axes", x: np.ndarray, samples: Iterable[np.ndarray], name: str, **style: Any
+) -> None:
     means, intervals = np.transpose([mean(by_deal) for by_deal in samples])
-    (line,) = axes.plot(across, means, marker=".", label=name, **style)
-    axes.fill_between(
-        across, means - intervals, means + intervals, color=line.get_color(), alpha=0.1
-    )
+    (line,) = axes.plot(x, means, marker=".", label=name, **style)
+    axes.fill_between(x, means - intervals, means + intervals, color=line.get_color(), alpha=0.1)
 
 
-def _add_levels(panels: dict[str, Any], findings: Findings) -> None:
+def _add_levels(panels: dict[str, "Axes"], findings: Findings) -> None:
     for axes in panels.values():
         axes.axhline(findings.rule_bidding.wins.mean(), color="grey", ls="--", label="rule bidding")
         axes.axhline(findings.ppo.wins.mean(), color="black", label="PPO")

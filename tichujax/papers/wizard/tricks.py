@@ -1,4 +1,4 @@
-"""Playing tricks by sampled states: a card's utility is the mean value of where the trick leads."""
+"""Card play: a card's value is that of winning or losing the trick, weighted by their chances."""
 
 from dataclasses import dataclass, field
 
@@ -22,18 +22,18 @@ from tichujax.games.wizard.state import WizardState
 from tichujax.papers.wizard import hands
 from tichujax.papers.wizard.hands import COPIES, PLAYERS
 
-ONE_ROUND = Wizard(PLAYERS, round=1)  # it plays out a round of any size, and stops there
+ONE_ROUND = Wizard(PLAYERS, round=1)  # This plays one round of any size, and then terminates.
 
 _SUIT = cards.suit_of(CARDS)
 _HIDDEN = (32,)
-_AT_ONCE = 32  # decisions that are sampled for, on a CPU
-_MOST_NEEDED = 3  # tricks that have a flag of their own
+_AT_ONCE = 32  # On a CPU, so many decisions are sampled for at a time.
+_MAX_NEEDED = 3  # The number of tricks still needed is one-hot encoded below this.
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class TrickPlayer:
-    """An agent for the play of the cards."""
+    """This agent only plays cards. It estimates its chance at a trick from determinizations."""
 
     evaluator: MLP  # from a `position` between tricks to the round's points, over `reward_scale`
     samples: int = field(metadata={"static": True})
@@ -43,18 +43,22 @@ class TrickPlayer:
         holds = cards.takes(CARDS, state.top, state.trump)
         in_doubt = (holds & legal).any() & yet_to_play(state).any()
         sampled = jax.random.split(key, self.samples), state
-        chance = rarely(in_doubt, _chances, sampled, holds.astype(jnp.float32), at_once=_AT_ONCE)
-        left = hands.summary(own_hand(state), state.trump) - hands.traits(state.trump)
+        p_win = rarely(
+            in_doubt, _win_probabilities, sampled, holds.astype(jnp.float32), at_once=_AT_ONCE
+        )
+        left = hands.summary(own_hand(state), state.trump) - hands.card_features(state.trump)
 
         def values(wins: bool) -> Array:
             after = jax.vmap(position, (None, None, 0, None, None))(state, seat, left, wins, wins)
             return self.evaluator(after)[:, 0]
 
-        utility = chance * values(True) + (1 - chance) * values(False)
+        utility = p_win * values(True) + (1 - p_win) * values(False)
         return jnp.argmax(jnp.where(legal, utility, -jnp.inf)).astype(jnp.int32)
 
 
 def new_evaluator(key: Array) -> MLP:
+    """Return an untrained value network for positions between tricks."""
+
     def example(state: WizardState) -> Array:
         return position(state, state.leader, hands.summary(state.hands[0], state.trump), 0, False)
 
@@ -64,7 +68,7 @@ def new_evaluator(key: Array) -> MLP:
 def position(
     state: WizardState, seat: Array, hand: Array, more_tricks: int, leads: Array | bool
 ) -> Array:
-    """What the evaluator is told of a seat between tricks. `hand` is a `hands.summary`."""
+    """Return the evaluator's input for a seat between tricks. `hand` is a `hands.summary`."""
     bid, left = pick(state.bids, seat), hand[:-2].sum()
     needed = bid - pick(state.tricks, seat) - more_tricks
     numbers: list[ArrayLike] = [
@@ -75,20 +79,20 @@ def position(
         bid / 3,
     ]
     numbers += [(state.bids.sum() - state.round) / 2, leads, state.trump == NO_SUIT]
-    flags = jnp.clip(needed, -1, _MOST_NEEDED) == np.arange(-1, _MOST_NEEDED)
+    flags = jnp.clip(needed, -1, _MAX_NEEDED) == np.arange(-1, _MAX_NEEDED)
     return jnp.concatenate([hand / 2, jnp.array(numbers), flags], dtype=jnp.float32)
 
 
-def _chances(sampled: tuple[Array, WizardState]) -> Array:
+def _win_probabilities(sampled: tuple[Array, WizardState]) -> Array:
     keys, state = sampled
     dealt = jax.vmap(lambda key: ONE_ROUND.resample(key, state, state.current_player).hands)(keys)
     return jax.vmap(would_take, (None, 0))(state, dealt).mean(0, dtype=jnp.float32)
 
 
 def would_take(state: WizardState, dealt: Cards) -> Array:
-    """bool[cards]: which would take this trick, if the seats hold `dealt`.
+    """Return bool[cards], which says which cards would take this trick if the seats hold `dealt`.
 
-    A later seat is expected to beat the card if it can and wants a trick, or else if it must.
+    A later seat is expected to beat the card if it can and still needs a trick, or else if it must.
     """
     led = jnp.where((state.led == NO_SUIT) & (CARDS != JESTER), _SUIT, state.led)
     playable = jax.vmap(lambda hand: jax.vmap(rules.playable, (None, 0))(hand, led))(dealt)
@@ -100,7 +104,7 @@ def would_take(state: WizardState, dealt: Cards) -> Array:
 
 
 def _beating(trump: Array) -> Cards:
-    """For each card, those that take a trick from it."""
+    """Return, for each card, the set of cards that take a trick from it."""
     higher = (_SUIT[:, None] == _SUIT) & (CARDS[:, None] < CARDS)
     without_trump = np.bitwise_or.reduce(higher[..., None] * COPIES, 1) | COPIES[WIZARD]
     without_trump[JESTER], without_trump[WIZARD] = DECK.full & ~COPIES[JESTER], 0
