@@ -5,6 +5,7 @@ from functools import cache, partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import tichujax
 
@@ -13,6 +14,15 @@ STRETCH = 64  # steps a compiled call
 
 # For code that runs only a few times: unoptimised, it compiles in a third of the time.
 quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+
+
+def every_game(*ordinary):
+    """All games' ids as parameters. Those besides `ordinary`, or one of each family, are slow."""
+    ordinary = ordinary or ("tichu", "wizard", "doppelkopf", "doudizhu_simple", "holdem", "kuhn")
+    return [
+        game if game in ordinary else pytest.param(game, marks=pytest.mark.slow)
+        for game in tichujax.available_envs()
+    ]
 
 
 def keys(seed, count=BATCH):

@@ -48,7 +48,7 @@ avoid_faulty_fusion()
 
 
 def __getattr__(name: str) -> Any:
-    """Names and subpackages load on first use, so that `tichujax --help` needs no JAX."""
+    """Load a name or a subpackage on first use, so that `tichujax --help` needs no JAX."""
     if name in __all__:
         rows = "core", "pictures", "agents", "arena.players"
         homes = (importlib.import_module(f"{__name__}.{row}") for row in rows)

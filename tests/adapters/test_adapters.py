@@ -26,7 +26,6 @@ from tichujax.adapters import (
     pgx_env,
     shared,
 )
-from tichujax.adapters import shared as packing
 from tichujax.core.registry import GAMES as REGISTRY
 from tichujax.games.tichu import Tichu
 
@@ -35,26 +34,26 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")  # adv
 
 
 @pytest.fixture(autouse=True)
-def _plain_programs(request, monkeypatch):
-    """Inlining takes seconds to compile, so only the tests that are named for it do it."""
-    before = jax.config.read("jax_disable_most_optimizations")
-    jax.config.update("jax_disable_most_optimizations", True)
-    if "inlined" not in request.node.name:
-        for module in (all_seats, one_seat, packing):
-            monkeypatch.setattr(
-                module, "inlined", lambda f, *args: jax.jit(f).lower(*args).compile()
-            )
-    else:
-        for programs in (all_seats._program, one_seat._program, packing.packing_of):
-            programs.cache_clear()
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
+def _plain_programs(monkeypatch):
+    """Inlining takes seconds to compile, so only the tests with the fixture `inlining` do it."""
+    for module in (all_seats, one_seat, shared):
+        monkeypatch.setattr(module, "inlined", lambda f, *args: jax.jit(f).lower(*args).compile())
 
 
-VARIANTS = [pytest.param(game, marks=[pytest.mark.slow] * ("_" in game)) for game in GAMES]
+@pytest.fixture
+def inlining(_plain_programs, monkeypatch):
+    monkeypatch.undo()
+    forget_programs()
 
 
-@pytest.mark.parametrize("game", [*VARIANTS, Kuhn(), tichujax.WithHistory(Kuhn(), 2)], ids=str)
+def forget_programs():
+    for programs in (all_seats._program, one_seat._program, shared.packing_of):
+        programs.cache_clear()
+
+
+@pytest.mark.parametrize(
+    "game", [*playing.every_game(), Kuhn(), tichujax.WithHistory(Kuhn(), 2)], ids=str
+)
 def test_pettingzoo_accepts_every_game(game):
     api_test(pettingzoo_env(game), num_cycles=100)
     seed_test(lambda: pettingzoo_env(game), num_cycles=50)
@@ -157,7 +156,7 @@ def key_from(rng):
 @pytest.mark.parametrize(
     "name", ["wizard:round=2", pytest.param("tichu_match:max_rounds=2", marks=pytest.mark.slow)]
 )
-def test_an_inlined_table_plays_the_games_of_the_env(name):
+def test_an_inlined_table_plays_the_games_of_the_env(name, inlining):
     env, rng, choices = pettingzoo_env(name), np.random.default_rng(7), np.random.default_rng(0)
     game, forced = env.game, 0
     for seed in (7, None):
@@ -173,11 +172,11 @@ def test_an_inlined_table_plays_the_games_of_the_env(name):
             state = game.step(state, action)
             jax.tree.map(np.testing.assert_array_equal, env.game_state, state)
     assert forced > 4
-    request = packing.packing_of(game).request(env._rows[0], 0, 0, 0)
+    request = shared.packing_of(game).request(env._rows[0], 0, 0, 0)
     assert "xla_cpu_small_call" in all_seats._program(game).lower(request).as_text()
 
 
-def test_an_inlined_seat_plays_the_games_of_the_env():
+def test_an_inlined_seat_plays_the_games_of_the_env(inlining):
     env, rng = gymnasium_env("wizard", 2, "random", round=2), np.random.default_rng(7)
     game = env.game
 
@@ -404,8 +403,7 @@ def test_a_pgx_game_is_saved_as_a_picture_and_as_a_replay(tmp_path):
 
 def test_a_users_settings_change_no_game():
     def play():
-        for programs in (all_seats._program, one_seat._program, packing.packing_of):
-            programs.cache_clear()
+        forget_programs()
         table, seat = pettingzoo_env(tiny_game.Tiny()), gymnasium_env(FullKuhn(), others="random")
         table.reset(seed=1)
         table.step(1)

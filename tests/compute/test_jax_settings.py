@@ -15,7 +15,7 @@ from jax.experimental import checkify
 
 import tichujax
 from tests.kuhn import FullKuhn
-from tests.playing import quick_jit
+from tests.playing import every_game, quick_jit
 from tichujax import TichujaxError, arena, learn, records
 from tichujax.agents import with_search
 from tichujax.compute.kernel import kernel
@@ -34,7 +34,6 @@ SETTINGS = {
     "infs": partial(jax.debug_infs, True),
     "checks": partial(jax.enable_checks, True),
 }
-GAMES = tichujax.available_envs()
 
 
 def key(seed=0):
@@ -83,14 +82,14 @@ def types(function, *args):
 
 
 @cache
-def usual_types(game):
+def default_types(game):
     env = tichujax.WithHistory(tichujax.make(game), 4)
     return env, types(partial(everything, env), key())
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", every_game())
 def test_every_setting_leaves_the_shapes_and_dtypes(game):
-    env, expected = usual_types(game)
+    env, expected = default_types(game)
     for name, setting in SETTINGS.items():
         with setting():
             assert types(partial(everything, env), key()) == expected, name
@@ -120,7 +119,7 @@ def on_mesh(function, kind):
 
 @pytest.mark.parametrize("game", ["tichu_match", "wizard", "doppelkopf"])
 def test_a_game_traces_under_each_transformation(game):
-    env, expected = usual_types(game)
+    env, expected = default_types(game)
     once = partial(everything, env)
     assert types(jax.checkpoint(once), key()) == expected
     assert types(lambda key: checkify.checkify(once)(key)[1], key()) == expected
@@ -160,7 +159,7 @@ def test_an_action_too_large_for_32_bits_is_illegal(x64):
             assert last.illegal.tolist() == [False, True]
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", every_game())
 def test_a_seed_for_a_key_and_a_batch_without_vmap_are_explained(game):
     env = tichujax.make(game)
     for reset in (env.reset, tichujax.VectorEnv(env, 2).reset):

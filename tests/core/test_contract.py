@@ -19,7 +19,7 @@ from tests.playing import BATCH, differing, keys, some, take
 from tichujax import TichujaxError
 
 
-@pytest.fixture(scope="module", params=tichujax.available_envs())
+@pytest.fixture(scope="module", params=playing.every_game())
 def env(request):
     return tichujax.make(request.param)
 
@@ -229,15 +229,15 @@ def test_no_seat_observes_what_resample_changes(env):
     for seat in range(env.num_players):
         states = playing.join([midgame(env, 4 * BATCH, seat), whole_games(env).final])
         seats = np.full(5 * BATCH, seat, np.int32)
-        imagined = playing.resample(env, states, seat)
-        assert (playing.observe(env, imagined, seats) == playing.observe(env, states, seats)).all()
+        redealt = playing.resample(env, states, seat)
+        assert (playing.observe(env, redealt, seats) == playing.observe(env, states, seats)).all()
 
 
 def test_no_decision_depends_on_what_resample_changes(env):
     states = midgame(env, 8 * BATCH)
-    imagined = playing.resample(env, states, states.current_player)
-    assert (imagined.current_player == states.current_player).all()
-    chex.assert_trees_all_equal(*(decision(env, keys(1, 8 * BATCH), s) for s in (imagined, states)))
+    redealt = playing.resample(env, states, states.current_player)
+    assert (redealt.current_player == states.current_player).all()
+    chex.assert_trees_all_equal(*(decision(env, keys(1, 8 * BATCH), s) for s in (redealt, states)))
 
 
 def test_resample_keeps_no_trace_of_the_true_cards(env):
@@ -250,11 +250,11 @@ def test_resample_keeps_no_trace_of_the_true_cards(env):
 
 def test_resample_changes_what_the_other_seats_see(env):
     states = midgame(env)
-    imagined = [playing.resample(env, states, 0, seed) for seed in (0, 1)]
+    redealt = [playing.resample(env, states, 0, seed) for seed in (0, 1)]
     least = 0.3 if env.id == "kuhn" else 0.7  # it has only two cards to draw from
     for other in range(1, env.num_players):
         seats = np.full(BATCH, other, np.int32)
-        true, first, second = (playing.observe(env, s, seats) for s in (states, *imagined))
+        true, first, second = (playing.observe(env, s, seats) for s in (states, *redealt))
         assert differing(true, first).mean() > least
         assert differing(first, second).mean() > least
 

@@ -108,13 +108,13 @@ def test_resample_redraws_what_the_others_did_in_private(played):
         np.testing.assert_array_equal(of_seat(twins, seat), of_seat(states, seat))
         chex.assert_trees_all_equal(*(playing.resample(TICHU, s, seat) for s in (twins, states)))
 
-    # Seat 2's imagined history has the gifts that it made in the imagined deal.
+    # Seat 2's redealt history has the gifts that it made in the redealt deal.
     exchanged = take(played[0], 20)
-    imagined = playing.resample(TICHU, exchanged, 0)
-    gifts = [of_seat(s, 2) for s in (exchanged, imagined)]
+    redealt = playing.resample(TICHU, exchanged, 0)
+    gifts = [of_seat(s, 2) for s in (exchanged, redealt)]
     own = [(found[..., 0] == 0) & (KIND[found[..., 1]] == Kind.GIVE) for found in gifts]
     true, redrawn = (x[at][:, 1].reshape(BATCH, 3) for x, at in zip(gifts, own, strict=True))
-    for given, state in ((true, exchanged), (redrawn, imagined)):
+    for given, state in ((true, exchanged), (redrawn, redealt)):
         ranks = tichujax.games.tichu.cards.rank_of(jnp.asarray(state.gifts[:, 2]))
         np.testing.assert_array_equal(given, GIVE + ranks)
     assert (true[:, 1] == redrawn[:, 1]).all()  # that one went to seat 0

@@ -1,4 +1,4 @@
-"""The games as other libraries' environments. Each library is an extra."""
+"""Adapters that present the games as PettingZoo, Gymnasium and pgx environments."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ _forked_late = False  # whether this process was forked from one in which JAX ha
 
 
 def pettingzoo_env(game: str | Env = "tichu", render_mode: str | None = None) -> "AllSeats":
-    """The game as a PettingZoo AEC environment, with the agents "player_0", "player_1", ..."""
+    """Return the game as a PettingZoo AEC environment, with the agents "player_0" and so on."""
     _require("pettingzoo")
     from tichujax.adapters.all_seats import AllSeats
 
@@ -38,10 +38,10 @@ def gymnasium_env(
     render_mode: str | None = None,
     **options: Any,
 ) -> "OneSeat":
-    """One seat as a Gymnasium environment.
+    """Return one seat of the game as a Gymnasium environment.
 
-    `others` is the agent for all other seats, or one for each, from the next seat on.
-    `options` are the game's.
+    `others` is the agent for all other seats, or one for each, from the next seat on. `options` are
+    the game's.
     """
     _require("gymnasium")
     from tichujax.adapters.one_seat import OneSeat
@@ -50,7 +50,7 @@ def gymnasium_env(
 
 
 def pgx_env(game: str | Env = "tichu") -> "PgxEnv":
-    """The game as a `pgx.Env`: pure functions, with the observation and the mask in the state."""
+    """Return the game as a `pgx.Env`, whose states hold the observation and the mask."""
     _require("pgx")
     from tichujax.adapters.as_pgx import PgxEnv
 
@@ -75,7 +75,7 @@ def _require(extra: str) -> None:
 
 
 def refuse_late_fork() -> None:
-    """A fork does not copy JAX's threads, so the child would wait for them for ever."""
+    """Refuse to run in a process forked after JAX started, since it lacks JAX's threads."""
     if _forked_late:
         raise TichujaxError(
             "this process was forked after JAX had started, and would hang: give AsyncVectorEnv "

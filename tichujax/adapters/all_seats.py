@@ -19,11 +19,13 @@ from tichujax.compute.ops import select
 from tichujax.core import Env, State
 from tichujax.support.errors import TichujaxError
 
-_MOVER = -1  # as a seat to look from
-_ROWS = 6  # states in an answer: the one asked for, and those after the forced moves that follow
+_MOVER = -1  # stands for the current player as the observing seat
+_ROWS = 6  # the states that one call returns: the next one, and those after forced moves
 
 
 class AllSeats(AECEnv):
+    """The environment that `pettingzoo_env` returns."""
+
     def __init__(self, game: Env, render_mode: str | None) -> None:
         super().__init__()
         self.game = game
@@ -43,7 +45,7 @@ class AllSeats(AECEnv):
         low, high = (np.tile(bound.ravel(), game.num_players) for bound in (one.low, one.high))
         self.state_space = spaces.Box(low, high, dtype=low.dtype.type)
         self._rng = np.random.default_rng()
-        self._rows: np.ndarray | None = None  # the answers for this state, and any ahead of it
+        self._rows: np.ndarray | None = None  # this state and any ahead of it, packed
         self._state: State | None = None  # this state, once it is asked for
 
     @property
@@ -75,15 +77,17 @@ class AllSeats(AECEnv):
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         rows, seat = shared.started(self._rows), self.possible_agents.index(agent)
-        if seat == self._look.mover:
-            observation, mask = self._look.observation, self._look.mask.astype(np.int8)
+        if seat == self._outcome.mover:
+            observation, mask = self._outcome.observation, self._outcome.mask.astype(np.int8)
         else:  # The mask tells of the mover's hand, so no one else may see it.
-            observation = packing_of(self.game).look(self._ask(rows[0], seat=seat)[0]).observation
+            observation = (
+                packing_of(self.game).outcome(self._ask(rows[0], seat=seat)[0]).observation
+            )
             mask = np.zeros(self.game.num_actions, np.int8)
         return {"observation": np.array(observation), "action_mask": mask}
 
     def state(self) -> np.ndarray:
-        """The observations of all seats, one after another."""
+        """Return the observations of all seats, one after another."""
         return np.ravel([self.observe(agent)["observation"] for agent in self.possible_agents])
 
     def step(self, action: Any) -> None:
@@ -95,7 +99,7 @@ class AllSeats(AECEnv):
                 raise TichujaxError(f"the game is over, so the only action is None, not {action!r}")
             self._was_dead_step(action)
             return
-        action, mask = shared.as_action(self.game, action), self._look.mask
+        action, mask = shared.as_action(self.game, action), self._outcome.mask
         forced = np.count_nonzero(mask) == 1 and action == mask.argmax()
         self._arrive_at(rows[1:] if forced and len(rows) > 1 else self._ask(rows[0], action))
         self._cumulative_rewards[self.agent_selection] = 0.0
@@ -109,26 +113,26 @@ class AllSeats(AECEnv):
         """There is nothing to release."""
 
     def _ask(self, buffer: np.ndarray, action: int | None = None, seat: int = _MOVER) -> np.ndarray:
-        """The answers after the action, if there is one, with what the seat sees."""
+        """Apply any action, and return the packed result and the states after forced moves."""
         request = packing_of(self.game).request(buffer, action is not None, action or 0, seat)
         return np.asarray(_program(self.game)(request))
 
     def _arrive_at(self, rows: np.ndarray) -> None:
-        self._rows, self._look, self._state = rows, packing_of(self.game).look(rows[0]), None
+        self._rows, self._outcome, self._state = rows, packing_of(self.game).outcome(rows[0]), None
 
     def _announce(self) -> None:
-        look = self._look
-        self.agent_selection = self.agents[look.mover]
-        self.rewards = dict(zip(self.agents, look.rewards.tolist(), strict=True))
-        self.terminations = dict.fromkeys(self.agents, look.terminated)
-        self.infos = {agent: {"illegal": look.illegal} for agent in self.agents}
+        outcome = self._outcome
+        self.agent_selection = self.agents[outcome.mover]
+        self.rewards = dict(zip(self.agents, outcome.rewards.tolist(), strict=True))
+        self.terminations = dict.fromkeys(self.agents, outcome.terminated)
+        self.infos = {agent: {"illegal": outcome.illegal} for agent in self.agents}
         if self.render_mode == "human":
             self.render()
 
 
 @functools.lru_cache(64)
 def _program(game: Env) -> Callable[[np.ndarray], Array]:
-    """A call costs far more than a step in it, so it plays ahead while moves are forced."""
+    """Compile a step that plays ahead while moves are forced: a call costs more than a step."""
     packing = packing_of(game)
 
     def advance(request: Array) -> Array:
@@ -137,10 +141,12 @@ def _program(game: Env) -> Callable[[np.ndarray], Array]:
         def turn(loop: tuple[Any, ...]) -> tuple[Any, ...]:
             _, row, state, action, rows = loop
             state = select((moves == 1) | (row > 0), game.step(state, action), state)
-            look = packing.look_at(state, jnp.where(seat == _MOVER, state.current_player, seat))
-            rows = jax.lax.dynamic_update_index_in_dim(rows, pack(state, look), row, 0)
-            goes_on = (look.mask.sum() == 1) & ~state.terminated & (row + 1 < _ROWS)
-            return goes_on, row + 1, state, look.mask.argmax().astype(jnp.int32), rows
+            outcome = packing.outcome_of(
+                state, jnp.where(seat == _MOVER, state.current_player, seat)
+            )
+            rows = jax.lax.dynamic_update_index_in_dim(rows, pack(state, outcome), row, 0)
+            goes_on = (outcome.mask.sum() == 1) & ~state.terminated & (row + 1 < _ROWS)
+            return goes_on, row + 1, state, outcome.mask.argmax().astype(jnp.int32), rows
 
         rows = jnp.zeros((_ROWS, packing.blank.size), np.uint8)
         first = True, 0, packing.state(request), first_action, rows

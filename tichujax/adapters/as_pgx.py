@@ -17,6 +17,8 @@ from tichujax.pictures import draw
 
 @struct.dataclass
 class PgxState(pgx.State):
+    """A pgx state around one of the game's own."""
+
     _x: Any  # the game's own state; pgx allows no further public field
     _id: str = struct.field(pytree_node=False)
 
@@ -29,7 +31,7 @@ class PgxState(pgx.State):
         return self._x
 
     def to_svg(self, *, color_theme: Any = None, scale: float | None = None) -> str:
-        """Our picture, which has one theme and one size."""
+        """Return the table as SVG. There is one theme and one size, so both are ignored."""
         return draw(self._x).svg
 
     def save_svg(self, filename: str | os.PathLike[str], **style: Any) -> None:  # type: ignore[override]
@@ -37,12 +39,14 @@ class PgxState(pgx.State):
 
 
 class PgxEnv(pgx.Env):
+    """The environment that `pgx_env` returns."""
+
     def __init__(self, game: Env) -> None:
         self.game = game
         _prepare_api_test(game.id)
 
     def step(self, state: Any, action: Array, key: Array | None = None) -> PgxState:
-        """The game's own rules for illegal moves hold, and not pgx's."""
+        """Step the game, under its own rules for illegal moves and not pgx's."""
         stopped = state.replace(rewards=jnp.zeros_like(state.rewards))
         return select(state.terminated | state.truncated, stopped, self._step(state, action, key))
 
@@ -88,9 +92,9 @@ class PgxEnv(pgx.Env):
 
 
 def _prepare_api_test(env_id: str) -> None:
-    """`pgx.api_test` admits only pgx's own ids, and under JAX 0.10 it cannot draw a single action.
+    """Patch `pgx.api_test`, which admits only pgx's ids and cannot draw an action under JAX 0.10.
 
-    Both are mended in that test's module alone. Its checks, and the rest of pgx, stay as they are.
+    Only that test's module is changed. Its checks, and the rest of pgx, stay as they are.
     """
     test: Any = importlib.import_module("pgx._src.api_test")
     test.EnvId, test.act_randomly = Literal[test.EnvId, env_id], _any_legal

@@ -37,7 +37,7 @@ _OPTIONS = {"xla_disable_hlo_passes": "fusion", "xla_backend_optimization_level"
 
 
 def inlined(function: Callable[..., Array], *example: Any) -> Callable[..., Array]:
-    """`function`, compiled for arguments like these. It returns one array."""
+    """Compile `function`, which returns one array, for arguments like `example`."""
     place = jax.sharding.SingleDeviceSharding(home())
     traced = jax.jit(function).trace(*example)
     used = set(re.findall(r"\b(?:stablehlo|chlo)\.(\w+)", traced.lower().as_text()))
@@ -46,8 +46,8 @@ def inlined(function: Callable[..., Array], *example: Any) -> Callable[..., Arra
         with contextlib.suppress(jax.errors.JaxRuntimeError):  # long sums go to a library too
             quick.lower(*example).compile()
             return quick  # a call of the compiled object would take twice as long
-    usual = core.jaxpr_as_fun(traced.jaxpr)  # whatever JAX's settings are by the time of a call
-    return jax.jit(lambda *arguments: usual(*jax.tree.leaves(arguments))[0], out_shardings=place)
+    plain = core.jaxpr_as_fun(traced.jaxpr)  # whatever JAX's settings are by the time of a call
+    return jax.jit(lambda *arguments: plain(*jax.tree.leaves(arguments))[0], out_shardings=place)
 
 
 def _in_one_piece(jaxpr: Any) -> Callable[..., Array]:
@@ -66,7 +66,7 @@ def _in_one_piece(jaxpr: Any) -> Callable[..., Array]:
 
 @functools.cache
 def home() -> Any:
-    """The CPU, since one game would only wait for an accelerator."""
+    """Return the CPU device, since an accelerator would only slow down a single game."""
     try:
         return jax.local_devices(backend="cpu")[0]
     except RuntimeError:  # JAX_PLATFORMS leaves it out
@@ -74,7 +74,7 @@ def home() -> Any:
 
 
 def _written_out(part: Any) -> Any:
-    """A jaxpr, or an equation's parameter, with every reduction of a pair as calls of its body."""
+    """Return a jaxpr or an equation's parameter with each kernel's reduction as plain calls."""
     if type(part) is tuple:
         return tuple(map(_written_out, part))
     if not isinstance(part, core.ClosedJaxpr):

@@ -27,7 +27,7 @@ _MOST_DEALS = 1000  # that may end before the seat's first turn
 
 
 class _Table(NamedTuple):
-    """All that a compiled step depends on."""
+    """Everything that a compiled step depends on, which is the key of its cache."""
 
     game: Env  # with the longest history that anyone needs
     agent_at: tuple[int, ...]  # by seat, counted from 1; 0 for the caller
@@ -37,7 +37,7 @@ class _Table(NamedTuple):
 
 
 class OneSeat(gymnasium.Env):
-    """It takes the arguments of `gymnasium_env`. `gymnasium.make` reads the class's metadata."""
+    """The environment that `gymnasium_env` returns, and that `gymnasium.make` builds."""
 
     metadata = shared.METADATA
 
@@ -79,7 +79,7 @@ class OneSeat(gymnasium.Env):
         longer = isinstance(game, WithHistory) and game != self.game
         whole = game.begin(inner_state(state)) if longer else state  # type: ignore[attr-defined]
         self._buffer, self._state = np.asarray(pack(whole)), state
-        self._look = packing_of(game).look_at(whole, self.seat)
+        self._outcome = packing_of(game).outcome_of(whole, self.seat)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -90,7 +90,7 @@ class OneSeat(gymnasium.Env):
         for _ in range(_MOST_DEALS):
             self._owed = 0.0
             self._run(packing_of(game).deal(shared.new_key(self.np_random)), None)
-            if not self._look.terminated:
+            if not self._outcome.terminated:
                 return self._shown()
         raise TichujaxError(f"with these agents, games end before seat {self.seat} has a turn")
 
@@ -98,19 +98,19 @@ class OneSeat(gymnasium.Env):
         self._run(shared.started(self._buffer), shared.as_action(self.game, action))
         reward, self._owed = self._owed, 0.0
         observation, info = self._shown()
-        return observation, reward, self._look.terminated, False, info
+        return observation, reward, self._outcome.terminated, False, info
 
     def action_masks(self) -> np.ndarray:
-        """bool[num_actions], under the name that sb3-contrib looks for. All true at the end."""
+        """Return the legal mask, all true at the end. sb3-contrib looks for this name."""
         shared.started(self._buffer)
-        return np.asarray(self._look.mask) | bool(self._look.terminated)
+        return np.asarray(self._outcome.mask) | bool(self._outcome.terminated)
 
     def render(self) -> Any:
         return self.render_mode and shared.render(self.render_mode, self.game_state, self.seat)
 
     @functools.cached_property
     def _seated(self) -> tuple[_Table, list[Array]]:
-        """The table and the agents' arrays. Loading them starts JAX, which no fork survives."""
+        """The table and the agents' arrays, loaded late because a fork must precede JAX's start."""
         agents = [load_agent(a, self.game) if _is_name(a) else a for a in self._others]
         own = (getattr(agent, "env", None) for agent in agents)
         games = tuple(game if isinstance(game, Env) else self.game for game in own)
@@ -126,17 +126,20 @@ class OneSeat(gymnasium.Env):
         packing, key = packing_of(table.game), shared.new_key(self.np_random).view(np.int32)
         request = packing.request(buffer, action is not None, action or 0, *key)
         buffer = np.asarray(_program(table)(request, weights))
-        look = packing.look(buffer)
-        if look.illegal and look.mover != self.seat:
-            raise TichujaxError(f"the agent at seat {look.mover} made an illegal move")
-        self._buffer, self._look, self._state = buffer, look, None
-        self._owed += float(look.rewards[self.seat])
+        outcome = packing.outcome(buffer)
+        if outcome.illegal and outcome.mover != self.seat:
+            raise TichujaxError(f"the agent at seat {outcome.mover} made an illegal move")
+        self._buffer, self._outcome, self._state = buffer, outcome, None
+        self._owed += float(outcome.rewards[self.seat])
 
     def _shown(self) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": self.action_masks().astype(np.int8), "illegal": self._look.illegal}
-        return np.array(self._look.observation), info
+        info = {
+            "action_mask": self.action_masks().astype(np.int8),
+            "illegal": self._outcome.illegal,
+        }
+        return np.array(self._outcome.observation), info
 
 
 def _is_name(agent: Any) -> bool:
@@ -144,7 +147,7 @@ def _is_name(agent: Any) -> bool:
 
 
 def _different(game: Env, others: Any) -> tuple[list[Any], list[int]]:
-    """The different agents or names, and which of them, from 1, each other seat has."""
+    """Return the distinct agents or names, and for each other seat its index into them from 1."""
     count = game.num_players - 1
     given = list(others) if isinstance(others, list | tuple) else [others] * count
     if len(given) != count:
@@ -157,7 +160,7 @@ def _different(game: Env, others: Any) -> tuple[list[Any], list[int]]:
 
 
 def _check(game: Env, agent: Any) -> None:
-    """As far as it can be done without reading weights or running a user's module."""
+    """Refuse an unusable agent, as far as that needs no weights and no user's module."""
     if not _is_name(agent):
         as_pytree(agent)
         return
@@ -168,6 +171,7 @@ def _check(game: Env, agent: Any) -> None:
 
 @functools.lru_cache(64)
 def _program(table: _Table) -> Callable[..., Array]:
+    """Compile a step that makes the given move, and plays the others up to the seat's next turn."""
     game, packing, seat = table.game, packing_of(table.game), table.agent_at.index(0)
 
     def advance(request: Array, weights: list[Array]) -> Array:
@@ -193,7 +197,7 @@ def _program(table: _Table) -> Callable[..., Array]:
         state, given = packing.state(request), order[0] == 1
         first = given, order[2:].view(np.uint32), state, jnp.where(given, 0, state.rewards)
         _, _, state, rewards = jax.lax.while_loop(goes_on, move, first)
-        return pack(state, packing.look_at(state, seat)._replace(rewards=rewards))
+        return pack(state, packing.outcome_of(state, seat)._replace(rewards=rewards))
 
     with jax_defaults(game):
         return inlined(advance, packing.request(packing.blank, 0, 0, 0, 0), list(table.weights))

@@ -1,10 +1,10 @@
-"""What PettingZoo and Gymnasium both need: spaces, seeds, actions from outside, and rendering."""
+"""What the PettingZoo and Gymnasium adapters share: spaces, seeds, rendering and packed states."""
 
 import functools
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, SupportsIndex, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,11 @@ import numpy as np
 from gymnasium import spaces
 from jax import Array
 
-import tichujax
 from tichujax.adapters.inline import inlined
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
+from tichujax.pictures import draw
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "ren
 
 
 def observation_space(env: Env) -> spaces.Box:
+    """Return the space of the game's observation, within its `observation_bounds`."""
     shape, dtype = _observation_kind(inner_game(env))
     limits: Any = np.iinfo(dtype) if dtype.kind in "iu" else dtype.kind == "f" and np.finfo(dtype)
     widest = (limits.min, limits.max) if limits else (0, 1)
@@ -40,7 +41,10 @@ def observation_space(env: Env) -> spaces.Box:
 
 
 def _observation_kind(env: Env) -> tuple[tuple[int, ...], np.dtype]:
-    """Without starting JAX, which a forked process could not use. Tracing a kernel starts it."""
+    """Return the observation's shape and dtype. For our games this does not start JAX.
+
+    A forked process could not use a JAX that has started, and tracing a kernel starts it.
+    """
     if all(f.__module__.startswith("tichujax.") for f in (env.observe, env._observe)):
         wide = any(np.max(most) > 127 for _, most in env.observation_bounds.values())  # as chips do
         size = sum(map(math.prod, env.observation_fields.values()))
@@ -54,8 +58,8 @@ def new_key(rng: np.random.Generator) -> np.ndarray:
     return rng.integers(2**32, size=2, dtype=np.uint32)
 
 
-def as_action(env: Env, action: Any) -> int:
-    """Any integer is an action, though maybe an illegal one."""
+def as_action(env: Env, action: SupportsIndex) -> int:
+    """Convert any integer to an action, though maybe an illegal one, and refuse all else."""
     try:
         return min(max(operator.index(action), -1), env.num_actions)
     except TypeError:
@@ -77,7 +81,7 @@ def checked_mode(mode: str | None) -> str | None:
 
 
 def render(mode: str, state: State | None, seat: int | None = None) -> str | np.ndarray | None:
-    text = tichujax.draw(started(state), seat).text
+    text = draw(started(state), seat).text
     if mode == "human":
         print(text)
         return None
@@ -97,7 +101,9 @@ def _frame(text: str) -> np.ndarray:
     return np.array(canvas.buffer_rgba())[..., :3].copy()
 
 
-class Look(NamedTuple):
+class Outcome(NamedTuple):
+    """What a caller reads after a step."""
+
     observation: Any
     mask: Any  # the mover's
     mover: Any
@@ -107,20 +113,26 @@ class Look(NamedTuple):
 
 
 class Packing:
-    """A buffer starts with the state's arrays. A request adds numbers, and an answer a `Look`."""
+    """Packs a step's inputs and outputs into one byte array each, as each array slows a call.
+
+    A buffer starts with the state's arrays. A request adds integers, and an answer adds an
+    `Outcome`.
+    """
 
     def __init__(self, game: Env) -> None:
         self.game = game
         with jax_defaults(game):
             state = jax.eval_shape(lambda: game.reset(key_from(0)))
-            look = jax.eval_shape(lambda state: self.look_at(state, state.current_player), state)
+            outcome = jax.eval_shape(
+                lambda state: self.outcome_of(state, state.current_player), state
+            )
         self._leaves, self._tree = jax.tree.flatten(state)
-        self._look = np.dtype([(n, x.dtype, x.shape) for n, x in look._asdict().items()])
+        self._outcome = np.dtype([(n, x.dtype, x.shape) for n, x in outcome._asdict().items()])
         self._size = sum(leaf.size * leaf.dtype.itemsize for leaf in self._leaves)
-        self.blank = np.zeros(self._size + self._look.itemsize, np.uint8)  # like an answer
+        self.blank = np.zeros(self._size + self._outcome.itemsize, np.uint8)  # like an answer
 
     def deal(self, key: np.ndarray) -> np.ndarray:
-        """A new game, from a key's data."""
+        """Return a packed new game, from a key's data."""
         return np.asarray(self._dealer(key))
 
     @functools.cached_property
@@ -134,16 +146,16 @@ class Packing:
     def numbers(self, request: Array) -> Array:
         return request[self._size :].view(np.int32)
 
-    def look_at(self, state: State, seat: Any) -> Look:
+    def outcome_of(self, state: State, seat: Any) -> Outcome:
         seen = self.game.observe(state, seat), jnp.asarray(self.game.legal_action_mask(state))
-        return Look(*seen, state.current_player, state.rewards, state.terminated, state.illegal)
+        return Outcome(*seen, state.current_player, state.rewards, state.terminated, state.illegal)
 
-    def look(self, answer: np.ndarray) -> Look:
-        """As Python's numbers, and NumPy's views into the answer."""
-        return Look._make(np.frombuffer(answer, self._look, 1, self._size).item())
+    def outcome(self, answer: np.ndarray) -> Outcome:
+        """Unpack an answer's `Outcome`, as Python's numbers and NumPy's views into the answer."""
+        return Outcome._make(np.frombuffer(answer, self._outcome, 1, self._size).item())
 
     def state(self, buffer: Any) -> Any:
-        """Of a traced buffer or one of NumPy's."""
+        """Unpack the state from a buffer, which may be traced or NumPy's."""
         leaves, start = [], 0
         for leaf in self._leaves:
             stop = start + leaf.size * leaf.dtype.itemsize
@@ -157,8 +169,10 @@ packing_of = functools.lru_cache(64)(Packing)
 
 @jax.jit
 def pack(*trees: Any) -> Array:
+    """Join the leaves of these pytrees into one array of bytes."""
     return jnp.concatenate([jnp.ravel(leaf).view(np.uint8) for leaf in jax.tree.leaves(trees)])
 
 
 def typed(key: Array) -> Array:
+    """Return the threefry key with this data."""
     return jax.random.wrap_key_data(key, impl="threefry2x32")

@@ -1,4 +1,4 @@
-"""Keeping compiled programs between runs."""
+"""The on-disk cache that keeps compiled programs between runs."""
 
 import contextlib
 import functools

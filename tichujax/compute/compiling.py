@@ -1,7 +1,7 @@
-"""Running under whatever settings a user has given JAX, with the same results.
+"""Compiling and running our code so that a user's JAX settings do not change its results.
 
-Our code mixes dtypes and ranks freely, and our games count on 32-bit words. So it runs under
-JAX's usual settings, which hold only for the length of a call.
+Our code mixes dtypes and ranks freely, and our games rely on 32-bit words. So it runs under JAX's
+default settings, which are restored only for the length of a call.
 """
 
 import contextlib
@@ -19,13 +19,16 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def key_from(seed: ArrayLike) -> Array:
-    """Of JAX's usual kind: under `vmap` the others do not give equal keys equal numbers."""
+    """Return a threefry key. Under `vmap`, other kinds do not give equal keys equal numbers."""
     return jax.random.key(seed, impl="threefry2x32")
 
 
 @contextlib.contextmanager
-def jax_defaults(owner: Any = None) -> Iterator[None]:
-    """`owner` is a game, or has one as its `env`. Some games keep `jax_enable_x64`."""
+def jax_defaults(owner: object = None) -> Iterator[None]:
+    """Restore JAX's default dtype, rank and key settings within the block.
+
+    `owner` is a game, or has one as its `env`. A game that needs 64 bits keeps `jax_enable_x64`.
+    """
     with (
         jax.enable_x64(jax.enable_x64.value and not _has_32_bits(owner)),
         jax.numpy_dtype_promotion("standard"),
@@ -35,19 +38,19 @@ def jax_defaults(owner: Any = None) -> Iterator[None]:
         yield
 
 
-def full_precision() -> contextlib.AbstractContextManager[Any]:
-    """Matrix products as on a CPU, unless the user has chosen. A GPU would round to ten bits."""
+def full_precision() -> contextlib.AbstractContextManager[object]:
+    """Ask for float32 matrix products, which a GPU would round, unless the user has chosen."""
     if on_cpu() or jax.default_matmul_precision.value:
         return contextlib.nullcontext()
     return jax.default_matmul_precision("highest")
 
 
 def with_jax_defaults(function: F) -> F:
-    """Run under the `jax_defaults` for the first argument."""
+    """Decorate a function so that it runs under `jax_defaults` for its first argument."""
 
     @functools.wraps(function)
     def run(owner: Any, *args: Any, **kwargs: Any) -> Any:
-        if _are_usual():  # entering them would cost as much as a small step
+        if _are_defaults():  # entering them would cost as much as a small step
             return function(owner, *args, **kwargs)
         if _has_32_bits(owner):
             args, kwargs = jax.tree.map(_in_32_bits, (args, kwargs))
@@ -63,12 +66,12 @@ def jit_method(method: F) -> F:
 
 
 def jit_of_pytree(method: F) -> F:
-    """Likewise for a method of a pytree, such as an agent."""
+    """Jit a method of a pytree, such as an agent, under JAX's default settings."""
     return cast(F, with_jax_defaults(jax.jit(_on_any_mesh(method))))
 
 
 def _on_any_mesh(method: F) -> F:
-    """Explicit axes of a mesh allow no table look-ups, so within `method` they are automatic."""
+    """Make a mesh's explicit axes automatic within `method`, since they allow no table look-ups."""
 
     @functools.wraps(method)
     def run(owner: Any, *args: Any, **kwargs: Any) -> Any:
@@ -86,13 +89,13 @@ def _on_any_mesh(method: F) -> F:
     return cast(F, run)
 
 
-def _are_usual() -> bool:
+def _are_defaults() -> bool:
     lenient = jax.numpy_dtype_promotion.value, jax.numpy_rank_promotion.value
     switched_on = jax.enable_x64.value or jax.debug_key_reuse.value
     return lenient == ("standard", "allow") and not switched_on
 
 
-def _has_32_bits(owner: Any) -> bool:
+def _has_32_bits(owner: object) -> bool:
     return getattr(getattr(owner, "env", owner), "_has_32_bits", True)
 
 

@@ -1,4 +1,4 @@
-"""Spreading work over the devices, each with its own share of the data."""
+"""Data parallelism: running one function on several devices, each with its share of the data."""
 
 import contextlib
 import functools
@@ -25,7 +25,10 @@ SPLIT = PartitionSpec(_AXIS)  # along the first axis
 
 
 def use_a_device_for_each_core() -> None:
-    """XLA spreads one CPU device poorly over the cores. JAX_NUM_CPU_DEVICES overrides this."""
+    """Give each core a CPU device, since XLA spreads a single one poorly over the cores.
+
+    JAX_NUM_CPU_DEVICES overrides this.
+    """
     flags = os.getenv("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in flags:
         with contextlib.suppress(RuntimeError):  # JAX has started already
@@ -40,7 +43,7 @@ def cores() -> int:
 
 
 class Devices:
-    """As many devices as can share `items` evenly: of every process, or of this one `alone`."""
+    """A mesh of as many devices as can share `items` evenly, of all processes unless `alone`."""
 
     def __init__(self, items: int, name: str = "the batch", alone: bool = False) -> None:
         processes = [jax.process_index()] if alone else range(jax.process_count())
@@ -62,7 +65,7 @@ class Devices:
         return f"the {kind}" if self.count == 1 else f"{self.count} {kind} devices{where}"
 
     def spread(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
-        """Run `function` on each device. `inputs` and `outputs` say what is WHOLE or SPLIT."""
+        """Map `function` over the devices. `inputs` and `outputs` say what is WHOLE or SPLIT."""
 
         # The compiler of jaxlib 0.11.2 crashes if an empty array enters `shard_map` and is used.
         # So empty arguments are made anew inside, and the inner `jit` keeps constants inside.
@@ -75,7 +78,7 @@ class Devices:
         )
 
     def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
-        """`spread`, compiled."""
+        """Return `spread(function)`, compiled for arguments that already lie on this mesh."""
         if self.mesh.devices[0].platform == "cpu" and self.local >= cores():
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
@@ -87,7 +90,7 @@ class Devices:
         )
 
     def compile(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
-        """`jit`, for arguments that may come from anywhere: they would be compiled for anew."""
+        """Return `jit(function)` with its arguments put on the mesh first, to avoid recompiling."""
         compiled, places = self.jit(function, inputs, outputs), self._places(inputs)
         return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
 
@@ -106,20 +109,23 @@ class Devices:
 
         return jax.tree.map(put, tree)
 
-    # Inside such a function
+    # The methods below are for use inside a function that is spread over the devices.
 
     def mean(self, tree: T) -> T:
+        """Average a pytree over the devices."""
         return jax.lax.pmean(tree, _AXIS)
 
     def sum(self, tree: T) -> T:
+        """Sum a pytree over the devices."""
         return jax.lax.psum(tree, _AXIS)
 
     def share_out(
         self, function: Callable[[Array], Array], arrays: list[Array], costs: list[int]
     ) -> list[Array]:
-        """`function` of each array, keeping its shape. All devices hold the same ones.
+        """Apply `function`, which keeps shapes, to arrays of which every device has a copy.
 
-        The cores of one CPU each work out some. Elsewhere that saves less than the exchange costs.
+        The devices of one CPU divide the arrays by their `costs`. Elsewhere each device computes
+        all, since exchanging the results would cost more than it saves.
         """
         if self.count == 1 or self.processes > 1 or not on_cpu():
             return list(map(function, arrays))
@@ -131,6 +137,7 @@ class Devices:
         return self.sum(results)
 
     def own_key(self, key: Array) -> Array:
+        """Derive a different key on each device."""
         return jax.random.fold_in(key, jax.lax.axis_index(_AXIS))
 
 

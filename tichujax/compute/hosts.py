@@ -1,7 +1,7 @@
-"""Several processes that work as one, through `jax.distributed`. Process 0 leads, and writes.
+"""Coordination of several processes through `jax.distributed`. Process 0 leads, and writes files.
 
-All processes must make the same calls to this module, in the same order. With a single process
-they cost nothing.
+All processes must make the same calls to this module, in the same order. With a single process the
+calls cost nothing.
 """
 
 import contextlib
@@ -23,7 +23,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 class _SharedError(TichujaxError):
-    """All processes know of it."""
+    """An error that has already been sent to all processes."""
 
 
 def join(coordinator: str, num_processes: int, process_id: int) -> None:
@@ -54,11 +54,12 @@ def join(coordinator: str, num_processes: int, process_id: int) -> None:
 
 
 def leads() -> bool:
+    """Tell whether this is process 0."""
     return jax.process_index() == 0
 
 
 def exchange(value: Any = None) -> list[Any]:
-    """Every process's small JSON value. Fails if one of them has failed inside `together`."""
+    """Return every process's small JSON value. Raise if one has failed inside `together`."""
     if jax.process_count() == 1:
         return [value]
     messages = _broadcast({"value": value})
@@ -70,7 +71,7 @@ def exchange(value: Any = None) -> list[Any]:
 
 @contextlib.contextmanager
 def together() -> Iterator[None]:
-    """All leave the block at once, and one's error stops them all: none is left waiting."""
+    """Make all processes leave the block together. An error in one is raised in all."""
     try:
         yield
     except (TichujaxError, OSError) as error:
@@ -82,7 +83,7 @@ def together() -> Iterator[None]:
 
 
 def leader_only(function: Callable[P, None]) -> Callable[P, None]:
-    """The others wait until the leader has run `function`."""
+    """Decorate a function so that only process 0 runs it, while the others wait."""
 
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
@@ -94,7 +95,7 @@ def leader_only(function: Callable[P, None]) -> Callable[P, None]:
 
 
 def gathered(tree: T) -> T:
-    """The arrays in this process's memory, whole, wherever their parts lie."""
+    """Copy the arrays whole into this process's memory, wherever their shards lie."""
     from jax.experimental.multihost_utils import process_allgather
 
     def gather(x: Any) -> Any:

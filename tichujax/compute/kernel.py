@@ -50,7 +50,7 @@ def kernel(function: F) -> F:
 
 
 def stored(x: Array) -> Array:
-    """`x`, kept out of the loop that uses it: a look-up inside a kernel stops its vectorising."""
+    """Return `x`, computed outside the loop that uses it: look-ups stop a kernel's vectorising."""
     if not on_cpu():
         return x
     if jax.__version_info__ >= (0, 12):
@@ -62,7 +62,7 @@ def stored(x: Array) -> Array:
 
 
 def apart(function: Callable[..., T], *args: Any) -> T:
-    """`function(*args)` in loops of its own: neither repeated for each use, nor slowed by one.
+    """Compute `function(*args)` in loops of its own, so that XLA does not fuse it into its users.
 
     XLA fuses nothing across a branch, and here it cannot see which way the branch goes.
     """
@@ -78,7 +78,7 @@ def apart(function: Callable[..., T], *args: Any) -> T:
 
 
 def as_one_loop(function: Callable[..., Any], *args: Any) -> Any:
-    """`function(*args)`, as the body of one reduction."""
+    """Compute `function(*args)` as the body of one reduction, or raise `NotUnrollable`."""
     jaxpr, result = jax.make_jaxpr(function, return_shape=True)(*args)
     arrays, (shapes, tree) = jax.tree.leaves(args), jax.tree.flatten(result)
     if any(aval.dtype.itemsize > 4 for aval in (*jaxpr.in_avals, *shapes)):
@@ -111,7 +111,7 @@ def as_one_loop(function: Callable[..., Any], *args: Any) -> Any:
 def _in_reduction(
     body: Callable[[Sequence[Array]], list[Array]], words: list[Array], num_outputs: int
 ) -> Sequence[Array]:
-    """Reduce two copies of the words. Any order of merging runs `body` on them exactly once."""
+    """Run `body` by reducing two copies of the words. Any order of merging runs it exactly once."""
     size = max(len(words), num_outputs)
 
     def padded(words: list[Array]) -> list[Any]:
@@ -176,6 +176,8 @@ def _to_array(words: list[Array], like: Any) -> Array:
     return _narrow(joined.view(_unsigned(like.dtype))[: like.size], like.dtype).reshape(like.shape)
 
 
+# Unrolling a function of small arrays into a graph of scalar operations
+
 _ELEMENTWISE = {
     *("add", "sub", "mul", "div", "rem", "neg", "abs", "sign", "max", "min"),
     *("and", "or", "xor", "not", "population_count", "clz"),
@@ -218,13 +220,13 @@ class Scalar:
 
 
 def unroll(jaxpr: ClosedJaxpr) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The inputs and outputs of `jaxpr`, as NumPy arrays of `Scalar`s."""
+    """Return the inputs and outputs of `jaxpr` as NumPy arrays of `Scalar` nodes."""
     inputs = [_each(lambda _: Scalar(), np.empty(aval.shape)) for aval in jaxpr.in_avals]
     return inputs, _Unroller().run(jaxpr, inputs)
 
 
 def in_order(roots: Iterable[Scalar]) -> list[Scalar]:
-    """All that the roots depend on, each after its operands."""
+    """Return all nodes that the roots depend on, in topological order."""
     done: dict[Scalar, None] = {}
     stack = list(roots)[::-1]
     while stack:
@@ -236,6 +238,7 @@ def in_order(roots: Iterable[Scalar]) -> list[Scalar]:
 
 
 def evaluate(order: list[Scalar], inputs: dict[Scalar, Array]) -> dict[Scalar, Any]:
+    """Trace the nodes in this order from the inputs' values, and return each node's value."""
     values: dict[Scalar, Any] = dict(inputs)
     for node in order:
         if node.operation:
@@ -250,7 +253,7 @@ def _each(function: Callable[..., Scalar], *arrays: np.ndarray) -> np.ndarray:
 
 
 class _Unroller:
-    """Runs a jaxpr on arrays of `Scalar`s. Equal scalars are made only once."""
+    """An interpreter of jaxprs over arrays of `Scalar` nodes, which makes equal nodes only once."""
 
     def __init__(self) -> None:
         self.known: dict[Any, Scalar] = {}

@@ -19,7 +19,7 @@ _COLUMNS = 64  # XLA splits a reduction over more than 32 rows, and that is slow
 
 
 def sample(key: Array, mask: Array) -> Array:
-    """A uniformly random index where `mask` is set, from one random number."""
+    """Return a uniformly random index where `mask` is set, from one random number."""
     rows, rest = _fold(mask)
     column, n = draw(key, _sum_rows(rows) + jnp.pad(rest, (0, _COLUMNS - len(rest))))
     cells = lookup(rows.T, column) if len(rows) else jnp.zeros(1, bool)
@@ -27,13 +27,13 @@ def sample(key: Array, mask: Array) -> Array:
 
 
 def count(mask: Array) -> Array:
-    """How many entries are set."""
+    """Return how many entries of the mask are set."""
     rows, rest = _fold(mask)
     return _sum_rows(rows).sum(dtype=jnp.int32) + rest.sum(dtype=jnp.int32)
 
 
 def first(mask: Array, order: np.ndarray | None = None) -> Array:
-    """The set index that comes first in `order`, a permutation; by default, the lowest."""
+    """Return the set index that comes first in the permutation `order`, or else the lowest."""
     order = np.arange(len(mask)) if order is None else order
     merit = (len(mask) - 1 - np.argsort(order)).astype(np.min_scalar_type(len(mask)))
     rows, rest = _fold(jnp.where(mask, merit, 0))
@@ -42,7 +42,10 @@ def first(mask: Array, order: np.ndarray | None = None) -> Array:
 
 
 def packed(mask: Array) -> Array:
-    """uint8[n]: index `i` is bit `i // n` of byte `i % n`. Planes pack quicker than neighbours."""
+    """Pack a mask into uint8[n], where index `i` is bit `i // n` of byte `i % n`.
+
+    Bit planes pack faster than neighbouring entries do.
+    """
     width = packed_size(len(mask))
     planes = [mask[start : start + width] for start in range(0, len(mask), width)]
     padded = (jnp.pad(plane, (0, width - len(plane))).astype(jnp.uint8) for plane in planes)
@@ -50,23 +53,24 @@ def packed(mask: Array) -> Array:
 
 
 def packed_size(size: int) -> int:
-    """In bytes, as whole vectors of sixteen."""
+    """Return the bytes of a packed mask, rounded up to whole vectors of sixteen."""
     return -(-size // 128) * 16
 
 
 def unpacked(bits: Array, size: int) -> Array:
+    """Return the boolean mask of this size from its `packed` bits."""
     planes = [(bits >> number) & 1 for number in range(8)]
     return jnp.concatenate(planes, -1)[..., :size] != 0
 
 
 def has(bits: Array, index: Array) -> Array:
-    """Whether a `packed` mask is set at these indices, which are in range."""
+    """Tell whether a `packed` mask is set at these indices, which must be in range."""
     plane, byte = jax.lax.div(index, len(bits)), jax.lax.rem(index, len(bits))
     return (lookup(bits, byte) >> plane.astype(jnp.uint8)) & 1 != 0
 
 
 def _fold(values: Array) -> tuple[Array, Array]:
-    """The whole rows, and the rest."""
+    """Split a vector into whole rows of `_COLUMNS` values, and the rest."""
     whole = len(values) // _COLUMNS * _COLUMNS
     return values[:whole].reshape(whole // _COLUMNS, _COLUMNS), values[whole:]
 
@@ -76,7 +80,7 @@ def _sum_rows(rows: Array) -> Array:
 
 
 def draw(key: Array, counts: Array) -> tuple[Array, Array]:
-    """A uniformly random item from bins of these sizes: its bin, and its number within it."""
+    """Draw an item uniformly from bins of these sizes. Return its bin and its index in the bin."""
     return _draw(jax.random.uniform(key, dtype=jnp.float32), counts)
 
 
@@ -87,7 +91,7 @@ def _draw(uniform: Array, counts: Array) -> tuple[Array, Array]:
 
 
 def locate(n: Array, counts: Array) -> tuple[Array, Array]:
-    """The bin that holds item `n`, and the item's number within that bin."""
+    """Return the bin that holds item `n`, and the item's index within that bin."""
     index, end, start = jnp.int32(0), jnp.int32(0), jnp.int32(0)
     for i in range(len(counts)):
         end += counts[i]

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def select(condition: ArrayLike, new: T, old: T) -> T:
-    """`new if condition else old` over pytrees, in the dtypes of `old`.
+    """Return `new if condition else old` over pytrees, in the dtypes of `old`.
 
     A vector of conditions selects along each leaf's first axis.
     """
@@ -29,7 +29,7 @@ def select(condition: ArrayLike, new: T, old: T) -> T:
 
 
 def lookup(table: np.ndarray | Array, *index: ArrayLike) -> Array:
-    """`table[index]` for indices that are known to be in range, which skips the checks."""
+    """Return `table[index]` without bounds checks. The indices must be in range."""
     wide = tuple(jnp.asarray(i, jnp.int32) for i in index)
     return jnp.asarray(table).at[wide].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
@@ -44,7 +44,7 @@ def on_cpu() -> bool:
 
 
 def places_among(ends: Array, points: Array) -> Array:
-    """How many of the sorted `ends` each point has reached. An accelerator needs no loop."""
+    """Return how many of the sorted `ends` are at most each point, unrolled on an accelerator."""
     return jnp.searchsorted(ends, points, "right", method="scan" if on_cpu() else "scan_unrolled")
 
 
@@ -57,12 +57,12 @@ def rarely(
     at_once: int | None = None,
     is_heavy: bool = False,
 ) -> T:
-    """`make(argument) if condition else otherwise`, for a costly `make` that is seldom needed.
+    """Return `make(argument) if condition else otherwise`, for a costly and seldom needed `make`.
 
-    Under `vmap`, `lax.cond` runs both branches for the whole batch. This gathers the rows
-    that need `make` and runs it on those alone: one of `chunks` at a time, or `at_once` rows. An
-    accelerator has to wait for the host to decide on each chunk, so there all rows are made, unless
-    `make` `is_heavy`.
+    Under `vmap`, `lax.cond` runs both branches for the whole batch. This gathers the rows that need
+    `make` and runs it on those alone: one of `chunks` at a time, or `at_once` rows. An accelerator
+    has to wait for the host to decide on each chunk, so there all rows are computed, unless `make`
+    `is_heavy`.
     """
     if not (on_cpu() or is_heavy) or _is_on_explicit_mesh(condition):
         return select(condition, make(argument), otherwise)
@@ -75,7 +75,7 @@ def rarely(
 
     @single.def_vmap
     def batched(size: int, is_batched: Any, needed: Array, argument: Any, result: T) -> Any:
-        needed, result = _spread(size, (is_batched[0], is_batched[2]), (needed, result))
+        needed, result = broadcast_batch(size, (is_batched[0], is_batched[2]), (needed, result))
         chunk = min(size, at_once or max(size // chunks, 4))
         place = jnp.where(needed, jnp.cumsum(needed) - 1, 2 * size)
         queue = jnp.full(size + chunk, size).at[place].set(jnp.arange(size), mode="drop")
@@ -97,7 +97,7 @@ def rarely(
 
 
 def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
-    """`function(shared, row)` for each row.
+    """Return `function(shared, row)` for each row.
 
     Under `vmap` all rows form one flat batch, so that a `rarely` in `function` sees them all.
     """
@@ -106,7 +106,7 @@ def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
 
     @mapped.def_vmap
     def batched(size: int, is_batched: Any, shared: Any, rows: Any) -> Any:
-        rows = _spread(size, is_batched[1], rows)
+        rows = broadcast_batch(size, is_batched[1], rows)
         if any(jax.tree.leaves(is_batched[0])):
             result = jax.vmap(plain, (_axes(is_batched[0]), 0))(shared, rows)
         else:
@@ -118,7 +118,7 @@ def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
 
 
 def varying_alike(tree: T, *others: Any) -> T:
-    """Under `shard_map`: each leaf is marked as differing between devices if any of these does.
+    """Under `shard_map`, mark all leaves as varying between devices if any of them or `others` is.
 
     Otherwise a loop would refuse a constant as its first carry. Elsewhere this changes nothing.
     """
@@ -131,7 +131,7 @@ def varying_alike(tree: T, *others: Any) -> T:
     return jax.tree.map(marked, tree) if axes else tree
 
 
-def _varies_along(x: Any) -> frozenset[str]:
+def _varies_along(x: object) -> frozenset[str]:
     kind: Any = jax.typeof(x) if isinstance(x, jax.core.Tracer) else None
     manual = getattr(kind, "manual_axis_type", None)  # older JAX has `vma` in its place
     return manual.varying if manual else getattr(kind, "vma", frozenset())
@@ -142,7 +142,7 @@ def _then_vary(make: Callable[[Any], T]) -> Callable[[Any], T]:
 
 
 def _is_on_explicit_mesh(x: Array) -> bool:
-    """JAX will not gather rows along an axis that such a mesh splits."""
+    """Tell whether `x` lies on a mesh with explicit axes, along which JAX will not gather rows."""
     return bool(jax.typeof(x).sharding.mesh.explicit_axes)
 
 
@@ -150,8 +150,8 @@ def _axes(is_batched: Any) -> Any:
     return jax.tree.map(lambda has_axis: 0 if has_axis else None, is_batched)
 
 
-def _spread(size: int, is_batched: Any, tree: T) -> T:
-    """Give every leaf the batch's axis."""
+def broadcast_batch(size: int, is_batched: Any, tree: T) -> T:
+    """Give the batch axis to each leaf that lacks it, inside a `custom_vmap` rule."""
 
     def spread(has_axis: bool, x: Array) -> Array:
         return x if has_axis else jnp.broadcast_to(x, (size, *x.shape))

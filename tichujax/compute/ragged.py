@@ -1,4 +1,4 @@
-"""Work on lists that are padded to a great width, at the cost of their true lengths.
+"""Mapping a function over padded lists, at a cost that follows their true lengths.
 
 The lists are cut into pages, and the pages that hold anything form one queue for the whole batch.
 """
@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.ops import lookup, on_cpu, places_among, varying_alike
+from tichujax.compute.ops import broadcast_batch, lookup, on_cpu, places_among, varying_alike
 
 PAGE = 8
 
@@ -26,10 +26,10 @@ class _Lists(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """Some pages of the queue. Those past its end belong to no list."""
+    """A slice of the queue of pages. Pages past the queue's end belong to no list."""
 
-    owners: Array  # [pages]: their lists
-    places: Array  # [pages]: among the pages of all the padded lists
+    owners: Array  # [pages]: the list that each page belongs to
+    places: Array  # [pages]: its index among the pages of all the padded lists
     used: Array  # bool[pages, PAGE]
     rows: Any
     items: Array  # [pages, PAGE]
@@ -43,7 +43,7 @@ def map_first(
     counts: Array,
     fill: Any,
 ) -> Array:
-    """A value for the first `counts` of the `items[..., width]`, and `fill` for the others.
+    """Return a value for the first `counts` of `items[..., width]`, and `fill` for the others.
 
     `function(shared, row, page)` gives the values of PAGE items of one list, padding among them.
     `rows` has the leading axes of `counts`, and `shared` none. Both may be differentiated, but
@@ -89,13 +89,10 @@ def _mapped(function: Callable[..., Array], fill: Any, shared: Any, lists: _List
 
     @mapped.def_vmap
     def in_one_queue(size: int, is_batched: Any, shared: Any, lists: _Lists) -> tuple[Array, bool]:
-        def spread(has_axis: bool, x: Array) -> Array:
-            return x if has_axis else jnp.broadcast_to(x, (size, *x.shape))
-
         if any(jax.tree.leaves(is_batched[0])):
-            shared, lists = jax.tree.map(spread, tuple(is_batched), (shared, lists))
+            shared, lists = broadcast_batch(size, tuple(is_batched), (shared, lists))
             return jax.vmap(plain)(shared, lists), True
-        lists = jax.tree.map(spread, is_batched[1], lists)
+        lists = broadcast_batch(size, is_batched[1], lists)
         values = mapped(shared, jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), lists))
         return values.reshape(lists.items.shape), True
 
@@ -106,8 +103,8 @@ def _forward(function: Any, fill: Any, shared: Any, lists: _Lists) -> tuple[Arra
     return _mapped(function, fill, shared, lists), (shared, lists)
 
 
-def _backward(function: Any, _: np.generic, given: Any, slopes: Array) -> tuple[Any, _Lists]:
-    """Each page is worked out again. Integers have None for a gradient."""
+def _backward(function: Any, _: np.generic, given: Any, cotangents: Array) -> tuple[Any, _Lists]:
+    """Recompute each page to accumulate the gradients. Integer leaves get None for a gradient."""
     shared, lists = given
 
     def zeros(x: Array) -> Array | None:
@@ -118,7 +115,7 @@ def _backward(function: Any, _: np.generic, given: Any, slopes: Array) -> tuple[
 
     def work(batch: _Batch, sums: Any) -> Any:
         values, pull = jax.vjp(lambda *args: function(*args, batch.items), shared, batch.rows)
-        own = slopes.reshape(-1, PAGE).at[batch.places].get(mode="clip")
+        own = cotangents.reshape(-1, PAGE).at[batch.places].get(mode="clip")
         of_shared, of_rows = pull(jnp.where(batch.used, own, 0).astype(values.dtype))
         by_list = added(lambda total, x: total.at[batch.owners].add(x), sums[1], of_rows)
         return added(jnp.add, sums[0], of_shared), by_list

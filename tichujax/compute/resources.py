@@ -1,4 +1,7 @@
-"""How much memory there is, so that work that cannot fit is refused before it starts."""
+"""How much memory and how many cores this process may use.
+
+Linux's control groups, in version 1 or 2, set the limits of a container or a batch job.
+"""
 
 import contextlib
 import math
@@ -10,7 +13,7 @@ import psutil
 
 
 def host_room() -> int:
-    """How many more bytes this process could get, if no other needed any."""
+    """Return how many more bytes this process could get, if no other needed any."""
     process = psutil.Process()
     total = memory_limit(psutil.virtual_memory().total, psutil.swap_memory().total)
     room = total - process.memory_info().rss
@@ -20,7 +23,7 @@ def host_room() -> int:
 
 
 def device_room() -> float:
-    """Likewise on the first device."""
+    """Return how many bytes of memory the first device can give."""
     first = jax.local_devices()[0]
     if first.platform == "cpu":
         return host_room()

@@ -1,4 +1,4 @@
-"""The contract that every game keeps, and what works for any game."""
+"""The contract that every game keeps, and the tools that work for any game."""
 
 from tichujax.core.check import check_env
 from tichujax.core.env import Env

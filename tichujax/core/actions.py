@@ -1,4 +1,4 @@
-"""What a game tells networks about its actions, so that they need not know its rules."""
+"""Descriptions of a game's actions that let networks use them without knowing the rules."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -15,23 +15,23 @@ from tichujax.core.state import Struct
 
 @dataclass(frozen=True, eq=False)
 class ActionStructure:
-    """Actions grouped into *moves*, each with a few *variants*.
+    """Groups a game's actions into *moves*, each with a few *variants*.
 
-    A network picks a move and then one of its variants, which is far cheaper than one
-    softmax over all actions. In Tichu "a full house of nines" is a move, and its pair and
-    the place of the Phoenix make the variant.
+    A network picks a move and then one of its variants, which is far cheaper than one softmax over
+    all actions. In Tichu "a full house of nines" is a move, and its pair and the place of the
+    Phoenix make the variant.
     """
 
     move_of: np.ndarray  # int[num_actions]: counts up from 0, so a move's actions are adjacent
     variant_of: np.ndarray  # int[num_actions]: the same number means the same in every move
     traits: np.ndarray  # float[num_moves, n]: moves that share a trait share weights
     wagers: tuple[int, ...] = ()  # actions that bet on `Env.wager_outcome`; never two legal at once
-    gambles: tuple[int, ...] = ()  # other actions that only skilled play makes pay, as a solo
+    gambles: tuple[int, ...] = ()  # risky declarations that pay only with skill, such as a solo
 
     @classmethod
     @cache  # networks are compared by which structure they hold
     def flat(cls, num_actions: int) -> Self:
-        """Every action is a move of its own: right for a game with few actions."""
+        """Make every action a move of its own, which suits a game with few actions."""
         traits = np.zeros((num_actions, 0), np.float32)
         return cls(np.arange(num_actions), np.zeros(num_actions, int), traits)
 
@@ -45,7 +45,7 @@ class ActionStructure:
 
     @cached_property
     def action_at(self) -> np.ndarray:
-        """int32[num_moves, num_variants]: the action, or -1 where a move lacks the variant."""
+        """An int32[num_moves, num_variants] of actions, with -1 where a move lacks the variant."""
         table = np.full((self.num_moves, self.num_variants), -1, np.int32)
         table[self.move_of, self.variant_of] = np.arange(len(self.move_of))
         return table
@@ -55,21 +55,21 @@ NO_ACTION = -1
 
 
 class LegalSet(Struct, ABC):
-    """The legal actions of one decision, in rising order. Under `vmap` it gains leading axes."""
+    """The legal actions of one decision in rising order, for games with a very sparse mask."""
 
     count: Array  # int32, from 1 up
 
     @abstractmethod
     def at(self, index: ArrayLike) -> Array:
-        """int32: the legal action of this number, or -1 if there is none. `index` has any shape."""
+        """Return the legal action at each `index`, which has any shape, or -1 if there is none."""
 
     @abstractmethod
     def listed(self) -> Array:
-        """int32[..., env.max_legal_actions]: all of them, and then -1. The set may be a batch."""
+        """Return an int32[..., env.max_legal_actions] of the actions, padded with -1."""
 
 
 class MaskedSet(LegalSet):
-    """For any game."""
+    """The default `LegalSet`, which is backed by the dense mask."""
 
     mask: Array
 

@@ -1,5 +1,6 @@
-"""Keys, states, actions and seats as callers and games give them."""
+"""Checks and conversions for the keys, states, actions and seats that a game's methods receive."""
 
+from types import ModuleType
 from typing import Any, cast
 
 import jax
@@ -17,6 +18,7 @@ _LARGEST = 2**31 - 1
 
 
 def check_key(key: Any) -> None:
+    """Refuse anything but a single random key."""
     typed = is_typed_key(key)
     if not typed and (getattr(key, "dtype", None) != np.uint32 or not np.ndim(key)):
         raise TichujaxError("a key comes from jax.random.key(seed); a plain seed will not do")
@@ -24,15 +26,16 @@ def check_key(key: Any) -> None:
         raise TichujaxError(f"this takes one key, not {list(batch)} of them; {_FOR_BATCHES}")
 
 
-def check_state(state: Any) -> None:
+def check_state(state: object) -> None:
+    """Refuse anything but a single state."""
     if not isinstance(state, State):
         raise TichujaxError(f"this takes a game's state, not {type(state).__name__}")
     if batch := np.shape(state.current_player):
         raise TichujaxError(f"this takes one state, not {list(batch)} of them; {_FOR_BATCHES}")
 
 
-def check_fits(moved: Any, state: State) -> None:
-    """The result of `_step` is cast to the dtypes of `state`, which must lose nothing."""
+def check_fits(moved: State, state: State) -> None:
+    """Refuse a result of `_step` that would lose something when cast to the dtypes of `state`."""
     if jax.tree.structure(moved) != jax.tree.structure(state):  # type: ignore[operator]
         raise TichujaxError("_step must return a state like that of reset, with arrays for fields")
     for (name, old), new in zip(named_leaves(state).items(), jax.tree.leaves(moved), strict=True):
@@ -46,7 +49,7 @@ def check_fits(moved: Any, state: State) -> None:
 
 
 def narrowed(actions: Any) -> Any:
-    """Wide integers as int32, before JAX wraps them round. Too large stays too large."""
+    """Convert wide integers to int32 before JAX wraps them round into the range of actions."""
     if type(actions) is int:
         return np.int32(min(max(actions, -1), _LARGEST))
     if isinstance(actions, list | tuple) and all(type(action) is int for action in actions):
@@ -59,6 +62,7 @@ def narrowed(actions: Any) -> Any:
 
 
 def one_action(action: ArrayLike) -> Array:
+    """Return the action as an int32 scalar, and refuse anything but one integer."""
     action = jnp.asarray(action)
     if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
         raise TichujaxError(
@@ -67,14 +71,14 @@ def one_action(action: ArrayLike) -> Array:
     return _as_int32(action, jnp)
 
 
-def _as_int32(actions: Any, numbers: Any) -> Any:
+def _as_int32(actions: Any, numbers: ModuleType) -> Any:
     if actions.dtype.itemsize > 4:
         actions = numbers.where((actions < 0) | (actions > _LARGEST), _LARGEST, actions)
     return actions.astype(np.int32)  # a uint32 that is too large turns negative
 
 
 def one_seat(seat: ArrayLike, num_players: int) -> Array:
-    """The seat as an int32. A traced one has no value to check, so it wraps round."""
+    """Return the seat as an int32. A traced seat has no value to check, so it wraps round."""
     value = seat if isinstance(seat, jax.core.Tracer) else np.asarray(jax.device_get(seat))
     whole = not value.shape and jnp.issubdtype(value.dtype, jnp.integer)
     if not whole or (isinstance(value, np.ndarray) and not 0 <= value < num_players):

@@ -1,4 +1,4 @@
-"""`check_env`: the contract of a game, tried on random play."""
+"""`check_env`, which tests a game against the contract of `Env` by playing at random."""
 
 import contextlib
 import json
@@ -24,14 +24,16 @@ from tichujax.support.errors import TichujaxError
 
 GAMES = 256
 
-_STRETCH = 32  # steps a compiled call
+_STRETCH = 32  # the steps in one compiled call
 # For code that runs only a few times: unoptimised, it compiles in a third of the time.
 _quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 class Playouts(NamedTuple):
-    positions: Any  # for each game, one of its states before the end, drawn evenly
-    last: Any
+    """A batch of random games, as NumPy's arrays."""
+
+    positions: Any  # for each game, one of its states before the end, drawn uniformly
+    last: Any  # the final states
     lengths: Any
     returns: Any
 
@@ -68,6 +70,8 @@ def _reporting(env: Env) -> Iterator[None]:
 
 
 class _Broken(Exception):
+    """The game breaks the rule that the message states."""
+
     pass
 
 
@@ -78,7 +82,7 @@ def _require(holds: Any, rule: str) -> None:
 
 @contextlib.contextmanager
 def _rule(rule: str) -> Iterator[None]:
-    """An error in the game's own code breaks this rule."""
+    """Report any error of the game's own code within the block as a breach of this rule."""
     try:
         yield
     except _Broken:
@@ -266,13 +270,13 @@ def keys(seed: int) -> Array:
 
 @lru_cache(maxsize=16)
 def each(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function` for each row of its arguments."""
+    """Return `function` mapped over the rows of its arguments, with NumPy's arrays as results."""
     mapped = _quick_jit(jax.vmap(lambda *arguments: function(*arguments)))
     return lambda *arguments: jax.device_get(mapped(*arguments))
 
 
 def play_out(env: Env, states: State, seed: int) -> Playouts:
-    """Uniformly random moves until all games are over, or past `max_steps`."""
+    """Play uniformly random moves until all games are over, or past `max_steps`."""
     games = Playouts(states, states, np.zeros(GAMES, np.int32), np.zeros_like(states.rewards))
     for steps in range(0, env.max_steps + 1, _STRETCH):
         key = jax.random.fold_in(key_from(seed), steps)

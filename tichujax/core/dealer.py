@@ -1,4 +1,4 @@
-"""What a game says about its hidden cards, so that they can be dealt by a belief."""
+"""What a game says about its hidden cards, so that search can deal them from a learned belief."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -6,19 +6,23 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 
 class Piles(NamedTuple):
-    """Each is int[num_players + 1, kinds]: every seat's hand, and then all that lies face down."""
+    """Card counts as int[num_players + 1, kinds]: each seat's hand, then the face-down cards."""
 
     held: Array
-    least: Any = 0  # what the seat that looks on can prove; these may be anything that broadcasts
-    most: Any = 127
+    least: ArrayLike = 0  # this bound and the next may be anything that broadcasts
+    most: ArrayLike = 127
 
 
 @dataclass(frozen=True)
 class Dealer(ABC):
-    """Cards are of one *kind* if play hardly tells them apart, as with Tichu's four sevens."""
+    """Counts and deals a game's hidden cards by kind.
+
+    Cards are of one *kind* if play hardly tells them apart, as with Tichu's four sevens.
+    """
 
     env: Any
 
@@ -27,16 +31,16 @@ class Dealer(ABC):
 
     @abstractmethod
     def piles(self, state: Any, seat: Array) -> Piles:
-        """Where the cards are, and the bounds that `seat` knows."""
+        """Return where the cards are, with the bounds on each count that `seat` can prove."""
 
     @abstractmethod
     def deal(self, key: Array, state: Any, seat: Array, held: Array) -> Any:
-        """A state from `resample`, with piles of the same sizes that keep to the bounds."""
+        """Redeal a state from `resample` to the counts `held`, which keep the sizes and bounds."""
 
     def evidence(self, state: Any, seat: Array) -> Array:
-        """float32[n], of about unit size: what `seat` knows, for a network to infer from."""
+        """Return the belief network's input: a vector of about unit size, of what `seat` knows."""
         return jnp.arcsinh(self.env.observe(state, seat).astype(jnp.float32)).ravel()
 
     def before_secrets(self, state: Any) -> Any:
-        """Without the latest moves, if other seats made them unseen. Search makes them anew."""
+        """Undo the latest moves if other seats made them unseen, so that search can redraw them."""
         return state

@@ -13,25 +13,27 @@ from tichujax.support.errors import TichujaxError
 
 
 class Move(NamedTuple):
+    """An action together with the exact cards that it plays."""
+
     action: int
-    cards: int | None = None  # a bit for each exact card; None: those that `env.step` takes
+    cards: int | None = None  # a bit for each card, or None for those that `env.step` takes
 
 
 class Amount(NamedTuple):
-    """Any whole number in a range, such as a bet. It is typed after `words`."""
+    """A range of whole numbers to choose from, such as a bet. The number is typed after `words`."""
 
     words: str
     least: int
     most: int
-    marks: Mapping[int, tuple[str, int]]  # by action: a usual amount's name and size
+    marks: Mapping[int, tuple[str, int]]  # by action: the name and size of a preset amount
 
 
 class Choices(NamedTuple):
-    """A decision, for a person who points at cards and buttons."""
+    """A decision as it is offered to a person who points at cards and buttons."""
 
     question: str
     buttons: Mapping[int, str]  # by action
-    cards: tuple[str, ...] = ()  # the names of those that are worth picking; none: no card is due
+    cards: tuple[str, ...] = ()  # the names of the cards that can be picked, if a card is due
     several: bool = False  # whether cards are picked together
     slots: tuple[str, ...] = ()  # if each picked card goes somewhere else: where, in order
     amount: Amount | None = None
@@ -39,7 +41,10 @@ class Choices(NamedTuple):
 
 @dataclass(frozen=True)
 class Dialogue(Generic[S]):
-    """The defaults go by the game's action names. States have NumPy's arrays."""
+    """A game's prompts, parsing and reports. The defaults use the game's action names.
+
+    The states that its methods receive hold NumPy's arrays.
+    """
 
     env: Any
     names: Sequence[str]  # by seat
@@ -47,15 +52,15 @@ class Dialogue(Generic[S]):
     guide: ClassVar[str] = "Type a move as the list spells it."
 
     def ask(self, state: S) -> str:
-        """The current player's prompt."""
+        """Return the prompt for the current player."""
         return "Your move"
 
     def label(self, state: S, action: int) -> str:
-        """A legal action in a list of them, in words that `read` understands."""
+        """Return the label of a legal action in a list of moves, in words that `read` parses."""
         return self.env.action_name(action)
 
     def read(self, state: S, text: str) -> list[Move]:
-        """The moves, legal or not, that a typed line means. Raises a `TichujaxError` for none."""
+        """Return the moves, legal or not, that a typed line may mean. Raise if there is none."""
         try:
             return [Move(self.env.parse_action(text))]
         except TichujaxError:
@@ -64,11 +69,11 @@ class Dialogue(Generic[S]):
             raise TichujaxError(f"{text!r} is not a move of {self.env.id}") from None
 
     def refuse(self, state: S, move: Move) -> str:
-        """Why the current player may not make this move."""
+        """Explain why the current player may not make this move."""
         return self.env.notation.explain(state, move.action, move.cards or 0)
 
     def tell(self, before: S, move: Move, after: S, viewer: int | None) -> list[str]:
-        """What `viewer` learns of a legal move and of what it brings about; None sees all."""
+        """Describe a legal move and its effects as `viewer` sees them. None sees everything."""
         seat, notation = int(before.current_player), self.env.notation
         if viewer not in (None, seat):
             state, action = jax.device_put((before, np.int32(move.action)))
@@ -85,40 +90,40 @@ class Dialogue(Generic[S]):
         return tuple((seat,) for seat in range(len(self.names)))
 
     def score(self, before: S, after: S) -> dict[str, Any]:
-        """By part, what a step adds to each column of the score sheet."""
+        """Return what a step adds to each column of the score sheet, by the name of the part."""
         parts = np.asarray(self.env.score_parts(*jax.device_put((before, after))))
         return dict(zip(self.env.part_names, parts, strict=True))
 
-    # For a table with cards to point at
+    # The members below serve the browser, where a person points at cards.
 
     @property
     def faces(self) -> tuple[Card, ...]:
-        """Each kind of card, from low to high, so that a name in a text can be drawn."""
+        """Each kind of card from low to high, so that a card named in a text can be drawn."""
         return ()
 
     def choices(self, state: S, legal: Sequence[int]) -> Choices:
-        """An action that is labelled as a card in the hand is that card. The rest are buttons."""
+        """Offer each legal action as the card in the hand that has its label, or as a button."""
         held = {card.name for card in self._hand(state)}
         labels = {action: self.label(state, action) for action in legal}
         buttons = {action: label for action, label in labels.items() if label not in held}
         return Choices(self.ask(state), buttons, tuple(x for x in labels.values() if x in held))
 
     def readings(self, state: S, cards: Sequence[str]) -> dict[str, str]:
-        """The lines that picked cards may mean, each with what to call it. `read` judges them."""
+        """Return the lines for `read` that the picked cards may mean, each with its label."""
         line = " ".join(cards)
         return {line: line}
 
     def cards_in(self, state: S, move: Move) -> tuple[Card, ...]:
-        """What a legal move takes from the hand."""
+        """Return the cards that a legal move takes from the hand."""
         label = self.label(state, move.action)
         return tuple(card for card in self._hand(state) if card.name == label)[:1]
 
     def is_lead(self, state: S) -> bool:
-        """Whether the current player opens a trick."""
+        """Tell whether the current player opens a trick."""
         return False
 
     def may_ask(self, before: S, move: Move, after: S, seat: int) -> bool:
-        """Whether this move may get `seat` asked out of turn, for all that the others know."""
+        """Tell whether, as far as the others know, this move may get `seat` asked out of turn."""
         return bool(self.env.supplies("is_aside"))
 
     def _hand(self, state: S) -> tuple[Card, ...]:

@@ -40,7 +40,7 @@ class GivenId:
     game: type | None = None
     name: str = ""
 
-    def __get__(self, _: Any, kind: type) -> str:
+    def __get__(self, _: object, kind: type) -> str:
         words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", kind.__name__).lower()
         return self.name if kind is self.game else words
 
@@ -89,9 +89,10 @@ class Env(Rules[S]):
         action = self._actions_by_name.get(words, self._actions_by_name.get(words.lower()))
         if action is None:
             examples = ", ".join(map(self.action_name, range(min(self.num_actions, 5))))
+            if self.num_actions > 5:
+                examples += ", ..."
             raise TichujaxError(
                 f"{quote(text)} is not a move of {self.id}; its moves are {examples}"
-                + ", ..." * (self.num_actions > 5)
             )
         return action
 
@@ -281,22 +282,24 @@ def with_the_rest(rewards: Array, *parts: Array) -> Array:
 
 
 def options_of(env: Env) -> dict[str, Any]:
+    """Return the game's options by name."""
     return {name: getattr(env, name) for name in defaults_of(type(env))}
 
 
 def changed_options(env: Env) -> dict[str, Any]:
-    usual = defaults_of(type(env))
-    return {name: value for name, value in options_of(env).items() if value != usual[name]}
+    """Return the options that differ from their defaults."""
+    defaults = defaults_of(type(env))
+    return {name: value for name, value in options_of(env).items() if value != defaults[name]}
 
 
 def written_options(env: Env) -> dict[str, Any]:
-    """All but the `OMIT_IF_DEFAULT` ones that are at their defaults."""
+    """Return the options that a record names: all but `OMIT_IF_DEFAULT` ones at their defaults."""
     fields: Any = dataclasses.fields(env) if dataclasses.is_dataclass(env) else ()
     silent = {f.name for f in fields if f.metadata == OMIT_IF_DEFAULT} - changed_options(env).keys()
     return {name: value for name, value in options_of(env).items() if name not in silent}
 
 
 def defaults_of(game: type) -> dict[str, Any]:
-    """By option; `dataclasses.MISSING` for one that has none."""
+    """Return each option's default, or `dataclasses.MISSING` for one that has none."""
     fields = dataclasses.fields(game) if dataclasses.is_dataclass(game) else ()
     return {field.name: field.default for field in fields if field.init}

@@ -1,4 +1,4 @@
-"""Any game with the latest moves, as each seat has seen them."""
+"""`WithHistory`, which adds to any game the latest moves as each seat has seen them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _OPEN, _FACE_DOWN, _UNNOTICED = 0, 1, 2  # what the other seats saw of a move
 
 
 class Log(NamedTuple):
-    """Each is [seats, length]: a row holds what one seat has seen, newest last."""
+    """The moves as arrays of [seats, length]. A row holds what one seat has seen, newest last."""
 
     actors: Array  # int8: a seat, or _EMPTY
     actions: Array  # or HIDDEN
@@ -35,7 +35,7 @@ class Log(NamedTuple):
 
 
 class HistoryState(State):
-    """The game's own state is `inner`. Its fields can be read here too."""
+    """A game's state with a log of moves. The fields of the `inner` state can be read here too."""
 
     inner: Any
     log: Log
@@ -46,7 +46,7 @@ class HistoryState(State):
         return getattr(self.inner, name)
 
     def replace(self, **changes: Any) -> Self:
-        """A game that is passed off as over, or as not, is so to the inner game too."""
+        """Return a changed copy. A change of `terminated` reaches the inner state too."""
         if "terminated" in changes:
             changes.setdefault("inner", self.inner.replace(terminated=changes["terminated"]))
         return super().replace(**changes)
@@ -82,9 +82,10 @@ class WithHistory(Wrapper[HistoryState]):
         object.__setattr__(self, "length", int(self.length))
 
     def history(self, state: HistoryState, seat: ArrayLike | None = None) -> Array:
-        """int32[length, 2]: who moved, counted from `seat`, and the action; newest last.
+        """Return an int32[length, 2] of the mover, counted from `seat`, and the action.
 
-        An action that `seat` did not see is -1, and so is all of an empty row.
+        The newest move is last. An action that `seat` did not see is -1, and so is all of an empty
+        row.
         """
         return self._history(state, None if seat is None else self._checked_seat(seat))
 
@@ -102,7 +103,7 @@ class WithHistory(Wrapper[HistoryState]):
 
     @with_jax_defaults
     def begin(self, inner: State) -> HistoryState:
-        """A state of the inner game, with an empty history."""
+        """Wrap a state of the inner game with an empty history."""
         shape, narrow = (self.num_players, self.length), self.num_actions < 2**15
         actions = jnp.full(shape, HIDDEN, jnp.int16 if narrow else jnp.int32)
         actors, secrecy = (jnp.full(shape, value, jnp.int8) for value in (_EMPTY, _OPEN))
@@ -115,7 +116,7 @@ class WithHistory(Wrapper[HistoryState]):
 
     @compiled
     def follow(self, state: HistoryState, action: ArrayLike, after: State) -> HistoryState:
-        """`step`, where the inner game has been taken to `after` by other means."""
+        """Log `action` as `step` does, when the inner game has already been stepped to `after`."""
         self._check(state)
         before, seats = state.inner, jnp.arange(self.num_players, dtype=jnp.int32)
         action = jnp.clip(jnp.asarray(action).astype(jnp.int32), 0, self.num_actions - 1)
@@ -133,7 +134,7 @@ class WithHistory(Wrapper[HistoryState]):
         return _around(after, select(noticed, jax.tree.map(pushed, state.log, entries), state.log))
 
     def resample(self, key: Array, state: HistoryState, seat: ArrayLike) -> HistoryState:
-        """The other seats' histories are made anew, from this seat's and the imagined cards."""
+        """Redeal the hidden cards, and rebuild the other seats' histories to match them."""
         return self._resample(key, state, self._checked_seat(seat))
 
     @compiled
@@ -141,18 +142,18 @@ class WithHistory(Wrapper[HistoryState]):
         self._check(state)
         return self.resampled_as(state, seat, self.inner.resample(key, state.inner, seat))
 
-    def resampled_as(self, state: HistoryState, seat: Array, imagined: State) -> HistoryState:
-        """`resample`, where the inner game has been dealt anew by other means."""
+    def resampled_as(self, state: HistoryState, seat: Array, redealt: State) -> HistoryState:
+        """Rebuild the histories as `resample` does, for an inner state that is already redealt."""
         known = jax.tree.map(lambda rows: rows[seat], state.log)
         seats = jnp.arange(self.num_players, dtype=jnp.int32)
-        others = jax.vmap(lambda other: self._as_seen_by(other, known, imagined))(seats)
-        return _around(imagined, select(seats != seat, others, state.log))
+        others = jax.vmap(lambda other: self._as_seen_by(other, known, redealt))(seats)
+        return _around(redealt, select(seats != seat, others, state.log))
 
-    def _as_seen_by(self, seat: Array, known: Log, imagined: State) -> Log:
-        """The row of `seat`, as far as it follows from another's row and the imagined state."""
+    def _as_seen_by(self, seat: Array, known: Log, redealt: State) -> Log:
+        """Rebuild the log of `seat` from another seat's `known` log and the redealt state."""
         own = known.actors == seat
         blank = own & (known.actions == HIDDEN)
-        private = jnp.asarray(self.inner.private_actions(imagined, seat))
+        private = jnp.asarray(self.inner.private_actions(redealt, seat))
         place = (private != HIDDEN).sum() - jnp.cumsum(blank[::-1])[::-1]  # the newest is the last
         redrawn = jnp.where(place >= 0, private[jnp.maximum(place, 0)], HIDDEN)
         actions = jnp.where(own | (known.secrecy == _OPEN), known.actions, HIDDEN)
@@ -160,7 +161,7 @@ class WithHistory(Wrapper[HistoryState]):
 
         noticed = own | (known.secrecy != _UNNOTICED)
         order = jnp.argsort(noticed, stable=True)
-        empty = jax.tree.map(lambda rows: rows[0], self.begin(imagined).log)
+        empty = jax.tree.map(lambda rows: rows[0], self.begin(redealt).log)
         return jax.tree.map(lambda x, gap: jnp.where(noticed, x, gap)[order], row, empty)
 
     def _check(self, state: State) -> None:
@@ -176,27 +177,28 @@ def _around(inner: State, log: Log) -> HistoryState:
     return HistoryState(*common, inner, log)
 
 
-def history_of(env: Any) -> int:
-    """How many moves a game keeps; 0 for one without a history."""
+def history_of(env: object) -> int:
+    """Return how many moves a game keeps, which is 0 for one without a history."""
     return env.length if isinstance(env, WithHistory) else 0
 
 
 def with_history(env: Env, length: int) -> Env:
-    """The game with a history of just this length, or with none for 0."""
+    """Return the game with a history of exactly this length, or with none for 0."""
     return WithHistory(env, length) if length else inner_game(env)
 
 
 def game_of(env: Env, state: Any) -> Env:
-    """The game with just as long a history as this state has."""
+    """Return the game with exactly as long a history as this state has."""
     return with_history(env, state.log.actors.shape[-1] if isinstance(state, HistoryState) else 0)
 
 
 def inner_game(env: Env) -> Env:
+    """Return the game itself, with or without a history around it."""
     return env.inner if isinstance(env, WithHistory) else env
 
 
 def state_for(env: Env, state: Any) -> Any:
-    """The state as `env` takes it: without a history, or with a longer one cut to its length."""
+    """Return the state as `env` takes it: without a history, or with one cut to its length."""
     if not isinstance(env, WithHistory):
         return inner_state(state)
     if isinstance(state, HistoryState):
@@ -206,9 +208,9 @@ def state_for(env: Env, state: Any) -> Any:
 
 
 def retraced(env: WithHistory, states: Any, actions: np.ndarray) -> HistoryState:
-    """Histories for games that are known: states [steps + 1, games] and actions [steps, games].
+    """Add histories to played games, given as states [steps + 1, games] and actions [steps, games].
 
-    They start empty. All arrays are NumPy's.
+    The histories start empty. All arrays are NumPy's.
     """
 
     def at(time: int) -> State:

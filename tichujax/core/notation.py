@@ -36,21 +36,21 @@ SCORES = range(-100_000, 100_001)
 
 @dataclass(slots=True)
 class Script:
-    """A round as a file tells it, which the engine has yet to confirm."""
+    """A round as a file describes it, before it has been replayed to confirm that it is legal."""
 
     env: Any  # an Env
     deal: Deal
     moves: bytes  # MOVE[n]
-    score: Sequence[float] | None = None  # None: unknown
+    score: Sequence[float] | None = None  # None if it is unknown
     score_bounds: Sequence[tuple[float, float]] = ()  # where a rake hides it: the least and most
     terse: bool = False  # declined questions out of turn are left out
     calls_known: bool = True
     complete: bool = True  # it claims to reach the round's end
     flaw: str = ""  # why the moves stop short; the engine may find an earlier cause in them
 
-    number: int = 0  # of the game's earlier rounds
+    number: int = 0  # how many rounds of the game came before
     standing: Sequence[int] = ()  # the sum of their scores
-    ends_game: bool | None = None  # None: the file does not say
+    ends_game: bool | None = None  # None if the file does not say
 
     line: int = 0  # where the round starts
     move_lines: Sequence[int] = ()  # where each move is, and last the score; if not on `line`
@@ -70,7 +70,7 @@ class Damage(NamedTuple):
 
 
 class CutOff(Damage):
-    """A game's last round, sound as far as it goes. The players left, or the copy ends."""
+    """A game's last round, which is legal but unfinished: the players left, or the file ends."""
 
 
 class Position(NamedTuple):
@@ -89,20 +89,22 @@ class LogFormat(Protocol):
     family: str  # of the games that it holds
 
     def recognises(self, line: str) -> bool:
-        """Whether this line shows that the file is of this kind from here on."""
+        """Tell whether this line shows that the file is in this format from here on."""
 
     def read(self, lines: Lines) -> Iterator[Any]:
-        """A `Record` for each game or a `Script` for each round; a `Damage` for a bad one."""
+        """Yield a `Record` for each game or a `Script` for each round, or else a `Damage`."""
 
 
 class WritableLogFormat(LogFormat, Protocol):
+    """A log format in which games can also be saved."""
+
     def write(self, script: Script, moves: np.ndarray, states: Any) -> str:
-        """A confirmed round as text, from its MOVE[n] and the n + 1 states around them."""
+        """Return a confirmed round as text, from its MOVE[n] and the n + 1 states around them."""
 
 
 @dataclass(frozen=True)
 class Notation(ABC, Generic[S]):
-    """A game's deals, cards and scores. Methods that take one state are traced by JAX."""
+    """Writes and reads a game's deals, cards and scores. Methods that take a state are traced."""
 
     env: Any
 
@@ -114,65 +116,67 @@ class Notation(ABC, Generic[S]):
 
     @abstractmethod
     def deal_of(self, state: S) -> Array:
-        """uint32[deal_size]: all that chance has put into a round, from its first state."""
+        """Return a uint32[deal_size] of all the chance in a round, from its first state."""
 
     @abstractmethod
     def start(self, deal: Array, number: Array, standing: Array) -> S:
-        """The first state of a round that follows `number` others."""
+        """Return the first state of a round that follows `number` others."""
 
     @abstractmethod
     def write_deal(self, deal: Deal) -> dict[str, Any]:
-        """The deal as JSON that a person can read."""
+        """Return the deal as JSON that a person can read."""
 
     @abstractmethod
     def read_deal(self, fields: Mapping[str, Any]) -> Deal:
-        """The reverse of `write_deal`. Raises a `TichujaxError` for what is no deal."""
+        """Parse the output of `write_deal`. Raise a `TichujaxError` if it is no valid deal."""
 
     @abstractmethod
     def standing(self, state: S) -> Array:
-        """int32[score_size]: the points so far. A round's score is what it adds to them."""
+        """Return an int32[score_size] of the points so far, to which each round adds its score."""
 
     def check_deal(self, deal: Deal, number: int) -> None:
         """Raise a `TichujaxError` if the deal cannot follow `number` other rounds."""
 
     def score(self, gain: Sequence[int], returns: Sequence[float]) -> tuple[Any, ...]:
-        """A round's score, from what it added to the standing and from its rewards by seat."""
+        """Return a round's score, from its gain in the standing and from the seats' returns."""
         return tuple(gain)
 
     def same_score(self, written: Sequence[float], found: Sequence[float]) -> bool:
+        """Tell whether a file's score equals the one that replaying the round gives."""
         return tuple(written) == tuple(found)
 
     def read_score(self, score: Any) -> list[int]:
-        """What a written score adds to the standing. Raises a `TichujaxError` for no score."""
+        """Return what a written score adds to the standing, or raise a `TichujaxError`."""
         return whole_numbers("the score", score, self.score_size, SCORES)
 
     def explain(self, state: S, action: int, cards: int) -> str:
-        """Why the current player's move is illegal. The state's arrays are NumPy's."""
+        """Explain why the current player's move is illegal. The state's arrays are NumPy's."""
         return f"seat {state.current_player} may not play {self.env.action_name(action)!r} here"
 
     def dialogue(self, names: Sequence[str]) -> Dialogue[S]:
-        """How the game talks with a person, and tells of moves, at a table with these names."""
+        """Return the game's `Dialogue` for a table whose seats have these names."""
         return Dialogue(self.env, names)
 
     def read_position(self, text: str) -> Position:
-        """From what a person types of a real game. Raises a `TichujaxError` for no position."""
+        """Parse a position that a person has typed, or raise a `TichujaxError`."""
         raise TichujaxError(f"{self.env.id} has no way to type a position")
 
     # For games whose actions leave the exact cards open
 
     def cards_of(self, state: S, action: Array) -> Array:
-        """uint32[2]: the cards that `env.step` takes."""
+        """Return a uint32[2] with a bit for each card that `env.step` takes for this action."""
         return jnp.zeros(2, jnp.uint32)
 
     def as_recorded(self, state: S, action: Array, cards: Array) -> tuple[Array, Array]:
-        """A script's move as a record holds it, where that depends on the state."""
+        """Return a script's move as a record holds it, where that depends on the state."""
         return action, cards
 
     def step(self, state: S, action: Array, cards: Array) -> S:
+        """Play the action with exactly these cards."""
         return self.env.step(state, action)
 
     def replay_step(self, state: S, action: Array, cards: Array) -> S:
-        """`step` for a recorded move, which other house rules than ours may have allowed."""
+        """Play a recorded move, which other house rules than ours may have allowed."""
         return self.step(state, action, cards)
 
     def write_cards(self, cards: int) -> str:
@@ -183,18 +187,19 @@ class Notation(ABC, Generic[S]):
 
 
 def quote(text: object) -> str:
-    """A file's text, short enough for a message."""
+    """Return a file's text in quotes, shortened to fit in a message."""
     shown = repr(text)
     return shown if len(shown) <= 60 else f"{shown[:56]}..."
 
 
 def not_json(error: json.JSONDecodeError) -> str:
+    """Describe where a text stops being valid JSON."""
     line = f"its line {error.lineno}, " if "\n" in error.doc else ""
     return f"this is not one whole JSON object: it breaks at {line}column {error.colno}"
 
 
 def whole_numbers(name: str, values: Any, size: int, allowed: range) -> list[int]:
-    """`values`, if they are a list of `size` numbers that are all `allowed`."""
+    """Return `values` if they are a list of `size` numbers that are all `allowed`, or raise."""
     listed = isinstance(values, list | tuple) and len(values) == size
     if not listed or not all(type(value) is int and value in allowed for value in values):
         raise TichujaxError(
@@ -204,7 +209,10 @@ def whole_numbers(name: str, values: Any, size: int, allowed: range) -> list[int
     return list(values)
 
 
-def _admit(name: str, kind: Any) -> None:
+# The registry of log formats
+
+
+def _admit(name: str, kind: type[LogFormat]) -> None:
     members = ("suffix", "family", "recognises", "read")
     if lacking := [member for member in members if not hasattr(kind, member)]:
         raise TichujaxError(f"the log format {name} must define {' and '.join(lacking)}")
@@ -216,22 +224,27 @@ LOG_FORMATS = Registry("log format", "tichujax.log_formats", catalog.LOG_FORMATS
 
 
 def register_log_format(name: str, kind: type | str) -> None:
-    """Have all that reads games read this kind of file too: its class, or "module:Class"."""
+    """Add a log format, as a class or "module:Class", to everything that reads games."""
     LOG_FORMATS.add(name, kind)
 
 
 def log_formats(family: str | None = None) -> tuple[Any, ...]:
-    """All of them, or those for the games of one family."""
+    """Return all log formats, or those for the games of one family."""
     kinds = (LOG_FORMATS.get(name)() for name in LOG_FORMATS.names())
     return tuple(kind for kind in kinds if family in (None, kind.family))
 
+
+# The notation of a game that has none of its own
 
 _ALWAYS_ZERO = ("rewards", "terminated", "illegal")  # at the start of a round
 _NOT_FINITE = ("inf", "-inf", "nan")
 
 
 class PlainNotation(Notation[S]):
-    """A number of the state takes a word, or two. A round's score is what it pays each seat."""
+    """The default notation, in which the arrays of the first state stand for the deal.
+
+    Each number takes one word, or two. A round's score is what it pays each seat.
+    """
 
     score_size = 0  # the state keeps no standing
     decline = -1
@@ -273,7 +286,7 @@ class PlainNotation(Notation[S]):
         return tuple(int(x) if float(x).is_integer() else float(f"{x:.7g}") for x in returns)
 
     def same_score(self, written: Sequence[float], found: Sequence[float]) -> bool:
-        """Fractions may be added up in another order, or on another device."""
+        """Compare fractions with a tolerance, since another device may sum them differently."""
         slack = 1e-5 * max(self.env.reward_scale, *map(abs, found))
         pairs = zip(written, found, strict=True)
         return all(a == b if type(a) is type(b) is int else abs(a - b) <= slack for a, b in pairs)
@@ -299,8 +312,8 @@ def _blank(env: Any) -> Any:
 
 
 @cache
-def _layout(env: Any) -> dict[str, Any]:
-    """By name, the shape and type of each array of a deal."""
+def _layout(env: Any) -> dict[str, jax.ShapeDtypeStruct]:
+    """Return the shape and dtype of each array of a deal, by name."""
     leaves = named_leaves(_blank(env))
     for name, like in leaves.items():
         if not any(jnp.issubdtype(like.dtype, kind) for kind in (bool, jnp.integer, jnp.floating)):
@@ -311,14 +324,14 @@ def _layout(env: Any) -> dict[str, Any]:
     return {name: like for name, like in leaves.items() if name not in _ALWAYS_ZERO}
 
 
-def _wide(like: Any) -> np.dtype:
-    """The type of 32 or 64 bits that holds its values."""
+def _wide(like: jax.ShapeDtypeStruct) -> np.dtype:
+    """Return the dtype of 32 or 64 bits that holds this array's values."""
     whole = "u" if jnp.issubdtype(like.dtype, jnp.unsignedinteger) else "i"
     kind = "f" if jnp.issubdtype(like.dtype, jnp.floating) else whole
     return np.dtype(f"{kind}{max(like.dtype.itemsize, 4)}")
 
 
-def _words(like: Any) -> int:
+def _words(like: jax.ShapeDtypeStruct) -> int:
     return like.size * _wide(like).itemsize // 4
 
 
@@ -329,7 +342,7 @@ def _as_json(array: np.ndarray) -> Any:
     return np.where(np.isfinite(numbers), numbers.astype(object), numbers.astype(str)).tolist()
 
 
-def _from_json(name: str, values: Any, like: Any) -> np.ndarray:
+def _from_json(name: str, values: Any, like: jax.ShapeDtypeStruct) -> np.ndarray:
     wide = _wide(like)
     with contextlib.suppress(ValueError, TypeError, OverflowError), np.errstate(all="ignore"):
         given = np.array(values, object)

@@ -1,4 +1,4 @@
-"""Games by name."""
+"""The registry of games, and `make`, which builds one from its id and options."""
 
 import dataclasses
 import inspect
@@ -11,7 +11,7 @@ from tichujax.support.registry import Registry
 from tichujax.support.settings import read_options
 
 
-def _admit(name: str, game: Any) -> None:
+def _admit(name: str, game: object) -> None:
     if not (isinstance(game, type) and issubclass(game, Env)):
         raise TichujaxError(f"the game {name} must be a subclass of tichujax.Env, not {game!r}")
     parameters = inspect.signature(game.__init__).parameters.keys() - {"self", "args", "kwargs"}
@@ -33,14 +33,14 @@ def register(env_id: str, game: type[Env] | str) -> None:
 
 
 def available_envs() -> tuple[str, ...]:
-    """The ids that `make` accepts."""
+    """Return the ids that `make` accepts."""
     return GAMES.names()
 
 
 def make(env_id: str | Env, **options: Any) -> Env:
-    """The game with this id. Its options are keywords, or follow as in "wizard:players=5".
+    """Return the game with this id. Its options are keywords, or follow as in "wizard:players=5".
 
-    An `Env` stands for itself.
+    An `Env` is returned as it is, or with the given options changed.
     """
     if isinstance(env_id, Env):
         if not options:

@@ -42,9 +42,9 @@ def compiled(method: F) -> F:
 
 
 def shortcut(*sources: str) -> Callable[[F], F]:
-    """Mark a method as a quicker way to what its base class works out from the `sources`.
+    """Mark a method as a fast path for what its base class computes from the methods `sources`.
 
-    In a subclass that overrides one of those, the base class's method stands in again.
+    In a subclass that overrides one of those, the base class's method is used again.
     """
     return functools.partial(_Shortcut, sources=sources)  # type: ignore[return-value]
 
@@ -76,23 +76,23 @@ class Rules(ABC, Generic[S]):
     @property
     @abstractmethod
     def max_steps(self) -> int:
-        """No episode is longer."""
+        """An upper bound on the length of an episode."""
 
     @abstractmethod
     def reset(self, key: Array) -> S:
         """Deal a new game."""
 
     def _step(self, state: S, action: Array) -> S:
-        """The state after a legal action in a game that is not over. Its rewards come in as 0."""
+        """Return the state after a legal action in an unfinished game. Rewards come in as zeros."""
         raise TichujaxError(f"{type(self).__name__} must define _step(state, action)")
 
     def _observe(self, state: S, seat: Array) -> Array:
-        """What `seat` knows."""
+        """Return what `seat` knows, as an array of a fixed shape."""
         raise TichujaxError(f"{type(self).__name__} must define _observe(state, seat)")
 
     @abstractmethod
     def legal_action_mask(self, state: S) -> Array:
-        """bool[num_actions] for the current player; never empty."""
+        """Return the current player's legal actions as a bool[num_actions] that is never empty."""
 
     # What a game may add
 
@@ -100,45 +100,45 @@ class Rules(ABC, Generic[S]):
 
     @property
     def illegal_penalty(self) -> float:
-        """More than a side can lose in a whole episode of legal play."""
+        """The cost of an illegal action, which exceeds any loss from an episode of legal play."""
         return 1000.0 * self.reward_scale
 
     def sides(self, state: S) -> Array:
-        """int[num_players]: seats with the same number win and lose together."""
+        """Return an int[num_players] in which seats with the same number win and lose together."""
         return jnp.array(range(self.num_players), jnp.int32)
 
-    # What follows from them
+    # The public methods that are built on those
 
     def step(self, state: S, action: ArrayLike) -> S:
         """Make the current player's move. An illegal one ends the episode, at a penalty."""
         return self._stepped(state, arguments.narrowed(action))
 
     def observe(self, state: S, seat: ArrayLike | None = None) -> Array:
-        """What `seat` knows; by default, the current player."""
+        """Return the observation of `seat`, which is by default the current player."""
         return self._observed(state, None if seat is None else self._checked_seat(seat))
 
     @compiled
     def legal_set(self, state: S) -> LegalSet:
-        """The legal actions, counted and numbered. A game with a vast mask makes this cheap."""
+        """Return the legal actions as a numbered set. A game with a vast mask makes this cheap."""
         mask = jnp.asarray(self.legal_action_mask(state))
         return MaskedSet(masks.count(mask), mask)
 
     @property
     def max_legal_actions(self) -> int:
-        """No decision has more."""
+        """An upper bound on the number of legal actions in one decision."""
         return self.num_actions
 
     @compiled
     def random_action(self, key: Array, state: S) -> Array:
-        """A uniformly random legal action."""
+        """Return a uniformly random legal action."""
         return masks.sample(key, self.legal_action_mask(state))
 
     def shape_of(self, view: Callable[[S], Array]) -> tuple[int, ...]:
-        """The shape of `view(state)`, found without computing it."""
+        """Return the shape of `view(state)`, without computing it."""
         return jax.eval_shape(lambda: view(self.reset(jax.random.key(0)))).shape
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """Methods that take a key or a state run under JAX's usual settings, jitted or not."""
+        """Make the methods that take a key or a state run under JAX's default settings."""
         super().__init_subclass__(**options)
         for name, method in list(vars(cls).items()):
             plain = inspect.isfunction(method) and not hasattr(method, "__wrapped__")
@@ -147,7 +147,7 @@ class Rules(ABC, Generic[S]):
 
     @property
     def _has_32_bits(self) -> bool:
-        """Only a game that has `_apply` in place of `_step` may count on `jax_enable_x64`."""
+        """Whether the game runs without `jax_enable_x64`, as all do that define `_step`."""
         return type(self)._step is not Rules._step
 
     @compiled
@@ -161,7 +161,7 @@ class Rules(ABC, Generic[S]):
         return self._observe(state, state.current_player if seat is None else seat)
 
     def _apply(self, state: S, action: Array, legal: Array) -> S:
-        """`_step` for any action in range. A game overrides this if it must see illegal ones."""
+        """Apply any action in range. A game overrides this if it must see the illegal ones."""
         moved = self._step(state.replace(rewards=jnp.zeros_like(state.rewards)), action)
         arguments.check_fits(moved, state)
         return moved
@@ -170,7 +170,7 @@ class Rules(ABC, Generic[S]):
         return jnp.asarray(self.legal_action_mask(state))[action]
 
     def _checked(self, state: S, action: ArrayLike) -> tuple[Array, Array]:
-        """The action brought into range, and whether it is legal."""
+        """Return the action clipped into range, and whether it is legal."""
         action = arguments.one_action(action)
         known = jnp.clip(action, 0, self.num_actions - 1)
         return known, (action == known) & self._is_legal(state, known)
@@ -179,7 +179,7 @@ class Rules(ABC, Generic[S]):
         return arguments.one_seat(seat, self.num_players)
 
     def _uphold_contract(self, state: S, moved: S, legal: Array) -> S:
-        """`moved`, unless the game was over already or the action was illegal."""
+        """Return `moved`, unless the game was over already or the action was illegal."""
         stopped = state.replace(
             rewards=jnp.where(state.terminated, 0.0, self._penalties(state)),
             terminated=jnp.ones_like(state.terminated),
@@ -188,7 +188,7 @@ class Rules(ABC, Generic[S]):
         return select(legal & ~state.terminated, moved, stopped)
 
     def _penalties(self, state: S) -> Array:
-        """The offender's side pays, and the other seats share what it paid."""
+        """Return the rewards of an illegal move: its side pays, and the others share the sum."""
         sides = self.sides(state)
         offender = np.arange(self.num_players) == state.current_player
         guilty = sides == (sides * offender).sum()

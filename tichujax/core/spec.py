@@ -1,4 +1,4 @@
-"""The record in which a game tells the rest of the package about itself."""
+"""What a game tells the rest of the package about itself, besides its rules."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -69,17 +69,17 @@ class GameSpec:
 
 @runtime_checkable
 class Solvable(Protocol):
-    """A game whose moves all seats see, and whose chance is all in the deal."""
+    """A game that solvers can enumerate: all seats see every move, and chance is only the deal."""
 
     @property
     def num_deals(self) -> int:
-        """How many there are. They are equally likely, so a likelier one is listed more often."""
+        """The number of deals. All are equally likely, so a likelier one is listed more often."""
 
     def nth_deal(self, number: Array) -> Any:
-        """The first state of a deal, counted from 0."""
+        """Return the first state of the deal with this number, counted from 0."""
 
     def private_cards(self, state: Any) -> Array:
-        """int[num_players]: a number for all that each seat alone was shown at the deal."""
+        """Return an int[num_players] that numbers what each seat alone was shown at the deal."""
 
     def public_cards(self, state: Any) -> Array:
-        """Integers in any shape: what chance has shown to all seats so far."""
+        """Return integers in any shape for what chance has shown to all seats so far."""

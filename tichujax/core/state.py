@@ -19,6 +19,7 @@ _KEY = jax.dtypes.prng_key
 
 
 def is_typed_key(value: Any) -> bool:
+    """Tell whether the value is a key from `jax.random.key`, and not a key's raw data."""
     dtype = getattr(value, "dtype", None)
     plain = dtype is None or isinstance(dtype, np.dtype)  # a quick way out for nearly all
     return not plain and isinstance(value, Array) and jax.dtypes.issubdtype(dtype, _KEY)
@@ -26,14 +27,14 @@ def is_typed_key(value: Any) -> bool:
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Struct:
-    """Subclasses are frozen dataclasses and pytrees."""
+    """The base class of frozen dataclasses that are pytrees."""
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))
         serialisable(cls)
 
     def __post_init__(self) -> None:
-        """A random key is kept as its data, which `jax.random` takes too and NumPy can hold."""
+        """Store each random key as its data, which `jax.random` takes too and NumPy can hold."""
         for name, value in vars(self).items():
             if is_typed_key(value):
                 vars(self)[name] = jax.random.key_data(value)
@@ -51,9 +52,10 @@ class State(Struct):
     illegal: Array  # bool: an illegal action ended the episode
 
     def scene(self, viewer: int | None, names: Sequence[str]) -> Scene:
-        """The table as `viewer` knows it, or with all hands open. The arrays are NumPy's.
+        """Describe the table as `viewer` knows it, or with all hands open for None.
 
-        To show its cards, a game overrides this or registers with `scene_of`.
+        The state's arrays are NumPy's. To show its cards, a game overrides this or registers with
+        `scene_of`.
         """
         return scene_of(self, viewer, names)
 
@@ -64,7 +66,7 @@ class State(Struct):
         return drawn or type(self).scene is not State.scene
 
     def _repr_svg_(self) -> str | None:
-        """For notebooks, which show the fields instead if this gives None."""
+        """Return the picture for a notebook, or None to have it show the fields."""
         try:
             return draw(self, limit=4).svg if self.has_picture else None
         except (AttributeError, LookupError, TypeError, ValueError):
@@ -75,8 +77,8 @@ S = TypeVar("S", bound=State)
 
 
 @singledispatch
-def scene_of(state: Any, viewer: int | None, names: Sequence[str]) -> Scene:
-    """A game's picture registers itself here, so that its state need not import it."""
+def scene_of(state: State, viewer: int | None, names: Sequence[str]) -> Scene:
+    """Describe a state's table. A game registers its own, so that its state need not import it."""
     due = None if state.terminated else int(state.current_player)
     seats = tuple(Seat(name, to_act=seat == due) for seat, name in enumerate(names))
     status = "The game is over" if due is None else f"{names[due]} to move"

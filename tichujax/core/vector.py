@@ -1,4 +1,4 @@
-"""A batch of games that restart by themselves."""
+"""`VectorEnv`, a batch of games that are reset automatically when they end."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -20,7 +20,7 @@ _MANY_DEALS = 2**16  # with fewer games, an accelerator is quicker to deal them 
 
 
 class VectorStep(NamedTuple, Generic[S]):
-    """What a batched step gives. The two differ only for games that have just ended."""
+    """The result of a batched step. Its two states differ only for games that have just ended."""
 
     state: S  # to go on from: an ended game is replaced by a fresh deal
     last: S  # as the actions left it: read `rewards` and `terminated` here
@@ -28,7 +28,7 @@ class VectorStep(NamedTuple, Generic[S]):
 
 @dataclass(frozen=True)
 class VectorEnv(Generic[S]):
-    """`num_envs` games side by side. Every array gains a leading axis of that size."""
+    """A batch of `num_envs` games. Every array gains a leading axis of that size."""
 
     env: Env[S]
     num_envs: int
@@ -41,6 +41,7 @@ class VectorEnv(Generic[S]):
 
     @jit_method
     def reset(self, key: Array) -> S:
+        """Deal `num_envs` new games."""
         arguments.check_key(key)
         return jax.vmap(self.env.reset)(jax.random.split(key, self.num_envs))
 
@@ -73,9 +74,10 @@ class VectorEnv(Generic[S]):
 
     @jit_method
     def observe(self, state: S) -> Array:
-        """Each game's observation for its current player."""
+        """Return each game's observation for its current player."""
         return jax.vmap(self.env.observe)(state)
 
     @jit_method
     def legal_action_mask(self, state: S) -> Array:
+        """Return each game's mask of legal actions."""
         return jax.vmap(self.env.legal_action_mask)(state)

@@ -1,4 +1,4 @@
-"""Any game's table as SVG and as text."""
+"""Pictures of any game's table, or of a batch of them, as SVG and as text."""
 
 import itertools
 import os
@@ -21,10 +21,10 @@ __all__ = ["Picture", "draw"]
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """One table or a grid of them. It displays itself in a notebook, and prints as text."""
+    """One table or a grid of them, which displays itself in a notebook and prints as text."""
 
     _scenes: tuple[Scene, ...]
-    _games: int | None = None  # in the batch, of which the first are shown; None: no batch
+    _games: int | None = None  # the size of the batch, or None for a single game
 
     @property
     def svg(self) -> str:
@@ -69,7 +69,7 @@ class Picture:
 def draw(
     state: Any, seat: ArrayLike | None = None, *, players: Sequence[str] = (), limit: int = 36
 ) -> Picture:
-    """The table with all hands open, or as `seat` sees it. `players` names the seats.
+    """Draw the table with all hands open, or as `seat` sees it. `players` names the seats.
 
     A batch gives a grid of its first `limit` games, and `seat` may then be one for each game.
     """
@@ -92,11 +92,12 @@ def draw(
 
 
 def game_at(states: Any, index: int | tuple[int, ...]) -> Any:
+    """Return one game of a batch."""
     return jax.tree.map(itemgetter(index), states)
 
 
 def _viewers(seat: ArrayLike | None, batch: tuple[int, ...], count: int) -> np.ndarray:
-    """An int or None for each game."""
+    """Return each game's viewer, which is a seat or None."""
     seats = np.asarray(seat)
     fit = seats.shape in ((), batch) and seats.dtype.kind in "iu"
     if seat is not None and not (fit and np.isin(seats, range(count)).all()):

@@ -1,4 +1,4 @@
-"""The faces and the back of the cards, in SVG. Shapes stand in for fonts, which differ."""
+"""The faces and the back of the cards in SVG. Suits are drawn as paths, since fonts differ."""
 
 import zlib
 from functools import cache
@@ -14,6 +14,8 @@ _RED, _BLACK, _PAPER = "#c62828", "#22262b", "#fffdf6"
 
 
 class Emblem(NamedTuple):
+    """The look of a suit or of a special card."""
+
     ink: str
     ansi: str  # its style in a terminal
     path: str  # in a square of 100; an inner outline cuts a hole
@@ -112,16 +114,17 @@ _PLAIN = Emblem(_BLACK, "", "")
 
 @cache
 def id_of(card: Card) -> str:
-    """It follows from the card alone, so pictures on one page may share it."""
+    """Return an SVG id that depends on the card alone, so that a page's pictures can share it."""
     return f"tj{zlib.crc32(ascii(tuple(card)).encode()):x}"
 
 
 def definition(card: Card) -> str:
+    """Return the card as an SVG group that `<use>` can refer to."""
     return f'<g id="{id_of(card)}">{_back() if card == FACE_DOWN else _face(card)}</g>'
 
 
 def _blank(paper: str) -> str:
-    """With a shadow on the left, where it lies on its neighbour."""
+    """Return an empty card, with a shadow on the left where it overlaps its neighbour."""
     size = f'width="{WIDTH}" height="{HEIGHT}" rx="6"'
     return (
         f'<rect x="-1.5" y="1" {size} fill="#000" opacity=".22"/>'
@@ -138,7 +141,7 @@ def _back() -> str:
 
 
 def _face(card: Card) -> str:
-    """All that tells the card lies in the strip on its left, which a fan leaves open."""
+    """Draw a card's face, with its rank and suit in the left strip that a fan leaves visible."""
     emblem, rank = EMBLEMS.get(card.emblem, _PLAIN), escape(printable(card.rank))
 
     def stamp(x: float, y: float, size: int) -> str:

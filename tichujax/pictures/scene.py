@@ -11,6 +11,8 @@ _LONGEST_NAME = 20  # columns, of which a wide character takes two
 
 
 class Card(NamedTuple):
+    """A card as pictures show it."""
+
     name: str  # in text, as a person would type it
     rank: str  # in the corner; a word runs down the edge
     emblem: str  # a key of `pictures.cards.EMBLEMS`; any other gives a plain card
@@ -21,6 +23,8 @@ LAST_TRICK = "Last trick"  # the badge for cards in the middle that have been ta
 
 
 class Seat(NamedTuple):
+    """One seat at the table, with the cards and labels that the viewer sees."""
+
     name: str
     cards: tuple[Card, ...] = ()  # from left to right
     labels: tuple[str, ...] = ()  # small print, such as points
@@ -30,17 +34,17 @@ class Seat(NamedTuple):
 
 
 class Pile(NamedTuple):
-    """Cards in the middle of the table."""
+    """A group of cards in the middle of the table."""
 
     cards: tuple[Card, ...]
     label: str = ""
 
 
 class Scene(NamedTuple):
-    """It holds nothing that the viewer does not know, so no picture of it can leak."""
+    """A table that holds only what the viewer knows, so that no picture of it can leak."""
 
     seats: tuple[Seat, ...]  # by seat number, clockwise
-    viewer: int | None = None  # None: all hands are open
+    viewer: int | None = None  # None if all hands are open
     middle: tuple[Pile, ...] = ()
     badges: tuple[str, ...] = ()  # in the middle, such as a wish
     status: str = ""  # who is to do what, or how it ended
@@ -48,7 +52,7 @@ class Scene(NamedTuple):
 
 
 def seat_names(players: Sequence[str], count: int) -> tuple[str, ...]:
-    """What to call each seat: short, printable, and told apart by its number if need be."""
+    """Return a short, printable name for each seat, with its number added if names repeat."""
     if isinstance(players, str) or len(players) not in (0, count):
         raise TichujaxError(f"players must name {count} seats, not {players!r}")
     names = [_shortened(printable(name).strip()) or "Seat" for name in players] or ["Seat"] * count
@@ -66,4 +70,5 @@ def _shortened(name: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "1 card" or "3 cards"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""A scene as a card table in SVG.
+"""Drawing a scene as a card table in SVG.
 
 All text lies on the table's own cloth, so the page's colour does not matter. There is no style
 sheet, which would spill into a page that holds the picture inline.
@@ -35,10 +35,12 @@ class _Place(NamedTuple):
 
 
 def single(scene: Scene) -> str:
+    """Return the SVG document of one table."""
     return document(cards_in([scene]), "".join(parts(scene)), scene.status)
 
 
 def grid(scenes: Sequence[Scene], footer: str) -> str:
+    """Return an SVG document with several tables, and the footer below them."""
     columns = min(len(scenes), 2 if len(scenes) <= 8 else 3)
     across, down = WIDTH + 16, HEIGHT + 16
     tables = [
@@ -59,6 +61,7 @@ def grid(scenes: Sequence[Scene], footer: str) -> str:
 def document(
     shown: Iterable[Card], body: str, title: str, width: int = WIDTH, height: int = HEIGHT
 ) -> str:
+    """Wrap `body` in an SVG document that defines the cards `shown`."""
     pixels = 800 if width == WIDTH else 960  # JupyterLab does not shrink it to fit
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{pixels}" '
@@ -69,6 +72,7 @@ def document(
 
 
 def cards_in(scenes: Iterable[Scene]) -> list[Card]:
+    """Return the distinct cards of these scenes."""
     found: set[Card] = set()
     for scene in scenes:
         found.update(*(seat.cards for seat in scene.seats), *(pile.cards for pile in scene.middle))
@@ -76,7 +80,7 @@ def cards_in(scenes: Iterable[Scene]) -> list[Card]:
 
 
 def parts(scene: Scene) -> list[str]:
-    """The picture in pieces, most of which stay the same from one move to the next."""
+    """Return a table's SVG in pieces, most of which stay the same from one move to the next."""
     count, drawn = len(scene.seats), [_TABLE]
     for steps, place in enumerate(_places(count)):
         number = ((scene.viewer or 0) + steps) % count
@@ -90,7 +94,7 @@ def parts(scene: Scene) -> list[str]:
 
 
 def _places(count: int) -> list[_Place]:
-    """Clockwise from the viewer, who sits at the bottom."""
+    """Return the seats' positions, clockwise from the viewer at the bottom."""
     above = count - 3 if count > 3 else count - 1
     share = (WIDTH - 30) / max(above, 1)
     top = [_Place(15 + share * (n + 0.5), _TOP, share - 20) for n in range(above)]
@@ -114,7 +118,7 @@ def _fan(held: Sequence[Card], place: _Place, widest: float) -> str:
 
 @lru_cache(maxsize=1024)
 def _plate(seat: Seat, number: int, place: _Place) -> str:
-    """The name and badges above a hand, and the small print below it."""
+    """Draw a seat's name and badges above its hand, and its small print below."""
     fill, ink = (_GOLD, _DARK) if seat.to_act else (_RIM, _LIGHT)
     name, length = _pill(seat.name, fill, ink, indent=22)
     colour = _FAINT if seat.side is None else _SIDES[seat.side % len(_SIDES)]
@@ -143,7 +147,7 @@ def _middle(piles: tuple[Pile, ...], badges: tuple[str, ...], room: int) -> str:
 
 
 def _pill(label: str, fill: str, ink: str, indent: int = 0) -> tuple[str, int]:
-    """A label on a rounded ground, and its length."""
+    """Return a label on a rounded background, and its width."""
     length = round(_length(label, 15) * 1.08) + 22 + indent
     words = _text(label, (length + indent) / 2, 19.5, 15, ink)
     ground = f'<rect width="{length}" height="28" rx="14" fill="{fill}"/>'
@@ -151,7 +155,7 @@ def _pill(label: str, fill: str, ink: str, indent: int = 0) -> tuple[str, int]:
 
 
 def _row(pills: Sequence[tuple[str, int]], place: _Place) -> str:
-    """Pills side by side, centred, and made smaller if they do not fit."""
+    """Centre the pills side by side, and shrink them if they do not fit."""
     if not pills:
         return ""
     drawn, end = [], 0
@@ -178,7 +182,7 @@ def _text(
 
 @lru_cache(maxsize=1024)
 def _length(words: str, size: float) -> float:
-    """An estimate, since only the browser knows the font."""
+    """Estimate the width of a text, since only the browser knows the font."""
 
     def width(letter: str) -> float:
         if letter in "mwMW@" or letter > "\u2e7f":  # from there on, East Asian scripts and emoji

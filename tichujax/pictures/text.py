@@ -1,4 +1,4 @@
-"""A scene as lines of text."""
+"""Drawing a scene as lines of text."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from tichujax.support.errors import printable
 
 
 def table(scene: Scene, colour: bool = False) -> str:
-    """The viewer comes last, so that its hand is next to the prompt."""
+    """Return the scene as text. The viewer comes last, so that its hand is next to the prompt."""
     first = 0 if scene.viewer is None else scene.viewer + 1
     width = max(len("Table"), *(cell_len(printable(seat.name)) for seat in scene.seats))
 
@@ -29,22 +29,20 @@ def table(scene: Scene, colour: bool = False) -> str:
 
 
 def known(scene: Scene) -> list[str]:
-    """In brief: the viewer's hand, how many cards each seat has, and the table."""
+    """Summarise the viewer's hand, how many cards each seat has, and the middle of the table."""
     seats = (
         f"{seat.name}: {len(seat.cards)}{_badges(seat.badges, False)[1:]}" for seat in scene.seats
     )
-    return [
-        *(
-            []
-            if scene.viewer is None
-            else [f"  hand    {card_list(scene.seats[scene.viewer].cards)}"]
-        ),
-        f"  cards   {', '.join(seats)}",
-        *([f"  table   {middle(scene)}"] if scene.middle or scene.badges else []),
-    ]
+    lines = [f"  cards   {', '.join(seats)}"]
+    if scene.viewer is not None:
+        lines.insert(0, f"  hand    {card_list(scene.seats[scene.viewer].cards)}")
+    if scene.middle or scene.badges:
+        lines.append(f"  table   {middle(scene)}")
+    return lines
 
 
 def middle(scene: Scene, colour: bool = False) -> str:
+    """Return the piles and badges in the middle of the table as one line."""
     piles = [
         card_list(pile.cards, colour) + (f" ({printable(pile.label)})" if pile.label else "")
         for pile in scene.middle
@@ -53,7 +51,7 @@ def middle(scene: Scene, colour: bool = False) -> str:
 
 
 def card_list(cards: Sequence[Card], colour: bool = False) -> str:
-    """The cards that lie face up."""
+    """Return the names of the cards that lie face up."""
     return " ".join(_card(card, colour) for card in cards if card != FACE_DOWN)
 
 

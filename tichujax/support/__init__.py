@@ -1,1 +1,1 @@
-"""Errors, settings, registries and files: what every other part stands on."""
+"""Errors, settings, registries and files, on which every other part of the package builds."""

@@ -6,11 +6,11 @@ _JOINERS = "\u200c\u200d\u2060"  # Persian, Indic scripts and emoji are spelled 
 
 
 class TichujaxError(ValueError):
-    """Input that cannot be used, or a run that cannot go on. The message names the cause."""
+    """The input cannot be used, or a run cannot go on. The message names the cause."""
 
 
 def printable(text: object) -> str:
-    """Users' text with its control characters escaped, so that a terminal only shows it."""
+    """Escape the control characters in a user's text, so that a terminal only shows it."""
     return "".join(c if _is_harmless(c) else ascii(c)[1:-1] for c in str(text))
 
 

@@ -1,4 +1,4 @@
-"""A folder that a long job works in: one process at a time, and no trace of a job that fails."""
+"""The output folder of a long job: one process holds it, and its files change atomically."""
 
 import contextlib
 import glob
@@ -19,7 +19,7 @@ _BATCH = "new-files"  # names the draft of several files
 
 @contextlib.contextmanager
 def claimed(folder: Path | None, name: str = "", work: str = "training") -> Iterator[Path]:
-    """That folder or else a new one under runs/, locked. A new one that stays empty is removed."""
+    """Lock and yield `folder`, or else a new one under runs/. A new one left empty is removed."""
     wanted = (folder or storage.RUNS).absolute()
     new = [path for path in (wanted, *wanted.parents) if not os.path.lexists(path)]
     path = storage.made(folder, name)
@@ -119,7 +119,7 @@ def _drafts(folder: Path, name: str) -> list[Path]:
 
 
 def sweep(folder: Path, names: Iterable[str]) -> None:
-    """Remove the drafts of these files that a kill has left. Only the lock's holder may."""
+    """Remove the drafts of these files that a kill has left. The caller must hold the lock."""
     for name in names:
         for draft in [*_drafts(folder, name), folder / f"{name}.partial"]:
             with contextlib.suppress(OSError):
@@ -127,7 +127,7 @@ def sweep(folder: Path, names: Iterable[str]) -> None:
 
 
 def insist(save: Callable[[], None], what_then: str) -> None:
-    """For a save that has no later one to make up for it."""
+    """Retry a final save a few times, and then fail with an error that ends in `what_then`."""
     for pause in _PAUSES:
         with contextlib.suppress(OSError):
             return save()

@@ -1,4 +1,4 @@
-"""Adjusting a library that is slow to import, without importing it."""
+"""A hook that adjusts a library when it is imported, so that we need not import it ourselves."""
 
 import sys
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Names for classes. A name in a stored file leads to code only by way of a registry."""
+"""Registries of classes by name. A name in a stored file leads to code only through one."""
 
 import importlib
 import os
@@ -15,11 +15,11 @@ _PATH = re.compile(r"\w[\w.]*:\w+")
 
 
 class Registry:
-    """Ours, those of `add`, and the entry points that installed packages offer in `group`.
+    """Maps names to classes: built-in ones, added ones, and the entry points in `group`.
 
     An entry is a class or "module:Class", which is imported when it is first asked for.
-    `admit(name, kind)` sees each class once, and may refuse it. If `reserved` lists some of our
-    names, the rest give way to a user's class, which may have had that name before we took it.
+    `admit(name, kind)` sees each class once, and may refuse it. If `reserved` lists some of the
+    built-in names, a user's class may take any of the others.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class Registry:
         self._yielding = set() if reserved is None else set(ours) - set(reserved)
 
     def add(self, name: str, kind: type | str) -> None:
-        """A class may take the place of its own namesake, as when a notebook's cell runs again."""
+        """Register a class. It may replace its namesake, as when a notebook's cell runs again."""
         if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]*", name):
             raise TichujaxError(f"a {self.noun}'s name is one word, such as my_1, not {name!r}")
         if not (isinstance(kind, type) or (isinstance(kind, str) and _PATH.fullmatch(kind))):
@@ -55,9 +55,11 @@ class Registry:
             self.entries[name] = kind
 
     def names(self) -> tuple[str, ...]:
+        """Return all names, including those that installed packages offer."""
         return tuple(self.entries | self._installed())
 
     def get(self, name: str) -> Any:
+        """Return the class of this name, and import it if need be."""
         kind = self.entries.get(name)
         if self._is_free(name) and not isinstance(kind, type):
             kind = self._installed().get(name, kind)
@@ -72,7 +74,7 @@ class Registry:
         return kind
 
     def name_of(self, kind: type) -> str | None:
-        """The first name under which exactly this class is registered."""
+        """Return the first name under which exactly this class is registered."""
         entries = self.entries | self._installed()
         return next((n for n, entry in entries.items() if path_of(entry) == path_of(kind)), None)
 
@@ -89,6 +91,7 @@ def _is_ours(kind: type | str) -> bool:
 
 
 def path_of(kind: type | str) -> str:
+    """Return "module:Class" for a class."""
     return kind if isinstance(kind, str) else f"{kind.__module__}:{kind.__qualname__}"
 
 

@@ -1,4 +1,4 @@
-"""Our pytrees in `flax.serialization`, which knows a class only if it is registered there.
+"""Registering our pytrees with `flax.serialization`, which handles only classes that it knows.
 
 Importing flax is slow, so the classes wait until something else has imported it.
 """
@@ -15,6 +15,7 @@ T = TypeVar("T", bound=type)
 
 
 def serialisable(kind: T) -> T:
+    """Decorate a pytree class, so that `flax.serialization` can save and restore it."""
     after_import(
         "flax.serialization",
         lambda flax: flax.register_serialization_state(

@@ -1,4 +1,4 @@
-"""Checking the settings that a dataclass takes from flags, from Python or from a file."""
+"""Reading and checking settings: a dataclass's fields, and options as in "wizard:players=5"."""
 
 import contextlib
 import dataclasses
@@ -18,7 +18,7 @@ _WORDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """Each field ends up with the very type that it is annotated with, or is refused."""
+    """A dataclass that converts each field to its annotated type, or refuses the value."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -36,7 +36,7 @@ class Settings:
 
 
 def checked(field: dataclasses.Field, value: Any) -> Any:
-    """`value` with the very type of the field."""
+    """Return `value` converted to the field's type, or raise an error that names the flag."""
     try:
         return _converted(value, field.type)
     except (TypeError, ValueError, OverflowError):
@@ -46,7 +46,7 @@ def checked(field: dataclasses.Field, value: Any) -> Any:
 
 
 def _converted(value: Any, kind: Any) -> Any:
-    """`value` as a `kind`, if that keeps its meaning."""
+    """Return `value` as a `kind`. Raise a `TypeError` if that would change its meaning."""
     if isinstance(kind, UnionType):
         for choice in get_args(kind):
             with contextlib.suppress(TypeError):
@@ -65,12 +65,12 @@ def _converted(value: Any, kind: Any) -> Any:
         items = [value] if isinstance(value, str) else value
         if isinstance(items, list | tuple | range):
             return tuple(_converted(item, get_args(kind)[0]) for item in items)
-    elif _means_one(value, kind):
+    elif _is_convertible(value, kind):
         return kind(value)
     raise TypeError
 
 
-def _means_one(value: Any, kind: type) -> bool:
+def _is_convertible(value: Any, kind: type) -> bool:
     if kind is str:
         return isinstance(value, str)
     if kind is bool:
@@ -88,7 +88,7 @@ def _in_words(kind: Any) -> str:
 
 
 def first_change(saved: Mapping[str, Any], asked: Mapping[str, Any]) -> str | None:
-    """Such as "--seed 0, not 1", among the settings that both have."""
+    """Describe the first setting that both have and that differs, as in "--seed 0, not 1"."""
     for name, value in saved.items():
         values = (tuple(x) if isinstance(x, list) else x for x in (value, asked.get(name, value)))
         old, new = values
@@ -103,16 +103,17 @@ def check_seed(seed: object) -> None:
 
 
 def flag(name: str) -> str:
+    """Return the command-line flag for a field's name."""
     return "--" + name.replace("_", "-")
 
 
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a word"}
+_KINDS = _WORDS | {str: "a word"}  # the types that an option may have
 
 
 def read_options(
     name: str, written: str, defaults: Mapping[str, Any], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """Those that are `written` and those `given` as keywords, each of its default's kind."""
+    """Merge the options `written` after a name with the keywords `given`, typed as the defaults."""
     texts: dict[str, str] = {}
     for item in written.split(",") if written else ():
         if not (match := re.fullmatch(r" *(\w+) *= *([^\s=]{1,60}) *", item)):
@@ -129,20 +130,20 @@ def read_options(
 
 
 def write_options(name: str, options: Mapping[str, Any]) -> str:
-    """The reverse of `read_options`, with the name in front."""
+    """Return the name followed by its options, in the form that `read_options` parses."""
     texts = (f"{k}={str(v).lower() if isinstance(v, bool) else v}" for k, v in options.items())
     return f"{name}:{','.join(texts)}" if options else name
 
 
 def fits(value: Any, default: Any) -> bool:
-    """Whether a value from a file is of the kind that an option with this default takes."""
+    """Tell whether a value from a file has the type of an option with this default."""
     if type(default) in _KINDS:
         return type(value) is type(default) or (type(value), type(default)) == (int, float)
     return value is None or type(value) in _KINDS
 
 
 def _value(name: str, option: str, text: str, default: Any) -> Any:
-    """Without a telling default, the first kind that fits."""
+    """Parse `text` as the default's type, or as the first type that fits if there is no default."""
     for kind in [type(default)] if type(default) in _KINDS else _KINDS:
         with contextlib.suppress(KeyError, ValueError):
             value = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)

@@ -1,15 +1,14 @@
-"""Ctrl-C, a kill and a closed terminal."""
+"""Handling of the signals that stop a process: Ctrl-C, a kill and a closed terminal."""
 
 import contextlib
 import signal
 import threading
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def on_stop(handler: Any, hang_up: bool = False) -> Iterator[None]:
-    """Within the block, SIGINT and SIGTERM go to `handler`, and with `hang_up` SIGHUP too."""
+def on_stop(handler: Callable[..., object], hang_up: bool = False) -> Iterator[None]:
+    """Send SIGINT and SIGTERM to `handler` within the block, and with `hang_up` SIGHUP too."""
     stops = [signal.SIGINT, signal.SIGTERM]
     if hang_up and hasattr(signal, "SIGHUP"):
         stops.append(signal.SIGHUP)
@@ -23,16 +22,16 @@ def on_stop(handler: Any, hang_up: bool = False) -> Iterator[None]:
 
 
 def unwinding_stops() -> contextlib.AbstractContextManager[None]:
-    """SIGTERM raises as Ctrl-C does, so that what was begun is cleared away."""
+    """Make SIGTERM raise `KeyboardInterrupt` within the block, so that clean-up code runs."""
     return on_stop(signal.default_int_handler)
 
 
 @contextlib.contextmanager
 def deferred_stops() -> Iterator[threading.Event]:
-    """Ctrl-C or SIGTERM only sets the event. A second one stops at once."""
+    """Yield an event that Ctrl-C or SIGTERM sets. A second signal stops the process at once."""
     interrupted = threading.Event()
 
-    def handle(*_: Any) -> None:
+    def handle(*_: object) -> None:
         if interrupted.is_set():
             raise KeyboardInterrupt
         interrupted.set()
@@ -43,7 +42,7 @@ def deferred_stops() -> Iterator[threading.Event]:
 
 @contextlib.contextmanager
 def held_stops() -> Iterator[None]:
-    """Ctrl-C or SIGTERM waits for the block's end, and then does what it would have done."""
+    """Hold back Ctrl-C and SIGTERM until the block ends, and then deliver the first one."""
     held: list[int] = []
     with on_stop(lambda number, _: held.append(number)):
         yield

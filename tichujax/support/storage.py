@@ -1,4 +1,4 @@
-"""Files that are whole or absent, and arrays on disk that say when they are damaged."""
+"""Atomic writing of files, and arrays on disk with a checksum that detects damage."""
 
 import contextlib
 import hashlib
@@ -22,12 +22,12 @@ RUNS = Path("runs")
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """With `~` as a shell reads it: that of an unknown user stays as it is."""
+    """Expand `~` as a shell does, which leaves that of an unknown user as it is."""
     return Path(os.path.expanduser(path))
 
 
 def named_folder(out: str | os.PathLike[str]) -> Path:
-    """What `--out` names. An empty name, as from an unset variable, is not the current folder."""
+    """Return the folder that `--out` names. An empty name, as of an unset variable, is refused."""
     if not os.fspath(out).strip():
         raise TichujaxError("--out is empty: name a folder, or . for the current one")
     return expanded(out)
@@ -61,7 +61,7 @@ def folder_for_results(
 
 
 def made(folder: Path | None, name: str) -> Path:
-    """That folder, or else a new one under runs/."""
+    """Create and return `folder`, or else a new numbered folder under runs/."""
     if folder is None:
         return new_folder(name)
     folder.mkdir(parents=True, exist_ok=True)
@@ -88,19 +88,23 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def draft_of(path: Path) -> Path:
+    """Return a unique hidden path beside `path`, to be written and then renamed."""
     return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.partial")
 
 
 def complaint(error: OSError) -> str:
+    """Describe a failed write in one line."""
     return f"cannot write {error.filename}: {error.strerror or error}"
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    """Write a file atomically."""
     with whole_file(path) as file:
         file.write(content)
 
 
 def save_figure(path: Path, figure: Any) -> None:
+    """Write a matplotlib figure atomically, as a PNG."""
     image = io.BytesIO()
     figure.savefig(image, format="png", dpi=110)
     write_whole(path, image.getvalue())
@@ -118,7 +122,7 @@ def save_arrays(path: Path, kind: str, version: int, tree: Any, notes: Mapping[s
 
 
 def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, np.ndarray], Any]:
-    """The arrays by name, and the notes."""
+    """Return the arrays by name and the notes of a `save_arrays` file, after checking it."""
     with _opened(path) as (file, header):
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     if header.get("format") != kind:
@@ -130,24 +134,25 @@ def load_arrays(path: Path, kind: str, version: int) -> tuple[dict[str, np.ndarr
 
 
 def kind_of(path: Path) -> str:
+    """Return the format that a file from `save_arrays` declares."""
     with _opened(path) as (_, header):
         return str(header.get("format"))
 
 
 def holds(path: Path, kind: str) -> bool:
-    """Whether this is a file of that kind from `save_arrays`, even one that is cut short."""
+    """Tell whether `save_arrays` wrote this file with that kind, even if it is cut short."""
     # The notes come first, as JSON inside JSON.
     return f'"tichujax":"{{\\"format\\": \\"{kind}\\"'.encode() in start_of(path)
 
 
 def may_replace(file: Path, kind: str) -> bool:
-    """Whether writing a file of this kind here would replace nothing but one of that kind."""
+    """Tell whether the file is absent, empty or of this kind, so that it may be overwritten."""
     is_empty = file.is_file() and not file.stat().st_size  # as `tempfile` makes them
     return not file.exists() or is_empty or holds(file, kind)
 
 
 def start_of(path: Path) -> bytes:
-    """Enough of a file to tell whose it is."""
+    """Return a file's first bytes, which are enough to recognise its format."""
     if not path.is_file():
         return b""
     with path.open("rb") as file:
@@ -166,6 +171,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
 
 
 def check_version(path: Path, found: object, known: int) -> None:
+    """Refuse a file whose format version is newer than the `known` one."""
     if found not in range(1, known + 1):
         raise TichujaxError(
             f"{path} has format version {found}, but this tichujax reads up to {known}; upgrade it"
@@ -173,7 +179,7 @@ def check_version(path: Path, found: object, known: int) -> None:
 
 
 def restore(template: T, arrays: Mapping[str, np.ndarray], path: Path) -> T:
-    """`template` with the arrays of the same names as its leaves."""
+    """Return `template` with each leaf replaced by the array of the same name."""
     leaves = fitting(named_leaves(template), arrays, path, "this release")
     return jax.tree.unflatten(jax.tree.structure(template), leaves)
 
@@ -181,7 +187,7 @@ def restore(template: T, arrays: Mapping[str, np.ndarray], path: Path) -> T:
 def fitting(
     wanted: Mapping[str, Any], arrays: Mapping[str, Any], source: object, reader: str
 ) -> list[Any]:
-    """The arrays in the order of `wanted`, if they are just those, with those shapes and dtypes."""
+    """Return the arrays in the order of `wanted`. Names, shapes and dtypes must all match."""
     for name, like in wanted.items():
         found = arrays.get(name)
         if found is None or (found.shape, found.dtype) != (like.shape, like.dtype):
@@ -193,6 +199,7 @@ def fitting(
 
 
 def named_leaves(tree: Any) -> dict[str, Any]:
+    """Return a pytree's leaves by their dotted paths, which are their names in stored files."""
     return {
         jax.tree_util.keystr(path, simple=True, separator=".").removesuffix(".value"): leaf
         for path, leaf in jax.tree.leaves_with_path(tree)
