@@ -17,7 +17,7 @@ from tests.games.tichu.test_logs import ROUND
 from tests.kuhn import FullKuhn, Kuhn
 from tests.recorded import report, run, same
 from tests.records.test_records_decisions import feed
-from tichujax import TichujaxError, records
+from tichujax import TichujaxError, catalog, records
 from tichujax.core.notation import LOG_FORMATS
 from tichujax.core.registry import GAMES
 from tichujax.records import engine, reading
@@ -266,3 +266,24 @@ def test_a_registered_log_format_is_read_beside_the_others(tmp_path, capsys):
     assert len({item.record for _, item in reading.read(tmp_path)}) == 5
     with pytest.raises(TichujaxError, match="must define suffix and recognises and read"):
         records.register_log_format("bad", Kuhn)
+
+
+def test_a_subclass_is_not_saved_under_its_parents_name(tmp_path, monkeypatch):
+    @dataclass(frozen=True)
+    class HouseKuhn(type(tichujax.make("kuhn"))):
+        pass
+
+    monkeypatch.setattr(GAMES, "entries", dict(GAMES.entries))
+    played = records.Round({"cards": ["Ks", "Js"]}, ())
+    record, path = records.Record(HouseKuhn(), (played,), finished=False), tmp_path / "a.jsonl"
+    with pytest.raises(TichujaxError, match="HouseKuhn has the id kuhn of another game"):
+        records.check_destination(path, record.env)
+    with pytest.raises(TichujaxError, match="HouseKuhn has the id kuhn of another game"):
+        records.save(path, record)
+    assert not path.exists()
+
+    tichujax.register("house_kuhn", HouseKuhn)
+    records.save(path, record)
+    assert json.loads(path.read_text())["game"] == "house_kuhn"
+    for name in catalog.GAMES:
+        records.check_destination(tmp_path / "b.jsonl", tichujax.make(name))

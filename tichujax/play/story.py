@@ -24,6 +24,11 @@ class Trick(NamedTuple):
     deeds: list[Deed]
 
 
+def has_tricks(dialogue: Dialogue) -> bool:
+    """Return whether the game is played in tricks, unlike a betting game."""
+    return type(dialogue).is_lead is not Dialogue.is_lead
+
+
 class Story:
     """Declined questions out of turn leave no trace in it, not even the viewer's own."""
 

@@ -13,7 +13,7 @@ from tichujax.core.history import inner_game
 from tichujax.core.notation import Damage, Lines, Script, not_json, quote
 from tichujax.core.registry import GAMES
 from tichujax.records.decoding import MAX_LINE
-from tichujax.records.record import Record, Round, check_length, scripts_of
+from tichujax.records.record import Record, Round, check_length, check_own_id, scripts_of
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import fits
 
@@ -54,6 +54,7 @@ class JsonLines:
 
 def to_json(record: Record) -> str:
     env = inner_game(record.env)
+    check_own_id(env)
     for played in record.rounds:
         check_length(len(played.moves))
     fields = {

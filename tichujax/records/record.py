@@ -12,8 +12,10 @@ import numpy as np
 from tichujax.core import Env
 from tichujax.core.history import inner_game
 from tichujax.core.notation import FORFEIT, MOVE, UNKNOWN, Damage, Script, pack_move, quote
+from tichujax.core.registry import GAMES
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.registry import path_of
 
 MAX_MOVES = 20_000  # in a round
 MAX_SEATS, MAX_ACTIONS = 256, FORFEIT  # what a MOVE has room for
@@ -99,6 +101,16 @@ def scripts_of(record: Record, line: int = 0, serial: int = 0) -> Iterator[Scrip
             )
         except TichujaxError as error:
             yield Damage(line, str(error), serial)
+
+
+def check_own_id(env: Env) -> None:
+    """Refuse a game whose id stands for another class, since its files would replay as that."""
+    kind, name = type(inner_game(env)), env.id.partition(":")[0]
+    if name in GAMES.entries and path_of(GAMES.get(name)) != path_of(kind):
+        raise TichujaxError(
+            f"{kind.__name__} has the id {name} of another game, so its records would be read "
+            "under that game's rules: give it an id of its own, or register it"
+        )
 
 
 def check_recordable(env: Env) -> None:

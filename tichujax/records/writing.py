@@ -12,7 +12,7 @@ from tichujax.records.engine import check, confirmed
 from tichujax.records.files import PathLike
 from tichujax.records.jsonl import JsonLines, to_json
 from tichujax.records.page import page_of
-from tichujax.records.record import Record, check_recordable
+from tichujax.records.record import Record, check_own_id, check_recordable
 from tichujax.support.errors import TichujaxError
 from tichujax.support.storage import expanded, whole_file
 
@@ -22,6 +22,7 @@ def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = 
     path = expanded(path)
     if env:
         check_recordable(env)
+        check_own_id(env)
     _log_format(path, env)
     check_free(path, overwrite)
 
@@ -94,6 +95,7 @@ def _log_texts(path: Path, records: Iterable[Record]) -> Iterator[str]:
     env = log = None
     for place, script, batch, row in confirmed(check(records)):
         if log is None or script.env != env:
+            check_own_id(script.env)
             env, log = script.env, _log_format(path, script.env)
         assert log
         try:

@@ -156,3 +156,33 @@ def test_a_poker_system_takes_a_seat_but_does_not_coach(serve):
     link = open_table(client, "kuhn:players=3", "Ann", *["pluribus+blueprint"] * 2)
     with seated(client, link) as seat:
         assert len(seat.finish()["hands"]) == 3
+
+
+@pytest.mark.parametrize("game", ["kuhn", pytest.param("holdem", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("folds", [True, False])
+def test_among_people_a_poker_hand_stays_secret_unless_it_is_shown_down(serve, game, folds):
+    client = serve((game,))
+    links = [open_table(client, game, "Ann", "")]
+    with seated(client, links[0]) as ann:
+        links.append(ann.until(bool)["seats"][1]["link"])
+        with seated(client, links[1]) as ben:
+            dealt = [x.until(bool)["seats"][n]["cards"] for n, x in enumerate((ann, ben))]
+            first, second = (ann, ben) if ann.view["choices"] else (ben, ann)
+            first.ask(
+                "move",
+                line=f"#{len(first.view['choices']['buttons'])}" if game == "kuhn" else "all-in",
+            )
+            second.due()
+            second.ask("move", line="#1" if folds else "#2")
+            ends = [seat.until(lambda view: view["hands"]) for seat in (ann, ben)]
+    for own, (link, end) in enumerate(zip(links, ends, strict=True)):
+        other = 1 - own
+        assert end["hands"][own] == dealt[own]
+        assert end["hands"][other] == ([] if folds else dealt[other])
+        assert (json.dumps(dealt[other][0]) in json.dumps(end)) != folds
+        assert not end["finished"]
+        assert "folded hands" in refusal_of(client.get(f"/api/seats/{link}/record"))
+        if folds and game == "kuhn":
+            _, played, _, *lessons, _ = lines_of(client.post(f"/api/seats/{link}/coach/0"))
+            assert json.dumps(dealt[other][0]) not in json.dumps(played)
+            assert [lesson["truth"] for lesson in lessons] == [None]

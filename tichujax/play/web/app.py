@@ -137,8 +137,8 @@ async def _record(request: Request) -> Response:
 async def _coach_at_table(request: Request) -> Response:
     lobby, row = request.app.state.lobby, request.path_params["row"]
     room, place = lobby.find(request.path_params["link"])
-    record, seat = await room.ask(lambda host: host.played(place, row))
-    return _streamed(request, study.last_round(lobby.menu, record, seat))
+    played = await room.ask(lambda host: host.played(place, row))
+    return _streamed(request, study.last_round(lobby.menu, *played))
 
 
 async def _contents(request: Request) -> Response:

@@ -82,10 +82,14 @@ class Host:
 
     def finished_games(self) -> str:
         """As the lines of a file. The record of one that goes on holds the cards to come."""
+        if self.session.keeps_secrets:
+            raise TichujaxError(
+                "these records show the others' folded hands, so only the server has them"
+            )
         count = self.config.number + bool(self.session.game.state.terminated)
         return "".join(self._folder.text(self.config, number) for number in range(count))
 
-    def played(self, place: int, row: int) -> tuple[Record, int]:
+    def played(self, place: int, row: int) -> tuple[Record, int, bool]:
         """For a row of the sheet: a record that ends with that round, and the place's seat."""
         config, earlier = self.config, len(self.config.earlier)
         if row not in range(earlier + sum(x.over for x in self.session.game.rounds)):
@@ -98,10 +102,12 @@ class Host:
             whole, count = self.record, row - earlier + 1
             finished = whole.finished and count == len(whole.rounds)
             record = dataclasses.replace(whole, rounds=whole.rounds[:count], finished=finished)
-        return dataclasses.replace(record, players=tuple(config.names)), config.seat_of(place)
+        record = dataclasses.replace(record, players=tuple(config.names))
+        return record, config.seat_of(place), self.session.keeps_secrets
 
     def view(self, place: int, present: Collection[int]) -> dict[str, Any]:
         config, session = self.config, self.session
+        over = bool(session.game.state.terminated)
         view = view_of(session, config.seat_of(place))
         for seat, shown in enumerate(view["seats"]):
             other = config.places[number := config.place_of(seat)]
@@ -116,8 +122,8 @@ class Host:
             "hosting": place == config.host,
             "pace": {"name": config.pace, **PACES[config.pace]._asdict()},
             "undo": session.can_undo(),
-            "over": bool(session.game.state.terminated),
-            "finished": config.number + bool(session.game.state.terminated),
+            "over": over,
+            "finished": 0 if session.keeps_secrets else config.number + over,
             "sheet": self._sheet(),
             "trouble": self.trouble,
         }

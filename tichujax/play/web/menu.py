@@ -14,6 +14,7 @@ from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
 from tichujax.core.registry import available_envs
 from tichujax.play.coach import Coach
+from tichujax.play.story import has_tricks
 from tichujax.records.record import check_recordable
 from tichujax.support.errors import TichujaxError
 
@@ -127,7 +128,7 @@ def _usual(env: Env) -> list[str]:
 
 def _style(dialogue: Dialogue) -> str:
     """Where one may pass, a play beats those before it."""
-    if type(dialogue).is_lead is Dialogue.is_lead:
+    if not has_tricks(dialogue):
         return "betting"
     return "climbing" if dialogue.env.notation.decline >= 0 else "taking"
 

@@ -20,7 +20,7 @@ from tichujax.core.dialogue import Move
 from tichujax.pictures.scene import seat_names
 from tichujax.play.live import LiveGame, LiveRound
 from tichujax.play.steps import Step, is_aside, is_declined, is_private, legal_actions, steps_in
-from tichujax.play.story import Sheet, Story
+from tichujax.play.story import Sheet, Story, has_tricks
 from tichujax.play.web.config import Pace
 from tichujax.support.errors import TichujaxError
 
@@ -37,6 +37,9 @@ class Session:
         self.ready: set[int] = set()  # those who have seen the round's result
         self._thought: dict[int, float] = {}  # seconds, over each agent's latest real choice
         self.name(names)
+        # Play shows a trick game's hands anyway. In any other game, such as poker, a hand that
+        # is not shown down stays its holder's secret from other people, also after the round.
+        self.keeps_secrets = not self.alone and not has_tricks(self.dialogue)
         rounds = game.rounds
         self._closed = len(rounds) - 1  # rounds whose result all have seen
         if self._closed and not rounds[-1].steps:

@@ -57,15 +57,15 @@ class CoachQueue:
 Messages = Iterator[dict[str, Any]]
 
 
-def last_round(menu: Menu, record: Record, seat: int) -> Messages:
+def last_round(menu: Menu, record: Record, seat: int, keeps_secrets: bool) -> Messages:
     yield {"type": "busy", "work": "Replaying the round"}
     *_, played = confirmed(check([record]))
-    yield from _review(menu, played, seat)
+    yield from _review(menu, played, seat, viewer=seat if keeps_secrets else None)
 
 
 def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Messages:
     yield {"type": "busy", "work": "Replaying the round"}
-    yield from _review(menu, round_of(upload, number, menu), seat)
+    yield from _review(menu, round_of(upload, number, menu), seat, viewer=None)
 
 
 def position(menu: Menu, text: str) -> Messages:
@@ -77,7 +77,7 @@ def position(menu: Menu, text: str) -> Messages:
         yield {"type": "advice", "table": table, **_findings(advice)}
 
 
-def _review(menu: Menu, played: Confirmed, seat: int) -> Messages:
+def _review(menu: Menu, played: Confirmed, seat: int, viewer: int | None) -> Messages:
     """The pictures come first, so that a person can look around while the coach thinks."""
     _, script, replay, row = played
     game, env = menu.name_of(script.env), script.env
@@ -89,7 +89,7 @@ def _review(menu: Menu, played: Confirmed, seat: int) -> Messages:
     yield {
         "type": "round",
         "game": game,
-        "frames": list(_frames(steps, seat, dialogue, over)),
+        "frames": list(_frames(steps, seat, dialogue, over, viewer)),
         "result": float(replay.returns[row, seat]) if over else None,
     }
     coach = menu.coach(game)
@@ -98,7 +98,7 @@ def _review(menu: Menu, played: Confirmed, seat: int) -> Messages:
     for remark in remarks:
         lesson = coach.lesson(remark, float(rewards[1 : remark.move].sum()))
         hands = steps[remark.move - 1].before.scene(None, dialogue.names).seats
-        truth = [[card.name for card in at.cards] for at in hands]
+        truth = [[card.name for card in at.cards] for at in hands] if viewer is None else None
         yield {"type": "lesson", "costly": lesson.is_costly, "truth": truth, **_findings(lesson)}
 
 
@@ -117,7 +117,9 @@ def _steps(played: Confirmed) -> list[Step]:
     ]
 
 
-def _frames(steps: Sequence[Step], seat: int, dialogue: Dialogue, over: bool) -> Messages:
+def _frames(
+    steps: Sequence[Step], seat: int, dialogue: Dialogue, over: bool, viewer: int | None
+) -> Messages:
     """The table before each move that the seat saw, with its last two tricks; and at the end."""
     env, story = dialogue.env, Story(dialogue, seat)
     for time, step in enumerate(steps):
@@ -129,7 +131,9 @@ def _frames(steps: Sequence[Step], seat: int, dialogue: Dialogue, over: bool) ->
     tricks = story.tricks(steps)[-2:]
     end = steps[-1]
     table = (
-        last_table(end, dialogue, tricks) if over else seen_at(end.after, seat, dialogue, tricks)
+        last_table(end, dialogue, tricks, viewer)
+        if over
+        else seen_at(end.after, seat, dialogue, tricks)
     )
     yield table | {"move": len(steps) + 1, "you": seat}
 

@@ -8,9 +8,8 @@ from typing import Any
 from tichujax.agents import Agent
 from tichujax.agents.base import game_for
 from tichujax.core.dialogue import Amount, Dialogue, Move
-from tichujax.pictures.scene import LAST_TRICK, Scene
+from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Scene
 from tichujax.play.console import observed
-from tichujax.play.live import LiveRound
 from tichujax.play.opinion import check_resample, opinion_of
 from tichujax.play.steps import Step, is_aside, legal_actions, steps_in
 from tichujax.play.story import Trick
@@ -24,8 +23,11 @@ def view_of(session: Session, seat: int) -> dict[str, Any]:
     if held:  # what came of the move depends on who is asked
         *earlier, (number, deeds) = tricks
         tricks = [*earlier, Trick(number, [*deeds[:-1], deeds[-1]._replace(outcome=())])]
+    hands = None
     if played.over:
-        table = last_table(played.steps[-1], dialogue, tricks)
+        viewer = seat if session.keeps_secrets else None
+        table = last_table(played.steps[-1], dialogue, tricks, viewer)
+        hands = final_hands(played.steps, dialogue, viewer)
     else:
         table = seen_at(session.state_for(seat), seat, dialogue, tricks, held)
     decision = session.decision_of(seat)
@@ -34,7 +36,7 @@ def view_of(session: Session, seat: int) -> dict[str, Any]:
         "you": seat,
         "window": session.window,
         "choices": decision and choices_at(decision, dialogue),
-        "hands": _full_hands(played, dialogue) if played.over else None,
+        "hands": hands,
     }
 
 
@@ -49,9 +51,11 @@ def seen_at(
     return table_of(scene, tricks, not held and dialogue.is_lead(state)) | {"knowledge": knowledge}
 
 
-def last_table(step: Step, dialogue: Dialogue, tricks: Sequence[Trick]) -> dict[str, Any]:
+def last_table(
+    step: Step, dialogue: Dialogue, tricks: Sequence[Trick], viewer: int | None
+) -> dict[str, Any]:
     """After the last step of a round."""
-    return table_of(_last_scene(step, dialogue), tricks, taken=False)
+    return table_of(_last_scene(step, dialogue, viewer), tricks, taken=False)
 
 
 def table_of(scene: Scene, tricks: Sequence[Trick], taken: bool) -> dict[str, Any]:
@@ -94,24 +98,29 @@ def _amount(amount: Amount) -> dict[str, Any]:
     return amount._asdict() | {"marks": marks}
 
 
-def _last_scene(step: Step, dialogue: Dialogue) -> Scene:
+def _last_scene(step: Step, dialogue: Dialogue, viewer: int | None) -> Scene:
     """With all hands open. Between rounds the engine has dealt again, so that state will not do."""
     before, move, after = step
     if after.terminated:
-        return after.scene(None, dialogue.names)
-    scene, mover = before.scene(None, dialogue.names), int(before.current_player)
+        return after.scene(viewer, dialogue.names)
+    scene, mover = before.scene(viewer, dialogue.names), int(before.current_player)
     seats = [seat._replace(labels=(), to_act=False) for seat in scene.seats]
     left = list(seats[mover].cards)
     for card in dialogue.cards_in(before, move):
-        left.remove(card)
+        left.remove(card if card in left else FACE_DOWN)
     seats[mover] = seats[mover]._replace(cards=tuple(left))
     return scene._replace(seats=seats, status="The round is over", badges=())
 
 
-def _full_hands(played: LiveRound, dialogue: Dialogue) -> list[Any]:
+def final_hands(
+    steps: Sequence[Step], dialogue: Dialogue, viewer: int | None
+) -> list[tuple[Card, ...]]:
     """Each seat's cards when it last had the most: after an exchange, and before it played."""
-    hands: list[Any] = [()] * len(dialogue.names)
-    for step in played.steps:
+    if viewer is not None:
+        known = _last_scene(steps[-1], dialogue, viewer).seats
+        return [tuple(card for card in seat.cards if card != FACE_DOWN) for seat in known]
+    hands: list[tuple[Card, ...]] = [()] * len(dialogue.names)
+    for step in steps:
         seats = step.before.scene(None, dialogue.names).seats
         hands = [max(seat.cards, old, key=len) for seat, old in zip(seats, hands, strict=True)]
         if dialogue.is_lead(step.before):

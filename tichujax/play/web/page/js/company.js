@@ -48,7 +48,7 @@ export function options(view, menu, link, send) {
     view.hosting && [h("h3", "Pace"), select("Pace", paces, view.pace.name, (pace) => send({ do: "pace", pace }))],
     agents.length > 0 && [h("h3", "Agents"), h("dl", agents.map(({ name, agent }) => [h("dt", name), h("dd", agent)]))],
     h("h3", "Record"),
-    view.finished ? h("a", { href: `api/seats/${link}/record` }, "Download the finished games") : h("p.faint", "It can be downloaded once the game is over."),
+    view.finished ? h("a", { href: `api/seats/${link}/record` }, "Download the finished games") : h("p.faint", "It can be downloaded once the game is over, except after poker among people."),
     h("h3", "Keys"), h("dl", KEYS.map(([keys, meaning]) => [h("dt", keys), h("dd", meaning)])),
   ];
 }
