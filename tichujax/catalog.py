@@ -7,6 +7,7 @@ entry is "module:name", which is imported when it is first asked for.
 from pathlib import Path
 
 DEFAULT_GAME = "tichu"
+ADVICE_GAME = "tichu_match"  # the game of a typed position, unless another is named
 
 GAMES = {
     "tichu": "tichujax.games.tichu:Tichu",

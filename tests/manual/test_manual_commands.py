@@ -23,7 +23,7 @@ from jax.experimental.compilation_cache import compilation_cache
 
 import tichujax
 from tests.recorded import played
-from tests.records.test_records_decisions import card_play
+from tests.records.test_decisions import card_play
 from tichujax.agents import save_agent
 from tichujax.cli import main
 

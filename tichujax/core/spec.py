@@ -54,6 +54,8 @@ class GameSpec:
     """The folder of the game's shipped weights. Its subfolder `beliefs` has those for search."""
     agents: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
     """Hand-written agents besides the rule agent: by name, what makes one from the game."""
+    unlisted_agents: tuple[str, ...] = ()
+    """Those of `agents` that only serve measurements, which the browser's lobby leaves out."""
     search: Mapping[str, float] = field(default_factory=dict)
     """The settings of `+search` that were tuned for this game."""
 

@@ -1,4 +1,4 @@
-"""People, players and agents at one table, and a second opinion on their play."""
+"""Play against agents in the terminal or a notebook, and review and coach games."""
 
 from tichujax.play.coach import Coach, advise
 from tichujax.play.remarks import Remark, review

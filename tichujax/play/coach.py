@@ -1,4 +1,8 @@
-"""Weighing a seat's choices by search, in deals that fit what that seat knew."""
+"""The coach, which estimates what each of a seat's choices is worth in points.
+
+It searches over determinizations: deals that fit all that the seat knew. It reviews recorded
+rounds, and advises on typed positions. Every error is half the width of a 95% interval.
+"""
 
 import dataclasses
 import re
@@ -10,14 +14,15 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from tichujax import catalog
 from tichujax.agents import Agent
 from tichujax.agents.search import SearchAgent, with_strong_search
-from tichujax.core import Env, make
+from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import WithHistory, inner_game, inner_state, state_for
 from tichujax.pictures import game_at, text
 from tichujax.pictures.scene import Scene
-from tichujax.play.opinion import opinion_of, percent
+from tichujax.play.opinion import Z95, opinion_of, percent
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.play.steps import legal_actions
 from tichujax.records import Record
@@ -27,28 +32,29 @@ from tichujax.support.errors import TichujaxError, printable
 
 _LIKELY = 0.6
 _MOST_NAMED = 6  # hidden cards for each seat
-_Z = 1.96  # standard errors in a 95% interval
-_IMAGINED = 256  # deals, for the chances of the hidden cards
+_DETERMINIZATIONS = 256  # for the probabilities of the hidden cards
 _EFFORT = {"samples": 96, "candidates": 5, "stages": 3, "trust": 0.0}
-_WITH_A_CRITIC = {"depth": 8, "caution": 1.0}  # short playouts, since it needs so many
+_WITH_A_CRITIC = {"depth": 8, "caution": 1.0}  # the critic ends each rollout early
 _LONGEST_TURN = 4  # decisions in a row, such as a call and three gifts
 _NO_MOVE = -1
 MOST_CHARACTERS = 10_000
 
 
 class Choice(NamedTuple):
+    """One action that the coach has evaluated."""
+
     action: int
     label: str
     value: float  # the points that the seat can expect from the round
     error: float
     gap: float  # how far below the best choice
     gap_error: float  # far smaller than `error`, since all choices meet the same deals
-    probability: float | None  # that the agent plays it without search
+    probability: float | None  # the policy's probability of the action, without search
 
 
 @dataclass(frozen=True, repr=False)
 class Advice:
-    """One decision. It holds nothing that its seat did not know."""
+    """The coach's findings on one decision. It holds nothing that its seat did not know."""
 
     seat: int
     scene: Scene
@@ -80,31 +86,33 @@ class Advice:
         return "\n".join(map(printable, lines))
 
     def _likely(self) -> list[str]:
+        """Return a line for each seat with the hidden cards that it probably holds."""
         lines = []
         for number, seat in enumerate(self.scene.seats):
             chances = {
                 card: at[number] for card, at in self.hidden.items() if at[number] >= _LIKELY
             }
             cards = sorted(chances, key=lambda card: -chances[card])[:_MOST_NAMED]
-            listed = ", ".join(f"{card} {percent(chances[card])}" for card in cards)
-            lines += [f"  likely  {seat.name}: {listed}"] * bool(cards)
+            if listed := ", ".join(f"{card} {percent(chances[card])}" for card in cards):
+                lines.append(f"  likely  {seat.name}: {listed}")
         return lines
 
 
 @dataclass(frozen=True, repr=False)
 class Lesson(Advice):
-    """A decision that was made."""
+    """The coach's findings on a decision that was made, with the choice that was played."""
 
     move: int  # from 1 within the round, as a replay counts
     played: Choice
 
     @property
     def is_costly(self) -> bool:
-        """Whether a better choice is beyond doubt."""
+        """Return whether another choice was better by more than the error."""
         return round(self.played.gap - self.played.gap_error, self.decimals) > 0
 
     @property
     def verdict(self) -> str:
+        """Return in words what the move has cost."""
         cost = self.points(self.played.gap, self.played.gap_error)
         better = f"{cost} points against {self.choices[0].label}"
         return printable(better) if self.played != self.choices[0] else "nothing: none did better"
@@ -119,6 +127,8 @@ class Lesson(Advice):
 
 @dataclass(frozen=True)
 class RoundReview:
+    """The lessons of one seat in one round."""
+
     round: int  # from 1
     seat: int
     lessons: tuple[Lesson, ...]  # in the order of play
@@ -126,6 +136,7 @@ class RoundReview:
 
     @property
     def costliest(self) -> list[Lesson]:
+        """Return the costly lessons, the worst first."""
         costly = (lesson for lesson in self.lessons if lesson.is_costly)
         return sorted(costly, key=lambda lesson: -lesson.played.gap)
 
@@ -139,7 +150,10 @@ def _rounded(value: Any) -> Any:
 
 
 class Coach:
-    """`agent` plays on for all seats after each choice. One that searches keeps its own effort."""
+    """Evaluates choices by rollouts, in which `agent` plays on for all seats.
+
+    An agent that already searches keeps its own settings.
+    """
 
     def __init__(self, env: Env | str, agent: Agent | str = "pretrained") -> None:
         self.env = inner_game(make(env))
@@ -151,14 +165,14 @@ class Coach:
         self._search = dataclasses.replace(agent, min_probability=0.0)
 
     def review(self, record: Record, seat: int) -> list[RoundReview]:
-        """What each of the seat's decisions has cost, round by round."""
+        """Return what each of the seat's decisions has cost, round by round."""
         if not isinstance(record, Record) or inner_game(record.env) != self.env:
             raise TichujaxError(f"this coach reviews one Record of {self.env.full_id}")
         reviewer = self.reviewer()
         return [self.on(played, seat, reviewer) for played in confirmed(check([record]))]
 
     def reviewer(self) -> Reviewer:
-        """It finds the decisions that `lesson` takes."""
+        """Return the `Reviewer` whose remarks `lesson` takes."""
         return Reviewer(self._search.policy, self._search.env)
 
     def on(self, played: Confirmed, seat: int, reviewer: Reviewer) -> RoundReview:
@@ -169,32 +183,34 @@ class Coach:
         return RoundReview(place.round or 1, seat, tuple(lessons), result)
 
     def lesson(self, remark: Remark, so_far: float = 0.0) -> Lesson:
-        """`so_far` is what the seat has been paid in this round."""
+        """Evaluate a recorded decision. `so_far` is the seat's reward earlier in the round."""
         advice = self.weigh(remark.state, remark._dialogue, remark.played, so_far)
         played = next(choice for choice in advice.choices if choice.action == remark.played)
         return Lesson(**vars(advice), move=remark.move, played=played)
 
     def advise(self, position: str) -> list[Advice]:
-        """On the person's decision; and after the best choice, on the rest of their turn."""
+        """Advise on a typed position, and after the best choice on the rest of that turn."""
         state, names = state_from(self._search.env, position)
         return list(self._turn(state, self.env.notation.dialogue(names)))
 
-    def _turn(self, state: Any, dialogue: Dialogue) -> Iterator[Advice]:
+    def _turn(self, state: State, dialogue: Dialogue) -> Iterator[Advice]:
         for _ in range(_LONGEST_TURN):
             yield (advice := self.weigh(state, dialogue))
             seat, best = advice.seat, np.int32(advice.choices[0].action)
             state = jax.device_get(self._search.env.step(jax.device_put(state), best))
             held = state.scene(seat, dialogue.names).seats[seat].cards
-            picked_up = not set(held) <= set(advice.scene.seats[seat].cards)  # those are guesses
+            picked_up = not set(held) <= set(
+                advice.scene.seats[seat].cards
+            )  # such cards are only guessed
             if state.terminated or state.current_player != seat or picked_up:
                 return
             if len(legal_actions(self.env, inner_state(state))) < 2:
                 return
 
     def weigh(
-        self, state: Any, dialogue: Dialogue, also: int = _NO_MOVE, so_far: float = 0.0
+        self, state: State, dialogue: Dialogue, also: int = _NO_MOVE, so_far: float = 0.0
     ) -> Advice:
-        """The current player's likeliest choices, and the action `also`."""
+        """Evaluate the current player's likeliest actions, and the action `also`."""
         search, key, seat = self._search, jax.random.key(0), int(state.current_player)
         state = state_for(search.env, state)
         verdict = jax.device_get(search.weigh(key, state, np.int32(also)))
@@ -204,9 +220,9 @@ class Coach:
                 action,
                 dialogue.label(inner_state(state), action),
                 so_far + float(verdict.values[i]),
-                _Z * float(verdict.errors[i]),
+                Z95 * float(verdict.errors[i]),
                 float(verdict.gaps[i]),
-                _Z * float(verdict.gap_errors[i]),
+                Z95 * float(verdict.gap_errors[i]),
                 None if chances is None else float(chances[action]),
             )
             for i, action in enumerate(verdict.actions.tolist())
@@ -216,29 +232,31 @@ class Coach:
         scene, hidden = state.scene(seat, dialogue.names), self._hidden(key, state, dialogue)
         return Advice(seat, scene, tuple(choices), hidden, max(self.env.decimals - 1, 0))
 
-    def _hidden(self, key: Any, state: Any, dialogue: Dialogue) -> dict[str, tuple[float, ...]]:
-        """Where a name stands for several cards, the chance is of holding one or more."""
+    def _hidden(
+        self, key: jax.Array, state: State, dialogue: Dialogue
+    ) -> dict[str, tuple[float, ...]]:
+        """Return, by card name, the probability that each seat holds at least one such card."""
         if not state.has_picture:
             return {}
-        imagined = jax.device_get(inner_state(self._search.imagine(key, state, _IMAGINED)))
+        sampled = jax.device_get(inner_state(self._search.imagine(key, state, _DETERMINIZATIONS)))
         counts, seat = Counter[tuple[str, int]](), int(state.current_player)
-        for sample in range(_IMAGINED):
-            seats = game_at(imagined, sample).scene(None, dialogue.names).seats
+        for sample in range(_DETERMINIZATIONS):
+            seats = game_at(sampled, sample).scene(None, dialogue.names).seats
             counts.update(
                 {(c.name, n) for n, at in enumerate(seats) if n != seat for c in at.cards}
             )
         seats_ = range(self.env.num_players)
         names = sorted({name for name, _ in counts if name})
-        return {name: tuple(counts[name, n] / _IMAGINED for n in seats_) for name in names}
+        return {name: tuple(counts[name, n] / _DETERMINIZATIONS for n in seats_) for name in names}
 
 
 def advise(position: str, agent: Agent | str = "pretrained") -> list[Advice]:
-    """On a position from a real game of Tichu. A `Coach` is quicker for several."""
-    return Coach(getattr(agent, "env", "tichu_match"), agent).advise(position)
+    """Advise on a typed position from a real game. For several, a `Coach` is quicker."""
+    return Coach(getattr(agent, "env", catalog.ADVICE_GAME), agent).advise(position)
 
 
-def state_from(env: Env, text: str) -> tuple[Any, tuple[str, ...]]:
-    """A state in which the person is to move, with guessed hidden cards; and the seats' names."""
+def state_from(env: Env, text: str) -> tuple[State, tuple[str, ...]]:
+    """Return a state that fits a typed position, with guessed hidden cards, and the names."""
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise TichujaxError(f"a position is a text of at most {MOST_CHARACTERS:,} characters")
     position = env.notation.read_position(text)
@@ -256,7 +274,7 @@ def state_from(env: Env, text: str) -> tuple[Any, tuple[str, ...]]:
 
 
 def _fitting(replay: Replay, seat: int) -> int:
-    """A guess that the engine confirms; if there is one, up to a decision of the seat's."""
+    """Return the row of a guess that replays, preferring one in which the seat is to move."""
     damages = [replay.damage(row) for row in range(len(replay.scripts))]
     sound = [row for row, damage in enumerate(damages) if damage is None]
     if not sound:
@@ -268,7 +286,7 @@ def _fitting(replay: Replay, seat: int) -> int:
     return row
 
 
-def _last_state(env: Env, replay: Replay, row: int) -> Any:
+def _last_state(env: Env, replay: Replay, row: int) -> State:
     states, actions = replay.states_of(row), replay.moves_of(row)["action"].astype("int32")
     if not isinstance(env, WithHistory):
         return game_at(states, len(actions))
@@ -278,5 +296,5 @@ def _last_state(env: Env, replay: Replay, row: int) -> Any:
     return jax.device_get(state)
 
 
-def _is_aside(env: Env, state: Any) -> bool:
+def _is_aside(env: Env, state: State) -> bool:
     return bool(inner_game(env).is_aside(inner_state(state)))

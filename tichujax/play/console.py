@@ -1,4 +1,4 @@
-"""The exchange of lines with a person, in a terminal or under a notebook's cell."""
+"""Show a person the table and read their lines, in a terminal or under a notebook's cell."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from tichujax.core import Env
+from tichujax.core import Env, State
 from tichujax.pictures import svg, text
 from tichujax.pictures.scene import Scene
 from tichujax.support.errors import printable
@@ -30,12 +30,15 @@ quit              stop here"""
 
 
 class Screen(NamedTuple):
+    """All that a person is shown before a move, which renders as text or as HTML."""
+
     news: Sequence[str]
     scene: Scene
     moves: Sequence[str]
     knowledge: Sequence[str] = ()  # lines that stand in for a picture
 
     def menu(self, whole: bool = False) -> str:
+        """Return the numbered legal moves, or only their count if the list is long."""
         if len(self.moves) > _SHORT_LIST and not whole:
             return f"  {len(self.moves)} legal moves; list shows them"
         entries = [f"#{n} {printable(move)}" for n, move in enumerate(self.moves, 1)]
@@ -63,8 +66,8 @@ class Screen(NamedTuple):
         )
 
 
-def observed(env: Env, state: Any, seat: int) -> list[str]:
-    """A seat's observation, field by field and row by row."""
+def observed(env: Env, state: State, seat: int) -> list[str]:
+    """Return a seat's observation as lines of text, for a game without a picture."""
     observation = env.observe(jax.device_put(state), None if state.current_player == seat else seat)
     fields = env.split_observation(np.asarray(observation))  # type: ignore[arg-type]
     width, lines = max(map(len, fields)), []
@@ -110,7 +113,9 @@ def _print(screen: Screen) -> None:
 
 
 class _Cell:
-    """Each screen blanks the one before. After `clear_output`, Colab would lose the input box."""
+    """Shows screens in a notebook. Each blanks the one before, since `clear_output` would lose the
+    input box in Colab.
+    """
 
     def __init__(self) -> None:
         self._shown: Any = None

@@ -1,4 +1,8 @@
-"""A game in progress among agents, players and people, without input or output."""
+"""A game in progress among agents, players and people, without any input or output.
+
+The game is a list of steps. Its rounds and its record are derived from that list, and `steps_of`
+turns a record back into one.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,13 +13,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.agents import Agent
 from tichujax.agents.base import game_for
 from tichujax.arena.players.player import Player, PlayerError
 from tichujax.arena.players.seat import PlayerSeat, sightings
 from tichujax.compute.compiling import jit_method, key_from
-from tichujax.core import Env
+from tichujax.core import Env, State
 from tichujax.core.dialogue import Move
 from tichujax.core.history import WithHistory, inner_game
 from tichujax.core.notation import FORFEIT, MOVE, Damage, Script
@@ -35,13 +40,16 @@ from tichujax.support.errors import TichujaxError
 
 @dataclass(frozen=True, eq=False)
 class LiveRound:
+    """The steps of one round of a live game."""
+
     env: Env
-    start: Any
+    start: State
     steps: Sequence[Step]
     over: bool
 
     @cached_property
     def written(self) -> Round:
+        """Return the round as a record holds it."""
         notation, first, score = self.env.notation, _progress(self.env, self.start), None
         if self.over:
             gain = _progress(self.env, self.steps[-1].after).standing - first.standing
@@ -53,16 +61,16 @@ class LiveRound:
 
 
 class Rounds:
-    """It remembers what it has worked out, so a move costs no more late in a match than early."""
+    """Splits steps into rounds. It caches them, so a move late in a match costs no more."""
 
-    def __init__(self, env: Env, start: Any) -> None:
+    def __init__(self, env: Env, start: State) -> None:
         self._env, self._start = env, start
         self._over: list[tuple[int, LiveRound]] = []  # each with the number of steps to its end
         self._done: dict[Step, int] = {}  # for the steps after those: how many rounds are over
         self._latest: tuple[list[Step], list[LiveRound]] = [], []
 
     def of(self, steps: list[Step]) -> list[LiveRound]:
-        """Those that are over, and then the one that is not."""
+        """Return the finished rounds, and then the current one."""
         if steps != self._latest[0] or not self._latest[1]:
             self._latest = list(steps), self._worked_out(steps)
         return self._latest[1].copy()
@@ -87,8 +95,8 @@ class Rounds:
         return int(_progress(self._env, step.after).rounds_done) if known is None else known
 
 
-def steps_of(record: Record) -> tuple[Any, list[Step]]:
-    """The first state, and the steps from there. Raises at what the engine does not confirm."""
+def steps_of(record: Record) -> tuple[State, list[Step]]:
+    """Return a record's first state and the steps from there. Raise at an illegal move."""
     env, start, steps = inner_game(record.env), None, list[Step]()
     for number, script in enumerate(scripts_of(record), 1):
         try:
@@ -110,12 +118,12 @@ def steps_of(record: Record) -> tuple[Any, list[Step]]:
     return start, steps
 
 
-def _dealt(env: Env, script: Script) -> Any:
+def _dealt(env: Env, script: Script) -> State:
     deal, standing = np.array(script.deal, np.uint32), np.array(script.standing, np.int32)
     return jax.device_get(_traced_start(env, deal, np.int32(script.number), standing))
 
 
-def _played(env: Env, script: Script, start: Any) -> list[Step]:
+def _played(env: Env, script: Script, start: State) -> list[Step]:
     steps, state, over = list[Step](), start, False
     for seat, _, action, cards in np.frombuffer(script.moves, MOVE).tolist():
         place = f"(move {len(steps) + 1})"
@@ -136,32 +144,32 @@ def _played(env: Env, script: Script, start: Any) -> list[Step]:
 
 
 class _Progress(NamedTuple):
-    deal: Any
-    rounds_done: Any
-    standing: Any
+    deal: Array
+    rounds_done: Array
+    standing: Array
 
 
-def _progress(env: Env, state: Any) -> _Progress:
+def _progress(env: Env, state: State) -> _Progress:
     return jax.device_get(_traced_progress(env, state))
 
 
 @jit_method
-def _traced_progress(env: Env, state: Any) -> _Progress:
+def _traced_progress(env: Env, state: State) -> _Progress:
     notation = env.notation
     return _Progress(notation.deal_of(state), env.rounds_played(state), notation.standing(state))
 
 
 @jit_method
-def _traced_start(env: Env, deal: Any, number: Any, standing: Any) -> Any:
+def _traced_start(env: Env, deal: Any, number: Any, standing: Any) -> State:
     return env.notation.start(deal, number, standing)
 
 
 class LiveGame:
-    """`seats` has an agent or a player for each seat, or None for one that the caller moves for.
+    """A game in which `seats` has an agent, a player, or None where the caller moves.
 
-    All else follows from `steps`, which the caller extends with its own moves, and may cut back.
-    So an interrupt breaks nothing. `on_wait` is told before something is compiled or started.
-    `past` is a first state and the steps from there, as `steps_of` finds them in a record.
+    All else follows from `steps`, which the caller extends with its own moves, and may cut back. So
+    an interrupt breaks nothing. `on_wait` is called before something is compiled or started. `past`
+    is a first state and the steps from there, as `steps_of` returns them.
     """
 
     def __init__(
@@ -170,7 +178,7 @@ class LiveGame:
         seats: Sequence[Agent | Player | None],
         seed: int,
         on_wait: Callable[[str], None] | None = None,
-        past: tuple[Any, Sequence[Step]] | None = None,
+        past: tuple[State, Sequence[Step]] | None = None,
     ) -> None:
         self.env, self.seats, self.seed = inner_game(env), tuple(seats), seed
         self.on_wait, self._given_env = on_wait, env
@@ -181,26 +189,26 @@ class LiveGame:
         self.start = past[0]
         self.steps = list(past[1])  # their states are those of the game without a history
         self._rounds = Rounds(self.env, self.start)
-        # What has been worked out from the steps, each with those that it knows of.
+        # Each of these caches holds the steps that it has seen, to notice an undo.
         self._histories: dict[Env, tuple[list[Step], Any]] = {}
         self._chairs: dict[int, tuple[list[Step], PlayerSeat]] = {}
 
     @property
-    def state(self) -> Any:
+    def state(self) -> State:
         return self.steps[-1].after if self.steps else self.start
 
     @property
     def returns(self) -> np.ndarray:
-        """float32[num_players]: the rewards so far."""
+        """Return the sum of the rewards so far, as float32[num_players]."""
         return sum((step.after.rewards for step in self.steps), np.zeros_like(self.start.rewards))
 
     @property
     def rounds(self) -> list[LiveRound]:
-        """Those that are over, and then the one that is not."""
+        """Return the finished rounds, and then the current one."""
         return self._rounds.of(self.steps)
 
-    def state_in(self, env: Env) -> Any:
-        """The state with the history that `env` keeps, if it keeps one."""
+    def state_in(self, env: Env) -> State:
+        """Return the current state, with the history that `env` keeps, if it keeps one."""
         if not isinstance(env, WithHistory):
             return self.state
         known, state = self._histories.get(env, ([], None))
@@ -215,13 +223,16 @@ class LiveGame:
         rounds = tuple(played.written for played in self.rounds)
         return Record(self.env, rounds, tuple(names), notes, finished=bool(self.state.terminated))
 
-    def step(self, state: Any, move: Move) -> Step:
-        """Where a move would lead. It is made by adding this to `steps`."""
+    def step(self, state: State, move: Move) -> Step:
+        """Return the step that a move would make. Append it to `steps` to make it."""
         self.wait_for("compiling the rules")
         return take_step(self.env, state, move)
 
     def last_decision(self, seat: int) -> int | None:
-        """How many steps come before the seat's latest choice. Its gifts count as one."""
+        """Return how many steps precede the seat's latest choice, or None if it has made none.
+
+        A run of private moves, such as the cards that it gives away, counts as one choice.
+        """
         decline = self.env.notation.decline
         for place in reversed(range(len(self.steps))):
             step = self.steps[place]
@@ -241,7 +252,7 @@ class LiveGame:
         del self.steps[place:]
 
     def choice_of(self, agent: Agent) -> int:
-        """Its legal action for the current player. Asked again here, it gives the same."""
+        """Return the agent's action for the current player. Asking again gives the same one."""
         self.wait_for(f"compiling the moves of {type(agent).__name__}")
         own = on_device(self.env, self.state_in(game_for(agent, self._given_env)))
         choice = agent.act(_key_at(np.uint32(self.seed), np.uint32(len(self.steps))), own)
@@ -265,14 +276,14 @@ class LiveGame:
             self.close()
 
     def close(self) -> None:
-        """Dismiss the players. If the game goes on, new copies are told of all moves so far."""
+        """Close the players. If the game goes on, new copies are told of all moves so far."""
         chairs, self._chairs = self._chairs, {}
         with contextlib.ExitStack() as leaving:
             for _, chair in chairs.values():
                 leaving.callback(chair.close)
 
     def wait_for(self, work: str) -> None:
-        """Announce some work, the first time that it is due."""
+        """Announce some slow work, the first time that it is due."""
         if work not in self._waited_for and self.on_wait:
             self.on_wait(work)
         self._waited_for.add(work)
@@ -280,17 +291,17 @@ class LiveGame:
     def _next_action(self) -> int | None:
         state = self.state
         seat, legal = int(state.current_player), legal_actions(self.env, state)
-        if (sitter := self.seats[seat]) is None:
+        if (occupant := self.seats[seat]) is None:
             return legal[0] if legal == [self.env.notation.decline] else None
-        if isinstance(sitter, Agent):
-            return self.choice_of(sitter)
+        if isinstance(occupant, Agent):
+            return self.choice_of(occupant)
         if len(legal) == 1:
             return legal[0]
         self.wait_for("compiling the players' view")
         return self._chairs[seat][1].choose(state, self.env.observe(jax.device_put(state)), legal)
 
     def _tell_players(self) -> None:
-        """One that has seen steps which were then taken back starts the game again."""
+        """Show each player the new steps. After an undo, it is restarted and shown them all."""
         for seat, player in enumerate(self.seats):
             if player is None or isinstance(player, Agent):
                 continue
@@ -314,13 +325,13 @@ class LiveGame:
         return not steps or (last < len(self.steps) and steps[last] is self.steps[last])
 
 
-def _keys(seed: Array) -> Array:
-    """For the deal, and for the agents' choices."""
+def _keys(seed: ArrayLike) -> Array:
+    """Return one key for the deal, and one for the agents' choices."""
     return jax.random.split(key_from(seed))
 
 
 @jit_method
-def _first_state(env: Env, seed: Any) -> Any:
+def _first_state(env: Env, seed: ArrayLike) -> State:
     return env.reset(_keys(seed)[0])
 
 

@@ -1,4 +1,4 @@
-"""What an agent would do in a player's place."""
+"""Ask an agent what it would do in a seat's place, for hints and reviews."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,20 +16,23 @@ from tichujax.support.errors import TichujaxError
 
 _RUNNERS_UP = 2
 _WORTH_A_MENTION = 0.01
-_Z = 1.96  # standard errors in a 95% interval
+Z95 = 1.96  # standard errors in a 95% interval
 
 
 class Opinion(NamedTuple):
+    """An agent's action, with its policy if it has one."""
+
     action: int
     probabilities: np.ndarray | None  # float32[num_actions], if the agent has them
 
     def rated(self, action: int, label: Callable[[int], str]) -> str:
+        """Return the action's label with its probability."""
         if self.probabilities is None:
             return label(action)
         return f"{label(action)} ({percent(self.probabilities[action])})"
 
     def spelled(self, label: Callable[[int], str]) -> str:
-        """The agent's choice, and then the likeliest of the others."""
+        """Return the agent's choice in words, followed by the likeliest other actions."""
         others: list[int] = []
         if (chances := self.probabilities) is not None:
             likely = np.argsort(-chances)[: (chances >= _WORTH_A_MENTION).sum()].tolist()
@@ -42,22 +45,23 @@ def percent(chance: float) -> str:
 
 
 def check_resample(env: Env, purpose: str) -> None:
+    """Refuse a game that cannot redeal its hidden cards. `purpose` names what needs that."""
     if not env.supplies("resample"):
         raise TichujaxError(f"{purpose} needs resample(key, state, seat), which {env.id} lacks")
 
 
 def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:
-    """The hidden cards are dealt anew first, so not even an agent that peeks can know them."""
-    imagined, key = _imagine(env, state)
+    """Ask the agent in a determinization, so that not even one that peeks sees hidden cards."""
+    sampled, key = _determinize(env, state)
     action = legal_choice(
-        inner_game(env), inner_state(imagined), agent.act(key, imagined), "the agent"
+        inner_game(env), inner_state(sampled), agent.act(key, sampled), "the agent"
     )
     rate = getattr(agent, "probabilities", None)
-    return Opinion(action, np.asarray(rate(imagined)) if callable(rate) else None)
+    return Opinion(action, np.asarray(rate(sampled)) if callable(rate) else None)
 
 
 class Weighed(NamedTuple):
-    """A search's opinion, with the points that it expects of each move that it has tried."""
+    """A search's opinion, with the points that it expects of each action that it has tried."""
 
     verdict: Verdict
     decimals: int
@@ -67,7 +71,7 @@ class Weighed(NamedTuple):
         return int(self.verdict.action)
 
     def spelled(self, label: Callable[[int], str]) -> str:
-        """Its choice, and then the others from the best down, with 95% intervals."""
+        """Return the choice in words, and then the others from best to worst, with intervals."""
         actions, gaps = self.verdict.actions.tolist(), self.verdict.gaps
         tried = [place for place, action in enumerate(actions) if action >= 0]
         tried.sort(key=lambda place: (actions[place] != self.action, gaps[place]))
@@ -76,22 +80,23 @@ class Weighed(NamedTuple):
     def _worth(self, place: int) -> str:
         def spelled(numbers: Any, errors: Any, sign: str = "") -> str:
             digits = f".{self.decimals}f"
-            return f"{numbers[place]:{sign}z{digits}} ± {_Z * errors[place]:{digits}}"
+            return f"{numbers[place]:{sign}z{digits}} ± {Z95 * errors[place]:{digits}}"
 
         found = self.verdict
         points = f"{spelled(found.values, found.errors, '+')} points"
-        behind = f": {spelled(found.gaps, found.gap_errors)} fewer"
-        return points + behind * bool(found.gaps[place] > 0)
+        if found.gaps[place] > 0:
+            return f"{points}: {spelled(found.gaps, found.gap_errors)} fewer"
+        return points
 
 
 def weighed_by(agent: Agent, env: Env, state: State) -> Weighed:
-    """An agent that does not search is given the search of `+search`."""
+    """Search a determinization. An agent that does not search gets that of `+search`."""
     search = agent if isinstance(agent, SearchAgent) else with_strong_search(agent, env)
-    imagined, key = _imagine(env, state)
-    return Weighed(jax.device_get(search.weigh(key, imagined)), max(env.decimals - 1, 0))
+    sampled, key = _determinize(env, state)
+    return Weighed(jax.device_get(search.weigh(key, sampled)), max(env.decimals - 1, 0))
 
 
 @jit_method
-def _imagine(env: Env, state: State) -> tuple[State, jax.Array]:
+def _determinize(env: Env, state: State) -> tuple[State, jax.Array]:
     deal_key, action_key = jax.random.split(key_from(0))
     return env.resample(deal_key, state, state.current_player), action_key

@@ -1,4 +1,4 @@
-"""An agent's second opinion on each decision of a recorded game."""
+"""Compare each decision of a recorded game with what an agent would have done."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import numpy as np
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import game_for
 from tichujax.arena.players.loading import available
-from tichujax.core import Env
+from tichujax.core import Env, State
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import Log, WithHistory, inner_game, inner_state
 from tichujax.core.notation import FORFEIT, UNKNOWN
@@ -32,7 +32,7 @@ class Remark:
     round: int  # from 1
     move: int  # from 1 within the round, as a replay counts
     seat: int
-    state: Any  # before the move, as the agent takes it
+    state: State  # before the move, as the agent takes it
     played: int  # an action
     preferred: int  # the agent's action
     probabilities: np.ndarray | None  # float32[num_actions], if the agent has them
@@ -61,7 +61,7 @@ class Remark:
 def review(
     record: Record, agent: Agent | str = "pretrained", seat: int | None = None
 ) -> list[Remark]:
-    """A remark on each decision of `seat`, or of all seats. Forced and unknown ones have none.
+    """Return a remark on each decision of `seat`, or of all seats, unless forced or unknown.
 
     Where the game has no pretrained agent, the rule agent stands in, or else the random one.
     """
@@ -72,7 +72,7 @@ def review(
 
 
 class Reviewer:
-    """It goes through rounds in order, so that an agent's history runs on from one to the next."""
+    """Reviews rounds in order, so that an agent's history runs on from one to the next."""
 
     def __init__(self, agent: Agent | str, env: Env) -> None:
         check_resample(env, "review")
@@ -82,7 +82,7 @@ class Reviewer:
         self._log: Log | None = None
 
     def on(self, played: Confirmed, seat: int | None) -> Iterator[Remark]:
-        """The remarks on one round."""
+        """Yield the remarks on one round, for one seat or for all."""
         place, script, batch, row = played
         env, states = inner_game(self._game), self._states(played)
         if seat is not None and seat not in range(env.num_players):
@@ -101,7 +101,7 @@ class Reviewer:
                 yield Remark(place.round or 1, time + 1, mover, state, action, *opinion, dialogue)
 
     def _states(self, played: Confirmed) -> list[Any]:
-        """Before each move and after the last, as the agent takes them."""
+        """Return the states before each move and after the last, as the agent takes them."""
         place, script, batch, row = played
         actions, stacked = batch.moves_of(row)["action"].astype(np.int32), batch.states_of(row)
         states = [game_at(stacked, time) for time in range(len(actions) + 1)]

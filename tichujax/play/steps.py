@@ -1,6 +1,6 @@
-"""The steps of a game that is played one move at a time.
+"""Make single moves in a game, from an action or from a line that a person has typed.
 
-States are kept in NumPy's arrays, and put on the device for a game's methods, which need not be
+States are kept as NumPy arrays, and put on the device for a game's methods, which need not be
 jitted.
 """
 
@@ -13,23 +13,24 @@ import numpy as np
 from tichujax.arena.players.player import PlayerError
 from tichujax.arena.players.seat import LONGEST_MOVE, sightings
 from tichujax.compute.compiling import jit_method
-from tichujax.core import Env
+from tichujax.core import Env, State
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.state import HIDDEN
 from tichujax.support.errors import TichujaxError
 
-_REMEMBERED = 1024  # states, each of which is asked about several times
+_CACHED_STATES = 1024  # each state is asked about several times
 
 
 class Step(NamedTuple):
-    """The states have NumPy's arrays, and the move has its exact cards."""
+    """A move with its exact cards, and the states around it as NumPy arrays."""
 
-    before: Any
+    before: State
     move: Move
-    after: Any
+    after: State
 
 
-def take_step(env: Env, state: Any, move: Move) -> Step:
+def take_step(env: Env, state: State, move: Move) -> Step:
+    """Apply a move. If it names no cards, the game picks them."""
     before, action = on_device(env, (state, np.int32(move.action)))
     if move.cards is None:
         words = np.asarray(env.notation.cards_of(before, action))
@@ -39,50 +40,55 @@ def take_step(env: Env, state: Any, move: Move) -> Step:
     return Step(state, Move(move.action, int(words[0]) | int(words[1]) << 32), after)
 
 
-def legal_actions(env: Env, state: Any) -> list[int]:
+def legal_actions(env: Env, state: State) -> list[int]:
     return _legal_actions(env, state).tolist()
 
 
-def legal_choice(env: Env, state: Any, action: Any, who: str) -> int:
+def legal_choice(env: Env, state: State, action: Any, who: str) -> int:
+    """Return an agent's action as an int, and raise if it is not legal. `who` is the agent."""
     action = np.asarray(action)
     if action.shape or action.dtype.kind not in "iu" or action not in legal_actions(env, state):
         raise PlayerError(f"{who} chose the action {action}, which is not legal here")
     return int(action)
 
 
-@lru_cache(_REMEMBERED)
-def is_aside(env: Env, state: Any) -> bool:
-    """Whether the current player is asked out of turn, and may say no."""
+@lru_cache(_CACHED_STATES)
+def is_aside(env: Env, state: State) -> bool:
+    """Return whether the current player is asked out of turn, and may decline."""
     return env.notation.decline >= 0 and not state.terminated and bool(_is_aside(env, state))
 
 
 def is_declined(env: Env, step: Step) -> bool:
+    """Return whether the step only declines to act out of turn."""
     return step.move.action == env.notation.decline and is_aside(env, step.before)
 
 
 def is_private(env: Env, step: Step) -> bool:
-    """Whether any seat does not see which move it is."""
+    """Return whether the move is hidden from at least one seat."""
     return bool(np.asarray(sightings(env, step.before, np.int32(step.move.action))).min() <= HIDDEN)
 
 
-@lru_cache(_REMEMBERED)
-def _legal_actions(env: Env, state: Any) -> np.ndarray:
+@lru_cache(_CACHED_STATES)
+def _legal_actions(env: Env, state: State) -> np.ndarray:
     return np.flatnonzero(np.asarray(env.legal_action_mask(on_device(env, state))))
 
 
 @jit_method
 def on_device(env: Env, arrays: Any) -> Any:
-    """As `jax.device_put`, which takes five times as long for a state's many small arrays."""
+    """Do as `jax.device_put` does, but five times as fast for a state's many small arrays."""
     return arrays
 
 
 @jit_method
-def _is_aside(env: Env, state: Any) -> Any:
+def _is_aside(env: Env, state: State) -> Any:
     return env.is_aside(state)
 
 
-def steps_in(text: str, dialogue: Dialogue, state: Any) -> list[Step]:
-    """The current player's moves. "#3" is the third legal one. A refusal says why."""
+def steps_in(text: str, dialogue: Dialogue, state: State) -> list[Step]:
+    """Return the steps that a typed line makes, or raise with the reason why it cannot.
+
+    "#3" is the third legal action, and an empty line declines a question out of turn.
+    """
     steps = []
     for move in _read(text, dialogue, state):
         steps.append(take_step(dialogue.env, state, move))
@@ -92,7 +98,7 @@ def steps_in(text: str, dialogue: Dialogue, state: Any) -> list[Step]:
     return steps
 
 
-def _read(text: str, dialogue: Dialogue, state: Any) -> list[Move]:
+def _read(text: str, dialogue: Dialogue, state: State) -> list[Move]:
     if not isinstance(text, str) or len(text) > LONGEST_MOVE:
         raise TichujaxError(f"a move is a line of text, of up to {LONGEST_MOVE} characters")
     text, env = text.strip(), dialogue.env

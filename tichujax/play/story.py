@@ -1,4 +1,4 @@
-"""A round as one seat has followed it, trick by trick."""
+"""Summarise a live game for a person: the round trick by trick, and the score sheet."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -13,9 +13,11 @@ from tichujax.play.steps import Step, is_declined, is_private
 
 
 class Deed(NamedTuple):
+    """One move as a viewer saw it."""
+
     seat: int
     words: str  # empty, if the viewer sees only what came of it
-    cards: tuple[Card, ...]  # that it laid face up
+    cards: tuple[Card, ...]  # the cards that it laid face up
     outcome: tuple[str, ...]
 
 
@@ -30,14 +32,17 @@ def has_tricks(dialogue: Dialogue) -> bool:
 
 
 class Story:
-    """Declined questions out of turn leave no trace in it, not even the viewer's own."""
+    """A round as one seat has followed it.
+
+    Declined questions out of turn leave no trace in it, not even the viewer's own.
+    """
 
     def __init__(self, dialogue: Dialogue, viewer: int | None) -> None:
         self._dialogue, self._viewer = dialogue, viewer
         self._deeds: dict[Step, tuple[Deed, bool]] = {}  # each with whether it only declines
 
     def tricks(self, steps: Sequence[Step]) -> list[Trick]:
-        """Of one round's steps."""
+        """Group one round's steps into tricks."""
         self._deeds = {step: self._deeds.get(step) or self._deed(step) for step in steps}
         tricks = [Trick(0, [])]
         for step, (deed, declines) in self._deeds.items():
@@ -53,9 +58,10 @@ class Story:
     def text(self, steps: Sequence[Step]) -> str:
         names, lines = self._dialogue.names, []
         for number, deeds in self.tricks(steps):
-            lines += [f"Trick {number}"] * bool(number)
+            if number:
+                lines.append(f"Trick {number}")
             for seat, words, _, outcome in deeds:
-                said = [f"{names[seat]}: {words}"] * bool(words)
+                said = [f"{names[seat]}: {words}"] if words else []
                 lines += [f"  {line}" for line in (*said, *outcome)]
         return "\n".join(lines) or "Nothing has happened yet."
 
@@ -73,6 +79,8 @@ Rows: TypeAlias = Mapping[str, Sequence[float]]  # by title: a number for each t
 
 
 class Sheet:
+    """The score sheet: each round's points by team, and the parts that they are made of."""
+
     def __init__(self, dialogue: Dialogue) -> None:
         self._dialogue = dialogue
         self._parts: dict[LiveRound, Rows] = {}
@@ -83,7 +91,7 @@ class Sheet:
         return [" and ".join(names[seat] for seat in team) for team in self._dialogue.teams]
 
     def parts(self, played: LiveRound) -> Rows:
-        """Of a round that is over. Those in which nobody has points are left out."""
+        """Return a finished round's points by part, without the parts in which nobody scored."""
         if played not in self._parts:
             sums: dict[str, Any] = {}
             for step in played.steps:
@@ -97,7 +105,7 @@ class Sheet:
         return self._parts[played]
 
     def scores(self, rounds: Sequence[LiveRound]) -> list[list[float]]:
-        """For each round that is over."""
+        """Return each finished round's points by team."""
         return [self.total(list(self.parts(played).values())) for played in rounds if played.over]
 
     def total(self, rows: Sequence[Sequence[float]]) -> list[float]:

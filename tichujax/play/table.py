@@ -1,4 +1,4 @@
-"""A person at a table with agents and players."""
+"""The table at which one person plays with agents and players, and resumes a record."""
 
 import dataclasses
 import itertools
@@ -22,7 +22,7 @@ from tichujax.arena.players.loading import (
 )
 from tichujax.arena.players.player import Player
 from tichujax.arena.players.program import TIME_LIMIT, Program
-from tichujax.core import Env, make
+from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
 from tichujax.core.notation import quote
@@ -45,13 +45,13 @@ Other = Agent | Player | Name
 
 
 class Table:
-    """The others play until it is the person's turn. It displays itself from their seat.
+    """A game in which the others move until it is the person's turn. It displays their view.
 
     `opponents` takes every other seat but that of `partner`; a list has one for each of those, in
-    the order of the seats. The adviser gives the hints. Without a seed, the deal is new each
-    time. Where the game has no pretrained agent, the rule agent stands in, or else the random one.
-    `time_limit` is for programs given by name, and `on_wait` is told of what will take a while.
-    A `Record` in place of the game goes on where it ends; see `resume`.
+    the order of the seats. The adviser gives the hints. Without a seed, the deal is new each time.
+    Where the game has no pretrained agent, the rule agent stands in, or else the random one.
+    `time_limit` is for programs given by name, and `on_wait` is told of what will take a while. A
+    `Record` in place of the game goes on where it ends; see `resume`.
     """
 
     def __init__(
@@ -85,8 +85,8 @@ class Table:
         self._titles = [_title(others[s]) if s in others else str(name) for s in seats]
 
         self._loaded: dict[Name, Any] = {}
-        sitters = [self._load(others[s], time_limit) if s in others else None for s in seats]
-        self._game = LiveGame(env, sitters, self.seed, on_wait, past)
+        occupants = [self._load(others[s], time_limit) if s in others else None for s in seats]
+        self._game = LiveGame(env, occupants, self.seed, on_wait, past)
         self._sheet = Sheet(self._dialogue)
         self._told = self._game.last_decision(self.seat) or 0  # how many steps are no longer news
         self._game.advance()
@@ -106,8 +106,8 @@ class Table:
         if not isinstance(record, Record):
             raise TichujaxError(f"resume takes one Record, not {type(record).__name__}")
         env = record.env
-        usual = {"seat": noted(record, "person", env.num_players) or 0}
-        options = usual | {"seed": noted(record, "seed", 2**32)} | options
+        defaults = {"seat": noted(record, "person", env.num_players) or 0}
+        options = defaults | {"seed": noted(record, "seed", 2**32)} | options
         seat = int(env._checked_seat(options["seat"]))
         if record.players:
             options.setdefault("name", record.players[seat])
@@ -116,18 +116,18 @@ class Table:
         return cls(record, opponents, partner, **options)
 
     @property
-    def state(self) -> Any:
-        """The whole state, which holds the others' cards too."""
+    def state(self) -> State:
+        """Return the whole state, which holds the others' cards too."""
         return self._game.state_in(self.env)
 
     @property
     def moves(self) -> list[str]:
-        """The person's legal moves; none once the game is over."""
+        """Return the person's legal moves, of which a finished game has none."""
         return [self._dialogue.label(self._game.state, action) for action in self._legal_actions()]
 
     @property
     def record(self) -> Record:
-        """The game so far."""
+        """Return the record of the game so far."""
         return self._game.record(self._titles, {"person": self.seat, "seed": self.seed})
 
     def play(self, text: str) -> Self:
@@ -146,15 +146,15 @@ class Table:
         return self
 
     def tricks(self) -> str:
-        """The round so far, as the person has seen it."""
+        """Return the round so far as text, as the person has seen it."""
         return Story(self._dialogue, self.seat).text(self._game.rounds[-1].steps)
 
     def sheet(self) -> str:
-        """Each finished round's points, and their sum."""
+        """Return the score sheet as text: each finished round's points, and their sum."""
         return self._sheet.text(self._game.rounds)
 
     def hint(self, points: bool = False) -> str:
-        """The adviser's move, from what the person knows, with its probabilities if it has any.
+        """Return the adviser's move, from what the person knows, with any probabilities.
 
         With `points` it searches, and says what each of its likeliest moves is worth.
         """
@@ -288,7 +288,7 @@ class Table:
 
 
 def _free_seats(env: Env, person: int, partner: Other | None) -> list[int]:
-    """Those that the opponents fill."""
+    """Return the seats that the opponents fill."""
     team = next(row for row in env.seatings if row[person])
     if partner is not None and team.sum() == 1:
         raise TichujaxError(f"{env.id} has no fixed partners")
@@ -296,9 +296,12 @@ def _free_seats(env: Env, person: int, partner: Other | None) -> list[int]:
     return [seat for seat in others if partner is None or not team[seat]]
 
 
-def _by_seat(env: Env, person: int, opponents: Any, partner: Any) -> dict[int, Other]:
+def _by_seat(
+    env: Env, person: int, opponents: Other | Sequence[Other], partner: Other | None
+) -> dict[int, Other]:
     free = _free_seats(env, person, partner)
-    friends = {seat: partner for seat in range(env.num_players) if seat not in (person, *free)}
+    allies = (seat for seat in range(env.num_players) if seat not in (person, *free))
+    friends = {} if partner is None else dict.fromkeys(allies, partner)
     rivals = listed(opponents)
     if len(rivals) not in (1, len(free)):
         raise TichujaxError(
@@ -309,19 +312,23 @@ def _by_seat(env: Env, person: int, opponents: Any, partner: Any) -> dict[int, O
 
 
 def _title(other: Other) -> str:
+    """Return the name under which an agent or a player appears in the record."""
     if isinstance(other, Program):
         return f"cmd:{shlex.join(other.command)}"
     return os.fspath(other) if isinstance(other, str | os.PathLike) else type(other).__name__
 
 
 def noted(record: Record, name: str, below: int) -> int | None:
-    """A whole number among the record's notes."""
+    """Return a whole number from the record's notes, or None unless it is in range."""
     number = record.notes.get(name)
     return number if type(number) is int and 0 <= number < below else None
 
 
 def built_in_agents(record: Record, seats: list[int]) -> list[str]:
-    """The agents in these seats, if all of them come with the package."""
+    """Return the recorded agents of these seats, and refuse any that is not built in.
+
+    So nothing that a record names is ever run, imported or opened.
+    """
     names = [record.players[seat] if record.players else "pretrained" for seat in seats]
     for seat, name in zip(seats, names, strict=True):
         if not _BUILT_IN.fullmatch(name):

@@ -1,4 +1,4 @@
-"""Saved games, for every game: write them, read them, replay them and learn from them."""
+"""Write, read and replay saved games of any kind, and turn them into training data."""
 
 from tichujax.core.notation import Damage, register_log_format
 from tichujax.records.decisions import Decisions, Tally, decisions

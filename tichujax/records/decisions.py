@@ -1,4 +1,4 @@
-"""The feed for cloning: every decision that can be learned from, with its state."""
+"""Turn logs and records into states and actions for behavioural cloning."""
 
 import dataclasses
 import itertools
@@ -25,9 +25,9 @@ _MASKS_AT_ONCE = 2048
 
 
 class Decisions(NamedTuple):
-    """NumPy arrays with a row for each decision, in the order of play."""
+    """A batch of decisions, as NumPy arrays with a row for each, in the order of play."""
 
-    state: Any  # the stacked State before it
+    state: State  # stacked: the state before each decision
     action: np.ndarray  # int32
     call_known: np.ndarray  # bool; False: a call was on offer, and may or may not have been made
     game: np.ndarray  # int32: shared by all rounds of a game, and rising
@@ -36,20 +36,20 @@ class Decisions(NamedTuple):
 
 @dataclass
 class Tally:
-    """Counts that `decisions` keeps up as it reads."""
+    """Counts of what `decisions` has used and left out, which it updates as it reads."""
 
-    rounds: int = 0  # those that are used
+    rounds: int = 0  # the rounds that were used
     damaged: int = 0
-    unfit: int = 0  # sound, but the target game cannot hold them, or they have no regular end
+    unfit: int = 0  # undamaged rounds that the target game cannot hold, or that end irregularly
     bad_files: int = 0  # unreadable, or without a round
     games: int = 0
     first_problem: str = ""  # the first damaged round or bad file, with its place
     cut_off: int = 0  # last rounds of abandoned games
-    skipped_files: int = 0  # unrelated ones in folders and archives
+    skipped_files: int = 0  # unrelated files in folders and archives
 
     @property
     def harmless(self) -> str:
-        """What was left out through no fault, as the end of a list."""
+        """Return what was left out without being damaged, worded as the end of a list."""
         counts = {"cut-off rounds": self.cut_off, "unrelated files": self.skipped_files}
         return "".join(f", and {count:,} {noun}" for noun, count in counts.items() if count)
 
@@ -66,9 +66,10 @@ class Tally:
 def decisions(
     paths: PathLike | Iterable[PathLike], env: Env, tally: Tally | None = None
 ) -> Iterator[Decisions]:
-    """Replay logs and records in `env`. Unknown, forced and illegal moves are left out.
+    """Replay logs and records in `env`, and yield the decisions in them.
 
-    Damaged rounds are left out too. They are counted in `tally`, or else named in a warning.
+    Unknown, forced and illegal moves are left out. So are damaged rounds, which are counted in
+    `tally`, or else named in a warning.
     """
     counts = Tally() if tally is None else tally
     yield from _decisions(paths, env, counts)
@@ -124,7 +125,7 @@ def _usable(batch: list[Confirmed | Rejected], env: Env, tally: Tally) -> Iterat
 
 
 def _alike(a: Env, b: Env) -> bool:
-    """Whether a deal and an action of one game mean something in the other."""
+    """Return whether the deals and actions of one game are valid in the other."""
     if a == b or a.family != b.family:
         return a == b
     sizes = [(x.num_players, x.num_actions, x.notation.deal_size) for x in (a, b)]
@@ -132,7 +133,7 @@ def _alike(a: Env, b: Env) -> bool:
 
 
 def _replayed_in(env: Env, rounds: list[Confirmed]) -> tuple[Replay, dict[int, int]]:
-    """The rounds in `env`, and by index the row of each that it can hold."""
+    """Return a replay of the rounds in `env`, and the row of each one that fits, by index."""
     first = rounds[0].replay
     if first.env == env and all(played.replay is first for played in rounds):
         return first, {index: played.row for index, played in enumerate(rounds)}
@@ -141,13 +142,14 @@ def _replayed_in(env: Env, rounds: list[Confirmed]) -> tuple[Replay, dict[int, i
 
 
 def _without_declines(played: Confirmed) -> Script:
-    """Another game of the family asks other questions out of turn."""
+    """Drop the declined out-of-turn questions, since another variant asks different ones."""
     script, moves = played.script, played.replay.moves_of(played.row)
     declined = (moves["flags"] & ASIDE != 0) & (moves["action"] == script.env.notation.decline)
     return dataclasses.replace(script, moves=moves[~declined].tobytes(), terse=True, move_lines=())
 
 
 def _gather(replay: Replay, states: State, game_by_row: dict[int, int]) -> Decisions | None:
+    """Collect the decisions with a real choice from these rows, or return None for none."""
     rows, games = np.array(list(game_by_row.items()), np.int32).T
     played = np.arange(len(replay.moves)) < replay.lengths[rows, None]
     index, time = np.nonzero(played & (replay.moves["flags"].T[rows] & UNKNOWN == 0))
@@ -174,7 +176,9 @@ def _states_at(states: State, places: np.ndarray) -> State:
 
 
 def _count_options(replay: Replay, places: np.ndarray) -> np.ndarray:
-    """int[3, n]: count the legal actions at each place, the calls among them, and the one made."""
+    """Return int[3, n]: at each place, the number of legal actions, the number of calls among them,
+    and whether the action taken was legal.
+    """
     parts = np.split(places, range(_MASKS_AT_ONCE, len(places), _MASKS_AT_ONCE))
     made = replay.moves["action"].ravel()
     counts = [
@@ -192,15 +196,18 @@ def _options(env: Env, states: State, actions: Array) -> Array:
 
 
 class Histories:
-    """Takes the rounds in the order of their files."""
+    """Rebuilds the action histories of replayed rounds, which must come in file order.
+
+    As in play, a history runs on from one round of a match to the next.
+    """
 
     def __init__(self, env: WithHistory) -> None:
         self.env = env
-        self._next: object = None  # the round that would go on with the last one's episode
-        self._log: Any = None  # as the last one left it
+        self._next: object = None  # the round that would continue the latest episode
+        self._log: Any = None  # the history at the end of the latest round
 
     def of(self, replay: Replay, by_row: dict[int, Confirmed]) -> HistoryState:
-        """`replay.states`, with a history in these rows."""
+        """Return `replay.states`, with a history in each of these rows."""
         states = retraced(self.env, replay.states, replay.moves["action"])
         for row, (place, script, _, _) in by_row.items():
             log = Log(*(leaf[:, row] for leaf in states.log))

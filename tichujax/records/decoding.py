@@ -1,4 +1,4 @@
-"""From bytes to lines of text, a block at a time."""
+"""Decode a stream of bytes into lines of text, a block at a time."""
 
 import io
 import itertools
@@ -9,7 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import BinaryIO
 
 import charset_normalizer
 
@@ -32,19 +32,19 @@ _CUT_CHARACTER = re.compile(rb"(?<=[^\0]{4})([\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf])
 
 
 class Unreadable(TichujaxError):
-    """The bytes cannot be had, so there is no telling what they hold."""
+    """A file cannot be read, so nothing is known about what it holds."""
 
     @classmethod
     def after(cls, error: Exception) -> "Unreadable":
         return cls(f"cannot be read: {getattr(error, 'strerror', None) or error}")
 
 
-def lines_of(stream: Any) -> Lines:
-    """Only CR and LF end a line: names hold the other line breaks."""
+def lines_of(stream: BinaryIO) -> Lines:
+    """Return the numbered lines. Only CR and LF end one, since names may hold other breaks."""
     return enumerate(itertools.chain.from_iterable(_runs_of_lines(stream)), 1)
 
 
-def _runs_of_lines(stream: Any) -> Iterator[list[str]]:
+def _runs_of_lines(stream: BinaryIO) -> Iterator[list[str]]:
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
     rest, done = "", 0
     for block in _blocks(stream):
@@ -58,12 +58,12 @@ def _runs_of_lines(stream: Any) -> Iterator[list[str]]:
 
 def _text(block: bytes, lines_before: int) -> str:
     block = block[:-8] + _CUT_CHARACTER.sub(b"", block[-8:])
-    # Logs are not prose, and so no measure of mess may rule an encoding out.
+    # Logs are not prose, and so no encoding is ruled out for looking garbled.
     matches = charset_normalizer.from_bytes(
         block, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     )
     match = matches.best()
-    if match and match.encoding == "cp1252":  # most bytes can be that, and few are UTF-8 by chance
+    if match and match.encoding == "cp1252":  # it fits most bytes, while UTF-8 is no accident
         match = next((other for other in matches if other.encoding == "utf_8"), match)
     if match is None or (match.encoding.startswith("utf_16") and _NARROW_TEXT.search(block)):
         where = f"after line {lines_before} " if lines_before else ""
@@ -74,11 +74,11 @@ def _text(block: bytes, lines_before: int) -> str:
     return str(match).replace("\ufeff", "").replace("\0", "")
 
 
-def _blocks(stream: Any) -> Iterator[bytes]:
-    """All bytes, or all before an error. Only a short file gives a short block."""
+def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    """Yield the stream in blocks, up to any error. Only a short file gives a short block."""
     held = bytearray()
     try:
-        while piece := stream.read1(_BLOCK):
+        while piece := stream.read1(_BLOCK):  # type: ignore[attr-defined]
             held += piece
             if len(held) >= 2 * _BLOCK:
                 # In none of the encodings does a character go on after an aligned ASCII word.

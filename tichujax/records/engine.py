@@ -1,4 +1,7 @@
-"""Scripts through the engine, a batch at a time."""
+"""Replay written rounds (scripts) in the game's engine, and confirm or reject each one.
+
+Scripts run in batches of a fixed size. `verdicts` is the entry point.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.ops import lookup
@@ -19,19 +23,19 @@ from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
 
-BATCH = 512  # the only size, so that each game compiles once
-STRIDE = 16  # steps in one call
+BATCH = 512  # the only batch size, so that each game compiles once
+STRIDE = 16  # steps in one compiled call
 
 
 class Status(NamedTuple):
-    """What the host follows of a state."""
+    """The few fields of a state that the host reads during a replay."""
 
-    seat: Any
-    terminated: Any
-    illegal: Any
-    rounds_done: Any
-    standing: Any
-    rewards: Any
+    seat: Array
+    terminated: Array
+    illegal: Array
+    rounds_done: Array
+    standing: Array
+    rewards: Array
 
 
 def status_of(env: Env, state: State) -> Status:
@@ -40,46 +44,49 @@ def status_of(env: Env, state: State) -> Status:
 
 
 @jit_method
-def start(env: Env, deals: Any, numbers: Any, standings: Any) -> tuple[State, Status]:
+def start(
+    env: Env, deals: ArrayLike, numbers: ArrayLike, standings: ArrayLike
+) -> tuple[State, Status]:
+    """Return the first state of each deal, and its status."""
     states = jax.vmap(env.notation.start)(deals, numbers, standings)
     return states, jax.vmap(partial(status_of, env))(states)
 
 
 def padded(rows: Any, size: int = BATCH) -> np.ndarray:
-    """The rows, filled up with copies of the last."""
+    """Return the rows, padded to `size` with copies of the last."""
     return np.asarray(rows).take(np.arange(size), axis=0, mode="clip")
 
 
 def joined(first: T, strides: Sequence[T]) -> T:
-    """One pytree of NumPy arrays over time, from its first value and runs of later ones."""
+    """Concatenate a first value and runs of later ones into one NumPy pytree over time."""
     return jax.tree.map(
         lambda value, *runs: np.concatenate([np.asarray(value)[None], *runs]), first, *strides
     )
 
 
 def as_words(seat: Array, flags: Array, action: Array, cards: Array) -> Array:
-    """uint32[3] with the bytes of a MOVE."""
+    """Pack a move into uint32[3], with the byte layout of `MOVE`."""
     seat, flags, action = (jnp.asarray(part, jnp.uint32) for part in (seat, flags, action))
     return jnp.append(seat | flags << 8 | action << 16, cards)
 
 
 def as_moves(strides: Sequence[Array]) -> np.ndarray:
-    """MOVE[time, BATCH] from runs of `as_words`."""
+    """Unpack runs of `as_words` into MOVE[time, BATCH]."""
     return np.concatenate([np.zeros((0, BATCH, 3), np.uint32), *strides]).view(MOVE)[..., 0]
 
 
 class _Cursor(NamedTuple):
-    """How far a script has been played."""
+    """A position in a script that is being replayed."""
 
     state: State
     running: Any
-    used: Any  # of the script's moves
-    length: Any  # in engine steps
+    used: Any  # how many of the script's moves have been played
+    length: Any  # how many steps the engine has made, declined questions included
 
 
 @jit_method
 def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rounds: Any) -> Any:
-    """`STRIDE` steps. `ahead` is uint32[BATCH, STRIDE, 3]: the moves from each cursor on."""
+    """Play `STRIDE` steps. `ahead` is uint32[BATCH, STRIDE, 3]: each script's next moves."""
     notation = env.notation
 
     def step(cursor: _Cursor, move: Array, size: Array, terse: Array, rounds: Array) -> Any:
@@ -107,7 +114,7 @@ def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rou
 
 
 class Replay:
-    """Up to `BATCH` scripts played in one game, each until it ends or the engine objects.
+    """A replay of up to `BATCH` scripts of one game, each to its end or first illegal move.
 
     Arrays have time on their first axis, if at all, and then a row for each script.
     """
@@ -146,12 +153,12 @@ class Replay:
 
     @cached_property
     def states(self) -> Any:
-        """The states before each move, and after the last."""
+        """Return the states before each move and after the last, as [time, row]."""
         return joined(self._first_state, self._later_states)
 
     @cached_property
     def returns(self) -> np.ndarray:
-        """float32[row, seat]"""
+        """Return each seat's summed rewards, as float32[row, seat]."""
         played = np.arange(len(self._rewards))[:, None] <= self.lengths
         return np.where(played[..., None], self._rewards, 0).sum(0)
 
@@ -162,7 +169,7 @@ class Replay:
         return jax.tree.map(lambda leaf: leaf[: self.lengths[row] + 1, row], self.states)
 
     def damage(self, row: int) -> Damage | None:
-        """The engine's objection to a script, if it has one."""
+        """Return what is wrong with the script in this row, or None if it replays as written."""
         script, used, length = self.scripts[row], self._used[row], self.lengths[row]
         if self.end.illegal[row] and self.moves[length - 1, row]["action"] != FORFEIT:
             state = jax.tree.map(lambda leaf: leaf[length - 1, row], self.states)
@@ -200,10 +207,12 @@ def _at(script: Script, move: int, reason: str) -> Damage:
 
 
 class Skipped(Damage):
-    """A file in a folder or an archive that was never meant to hold games."""
+    """A file in a folder or an archive that is skipped, since it holds no games."""
 
 
 class Place(NamedTuple):
+    """The file and the round that a verdict is about."""
+
     file: str
     visit: int  # counts the files, since one may be given twice
     round: int | None  # from 1; None for the file as a whole
@@ -219,6 +228,8 @@ class Confirmed(NamedTuple):
 
 
 class Rejected(NamedTuple):
+    """A round or a file that cannot be used, with the reason."""
+
     place: Place
     damage: Damage
 
@@ -232,7 +243,7 @@ class Rejected(NamedTuple):
 
     @property
     def is_fault(self) -> bool:
-        """Abandoned games and unrelated files are part of any collection, and only worth a word."""
+        """Return False for abandoned games and unrelated files, which any collection has."""
         return not (self.cut_off or self.skipped)
 
     def __str__(self) -> str:
@@ -242,7 +253,7 @@ class Rejected(NamedTuple):
 
 
 def check(records: Iterable[Record]) -> Iterator[Confirmed | Rejected]:
-    """`verdicts` for records in memory."""
+    """Replay records that are in memory, and yield a verdict on each round."""
 
     def rounds() -> Iterator[tuple[Place, Script | Damage]]:
         for serial, record in enumerate(records):
@@ -254,7 +265,7 @@ def check(records: Iterable[Record]) -> Iterator[Confirmed | Rejected]:
 
 
 def verdicts(rounds: Iterable[tuple[Place, Script | Damage]]) -> Iterator[Confirmed | Rejected]:
-    """What the engine says to each round, in order."""
+    """Replay the rounds in batches, and yield a verdict on each, in order."""
     stream, flawed = iter(rounds), None
     while batch := list(itertools.islice(stream, BATCH)):
         for verdict in _judge(batch):
@@ -267,6 +278,7 @@ def verdicts(rounds: Iterable[tuple[Place, Script | Damage]]) -> Iterator[Confir
 
 
 def confirmed(results: Iterable[Confirmed | Rejected]) -> Iterator[Confirmed]:
+    """Yield the confirmed rounds, and raise at the first rejected one."""
     for verdict in results:
         if isinstance(verdict, Rejected):
             raise TichujaxError(str(verdict))
@@ -274,6 +286,7 @@ def confirmed(results: Iterable[Confirmed | Rejected]) -> Iterator[Confirmed]:
 
 
 def by_record(results: Iterable[Confirmed | Rejected]) -> Iterator[Iterator[Confirmed | Rejected]]:
+    """Group the verdicts by the episode that they belong to."""
     return (rounds for _, rounds in itertools.groupby(results, _record_key))
 
 
@@ -293,6 +306,7 @@ def _judge(batch: list[tuple[Place, Script | Damage]]) -> Iterator[Confirmed | R
 
 
 def _judge_ending(verdict: Confirmed) -> Confirmed | Rejected:
+    """Reject a round if the record and the engine disagree on whether it ends the game."""
     place, script, batch, row = verdict
     if script.ends_game in (None, batch.end.terminated[row]):
         return verdict

@@ -1,4 +1,4 @@
-"""From paths to the text files in them, through folders and archives."""
+"""Find the text files under some paths, walking through folders and archives."""
 
 import bz2
 import gzip
@@ -38,6 +38,7 @@ _FOREIGN = (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd")
 
 
 def existing(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Return the paths as a list, and raise if one of them does not exist."""
     listed = list(map(expanded, [paths] if isinstance(paths, str | os.PathLike) else paths))
     for path in listed:
         if not os.path.exists(path):
@@ -46,11 +47,11 @@ def existing(paths: PathLike | Iterable[PathLike]) -> list[Path]:
 
 
 def text_files(path: Path, suffixes: tuple[str, ...]) -> Files:
-    """Each file's name and lines. Reading the lines of an unreadable one raises `Unreadable`.
+    """Yield each file's name and lines. Reading an unreadable file's raises `Unreadable`.
 
-    Of what is in folders and archives, only archives and files with these suffixes are read.
-    An archive without any of those stands for a file without lines. Links are followed, and
-    a file or folder that several of them lead to is read once.
+    Within folders and archives, only archives and files with these suffixes are read. An archive
+    without any of those counts as an empty file. Links are followed, and a file or folder that
+    several of them lead to is read once.
     """
     walker = _Walker(suffixes)
     return walker.folder(path, depth=1) if path.is_dir() else walker.on_disk(path)
@@ -103,7 +104,7 @@ class _Walker:
             yield name, _raising(Unreadable.after(error))
 
     def contents(self, name: str, stream: Any, depth: int) -> Files:
-        """The first bytes tell the kind of file, whatever its name."""
+        """Return the files in a stream. Its first bytes tell its kind, whatever its name."""
         head = stream.peek(512)
         for magic, unpack in _UNPACKERS.items():
             if re.match(magic, head):
@@ -125,7 +126,7 @@ class _Walker:
                     yield from self.file(f"{name}/{member.filename}", opener, depth)
 
     def inner_zip(self, name: str, stream: IO[bytes], depth: int) -> Files:
-        """A zip is read from its end, which a pipe or another archive does not offer."""
+        """Copy a zip to a temporary file first, since pipes and archives cannot seek."""
         with tempfile.TemporaryFile() as copy:
             while copy.write(stream.read(2**20)):
                 if copy.tell() > MAX_INNER_ZIP:
@@ -153,5 +154,6 @@ def _is_hidden(name: str) -> bool:
 
 
 def _raising(error: TichujaxError) -> Iterator[tuple[int, str]]:
+    """Return lines that raise the error when they are read."""
     yield from ()
     raise error

@@ -1,4 +1,4 @@
-"""Our own format: a line of JSON for each game."""
+"""The package's own format for records: one line of JSON for each game."""
 
 import json
 import math
@@ -33,10 +33,12 @@ _REQUIRED: Any = object()
 
 
 class JsonLines:
+    """The `LogFormat` that reads our own records."""
+
     suffix = ".jsonl"
 
     def recognises(self, line: str) -> bool:
-        """Also what is left of a record that has lost its start."""
+        """Return whether the line is a record, or the rest of one that has lost its start."""
         return '"' in line and bool(_OF_A_RECORD.search(line))
 
     def read(self, lines: Lines) -> Iterator[Script | Damage]:
@@ -53,6 +55,7 @@ class JsonLines:
 
 
 def to_json(record: Record) -> str:
+    """Return the record as one line of JSON, with its line break."""
     env = inner_game(record.env)
     check_own_id(env)
     for played in record.rounds:
@@ -87,6 +90,7 @@ def to_json(record: Record) -> str:
 
 
 def from_json(text: str, games: Callable[[], Sequence[str]] = GAMES.names) -> Record:
+    """Parse and validate one record. Its moves are checked later, by the engine."""
     try:
         fields = json.loads(text)
     except json.JSONDecodeError as error:
@@ -121,7 +125,7 @@ def from_json(text: str, games: Callable[[], Sequence[str]] = GAMES.names) -> Re
 
 
 def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
-    """Only a registered name leads to code."""
+    """Make the record's game. Only a registered name is accepted, so no file names code."""
     game, options = _field(fields, "game", str), _field(fields, "options", dict, {})
     name, _, _ = game.partition(":")
     if name not in GAMES.entries and name not in games():
@@ -148,7 +152,7 @@ def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
 
 
 def _options(env: Env) -> dict[str, Any]:
-    """Any kind of option may be left as it is by default."""
+    """Return the options to store. One of any other type must be at its default."""
     defaults, options = defaults_of(type(env)), written_options(env)
     stored = {name: x for name, x in options.items() if _storable(x, defaults[name])}
     for name, value in options.items():

@@ -1,4 +1,4 @@
-"""Rounds as one web page that steps through them, and needs no network."""
+"""Render rounds as one self-contained web page that steps through them."""
 
 import base64
 import gzip
@@ -26,7 +26,7 @@ def page_of(records: Iterable[Record]) -> str:
 
 @html_of.register
 def framed(record: Record) -> str:
-    """For a notebook: in a frame of its own, a replay can disturb neither the page nor another."""
+    """Return a replay for a notebook, in an iframe so that it cannot disturb the page."""
     return (
         f'<iframe srcdoc="{escape(page_of([record]))}" sandbox="allow-scripts" title="Replay" '
         'style="width:100%;max-width:820px;height:590px;border:0;border-radius:14px"></iframe>'
@@ -34,28 +34,30 @@ def framed(record: Record) -> str:
 
 
 def page(rounds: Sequence[Confirmed]) -> str:
+    """Return the HTML of a replay of these rounds."""
     if not rounds:
         raise TichujaxError("there is no round to show")
     if len(rounds) > MAX_ROUNDS:
         raise TichujaxError(f"a page holds up to {MAX_ROUNDS} rounds: show fewer at once")
-    film = _Film()
+    frames = _Frames()
     several = len({played.place.visit for played in rounds}) > 1
-    listed = [film.add(played, several) for played in rounds]
-    table = svg.document(sorted(film.cards), '<g id="scene"></g>', "The table")
-    data = json.dumps({"table": table, "parts": list(film.parts), "rounds": listed})
+    listed = [frames.add(played, several) for played in rounds]
+    table = svg.document(sorted(frames.cards), '<g id="scene"></g>', "The table")
+    data = json.dumps({"table": table, "parts": list(frames.parts), "rounds": listed})
     packed = base64.b64encode(gzip.compress(data.encode(), 6, mtime=0)).decode()
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     return template.replace("PACKED_ROUNDS", packed)
 
 
-class _Film:
-    """A frame lists the numbers of its parts, which are stored once for all frames."""
+class _Frames:
+    """The frames of a page. Each lists the numbers of its SVG parts, which are stored once."""
 
     def __init__(self) -> None:
         self.parts: dict[str, int] = {}
         self.cards: set[Card] = set()
 
     def add(self, played: Confirmed, name_file: bool) -> dict[str, Any]:
+        """Render a round with all hands open and from each seat, and return its page data."""
         place, script, batch, row = played
         count, moves = script.env.num_players, batch.moves_of(row).tolist()
         stacked = batch.states_of(row)
@@ -91,6 +93,6 @@ class _Film:
 
 
 def _cleared(scene: Scene) -> Scene:
-    """Between rounds the engine has dealt again, and not always as the record goes on."""
+    """Remove the cards, since the engine's next deal may not be the record's."""
     seats = tuple(Seat(seat.name, side=seat.side) for seat in scene.seats)
     return Scene(seats, scene.viewer, status="The round is over", notes=scene.notes)

@@ -1,4 +1,4 @@
-"""From paths to rounds and records."""
+"""Read rounds and records from files, folders and archives."""
 
 import itertools
 import warnings
@@ -25,21 +25,22 @@ from tichujax.records.record import Record, Round, move_texts
 from tichujax.records.sections import NoRound, rounds_in
 from tichujax.support.errors import TichujaxError, printable
 
-_ANYONES = (".jsonl", ".json", ".txt", ".log", ".csv")  # suffixes that promise no games
-_WARNINGS = 10
+_GENERIC_SUFFIXES = (".jsonl", ".json", ".txt", ".log", ".csv")  # these need not hold games
+_MAX_WARNINGS = 10
 
 
 def load(paths: PathLike | Iterable[PathLike]) -> Iterator[Record]:
-    """The games in files, folders and archives, each checked. Raises at a damaged one.
+    """Yield the games in files, folders and archives, and raise at a damaged one.
 
-    Unrelated files and cut-off last rounds are left out, with a warning.
+    Each is checked by a replay. Unrelated files and cut-off last rounds are left out, with a
+    warning.
     """
     results = _warned_of(verdicts(read(paths)))
     return (record_of(confirmed(rounds)) for rounds in by_record(results))
 
 
 def replay(record: Record) -> Any:
-    """The state before each move and the one after the last, stacked, as NumPy arrays."""
+    """Return the states before each move and after the last, stacked as NumPy arrays."""
     parts: list[Any] = []
     for played in confirmed(check([record])):
         states = jax.tree.map(np.array, played.replay.states_of(played.row))
@@ -53,9 +54,9 @@ def replay(record: Record) -> Any:
 def read(
     paths: PathLike | Iterable[PathLike], only: int | None = None
 ) -> Iterator[tuple[Place, Script | Damage]]:
-    """The rounds as they are written, and what is wrong with whole files.
+    """Yield each round as it is written, unchecked, and a `Damage` for each unusable file.
 
-    `only` keeps the round with that number in each file.
+    `only` keeps just the round with that number in each file.
     """
     if only is not None and only < 1:
         raise TichujaxError(f"rounds count from 1, so there is no round {only}")
@@ -74,7 +75,7 @@ def read(
 
 
 def record_of(played: Iterable[Confirmed]) -> Record:
-    """The record of one episode's rounds."""
+    """Return the record of one episode's confirmed rounds."""
     rounds = []
     for _, script, batch, row in played:
         moves, env = batch.moves_of(row), script.env
@@ -88,7 +89,7 @@ def record_of(played: Iterable[Confirmed]) -> Record:
 def _numbered(
     lines: Lines, formats: Sequence[LogFormat], only: int | None, needed: bool
 ) -> Iterator[tuple[int | None, Script | Damage]]:
-    """One file's rounds. If it has none, that is a fault only where the file is `needed`."""
+    """Yield one file's numbered rounds. Having none is a fault only if it is `needed`."""
     try:
         for number, item in enumerate(rounds_in(lines, formats), 1):
             if only in (None, number):
@@ -104,18 +105,18 @@ def _numbered(
 
 
 def _promises_games(file: str, suffixes: Sequence[str]) -> bool:
-    telling = (suffix for suffix in suffixes if suffix not in _ANYONES)
+    telling = (suffix for suffix in suffixes if suffix not in _GENERIC_SUFFIXES)
     return file.lower().endswith(tuple(a + b for a in telling for b in ("", *COMPRESSED)))
 
 
 def _warned_of(results: Iterable[Confirmed | Rejected]) -> Iterator[Confirmed | Rejected]:
-    """Without the rejections that are no fault."""
+    """Turn the rejections that are not faults into warnings, and yield the rest."""
     count = 0
     for verdict in results:
         if isinstance(verdict, Confirmed) or verdict.is_fault:
             yield verdict
-        elif (count := count + 1) <= _WARNINGS:
+        elif (count := count + 1) <= _MAX_WARNINGS:
             warnings.warn(printable(verdict), stacklevel=1)
-    if count > _WARNINGS:
+    if count > _MAX_WARNINGS:
         message = f"{count:,} cut-off rounds and unrelated files were left out in all"
         warnings.warn(f"{message}: `tichujax replay` lists them", stacklevel=1)

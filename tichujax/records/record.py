@@ -1,4 +1,8 @@
-"""A game as plain data, and its way to and from the scripts that the engine replays."""
+"""A game as plain data, and its conversion to the scripts that the engine replays.
+
+A record spells a move as "seat: action [exact cards]", followed by "?" if the source does not hold
+that decision.
+"""
 
 import contextlib
 import re
@@ -27,7 +31,7 @@ _NUMBER = re.compile(r"#([0-9]{1,5})")
 
 @dataclass(frozen=True)
 class Round:
-    """One deal and its play."""
+    """One deal and the moves that were played with it."""
 
     deal: Mapping[str, Any]  # in the game's own words
     moves: tuple[str, ...]  # "seat: action [exact cards]", with "?" after an unknown decision
@@ -47,7 +51,7 @@ class Record:
     finished: bool = True
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, str]:
-        """In a notebook, a replay."""
+        """Display the record as a replay in a notebook."""
         moves = sum(len(played.moves) for played in self.rounds)
         size = f"{counted(len(self.rounds), 'round')}, {counted(moves, 'move')}"
         try:
@@ -61,7 +65,7 @@ class Record:
 
 @singledispatch
 def html_of(record: Any) -> str:
-    """The page registers itself here, so that a record need not import what replays it."""
+    """Return a record's replay. `page` registers itself here, which avoids an import cycle."""
     raise TichujaxError("there is no page to show it on")
 
 
@@ -71,7 +75,7 @@ def check_length(moves: int) -> None:
 
 
 def scripts_of(record: Record, line: int = 0, serial: int = 0) -> Iterator[Script | Damage]:
-    """One item for each round."""
+    """Yield a `Script` for each round, or a `Damage` for one that cannot be parsed."""
     env, notation = inner_game(record.env), record.env.notation
     standing = [0] * notation.score_size
     for number, played in enumerate(record.rounds):
@@ -114,6 +118,7 @@ def check_own_id(env: Env) -> None:
 
 
 def check_recordable(env: Env) -> None:
+    """Refuse a game with more seats or actions than a packed move can hold."""
     sizes = ("seats", env.num_players, MAX_SEATS), ("actions", env.num_actions, MAX_ACTIONS)
     for noun, count, limit in sizes:
         if count > limit:
@@ -123,12 +128,12 @@ def check_recordable(env: Env) -> None:
 
 
 def move_texts(env: Env, moves: np.ndarray) -> tuple[str, ...]:
-    """From MOVE[n]."""
+    """Spell out MOVE[n] as a record writes it."""
     return tuple(map(_move_writer(env), moves.view(f"V{MOVE.itemsize}").tolist()))
 
 
 def read_moves(env: Env, texts: Iterable[str]) -> bytes:
-    """To MOVE[n]."""
+    """Parse a record's moves into the bytes of MOVE[n]."""
     return b"".join(map(_move_reader(env), texts))
 
 
@@ -162,7 +167,7 @@ def _move_reader(env: Env) -> Callable[[str], bytes]:
 
 @lru_cache(maxsize=2**15)
 def _name_of(env: Env, action: int) -> str:
-    """The game's own name, unless that would not read back: then "#" and the number."""
+    """Return the action's name, or "#" and its number if the name would not parse back."""
     name = env.action_name(action).strip()
     with contextlib.suppress(TichujaxError):
         if _FITTING_NAME.fullmatch(name) and _action_named(env, name) == action:

@@ -1,4 +1,4 @@
-"""From played games to records."""
+"""Make records from the starting states and actions of games that were played in a batch."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -30,12 +30,12 @@ def record_games(
     players: Sequence[str] | Sequence[Sequence[str]] = (),
     cards: ArrayLike | None = None,
 ) -> Iterator[Record]:
-    """The records of n games, made a batch at a time.
+    """Yield the records of n games, which are replayed a batch at a time.
 
-    `starts` holds the n keys that went to `env.reset`, or the n first states. `actions` is
-    int[n, steps]; a game's row ends with the game, or at its first -1. `players` names the
-    seats, once for all games or once for each. `cards` is uint32[n, steps, 2], for games that
-    were played with exact cards.
+    `starts` holds the n keys that went to `env.reset`, or the n first states. `actions` is int[n,
+    steps]; a game's row ends with the game, or at its first -1. `players` names the seats, once for
+    all games or once for each. `cards` is uint32[n, steps, 2], for games that were played with
+    exact cards.
     """
     env, starts, actions = inner_game(env), inner_state(starts), np.asarray(actions)
     check_recordable(env)
@@ -87,12 +87,13 @@ def _reset(env: Env, keys: Array) -> State:
 
 @jit_method
 def _views(env: Env, states: State) -> tuple[Status, Array]:
+    """Return each state's status and deal."""
     return jax.vmap(partial(status_of, env))(states), jax.vmap(env.notation.deal_of)(states)
 
 
 @jit_method
 def _advance(env: Env, states: State, actions: Any, cards: Any) -> Any:
-    """Play `actions[time, row]`. Returns the moves, and the views of the states after them."""
+    """Play `actions[time, row]`, and return the moves with the status and deal after each."""
 
     def step(state: State, action: Array, exact: Array | None) -> tuple[State, Array]:
         if exact is None:
@@ -111,7 +112,7 @@ def _advance(env: Env, states: State, actions: Any, cards: Any) -> Any:
 def _play(
     env: Env, state: State, actions: np.ndarray, cards: np.ndarray | None
 ) -> Iterator[tuple[tuple[Round, ...], bool]]:
-    """For each row, its rounds and whether they finish the game."""
+    """Yield each row's rounds, and whether they finish the game."""
     status, first_deals = jax.device_get(_views(env, state))
     # By row: when each round starts and its deal, and the scores of those that are over.
     times: list[list[int]] = [[0] for _ in range(BATCH)]

@@ -1,4 +1,7 @@
-"""A file's rounds. Each stretch of it goes to the format that recognises it."""
+"""Split a file into sections, and hand each to the log format that recognises it.
+
+A file may join several formats, and its JSON may be laid out in any way.
+"""
 
 import itertools
 import re
@@ -12,11 +15,11 @@ from tichujax.records.decoding import MAX_LINE, Unreadable
 from tichujax.records.record import Record, scripts_of
 from tichujax.support.errors import TichujaxError
 
-# Of text since the last round that could be read; the rest of a file is given up past either.
+# After this much text without a readable round, the rest of a file is given up.
 MAX_IDLE_LINES = 100_000
 MAX_IDLE_CHARACTERS = 2 * MAX_LINE
 
-_TITLE_LINES = 1000  # kept while a file's kind is still open
+_TITLE_LINES = 1000  # how many are kept before any format has recognised one
 _BEFORE_A_VALUE = (":", ",", "[")
 _OPENING = re.compile(r'\{\s*+"\w++"\s*+:')
 _START = re.compile(r'[\s\[,]*+(?=\{\s*+(?:"|$))')  # also of an object in a list
@@ -25,11 +28,11 @@ _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:$|["{}\[\],:]|-?[0-9]|true|false|null)')
 
 
 class NoRound(TichujaxError):
-    """No format knows the file."""
+    """No format recognises anything in the file."""
 
 
 def rounds_in(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[Script | Damage]:
-    """Raises for the file as a whole, after every round that comes before the fault."""
+    """Yield a file's rounds. A fault of the whole file is raised after all rounds before it."""
     feed, serials, empty = _Feed(lines), itertools.count(), True
     tagged = _tagged(feed, formats)
     for kind, section in itertools.groupby(tagged, itemgetter(0)):
@@ -45,7 +48,10 @@ def rounds_in(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[Script | D
 
 
 class _Feed:
-    """Lines that just end at a fault, so that a format finishes the round that it has begun."""
+    """Lines that end quietly at a fault, so that a format can finish its current round.
+
+    It also gives up on a file that goes on for too long without a round.
+    """
 
     def __init__(self, lines: Lines) -> None:
         self.lines = lines
@@ -81,7 +87,7 @@ class _Feed:
 
 
 def _tagged(lines: Lines, formats: Sequence[LogFormat]) -> Iterator[tuple[LogFormat, Any]]:
-    """Each line with the format that last recognised one, whatever the file's name."""
+    """Pair each line with the format that most recently recognised a line."""
     current, others = None, formats
     title: list[tuple[int, str]] = []
     for line in lines:
@@ -109,7 +115,7 @@ def _read(kind: LogFormat, lines: Lines, feed: _Feed) -> Iterator[Script | Damag
 
 
 def _renumbered(items: Iterable[Any], serials: Iterator[int]) -> Iterator[Script | Damage]:
-    """Each section counts its own episodes, which must not be taken for those of another."""
+    """Number the episodes across the file, since each section counts its own from 0."""
     for _, episode in itertools.groupby(items, lambda item: item.record):
         serial = next(serials)
         for item in episode:
@@ -122,7 +128,7 @@ def _renumbered(items: Iterable[Any], serials: Iterator[int]) -> Iterator[Script
 
 @dataclass
 class _Object:
-    """One that has begun on line `line`, and is not closed yet."""
+    """A JSON object that began on line `line`, and is not closed yet."""
 
     line: int
     parts: list[str] = field(default_factory=list)
@@ -135,7 +141,7 @@ class _Object:
         return bool(_LOOKS_LIKE_JSON.match(text))
 
     def take(self, text: str, start: int) -> int | None:
-        """Add the text from `start` on. If the object closes in it, return where."""
+        """Add the text from `start` on, and return where the object closes, if it does."""
         for token in _TOKEN.finditer(text, start):
             self.depth += (token[0] == "{") - (token[0] == "}")
             if not self.depth:
@@ -151,7 +157,10 @@ class _Object:
 
 
 def one_object_a_line(lines: Lines) -> Lines:
-    """An object that is spread out keeps its line breaks. All other text passes as it is."""
+    """Yield each JSON object as one item, however an editor, `jq` or `cat` has laid it out.
+
+    An object that spans lines keeps its line breaks. All other text passes unchanged.
+    """
     held: _Object | None = None
     for number, line in lines:
         if not held and "{" not in line:
@@ -162,7 +171,7 @@ def one_object_a_line(lines: Lines) -> Lines:
                 yield held.as_line()
                 held = None
             if not held and text[:1] + text[-1:] == "{}" and text.count("{") == text.count("}"):
-                yield number, text  # the usual case, without a search for the closing brace
+                yield number, text  # the common case, without a search for the closing brace
                 continue
             place: int | None = 0
             while place is not None:
@@ -180,7 +189,7 @@ def one_object_a_line(lines: Lines) -> Lines:
 
 
 def _unglued(line: str) -> Iterator[str]:
-    """The line, parted before each object that cannot be a value of the text before it."""
+    """Split the line before each object that cannot be a value of the text before it."""
     start = previous = 0
     for opening in _OPENING.finditer(line):
         before, previous = line[previous : opening.start()].rstrip(), opening.start()

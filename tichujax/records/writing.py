@@ -1,4 +1,4 @@
-"""Records into a file, whole or not at all."""
+"""Write records and replays to files, atomically."""
 
 import gzip
 import os
@@ -18,7 +18,7 @@ from tichujax.support.storage import expanded, whole_file
 
 
 def check_destination(path: PathLike, env: Env | None = None, overwrite: bool = False) -> None:
-    """Raise now what `save` would raise about this path, for the games of `env` or of any."""
+    """Raise now whatever `save` would raise about this path, and about `env` if given."""
     path = expanded(path)
     if env:
         check_recordable(env)
@@ -34,6 +34,7 @@ def check_page_destination(path: PathLike, overwrite: bool = False) -> None:
 
 
 def check_free(path: Path, overwrite: bool = False) -> None:
+    """Raise unless a file can be written at this path."""
     if path.is_dir():
         raise TichujaxError(f"{path} is a folder")
     if path.exists() and not overwrite:
@@ -68,6 +69,7 @@ def save_html(path: PathLike, records: Record | Iterable[Record], overwrite: boo
 
 
 def write_texts(path: Path, texts: Iterable[str], overwrite: bool = False) -> None:
+    """Write the texts as one file, compressed if its name ends in .gz."""
     with whole_file(path) as file:
         if path.suffix.lower() == ".gz":
             with gzip.GzipFile(path.name, "wb", 6, file, mtime=0) as packed:
@@ -78,7 +80,7 @@ def write_texts(path: Path, texts: Iterable[str], overwrite: bool = False) -> No
 
 
 def _log_format(path: Path, env: Env | None = None) -> WritableLogFormat | None:
-    """The format that the extension names; None for our own."""
+    """Return the format that the extension names, or None for our own."""
     kinds = log_formats(env.family if env else None)
     logs: dict[str, Any] = {kind.suffix: kind for kind in kinds if hasattr(kind, "write")}
     logs.pop(JsonLines.suffix, None)

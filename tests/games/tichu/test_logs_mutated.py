@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from tests.games.tichu.test_logs import ROUND
 from tests.games.tichu.test_logs_files import PACKERS
 from tests.recorded import played, report
-from tests.records.test_records_decisions import card_play
-from tests.records.test_records_own import KUHN, Guess, games_of, own_games  # noqa: F401
+from tests.records.test_decisions import card_play
+from tests.records.test_own_games import KUHN, Guess, games_of, own_games  # noqa: F401
 from tichujax import TichujaxError, records
 from tichujax.records import reading
 from tichujax.records.jsonl import to_json

@@ -7,8 +7,8 @@ import pytest
 
 from tests.games.tichu.test_logs import ROUND
 from tests.recorded import played, report
+from tests.records.test_decisions import card_play
 from tests.records.test_records import FIRST_FORMAT
-from tests.records.test_records_decisions import card_play
 from tichujax import records
 from tichujax.records import decoding, reading
 from tichujax.records.jsonl import to_json

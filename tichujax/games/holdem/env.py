@@ -34,6 +34,7 @@ class Holdem(Env[HoldemState]):
         title="Hold'em",
         variants={f"holdem:players={n}": f"{n} players" for n in range(2, 7)},
         agents={"always-fold": AlwaysFold},
+        unlisted_agents=("always-fold",),
     )
     action_names = actions.NAMES
     num_actions = actions.NUM_ACTIONS

@@ -1,4 +1,4 @@
-"""The server's addresses: the page's files, the lobby, the coach, and a socket for each seat."""
+"""The server's routes: the page's files, the lobby, the coach, and a socket for each seat."""
 
 import asyncio
 import contextlib
@@ -35,7 +35,7 @@ class _TooLarge(TichujaxError):
 
 class _Files(StaticFiles):
     def file_response(self, full_path: Any, *args: Any, **options: Any) -> Response:
-        """Windows may give scripts another type, which a browser refuses for a module."""
+        """Set the type of scripts, since a browser refuses the one that Windows may give."""
         response = super().file_response(full_path, *args, **options)
         if Path(full_path).suffix == ".js":
             response.headers["Content-Type"] = "text/javascript; charset=utf-8"
@@ -49,9 +49,10 @@ def application(
     address: str = "",
     connections: Callable[[], int] = lambda: 0,
 ) -> ASGIApp:
-    """`names` and `public` are the `Guard`'s. Friends' links lead to `address`, if there is one.
+    """Return the web application, behind a `Guard` with these `names` and `public`.
 
-    `connections` counts the server's open connections, of all kinds.
+    Friends' links lead to `address`, if there is one. `connections` counts the server's open
+    connections, of all kinds.
     """
     routes = [
         Route("/api/menu", _menu),
@@ -71,7 +72,7 @@ def application(
 
 
 def server_for(lobby: Lobby, listener: socket.socket, names: Collection[str]) -> uvicorn.Server:
-    """To be run with `[listener]`. It logs no requests, since their addresses hold the links."""
+    """Return a server to run with `[listener]`. It logs no requests, since they hold links."""
     public = not ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     address = _outward_address(listener)
     config = uvicorn.Config(
@@ -122,8 +123,10 @@ async def _menu(request: Request) -> Response:
 
 
 async def _new_table(request: Request) -> Response:
-    order = fields.parsed(await _body(request, limits.MESSAGE))
-    return JSONResponse({"link": await asyncio.to_thread(request.app.state.lobby.new_table, order)})
+    wanted = fields.parsed(await _body(request, limits.MESSAGE))
+    return JSONResponse(
+        {"link": await asyncio.to_thread(request.app.state.lobby.new_table, wanted)}
+    )
 
 
 async def _record(request: Request) -> Response:
@@ -164,6 +167,7 @@ def _streamed(request: Request, work: study.Messages) -> Response:
 
 
 async def _seat(connection: WebSocket) -> None:
+    """Serve one page's WebSocket until it closes."""
     await connection.accept()
     try:
         if connection.app.state.connections() > limits.CONNECTIONS:

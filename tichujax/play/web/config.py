@@ -1,4 +1,4 @@
-"""Who sits where at a table, and all else that outlasts one of its games."""
+"""A table's settings and seating, which outlast its games, and the folder that stores them."""
 
 import dataclasses
 import json
@@ -19,10 +19,10 @@ FORMAT = 1
 
 
 class Pace(NamedTuple):
-    """In seconds."""
+    """How long the table waits, in seconds."""
 
-    move: float  # that a move stays in view before an agent makes the next
-    window: float  # in which people may play out of turn
+    move: float  # how long a move stays in view before an agent makes the next
+    window: float  # how long people have to play out of turn
 
 
 PACES = {
@@ -35,7 +35,7 @@ PACES = {
 
 @dataclass
 class Place:
-    """A person's or an agent's. Its seat changes from game to game, as the deal moves on."""
+    """A person or an agent at a table. Its seat changes from game to game, as the deal moves."""
 
     name: str  # empty, until a person gives one
     agent: str | None = None
@@ -44,22 +44,25 @@ class Place:
 
 @dataclass
 class TableConfig:
+    """All that a table keeps between its games. The field names are stored."""
+
     id: str
     game: str
     places: list[Place]
-    host: int  # a place
+    host: int  # the place of the person who opened the table
     pace: str
-    seed: int  # of the agents' choices, not of the deals
+    seed: int  # for the agents' choices, not for the deals
     number: int = 0  # how many games came before this one
     earlier: list[list[float]] = field(default_factory=list)  # their points, by place
 
     @property
     def is_solitary(self) -> bool:
+        """Return whether there is only one person at the table."""
         return sum(not place.agent for place in self.places) == 1
 
     @property
     def names(self) -> list[str]:
-        """By seat."""
+        """Return the names by seat."""
         places = map(self.place_of, range(len(self.places)))
         return [
             self.places[n].name or ("You" if self.is_solitary else f"Player {n + 1}")
@@ -76,35 +79,41 @@ class TableConfig:
         return f"{self.id}-{self.places[place].secret}"
 
     def place_with(self, secret: str) -> int | None:
+        """Return the place whose link ends with this secret, if there is one."""
         for number, place in enumerate(self.places):
             if place.secret and secrets.compare_digest(place.secret, secret):
                 return number
         return None
 
 
-def config_from(order: Any, menu: Menu, seed: int) -> TableConfig:
-    """From what a page asks for."""
-    game = fields.one_of(order, "game", menu.games)
-    wanted, count = fields.field(order, "places", list), menu.games[game].num_players
+def config_from(request: Any, menu: Menu, seed: int) -> TableConfig:
+    """Validate a page's request for a new table, and return the table's config."""
+    game = fields.one_of(request, "game", menu.games)
+    wanted, count = fields.field(request, "places", list), menu.games[game].num_players
     if len(wanted) != count:
         raise TichujaxError(f"{game} has {count} seats, not {len(wanted)}")
-    places = [_place(number, wish, menu.agents[game]) for number, wish in enumerate(wanted)]
-    host = fields.field(order, "host", int)
+    places = [
+        _place(number, wanted_place, menu.agents[game])
+        for number, wanted_place in enumerate(wanted)
+    ]
+    host = fields.field(request, "host", int)
     if host not in range(count) or places[host].agent:
         raise TichujaxError("the host must have a person's seat")
     return TableConfig(
-        secrets.token_hex(6), game, places, host, fields.one_of(order, "pace", PACES), seed
+        secrets.token_hex(6), game, places, host, fields.one_of(request, "pace", PACES), seed
     )
 
 
-def _place(number: int, wish: Any, agents: list[str]) -> Place:
-    if isinstance(wish, dict) and "agent" in wish:
+def _place(number: int, wanted_place: Any, agents: list[str]) -> Place:
+    if isinstance(wanted_place, dict) and "agent" in wanted_place:
         name = _AGENTS_NAMES[number % len(_AGENTS_NAMES)]
-        return Place(name, fields.one_of(wish, "agent", agents))
-    return Place(fields.name_in(wish), secret=secrets.token_hex(16))
+        return Place(name, fields.one_of(wanted_place, "agent", agents))
+    return Place(fields.name_in(wanted_place), secret=secrets.token_hex(16))
 
 
 class Folder:
+    """A server's folder: a record for each game, and in `.tables` each table's config."""
+
     def __init__(self, path: Path) -> None:
         self.path, self._configs = path, path / ".tables"
 
@@ -134,7 +143,7 @@ class Folder:
         write_whole(self._file(config, config.number), to_json(record).encode())
 
     def record(self, config: TableConfig) -> Record | None:
-        """Of the table's latest game, if that has been dealt."""
+        """Return the record of the table's latest game, if that has been dealt."""
         text = self.text(config, config.number)
         return from_json(text) if text else None
 

@@ -1,4 +1,4 @@
-"""Taking apart JSON that comes from a page."""
+"""Parse and validate the JSON that a page sends."""
 
 import json
 from collections.abc import Collection
@@ -43,7 +43,7 @@ def texts(fields: Any, name: str) -> list[str]:
 
 
 def name_in(fields: Any) -> str:
-    """A person's name, which may be empty."""
+    """Return the person's name in a message. It may be empty."""
     name = printable(field(fields, "name", str).strip())
     if len(name) > limits.NAME:
         raise TichujaxError(f"a name may have {limits.NAME} characters")

@@ -1,4 +1,4 @@
-"""Keeping other sites' pages out, and telling the browser to load nothing from elsewhere."""
+"""Refuse requests from other sites, and tell the browser to load nothing from elsewhere."""
 
 import contextlib
 import ipaddress
@@ -23,9 +23,10 @@ _HEADERS = {
 
 
 class Guard:
-    """It answers to "localhost", loopback addresses and `names`; if `public`, to any address.
+    """Middleware that accepts as hosts only "localhost", loopback addresses and `names`.
 
-    Another site can point a name of its own at this machine, but not an address.
+    If `public`, it accepts any IP address too. That is safe from DNS rebinding, in which another
+    site points a name of its own at this machine.
     """
 
     def __init__(self, app: ASGIApp, names: Collection[str] = (), public: bool = False) -> None:

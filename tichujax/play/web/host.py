@@ -1,4 +1,4 @@
-"""A table from game to game: it deals, takes each page's requests, and saves after each."""
+"""Run a table from game to game: deal, handle each page's requests, and save after each."""
 
 import dataclasses
 import random
@@ -14,12 +14,12 @@ from tichujax.play.web.view import hint, readings, view_of
 from tichujax.records import Record
 from tichujax.support.errors import TichujaxError
 
-_QUESTIONS = ("check", "hint")
-_DEEDS = ("move", "undo", "next", "pace", "name")
+_QUERIES = ("check", "hint")
+_COMMANDS = ("move", "undo", "next", "pace", "name")
 
 
 class Host:
-    """It goes on from the folder's record, if there is one. One thread at a time may use it."""
+    """Runs one table, resuming from the folder's record. Only one thread at a time may use it."""
 
     def __init__(self, config: TableConfig, menu: Menu, folder: Folder, seed: int | None) -> None:
         self.config, self._menu, self._folder, self._seed = config, menu, folder, seed
@@ -27,7 +27,7 @@ class Host:
         record = folder.record(config)
         if record and record.env != menu.games[config.game]:
             raise TichujaxError(f"this table's record is not of {config.game}")
-        self.session = self._sit_down(record)
+        self.session = self._new_session(record)
         self.save()
 
     @property
@@ -37,12 +37,12 @@ class Host:
         return session.game.record(names, {"person": session.people[0]} if session.alone else {})
 
     def answer(self, place: int, request: Any) -> dict[str, Any] | None:
-        """The reply to a question, or None after a deed, which all are to see."""
+        """Handle a page's request. Return the reply to a query, or None after a command."""
         session, seat = self.session, self.config.seat_of(place)
-        wish = fields.one_of(request, "do", _QUESTIONS + _DEEDS)
-        if wish not in ("pace", "name") and fields.field(request, "turn", int) != session.turn:
+        verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
+        if verb not in ("pace", "name") and fields.field(request, "turn", int) != session.turn:
             raise TichujaxError("the game has moved on")
-        match wish:
+        match verb:
             case "check":
                 cards = fields.texts(request, "cards")
                 found = readings(session, seat, cards)
@@ -63,7 +63,7 @@ class Host:
             case "name" if name := fields.name_in(request):
                 self.config.places[place].name = name
                 session.name(self.config.names)
-        self.save(config_too=wish in ("next", "pace", "name"))
+        self.save(config_too=verb in ("next", "pace", "name"))
         return None
 
     def go_on(self) -> None:
@@ -71,7 +71,7 @@ class Host:
         self.save()
 
     def save(self, config_too: bool = False) -> None:
-        """The record comes first: until the config counts a new game, that is dealt again."""
+        """Save the record, and then the config. Until that counts a new game, it is dealt again."""
         try:
             self._folder.save_record(self.config, self.record)
             if config_too or self.trouble:
@@ -81,7 +81,7 @@ class Host:
             self.trouble = f"The server cannot save this game: {error.strerror}"
 
     def finished_games(self) -> str:
-        """As the lines of a file. The record of one that goes on holds the cards to come."""
+        """Return the finished games as JSON lines. An unfinished one would show all hands."""
         if self.session.keeps_secrets:
             raise TichujaxError(
                 "these records show the others' folded hands, so only the server has them"
@@ -90,7 +90,11 @@ class Host:
         return "".join(self._folder.text(self.config, number) for number in range(count))
 
     def played(self, place: int, row: int) -> tuple[Record, int, bool]:
-        """For a row of the sheet: a record that ends with that round, and the place's seat."""
+        """Return what the coach needs for a row of the score sheet.
+
+        That is a record which ends with that round, the place's seat in it, and whether the other
+        hands stay secret.
+        """
         config, earlier = self.config, len(self.config.earlier)
         if row not in range(earlier + sum(x.over for x in self.session.game.rounds)):
             raise TichujaxError("the coach looks only at rounds that are over")
@@ -106,6 +110,7 @@ class Host:
         return record, config.seat_of(place), self.session.keeps_secrets
 
     def view(self, place: int, present: Collection[int]) -> dict[str, Any]:
+        """Return all that this place's page is sent. `present` has the places with an open page."""
         config, session = self.config, self.session
         over = bool(session.game.state.terminated)
         view = view_of(session, config.seat_of(place))
@@ -129,7 +134,7 @@ class Host:
         }
 
     def _sheet(self) -> dict[str, Any]:
-        """Its columns keep their order while the seats move on."""
+        """Return the score sheet. Its columns keep their order while the seats rotate."""
         config, session, sheet = self.config, self.session, self.session.sheet
         teams = [sorted(map(config.place_of, team)) for team in session.dialogue.teams]
         order = sorted(range(len(teams)), key=teams.__getitem__)
@@ -144,7 +149,7 @@ class Host:
         }
 
     def _deal_again(self) -> None:
-        """Games of one round add up on the sheet, and a match starts a new one."""
+        """Start the next game. Single rounds add up on the sheet, and a match starts a new one."""
         config, session = self.config, self.session
         if config.number + 1 >= limits.GAMES_AT_A_TABLE:
             raise TichujaxError(f"a table has up to {limits.GAMES_AT_A_TABLE} games: open another")
@@ -154,10 +159,10 @@ class Host:
         row = [by_seat[config.seat_of(place)] for place in range(len(config.places))]
         earlier = [] if later or session.env.has_rounds else [*config.earlier, row]
         config.number, config.earlier = config.number + 1, earlier
-        self.session = self._sit_down(None)
+        self.session = self._new_session(None)
         self.session.turn = session.turn + 1
 
-    def _sit_down(self, record: Record | None) -> Session:
+    def _new_session(self, record: Record | None) -> Session:
         config, env = self.config, self._menu.games[self.config.game]
         places = (config.places[config.place_of(seat)] for seat in range(env.num_players))
         agents = [self._menu.agent(config.game, x.agent) if x.agent else None for x in places]
@@ -166,7 +171,7 @@ class Host:
         return Session(game, config.names)
 
     def _deal_bits(self) -> int:
-        """With a seed, a deal depends only on the game's number, so a restart changes nothing."""
+        """Return 64 random bits. With a seed they depend only on the game's number."""
         generator = random_source(self._seed)
         return [generator.getrandbits(64) for _ in range(self.config.number + 1)][-1]
 

@@ -1,4 +1,4 @@
-"""What one server takes. The manual lists these."""
+"""The limits of one server, which the manual lists too."""
 
 NAME = 40  # characters
 MESSAGE = 16 * 2**10  # bytes, from a page to its table or to the lobby

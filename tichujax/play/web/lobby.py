@@ -1,4 +1,4 @@
-"""All tables of a server, and which seat a link leads to."""
+"""All tables of a server, and the warm-up that compiles what each of them will need."""
 
 import re
 from collections.abc import Callable
@@ -25,16 +25,16 @@ _MOST_MOVES = 300
 
 
 class Lobby:
-    """With a `seed`, every table gets the same deals. Links never follow from it."""
+    """Opens tables and finds seats. A `seed` fixes every table's deals, but never its links."""
 
     def __init__(self, menu: Menu, folder: Folder, seed: int | None = None) -> None:
         self.menu, self._folder, self._seed = menu, folder, seed
         self.warm_up = WarmUp(menu)
         self._rooms: dict[str, Room] = {}
 
-    def new_table(self, order: Any) -> str:
-        """The host's link."""
-        config = config_from(order, self.menu, random_source(self._seed).getrandbits(32))
+    def new_table(self, request: Any) -> str:
+        """Store the table that a page asks for, and return the host's link."""
+        config = config_from(request, self.menu, random_source(self._seed).getrandbits(32))
         if self._folder.count() >= limits.STORED_TABLES:
             raise TichujaxError(f"the server's folder is full, at {limits.STORED_TABLES:,} tables")
         try:
@@ -44,7 +44,7 @@ class Lobby:
         return config.link(config.host)
 
     def find(self, link: str) -> tuple[Room, int]:
-        """The room, which is opened from the folder if need be, and the place in it."""
+        """Return a link's room and its place there, opening the room from the folder if need be."""
         table, secret = match.groups() if (match := _LINK.fullmatch(link)) else ("", "")
         room = self._rooms.get(table)
         config = room.config if room else self._folder.config(table) if table else None
@@ -67,13 +67,14 @@ class Lobby:
 
 
 class WarmUp:
-    """Each is held once, in a thread that no table needs for its moves."""
+    """Compiles rules, agents and hints by playing unseen, each once, in a thread of its own."""
 
     def __init__(self, menu: Menu) -> None:
         self._menu, self._thread = menu, ThreadPoolExecutor(1)
-        self._held: dict[tuple[Any, ...], Future[None]] = {}
+        self._started: dict[tuple[Any, ...], Future[None]] = {}
 
     def before(self, config: TableConfig) -> list[Job]:
+        """Start the jobs that this table has to wait for, and return them."""
         agents = dict.fromkeys(place.agent for place in config.places if place.agent)
         jobs = [Job("Compiling the rules", self._once(_rules, config.game))]
         jobs += [
@@ -87,9 +88,9 @@ class WarmUp:
         self._thread.shutdown(wait=False, cancel_futures=True)
 
     def _once(self, compile_: Callable[..., None], *names: str) -> Future[None]:
-        if (key := (compile_, *names)) not in self._held:
-            self._held[key] = self._thread.submit(compile_, self._menu, *names)
-        return self._held[key]
+        if (key := (compile_, *names)) not in self._started:
+            self._started[key] = self._thread.submit(compile_, self._menu, *names)
+        return self._started[key]
 
 
 def _game(env: Env) -> LiveGame:
@@ -97,6 +98,7 @@ def _game(env: Env) -> LiveGame:
 
 
 def _rules(menu: Menu, game: str) -> None:
+    """Play one round, which compiles every function that a table calls."""
     session = Session(_game(env := menu.games[game]), [])
     for _ in range(_MOST_MOVES):
         state = session.game.state

@@ -12,6 +12,7 @@ from tichujax.arena.players.loading import available
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game
+from tichujax.core.notation import Notation
 from tichujax.core.registry import available_envs
 from tichujax.play.coach import Coach
 from tichujax.play.story import has_tricks
@@ -20,16 +21,18 @@ from tichujax.support.errors import TichujaxError
 
 
 class Menu:
-    """Without `games`, all that are registered. Without `agents`, the usual ones of each game."""
+    """What a server offers: by default all registered games, each with its built-in agents."""
 
     def __init__(self, games: Sequence[str] = (), agents: Sequence[str] = ()) -> None:
-        self.games = {game: inner_game(make(game)) for game in games} or _usual_games()
+        self.games = {game: inner_game(make(game)) for game in games} or _default_games()
         for env in self.games.values():
             check_recordable(env)
         self._loaded: dict[tuple[str, str], Agent] = {}
         self._coaches: dict[str, Coach] = {}
         # By game: the names that a page is told of.
-        self.agents = {game: [] if agents else _usual(env) for game, env in self.games.items()}
+        self.agents = {
+            game: [] if agents else _default_agents(env) for game, env in self.games.items()
+        }
         for name in dict.fromkeys(agents):
             self._add(name)
         if lacking := [game for game in games if not self.agents[game]]:
@@ -39,7 +42,7 @@ class Menu:
     def agent(self, game: str, name: str) -> Agent:
         if name not in self.agents.get(game, ()):
             raise TichujaxError(f"this server was not started with {name} for {game}")
-        if (game, name) not in self._loaded:  # one of the usual agents
+        if (game, name) not in self._loaded:  # a default agent, loaded on demand
             self._loaded[game, name] = load_agent(name, self.games[game])
         return self._loaded[game, name]
 
@@ -47,7 +50,7 @@ class Menu:
         return self.agent(game, self.agents[game][0])
 
     def has_coach(self, game: str) -> bool:
-        """And hints. Both compile the adviser."""
+        """Return whether the game has a coach and hints, which need a jittable adviser."""
         first = self._loaded.get((game, self.agents[game][0]))
         return self.games[game].supplies("resample") and not isinstance(first, Untraced)
 
@@ -58,14 +61,15 @@ class Menu:
 
     @property
     def advised_game(self) -> str | None:
-        """The one that typed positions are of."""
-        return next((game for game, env in self.games.items() if env.family == "tichu"), None)
+        """Return the first game in which a position can be typed, if there is one."""
+        readers = {game: type(env.notation).read_position for game, env in self.games.items()}
+        return next((game for game in readers if readers[game] is not Notation.read_position), None)
 
     def dialogue(self, game: str) -> Dialogue:
         return self.games[game].notation.dialogue([""] * self.games[game].num_players)
 
     def name_of(self, env: Env) -> str:
-        """Of the game that a record holds."""
+        """Return the menu's name for a record's game, and refuse one that is not on offer."""
         for game, offered in self.games.items():
             if offered == inner_game(env):
                 return game
@@ -86,7 +90,7 @@ class Menu:
         }
 
     def _add(self, name: str) -> None:
-        """For each game that it can play. A path is shown by its last part."""
+        """Offer an agent for each game that it can play. A path is shown by its last part."""
         shown, refusals = Path(name).name or name, []
         while any(shown in names for names in self.agents.values()):
             shown += "'"
@@ -100,7 +104,7 @@ class Menu:
             raise refusals[0]
 
 
-def _usual_games() -> dict[str, Env]:
+def _default_games() -> dict[str, Env]:
     """Return the variants that each registered game lists, or the game itself if it lists none."""
     games: dict[str, Env] = {}
     for name in available_envs():
@@ -114,24 +118,22 @@ def _usual_games() -> dict[str, Env]:
 
 
 def _is_listed(env: Env) -> bool:
-    return env.id in map(_id_in, env.spec.variants)
+    return env.id in (game.partition(":")[0] for game in env.spec.variants)
 
 
-def _usual(env: Env) -> list[str]:
+def _default_agents(env: Env) -> list[str]:
     names = []
     if available("pretrained", env) == "pretrained":
-        names += ["pretrained", *["pretrained+search"] * env.supplies("resample")]
-    names += [name for name in env.spec.agents if name != "always-fold"]
+        names += ["pretrained", "pretrained+search"] if env.supplies("resample") else ["pretrained"]
+    names += [name for name in env.spec.agents if name not in env.spec.unlisted_agents]
+    if env.supplies("rule_action"):
+        names.append("rule")
     systems = [name for name in catalog.PAPER_AGENTS if f"{name}-v1" in shipped(env)]
-    return [*names, *["rule"] * env.supplies("rule_action"), *systems, "random"]
+    return [*names, *systems, "random"]
 
 
 def _style(dialogue: Dialogue) -> str:
-    """Where one may pass, a play beats those before it."""
+    """Return how the page lays out the game. Where one may pass, a play beats the last."""
     if not has_tricks(dialogue):
         return "betting"
     return "climbing" if dialogue.env.notation.decline >= 0 else "taking"
-
-
-def _id_in(game: str) -> str:
-    return game.partition(":")[0]

@@ -1,4 +1,4 @@
-"""A table with its clock and the pages that are open at it."""
+"""A table's clock, and the pages that are open at it."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ from tichujax.play.web.config import PACES, TableConfig
 from tichujax.play.web.host import Host
 from tichujax.support.errors import TichujaxError
 
-# Seconds. Answers leave only at whole beats after their cause, so that their delay does not show
+# A reply's delay is rounded up to a multiple of this many seconds, so that it does not reveal
 # the milliseconds spent on a question out of turn.
 BEAT = 0.02
 
@@ -23,16 +23,18 @@ _BACKLOG = 50  # messages, after which a page counts as gone
 
 
 class Job(NamedTuple):
+    """Compilation that a table waits for, under the title that its pages show meanwhile."""
+
     title: str
     done: Future[None]
 
 
 class Page:
-    """The messages on their way to a browser. None ends them, and it may come back."""
+    """A browser tab's queue of outgoing messages. None in the queue closes the connection."""
 
     def __init__(self, place: int) -> None:
         self.place, self.outbox = place, asyncio.Queue[str | None]()
-        self.view: dict[str, Any] | None = None  # the latest that it was sent
+        self.view: dict[str, Any] | None = None  # the latest view that it was sent
 
     def send(self, message: dict[str, Any]) -> None:
         behind = self.outbox.qsize() >= _BACKLOG
@@ -40,7 +42,7 @@ class Page:
 
 
 class Room:
-    """The clock stands while a person is away, so nobody misses a move or a window."""
+    """One open table. Its clock stops while a person is away, so nobody misses a move."""
 
     def __init__(
         self, config: TableConfig, jobs: Sequence[Job], open_table: Callable[[], Host]
@@ -76,7 +78,7 @@ class Room:
             await self._work(lambda: host.answer(page.place, fields.parsed(text)), page)
 
     async def ask(self, question: Callable[[Host], Any]) -> Any:
-        """Look at the table between two changes."""
+        """Call a function on the host between two changes, and return its result."""
         await self._opened.wait()
         if not self.host:
             raise TichujaxError(self._notice["reason"])
@@ -111,6 +113,8 @@ class Room:
             self._opened.set()
 
     async def _keep_time(self, host: Host) -> None:
+        """Make the next automatic move whenever its pause has run out."""
+
         def go_on(turn: int) -> None:
             if host.session.turn == turn:  # a person may have been quicker
                 host.go_on()
@@ -159,7 +163,7 @@ class Room:
     def _outcome(
         self, host: Host, change: Callable[[], Any], asker: Page | None, present: set[int]
     ) -> tuple[Any, dict[int, Any] | None, float | None]:
-        """The reply; if anything has changed, the views by place; and the pause."""
+        """Make a change, and return the reply, any new views by place, and the next pause."""
         turn = host.session.turn
         try:
             reply = change()

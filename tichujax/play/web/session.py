@@ -26,7 +26,7 @@ from tichujax.support.errors import TichujaxError
 
 
 class Session:
-    """The game's seats have agents, or None for people."""
+    """One game at a table. Its `game.seats` has agents, and None for people."""
 
     def __init__(self, game: LiveGame, names: Sequence[str]) -> None:
         self.game, self.env = game, game.env
@@ -34,8 +34,8 @@ class Session:
         self.alone = len(self.people) == 1
         self.turn = 0  # counts what all can see happen, so that a late click moves nothing
         self.window = self._has_waited = False  # whether one is open, or has just closed
-        self.ready: set[int] = set()  # those who have seen the round's result
-        self._thought: dict[int, float] = {}  # seconds, over each agent's latest real choice
+        self.ready: set[int] = set()  # the seats that have seen the round's result
+        self._think_time: dict[int, float] = {}  # seconds, of each agent's latest choice
         self.name(names)
         # Play shows a trick game's hands anyway. In any other game, such as poker, a hand that
         # is not shown down stays its holder's secret from other people, also after the round.
@@ -47,29 +47,30 @@ class Session:
         self._settle()
 
     def name(self, names: Sequence[str]) -> None:
+        """Set the seats' names, which the stories and the score sheet use."""
         self.dialogue = self.env.notation.dialogue(seat_names(names, self.env.num_players))
         self.sheet = Sheet(self.dialogue)
         self.stories = {seat: Story(self.dialogue, seat) for seat in self.people}
 
     @property
     def round(self) -> LiveRound:
-        """The one on the table. It stays there when it is over, until all are ready."""
+        """Return the round on the table. A finished one stays until all people are ready."""
         return self.game.rounds[self._closed]
 
     @property
     def is_held(self) -> bool:
-        """Whether the next turn waits: for the window, or for an agent's move out of turn."""
+        """Return whether the next turn waits for a window, or for an agent's move out of turn."""
         return self.window or (self._is_aside and self._agent is not None)
 
-    def state_for(self, seat: int) -> Any:
-        """The state, once the others who are asked out of turn before this seat have declined."""
+    def state_for(self, seat: int) -> State:
+        """Return the state as if all who are asked out of turn before this seat had declined."""
         state = self.game.state
         while state.current_player != seat and is_aside(self.env, state):
             state = self.game.step(state, Move(self.env.notation.decline)).after
         return state
 
-    def decision_of(self, seat: int) -> Any:
-        """The state in which this person may move; None if they may not."""
+    def decision_of(self, seat: int) -> State | None:
+        """Return the state in which this person may move, or None if they may not."""
         if self.round.over:
             return None
         if self.window:
@@ -79,7 +80,7 @@ class Session:
         return self.game.state if due else None
 
     def pause(self, pace: Pace) -> float | None:
-        """The seconds from the latest move until `go_on` is due; None if a person has to act."""
+        """Return the seconds from the latest move until `go_on`, or None if a person must act."""
         if self.round.over:
             return None
         if self.window:
@@ -90,11 +91,11 @@ class Session:
         if last and is_private(self.env, last):
             return pace.move / 10
         # An instant pass would show that there was no choice, and so no bomb.
-        musing = self._thought.get(seat, 0.0) if self._has_one_move else 0.0
+        delay = self._think_time.get(seat, 0.0) if self._has_one_move else 0.0
         if self._has_waited:
-            return musing + pace.move / 4
+            return delay + pace.move / 4
         closes_trick = last and self.dialogue.is_lead(self.game.state)
-        return musing + pace.move * (1.6 if closes_trick else 1.0)
+        return delay + pace.move * (1.6 if closes_trick else 1.0)
 
     def go_on(self) -> None:
         """Close the window, or make the move of an agent or a person's forced pass."""
@@ -105,10 +106,11 @@ class Session:
         state, began = self.game.state, time.monotonic()
         action = self._agents_choice() if self._agent else self.env.notation.decline
         if not self._has_one_move and not self._is_aside:
-            self._thought[int(state.current_player)] = time.monotonic() - began
+            self._think_time[int(state.current_player)] = time.monotonic() - began
         self._make([self.game.step(state, Move(action))])
 
     def play(self, seat: int, line: str) -> None:
+        """Make a person's typed move, or raise with the reason why it cannot be made."""
         if (state := self.decision_of(seat)) is None:
             raise TichujaxError("it is not your turn")
         steps = steps_in(line, self.dialogue, state)
@@ -124,7 +126,7 @@ class Session:
         self._make(steps)
 
     def can_undo(self) -> bool:
-        """Within the round on the table, and only against agents."""
+        """Return whether a lone person has a move to take back in the round on the table."""
         place = self.game.last_decision(self.people[0]) if self.alone else None
         return place is not None and place >= len(self.game.steps) - len(self.round.steps)
 
@@ -136,7 +138,7 @@ class Session:
         self.turn += 1
 
     def agree_to_go_on(self, seat: int) -> bool:
-        """After a round. Returns whether all have agreed, and the next game is due."""
+        """Note that a person has seen the result, and return whether the next game is due."""
         if not self.round.over:
             raise TichujaxError("the round is not over")
         self.ready.add(seat)
@@ -153,13 +155,14 @@ class Session:
         self._settle()
 
     def _settle(self) -> None:
+        """Open a window if the latest move calls for one, or else let the agents decline."""
         last = None if self.alone or self.round.over else self._last_move()
         self.window = last is not None and any(self.dialogue.may_ask(*last, s) for s in self.people)
         if not self.window:
             self._decline_for([])
 
     def _decline_for(self, people: Sequence[int]) -> None:
-        """Go round those who are asked out of turn: these people, and agents who say no."""
+        """Decline the questions out of turn for these people, and for agents that say no."""
         game, decline = self.game, self.env.notation.decline
         while self._is_aside and (
             self._agents_choice() == decline if self._agent else game.state.current_player in people
@@ -187,13 +190,13 @@ class Session:
 
     @property
     def _is_forced(self) -> bool:
-        """Among people nobody's pass is made for them, since that would tell of their hand."""
+        """Return whether a lone person can only pass. Among people an automatic pass would leak."""
         legal = legal_actions(self.env, self.game.state) if self.alone else None
         return legal == [self.env.notation.decline]
 
 
 def first_state(env: Env, bits: int) -> State:
-    """From 64 random bits: a seed of 32 could be found from one's own hand."""
+    """Deal from 64 random bits, since a 32-bit seed could be found from one's own hand."""
     return jax.device_get(_reset(env, np.array(divmod(bits, 2**32), np.uint32)))
 
 
@@ -203,5 +206,5 @@ def _reset(env: Env, words: np.ndarray) -> State:
 
 
 def out_of_turn(agent: Agent) -> Agent:
-    """It does not search there, since its thinking time would betray the question."""
+    """Return the agent without its search, whose delay would reveal that it was asked."""
     return agent.policy if isinstance(agent, SearchAgent) else agent

@@ -1,4 +1,7 @@
-"""The messages of the coach's page and of the advice page, as they are worked out."""
+"""Compute the messages of the coach's page and the advice page, one at a time.
+
+The coach reviews a round of a table, or of an uploaded log or record. Uploads are not stored.
+"""
 
 import asyncio
 import io
@@ -30,13 +33,16 @@ _FILE = "the file"
 
 
 class CoachQueue:
-    """Requests take turns, a message each. One whose page has left is dropped."""
+    """Runs the coach's requests in one thread, in turns of one message each.
+
+    A request whose page has left is dropped.
+    """
 
     def __init__(self) -> None:
         self._thread, self._waiting = ThreadPoolExecutor(1), 0
 
     async def lines(self, work: Iterator[dict[str, Any]]) -> AsyncIterator[str]:
-        """Each message as a line of JSON. The last is of the type "done" or "refusal"."""
+        """Yield each message as a line of JSON. The last has the type "done" or "refusal"."""
         loop, last = asyncio.get_running_loop(), {"type": "done"}
         self._waiting += 1
         try:
@@ -70,7 +76,7 @@ def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Message
 
 def position(menu: Menu, text: str) -> Messages:
     if (game := menu.advised_game) is None:
-        raise TichujaxError("advice is for Tichu, which this server was not started with")
+        raise TichujaxError("this server was not started with a game that takes typed positions")
     yield {"type": "busy", "work": "Thinking"}
     for advice in menu.coach(game).advise(text):
         table = table_of(advice.scene, [], taken=False) | {"you": advice.seat}
@@ -78,7 +84,10 @@ def position(menu: Menu, text: str) -> Messages:
 
 
 def _review(menu: Menu, played: Confirmed, seat: int, viewer: int | None) -> Messages:
-    """The pictures come first, so that a person can look around while the coach thinks."""
+    """Yield the round's pictures, and then its lessons, so that a person can look meanwhile.
+
+    At the end the hands are shown as `viewer` knows them, or all of them for None.
+    """
     _, script, replay, row = played
     game, env = menu.name_of(script.env), script.env
     if seat not in range(env.num_players):
@@ -120,7 +129,7 @@ def _steps(played: Confirmed) -> list[Step]:
 def _frames(
     steps: Sequence[Step], seat: int, dialogue: Dialogue, over: bool, viewer: int | None
 ) -> Messages:
-    """The table before each move that the seat saw, with its last two tricks; and at the end."""
+    """Yield the table before each move that the seat saw, with two tricks, and at the end."""
     env, story = dialogue.env, Story(dialogue, seat)
     for time, step in enumerate(steps):
         others = step.before.current_player != seat
@@ -139,12 +148,12 @@ def _frames(
 
 
 def contents(upload: bytes) -> list[dict[str, Any]]:
-    """For each round: who played and whose game it was, or else what is wrong with it."""
+    """Return each uploaded round's names and default seat, or else what is wrong with it."""
     return [_entry(item) for item in _rounds(upload)]
 
 
 def round_of(upload: bytes, number: int, menu: Menu) -> Confirmed:
-    """Counted from 1. Only a game on the menu reaches the engine."""
+    """Replay an uploaded round, counted from 1. Only a game on the menu reaches the engine."""
     if not 1 <= number <= len(rounds := _rounds(upload)):
         raise TichujaxError(f"{_FILE} has no round {number}: its last is {len(rounds)}")
     if isinstance(item := rounds[number - 1], Script):
@@ -166,6 +175,6 @@ def _rounds(upload: bytes) -> list[Script | Damage]:
 
 def _entry(item: Script | Damage) -> dict[str, Any]:
     if isinstance(item, Damage):
-        return {"damage": f"line {item.line}: " * bool(item.line) + item.reason}
+        return {"damage": f"line {item.line}: {item.reason}" if item.line else item.reason}
     names, person = seat_names(item.players, item.env.num_players), item.notes.get("person")
     return {"names": names, "seat": person if type(person) is int else 0}

@@ -1,4 +1,4 @@
-"""What a page is sent of a game. It is all made from the seat's own scene and story."""
+"""Make what a page is sent: the table, the choices and the hints, from its seat's knowledge."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 
 from tichujax.agents import Agent
 from tichujax.agents.base import game_for
+from tichujax.core import State
 from tichujax.core.dialogue import Amount, Dialogue, Move
 from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Scene
 from tichujax.play.console import observed
@@ -18,6 +19,7 @@ from tichujax.support.errors import TichujaxError
 
 
 def view_of(session: Session, seat: int) -> dict[str, Any]:
+    """Return the game as this seat may see it now."""
     played, dialogue, held = session.round, session.dialogue, session.is_held
     tricks = session.stories[seat].tricks(played.steps)
     if held:  # what came of the move depends on who is asked
@@ -35,15 +37,15 @@ def view_of(session: Session, seat: int) -> dict[str, Any]:
         "turn": session.turn,
         "you": seat,
         "window": session.window,
-        "choices": decision and choices_at(decision, dialogue),
+        "choices": None if decision is None else choices_at(decision, dialogue),
         "hands": hands,
     }
 
 
 def seen_at(
-    state: Any, seat: int, dialogue: Dialogue, tricks: Sequence[Trick], held: bool = False
+    state: State, seat: int, dialogue: Dialogue, tricks: Sequence[Trick], held: bool = False
 ) -> dict[str, Any]:
-    """The table in mid-round. While it is `held`, it is nobody's turn."""
+    """Return the table in mid-round. While it is `held`, it is shown as nobody's turn."""
     scene = state.scene(seat, dialogue.names)
     if held:
         scene = scene._replace(seats=[x._replace(to_act=False) for x in scene.seats], status="")
@@ -54,12 +56,12 @@ def seen_at(
 def last_table(
     step: Step, dialogue: Dialogue, tricks: Sequence[Trick], viewer: int | None
 ) -> dict[str, Any]:
-    """After the last step of a round."""
+    """Return the table after a round's last step, as `viewer` knows it. None sees all hands."""
     return table_of(_last_scene(step, dialogue, viewer), tricks, taken=False)
 
 
 def table_of(scene: Scene, tricks: Sequence[Trick], taken: bool) -> dict[str, Any]:
-    """Cards that a trick shows in front of a seat are left out of the middle, but for a caption."""
+    """Return a scene as JSON. Cards that a trick shows at a seat are left out of the middle."""
     cards = ({card for deed in trick.deeds for card in deed.cards} for trick in reversed(tricks))
     laid = next(filter(None, cards), set())
     shown = [pile for pile in scene.middle if pile.cards and laid.issuperset(pile.cards)]
@@ -77,8 +79,8 @@ def table_of(scene: Scene, tricks: Sequence[Trick], taken: bool) -> dict[str, An
     }
 
 
-def choices_at(state: Any, dialogue: Dialogue) -> dict[str, Any]:
-    """Each button carries the line that makes its move."""
+def choices_at(state: State, dialogue: Dialogue) -> dict[str, Any]:
+    """Return the current player's choices. Each button carries the line that makes its move."""
     notation, legal = dialogue.env.notation, legal_actions(dialogue.env, state)
     choices = dialogue.choices(state, legal)
     moves = {action: {"action": action, "line": f"#{n}"} for n, action in enumerate(legal, 1)}
@@ -99,7 +101,9 @@ def _amount(amount: Amount) -> dict[str, Any]:
 
 
 def _last_scene(step: Step, dialogue: Dialogue, viewer: int | None) -> Scene:
-    """With all hands open. Between rounds the engine has dealt again, so that state will not do."""
+    """Return a round's final scene. In mid-match the engine has already dealt again, so the scene
+    is made from the state before the last move.
+    """
     before, move, after = step
     if after.terminated:
         return after.scene(viewer, dialogue.names)
@@ -115,7 +119,10 @@ def _last_scene(step: Step, dialogue: Dialogue, viewer: int | None) -> Scene:
 def final_hands(
     steps: Sequence[Step], dialogue: Dialogue, viewer: int | None
 ) -> list[tuple[Card, ...]]:
-    """Each seat's cards when it last had the most: after an exchange, and before it played."""
+    """Return the hands to show with the result: those that `viewer` knows, or all for None.
+
+    A full hand is the one that its seat held after any exchange, and before it played.
+    """
     if viewer is not None:
         known = _last_scene(steps[-1], dialogue, viewer).seats
         return [tuple(card for card in seat.cards if card != FACE_DOWN) for seat in known]
@@ -129,7 +136,7 @@ def final_hands(
 
 
 def readings(session: Session, seat: int, cards: Sequence[str]) -> list[dict[str, Any]]:
-    """Each play that the cards may be, with its name, and why it cannot be made, if so."""
+    """Return each play that the picked cards may be, with its name and why it is illegal, if so."""
     state, dialogue = _decision(session, seat), session.dialogue
     held = Counter(card.name for card in state.scene(seat, dialogue.names).seats[seat].cards)
     if not cards or Counter(cards) - held:
@@ -146,7 +153,7 @@ def readings(session: Session, seat: int, cards: Sequence[str]) -> list[dict[str
 
 
 def hint(session: Session, seat: int, adviser: Agent) -> dict[str, Any]:
-    """Its words, its action, and the cards to pick: one for each slot, if there are slots."""
+    """Return a hint's words, its action, and the cards to pick, one for each slot if it has any."""
     if not session.alone:
         raise TichujaxError("there are no hints among people")
     check_resample(session.env, "a hint")
@@ -171,7 +178,7 @@ def hint(session: Session, seat: int, adviser: Agent) -> dict[str, Any]:
     return {"words": "; ".join(words), "cards": cards, "action": action}
 
 
-def _decision(session: Session, seat: int) -> Any:
+def _decision(session: Session, seat: int) -> State:
     if (state := session.decision_of(seat)) is None:
         raise TichujaxError("it is not your turn")
     return state

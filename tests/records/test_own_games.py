@@ -16,7 +16,7 @@ import tichujax
 from tests.games.tichu.test_logs import ROUND
 from tests.kuhn import FullKuhn, Kuhn
 from tests.recorded import report, run, same
-from tests.records.test_records_decisions import feed
+from tests.records.test_decisions import feed
 from tichujax import TichujaxError, catalog, records
 from tichujax.core.notation import LOG_FORMATS
 from tichujax.core.registry import GAMES
