@@ -1,6 +1,7 @@
 """What all commands share: subcommands, numbers, and outside code."""
 
 import dataclasses
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import pytest
 import tichujax
 from tests.commands import refusal
 from tests.kuhn import Kuhn
-from tichujax import learn
+from tichujax import catalog, learn
 from tichujax.cli import main
 from tichujax.cli.terminal import parse
 from tichujax.core.registry import GAMES
@@ -64,6 +65,22 @@ print("jax" in sys.modules, "numpy" in sys.modules)
     for part in ("wizard-paper", "--import MODULE", tichujax.__version__, "Deep Monte Carlo"):
         assert part in text
     assert text.endswith("False False\n")
+
+
+def test_the_help_groups_the_commands_with_the_papers_last(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--help"])
+    groups = [part.splitlines() for part in capsys.readouterr().out.split("\n\n")[3:]]
+    commands = {heading: [line.split()[0] for line in lines] for heading, *lines in groups}
+    assert list(commands.items())[-1] == ("reproducing papers:", list(catalog.PAPERS))
+    assert commands["measuring this machine's speed:"] == ["bench"]
+    assert "benchmark" in commands["measuring an agent's strength:"]
+
+
+def test_a_negative_switch_says_what_it_turns_off(capsys):
+    with pytest.raises(SystemExit):
+        main(["review", "--help"])
+    assert re.search(r"--no-costs\W+Skip the search", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(

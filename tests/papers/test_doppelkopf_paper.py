@@ -72,8 +72,8 @@ def test_the_agent_plays_legally_and_the_same_whatever_the_hidden_cards():
         jax.vmap(LinearAgent(jax.random.normal(KEY, (len(NAMES),))).act, (None, 0))
     )
     chosen = np.asarray(act(KEY, states))
-    imagined = playing.resample(ENV, states, states.current_player)
-    np.testing.assert_array_equal(chosen, act(KEY, imagined))
+    resampled = playing.resample(ENV, states, states.current_player)
+    np.testing.assert_array_equal(chosen, act(KEY, resampled))
     assert not playing.step(ENV, states, chosen).illegal.any()
 
 

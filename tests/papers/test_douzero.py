@@ -1,6 +1,7 @@
 """DouZero's encoding against its authors' own, its networks, and what its learner fits."""
 
-from types import SimpleNamespace
+import json
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -14,9 +15,9 @@ from tests.doudizhu_referees.programs import DouZero
 from tichujax import TichujaxError, learn
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Architecture, policy_of, views_of
-from tichujax.arena import duplicate
 from tichujax.cli import main
 from tichujax.learn.buffer import ReplayBuffer
+from tichujax.papers.deltadou.learner import DeltaDouConfig
 from tichujax.papers.douzero import encoding, experiment
 from tichujax.papers.douzero.learner import DouZeroConfig, result, sample_by_role
 
@@ -74,9 +75,9 @@ def test_both_objectives_pay_every_role_alike():
 
 def test_each_third_of_a_minibatch_is_one_roles():
     roles = np.random.default_rng(0).choice(3, (4, 64), p=[0.7, 0.2, 0.1])
-    own, ripe = jnp.ones(roles.shape, bool), np.arange(64) < 50
+    own, valid = jnp.ones(roles.shape, bool), np.arange(64) < 50
     memory = ReplayBuffer(tichujax.State(roles, None, None, None), None, own, None, None)
-    places, _ = playing.quick_jit(lambda key: sample_by_role(key, memory, ripe, (2, 12)))(
+    places, _ = playing.quick_jit(lambda key: sample_by_role(key, memory, valid, (2, 12)))(
         jax.random.key(0)
     )
     assert (roles.ravel()[places] == np.repeat(range(3), 4)).all()
@@ -115,33 +116,49 @@ def test_doudizhu_decisions_are_scored_by_their_own_roles_network():
     assert (scores == states.current_player[:, None] + 1)[actions >= 0].all()
 
 
+def interrupt(monkeypatch, name, call):
+    """Press Ctrl-C at that call of the experiment's function, and return all calls' arguments."""
+    real, calls = getattr(experiment, name), []
+
+    def spy(*args, **options):
+        calls.append(args)
+        if len(calls) == call:
+            raise KeyboardInterrupt
+        return real(*args, **options)
+
+    monkeypatch.setattr(experiment, name, spy)
+    return calls
+
+
 @pytest.mark.slow
-def test_the_doudizhu_paper_goes_on_within_a_match_and_prints_both_tables(
+def test_the_doudizhu_paper_replaces_old_runs_and_plays_its_matches_across_stops(
     tmp_path, monkeypatch, capsys
 ):
-    """The rule agent stands in for all that would be trained, so every row must be alike."""
-    rule, played = tichujax.load_agent("rule", GAME), []
-    trained = SimpleNamespace(agent=rule, metrics=[{"steps": 7}])
+    """Everything is really trained and played. Only the sizes that have no flag are made small."""
+    small = {"num_envs": 4, "rollout_length": 2, "minibatch_size": 6}
+    douzero = partial(DouZeroConfig, hidden=(4, 4), critic_hidden=(4,), **small)
+    monkeypatch.setattr(experiment, "DouZeroConfig", douzero)
+    monkeypatch.setattr(experiment, "DeltaDouConfig", partial(DeltaDouConfig, pool=0, **small))
+    monkeypatch.setattr(experiment, "_BATCH", 2)
+    old = douzero(objective="wp", total_steps=8, evals=0, seed=1)
+    learn.train(old, tmp_path / "douzero-wp", quiet=True)
 
-    def play(*match):
-        played.append(match[-1])
-        if len(played) == 2:
-            raise KeyboardInterrupt
-        return duplicate.play(*match)
-
-    monkeypatch.setattr(experiment, "_BATCH", 8)
-    monkeypatch.setattr(experiment, "play", play)
-    monkeypatch.setattr(experiment, "finished", lambda *_: trained)
-    monkeypatch.setattr(experiment, "with_tree", lambda *_, **__: rule)
-    monkeypatch.setattr(experiment.DeltaDouConfig, "settled", lambda config: config)
+    interrupt(monkeypatch, "train", call=2)  # The old run is about to be replaced.
+    batches = interrupt(monkeypatch, "play", call=2)  # The first match is half played.
+    flags = "--douzero-steps 8 --deltadou-steps 8 --simulations 2 --deals 4 --search-deals 2"
     command = ["doudizhu-paper", "--out", str(tmp_path)]
-    with pytest.raises((KeyboardInterrupt, SystemExit)):
-        main([*command, "--ppo", "rule", "--deals", "12", "--search-deals", "8"])
+    for more in (f"--overwrite {flags}", "--resume"):
+        with pytest.raises(SystemExit, match="130"):
+            main([*command, *more.split()])
     main([*command, "--resume"])
-    assert played[:4] == [1, 2, 2, 1]
+    assert json.loads((tmp_path / "douzero-wp/config.json").read_bytes())["seed"] == 0
+    assert [batch[-1] for batch in batches[:4]] == [1, 2, 2, 1]
 
-    tables = " ".join(capsys.readouterr().out.split())
-    assert ".889 / +2.288" in tables
-    assert "DouZero for WP | 7 steps | 12 |" in tables
-    assert "what both add, against rule | 8 | +.000 ± .000 / +0.00 ± 0.00" in tables
-    assert (tmp_path / "tables.md").exists()
+    lines = (tmp_path / "tables.md").read_text(encoding="utf-8").splitlines()
+    assert lines[0] in capsys.readouterr().out
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "|" in line]
+    table = {name: cells for name, *cells in rows}
+    assert table["DouZero for WP"][1] == "4"
+    assert table["what both add, against rule"][0] == "2"
+    adp = {name: float(table[name][3].split()[4]) for name in ("DouZero for ADP", "PPO")}
+    assert adp["DouZero for ADP"] < 0 < adp["PPO"]  # Only a trained agent beats the rule agent.

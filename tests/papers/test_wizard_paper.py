@@ -1,4 +1,4 @@
-"""The Wizard paper's parts, each against a plain reckoning, and its command."""
+"""The Wizard paper's parts, each against a plain reference, and its command."""
 
 from functools import cache
 
@@ -146,8 +146,8 @@ def test_the_agent_plays_legally_and_the_same_whatever_the_hidden_cards():
     states, act = playing.some(playing.moves(ENV)[0], playing.BATCH), untrained().act
     act = playing.quick_jit(jax.vmap(act, (None, 0)))
     chosen = np.asarray(act(KEY, states))
-    imagined = playing.resample(ENV, states, states.current_player)
-    np.testing.assert_array_equal(chosen, act(KEY, imagined))
+    resampled = playing.resample(ENV, states, states.current_player)
+    np.testing.assert_array_equal(chosen, act(KEY, resampled))
     assert not playing.step(ENV, states, chosen).illegal.any()
 
 
@@ -186,9 +186,9 @@ def test_looking_a_bid_up_gives_what_the_arena_plays(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_the_command_trains_tests_draws_and_saves_every_entrant(tmp_path, capsys):
     budget = "--runs 2 --episodes 1 --games 60 --deals 8 --samples 2 --evaluator-rounds 4000"
-    jax.config.update("jax_disable_most_optimizations", False)
     main(["wizard-paper", *budget.split(), "--out", str(tmp_path)])
     text = capsys.readouterr().out
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in text.splitlines() if line]
