@@ -1,4 +1,8 @@
-"""Tichu: one round, the thesis's simpler round, and a match to 1,000."""
+"""Tichu comes as three games: one round, a round under simpler rules, and a match to 1,000.
+
+Start with `rules`, which says what an action does, and `legal`, which says which are allowed. `env`
+builds the environments from them, and `features` has the inputs of the networks.
+"""
 
 from tichujax.games.tichu import picture  # noqa: F401  (it registers itself)
 from tichujax.games.tichu.cards import card_names, parse_cards, parse_hands

@@ -1,6 +1,6 @@
-"""Sets of actions as bits, and the tables of sets that the rules are written with.
+"""A set of actions is a row of bits, so legality is an AND of a few rows of precomputed tables.
 
-They are laid out as by `masks.packed`: action `a` is bit `a // WIDTH` of byte `a % WIDTH`.
+The bits are laid out as by `masks.packed`: action `a` is bit `a // WIDTH` of byte `a % WIDTH`.
 """
 
 from functools import cache
@@ -34,14 +34,18 @@ WIDTH = masks.packed_size(NUM_ACTIONS)
 
 
 def pack(members: np.ndarray) -> np.ndarray:
-    """ActionSet[...] from bool[..., NUM_ACTIONS]."""
+    """Turn bool[..., NUM_ACTIONS] into ActionSet[...]."""
     padded = np.zeros((*members.shape[:-1], 8, WIDTH), np.uint8)
     padded.reshape(*members.shape[:-1], -1)[..., :NUM_ACTIONS] = members
     return (padded << np.arange(8, dtype=np.uint8)[:, None]).sum(-2, np.uint8)
 
 
 def to_mask(actions: ActionSet) -> Array:
-    """As four equal rows, which one loop can write. Eight planes would have to be joined."""
+    """Unpack a set into bool[NUM_ACTIONS].
+
+    It is built as four equal rows, which XLA writes in one loop. Unpacking the eight bit planes
+    would need a concatenation as well.
+    """
     return apart(_as_rows, actions).ravel()
 
 
@@ -58,12 +62,15 @@ def _as_rows(actions: ActionSet) -> Array:
 
 
 def _unknown_zero(actions: ActionSet) -> Array:
-    """The last bit, which is padding. XLA transposes a batch for an index that all games share."""
+    """Return a zero that XLA cannot fold away: the set's last bit, which is padding.
+
+    Adding it to a constant index stops XLA from transposing the batch for a shared index.
+    """
     return actions[-1] >> 7
 
 
 def sample(key: Array, actions: ActionSet) -> Array:
-    """A uniformly random member: a column of the bytes, and then a bit in that column."""
+    """Draw a member uniformly, by choosing a column of the bytes and then a bit in that column."""
     grid = actions.reshape(-1, 16)
     column, n = masks.draw(key, jax.lax.population_count(grid).sum(0, jnp.uint8))
     return column + _nth_bit(n, lookup(grid.T, column))
@@ -86,9 +93,10 @@ def is_empty(actions: ActionSet) -> Array:
 
 
 def any_by_group(actions: ActionSet, group_of: np.ndarray) -> Array:
-    """bool[groups]: whether the set meets each group of adjacent actions.
+    """Return bool[groups]: whether the set has a member in each group of adjacent actions.
 
-    In doubling steps, each action takes in the later ones of its group; then the first is read.
+    Each bit is ORed with the later bits of its group at distances 1, 2, 4 and so on. The group's
+    first bit then holds the answer.
     """
     step = 1
     while (same := np.append(group_of[step:] == group_of[:-step], [False] * step)).any():
@@ -108,33 +116,33 @@ _RANKS_USED = column(lambda action: sum(1 << rank for rank in set(action.held)))
 
 
 def containing(rank: Array) -> ActionSet:
-    """The plays with a natural card of this rank; none for 0, which stands for no wish."""
+    """Return the plays with a natural card of this rank. Rank 0, for no wish, gives none."""
     ranks = np.arange(NUM_RANKS)[:, None]
     uses = ((_RANKS_USED >> ranks) & 1) == 1
     return lookup(pack(uses & IS_PLAY & (ranks > 0)), rank)
 
 
 def hand_rows(hand: Cards) -> Array:
-    """int32[8]: a row of the table of affordable actions for each byte of the hand."""
+    """Return int32[8]: for each byte of the hand, the row that `affordable` has to look up."""
     held = (cards.without_suits(hand)[:, None] >> np.arange(0, 32, 8, dtype=np.uint32)) & 255
     return held.ravel().astype(jnp.int32) + 256 * np.arange(8)
 
 
 def affordable(rows: Array) -> ActionSet:
-    """The actions for which a hand has the cards, whatever their suits."""
+    """Return the actions for which a hand has the ranks, given its `hand_rows`."""
     return jnp.bitwise_and.reduce(lookup(_affordable_by_byte().reshape(-1, WIDTH), rows), axis=0)
 
 
 @cache
 def _affordable_by_byte() -> np.ndarray:
-    """ActionSet[8, 256]: for each byte of a hand and each value, the actions that need no more."""
+    """Return ActionSet[8, 256]: for each byte of a hand and each value, the actions it allows."""
     needs = NEEDS.astype("<u4").view(np.uint8).T
     lacking = needs[:, None, :] & ~np.arange(256, dtype=np.uint8)[:, None]
     return pack(lacking == 0)
 
 
 def runs_within(ranks: Ranks) -> ActionSet:
-    """The straights and one-suit bombs that are made of these natural ranks alone."""
+    """Return the straights and one-suit bombs that are made of these natural ranks alone."""
     row_of, rows = _runs_by_ranks()
     return lookup(rows, lookup(row_of, cards.from_two(ranks)))
 
@@ -148,7 +156,7 @@ def _runs_by_ranks() -> tuple[np.ndarray, np.ndarray]:
 
 
 def beating(table: Array, rank: Array) -> ActionSet:
-    """All but the plays that fail to beat the action `table`, lying at `rank`."""
+    """Return all actions but the plays that fail to beat the action `table` at this `rank`."""
     row_of, rows = _beating_by_shape()
     return lookup(rows, lookup(row_of, table) + rank)
 

@@ -1,4 +1,4 @@
-"""Every action: its id, its name and the cards it takes. Actions name ranks, never suits."""
+"""Each action has an id, a name and the ranks that it takes. No action names a suit."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ from tichujax.support.errors import TichujaxError
 
 
 class Kind(IntEnum):
-    """Plays come first, and bombs last among them."""
+    """The kinds of action are ordered with the plays first, and the bombs last among those."""
 
     SINGLE = 0
     PAIR = 1
@@ -46,6 +46,8 @@ class Kind(IntEnum):
 
 
 class Action(NamedTuple):
+    """An action is described here in plain Python values, from which the tables are built."""
+
     kind: Kind
     rank: int = 0  # what ranks a play; the card given; the wish; or how many seats on a gift goes
     ranks: tuple[int, ...] = ()  # of its cards, with the Phoenix as what it stands for
@@ -61,7 +63,7 @@ class Action(NamedTuple):
 
     @property
     def held(self) -> tuple[int, ...]:
-        """The ranks of the cards that leave the hand, the Phoenix as itself."""
+        """The ranks of the cards that leave the hand, with the Phoenix counted as itself."""
         if not self.wild:
             return self.ranks
         place = len(self.ranks) - 1 - self.ranks[::-1].index(self.wild)
@@ -86,7 +88,7 @@ class Action(NamedTuple):
 
 
 def _readings(kind: Kind, rank: int, ranks: tuple[int, ...]) -> Iterator[Action]:
-    """A combination without the Phoenix, then with it in each possible place."""
+    """Yield a combination without the Phoenix, and then with it in each possible place."""
     for wild in (0, *dict.fromkeys(rank for rank in ranks if rank != MAHJONG)):
         yield Action(kind, rank, ranks, wild)
 
@@ -125,7 +127,7 @@ GIVE = 3  # plus the card's rank
 
 
 def column(of: Callable[[Action], Any], dtype: type = np.int32) -> np.ndarray:
-    """A table with one row for each action."""
+    """Return an array that holds `of(action)` for each action id."""
     return np.array([of(action) for action in ACTIONS], dtype)
 
 
@@ -142,7 +144,7 @@ NEEDS = column(_needs, np.uint32)  # Cards, in the form of `cards.without_suits`
 
 
 class Facts(NamedTuple):
-    """What the rules need to know of a traced action."""
+    """The rules need these facts about a traced action, so they are looked up once for a step."""
 
     id: Array
     kind: Array
@@ -167,7 +169,7 @@ def action_name(action: Any) -> str:
 
 
 def parse_action(text: str) -> int:
-    """Read a name in any case, with its cards in any order. A bare Phoenix is read high."""
+    """Read an action's name in any case and card order. A bare Phoenix takes its highest rank."""
     action = _actions_by_words().get(_words(text)) if isinstance(text, str) else None
     if action is None:
         raise TichujaxError(

@@ -1,4 +1,4 @@
-"""Cards as bits.
+"""Cards and ranks are held as sets of bits.
 
 A card's *rank* runs from 0 to 16: Dog, Mah Jong, 2 to Ace (14), Phoenix, Dragon.
 `Ranks` is a set of ranks: a uint32 with bit r for rank r.
@@ -58,7 +58,7 @@ DECK = pack(CARD_IDS.values())
 
 
 def parse_cards(names: str | Iterable[str]) -> np.ndarray:
-    """Cards from names such as "R5 G10 SA Phoenix", in any case."""
+    """Return the set of cards with names such as "R5 G10 SA Phoenix", in any case."""
     ids: list[int] = []
     for name in names.replace(",", " ").split() if isinstance(names, str) else names:
         card = _IDS_BY_LOWER_NAME.get(str(name).lower())
@@ -74,7 +74,7 @@ def parse_cards(names: str | Iterable[str]) -> np.ndarray:
 
 
 def parse_hands(hands: Sequence[str | Iterable[str]]) -> np.ndarray:
-    """Cards[4] from the card names of four hands."""
+    """Return Cards[4] from the card names of four hands."""
     if isinstance(hands, str) or len(hands) != 4:
         raise TichujaxError(f"expected a list of four hands, not {hands!r}")
     parsed = np.array([parse_cards(hand) for hand in hands])
@@ -96,14 +96,14 @@ def check_hands(hands: np.ndarray) -> None:
 
 
 def card_names(cards: ArrayLike) -> list[str]:
-    """The names of some cards, from low to high."""
+    """Return the names of a set of cards, from low to high."""
     low, high = np.asarray(cards).tolist()
     bits = low | (high << 32)
     return [name for name, card in CARD_IDS.items() if (bits >> card) & 1]
 
 
 def suits(cards: Cards) -> list[Ranks]:
-    """The ranks held in each suit."""
+    """Return the ranks that are held in each of the four suits."""
     low, high = cards[..., 0], cards[..., 1]
     return [
         low & low_bits(NUM_RANKS),
@@ -119,7 +119,7 @@ def from_suits(ranks: Sequence[Ranks]) -> Cards:
 
 
 def layers(cards: Cards) -> list[Ranks]:
-    """The ranks held at least once, twice, three times and four times."""
+    """Return the cards' *layers*: the ranks held at least once, twice, thrice and four times."""
     a, b, c, d = suits(cards)
     return [
         a | b | c | d,
@@ -130,12 +130,12 @@ def layers(cards: Cards) -> list[Ranks]:
 
 
 def rank_of(card: Array) -> Array:
-    """The rank of a card's id."""
+    """Return the rank of the card with this id."""
     return position_of(layers(single(card))[0])
 
 
 def from_two(ranks: Ranks) -> Array:
-    """The ranks without the Dog's and the Mah Jong's bits, so that the 2 is bit 0."""
+    """Shift out the Dog's and the Mah Jong's bits, so that the 2 is bit 0."""
     return ranks >> 2
 
 
@@ -144,18 +144,18 @@ def ranks_above(rank: Array) -> Ranks:
 
 
 def without_suits(cards: Cards) -> Cards:
-    """The same ranks, moved to the first suits: equal for cards that differ only in suit."""
+    """Move each rank's cards to the first suits, so that sets can be compared by rank alone."""
     return from_suits(layers(cards))
 
 
 def copies(cards: Cards, rank: ArrayLike) -> Array:
-    """How many of the cards have this rank."""
+    """Count the cards that have this rank."""
     a, b, c, d = (has(suit, rank).astype(jnp.int32) for suit in suits(cards))
     return a + b + c + d
 
 
 def holds(cards: Cards, special: int) -> Array:
-    """Whether the Dog, Mah Jong, Phoenix or Dragon is among the cards."""
+    """Return whether the given Dog, Mah Jong, Phoenix or Dragon is among the cards."""
     return has(cards[..., 0], special)
 
 
@@ -168,14 +168,14 @@ def points(cards: Cards) -> Array:
 
 
 def run_tops(ranks: Any) -> Any:
-    """The ranks that end five natural ranks in a row."""
+    """Return the ranks that end five natural ranks in a row."""
     ranks = ranks & NATURAL_RANKS
     pairs = ranks & (ranks << 1)
     return pairs & (pairs << 2) & (ranks << 4)
 
 
 def in_runs(ranks: Any) -> Any:
-    """The ranks that are part of five or more natural ranks in a row."""
+    """Return the ranks that are part of five or more natural ranks in a row."""
     tops = run_tops(ranks)
     pairs = tops | (tops >> 1)
     return pairs | (pairs >> 2) | (tops >> 4)

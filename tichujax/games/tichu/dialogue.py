@@ -1,4 +1,4 @@
-"""What Tichu asks a person, and what it says of their moves and the others'."""
+"""This module has Tichu's side of a conversation with a person, in the console or the browser."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -39,6 +39,8 @@ _team_parts = jax_defaults()(jax.jit(scoring.team_parts))
 
 
 class TichuDialogue(Dialogue[TichuState]):
+    """A dialogue asks for moves, reads them, explains refusals and narrates the game."""
+
     guide = """\
 5 5, 10 j q k a   play these cards, in any order
 r5 g5             the same with exact suits: r red, g green, b blue, s black
@@ -179,7 +181,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         )
 
     def readings(self, state: TichuState, cards: Sequence[str]) -> dict[str, str]:
-        """The higher Phoenix comes first."""
+        """Map the text of each play that the cards make to its title, highest Phoenix first."""
         line = " ".join(cards)
         found = readings(self.env.notation.read_cards(line), self.env.full_bombs)
         if state.phase == Phase.EXCHANGE or not found:
@@ -219,7 +221,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         return (0, 2), (1, 3)
 
     def score(self, before: TichuState, after: TichuState) -> dict[str, Any]:
-        """Each team's own points, of which the rewards are only the difference."""
+        """Return each team's own points by part. The rewards are only their difference."""
         names = (part.replace("tichu", "Tichu") for part in scoring.PARTS)
         return dict(zip(names, jax.device_get(_team_parts(before, after)), strict=True))
 
@@ -254,7 +256,7 @@ def _why_no_call(state: TichuState) -> str:
 
 
 def _why_too_weak(play: Action, table: Action, state: TichuState) -> str:
-    """Empty if the play beats the table."""
+    """Return why the play does not beat the table, or an empty string if it does."""
     if play.rank == DOG:
         return "the Dog can only be led"
     if table.rank == DRAGON and not play.is_bomb:
@@ -280,7 +282,7 @@ def _phoenix(play: Action) -> str:
 
 
 def _title(play: Action) -> str:
-    """Such as "Pair of 7s", "Straight, 5 to 9" or "Full house, Ks over 2s"."""
+    """Return a title such as "Pair of 7s", "Straight, 5 to 9" or "Full house, Ks over 2s"."""
     kind, ranks = KIND_NAMES[play.kind].capitalize(), [RANK_NAMES[rank] for rank in play.ranks]
     if play.kind == Kind.SINGLE:
         return f"{kind} {ranks[0]}" if len(ranks[0]) <= 2 else f"The {ranks[0]}"

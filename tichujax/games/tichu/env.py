@@ -1,4 +1,4 @@
-"""The three Tichu environments."""
+"""The three Tichu environments are defined here, on top of `rules`, `legal` and `observation`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -52,7 +52,7 @@ from tichujax.support.errors import TichujaxError
 
 @dataclass(frozen=True)
 class Tichu(HouseRules, KernelEnv[TichuState]):
-    """One round under the full rules. The options are house rules."""
+    """An episode is one round under the full rules. The options are house rules."""
 
     id = "tichu"
     family = "tichu"
@@ -121,7 +121,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return _seeded(select(True, started, state))
 
     def step_cards(self, state: TichuState, action: ArrayLike, chosen: ArrayLike) -> TichuState:
-        """`step` with exact cards, as from `parse_cards`; none for an action that takes none.
+        """Step with exact cards from `parse_cards`, or an empty set if the action takes none.
 
         Cards that the player lacks, or that do not make the action, are an illegal action.
         """
@@ -139,7 +139,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def cards_of(self, state: TichuState, action: ArrayLike) -> Cards:
-        """The exact cards that `step` takes for a legal action."""
+        """Return the exact cards that `step` takes for a legal action."""
         return _cards_of(state, facts(jnp.asarray(action)), env=self)
 
     def _observe(self, state: TichuState, seat: Array) -> Array:
@@ -171,7 +171,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def seen_action(self, before: TichuState, action: Array, seat: Array) -> Array:
-        """Gifts are private, and so is declining a bomb: only a seat that holds one is asked."""
+        """Hide gifts from other seats, and a declined bomb, which would show that one is held."""
         declines = self.is_aside(before) & (action == actions.PASS)
         private = (facts(action).kind == actions.Kind.GIVE) | declines
         return jnp.where(private & (seat != before.current_player), HIDDEN, action)
@@ -203,12 +203,12 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return actions.parse_action(text)
 
     def actions_of(self, names: str | Sequence[str]) -> tuple[int, ...]:
-        """The plays that cards such as "R7 G7" make: none, one, or two by the Phoenix's rank."""
+        """Return the plays that cards such as "R7 G7" make. With the Phoenix there can be two."""
         pile = cards.parse_cards(names)
         return readings(as_int(pile), self.full_bombs)
 
     def describe_action(self, action: ArrayLike) -> dict[str, Any]:
-        """Its `kind` and `rank`, its cards' `ranks`, and the rank that a `phoenix` stands for."""
+        """Return an action's `kind` and `rank`, its cards' `ranks`, and the `phoenix`'s rank."""
         kind, rank, ranks, wild = actions.ACTIONS[self.parse_action(self.action_name(action))]
         return {"kind": kind.name.lower(), "rank": rank, "ranks": [*ranks], "phoenix": wild or None}
 
@@ -236,7 +236,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     @shortcut("legal_action_mask")
     @compiled
     def forced_action(self, state: TichuState) -> Array:
-        """Only passes, which are nearly all of the forced moves."""
+        """Return `PASS` if nothing else is legal, or else -1. Other forced moves are rare."""
         others = self._legal_actions(state) & ~action_sets.of_kind(actions.Kind.PASS)
         return jnp.where(action_sets.is_empty(others), actions.PASS, -1)
 
@@ -297,7 +297,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
 @dataclass(frozen=True)
 class TichuSimple(Tichu):
-    """One round under the thesis's rules: no one-suit bombs, and no bombs out of turn."""
+    """An episode is one round without one-suit bombs or bombs out of turn, as in Wyss's thesis."""
 
     id = "tichu_simple"
     full_bombs = False
@@ -306,7 +306,7 @@ class TichuSimple(Tichu):
 
 @dataclass(frozen=True)
 class TichuMatch(Tichu):
-    """Rounds until a team has the `target` and is ahead. Each pays its rewards as it ends."""
+    """Rounds go on until a team is ahead with at least `target`. Each is rewarded as it ends."""
 
     id = "tichu_match"
     max_rounds: int = 50  # players who lose their calls, as random ones do, never reach 1,000
@@ -368,7 +368,7 @@ def _moved(
 
 
 def _seeded(state: TichuState) -> TichuState:
-    """A given deal seeds whatever chance is still to come."""
+    """Derive the key for a match's later deals from the given hands."""
     return state.replace(key=state.hands[0] | state.face_down[1])
 
 
@@ -378,7 +378,7 @@ def _is_bits(given: object) -> bool:
 
 
 def _check_hands(hands: ArrayLike, size: int | None = None, within: Array | None = None) -> None:
-    """Traced arrays have no values yet, so under `jit` the caller vouches for them."""
+    """Refuse hands that cannot be dealt. Traced arrays have no values, and go unchecked."""
     if any(isinstance(array, jax.core.Tracer) for array in (hands, within)):
         return
     if not _is_bits(hands):

@@ -1,7 +1,8 @@
-"""The agent "heuristic-v1". It is a rung of the benchmark's ladder: never change how it plays.
+"""The agent "heuristic-v1" is a frozen opponent in the benchmark, so its play must never change.
 
-A hand has a *burden*: about ten for each lead that it still needs, less what wins leads back.
-Every action is scored by the burden that it sheds, and by who has called and who is nearly out.
+It gives a hand a *burden*: about ten for each lead that the hand still needs, less for the cards
+that win leads back. An action's *merit* is the burden that it sheds, adjusted for who has called
+and who is nearly out. The agent takes the legal action with the highest merit.
 """
 
 from dataclasses import dataclass
@@ -46,7 +47,7 @@ _ANY_TRICK, _FOR_A_CALL, _TO_STOP_A_SHORT_HAND = 6, 14, 16
 
 
 class _Seen(NamedTuple):
-    """What the mover knows. Seats are counted from it."""
+    """The agent decides from these facts alone. Seats are counted from the mover."""
 
     burden: Array
     shed: Array  # [actions]: the burden that each takes off the hand
@@ -60,7 +61,7 @@ class _Seen(NamedTuple):
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class Heuristic:
-    """Plans its hand, calls Tichu, and plays for its partner."""
+    """This hand-written agent plans its hand, calls Tichu, and plays for its partner."""
 
     env: Env
 
@@ -104,12 +105,12 @@ def _look(state: TichuState) -> _Seen:
 
 @cache
 def _taken() -> np.ndarray:
-    """Ranks[4, actions]: those of which an action takes at least one card, two, three, four."""
+    """Return Ranks[4, actions]: the ranks of which an action takes at least 1, 2, 3 or 4 cards."""
     return np.array(cards.suits(NEEDS))  # type: ignore[arg-type]
 
 
 def _after_each_action(held: list[Array]) -> tuple[Array, Array]:
-    """int32[actions] each: the burden of what is left, and how many plays it takes."""
+    """Return, for each action, the burden of the cards left and how many plays they need."""
     for taken in _taken():
         held = _without(held, taken)
     has_dog, has_phoenix, has_dragon = (
@@ -129,13 +130,13 @@ def _after_each_action(held: list[Array]) -> tuple[Array, Array]:
 
 
 def _without(layers: list[Array], ranks: Any) -> list[Array]:
-    """A hand's layers, less one card of each of the ranks."""
+    """Return a hand's layers with one card fewer of each of these ranks."""
     fewer = [*layers[1:], jnp.zeros_like(layers[0])]
     return [(now & ~ranks) | (less & ranks) for now, less in zip(layers, fewer, strict=True)]
 
 
 def _in_groups(layers: list[Array]) -> tuple[Array, Array]:
-    """The burden and the plays of a hand that makes no straight. Aces win tricks one by one."""
+    """Return the burden and the number of plays of a hand that is played without straights."""
     once, twice, thrice, bombs = layers
     singles, pairs, trios = once & ~twice, twice & ~thrice, thrice & ~bombs
     low, middling, high = _between(MAHJONG, 6), _between(7, 10), _between(JACK, KING - 1)
@@ -152,7 +153,7 @@ def _in_groups(layers: list[Array]) -> tuple[Array, Array]:
     )
 
     def joined(pairs: Array) -> Array:
-        """Pairs that go as steps, or else in full houses."""
+        """Count the pairs that can join other plays, in steps or else in full houses."""
         return jnp.maximum(_count(pairs & (pairs << 1)), jnp.minimum(_count(pairs), _count(trios)))
 
     return burden - 9 * joined(pairs & (low | middling)), _count(once) - joined(pairs)
@@ -170,7 +171,7 @@ def _count(ranks: Array) -> Array:
 
 
 def _grand(state: TichuState) -> Array:
-    """It needs four Aces, or two with the Phoenix or the Dragon, or one with both."""
+    """Call Grand Tichu on four Aces, on two with the Phoenix or the Dragon, or on one with both."""
     hand: Cards = of_seat(state.hands, state.current_player)
     jokers = cards.count(cards.layers(hand)[0] >> PHOENIX)
     calls = from_seat(state.calls, state.current_player)
@@ -179,13 +180,13 @@ def _grand(state: TichuState) -> Array:
 
 
 def _dares(state: TichuState, seen: _Seen) -> Array:
-    """Whether to call Tichu with its first play."""
+    """Return whether to call Tichu before the first play."""
     is_open = (state.first_out == NOBODY) & ~seen.racing.any() & (seen.sizes.min() > 6)
     return is_open & (seen.burden <= _CALLS_UP_TO)
 
 
 def _gifts(seen: _Seen) -> Array:
-    """The partner gets the best card, unless it has not called and this hand is strong."""
+    """Give the partner the best card, unless this seat has called or is strong and it has not."""
     keeps_best = seen.racing[0] | (~seen.racing[_PARTNER] & (seen.burden <= _KEEPS_ITS_BEST_UP_TO))
     to_partner = seen.sizes[0] == 13
     dog_for_partner = (RANK == DOG) & (seen.racing[_PARTNER] | to_partner)
@@ -194,7 +195,7 @@ def _gifts(seen: _Seen) -> Array:
 
 
 def _leads(seen: _Seen) -> Array:
-    """Long and low plays first; none that lets a rival out, and low ones for a partner's last."""
+    """Lead long, low plays that let no opponent out, or low singles for a partner's last card."""
     rivals, partner = seen.sizes[np.array([_NEXT, _PREVIOUS])], seen.sizes[_PARTNER]
     lets_out = (rivals[:, None] == LENGTH).any(0) & (LENGTH <= 2) & ~seen.unbeatable
     merit = 2 * (seen.shed + LENGTH) - RANK - 40 * IS_BOMB
@@ -205,7 +206,7 @@ def _leads(seen: _Seen) -> Array:
 
 
 def _follows(state: TichuState, seen: _Seen) -> Array:
-    """A pass has a merit of 0. Over its partner it plays only low cards, or to go out."""
+    """Return each play's merit beside a pass at 0. Only low or final plays go over the partner."""
     owner = seats_on(state.current_player, state.table_owner)
     left = of_seat(seen.sizes, owner)
     urge = _ANY_TRICK + state.trick_points.astype(jnp.int32) // 5
@@ -220,18 +221,18 @@ def _follows(state: TichuState, seen: _Seen) -> Array:
 
 
 def _going_out(seen: _Seen) -> Array:
-    """At once, or by a sure trick and one more play; but never ahead of a partner's call."""
+    """Reward going out now or after one sure trick, but not ahead of a partner that has called."""
     at_once = seen.sizes[0] == LENGTH
     merit = _DECISIVE * (2 * at_once + (seen.finishes & seen.unbeatable))
     return jnp.where(seen.racing[_PARTNER] & ~seen.racing[0], -_DECISIVE * at_once, merit)
 
 
 def _wishes(state: TichuState) -> Array:
-    """The rank that it gave to the next seat."""
+    """Wish for the rank that was given to the next seat."""
     gift = of_seat(state.gifts, state.current_player)[0]
     return (jnp.where(gift < 0, 0, cards.rank_of(gift)) == RANK).astype(jnp.int32)
 
 
 def _dragon_gifts(seen: _Seen) -> Array:
-    """To the opponent with more cards, who is likelier to be last and lose its tricks."""
+    """Give the trick to the opponent with more cards, who is likelier to be last and lose it."""
     return jnp.where(RANK == _NEXT, seen.sizes[_NEXT], seen.sizes[_PREVIOUS])

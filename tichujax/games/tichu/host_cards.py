@@ -1,4 +1,4 @@
-"""Cards on the host, for logs, records and typed moves: one integer, with a bit for each id."""
+"""Outside JAX, as in logs and typed moves, a set of cards is one integer with a bit for each id."""
 
 import struct
 from collections.abc import Sequence
@@ -19,12 +19,13 @@ _RANK_OF_BIT |= {1 << cards.card_id(s, rank): rank for rank in cards.NATURAL for
 
 
 def as_int(words: Any) -> int:
+    """Convert a set of cards from its two 32-bit words."""
     low, high = np.asarray(words).tolist()
     return low | high << 32
 
 
 def shared_cards(piles: Sequence[int]) -> int:
-    """The cards that are in more than one pile."""
+    """Return the cards that are in more than one pile."""
     seen = twice = 0
     for pile in piles:
         twice |= seen & pile
@@ -33,12 +34,13 @@ def shared_cards(piles: Sequence[int]) -> int:
 
 
 def pack_deal(piles: Sequence[int], rest: Deal = (0, 0, 0, 0, 0, 0, BY_MAHJONG)) -> Deal:
-    """From the four hands and the four piles that lie face down."""
+    """Return a record's deal from the four hands and the four piles that lie face down."""
     return (*struct.unpack("<16I", struct.pack("<8Q", *piles)), *rest)
 
 
 @cache
 def plays_by_ranks() -> dict[tuple[int, ...], list[int]]:
+    """Map the sorted ranks of some cards to the ids of the plays that take them."""
     plays: dict[tuple[int, ...], list[int]] = {}
     for number, action in enumerate(ACTIONS):
         if action.is_play:
@@ -56,7 +58,7 @@ def ranks_of(cards: int) -> tuple[int, ...]:
 
 @lru_cache(maxsize=2**14)
 def readings(cards: int, suit_bombs: bool) -> tuple[int, ...]:
-    """The plays that these cards can be, lowest first: two at most, by the Phoenix's rank."""
+    """Return the plays that these cards make, lowest first. With the Phoenix there can be two."""
     bomb = suit_bombs and cards.bit_count() >= 5 and any(cards & suit == cards for suit in _SUITS)
     plays = plays_by_ranks().get(ranks_of(cards), [])
     return tuple(play for play in plays if (ACTIONS[play].kind == Kind.SUIT_BOMB) == bomb)

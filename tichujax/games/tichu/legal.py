@@ -1,4 +1,4 @@
-"""Which actions are legal."""
+"""This module decides which actions are legal, under the published rules and under house rules."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
@@ -35,7 +35,7 @@ _OFFERED = {
 
 
 class _Situation(NamedTuple):
-    """The current player's hand and options, in the form that the tables of sets take."""
+    """This is the mover's hand and right to call, in the form that `action_sets` looks up."""
 
     hand_rows: Array
     suits: list[Ranks]
@@ -52,6 +52,7 @@ def _situation(state: TichuState) -> _Situation:
 
 
 def legal_actions(state: TichuState, suit_bombs: bool) -> ActionSet:
+    """Return the actions that the phase offers, the hand can make, and the table and wish allow."""
     situation = _situation(state)
     offered = lookup(np.array([_OFFERED[phase] for phase in Phase]), state.phase)
     actions = offered & _held(situation, suit_bombs) & sets.beating(state.table, state.table_rank)
@@ -59,7 +60,7 @@ def legal_actions(state: TichuState, suit_bombs: bool) -> ActionSet:
 
 
 def _held(situation: _Situation, suit_bombs: bool) -> ActionSet:
-    """What the hand can make. A run in one suit is a bomb, and never a plain straight."""
+    """Return the actions that the hand can make. A run in one suit is only ever a bomb."""
     actions = sets.affordable(situation.hand_rows)
     if not suit_bombs:
         return actions & ~of_kind(Kind.SUIT_BOMB)
@@ -85,7 +86,7 @@ def _may_call(state: TichuState) -> Array:
 
 
 def bombers(state: TichuState) -> Seats:
-    """The seats with a bomb that beats the table."""
+    """Return the set of seats that hold a bomb that beats the table."""
     length = jnp.where(is_bomb(state.table_kind), cards.size(state.table_cards), 0)
     higher = cards.ranks_above(state.table_rank)
     fours = cards.layers(state.hands)[3]
@@ -105,6 +106,8 @@ def bombers(state: TichuState) -> Seats:
 
 @dataclass(frozen=True, kw_only=True)
 class HouseRules:
+    """These options of all three games cover the rules that differ from table to table."""
+
     bombs_out_of_turn: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
     grand_tichu: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
     tichu_in_exchange: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
@@ -118,6 +121,8 @@ class HouseRules:
 
 
 class _Ban(NamedTuple):
+    """A house rule forbids these `actions` while its condition `holds`."""
+
     holds: ArrayLike
     actions: np.ndarray  # bool[NUM_ACTIONS]
     reason: str
@@ -137,13 +142,13 @@ def _bans(house: HouseRules, state: TichuState) -> Iterator[_Ban]:
 
 
 def allowed(house: HouseRules, state: TichuState, actions: ActionSet) -> ActionSet:
-    """The actions that no house rule bars."""
+    """Remove the actions that a house rule forbids."""
     for ban in _bans(house, state):
         actions = jnp.where(ban.holds, actions & ~sets.pack(ban.actions), actions)
     return actions
 
 
 def why_barred(house: HouseRules, state: TichuState, action: int) -> str:
-    """Empty if no house rule bars the action."""
+    """Return why a house rule forbids the action, or an empty string if none does."""
     reasons = (ban.reason for ban in _bans(house, state) if ban.holds and ban.actions[action])
     return next(reasons, "")

@@ -1,4 +1,4 @@
-"""Tichu's deals, cards and scores as records hold them."""
+"""This module converts Tichu's deals, cards and scores to and from the form that records hold."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What one seat knows, as one int8 vector with named fields.
+"""The observation holds what one seat knows, as one int8 vector with named fields.
 
 Seats are counted from the observer: itself, the next seat, its partner, the previous seat.
 """
@@ -71,7 +71,10 @@ def unseen(state: TichuState, seat: Array) -> Cards:
 
 
 def gifts_received(state: TichuState, seat: Array) -> Array:
-    """Card ids from the next seat, the partner and the previous seat; -1 until all are given."""
+    """Return the ids of the gifts from the next seat, the partner and the previous seat.
+
+    They are -1 until the exchange is over.
+    """
     gifts = from_seat(state.gifts, seat)
     received = jnp.stack([gifts[1, 2], gifts[2, 1], gifts[3, 0]])
     return jnp.where(state.phase == Phase.EXCHANGE, -1, received)
@@ -79,7 +82,7 @@ def gifts_received(state: TichuState, seat: Array) -> Array:
 
 @kernel
 def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
-    """The flags as words of 32, and the numbers after `passed_on`."""
+    """Return the flags packed into 32-bit words, and the numbers that follow `passed_on`."""
     hand, calls = of_seat(state.hands, seat), from_seat(state.calls, seat)
     sizes = from_seat(cards.size(state.hands), seat)
     giving = (state.phase == Phase.EXCHANGE) & (state.current_player == seat)

@@ -1,4 +1,4 @@
-"""The Tichu table as one seat sees it, or with all hands open."""
+"""This module describes the table for drawing, as one seat sees it or with all hands open."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -57,7 +57,7 @@ def by_team(points: Any, names: Sequence[str]) -> str:
 
 
 def receiver(state: TichuState) -> int:
-    """Who gets the current player's next card in the exchange."""
+    """Return the seat that gets the current player's next card in the exchange."""
     seat = int(state.current_player)
     return (seat + 1 + int((state.gifts[seat] >= 0).sum())) % 4
 
@@ -77,7 +77,7 @@ def _seat(state: TichuState, seat: int, viewer: int | None, name: str) -> Seat:
 
 
 def _ties(state: TichuState, seat: int, viewer: int | None) -> tuple[str, ...]:
-    """What another seat is to the viewer, and the cards that have passed between them."""
+    """Return labels that mark the viewer's partner, and the cards exchanged with this seat."""
     if viewer is None or viewer == seat:
         return ()
     got = int(state.gifts[viewer, (seat - viewer) % 4 - 1])
@@ -88,7 +88,7 @@ def _ties(state: TichuState, seat: int, viewer: int | None) -> tuple[str, ...]:
 
 
 def _trick(state: TichuState, names: Sequence[str]) -> tuple[Pile, ...]:
-    """A state keeps only the top play, and the points of those below it."""
+    """Return the trick's top play. Of the plays below it, a state keeps only the points."""
     play = ACTIONS[int(state.table)]
     if not play.is_play:
         return ()
@@ -103,7 +103,7 @@ def _trick(state: TichuState, names: Sequence[str]) -> tuple[Pile, ...]:
 
 
 def in_order(cards: Sequence[str], play: Action) -> list[str]:
-    """As the play's name has them: the trio first, and the Phoenix in its place."""
+    """Sort a play's cards as its name has them: the trio first, and the Phoenix in its place."""
     ranks = [RANK_NAMES[rank] for rank in play.held]
     return sorted(cards, key=lambda card: ranks.index(FACES[card].rank))
 

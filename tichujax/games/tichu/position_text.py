@@ -1,4 +1,7 @@
-"""The lines of a position: `hand: 2 2 5 j dr`, `partner: tichu`, `next: 7 7`."""
+"""This module reads a position that a person types, and works out who has held which card.
+
+A position has lines such as `hand: 2 2 5 j dr`, `partner: tichu` and `next: 7 7`.
+"""
 
 import random
 import re
@@ -24,7 +27,7 @@ _MOST_POINTS = 9999
 
 @dataclass(eq=False)
 class Card:
-    """One card of the deck, whose suit may not be known yet."""
+    """Each object stands for one card of the deck. Its `bit` is 0 until its suit is known."""
 
     rank: int
     bit: int
@@ -56,7 +59,7 @@ class Event:
 
 @dataclass
 class Description:
-    """All that was typed."""
+    """A description holds everything that the person has typed."""
 
     piles: dict[str, list[Card]] = field(default_factory=dict)  # hand, dealt, gave and got
     events: list[Event] = field(default_factory=list)
@@ -109,7 +112,7 @@ def _score(words: list[str]) -> tuple[int, int]:
 
 
 def _events(line: int, seat: int, words: list[str]) -> list[Event]:
-    """A line may hold a call, a play and its wish."""
+    """Return the events of one line, which may hold a call, a play and its wish."""
     words = [word for word in words if word not in ("play", "plays", "call", "calls", "for")]
     if words in (["grand"], ["grand", "tichu"]):
         return [Event(line, seat, Verb.GRAND_TICHU)]
@@ -143,6 +146,8 @@ _SUIT_TRIES = 500
 
 
 class Holdings(NamedTuple):
+    """These are the cards that each seat is known to have held."""
+
     dealt: list[Card]  # the person's 8 or 14; without gifts, their 14 after the exchange
     gave: list[Card]  # of those, for the next seat, the partner and the previous seat
     got: list[Card]  # from those seats, or none
@@ -151,7 +156,7 @@ class Holdings(NamedTuple):
 
     @property
     def is_early(self) -> bool:
-        """The person has yet to decide on Grand Tichu."""
+        """Whether the person has yet to decide on Grand Tichu."""
         return len(self.dealt) == 8
 
     @property
@@ -160,7 +165,7 @@ class Holdings(NamedTuple):
 
 
 def holdings_of(description: Description) -> Holdings:
-    """Every card of the description then has a suit."""
+    """Work out who has held which card, and give every card of the description a suit."""
     dealt, gave, got = _own_cards(description)
     others = []
     for seat in range(ME):
@@ -188,6 +193,7 @@ def holdings_of(description: Description) -> Holdings:
 
 
 def _own_cards(description: Description) -> tuple[list[Card], list[Card], list[Card]]:
+    """Return the cards that the person was dealt, gave and got."""
     piles, played = description.piles, description.played_by(ME)
     if ("hand" in piles) == ("dealt" in piles):
         raise TichujaxError("give either your hand as it is now, or your cards as they were dealt")
@@ -225,7 +231,7 @@ def _own_cards(description: Description) -> tuple[list[Card], list[Card], list[C
 
 
 def _taken(pile: list[Card], named: Card) -> Card | None:
-    """The card of the pile that is meant, which leaves it. The plainest match is the best."""
+    """Remove and return the card of the pile that is meant, preferring an exact match of suit."""
     fitting = [c for c in pile if c.rank == named.rank and (named.bit & ~c.bit == 0 or not c.bit)]
     if not fitting:
         return None
@@ -259,7 +265,7 @@ def _check_deck(cards: list[Card]) -> None:
 
 
 def _choose_suits(description: Description, holdings: Holdings) -> None:
-    """So that the bombs that were typed are bombs, and no others come about by chance."""
+    """Choose the open suits so that typed bombs are bombs, and no others arise by chance."""
     runs = [event for event in description.events if len(event.cards) >= 5]
     bombs = [event for event in runs if event.verb == Verb.BOMB]
     open_cards, rng = [card for card in holdings.cards if not card.bit], random.Random(0)

@@ -1,6 +1,7 @@
-"""A position as rounds for the engine to judge.
+"""This module turns a typed position into whole rounds that the engine can replay and check.
 
-Only a wish can make one guess at the unseen cards fit and another not, so there are several.
+The person sees only their own cards, so the others are guessed. A wish can make one guess legal and
+another not, so several guesses are offered.
 """
 
 import random
@@ -33,7 +34,7 @@ _STAKES = {Verb.TICHU: 1, Verb.GRAND_TICHU: 2}
 
 
 class Guess(NamedTuple):
-    """Each card is its bit."""
+    """A guess is a whole deal that fits what the person knows. Each card is given by its bit."""
 
     hands: list[list[int]]  # by seat: before the exchange, if the position has one
     gifts: list[tuple[int, int]]  # the giver and the card, in order, as far as the person has got
@@ -71,7 +72,7 @@ def _scripts(env: Any, text: str) -> Iterator[Script]:
 
 
 def _calls(description: Description, holdings: Holdings) -> list[int]:
-    """By seat, the stake in hundreds."""
+    """Return each seat's call, as its stake in hundreds."""
     calls, played = [0] * 4, set[int]()
     for line, seat, verb, cards in ((e.line, e.seat, e.verb, e.cards) for e in description.events):
         if holdings.is_early and (verb != Verb.GRAND_TICHU or seat == ME):
@@ -88,7 +89,7 @@ def _calls(description: Description, holdings: Holdings) -> list[int]:
 
 
 def _begin(transcriber: Transcriber, holdings: Holdings, guessed: Guess, calls: list[int]) -> Deal:
-    """The deal, and the transcriber before the first lead."""
+    """Return the deal, and transcribe the moves before the first lead."""
     if not holdings.has_exchange:
         return pack_deal([*map(sum, guessed.hands), 0, 0, 0, 0], (0, 0, *calls, BY_MAHJONG))
     for seat in range(4):
@@ -105,7 +106,7 @@ def _begin(transcriber: Transcriber, holdings: Holdings, guessed: Guess, calls: 
 def _moves(
     transcriber: Transcriber, description: Description, holdings: Holdings, others_pass: bool
 ) -> tuple[bytes, Any]:
-    """Up to the person's decision, and the line of each."""
+    """Return the moves up to the person's decision, and the line that each comes from."""
     for event in description.events:
         transcriber.line = event.line
         try:
@@ -128,7 +129,7 @@ def _moves(
 
 
 def _follow(transcriber: Transcriber, event: Event) -> None:
-    """Passes and the Dragon's gift may have been left out before it."""
+    """Transcribe one event, after any passes and Dragon's gift that were left out before it."""
     seat = event.seat
     if event.verb == Verb.WISH:
         transcriber.wish(event.number)
@@ -170,7 +171,7 @@ def _pass_until(transcriber: Transcriber, seat: int) -> None:
 
 
 def _settle_dragon(transcriber: Transcriber, unless: int) -> None:
-    """Its trick is taken to have gone to the seat after its winner."""
+    """Give a finished Dragon's trick to the seat after its winner, `unless` that seat won it."""
     if transcriber.all_passed and transcriber.gift_owed and transcriber.owner != unless:
         transcriber.give_dragon((transcriber.owner + 1) & 3, UNKNOWN)
 
@@ -194,7 +195,11 @@ def _guess(holdings: Holdings, wish: int, rng: random.Random) -> Guess:
 
 
 def _filled(holdings: Holdings, wish: int, rng: random.Random) -> list[list[int]]:
-    """The others' cards after the exchange, but for the person's gifts; `dealt`; and `got`."""
+    """Fill the known piles with the unseen cards at random.
+
+    The piles are the three other hands after the exchange, without the person's gifts, and then the
+    cards that the person was dealt and those that they got.
+    """
     known = *holdings.others, holdings.dealt, holdings.got
     piles = [[card.bit for card in pile] for pile in known]
     sizes = (13, 13, 13, 14, 3) if holdings.has_exchange else (14, 14, 14, 14, 0)

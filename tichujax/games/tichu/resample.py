@@ -1,7 +1,8 @@
-"""Dealing anew all that one seat cannot see.
+"""This module determinizes a state, by dealing anew all the cards that one seat cannot see.
 
-What a wish has shown is kept only as a cap on each seat's cards of the wished rank. That a
-seat could not grant it in a straight, steps or a full house, or with the Phoenix, is not kept.
+`resample` deals uniformly, and `TichuDealer` deals as a belief directs. What a wish has shown is
+kept only as a cap on each seat's cards of the wished rank. That a seat could not grant the wish in
+a straight, steps or a full house, or with the Phoenix, is not kept.
 """
 
 import jax
@@ -31,6 +32,7 @@ _RECEIVER = (SEATS[:, None] + np.arange(1, 4)) % 4  # [giver, 3], laid out as `s
 
 @jax.jit
 def resample(key: Array, state: TichuState, seat: Array) -> TichuState:
+    """Return a random state that `seat` cannot tell from this one."""
     wish_key, cards_key, gifts_key, future_key = jax.random.split(key, 4)
     state, pool, room = _collect_hidden(state, seat, jax.random.uniform(wish_key, (4,), "float32"))
     piles = cards.deal(cards_key, pool, room)
@@ -39,7 +41,7 @@ def resample(key: Array, state: TichuState, seat: Array) -> TichuState:
 
 
 def with_gifts(key: Array, state: TichuState, seat: Array) -> TichuState:
-    """Any three of a seat's fourteen cards could be those it gives, or later those it was given."""
+    """Draw the gifts that `seat` has not seen, as any three of each seat's fourteen cards."""
     own_gifts = cards.union(cards.single(state.gifts[seat]))
     candidates = (state.hands | state.played) & ~own_gifts
     drawn = jax.vmap(cards.deal, (0, 0, None))(
@@ -49,7 +51,7 @@ def with_gifts(key: Array, state: TichuState, seat: Array) -> TichuState:
 
 
 def known_to(state: TichuState, seat: Array) -> Cards:
-    """A seat knows where its own hand, its gifts and a Mah Jong that had the first lead are."""
+    """Return the cards that `seat` can place: its hand, its gifts and a leader's Mah Jong."""
     known = of_seat(state.hands, seat) | cards.union(cards.single(of_seat(state.gifts, seat)))
     return known | jnp.where(state.mahjong_led, cards.pack([MAHJONG]), 0)
 
@@ -58,7 +60,7 @@ def known_to(state: TichuState, seat: Array) -> Cards:
 def _collect_hidden(
     state: TichuState, seat: Array, uniforms: Array
 ) -> tuple[TichuState, Cards, Array]:
-    """The state without the cards still to deal, those cards, and the room in the eight piles."""
+    """Return the state without the cards to deal, those cards, and the room in the eight piles."""
     state = as_dealt_to(state, seat)
     known = known_to(state, seat)
     hands = state.hands & known
@@ -78,7 +80,7 @@ def _collect_hidden(
 
 
 def as_dealt_to(state: TichuState, seat: Array) -> TichuState:
-    """Until the exchange is over, a gift is simply one of its giver's fourteen cards."""
+    """Return the state as `seat` sees it, with any gifts in transit back in their givers' hands."""
     state = rules.as_seen_by(state, seat)
     hands = state.hands | jax.vmap(cards.union)(cards.single(state.gifts))
     undone = state.replace(hands=hands, face_down=jnp.zeros_like(hands))
@@ -94,7 +96,7 @@ def _pick_seat(uniform: Array, weights: Array) -> Array:
 
 @kernel
 def _settle(state: TichuState, seat: Array, drawn: Cards) -> TichuState:
-    """Fill in the gifts that `seat` has not seen from `drawn`, and who is yet to be asked."""
+    """Fill in the gifts that `seat` has not seen from `drawn`, and who else may yet bomb."""
     exchanging = state.phase == Phase.EXCHANGE
     drawn_ids = cards.id_of(jnp.where(exchanging, drawn, _passed_round(drawn, -1)))
     seen = (seat == SEATS)[:, None] | ((seat == _RECEIVER) & ~exchanging)
@@ -110,7 +112,7 @@ def _settle(state: TichuState, seat: Array, drawn: Cards) -> TichuState:
 
 
 def _passed_round(gifts: Cards, direction: int) -> Cards:
-    """Cards[4, 3] by giver become cards by receiver; with a direction of -1, the reverse."""
+    """Rearrange Cards[4, 3] from giver to receiver, or back if the direction is -1."""
     slots = [jnp.roll(gifts[:, slot], direction * (slot + 1), axis=0) for slot in range(3)]
     return jnp.stack(slots, axis=1)
 
@@ -122,6 +124,8 @@ _SUITS = np.arange(4)
 
 
 class TichuDealer(Dealer):
+    """A belief says how many cards of each rank a seat holds, and the suits are drawn uniformly."""
+
     kinds = cards.RANK_NAMES
     copies = 4
 
@@ -142,7 +146,7 @@ class TichuDealer(Dealer):
         return with_gifts(gifts_key, state.replace(hands=piles[:4], face_down=face_down), seat)
 
     def evidence(self, state: TichuState, seat: Array) -> Array:
-        """Saved beliefs depend on every number here."""
+        """Return the belief network's input. Saved beliefs depend on every number here."""
         state = rules.as_seen_by(state, seat)
         played, calls = _counts(from_seat(state.played, seat)), from_seat(state.calls, seat)
         gave, received = (
@@ -171,7 +175,7 @@ class TichuDealer(Dealer):
         return jnp.concatenate([jnp.ravel(part).astype(jnp.float32) for part in parts])
 
     def before_secrets(self, state: TichuState) -> TichuState:
-        """In the exchange the seats before the current one give again, as their hands suggest."""
+        """Undo the earlier seats' gifts in the exchange, so that search can choose them again."""
         earlier = (state.current_player > SEATS)[:, None]
         gave = jnp.where(earlier, jax.vmap(cards.union)(cards.single(state.gifts)), 0)
         undone = state.replace(
@@ -185,11 +189,12 @@ class TichuDealer(Dealer):
 
 
 def _piles(state: TichuState) -> Cards:
+    """Return Cards[5]: the four hands, and then all the cards that lie face down."""
     return jnp.concatenate([state.hands, cards.union(state.face_down)[None]])
 
 
 def _by_suit(pile: Cards) -> Array:
-    """int32[..., suits, ranks]: 1 for each of its cards."""
+    """Return int32[..., suits, ranks], with a 1 for each card of the pile."""
     return ((jnp.stack(cards.suits(pile), -1)[..., None] >> _RANKS) & 1).astype(jnp.int32)
 
 
@@ -198,7 +203,7 @@ def _counts(pile: Cards) -> Array:
 
 
 def _in_any_suits(key: Array, pool: Cards, wanted: Array) -> Cards:
-    """Piles from the `pool`, with the `wanted` number [piles, ranks] of each rank."""
+    """Deal piles from the `pool`, with the `wanted` count [piles, ranks] of each rank."""
     present = _by_suit(pool) == 1
     lots = jax.random.bits(key, present.shape, jnp.uint16).astype(jnp.int32) * 4 + _SUITS[:, None]
     place = (present[:, None] & (lots[:, None] < lots)).sum(0)

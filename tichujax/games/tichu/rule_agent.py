@@ -1,4 +1,7 @@
-"""The thesis's rule agent. It is a yardstick: never tune it."""
+"""The rule agent follows Wyss's thesis. It is a fixed baseline, so it must never be tuned.
+
+Each kind of decision has a fixed order of preference, and the first legal action in it is taken.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -32,18 +35,18 @@ def _order(preference: Callable[[Action], tuple]) -> np.ndarray:
 
 
 def _thrift(action: Action) -> tuple:
-    """Between equal plays: keep the Phoenix, then use the lower pair in a full house."""
+    """Break ties by keeping the Phoenix, and then by using the lower pair in a full house."""
     return bool(action.wild), action.ranks
 
 
 def _leading(action: Action) -> tuple:
-    """The most cards; then a non-bomb, the lowest, a straight."""
+    """Prefer the most cards, then a play that is no bomb, then the lowest, then a straight."""
     size = -len(action.ranks)
     return size, action.is_bomb, action.rank, action.kind != Kind.STRAIGHT, _thrift(action)
 
 
 def _lowest(action: Action) -> tuple:
-    """The lowest play or gift, no wish, the Dragon to the next seat; else pass, and never call."""
+    """Prefer the lowest play, gift or wish. A pass comes after those, and a call last of all."""
     calls = action.kind in (Kind.TICHU, Kind.GRAND_TICHU)
     passes = action.kind == Kind.PASS
     return calls, passes, action.is_bomb, len(action.ranks), action.rank, _thrift(action)

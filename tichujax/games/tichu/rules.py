@@ -1,4 +1,4 @@
-"""What a legal action does. Every handler runs, and `select` keeps the one that applies."""
+"""These rules say what a legal action does. All handlers run, and `select` keeps the right one."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -27,7 +27,7 @@ from tichujax.games.tichu.state import (
 
 
 def apply(state: TichuState, action: Facts, chosen: Cards, late_bombs: bool) -> TichuState:
-    """The state after the current player's `action`, made with the `chosen` cards.
+    """Return the state after the current player's `action`, made with the `chosen` cards.
 
     One action can set off a chain: a play goes out, closes the trick and ends the round. So each
     stage reads what the ones before it have left, while `seat` and `phase` are the action's own.
@@ -97,7 +97,7 @@ def _pick_up(state: TichuState) -> TichuState:
 
 
 def _give(state: TichuState, card: Cards) -> TichuState:
-    """A seat gives to the next seat, its partner and the previous seat, in that order."""
+    """Lay down a gift. A seat gives to the next seat, its partner and the previous, in order."""
     seat = state.current_player
     seats_on = 14 - cards.size(of_seat(state.hands, seat))
     slot = (seat == SEATS)[:, None] & (seats_on == np.arange(1, 4))
@@ -111,7 +111,7 @@ def _give(state: TichuState, card: Cards) -> TichuState:
 
 
 def start_play(state: TichuState) -> TichuState:
-    """Everyone picks up their gifts, and the holder of the Mah Jong leads."""
+    """Let everyone pick up their gifts, and give the lead to the holder of the Mah Jong."""
     state = _pick_up(state)
     leader = first_from(jnp.int32(0), seats_where(cards.holds(state.hands, MAHJONG)))
     return state.replace(phase=Phase.LEAD, current_player=leader, turn=leader, mahjong_led=True)
@@ -138,7 +138,7 @@ def _play(state: TichuState, action: Facts, chosen: Cards) -> TichuState:
 
 
 def _pass(state: TichuState) -> TichuState:
-    """Remember what the seat let go. A pass on the partner's play tells nothing."""
+    """Record the lowest opposing play of each kind on which the seat has passed."""
     seat, known = state.current_player, state.passed_on
     opposing = are_opponents(seat, state.table_owner)
     slot = (seat == SEATS)[:, None] & (state.table_kind == np.arange(known.shape[1]))
@@ -147,7 +147,11 @@ def _pass(state: TichuState) -> TichuState:
 
 
 def _note_wish(state: TichuState, action: Facts, chosen: Cards) -> TichuState:
-    """Whoever could have been bound by the wish and was not has shown how few they hold."""
+    """Lower the bound on the mover's cards of the wished rank, by what its move has shown.
+
+    A seat that can grant the wish must do so. If it does not, it holds too few cards of that rank
+    to beat the table.
+    """
     spent = cards.copies(chosen, state.wished)
     kind, higher = state.table_kind, state.wish > state.table_rank
     bombable = (kind < Kind.FOUR_BOMB) | ((kind == Kind.FOUR_BOMB) & higher)
@@ -165,7 +169,7 @@ def _note_wish(state: TichuState, action: Facts, chosen: Cards) -> TichuState:
 
 
 def _pass_turn(state: TichuState, over: Array) -> TichuState:
-    """The turn goes to the next seat with cards, or comes round to the table's owner."""
+    """Give the turn to the next seat with cards, or back to the table's owner."""
     seat, owner = state.current_player, state.table_owner
     following = first_from(seat + 1, still_in(state) | only(owner))
     closed = over | (state.table_rank == DOG)
@@ -173,20 +177,20 @@ def _pass_turn(state: TichuState, over: Array) -> TichuState:
 
 
 def _find_bombers(state: TichuState) -> TichuState:
-    """The seat whose turn is next is not asked: it may bomb on that turn."""
+    """List the seats to ask for a bomb. The next to move is left out, as it can bomb then."""
     skipped = jnp.where(state.turn == state.table_owner, 0, only(state.turn))
     return state.replace(asking=jnp.where(state.table_rank == DOG, 0, bombers(state) & ~skipped))
 
 
 def ask_next(state: TichuState) -> TichuState:
-    """Ask the next seat that could bomb; with none left, play goes on."""
+    """Ask the next seat that could bomb, or let play go on if there is none left."""
     asked = first_from(state.last_actor + 1, state.asking)
     bombing = state.replace(phase=Phase.BOMB, current_player=asked)
     return select(state.asking != 0, bombing, _go_on(state))
 
 
 def _go_on(state: TichuState) -> TichuState:
-    """The next seat follows, or the trick is over."""
+    """Let the next seat follow, or end the trick if the turn is back with its winner."""
     owner = state.table_owner
     gift_owed = (state.table_rank == DRAGON) & ~scoring.is_double_victory(still_in(state))
     asks = state.replace(
@@ -197,7 +201,10 @@ def _go_on(state: TichuState) -> TichuState:
 
 
 def _take_trick(state: TichuState, taker: Array) -> TichuState:
-    """The trick's winner leads next, or after the Dog their partner; if out, the next seat."""
+    """Give the trick's points to `taker`, and start the next trick.
+
+    The winner leads, or after the Dog its partner. If that seat is out, the next seat leads.
+    """
     due = state.table_owner + jnp.where(state.table_rank == DOG, 2, 0)
     leader = first_from(due, still_in(state))
     return state.replace(
@@ -227,7 +234,7 @@ def _score(state: TichuState, ended: Array) -> TichuState:
 
 
 def as_seen_by(state: TichuState, seat: Array) -> TichuState:
-    """The game as if every other seat that is being asked for a bomb had already declined.
+    """Return the state as if all other seats that are asked for a bomb had already declined.
 
     A seat cannot tell that state from this one, so the question leaves no trace.
     """

@@ -1,4 +1,4 @@
-"""The score of a finished round."""
+"""This module scores a round, and reports the parts of that score and the events of play."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -35,7 +35,7 @@ def round_is_over(left: Seats) -> Array:
 
 
 def team_scores(state: TichuState) -> Array:
-    """int32[2]: the points of seats 0 and 2 and of seats 1 and 3, calls included."""
+    """Return int32[2]: the points of seats 0 and 2 and of seats 1 and 3, calls included."""
     teams = np.arange(2)
     left = still_in(state)
     last = first_from(jnp.int32(0), left)
@@ -53,20 +53,20 @@ def team_scores(state: TichuState) -> Array:
 
 
 def _stakes(calls: Array, first_out: Array) -> Array:
-    """int32[2]: what the teams win and lose by these calls."""
+    """Return int32[2]: the points that each team wins or loses by these calls."""
     stakes = jnp.where(first_out == SEATS, 100, -100) * calls.astype(jnp.int32)
     return stakes[:2] + stakes[2:]
 
 
 def rewards(scores: Array) -> Array:
-    """Each seat gets its team's score less the other team's."""
+    """Give each seat its team's score less the other team's."""
     return ((scores[0] - scores[1]) * np.array([1, -1, 1, -1])).astype(jnp.float32)
 
 
 def team_parts(before: TichuState, after: TichuState) -> Array:
-    """int32[PARTS, 2]: what a step has scored for each team.
+    """Return int32[PARTS, 2]: what a step has scored for each team.
 
-    In a match `after` is a new deal, so the parts are told from `before`.
+    In a match `after` is already the next deal, so the calls and seats are read from `before`.
     """
     ended, first = after.round > before.round, before.first_out
     is_double = cards.count(still_in(before)) == 3
@@ -78,7 +78,7 @@ def team_parts(before: TichuState, after: TichuState) -> Array:
 
 @kernel
 def parts(before: TichuState, after: TichuState) -> Array:
-    """float32[PARTS, 4]: the same as rewards."""
+    """Return float32[PARTS, 4]: each seat's reward for a step, split into its parts."""
     return with_the_rest(after.rewards, *map(rewards, team_parts(before, after)[1:]))
 
 
@@ -104,7 +104,7 @@ HUMAN_RATES = {
 
 @kernel
 def events(before: TichuState, kind: Array, after: TichuState) -> Array:
-    """bool[EVENTS] for the seat that moved. Only a pass in a trick counts as a pass."""
+    """Return bool[EVENTS] for the seat that moved. Only a pass in a trick counts as a pass."""
     counted = (kind != Kind.PASS) | (before.phase == Phase.FOLLOW)
     did = counted & (kind == np.arange(Kind.GRAND_TICHU + 1))
     went_first = (before.first_out == NOBODY) & (after.first_out != NOBODY)

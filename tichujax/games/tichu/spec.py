@@ -1,4 +1,4 @@
-"""What the rest of the package needs to know about Tichu."""
+"""This record tells learners, agents, the arena and the browser about Tichu."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The state of a Tichu game, and how to start one."""
+"""This module has the state of a Tichu game, its first deal, and the arithmetic of seats."""
 
 from enum import IntEnum
 from typing import TypeAlias
@@ -20,7 +20,7 @@ NOBODY = -1
 
 
 class Phase(IntEnum):
-    """The question that the current player is asked."""
+    """The phase says which kind of decision the current player faces."""
 
     GRAND_TICHU = 0
     EXCHANGE = 1
@@ -33,7 +33,7 @@ class Phase(IntEnum):
 
 
 class TichuState(State):
-    """All there is to know about a game. Arrays by seat use absolute seats."""
+    """The state holds the whole game, hidden cards included. Arrays by seat start at seat 0."""
 
     phase: Array  # int8: a Phase
 
@@ -68,7 +68,7 @@ class TichuState(State):
 
 
 def new_round(hands: ArrayLike, face_down: ArrayLike) -> TichuState:
-    """A round at its first decision: seat 0's Grand Tichu."""
+    """Return a round at its first decision, which is whether seat 0 calls Grand Tichu."""
     zero = jnp.int8(0)
     return TichuState(
         current_player=jnp.int32(0),
@@ -109,7 +109,7 @@ def deal_round(key: Array) -> TichuState:
 
 
 def exchange_is_over(state: TichuState) -> Array:
-    """The last seat has chosen its last gift."""
+    """Return whether the last seat has chosen its last gift."""
     return state.gifts[3, 2] >= 0
 
 
@@ -118,7 +118,7 @@ def seat_after(seat: Array, steps: ArrayLike = 1) -> Array:
 
 
 def seats_on(seat: Array, other: Array) -> Array:
-    """How many seats after `seat` the other sits: 0 to 3."""
+    """Return how many seats after `seat` the other sits, from 0 to 3."""
     return (other - seat) & 3
 
 
@@ -131,30 +131,30 @@ def are_opponents(seat: Array, other: Array) -> Array:
 
 
 def only(seat: Array) -> Seats:
-    """The set of just this seat."""
+    """Return the set that holds only this seat."""
     return 1 << seat
 
 
 def seats_where(flags: Array) -> Seats:
-    """The seats whose flag in bool[4] is set."""
+    """Return the set of seats whose flag in bool[4] is true."""
     a, b, c, d = (flags[seat].astype(jnp.int32) << seat for seat in range(4))
     return a | b | c | d
 
 
 def first_from(seat: Array, among: Seats) -> Array:
-    """Going round from `seat` itself, the first that is `among` these."""
+    """Return the first seat that is `among` these, going round from `seat` itself."""
     among = among.astype(jnp.int32)
     ahead = (among | among << 4) >> (seat & 3)
     return (seat + cards.count((ahead & -ahead) - 1)) & 3
 
 
 def still_in(state: TichuState) -> Seats:
-    """The seats that have cards."""
+    """Return the set of seats that have cards."""
     return seats_where(~cards.is_empty(state.hands))
 
 
 def of_seat(values: Array, seat: ArrayLike) -> Array:
-    """`values[seat]`, as selects, since a kernel cannot index."""
+    """Return `values[seat]`, computed with selects because a `@kernel` cannot index."""
     seat = jnp.asarray(seat)
     even = seat & 1 == 0
     low, high = jnp.where(even, values[0], values[1]), jnp.where(even, values[2], values[3])
@@ -162,11 +162,11 @@ def of_seat(values: Array, seat: ArrayLike) -> Array:
 
 
 def cards_for(seat: Array, given: Cards) -> Cards:
-    """Cards[4] with `given` at `seat` and nothing elsewhere."""
+    """Return Cards[4] with `given` at `seat` and nothing elsewhere."""
     return jnp.where((seat == SEATS)[:, None], given, 0)
 
 
 def from_seat(values: Array, seat: Array) -> Array:
-    """Values by seat, turned so that `seat` comes first."""
+    """Rotate an array by seat so that `seat` comes first."""
     values = jnp.where(seat & 1 == 0, values, jnp.roll(values, -1, axis=0))
     return jnp.where(seat & 2 == 0, values, jnp.roll(values, -2, axis=0))

@@ -1,4 +1,4 @@
-"""From an action's ranks to exact cards."""
+"""An action names only ranks, so the engine chooses its suits, or checks those that are given."""
 
 from functools import reduce
 from operator import or_
@@ -14,7 +14,7 @@ _UNAFFORDABLE = 1 << 28  # more than any `_strength`
 
 
 def choose_cards(hand: Cards, action: Facts, suit_bombs: bool) -> Cards:
-    """The cards for an action that the hand can make, keeping a one-suit bomb whole if it can."""
+    """Return the cards for an action, keeping the hand's one-suit bombs whole where it can."""
     needed = cards.suits(action.needs)
     suits = cards.suits(hand)
     if not suit_bombs:
@@ -35,7 +35,7 @@ def choose_cards(hand: Cards, action: Facts, suit_bombs: bool) -> Cards:
 
 
 def cards_fit(hand: Cards, action: Facts, chosen: Cards, suit_bombs: bool) -> Array:
-    """Whether `chosen` are cards of the hand that make this action."""
+    """Return whether the `chosen` cards are in the hand and make this action."""
     needs, kind = action.needs, action.kind
     not_held, wrong_ranks = chosen & ~hand, cards.without_suits(chosen) ^ needs
     fit = cards.is_empty(not_held | wrong_ranks)
@@ -46,7 +46,7 @@ def cards_fit(hand: Cards, action: Facts, chosen: Cards, suit_bombs: bool) -> Ar
 
 
 def _take(needed: list[Ranks], suits: list[Ranks]) -> list[Ranks]:
-    """Meet the needs (the ranks wanted once, twice, ...) from the first suits that have them."""
+    """Take the `needed` ranks, given as layers, from the first suits that have them."""
     taken = []
     for suit in suits:
         take = suit & needed[0]
@@ -57,7 +57,7 @@ def _take(needed: list[Ranks], suits: list[Ranks]) -> list[Ranks]:
 
 
 def _bombs_to_keep(hand: Cards, needed: list[Ranks]) -> list[Ranks]:
-    """By suit, the one-suit bombs that can stay in the hand. The stronger has first claim."""
+    """Return, by suit, the one-suit bombs that can stay in the hand. The strongest goes first."""
     spare = _minus(cards.layers(hand), needed)
     runs = [cards.in_runs(suit & spare[0]) for suit in cards.suits(hand)]
     claims = [_strength(run) * 4 + suit for suit, run in enumerate(runs)]
@@ -71,7 +71,7 @@ def _bombs_to_keep(hand: Cards, needed: list[Ranks]) -> list[Ranks]:
 
 
 def _minus(held: list[Ranks], needed: list[Ranks]) -> tuple[Ranks, Ranks]:
-    """The ranks of which at least one, and at least two, cards are left."""
+    """Return the ranks of which at least one card, and at least two, would be left."""
 
     def exceeding(layers: list[Ranks]) -> Ranks:
         return reduce(or_, (have & ~need for have, need in zip(layers, needed, strict=False)))
@@ -80,7 +80,7 @@ def _minus(held: list[Ranks], needed: list[Ranks]) -> tuple[Ranks, Ranks]:
 
 
 def _strength(run: Ranks) -> Array:
-    """Orders runs by length and then by rank; the low bits are the run itself."""
+    """Return a key that orders runs by length and then by rank. Its low bits are the run."""
     return (cards.count(run).astype(jnp.uint32) << 16) | run
 
 
@@ -107,7 +107,7 @@ def _mix(chosen: list[Ranks], run: Ranks, suits: list[Ranks], kept: list[Ranks])
 
 
 def _core(run: Ranks) -> Ranks:
-    """The ranks without which no five in a row are left."""
+    """Return the ranks of a run without which no five in a row would be left."""
     tops = cards.run_tops(run)
     lowest_top = cards.keep_lowest(tops)
     up_to_lowest = run & ((lowest_top << 1) - 1)
@@ -116,7 +116,7 @@ def _core(run: Ranks) -> Ranks:
 
 
 def _suit_bomb(run: Ranks, suits: list[Ranks]) -> list[Ranks]:
-    """The run from a suit that has all of it; of two, the one with the weaker whole bomb."""
+    """Take the run from a suit that has all of it, and of two, from that with the weaker bomb."""
     costs = [
         jnp.where((suit & run) == run, _strength(cards.in_runs(suit)), _UNAFFORDABLE) * 4 + number
         for number, suit in enumerate(suits)

@@ -1,4 +1,4 @@
-"""From the cards that a person types to the moves that they mean."""
+"""This module turns the cards that a person types into the moves that they mean."""
 
 import itertools
 import re
@@ -38,7 +38,7 @@ _WILD = re.compile(rf"(?:ph|phoenix)[(=]({_RANK})\)?")
 
 
 class TypedCard(NamedTuple):
-    """A card, as far as it was typed."""
+    """A person names a card by its rank, and may add its suit or what a Phoenix stands for."""
 
     rank: int
     card: int = 0  # its bit, if the suit was given
@@ -72,7 +72,7 @@ def _read_word(word: str) -> Iterator[TypedCard]:
 
 
 def gifts(env: Any, state: TichuState, named: Sequence[TypedCard]) -> list[Move]:
-    """One card or several, for the seats that have yet to get one."""
+    """Return a move for each named card, for the seats that have yet to get a gift."""
     owed = (int(state.current_player) - receiver(state)) % 4
     if len(named) > owed:
         raise TichujaxError(f"that is {len(named)} cards, and you have {owed} left to give")
@@ -86,7 +86,10 @@ def gifts(env: Any, state: TichuState, named: Sequence[TypedCard]) -> list[Move]
 
 
 def play(env: Any, state: TichuState, named: Sequence[TypedCard], bomb: bool) -> Move:
-    """Where the words leave a choice: the highest Phoenix, no bomb, and the engine's suits."""
+    """Return the play that the named cards make.
+
+    Where they leave a choice, prefer the highest Phoenix, no bomb, and the engine's suits.
+    """
     ways = sorted({sum(way) for way in _ways(state, named)})
     ranks, wild = ranks_of(ways[0]), max(card.wild for card in named)
     spelled = " ".join(RANK_NAMES[rank] for rank in ranks)
@@ -107,7 +110,7 @@ def play(env: Any, state: TichuState, named: Sequence[TypedCard], bomb: bool) ->
 
 
 def _ways(state: TichuState, named: Sequence[TypedCard]) -> list[tuple[int, ...]]:
-    """Each way to take the named cards from the hand, with a bit for each in turn."""
+    """List the ways to take the named cards from the hand, each as one bit for every card."""
     hand = as_int(state.hands[state.current_player])
     exact = [card.card for card in named if card.card]
     for bit in exact:

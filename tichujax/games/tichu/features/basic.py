@@ -1,7 +1,4 @@
-"""What networks see: the game by rank, with a few things that players work out at a glance.
-
-Saved weights depend on every number here, so a change needs a new `Tichu.version`.
-"""
+"""Every network gets these features: the cards by rank, and a few summaries of the hand."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,10 +22,12 @@ _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
 
 
 def policy_view(state: TichuState) -> Array:
+    """Return the features of what the current player knows."""
     return as_floats(*_policy_parts(state))
 
 
 def critic_view(state: TichuState) -> Array:
+    """Return the features of the whole state, with all four hands open."""
     return as_floats(*_critic_parts(state))
 
 
@@ -61,6 +60,7 @@ def _critic_parts(state: TichuState) -> tuple[Array, Array]:
 
 
 def _public(state: TichuState) -> tuple[list[Flags], list[Array]]:
+    """Return the flags and numbers that everyone can see, with seats counted from the mover."""
     seat = state.current_player
     sizes, calls = from_seat(cards.size(state.hands), seat), from_seat(state.calls, seat)
     fresh = from_seat(cards.is_empty(state.played), seat)
@@ -91,7 +91,7 @@ def _by_rank(pile: Cards, depth: int) -> list[Flags]:
 
 
 def _rank_of(card: Array) -> Array:
-    """The rank of a card id; 0 for none."""
+    """Return the rank of a card id, or 0 for no card."""
     return jnp.where(card < 0, 0, cards.rank_of(card))
 
 
@@ -108,13 +108,13 @@ def _floats(numbers: Sequence[Any]) -> Array:
 
 
 def _plays_needed(layers: Sequence[Array]) -> tuple[Array, Array]:
-    """About how few plays empty a hand, and how many of those are low singles."""
+    """Estimate how many plays empty a hand, and how many of those are low singles."""
     split = splits.best_split(layers)
     return split.plays, jax.lax.population_count(split.groups[0] & _LOW)
 
 
 def move_view(state: TichuState) -> list[Array]:
-    """What each move does to the hand, and whether it can be beaten."""
+    """Return six features for each move: what it does to the hand, and whether it can be beaten."""
     return apart(_move_features, _move_basics(state), state.table_rank)
 
 
@@ -143,7 +143,7 @@ def _move_features(basics: tuple[Any, ...], table_rank: Array) -> list[Array]:
 
 @kernel
 def _move_basics(state: TichuState) -> tuple[Any, ...]:
-    """Ranks as 16 bits, with the Phoenix and the Dragon left out of the hand."""
+    """Return what the features of moves are computed from, with ranks as 16 bits."""
     seat = state.current_player
     hand = of_seat(state.hands, seat)
     held = [ranks.astype(jnp.uint16) for ranks in splits.plain_layers(hand)]

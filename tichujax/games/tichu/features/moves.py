@@ -1,4 +1,7 @@
-"""The actions grouped into moves and variants, for networks."""
+"""Networks choose a *move*, such as a full house of nines, and then one of its *variants*.
+
+This module groups the actions that way, and tabulates the cards that each move takes.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
@@ -13,7 +16,7 @@ from tichujax.games.tichu.cards import PHOENIX, low_bits
 
 
 def _move(action: Action) -> Hashable:
-    """Wishes, and one-suit bombs of one length, are too rare to need a move each."""
+    """Return the key of an action's move. All wishes share one, as do equally long suit bombs."""
     ranked = action.kind not in (Kind.WISH, Kind.SUIT_BOMB)
     return action.kind, len(action.ranks), action.rank if ranked else 0
 
@@ -27,13 +30,14 @@ def _variant(action: Action) -> Hashable:
 
 
 def _core(action: Action) -> Counter[int]:
-    """The cards that all variants of a move have in common, were there no Phoenix."""
+    """Count the ranks that all variants of a move have in common, as if there were no Phoenix."""
     if action.kind == Kind.SUIT_BOMB:
         return Counter()
     return Counter(action.ranks[:3] if action.kind == Kind.FULL_HOUSE else action.ranks)
 
 
 def _traits(action: Action) -> list[Hashable]:
+    """Return the properties by which similar moves share weights."""
     ranks = [("uses", rank) for rank in _core(action)]
     return [("kind", action.kind), ("length", len(action.ranks)), *ranks]
 
@@ -45,7 +49,7 @@ def _numbered(keys: Iterable[Hashable]) -> np.ndarray:
 
 @cache
 def _examples() -> list[Action]:
-    """Each move's first action."""
+    """Return each move's first action."""
     return [ACTIONS[i] for i in np.unique(_numbered(map(_move, ACTIONS)), return_index=True)[1]]
 
 
@@ -63,6 +67,8 @@ def structure() -> ActionStructure:
 
 
 class MoveTables(NamedTuple):
+    """These constants describe every move, so that features are computed for all moves at once."""
+
     takes: np.ndarray  # uint16[4, moves]: the ranks of which a move takes 1, 2, 3 or 4 cards
     above: np.ndarray  # uint16[3, moves]: the ranks whose singles, pairs or trios outrank it
     length: np.ndarray  # int32[moves]: how many cards it plays
@@ -78,7 +84,7 @@ _ROWS |= {Kind.STEPS: 4, Kind.GIVE: 0}
 
 
 def above(rank: Any) -> Any:
-    """The higher ranks, in the low 16 bits."""
+    """Return the ranks above this one. Only the low 16 bits of the result are meaningful."""
     return low_bits(16) << (rank + 1)
 
 
@@ -101,7 +107,7 @@ def tables() -> MoveTables:
 
 
 def left_by(held: Sequence[Any]) -> list[Any]:
-    """The layers of a hand, in 16 bits, after each move."""
+    """Return the layers of a hand after each move, with ranks as 16 bits."""
     takes = tables().takes
     untouched, padded = ~np.bitwise_or.reduce(takes), [*held, *[np.uint16(0)] * 4]
     return [

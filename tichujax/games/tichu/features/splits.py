@@ -1,4 +1,4 @@
-"""A hand split into plays, and which of them are likely to be beaten. Features build on these.
+"""This module splits a hand into plays, and counts those that are likely to be beaten.
 
 A hand is given by its `cards.layers`, in words of 16 or 32 bits.
 """
@@ -18,15 +18,18 @@ PLAIN = cards.low_bits(PHOENIX)  # the Phoenix and the Dragon are never a burden
 
 
 class Split(NamedTuple):
+    """A split is one way to play a whole hand."""
+
     plays: Array  # about how few empty the hand
     straights: Array  # how many
     groups: list[Ranks]  # the singles, pairs and trios beside those
 
 
 def best_split(layers: Sequence[Ranks]) -> Split:
-    """The better of two plans: with no straight, and with all the straights there are."""
+    """Return the split with fewer plays of two: one without straights, and one with them all."""
 
     def plays_for(once: Ranks, twice: Ranks, thrice: Ranks) -> Array:
+        """Count a play for each rank, less the pairs that join steps or full houses."""
         pairs = twice & ~thrice
         steps, full_houses = count(pairs & (pairs << 1)), jnp.minimum(count(pairs), count(thrice))
         return count(once) - jnp.maximum(steps, full_houses)
@@ -46,19 +49,19 @@ def plain_layers(hand: Cards) -> list[Ranks]:
 
 
 def straight_tops(ranks: Ranks) -> Ranks:
-    """The ranks that end five in a row. The Mah Jong may start one, and the Dog may not."""
+    """Return the ranks that end five in a row. The Mah Jong may start one, and the Dog may not."""
     ranks = (ranks >> 1) << 1
     return ranks & (ranks << 1) & (ranks << 2) & (ranks << 3) & (ranks << 4)
 
 
 def without(layers: Sequence[Ranks], ranks: Ranks) -> list[Ranks]:
-    """With one card fewer of each of these ranks."""
+    """Return the layers with one card fewer of each of these ranks."""
     higher = [*layers[1:], jnp.zeros_like(ranks)]
     return [(own & ~ranks) | (up & ranks) for own, up in zip(layers, higher, strict=True)]
 
 
 def below_top(ranks: Ranks) -> Ranks:
-    """All the ranks that the highest of these would beat. In 32 bits."""
+    """Return all the ranks below the highest of these, which must be given in 32 bits."""
     return jnp.uint32(2**31 - 1) >> jax.lax.clz(ranks)
 
 
@@ -67,7 +70,7 @@ def top(ranks: Ranks) -> Ranks:
 
 
 def losers(split: Split, beaten: Sequence[Ranks]) -> Array:
-    """How many of its plays can lose the lead, given the singles, pairs and trios that do."""
+    """Count the plays that can lose the lead, given the `beaten` singles, pairs and trios."""
     singles, pairs, trios = (count(a & b) for a, b in zip(split.groups, beaten, strict=True))
     spare_pairs = pairs - jnp.minimum(pairs, count(split.groups[2]))  # the others fill full houses
     return singles + spare_pairs + trios
@@ -79,5 +82,5 @@ def in_bombs(hand: Cards) -> Ranks:
 
 
 def in_16_bits(ranks: Ranks) -> Ranks:
-    """The Dragon shares the Phoenix's bit."""
+    """Narrow a set of ranks to 16 bits, in which the Dragon shares the Phoenix's bit."""
     return (ranks | ((ranks >> DRAGON) << PHOENIX)).astype(jnp.uint16)

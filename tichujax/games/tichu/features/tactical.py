@@ -1,6 +1,7 @@
-"""What the tactical network sees beyond `features`: where the lead can be won, and who matters.
+"""The network `tactical` adds these features to the basic ones.
 
-Saved weights depend on every number here, so a change needs a new `Tichu.version`.
+The policy's features say where the lead can be won, who has called and who is nearly out. The
+critic's features measure each hand against the opponents' true hands.
 """
 
 from collections.abc import Sequence
@@ -51,14 +52,16 @@ _MANY_UNSEEN = 10, 24  # past each, one more of the top unseen cards is likely s
 
 
 def tactics(state: TichuState) -> tuple[Array, list[Array]]:
+    """Return the policy's further features of the state, and ten more features of each move."""
     words, numbers = _situation(state)
     return as_floats(words, numbers / 4), apart(_move_features, _outlook(state))
 
 
 def standing_view(state: TichuState, head_start: int) -> Array:
-    """The totals of the mover's team and the other, as in a match to 1,000.
+    """Return features of both teams' totals, the mover's first, scaled for a match to 1,000.
 
-    A longer match looks like the start of that until its leader is as near to the target.
+    `head_start` is 1,000 less the match's target. A longer match looks like the start of one to
+    1,000 until its leader is within 1,000 of the target.
     """
     ours = team_of(state.current_player) == 0
     shift = jnp.maximum(head_start, -state.standing.max().clip(0))
@@ -71,6 +74,7 @@ def standing_view(state: TichuState, head_start: int) -> Array:
 
 @kernel
 def _situation(state: TichuState) -> tuple[Array, Array]:
+    """Return the policy's features of the state, as packed flags and small numbers."""
     seat = state.current_player
     hand, hidden = of_seat(state.hands, seat), unseen(state, seat)
     played, received = from_seat(state.played, seat), gifts_received(state, seat)
@@ -105,7 +109,7 @@ def _situation(state: TichuState) -> tuple[Array, Array]:
 
 
 def _stakes(state: TichuState) -> list[Flags]:
-    """Whose call is still open, who is about to go out, and whether it is up to the mover."""
+    """Flag whose call is still open, who is about to go out, and whether it is up to the mover."""
     seat, owner = state.current_player, state.table_owner
     sizes = from_seat(cards.size(state.hands), seat)
     calling = (from_seat(state.calls, seat) > 0) & (state.first_out == NOBODY)
@@ -136,19 +140,19 @@ def _stakes(state: TichuState) -> list[Flags]:
 
 
 def _worth(card: Cards) -> list[Flags]:
-    """A card's rank, coarsely; nothing for no card."""
+    """Flag a card's rank coarsely. No flag is set if there is no card."""
     rank = cards.layers(card)[0]
     steps = [(rank >> least != 0, 1) for least in (5, 9, QUEEN, ACE)]
     return [*steps, *((cards.has(rank, special), 1) for special in (DOG, PHOENIX, DRAGON))]
 
 
 def _among(layers: Sequence[Ranks], ranks: Ranks | int) -> Array:
-    """How many of the cards have these ranks."""
+    """Count the cards that have one of these ranks."""
     return jnp.asarray(sum(cards.count(layer & ranks) for layer in layers))
 
 
 def _likely_beaten(hidden: Cards) -> list[Ranks]:
-    """The singles, pairs and trios that the unseen cards beat, with their best few left out."""
+    """Return the singles, pairs and trios that the unseen cards beat, without their best few."""
     layers = cards.layers(hidden)
     singles, sets = layers, layers[1:3]
     for many in _MANY_UNSEEN:
@@ -159,7 +163,7 @@ def _likely_beaten(hidden: Cards) -> list[Ranks]:
 
 
 class _Outlook(NamedTuple):
-    """Ranks have 16 bits here."""
+    """The features of moves are computed from these values. Sets of ranks have 16 bits here."""
 
     held: list[Ranks]  # layers
     groups: list[Ranks]  # the plan's singles, pairs and trios
@@ -209,7 +213,7 @@ def _move_features(outlook: _Outlook) -> list[Array]:
     own_rank, above, below = tables.rank, tables.outranked_by, tables.outranks
 
     def meets(sets: Sequence[Ranks], by_kind: np.ndarray) -> Array:
-        """Each move's ranks in the set of its own kind."""
+        """For each move, intersect its ranks in `by_kind` with the set for its own kind of play."""
         return jnp.asarray(
             sum(ranks & wanted for ranks, wanted in zip(sets, by_kind, strict=False))
         )
@@ -235,6 +239,8 @@ def _move_features(outlook: _Outlook) -> list[Array]:
 
 
 def seat_views(state: TichuState) -> tuple[Array, Array]:
+    """Return the critic's features of the table, and of each seat from the mover on."""
+
     def of_one(seat: Array) -> Array:
         words, numbers = _seat_parts(state, seat)
         return as_floats(words, numbers / 4)
@@ -307,14 +313,14 @@ def _seat_parts(state: TichuState, seat: Array) -> tuple[Array, Array]:
 
 
 def _groups(hand: Cards) -> list[Ranks]:
-    """The singles, pairs and trios that a hand can make, with its Phoenix too."""
+    """Return the singles, pairs and trios that a hand can make, with the help of its Phoenix."""
     once, twice, thrice, _ = cards.layers(hand)
     wild = jnp.where(cards.holds(hand, PHOENIX), np.uint32(cards.NATURAL_RANKS), 0)
     return [once, twice | (once & wild), thrice | (twice & wild)]
 
 
 def _of_tables_kind(groups: list[Ranks], ranks: Ranks, state: TichuState) -> Ranks:
-    """The ranks of the plays like the table's. Very long straights and steps are only guessed."""
+    """Return the ranks of the hand's plays of the table's kind. Very long runs are approximate."""
     singles, pairs, trios = groups
     kind, length = state.table_kind, cards.size(state.table_cards).astype(jnp.uint32)
     straights, steps = splits.straight_tops(ranks & splits.PLAIN), pairs & (pairs << 1)

@@ -1,11 +1,11 @@
-"""Tichu as other programs write it."""
+"""This package reads and writes the files in which other programs keep games of Tichu."""
 
 from tichujax.games.tichu.logs import tch_reading, tch_writing, words
 from tichujax.games.tichu.logs.card_play import CardPlay
 
 
 class Tch:
-    """The logs of Brettspielwelt."""
+    """A .tch file is a log from the game site Brettspielwelt."""
 
     suffix = ".tch"
     family = "tichu"

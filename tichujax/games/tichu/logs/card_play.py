@@ -1,4 +1,4 @@
-"""Rounds of which only the card play is known: lines of `{"confidence", "hands", "plays"}`."""
+"""A card-play file has a line of JSON for each round, with its hands and plays but no calls."""
 
 import contextlib
 import json
@@ -21,6 +21,8 @@ _SHAPE = (
 
 
 class CardPlay:
+    """Each line is an object with the keys "confidence", "hands" and "plays"."""
+
     suffix = ".jsonl"
     family = "tichu"
 
@@ -92,7 +94,7 @@ def _end_trick(transcriber: Transcriber) -> None:
 
 
 def _pass_until(transcriber: Transcriber, seat: int, cards: int) -> None:
-    """A bomb is put on its player's turn. It may have come sooner, before these passes."""
+    """Let the seats before `seat` pass. Before a bomb these passes are marked as unknown."""
     bomb = any(IS_BOMB[play] for play in readings(cards, True))
     while transcriber.turn not in (seat, transcriber.owner):
         transcriber.pass_turn(transcriber.turn, known=not bomb)

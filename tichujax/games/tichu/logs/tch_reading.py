@@ -1,4 +1,4 @@
-"""Reading Brettspielwelt's logs: which rounds make a game."""
+"""This module splits a .tch log into rounds, parses each, and groups the rounds into games."""
 
 import itertools
 import re
@@ -31,7 +31,7 @@ _GARBLED_SCORE = re.compile(r"Ergebnis(?![\s:0-9-]*$)")
 
 @dataclass
 class _RoundText:
-    """A round's lines up to its score, stripped and without the blank ones."""
+    """This holds a round's lines up to its score, stripped and without the blank ones."""
 
     marker: str = ""  # the last line before it that belongs to no round
     lines: list[tuple[int, str]] = field(default_factory=list)
@@ -50,7 +50,7 @@ class _RoundText:
 
     @property
     def whole_lines(self) -> list[tuple[int, str]]:
-        """A round without a score may end in mid-line, where half a play can look like another."""
+        """The lines that are sure to be whole. Without a score, the last may be half a play."""
         return (
             self.lines if self.score or _GARBLED_SCORE.match(self.lines[-1][1]) else self.lines[:-1]
         )
@@ -64,12 +64,12 @@ class _RoundText:
             self.fault = self.fault or (number, f"the round is longer than {MAX_ROUND:,} lines")
 
     def fingerprint(self) -> int:
-        """Of the first cards, so that games of different files differ too."""
+        """Return a checksum of the first cards, which tells games apart even across files."""
         cards = [card for _, line in self.lines[1:5] for card in line.split()[-8:]]
         return zlib.crc32(" ".join(cards).encode())
 
     def take_marker(self) -> str:
-        """Remove what stands between a round without a score and the next one."""
+        """Remove the stray text after a round without a score, and return the marker in it."""
         marker = ""
         while True:
             line = self.lines[-1][1]
@@ -80,6 +80,7 @@ class _RoundText:
             self.lines.pop()
 
     def closed(self, stray: int) -> "_RoundText":
+        """Mark the round as damaged if `stray` is the line of a play after its score."""
         if stray:
             self.fault = self.fault or (stray, "a move after the end of the round")
         return self
@@ -121,7 +122,7 @@ def _split(lines: Lines) -> Iterator[_RoundText]:
 
 
 def _unglue(line: str) -> list[str]:
-    """`cat` joins a round's first line to whatever ends the file before it."""
+    """Split off a round's heading that `cat` has joined to the end of the file before it."""
     if "Tichukarten" not in line or not (opening := _OPENING.search(line)):
         return [line]
     before = line[: opening.start()].rstrip("-").strip()
@@ -137,7 +138,7 @@ _WISHES = {words.RANKS[rank]: rank for rank in NATURAL}
 
 
 class _RoundParser:
-    """`transcriber.line` is the line that an error is about."""
+    """A parser reads one round. After an error, `transcriber.line` is the line at fault."""
 
     def __init__(self, text: _RoundText) -> None:
         self.text, self.players = text, text.players
@@ -201,7 +202,7 @@ class _RoundParser:
         return read_cards(names)
 
     def after_calls(self, grand: bool = False) -> str:
-        """The next line that is neither a call nor the note of who holds a bomb."""
+        """Return the next line that is neither a call nor the note of who holds a bomb."""
         while True:
             line = self.next()
             note = _NOTE.match(line)
@@ -263,6 +264,7 @@ def _played(text: str) -> int:
 
 
 def read(lines: Lines) -> Iterator[Script | Damage]:
+    """Yield a script for each round, or a `Damage` that says why it cannot be read."""
     game = None
     texts = itertools.pairwise(itertools.chain(_split(lines), [None]))
     for serial, (text, following) in enumerate(texts):
@@ -289,7 +291,7 @@ def read(lines: Lines) -> Iterator[Script | Damage]:
 
 
 class _Game:
-    """Rounds at one table. The log does not mark where they end."""
+    """A game collects the rounds played at one table, since a log does not mark where they end."""
 
     def __init__(self, text: _RoundText, first: int) -> None:
         self.rules, number = _rules(text.marker)
@@ -327,7 +329,7 @@ class _Game:
 
 
 def _rules(marker: str) -> tuple[str, int | None]:
-    """The game that a marker names, as `make` reads it, and the round's number if it has one."""
+    """Return the game that a marker names, as `make` reads it, and the round's number if any."""
     if not (match := RULES_MARKER.search(marker)):
         return "tichu", None
     numbered = match["round"] and match["game"] == "tichu_match"

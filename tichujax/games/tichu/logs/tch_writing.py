@@ -1,4 +1,4 @@
-"""Writing rounds as Brettspielwelt does."""
+"""This module writes rounds as the .tch logs of Brettspielwelt."""
 
 import re
 from functools import lru_cache
@@ -21,6 +21,7 @@ _SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]
 
 
 def write(script: Script, moves: np.ndarray, states: Any) -> str:
+    """Return a finished round as text, from its n moves and the n + 1 states around them."""
     if script.number and not len(moves):  # a match that stops between two rounds
         return ""
     if states.phase[0] != Phase.GRAND_TICHU:
@@ -46,12 +47,12 @@ def write(script: Script, moves: np.ndarray, states: Any) -> str:
 
 
 def _plain(name: str) -> str:
-    """Spaces and colons part the fields of a line, and dashes make a heading."""
+    """Remove from a name the spaces, colons and dashes that have a meaning in a log."""
     return printable("_".join(name.replace(":", " ").replace("--", " ").split()))[:60]
 
 
 def _marker(env: Any, earlier: int) -> list[str]:
-    """Each round of a match has one, so that no other round is taken for a part of it."""
+    """Return the line that names any rules but the default, and a match's round number."""
     number = {"round": earlier + 1} if env.id == "tichu_match" else {}
     rules = re.sub("[:,]", " ", write_options(env.id, written_options(env) | number))
     return [] if rules == "tichu" else [f"{words.RULES} {rules}"]

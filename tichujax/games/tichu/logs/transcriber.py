@@ -1,6 +1,6 @@
-"""From what a log says happened to the moves that the engine asks for.
+"""This module turns the events that a log reports into the moves that the engine asks for.
 
-Only the turn is followed here, since a log's meaning depends on it. The engine judges the moves.
+It tracks only the turn, on which a log's meaning depends. The engine checks the moves later.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ _OVER = {0, 1, 2, 4, 8, 0b0101, 0b1010}  # the sets of seats with cards at which
 
 
 class Transcriber:
-    """Takes a round's events in order. Set `line` before each, to say where it stands."""
+    """A transcriber takes a round's events in order. Set `line` to each event's line first."""
 
     def __init__(self) -> None:
         self.line = 0
@@ -72,12 +72,12 @@ class Transcriber:
         return self.owner != NOBODY and not self._in >> self.owner & 1
 
     def is_beaten_by(self, action: int) -> bool:
-        """Whether the table may be. A single Phoenix's rank is not followed here."""
+        """Return whether the action may beat the table, on which a Phoenix counts as low."""
         table = ACTIONS[readings(self._table, self.suit_bombs)[0]]
         return beats(ACTIONS[action], table, MAHJONG if table.rank == PHOENIX else table.rank)
 
     def finish(self) -> tuple[bytes, Sequence[int]]:
-        """The moves, and the line of each followed by the current one."""
+        """Return the packed moves, and the line of each followed by the current line."""
         for seat in list(self._waiting):
             self._place_call(seat, self._offered[seat])
         for before, seat, line in sorted(self._placed, reverse=True):
@@ -105,7 +105,7 @@ class Transcriber:
             self._place_call(seat, self._offered[seat])
 
     def pick_up(self) -> None:
-        """The Grand Tichu calls are all in."""
+        """Add the four Grand Tichu decisions, once all of those calls are known."""
         for seat in range(4):
             self._add(pack_move(seat, 0, GRAND_TICHU if seat in self._grand else PASS, 0))
 
@@ -114,7 +114,7 @@ class Transcriber:
         self._add(pack_move(seat, 0, _GIVE_CARD[card], card))
 
     def offer_call(self, seat: int) -> None:
-        """The seat's next move is one before which it may call."""
+        """Note that the seat may call Tichu before its next move."""
         self._offered[seat] = len(self._moves)
         if seat in self._waiting:
             self._place_call(seat, len(self._moves))
@@ -125,7 +125,7 @@ class Transcriber:
     # Tricks
 
     def play(self, seat: int, cards: int, wish_flags: int = 0, meant: int | None = None) -> None:
-        """`meant` is the action, where the source says what the Phoenix stands for."""
+        """Add a play. `meant` is its action, if the source says what the Phoenix stands for."""
         plays = readings(cards, self.suit_bombs) if meant is None else (meant,)
         if not plays:
             raise TichujaxError(f"{write_cards(cards) or 'no card'} is not a combination")
@@ -170,11 +170,11 @@ class Transcriber:
             self.turn = _NEXT[self._in | 1 << self.owner][seat]
 
     def decline(self, seat: int) -> None:
-        """It does not bomb out of turn. Logs leave that out."""
+        """Add the seat's refusal to bomb out of turn, which logs leave out."""
         self._add(pack_move(seat, ASIDE, PASS, 0))
 
     def take(self) -> None:
-        """The trick leaves the table, so a bomb from now on is a lead."""
+        """Clear the table, so that a bomb from now on is a lead."""
         self.owner = self.turn = NOBODY
         self._table, self._phoenix = 0, None
 
@@ -196,14 +196,14 @@ class Transcriber:
     # Where a .tch log leaves it open whether the trick was taken
 
     def logged_play(self, seat: int, cards: int, meant: int | None = None) -> None:
-        """A winner who is out logs nothing, so the next leader's bomb counts as a lead."""
+        """Add a logged play. If a trick's winner is out, the next leader's bomb is a lead."""
         abandoned = self.all_passed and self.owner_is_out
         if abandoned and seat == _NEXT[self._in][self.owner] and not self.gift_owed:
             self.take()
         self.play(seat, cards, meant=meant)
 
     def logged_pass(self, seat: int) -> None:
-        """The winner takes the trick by passing, which is no move. Nor is a pass after the end."""
+        """Add a logged pass, unless it only takes the trick or comes after the round's end."""
         if self.over:
             return
         if seat == self.turn == self.owner and self._in >> seat & 1:

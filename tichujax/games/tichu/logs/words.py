@@ -1,4 +1,4 @@
-"""The words of Brettspielwelt's logs."""
+"""Brettspielwelt's logs use these German headings and card names."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ RULES_MARKER = re.compile(
 
 
 def is_of_a_log(line: str) -> bool:
-    """Whether the line is one that only a log has."""
+    """Return whether the line is one that only a .tch log has."""
     return ("--" in line or RULES in line) and bool(
         HEADING.search(line) or RULES_MARKER.search(line)
     )
