@@ -108,7 +108,7 @@ def test_what_a_record_names_is_never_run(name, monkeypatch):
     ("change", "words"),
     [
         ({"moves": ("1: pass",)}, r"round 1 of the record: seat 1 cannot move so here \(move 1\)"),
-        ({"moves": ("0: give 5 [R5]",)}, "has to answer whether it calls Grand Tichu"),
+        ({"moves": ("0: give 5 [R5]",)}, "has to decide on Grand Tichu"),
         ({"moves": ("0: pass",)}, "it is not over"),
         ({"score": (1, 2)}, r"its score is .*, not \[1, 2\]"),
     ],

@@ -111,7 +111,6 @@ def of_kind(*kinds: Kind) -> np.ndarray:
 
 
 BOMBS = pack(IS_BOMB)
-PLAYS = pack(IS_PLAY)
 _RANKS_USED = column(lambda action: sum(1 << rank for rank in set(action.held)))
 
 

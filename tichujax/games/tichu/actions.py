@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 from jax import Array
@@ -126,7 +126,7 @@ PASS, TICHU, GRAND_TICHU = 0, 1, 2
 GIVE = 3  # plus the card's rank
 
 
-def column(of: Callable[[Action], Any], dtype: type = np.int32) -> np.ndarray:
+def column(of: Callable[[Action], object], dtype: type = np.int32) -> np.ndarray:
     """Return an array that holds `of(action)` for each action id."""
     return np.array([of(action) for action in ACTIONS], dtype)
 
@@ -162,7 +162,7 @@ def is_bomb(kind: Array) -> Array:
     return (kind == Kind.FOUR_BOMB) | (kind == Kind.SUIT_BOMB)
 
 
-def action_name(action: Any) -> str:
+def action_name(action: SupportsInt) -> str:
     if not 0 <= int(action) < NUM_ACTIONS:
         raise TichujaxError(f"there is no action {int(action)}: ids run to {NUM_ACTIONS - 1}")
     return ACTIONS[int(action)].name

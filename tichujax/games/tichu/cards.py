@@ -7,7 +7,7 @@ suit. A card's *id* is the number of its bit, from 0 to 63.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -34,6 +34,7 @@ from tichujax.games.bits import (  # noqa: F401  (the rest of Tichu finds them h
 from tichujax.support.errors import TichujaxError
 
 Ranks: TypeAlias = Array
+_Bits = TypeVar("_Bits", int, np.ndarray, Array)
 
 DOG, MAHJONG, JACK, QUEEN, KING, ACE, PHOENIX, DRAGON = 0, 1, 11, 12, 13, 14, 15, 16
 NUM_RANKS = 17
@@ -167,14 +168,14 @@ def points(cards: Cards) -> Array:
     return worth(5, 5) + worth(10, 10) + worth(KING, 10) + specials
 
 
-def run_tops(ranks: Any) -> Any:
+def run_tops(ranks: _Bits) -> _Bits:
     """Return the ranks that end five natural ranks in a row."""
     ranks = ranks & NATURAL_RANKS
     pairs = ranks & (ranks << 1)
     return pairs & (pairs << 2) & (ranks << 4)
 
 
-def in_runs(ranks: Any) -> Any:
+def in_runs(ranks: _Bits) -> _Bits:
     """Return the ranks that are part of five or more natural ranks in a row."""
     tops = run_tops(ranks)
     pairs = tops | (tops >> 1)

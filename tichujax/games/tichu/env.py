@@ -197,7 +197,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return rule_action(state, self.legal_action_mask(state))
 
     def action_name(self, action: ArrayLike) -> str:
-        return actions.action_name(action)
+        return actions.action_name(action)  # type: ignore[arg-type]
 
     def parse_action(self, text: str) -> int:
         return actions.parse_action(text)
@@ -392,7 +392,9 @@ def _check_hands(hands: ArrayLike, size: int | None = None, within: Array | None
             raise TichujaxError(f"{foreign[0]} is not among seat {seat}'s fourteen cards")
 
 
-def _check_values(name: str, values: Any, shape: tuple[int, ...], below: int) -> None:
+def _check_values(
+    name: str, values: ArrayLike | Sequence[int], shape: tuple[int, ...], below: int
+) -> None:
     if isinstance(values, jax.core.Tracer):
         return
     if np.shape(values) != shape or not np.isin(values, range(below)).all():

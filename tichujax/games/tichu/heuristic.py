@@ -7,7 +7,7 @@ and who is nearly out. The agent takes the legal action with the highest merit.
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -31,6 +31,7 @@ from tichujax.games.tichu.actions import (
     Kind,
 )
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, KING, MAHJONG, PHOENIX, Cards
+from tichujax.games.tichu.features.splits import without
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat, seats_on
 from tichujax.support.serialisation import serialisable
 
@@ -38,7 +39,7 @@ _NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
 _DECISIVE = 1000  # outweighs all that a burden can
 _SINGLE = KIND == Kind.SINGLE
 
-# Burdens
+# The heaviest burdens with which it calls Tichu, and keeps its best card in the exchange
 _CALLS_UP_TO = 4
 _KEEPS_ITS_BEST_UP_TO = 12
 
@@ -112,7 +113,7 @@ def _taken() -> np.ndarray:
 def _after_each_action(held: list[Array]) -> tuple[Array, Array]:
     """Return, for each action, the burden of the cards left and how many plays they need."""
     for taken in _taken():
-        held = _without(held, taken)
+        held = without(held, taken)
     has_dog, has_phoenix, has_dragon = (
         cards.has(held[0], card).astype(jnp.int32) for card in (DOG, PHOENIX, DRAGON)
     )
@@ -122,17 +123,11 @@ def _after_each_action(held: list[Array]) -> tuple[Array, Array]:
     runs = tops | (tops >> 1) | (tops >> 2) | (tops >> 3) | (tops >> 4)
     straights = _count(runs & ~(runs << 1))
     burden, plays = _in_groups(plain)
-    beside_runs, plays_beside = _in_groups(_without(plain, runs))
+    beside_runs, plays_beside = _in_groups(without(plain, runs))
     burden = jnp.minimum(burden, beside_runs + 3 * straights)
     plays = jnp.minimum(plays, plays_beside + straights)
     specials = 9 * has_dog - 14 * has_phoenix - 13 * has_dragon
     return burden + specials, plays + has_dog + has_phoenix + has_dragon
-
-
-def _without(layers: list[Array], ranks: Any) -> list[Array]:
-    """Return a hand's layers with one card fewer of each of these ranks."""
-    fewer = [*layers[1:], jnp.zeros_like(layers[0])]
-    return [(now & ~ranks) | (less & ranks) for now, less in zip(layers, fewer, strict=True)]
 
 
 def _in_groups(layers: list[Array]) -> tuple[Array, Array]:

@@ -3,9 +3,9 @@
 import struct
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
+from jax.typing import ArrayLike
 
 from tichujax.core.notation import Deal
 from tichujax.games.tichu import cards
@@ -18,7 +18,7 @@ _RANK_OF_BIT = {1 << rank: rank for rank in range(cards.NUM_RANKS)}
 _RANK_OF_BIT |= {1 << cards.card_id(s, rank): rank for rank in cards.NATURAL for s in range(4)}
 
 
-def as_int(words: Any) -> int:
+def as_int(words: ArrayLike) -> int:
     """Convert a set of cards from its two 32-bit words."""
     low, high = np.asarray(words).tolist()
     return low | high << 32

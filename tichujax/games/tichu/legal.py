@@ -16,21 +16,24 @@ from tichujax.compute.ops import lookup
 from tichujax.core.env import OMIT_IF_DEFAULT
 from tichujax.games.tichu import action_sets as sets
 from tichujax.games.tichu import cards
-from tichujax.games.tichu.action_sets import BOMBS, PLAYS, ActionSet, of_kind
+from tichujax.games.tichu.action_sets import BOMBS, ActionSet, of_kind
 from tichujax.games.tichu.actions import KIND, RANK, Kind, is_bomb
 from tichujax.games.tichu.cards import Ranks
 from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seat_after, seats_where
 from tichujax.support.errors import TichujaxError
 
-_OFFERED = {
-    Phase.GRAND_TICHU: of_kind(Kind.PASS, Kind.GRAND_TICHU),
-    Phase.EXCHANGE: of_kind(Kind.GIVE),
-    Phase.LEAD: PLAYS,
-    Phase.FOLLOW: PLAYS | of_kind(Kind.PASS),
-    Phase.BOMB: BOMBS | of_kind(Kind.PASS),
-    Phase.WISH: of_kind(Kind.WISH),
-    Phase.DRAGON_GIFT: of_kind(Kind.DRAGON_GIFT),
-    Phase.OVER: of_kind(Kind.PASS),
+_PLAY_KINDS = tuple(Kind)[: Kind.PASS]
+
+# The kinds of action in each phase. A Tichu call comes on top of these.
+OFFERED = {
+    Phase.GRAND_TICHU: (Kind.PASS, Kind.GRAND_TICHU),
+    Phase.EXCHANGE: (Kind.GIVE,),
+    Phase.LEAD: _PLAY_KINDS,
+    Phase.FOLLOW: (*_PLAY_KINDS, Kind.PASS),
+    Phase.BOMB: (Kind.FOUR_BOMB, Kind.SUIT_BOMB, Kind.PASS),
+    Phase.WISH: (Kind.WISH,),
+    Phase.DRAGON_GIFT: (Kind.DRAGON_GIFT,),
+    Phase.OVER: (Kind.PASS,),
 }
 
 
@@ -54,7 +57,7 @@ def _situation(state: TichuState) -> _Situation:
 def legal_actions(state: TichuState, suit_bombs: bool) -> ActionSet:
     """Return the actions that the phase offers, the hand can make, and the table and wish allow."""
     situation = _situation(state)
-    offered = lookup(np.array([_OFFERED[phase] for phase in Phase]), state.phase)
+    offered = lookup(np.array([of_kind(*OFFERED[phase]) for phase in Phase]), state.phase)
     actions = offered & _held(situation, suit_bombs) & sets.beating(state.table, state.table_rank)
     return _bind_to_wish(actions, state) | jnp.where(situation.may_call, of_kind(Kind.TICHU), 0)
 

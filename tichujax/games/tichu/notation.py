@@ -22,23 +22,14 @@ from tichujax.games.tichu.host_cards import (
     readings,
     shared_cards,
 )
-from tichujax.games.tichu.legal import why_barred
+from tichujax.games.tichu.legal import OFFERED, why_barred
+from tichujax.games.tichu.picture import TASKS
 from tichujax.games.tichu.state import Phase, TichuState, new_round
 from tichujax.support.errors import TichujaxError
 
 # A deal's words: hands[4, 2], face-down cards[4, 2], key[2], calls[4], a leader or BY_MAHJONG.
 _HANDS, _FACE_DOWN, _KEY, _CALLS, _LEADER = slice(8), slice(8, 16), slice(16, 18), slice(18, 22), 22
 _BITS = {name: 1 << card for name, card in CARD_IDS.items()}
-
-_QUESTIONS = {
-    Phase.GRAND_TICHU: ("answer whether it calls Grand Tichu", (Kind.PASS, Kind.GRAND_TICHU)),
-    Phase.EXCHANGE: ("give a card", (Kind.GIVE,)),
-    Phase.LEAD: ("lead", tuple(Kind)[: Kind.PASS]),
-    Phase.FOLLOW: ("play or pass", tuple(Kind)[: Kind.PASS + 1]),
-    Phase.BOMB: ("bomb or decline", (Kind.FOUR_BOMB, Kind.SUIT_BOMB, Kind.PASS)),
-    Phase.WISH: ("name a wish", (Kind.WISH,)),
-    Phase.DRAGON_GIFT: ("give the Dragon's trick away", (Kind.DRAGON_GIFT,)),
-}
 
 
 class TichuNotation(Notation[TichuState]):
@@ -113,13 +104,13 @@ class TichuNotation(Notation[TichuState]):
 
     def explain(self, state: TichuState, action: int, cards: int) -> str:
         seat, move = int(state.current_player), ACTIONS[action]
-        question, kinds = _QUESTIONS[Phase(int(state.phase))]
+        phase = Phase(int(state.phase))
         if reason := why_barred(self.env, state, action):
             return f"seat {seat} cannot {_verb(move)}: {reason}"
         if move.kind == Kind.TICHU:
             return f"seat {seat} may not call Tichu here"
-        if move.kind not in kinds:
-            return f"seat {seat} has to {question}, so it cannot {_verb(move)}"
+        if move.kind not in OFFERED[phase]:
+            return f"seat {seat} has to {TASKS[phase]}, so it cannot {_verb(move)}"
         if lacking := cards & ~as_int(state.hands[seat]):
             card = self.write_cards(lacking & -lacking)
             if lacking & -lacking & sum(map(as_int, state.played)):

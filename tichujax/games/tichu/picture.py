@@ -1,10 +1,10 @@
 """This module describes the table for drawing, as one seat sees it or with all hands open."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
+from jax import Array
 
 from tichujax.compute.compiling import jax_defaults
 from tichujax.core.state import scene_of
@@ -26,8 +26,9 @@ FACES = {
     for name in CARD_IDS
 }
 _CALLS = ((), ("Tichu",), ("Grand Tichu",))
-_TASKS = {
+TASKS = {
     Phase.GRAND_TICHU: "decide on Grand Tichu",
+    Phase.EXCHANGE: "give a card",
     Phase.LEAD: "lead",
     Phase.FOLLOW: "play or pass",
     Phase.BOMB: "bomb or decline",
@@ -40,7 +41,8 @@ _as_seen_by = jax_defaults()(jax.jit(rules.as_seen_by))
 
 @scene_of.register(TichuState)
 def scene(state: TichuState, viewer: int | None, names: Sequence[str]) -> Scene:
-    if state.phase == Phase.BOMB and viewer not in (None, state.current_player):  # it has a bomb
+    # To show who is asked for a bomb would tell the viewer that this seat holds one.
+    if state.phase == Phase.BOMB and viewer not in (None, state.current_player):
         state = jax.device_get(_as_seen_by(state, np.int32(viewer)))
     return Scene(
         seats=tuple(_seat(state, seat, viewer, names[seat]) for seat in range(4)),
@@ -52,7 +54,7 @@ def scene(state: TichuState, viewer: int | None, names: Sequence[str]) -> Scene:
     )
 
 
-def by_team(points: Any, names: Sequence[str]) -> str:
+def by_team(points: Array, names: Sequence[str]) -> str:
     return ", ".join(f"{names[team]} and {names[team + 2]}: {points[team]}" for team in range(2))
 
 
@@ -113,7 +115,9 @@ def _status(state: TichuState, names: Sequence[str]) -> str:
         return "An illegal move has ended the game"
     if state.terminated:
         lead = int(state.standing[0] - state.standing[1])
-        winners = " and ".join(names[lead < 0 :: 2])
+        winners = " and ".join(names[1::2] if lead < 0 else names[::2])
         return f"{winners} win by {abs(lead)}" if lead else "The game ends level"
-    task = _TASKS.get(Phase(int(state.phase))) or f"give a card to {names[receiver(state)]}"
+    task = TASKS[Phase(int(state.phase))]
+    if state.phase == Phase.EXCHANGE:
+        task += f" to {names[receiver(state)]}"
     return f"{names[int(state.current_player)]} to {task}"

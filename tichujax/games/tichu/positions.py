@@ -5,10 +5,10 @@ another not, so several guesses are offered.
 """
 
 import random
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from tichujax.core.notation import MOVE, UNKNOWN, Deal, Position, Script
+from tichujax.core.notation import MOVE, Deal, Position, Script
 from tichujax.games.tichu import text_input
 from tichujax.games.tichu.actions import ACTIONS
 from tichujax.games.tichu.cards import CARD_IDS, MAHJONG
@@ -27,6 +27,9 @@ from tichujax.games.tichu.position_text import (
 from tichujax.games.tichu.state import NOBODY
 from tichujax.support.errors import TichujaxError
 
+if TYPE_CHECKING:
+    from tichujax.games.tichu.env import Tichu
+
 _NAMES = "Next", "Partner", "Previous", "You"
 _SUBJECTS = "the next player", "your partner", "the previous player", "your seat"
 _GUESSES = 64
@@ -40,11 +43,11 @@ class Guess(NamedTuple):
     gifts: list[tuple[int, int]]  # the giver and the card, in order, as far as the person has got
 
 
-def read_position(env: Any, text: str) -> Position:
+def read_position(env: "Tichu", text: str) -> Position:
     return Position(ME, _NAMES, _SUBJECTS, _scripts(env, text))
 
 
-def _scripts(env: Any, text: str) -> Iterator[Script]:
+def _scripts(env: "Tichu", text: str) -> Iterator[Script]:
     description = read_description(text)
     holdings = holdings_of(description)
     calls, standing = _calls(description, holdings), (description.score or (0, 0))[::-1]
@@ -55,8 +58,7 @@ def _scripts(env: Any, text: str) -> Iterator[Script]:
     # The person may be asked for a bomb as things stand, or else once the others have passed.
     for others_pass in (False, True):
         for guessed in guesses:
-            transcriber = Transcriber()
-            transcriber.suit_bombs = env.full_bombs
+            transcriber = Transcriber(env.full_bombs)
             deal = _begin(transcriber, holdings, guessed, calls)
             moves, lines = _moves(transcriber, description, holdings, others_pass)
             yield Script(
@@ -105,7 +107,7 @@ def _begin(transcriber: Transcriber, holdings: Holdings, guessed: Guess, calls: 
 
 def _moves(
     transcriber: Transcriber, description: Description, holdings: Holdings, others_pass: bool
-) -> tuple[bytes, Any]:
+) -> tuple[bytes, Sequence[int]]:
     """Return the moves up to the person's decision, and the line that each comes from."""
     for event in description.events:
         transcriber.line = event.line
@@ -120,7 +122,7 @@ def _moves(
     mahjong = last and last.seat == ME and any(card.rank == MAHJONG for card in last.cards)
     to_wish = bool(mahjong) and not transcriber.over
     if others_pass and not to_wish:
-        _pass_until(transcriber, ME)
+        transcriber.pass_until(ME)
         _settle_dragon(transcriber, unless=ME)
     if holdings.has_exchange and not holdings.gave:
         transcriber.offer_call(ME)
@@ -136,20 +138,20 @@ def _follow(transcriber: Transcriber, event: Event) -> None:
     elif event.verb == Verb.NO_BOMB:
         transcriber.decline(seat)
     elif event.verb == Verb.DRAGON_GIFT:
-        _pass_until(transcriber, NOBODY)
+        transcriber.pass_until(NOBODY)
         transcriber.give_dragon(event.number)
     elif event.verb == Verb.PASS:
         if transcriber.owner == NOBODY:
             raise TichujaxError("there is nothing on the table to pass on")
-        _pass_until(transcriber, seat)
+        transcriber.pass_until(seat)
         transcriber.logged_pass(seat)
     else:
         cards = sum(card.bit for card in event.cards)
         action = _action(cards, event, transcriber.suit_bombs)
         if not ACTIONS[action].is_bomb:
-            _pass_until(transcriber, seat)
+            transcriber.pass_until(seat)
             if transcriber.owner_is_out and not transcriber.is_beaten_by(action):
-                _pass_until(transcriber, NOBODY)
+                transcriber.pass_until(NOBODY)
         _settle_dragon(transcriber, unless=transcriber.owner if ACTIONS[action].is_bomb else NOBODY)
         transcriber.logged_play(seat, cards, action if event.number else None)
 
@@ -165,15 +167,10 @@ def _action(cards: int, event: Event, suit_bombs: bool) -> int:
     return plays[-1]
 
 
-def _pass_until(transcriber: Transcriber, seat: int) -> None:
-    while transcriber.turn not in (seat, transcriber.owner):
-        transcriber.pass_turn(transcriber.turn)
-
-
 def _settle_dragon(transcriber: Transcriber, unless: int) -> None:
     """Give a finished Dragon's trick to the seat after its winner, `unless` that seat won it."""
     if transcriber.all_passed and transcriber.gift_owed and transcriber.owner != unless:
-        transcriber.give_dragon((transcriber.owner + 1) & 3, UNKNOWN)
+        transcriber.guess_dragon()
 
 
 # Guessing the unseen cards

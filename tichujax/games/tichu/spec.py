@@ -7,6 +7,7 @@ from tichujax.games.tichu import scoring
 from tichujax.games.tichu.features import tactical
 from tichujax.games.tichu.heuristic import Heuristic
 
+# The benchmark's frozen opponents, weakest first
 _RUNGS = "random", "rule", "heuristic-v1", "pretrained-v1", "pretrained-v2"
 
 SPEC = GameSpec(

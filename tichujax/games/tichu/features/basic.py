@@ -1,7 +1,7 @@
 """Every network gets these features: the cards by rank, and a few summaries of the hand."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ from tichujax.compute.kernel import apart, kernel
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards
+from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards, Ranks
 from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat, seats_on
@@ -103,7 +103,7 @@ def _hand_summary(hand: Cards) -> list[Array]:
     return [plays / 3 - 1, low_singles / 2, winners / 2, splits.in_bombs(hand) != 0, top / 8 - 1]
 
 
-def _floats(numbers: Sequence[Any]) -> Array:
+def _floats(numbers: Sequence[Array]) -> Array:
     return jnp.concatenate([jnp.ravel(number).astype(jnp.float32) for number in numbers])
 
 
@@ -118,7 +118,18 @@ def move_view(state: TichuState) -> list[Array]:
     return apart(_move_features, _move_basics(state), state.table_rank)
 
 
-def _move_features(basics: tuple[Any, ...], table_rank: Array) -> list[Array]:
+class _MoveBasics(NamedTuple):
+    """The features of moves are computed from these values. Sets of ranks have 16 bits here."""
+
+    held: list[Ranks]  # the hand's layers, without the Phoenix and the Dragon
+    hidden: list[Ranks]  # the first three layers of the unseen cards
+    in_bombs: Ranks
+    size: Array
+    plays: Array
+    low_singles: Array
+
+
+def _move_features(basics: _MoveBasics, table_rank: Array) -> list[Array]:
     held, hidden, in_bombs, size, plays, singles = basics
     takes = moves.tables().takes  # [4, moves]: ranks from which a move takes 1, 2, 3, 4 cards
     span = np.bitwise_or.reduce(takes)
@@ -134,19 +145,19 @@ def _move_features(basics: tuple[Any, ...], table_rank: Array) -> list[Array]:
         plays_left.astype(jnp.int8) - plays,
         singles_left.astype(jnp.int8) - singles,
         needs_phoenix,
-        (span & in_bombs) != 0,
-        length == size,
-        (beaten_by == 0) & (length > 0),
+        (span & in_bombs) != 0,  # it uses a rank that is part of a bomb
+        length == size,  # it goes out
+        (beaten_by == 0) & (length > 0),  # no unseen cards outrank it
     ]
     return [jnp.asarray(feature, jnp.int8) for feature in features]
 
 
 @kernel
-def _move_basics(state: TichuState) -> tuple[Any, ...]:
-    """Return what the features of moves are computed from, with ranks as 16 bits."""
+def _move_basics(state: TichuState) -> _MoveBasics:
     seat = state.current_player
     hand = of_seat(state.hands, seat)
     held = [ranks.astype(jnp.uint16) for ranks in splits.plain_layers(hand)]
     hidden = [splits.in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
     plays, singles = (number.astype(jnp.int8) for number in _plays_needed(held))
-    return held, hidden, splits.in_bombs(hand).astype(jnp.uint16), cards.size(hand), plays, singles
+    in_bombs = splits.in_bombs(hand).astype(jnp.uint16)
+    return _MoveBasics(held, hidden, in_bombs, cards.size(hand), plays, singles)

@@ -6,13 +6,15 @@ This module groups the actions that way, and tabulates the cards that each move 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from tichujax.core.actions import ActionStructure
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, TICHU, Action, Kind
-from tichujax.games.tichu.cards import PHOENIX, low_bits
+from tichujax.games.tichu.cards import PHOENIX, Ranks, low_bits
+
+_Rank = TypeVar("_Rank", int, Ranks)
 
 
 def _move(action: Action) -> Hashable:
@@ -83,7 +85,7 @@ _ROWS = {Kind.SINGLE: 0, Kind.PAIR: 1, Kind.TRIO: 2, Kind.FULL_HOUSE: 2, Kind.ST
 _ROWS |= {Kind.STEPS: 4, Kind.GIVE: 0}
 
 
-def above(rank: Any) -> Any:
+def above(rank: _Rank) -> _Rank:
     """Return the ranks above this one. Only the low 16 bits of the result are meaningful."""
     return low_bits(16) << (rank + 1)
 
@@ -106,7 +108,7 @@ def tables() -> MoveTables:
     return MoveTables(takes, higher[:3], np.array(length, np.int32), np.array(phoenix), *by_kind)
 
 
-def left_by(held: Sequence[Any]) -> list[Any]:
+def left_by(held: Sequence[Ranks]) -> list[Ranks]:
     """Return the layers of a hand after each move, with ranks as 16 bits."""
     takes = tables().takes
     untouched, padded = ~np.bitwise_or.reduce(takes), [*held, *[np.uint16(0)] * 4]

@@ -8,21 +8,22 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.lax import population_count as count
 
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.cards import DRAGON, PHOENIX, Cards, Ranks
 
-PLAIN = cards.low_bits(PHOENIX)  # the Phoenix and the Dragon are never a burden
+PLAIN = cards.low_bits(PHOENIX)  # splits leave out the Phoenix and the Dragon
 
 
 class Split(NamedTuple):
     """A split is one way to play a whole hand."""
 
-    plays: Array  # about how few empty the hand
-    straights: Array  # how many
-    groups: list[Ranks]  # the singles, pairs and trios beside those
+    plays: Array  # an estimate of how many plays empty the hand
+    straights: Array  # how many of those are straights
+    groups: list[Ranks]  # the singles, pairs and trios beside the straights
 
 
 def best_split(layers: Sequence[Ranks]) -> Split:
@@ -54,9 +55,9 @@ def straight_tops(ranks: Ranks) -> Ranks:
     return ranks & (ranks << 1) & (ranks << 2) & (ranks << 3) & (ranks << 4)
 
 
-def without(layers: Sequence[Ranks], ranks: Ranks) -> list[Ranks]:
+def without(layers: Sequence[Ranks], ranks: Ranks | np.ndarray) -> list[Ranks]:
     """Return the layers with one card fewer of each of these ranks."""
-    higher = [*layers[1:], jnp.zeros_like(ranks)]
+    higher = [*layers[1:], jnp.zeros_like(layers[0])]
     return [(own & ~ranks) | (up & ranks) for own, up in zip(layers, higher, strict=True)]
 
 

@@ -166,10 +166,10 @@ class _Outlook(NamedTuple):
     """The features of moves are computed from these values. Sets of ranks have 16 bits here."""
 
     held: list[Ranks]  # layers
-    groups: list[Ranks]  # the plan's singles, pairs and trios
+    groups: list[Ranks]  # the best split's singles, pairs and trios
     cheap: Ranks  # the ranks that beat the table
     hidden: list[Ranks]  # unseen singles, pairs, trios, and the tops of straights and of steps
-    beaten: list[Ranks]  # as from `_likely_beaten`
+    beaten: list[Ranks]  # the result of `_likely_beaten`
     let_go: list[Ranks]  # the singles, pairs and trios that an opponent has passed on, or higher
     sizes: Array  # int8[4], from the mover
     losers: Array  # int8
@@ -221,13 +221,14 @@ def _move_features(outlook: _Outlook) -> list[Array]:
     losers = splits.losers(splits.best_split(moves.left_by(outlook.held)), outlook.beaten)
     cheaper = meets([group & outlook.cheap for group in outlook.groups], below)
     features = [
-        losers.astype(jnp.int8) - outlook.losers,
+        losers.astype(jnp.int8) - outlook.losers,  # the change in plays that can lose the lead
         jnp.minimum(count(meets(outlook.hidden, above)), 3),  # how many ranks could beat it
         meets([~ranks for ranks in outlook.beaten], own_rank) != 0,  # it is likely to win
+        # The hand has a higher play of this kind that is likely to win.
         meets([a & ~b for a, b in zip(outlook.held, outlook.beaten, strict=False)], above) != 0,
-        jnp.minimum(count(cheaper), 2),
-        meets(outlook.let_go, own_rank) != 0,
-        (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,
+        jnp.minimum(count(cheaper), 2),  # how many lower plays would beat the table too
+        meets(outlook.let_go, own_rank) != 0,  # an opponent has passed on as little
+        (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,  # it sheds the lowest rank
         length > jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]),
         (length > 0) & ((length == sizes[_NEXT]) | (length == sizes[_PREVIOUS])),
         (length > 0) & (length == sizes[_PARTNER]),

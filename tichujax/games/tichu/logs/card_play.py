@@ -86,17 +86,15 @@ def _confidence(value: Any) -> float:
 
 
 def _end_trick(transcriber: Transcriber) -> None:
-    while transcriber.turn != transcriber.owner:
-        transcriber.pass_turn(transcriber.turn)
+    transcriber.pass_until(NOBODY)
     if transcriber.gift_owed:
-        transcriber.give_dragon((transcriber.owner + 1) & 3, UNKNOWN)
+        transcriber.guess_dragon()
     transcriber.take()
 
 
 def _pass_until(transcriber: Transcriber, seat: int, cards: int) -> None:
     """Let the seats before `seat` pass. Before a bomb these passes are marked as unknown."""
     bomb = any(IS_BOMB[play] for play in readings(cards, True))
-    while transcriber.turn not in (seat, transcriber.owner):
-        transcriber.pass_turn(transcriber.turn, known=not bomb)
+    transcriber.pass_until(seat, known=not bomb)
     if transcriber.owner == NOBODY or (transcriber.all_passed and not bomb):
         raise TichujaxError(f"seat {seat} follows with {write_cards(cards)} where it cannot")

@@ -6,9 +6,9 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tichujax.core import Env, make
+from tichujax.core import make
 from tichujax.core.notation import CutOff, Damage, Lines, Script, quote
 from tichujax.games.tichu.cards import NATURAL
 from tichujax.games.tichu.host_cards import pack_deal
@@ -17,6 +17,10 @@ from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import CARDS, RULES_MARKER, SEATS, read_cards, write_cards
 from tichujax.support.errors import TichujaxError
+
+if TYPE_CHECKING:
+    from tichujax.games.tichu.env import Tichu
+
 
 # Splitting the lines into rounds
 
@@ -145,12 +149,12 @@ class _RoundParser:
         self.rest, self.transcriber = iter(text.whole_lines), Transcriber()
         self.ran_out = False  # the error is that the lines end too soon
 
-    def parse(self, env: Env) -> Script:
+    def parse(self, env: "Tichu") -> Script:
         transcriber = self.transcriber
         if self.text.fault:
             transcriber.line, reason = self.text.fault
             raise TichujaxError(reason)
-        transcriber.suit_bombs = env.id != "tichu_simple"
+        transcriber.suit_bombs = env.full_bombs
         self.heading("Gr.Tichukarten")
         first = [self.hand(seat, 8) for seat in range(4)]
         self.heading("Startkarten")

@@ -2,25 +2,28 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tichujax.core.env import written_options
 from tichujax.core.notation import UNKNOWN, Script
 from tichujax.games.tichu.actions import ACTIONS, PASS, Kind
-from tichujax.games.tichu.cards import DRAGON, NATURAL_RANKS, card_id, run_tops
+from tichujax.games.tichu.cards import DRAGON, NATURAL_RANKS, Cards, card_id, run_tops
 from tichujax.games.tichu.host_cards import as_int
 from tichujax.games.tichu.logs import words
-from tichujax.games.tichu.state import Phase
+from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import write_options
+
+if TYPE_CHECKING:
+    from tichujax.games.tichu.env import Tichu
 
 _write_play = lru_cache(maxsize=2**12)(words.write_cards)
 _SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]
 
 
-def write(script: Script, moves: np.ndarray, states: Any) -> str:
+def write(script: Script, moves: np.ndarray, states: TichuState) -> str:
     """Return a finished round as text, from its n moves and the n + 1 states around them."""
     if script.number and not len(moves):  # a match that stops between two rounds
         return ""
@@ -51,14 +54,14 @@ def _plain(name: str) -> str:
     return printable("_".join(name.replace(":", " ").replace("--", " ").split()))[:60]
 
 
-def _marker(env: Any, earlier: int) -> list[str]:
+def _marker(env: "Tichu", earlier: int) -> list[str]:
     """Return the line that names any rules but the default, and a match's round number."""
     number = {"round": earlier + 1} if env.id == "tichu_match" else {}
     rules = re.sub("[:,]", " ", write_options(env.id, written_options(env) | number))
     return [] if rules == "tichu" else [f"{words.RULES} {rules}"]
 
 
-def _deal(seats: list[str], states: Any) -> list[str]:
+def _deal(seats: list[str], states: TichuState) -> list[str]:
     lines = []
     first = states.hands[0]
     for heading, hands in (words.FIRST_EIGHT, first), (words.FOURTEEN, first | states.face_down[0]):
@@ -80,7 +83,7 @@ def _exchange(seats: list[str], names: list[str], moves: np.ndarray) -> list[str
     return [*calls, words.EXCHANGE, *gifts]
 
 
-def _bombs(seats: list[str], hands: np.ndarray, env: Any) -> list[str]:
+def _bombs(seats: list[str], hands: Cards, env: "Tichu") -> list[str]:
     def has_bomb(hand: int) -> bool:
         a, b, c, d = suits = [hand >> shift & NATURAL_RANKS for shift in _SUIT_SHIFTS]
         return bool(a & b & c & d) or (env.full_bombs and any(map(run_tops, suits)))
@@ -89,7 +92,7 @@ def _bombs(seats: list[str], hands: np.ndarray, env: Any) -> list[str]:
     return [f"BOMBE: {''.join(holders)}"] if holders else []
 
 
-def _tricks(seats: list[str], moves: np.ndarray, states: Any, lead: int) -> list[str]:
+def _tricks(seats: list[str], moves: np.ndarray, states: TichuState, lead: int) -> list[str]:
     phases, tables, turns = states.phase.tolist(), states.table.tolist(), states.turn.tolist()
     has_cards = states.hands.any(-1).tolist()
     lines: list[str] = []

@@ -34,11 +34,11 @@ _OVER = {0, 1, 2, 4, 8, 0b0101, 0b1010}  # the sets of seats with cards at which
 class Transcriber:
     """A transcriber takes a round's events in order. Set `line` to each event's line first."""
 
-    def __init__(self) -> None:
+    def __init__(self, suit_bombs: bool = True) -> None:
         self.line = 0
         self.owner = NOBODY  # of the table
         self.turn = NOBODY
-        self.suit_bombs = True
+        self.suit_bombs = suit_bombs
         self._sizes = [14] * 4
         self._in = 0b1111  # the seats with cards
         self._table = 0  # its cards
@@ -169,6 +169,11 @@ class Transcriber:
         if self.owner != NOBODY:
             self.turn = _NEXT[self._in | 1 << self.owner][seat]
 
+    def pass_until(self, seat: int, known: bool = True) -> None:
+        """Add passes until the turn reaches `seat` or the table's owner."""
+        while self.turn not in (seat, self.owner):
+            self.pass_turn(self.turn, known)
+
     def decline(self, seat: int) -> None:
         """Add the seat's refusal to bomb out of turn, which logs leave out."""
         self._add(pack_move(seat, ASIDE, PASS, 0))
@@ -193,7 +198,11 @@ class Transcriber:
         self._add(pack_move(self.owner, flags, _GIFT[seats_on], 0))
         self.take()
 
-    # Where a .tch log leaves it open whether the trick was taken
+    def guess_dragon(self) -> None:
+        """Give the Dragon's trick to the next seat, and mark that decision as unknown."""
+        self.give_dragon((self.owner + 1) & 3, UNKNOWN)
+
+    # A .tch log can leave it open whether a trick was taken.
 
     def logged_play(self, seat: int, cards: int, meant: int | None = None) -> None:
         """Add a logged play. If a trick's winner is out, the next leader's bomb is a lead."""
