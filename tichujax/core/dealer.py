@@ -6,15 +6,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 
 class Piles(NamedTuple):
     """Card counts as int[num_players + 1, kinds]: each seat's hand, then the face-down cards."""
 
     held: Array
-    least: ArrayLike = 0  # this bound and the next may be anything that broadcasts
-    most: ArrayLike = 127
+    least: Any = 0  # this bound and the next may be anything that broadcasts
+    most: Any = 127
 
 
 @dataclass(frozen=True)

@@ -324,7 +324,7 @@ def _layout(env: Any) -> dict[str, jax.ShapeDtypeStruct]:
     return {name: like for name, like in leaves.items() if name not in _ALWAYS_ZERO}
 
 
-def _wide(like: jax.ShapeDtypeStruct) -> np.dtype:
+def _wide(like: jax.ShapeDtypeStruct | np.ndarray) -> np.dtype:
     """Return the dtype of 32 or 64 bits that holds this array's values."""
     whole = "u" if jnp.issubdtype(like.dtype, jnp.unsignedinteger) else "i"
     kind = "f" if jnp.issubdtype(like.dtype, jnp.floating) else whole

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def on_stop(handler: Callable[..., object], hang_up: bool = False) -> Iterator[None]:
+def on_stop(
+    handler: Callable[..., object] | signal.Handlers, hang_up: bool = False
+) -> Iterator[None]:
     """Send SIGINT and SIGTERM to `handler` within the block, and with `hang_up` SIGHUP too."""
     stops = [signal.SIGINT, signal.SIGTERM]
     if hang_up and hasattr(signal, "SIGHUP"):
