@@ -1,4 +1,4 @@
-"""A game whose whole step, with the rules for illegal moves, is one kernel."""
+"""This module has the parts that the games' environment classes share."""
 
 import inspect
 from abc import abstractmethod
@@ -41,11 +41,14 @@ def require_integer(env: Env, option: str, least: int, most: int, condition: str
 
 
 class KernelEnv(Env[S]):
-    """A subclass may still override `_step` or `_apply`, and then takes the plain way."""
+    """A game whose whole step, with the rules for illegal moves, is one fused kernel.
+
+    A subclass that overrides `_step` or `_apply` is stepped by the unfused code of `Env`.
+    """
 
     @abstractmethod
     def _move(self, state: S, action: Array, legal: Array) -> S:
-        """The state after an action in range, passed through `_uphold_contract`."""
+        """Return the state after any action in range, passed through `_uphold_contract`."""
 
     @abstractmethod
     def _resample(self, key: Array, state: S, seat: Array) -> S: ...

@@ -1,6 +1,6 @@
-"""Sets of cards as bits, for any deck of up to 64.
+"""This module stores a set of up to 64 cards as bits.
 
-`Cards` is uint32[2]. A card's *id* is the number of its bit.
+`Cards` is a uint32[2], and a card's *id* is the number of its bit.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ Ints: TypeAlias = Array | np.ndarray | np.integer | int  # traced, or known on t
 
 
 def pack(ids: Iterable[int]) -> np.ndarray:
-    """The cards with these ids, made on the host."""
+    """Return the set of the cards with these ids, as a NumPy array."""
     bits = sum(1 << card for card in ids)
     return np.array([bits & 0xFFFFFFFF, bits >> 32], np.uint32)
 
@@ -31,17 +31,17 @@ def has(bits: ArrayLike, position: ArrayLike) -> Array:
 
 
 def below(position: ArrayLike) -> Array:
-    """All the bits below a position."""
+    """Return a word with all the bits below a position."""
     return bit(position) - 1
 
 
 def low_bits(width: int) -> int:
-    """`below`, made on the host."""
+    """Return a Python int whose lowest `width` bits are set."""
     return (1 << width) - 1
 
 
 def keep_lowest(bits: Array) -> Array:
-    """Only the lowest bit that is set."""
+    """Clear all bits but the lowest that is set."""
     return bits & -bits
 
 
@@ -62,23 +62,23 @@ def is_empty(cards: Cards) -> Array:
 
 
 def union(piles: Cards) -> Cards:
-    """All the cards of the piles along the first axis."""
+    """Return the union of the sets along the first axis."""
     return jax.lax.reduce_or(piles, (0,))
 
 
 def single(card: Array) -> Cards:
-    """The card with this id; no card for -1."""
+    """Return the set of the card with this id, or the empty set for -1."""
     word, place = card[..., None] >> 5, card & 31
     return jnp.where(word == np.arange(2), bit(place)[..., None], 0)
 
 
 def id_of(cards: Cards) -> Array:
-    """The id of a lone card."""
+    """Return the id of the only card in a set."""
     return position_of(cards[..., 0] | cards[..., 1]) + 32 * (cards[..., 0] == 0)
 
 
 def lowest(words: Array) -> Array:
-    """The number of the lowest set bit in some words; one past them all if there is none."""
+    """Return the number of the lowest set bit, or 32 * len(words) if none is set."""
     number = jnp.int32(0)
     for i in reversed(range(len(words))):
         trailing_zeros = count(~words[i] & (words[i] - 1))
@@ -87,15 +87,15 @@ def lowest(words: Array) -> Array:
 
 
 def deal(key: Array, deck: ArrayLike, sizes: ArrayLike) -> Cards:
-    """Shuffle `deck` and deal one pile for each of the `sizes`."""
+    """Shuffle `deck`, and deal one pile for each of the `sizes`."""
     ids = np.arange(64, dtype=np.uint32)
     bits = np.uint32(1) << ids[:32]
     present = ((jnp.asarray(deck)[:, None] & bits) != 0).ravel()
-    # A lot is 25 random bits above the id, which breaks ties. Absent cards come after all of them.
-    lots = jnp.where(present, ((jax.random.bits(key, (64,)) >> 7) << 6) | ids, np.uint32(2**31))
-    # Counting the lower lots orders the cards far quicker than a sort.
-    # By halves, since XLA stores all 64 × 64 comparisons for a sum over more than 32 rows.
-    low, high = ((half[:, None] < lots).sum(0) for half in lots.reshape(2, 32))
+    # A card's sort key is 25 random bits above its id, which breaks ties. Absent cards come last.
+    keys = jnp.where(present, ((jax.random.bits(key, (64,)) >> 7) << 6) | ids, np.uint32(2**31))
+    # Counting the lower keys orders the cards far quicker than a sort. It is done in halves,
+    # since XLA stores all 64 × 64 comparisons for a sum over more than 32 rows.
+    low, high = ((half[:, None] < keys).sum(0) for half in keys.reshape(2, 32))
     place = (low + high).reshape(2, 32)
     ends = jnp.cumsum(jnp.asarray(sizes))[:, None, None]
     dealt = (place < ends) & (place >= ends - jnp.asarray(sizes)[:, None, None])

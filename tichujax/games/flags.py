@@ -1,4 +1,4 @@
-"""Building a vector of flags from words of bits, which is far quicker than joining arrays."""
+"""This module builds a vector of flags from words of bits, which is quicker than joining arrays."""
 
 from collections.abc import Iterable
 from typing import TypeAlias
@@ -14,11 +14,12 @@ Flags: TypeAlias = tuple[Array, int]  # the bits, and how many of them there are
 
 
 def one_hot(value: Array, width: int, present: Array | bool = True) -> Flags:
+    """Return `width` flags, of which only number `value` is set, and only if `present`."""
     return jnp.where(present, bit(value), 0) & low_bits(width), width
 
 
 def pack_flags(parts: Iterable[Flags]) -> Array:
-    """uint32[n]: the parts one after another, lowest bit first."""
+    """Concatenate the parts into a uint32[n], lowest bit first."""
     words: list[Array] = []
     position = 0
     for bits, width in parts:
@@ -33,15 +34,15 @@ def pack_flags(parts: Iterable[Flags]) -> Array:
 
 
 def small_numbers(numbers: Iterable[Array | int]) -> Array:
-    """int8[n]. Four of them leave a kernel at the cost of one float."""
+    """Stack numbers as int8, so that four of them leave a kernel at the cost of one float."""
     return jnp.stack([jnp.asarray(number).astype(jnp.int8) for number in numbers])
 
 
 def spread(words: Array) -> Array:
-    """int8[32 * n]: a 0 or 1 for each bit."""
+    """Unpack n words into an int8[32 * n] of zeros and ones."""
     return ((words[:, None] >> np.arange(32, dtype=np.uint32)) & 1).astype(jnp.int8).ravel()
 
 
 def as_floats(words: Array, numbers: Array) -> Array:
-    """float32[32 * n + m]: a 0 or 1 for each bit, and then the numbers."""
+    """Return a float32 vector of the words' bits, followed by the numbers."""
     return jnp.concatenate([spread(stored(words)).astype(jnp.float32), numbers])

@@ -1,4 +1,4 @@
-"""Arrays by seat, for any number of seats. A kernel cannot index, so these select."""
+"""This module has operations on arrays by seat. They select, because a kernel cannot index."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ NOBODY = -1
 
 
 def pick(values: Array | np.ndarray, index: ArrayLike) -> Array:
-    """`values[index]` for a few values; the first if there is no such index."""
+    """Return `values[index]` of a short array, or its first value if the index is out of range."""
     chosen = jnp.asarray(values[0])
     for i in range(1, len(values)):
         chosen = jnp.where(index == i, values[i], chosen)
@@ -21,13 +21,13 @@ def pick(values: Array | np.ndarray, index: ArrayLike) -> Array:
 
 
 def put(values: Array, index: ArrayLike, value: ArrayLike) -> Array:
-    """`values` with `value` at `index`."""
+    """Return a copy of `values` with `value` at `index`."""
     places = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
     return jnp.where(index == places, jnp.asarray(value).astype(values.dtype), values)
 
 
 def from_seat(values: Array, seat: Array) -> Array:
-    """Values by seat, turned so that `seat` comes first."""
+    """Rotate an array by seat so that `seat` comes first."""
     for step in (1, 2, 4):
         if step < len(values):
             turned = jnp.concatenate([values[step:], values[:step]])
@@ -40,7 +40,7 @@ def left_of(seat: Array, players: int) -> Array:
 
 
 def seats_on(seat: Array, other: Array, players: int) -> Array:
-    """How far to the left of `seat` the other sits; NOBODY stays NOBODY."""
+    """Return how many seats to the left of `seat` the other sits, or NOBODY for NOBODY."""
     return jnp.where(other == NOBODY, NOBODY, other - seat + players * (other < seat))
 
 

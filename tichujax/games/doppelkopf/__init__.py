@@ -1,4 +1,4 @@
-"""Doppelkopf: one deal under tournament rules, and the paper's simpler deal."""
+"""This package is one deal of Doppelkopf, under tournament rules or under simpler ones."""
 
 from tichujax.games.doppelkopf.cards import Contract
 from tichujax.games.doppelkopf.env import Doppelkopf, DoppelkopfSimple

@@ -1,7 +1,7 @@
-"""Doppelkopf's 48 cards, and how each contract ranks them.
+"""This module defines Doppelkopf's 48 cards, how each contract ranks them, and the 39 actions.
 
-A card is 6 × suit + rank. `Kinds` is a set of cards without their number, with a bit for each.
-A pile's first word has the kinds that it holds, and its second those that it holds twice.
+A card is 6 × suit + rank. `Kinds` is a word with a bit for each of the 24 distinct cards. A pile's
+first word has the kinds that it holds, and its second those that it holds twice.
 """
 
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ Kinds: TypeAlias = Array
 
 NINE, JACK, QUEEN, KING, TEN, ACE = range(6)
 NUM_CARDS, HAND_SIZE = 24, 12
-TRUMP = 4  # a suit of its own
+TRUMP = 4  # the trumps count as a fifth suit
 CARDS = np.arange(NUM_CARDS)
 POINTS = np.tile([0, 2, 3, 4, 10, 11], 4)
 
@@ -73,7 +73,7 @@ HIGH_TRUMPS = as_kinds([*of_rank(QUEEN), HEART_TEN])
 
 
 def trump_order(contract: Contract) -> list[int]:
-    """The trumps from low to high."""
+    """Return a contract's trumps from low to high."""
     alone = {Contract.QUEENS: of_rank(QUEEN), Contract.JACKS: of_rank(JACK), Contract.NO_TRUMP: []}
     if contract in alone:
         return alone[contract]
@@ -83,7 +83,7 @@ def trump_order(contract: Contract) -> list[int]:
 
 
 class Ranking(NamedTuple):
-    """Tables by contract."""
+    """The tables that say how each contract ranks the cards."""
 
     trumps: np.ndarray  # Kinds[contracts]
     suit: np.ndarray  # int32[contracts, cards]
@@ -113,13 +113,13 @@ def suit_of(card: Ints, contract: Array) -> Array:
 
 
 def of_suit(suit: Ints, contract: Array) -> Kinds:
-    """Nothing for NO_SUIT."""
+    """Return the cards of a suit, which may be TRUMP, or none for NO_SUIT."""
     plain = (np.uint32(0b111111) * bits.bit(6 * suit)) & ~trumps(contract)
     return jnp.where(suit == TRUMP, trumps(contract), plain)
 
 
 def taking(top: Array, contract: Array) -> Kinds:
-    """The cards that would hold the trick that `top` holds so far. Of equal ones the first wins."""
+    """Return the cards that would take the trick from `top`. Of equal cards the first wins."""
     beating = lookup(ranking().beaten_by, contract, jnp.maximum(top, 0))
     return jnp.where(top == NO_CARD, as_kinds(CARDS), beating)
 
@@ -129,6 +129,7 @@ def points(card: Array) -> Array:
 
 
 def how_many(pile: Cards, kinds: Ints) -> Array:
+    """Count the cards of these kinds in a pile, with both copies."""
     return bits.count(pile[..., 0] & kinds) + bits.count(pile[..., 1] & kinds)
 
 
@@ -136,6 +137,7 @@ def club_queens(pile: Cards) -> Array:
     return how_many(pile, as_kinds([CLUB_QUEEN]))
 
 
+# The actions are the cards, then the contracts, and then the calls.
 SOLOS = tuple(Contract)[Contract.QUEENS :]
 CONTRACT_NAMES = (
     "healthy",

@@ -1,4 +1,4 @@
-"""The two Doppelkopf environments."""
+"""This module defines the two Doppelkopf environments."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -32,7 +32,7 @@ from tichujax.games.tricks.env import TrickEnv
 
 @dataclass(frozen=True)
 class Doppelkopf(TrickEnv[DoppelkopfState]):
-    """One deal under tournament rules. It pays only at its end, so no reward shows a side."""
+    """One deal under tournament rules. It pays only at its end, so no reward reveals a side."""
 
     id = "doppelkopf"
     family = "doppelkopf"
@@ -118,7 +118,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
 
 @dataclass(frozen=True)
 class DoppelkopfSimple(Doppelkopf):
-    """One deal under the paper's rules: no solos or weddings, and calls only show the side."""
+    """One deal under Templeton's rules: no solos or weddings, and calls only show the side."""
 
     id = "doppelkopf_simple"
     simple = True

@@ -1,6 +1,7 @@
-"""What networks see: the cards, who is known to be with whom, and what each move would do.
+"""This module computes Doppelkopf's observation and the inputs of the default network.
 
-Saved weights depend on every number here, so a change needs a new `Doppelkopf.version`.
+Seats are counted from the observer, to its left. Saved weights depend on every number here, so a
+change needs a new `Doppelkopf.version`.
 """
 
 from functools import cache
@@ -52,6 +53,8 @@ from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 
+# The observation
+
 OBSERVATION_FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
     "declarer": (4,),
     "bride": (4,),
@@ -62,7 +65,7 @@ OBSERVATION_FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
     "kontra": (4,),
     "called": (4,),
     "late": (2,),
-    # Numbers
+    # The fields above are flags, and those below are numbers.
     "calls": (2,),
     "delay": (),
     "tricks": (4,),
@@ -112,6 +115,8 @@ def _observation_parts(state: DoppelkopfState, seat: Array) -> views.Packed:
     return views.packed(flags, numbers, jnp.int8)
 
 
+# The inputs of networks
+
 _SUITS = np.arange(DECK.num_suits)
 _NOTABLE = np.array(
     [*(cards.as_kinds(cards.of_rank(rank)) for rank in (JACK, QUEEN, ACE)), 1 << HEART_TEN],
@@ -121,7 +126,7 @@ _NOTABLE = np.array(
 
 @cache
 def structure() -> ActionStructure:
-    """Re and Kontra bet on winning the deal, and a seat is offered only one of them."""
+    """Return the actions' structure. The calls Re and Kontra are wagers on winning the deal."""
     actions = np.arange(NUM_ACTIONS)
     is_card = actions < NUM_CARDS
     traits = [is_card, *(is_card & (actions % 6 == rank) for rank in range(6))]
@@ -167,7 +172,7 @@ def _critic_parts(state: DoppelkopfState) -> views.Packed:
 def _public(
     state: DoppelkopfState, friends: Array, foes: Array
 ) -> tuple[list[Flags], list[ArrayLike]]:
-    """All but the cards. The critic is told the true sides, and the policy those that it knows."""
+    """Return the features besides the hands. The critic gives true sides, the policy known ones."""
     seat, side, later = state.current_player, own_side(state), yet_to_play(state)
     holds = state.winner == SEATS
     flags = [
@@ -211,6 +216,7 @@ def _summary(hand: Cards, state: DoppelkopfState) -> list[Array]:
 
 
 def move_view(state: DoppelkopfState) -> list[Array]:
+    """Return features of each action: how a card would fare in this trick, or how a solo fits."""
     contract, hand = state.contract, own_hand(state)
     hidden, legal, foe_voids, is_unopposed = _move_basics(state)
     suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
@@ -242,7 +248,7 @@ def move_view(state: DoppelkopfState) -> list[Array]:
         ~is_trump * jnp.minimum(cards.how_many(hand, of_its_suit), 3),
     ]
     trumps = cards.ranking().trumps
-    edge = cards.how_many(hand, trumps) - bits.count(jnp.asarray(trumps))  # over half of them
+    edge = cards.how_many(hand, trumps) - bits.count(jnp.asarray(trumps))  # held, beyond half
     of_solos = [edge, cards.how_many(hand, _NOTABLE[2] & ~trumps) - 2]
     first_solo = DECLARE + Contract.QUEENS
     return [
@@ -253,7 +259,7 @@ def move_view(state: DoppelkopfState) -> list[Array]:
 
 @kernel
 def _move_basics(state: DoppelkopfState) -> tuple[Array, ...]:
-    """The unseen and the playable cards; the voids of later rivals, and whether there are none."""
+    """Return the unseen and playable cards, later opponents' voids, and whether none is to play."""
     rivals = yet_to_play(state) & ~friends_and_foes(state)[0]
     voids = bits.union(jnp.where(rivals & ~is_void(state.voids, TRUMP), state.voids, 0))
     return unseen(state, state.current_player, DECK), rules.playable(state), voids, ~rivals.any()

@@ -1,4 +1,4 @@
-"""The tactical network, for a game of two sides whose members change from deal to deal."""
+"""This module adapts the tactical network to two sides whose members change from deal to deal."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from tichujax.core import Env, State
 
 
 class SideCritic(SeatCritic):
-    """It judges side 0 once, and gives each seat its stake in that, besides a value of its own.
+    """A critic that values side 0 once, and adds each seat's stake in that to a value of its own.
 
     So no layer has to learn that a seat's value changes its sign with the seat's side.
     """
@@ -22,7 +22,7 @@ class SideCritic(SeatCritic):
         self.head = nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
     def encode(self, env: Env, state: State) -> tuple[Array, Array]:
-        """Each seat's last input is its stake. A smaller side settles with all of the other."""
+        """Append each seat's stake to its inputs. A lone seat settles with all the others."""
         table, seats = super().encode(env, state)
         first = env.sides(state) == 0
         own = jnp.where(first, first.sum(), (~first).sum())
@@ -38,4 +38,6 @@ class SideCritic(SeatCritic):
 
 
 class SidedNetwork(TacticalNetwork):
+    """The tactical network with a `SideCritic`."""
+
     critic_class = SideCritic

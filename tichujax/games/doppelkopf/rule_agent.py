@@ -1,4 +1,8 @@
-"""The rule agent. It is a yardstick: never tune it."""
+"""This module is Doppelkopf's rule-based agent. It is a fixed evaluation opponent: never tune it.
+
+*High trumps* are the 10♥ and the queens. A *boss* has no unseen higher card in its suit. The
+*cheapest* card is plain if it can be, then has the fewest points, and then is the weakest.
+"""
 
 import jax.numpy as jnp
 import numpy as np
@@ -29,6 +33,7 @@ _ABOVE_STRENGTH = 64
 
 
 def rule_action(state: DoppelkopfState, mask: Array) -> Array:
+    """Declare a contract, call Re or Kontra with a strong hand, or play a card. It never raises."""
     call = CALL + own_side(state)
     play = jnp.where(mask[call] & _is_strong(state), call, _card(state, mask[:NUM_CARDS]))
     other = DECLARE + jnp.where(state.phase == Phase.CONTRACT, _contract(state), Contract.NORMAL)
@@ -36,6 +41,11 @@ def rule_action(state: DoppelkopfState, mask: Array) -> Array:
 
 
 def _contract(state: DoppelkopfState) -> Array:
+    """Choose a solo (the one with the most trumps), or else a wedding, or else no contract.
+
+    A queens or jacks solo needs five such trumps and four Aces. A suit solo needs eleven trumps, of
+    which five are high.
+    """
     hand, contracts = own_hand(state), np.arange(len(Contract))
     trumps, aces = cards.how_many(hand, cards.ranking().trumps), cards.how_many(hand, _ACES)
     of_a_rank = np.isin(contracts, [Contract.QUEENS, Contract.JACKS]) & (trumps >= 5) & (aces >= 4)
@@ -46,6 +56,7 @@ def _contract(state: DoppelkopfState) -> Array:
 
 
 def _is_strong(state: DoppelkopfState) -> Array:
+    """Tell whether the mover holds seven trumps, four of them high."""
     hand, trumps = own_hand(state), cards.trumps(state.contract)
     return (cards.how_many(hand, trumps) >= 7) & (
         cards.how_many(hand, trumps & cards.HIGH_TRUMPS) >= 4
@@ -53,6 +64,14 @@ def _is_strong(state: DoppelkopfState) -> Array:
 
 
 def _card(state: DoppelkopfState, legal: Array) -> Array:
+    """Choose the card to lead, to give points to a known partner, or to take the trick.
+
+    It leads the strongest plain Ace of an unplayed suit, or else the strongest boss trump, or else
+    the cheapest card. If a known partner holds the trick, and does so with a boss or the agent
+    plays last, it gives the card with the most points, but a 10♥ only if it must. Otherwise it
+    plays the weakest card that takes the trick; but the strongest if it follows suit, is not last,
+    and the suit is plain or the trick holds 10 points. If none takes, it plays the cheapest card.
+    """
     contract, is_last = state.contract, ~yet_to_play(state).any()
     suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
     of_its_suit = cards.of_suit(suit, contract)

@@ -1,4 +1,7 @@
-"""Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
+"""This module says which of Doppelkopf's actions are legal, what they do, and which are counted.
+
+The handlers of all kinds of action run at every step, and `select` keeps the result of one.
+"""
 
 import jax.numpy as jnp
 from jax import Array
@@ -47,7 +50,7 @@ _WEDDING_TRICKS = 3
 
 @kernel
 def legal_actions(state: DoppelkopfState) -> Array:
-    """uint32[2]. A finished game offers "healthy", which does nothing."""
+    """Return the legal mask as a uint32[2]. A finished game offers only "healthy"."""
     playing, declaring = state.phase == Phase.PLAY, state.phase == Phase.CONTRACT
     calls = jnp.where(state.simple, _simple_calls(state), _calls(state))
     return pack_flags(
@@ -68,12 +71,12 @@ def playable(state: DoppelkopfState) -> Kinds:
 
 
 def cards_needed(state: DoppelkopfState, level: Array | int) -> Array:
-    """For a call: 11 for Re or Kontra, 10 for no 90, and so on; fewer after a slow wedding."""
+    """Return the cards in hand that a call needs: 11 for Re or Kontra, and one fewer per raise."""
     return HAND_SIZE - level - state.delay
 
 
 def _calls(state: DoppelkopfState) -> Array:
-    """Bits: Re, Kontra, and the levels from 2 to 5."""
+    """Return the legal calls as bits: Re, Kontra, and the levels from 2 to 5."""
     side, held = own_side(state), bits.size(own_hand(state))
     ours, theirs = pick(state.calls, side), pick(state.calls, 1 - side)
     in_time = held >= cards_needed(state, ours + 1)
@@ -84,24 +87,24 @@ def _calls(state: DoppelkopfState) -> Array:
 
 
 def _simple_calls(state: DoppelkopfState) -> Array:
-    """Each seat may show its side before its first card."""
+    """Return the legal calls of the simple game, where a seat may call before its first card."""
     silent = pick(state.called, state.current_player) == NO_SIDE
     in_time = bits.size(own_hand(state)) == HAND_SIZE
     return jnp.where(silent & in_time, _own_call(own_side(state)), 0)
 
 
 def _own_call(side: Array) -> Array:
-    """The bit of Re or of Kontra."""
+    """Return the bit of this side's call, Re or Kontra."""
     return 1 << side
 
 
 def _above(level: Array) -> Array:
-    """The bits of the calls that go beyond a level."""
+    """Return the bits of the calls that go beyond a level."""
     return (bits.low_bits(len(CALL_NAMES)) >> (level + 1)) << (level + 1)
 
 
 def apply(state: DoppelkopfState, action: Array, taking: Kinds) -> DoppelkopfState:
-    """`taking` are the cards that would hold the trick."""
+    """Return the state after an action. `taking` has the cards that would take the trick."""
     before = state
     state = select(action < DECLARE, _play(before, action, taking), state)
     state = select(before.phase == Phase.CONTRACT, _declare(before, action - DECLARE), state)
@@ -113,7 +116,7 @@ def apply(state: DoppelkopfState, action: Array, taking: Kinds) -> DoppelkopfSta
 
 
 def _declare(state: DoppelkopfState, contract: Array) -> DoppelkopfState:
-    """No later seat can go before a solo, so one ends the asking."""
+    """Declare a contract. No later seat can override a solo, so a solo ends the declarations."""
     seat, speaks = state.current_player, contract != Contract.NORMAL
     settled = (seat == 3) | (contract > Contract.WEDDING)
     return state.replace(
@@ -126,7 +129,7 @@ def _declare(state: DoppelkopfState, contract: Array) -> DoppelkopfState:
 
 
 def _call(state: DoppelkopfState, level: Array) -> DoppelkopfState:
-    """Any call shows the caller's side."""
+    """Make a call. Any call shows the caller's side."""
     side = own_side(state)
     late = (level == 1) & (bits.size(own_hand(state)) < cards_needed(state, 1))
     return state.replace(
@@ -155,7 +158,7 @@ def _take_trick(state: DoppelkopfState) -> DoppelkopfState:
 
 
 def _find_partner(state: DoppelkopfState) -> DoppelkopfState:
-    """The first other seat to win one of the first three tricks joins a wedding."""
+    """Let the first other seat that wins one of the first three tricks join a wedding."""
     earlier = state.tricks.sum()
     decides = (state.winner != state.declarer) | (earlier == _WEDDING_TRICKS - 1)
     decided = state.replace(partner=state.winner, delay=earlier)

@@ -1,4 +1,4 @@
-"""Who has won a finished deal, and by how much. Pairs of numbers are Re's and Kontra's."""
+"""This module scores a finished deal. Each pair of numbers is Re's and then Kontra's."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,21 +13,21 @@ _MARKS = np.array([120, 90, 60, 30])
 
 
 def score(state: DoppelkopfState) -> Array:
-    """int32[4], with a sum of zero."""
+    """Return each seat's score as an int32[4] that sums to zero."""
     game, calls, extras = _earned(state)
     return _settled(game + calls + extras, is_re(state))
 
 
 @kernel
 def score_parts(before: DoppelkopfState, after: DoppelkopfState) -> Array:
-    """float32[PARTS, 4]."""
+    """Split a step's rewards into a float32[len(PARTS), 4]."""
     ended = after.terminated & ~before.terminated & ~after.illegal
     _, *others = (_settled(ended * earned, is_re(after)) for earned in _earned(after))
     return with_the_rest(after.rewards, *others)
 
 
 def _earned(state: DoppelkopfState) -> tuple[Array, Array, Array]:
-    """By each side: for winning and the marks denied; for calls and raises; for the extras."""
+    """Return each side's points for the game, for calls and raises, and for the extras."""
     re, calls = is_re(state), _binding_calls(state)
     points, raises = _by_side(state.points, re), jnp.maximum(calls - 1, 0)
     wins = winners(state)
@@ -42,13 +42,13 @@ def _earned(state: DoppelkopfState) -> tuple[Array, Array, Array]:
 
 
 def _settled(earned: Array, re: Array) -> Array:
-    """A soloist settles with all three."""
+    """Turn the sides' points into the seats' scores. A soloist settles with all three others."""
     solo = re.sum() == 1
     return (earned[RE] - earned[KONTRA]) * jnp.where(re, jnp.where(solo, 3, 1), -1)
 
 
 def winners(state: DoppelkopfState) -> Array:
-    """bool[2]. If both sides raise, both can fail."""
+    """Tell whether each side has won. If both sides raise, both can fail."""
     calls = _binding_calls(state)
     points, raises = _by_side(state.points, is_re(state)), jnp.maximum(calls - 1, 0)
     kept_word = _marks_denied(state) >= raises
@@ -63,7 +63,7 @@ def _binding_calls(state: DoppelkopfState) -> Array:
 
 
 def _marks_denied(state: DoppelkopfState) -> Array:
-    """Of 90, 60, 30 and a trick, how many the other side has stayed under."""
+    """Count how many of 90, 60, 30 and one trick each side has kept the other from reaching."""
     points, tricks = (_theirs(_by_side(x, is_re(state))) for x in (state.points, state.tricks))
     return (points[:, None] < _MARKS[1:]).sum(1) + (tricks == 0)
 

@@ -1,4 +1,4 @@
-"""The state of a Doppelkopf deal, and how to start one."""
+"""This module defines Doppelkopf's state, who is on which side, and how the cards are dealt."""
 
 import itertools
 from enum import IntEnum
@@ -44,7 +44,7 @@ class Phase(IntEnum):
 
 
 class DoppelkopfState(TrickState):
-    """All but `hands` is public. The sides follow from the cards, and so are not kept."""
+    """The state of a deal. Only `hands` is hidden, and the sides follow from the cards."""
 
     simple: Array  # bool: the paper's rules hold
     contract: Array  # int8: a Contract; NORMAL for a wedding that was not declared
@@ -65,7 +65,7 @@ class DoppelkopfState(TrickState):
 
 
 def new_deal(hands: Cards, simple: bool) -> DoppelkopfState:
-    """Seat 3 deals, so seat 0 speaks first and leads."""
+    """Return the state before any move. Seat 3 deals, so seat 0 speaks first and leads."""
     nobody = jnp.int8(NOBODY)
     return DoppelkopfState(
         **initial_fields(hands, DECK.full, leader=0),
@@ -92,7 +92,7 @@ def deal(key: Array) -> Cards:
 
 
 def deal_without_wedding(key: Array) -> Cards:
-    """As if a wedding were dealt again: two seats get a Q♣ each, and the rest is shuffled."""
+    """Deal uniformly among the deals in which two different seats hold the Q♣."""
     seats_key, cards_key = jax.random.split(key)
     pair = jax.random.randint(seats_key, (), 0, 12)
     gets_queen = (pair // 3 == SEATS) | ((pair // 3 + 1 + pair % 3) % 4 == SEATS)
@@ -102,8 +102,11 @@ def deal_without_wedding(key: Array) -> Cards:
     return DECK.canonical(rest | jnp.where(gets_queen[:, None], DECK.pile_of([CLUB_QUEEN]), 0))
 
 
+# The sides
+
+
 def is_re(state: DoppelkopfState) -> Array:
-    """bool[4]: the truth, which in a normal game is hidden."""
+    """Return a bool[4] of the seats that truly play for Re. In a normal game that is hidden."""
     by_queens = club_queens(state.hands | state.played) > 0
     by_contract = (state.declarer == SEATS) | (state.partner == SEATS)
     return jnp.where(state.contract == Contract.NORMAL, by_queens, by_contract)
@@ -118,12 +121,14 @@ def seeks_partner(state: DoppelkopfState) -> Array:
 
 
 class Known(NamedTuple):
+    """The seats that an observer can place on each side."""
+
     re: Array  # bool[4]
     kontra: Array  # bool[4]
 
 
 def known_sides(state: DoppelkopfState, seat: Array) -> Known:
-    """What `seat` can tell from its hand, the contract, the calls and where a Q♣ can still be."""
+    """Return the sides that `seat` can deduce from its hand, the contract, the calls and the Q♣."""
     queens = _queens_seen(state, seat)
     re = (queens > 0) | (state.called == RE)
     missing = 2 - jnp.maximum(queens, re).sum()
@@ -138,7 +143,7 @@ def known_sides(state: DoppelkopfState, seat: Array) -> Known:
 
 
 def friends_and_foes(state: DoppelkopfState) -> tuple[Array, Array]:
-    """bool[4] each: who the current player knows to be on its side, itself too, and who not."""
+    """Return two bool[4]: the mover's known partners, with itself, and its known opponents."""
     seat = state.current_player
     re, kontra = known_sides(state, seat)
     for_re, for_kontra = pick(re, seat), pick(kontra, seat)
@@ -146,13 +151,16 @@ def friends_and_foes(state: DoppelkopfState) -> tuple[Array, Array]:
     return friends, (kontra & for_re) | (re & for_kontra)
 
 
-# [ways, seats]: how up to two unseen Q♣ can lie
+# Determinization
+
+# Each row places up to two unseen Q♣ among the seats.
 _WAYS = np.array([way for way in itertools.product(range(3), repeat=4) if sum(way) <= 2], np.int32)
-_SILENCE = 0.05  # how often a seat with both is taken to keep quiet, and so to play alone
+_SILENCE = 0.05  # the assumed chance that a seat with both Q♣ keeps quiet and plays alone
 
 
 @jax.jit
 def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState:
+    """Deal anew the hands that `seat` cannot see. The Q♣ go first, since they decide the sides."""
     queens_key, cards_key = jax.random.split(key)
     queen = cards.as_kinds([CLUB_QUEEN])
     suits = cards.of_suit(np.arange(DECK.num_suits), state.contract) & ~queen
@@ -183,14 +191,14 @@ def _queens_seen(state: DoppelkopfState, seat: Array) -> Array:
 
 
 def _said_healthy(state: DoppelkopfState) -> Array:
-    """bool[4]. A solo ends the asking."""
+    """Return a bool[4] of the seats that have declared nothing. After a solo no seat is asked."""
     asked = jnp.where(state.contract > Contract.WEDDING, state.declarer, len(SEATS))
     asked = jnp.where(state.phase == Phase.CONTRACT, state.current_player, asked)
     return (asked > SEATS) & (state.bride != SEATS)
 
 
 def _fit_the_play(state: DoppelkopfState, seen: Array) -> Array:
-    """bool[ways]: true to the Q♣ that are seen, to voids, to a wedding and to the calls."""
+    """Tell which placements of the Q♣ agree with those seen, the voids, a wedding and the calls."""
     dealt = seen + _WAYS
     fits = (_WAYS == 0) | ~is_void(state.voids, cards.suit_of(CLUB_QUEEN, state.contract))
     fits &= (dealt == 2) | (state.bride != SEATS)
@@ -201,7 +209,7 @@ def _fit_the_play(state: DoppelkopfState, seen: Array) -> Array:
 
 
 def _likelihoods(rest: Unseen) -> Array:
-    """float32[ways]: about how many deals each way leaves; 0 if it leaves none."""
+    """Estimate the relative number of deals that each placement of the Q♣ leaves, or 0 for none."""
     rooms = rest.room - _WAYS
     spare = jax.vmap(lambda room: spare_room(rest._replace(room=room)))(rooms)
     affinity = affinities(rest)

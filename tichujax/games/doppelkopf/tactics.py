@@ -1,6 +1,8 @@
-"""What the tactical networks see besides: how strong the cards are, whatever the contract.
+"""This module computes the further inputs of the tactical networks and of their critic.
 
-Saved weights depend on every number here, so a change needs a new `Doppelkopf.version`.
+Cards are sorted by suit and by strength, so that all contracts look alike. *Ranked suits* are a
+uint32[..., 5]: for ♦ ♥ ♠ ♣ and trump, a bit for each kind of card, the weakest lowest. Saved
+weights depend on every number here, so a change needs a new `Doppelkopf.version`.
 """
 
 import jax.numpy as jnp
@@ -47,7 +49,8 @@ from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 
 _ALWAYS_HIGH = *of_rank(JACK), *of_rank(QUEEN), HEART_TEN
-# The trumps' levels. Of each of the first four, only one suit's card can be a trump.
+# These are the trumps from low to high. At each of the first four levels,
+# only one suit's card can be a trump.
 _TRUMP_LEVELS = [as_kinds(set(of_rank(rank)) - {HEART_TEN}) for rank in (NINE, KING, TEN, ACE)]
 _TRUMP_LEVELS += [as_kinds([card]) for card in _ALWAYS_HIGH]
 
@@ -65,26 +68,29 @@ def ranked_suits(kinds: Array, trumps: Ints) -> Array:
 
 
 def up_to_best(ranks: Array) -> Array:
-    """Its highest level and all below."""
+    """Set all bits up to the highest that is set."""
     for shift in (1, 2, 4, 8):
         ranks |= ranks >> shift
     return ranks
 
 
 def lengths(pile: Array) -> Array:
-    """int32[..., 5], from the ranked_suits of a pile: [..., 2, 5]."""
+    """Count the cards of each suit, from the ranked suits [..., 2, 5] of a pile's two words."""
     return bits.count(pile).sum(-2)
 
 
 def unbeaten(pile: Array, rivals: Array) -> Array:
-    """How many cards of each suit, when led, none of the `rivals` of that suit can take."""
+    """Count the cards of each suit that, when led, none of the `rivals` of that suit can take."""
     return lengths(pile & ~(up_to_best(rivals) >> 1)[..., None, :])
 
+
+# The policy's inputs
 
 _SOLOS = [contract for contract in Contract if contract >= Contract.QUEENS]
 
 
 def tactics(state: DoppelkopfState) -> tuple[Array, list[Array]]:
+    """Return features of the mover's strength, and further features of each card and each solo."""
     counts, of_solos, hidden, legal, friend_voids = _tactics_parts(state)
     suit, strength = (lookup(table, state.contract) for table in cards.ranking()[1:3])
     legal, is_plain = bits.has(legal, CARDS), suit != TRUMP
@@ -120,7 +126,7 @@ def _tactics_parts(state: DoppelkopfState) -> tuple[Array, list[Array], Cards, A
 
 
 def _of_solos(hand: Cards, hidden: Cards) -> list[Array]:
-    """For each solo: its likely losers, the plain suits that it cannot stop, and its voids."""
+    """Return each solo's likely losers, its plain suits without a stopper, and its voids."""
     rows = []
     for trumps in cards.ranking().trumps[_SOLOS]:
         own, others = ranked_suits(hand, trumps), ranked_suits(hidden[0], trumps)
@@ -130,19 +136,22 @@ def _of_solos(hand: Cards, hidden: Cards) -> list[Array]:
     return [jnp.stack(column).astype(jnp.int8) for column in zip(*rows, strict=True)]
 
 
+# The critic's inputs
+
 _MARKS = np.array([90, 120, 150, 180])
-_SCALE = np.float32(0.4)  # of the counts
+_SCALE = np.float32(0.4)  # brings the counts to about unit size
 _DEPTHS = 1, 3, 5  # a hand's trumps are counted among this many of the best kinds that are left
 
 
 def seat_views(state: DoppelkopfState) -> tuple[Array, Array]:
+    """Return the critic's features of the table, as Re less Kontra, and those of each seat."""
     table, margins, seats = _seat_parts(state)
     return jnp.concatenate([as_floats(*table), _SCALE * margins]), _SCALE * seats
 
 
 @kernel
 def _seat_parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
-    """And as int8: by how much Re's seats are ahead in each count, and the seats' counts."""
+    """Return the table's features, Re's margin in each of the seats' counts, and those counts."""
     re, trumps = is_re(state), cards.trumps(state.contract)
     hands, signs = ranked_suits(state.hands, trumps), jnp.where(re, 1, -1)
     powers = _trick_powers(state, hands[:, 0], trumps)
@@ -209,9 +218,9 @@ def _strength(hands: Array, re: Array) -> list[Array]:
 
 
 def _trick_powers(state: DoppelkopfState, hands: Array, trumps: Array) -> Array:
-    """int32[seats]: ranks the best card that each can play to this trick, or the one that holds it.
+    """Rank the seats by the best card that each can play to this trick, or that holds it now.
 
-    It is 0 for a seat that can neither follow nor trump, and for one that has lost the trick.
+    A seat gets 0 if it can neither follow nor trump, or if it has already lost the trick.
     """
     top = ranked_suits(bits.bit(state.top), trumps)
     holds = state.winner == SEATS

@@ -1,4 +1,4 @@
-"""The Doppelkopf table as one seat sees it, or with all hands open."""
+"""This module has Doppelkopf's picture, its dialogue with a person, and its records' notation."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -48,6 +48,7 @@ _known_sides = jax_defaults()(jax.jit(jax.vmap(known_sides, (None, 0))))
 
 @scene_of.register(DoppelkopfState)
 def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> Scene:
+    """Describe the table as `viewer` sees it, or with all hands open for None."""
     # Row s is what seat s knows; every seat knows its own side, once it has one.
     known = jax.device_get(_known_sides(state, np.arange(4, dtype=np.int32)))
     re, kontra = (np.diag(flags) if viewer is None else flags[viewer] for flags in known)
@@ -68,7 +69,7 @@ def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> S
 
 
 def call_name(state: DoppelkopfState, side: int) -> str:
-    """A side's highest call."""
+    """Return the name of a side's highest call."""
     level = int(state.calls[side])
     return SIDE_NAMES[side] + (f", {CALL_NAMES[level]}" if level > 1 else "")
 

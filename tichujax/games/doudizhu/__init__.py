@@ -1,4 +1,4 @@
-"""DouDizhu: a landlord against two peasants, with the auction or as the papers play it."""
+"""This package is DouDizhu, with the auction or with a fixed landlord as papers play it."""
 
 from tichujax.games.doudizhu.env import DouDizhu, DouDizhuSimple
 from tichujax.games.doudizhu.state import DouDizhuState, Phase

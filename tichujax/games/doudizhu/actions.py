@@ -1,7 +1,8 @@
-"""RLCard's 27,472 actions, and then the three bids.
+"""This module numbers the actions: RLCard's 27,472, and then the three bids.
 
-An action has a *shape*, such as "a plane of three with solos", the *rank* at which its body
-begins, and perhaps *kickers*. The tables are made when they are first needed.
+An action has a *shape*, such as "a plane of three with solos". Its *body* is its main group or
+chain, its *rank* is where the body begins, and its *kickers* are any cards that go along with the
+body. The tables are made when they are first needed.
 """
 
 from functools import cache
@@ -21,7 +22,7 @@ from tichujax.games.doudizhu.cards import BLACK_JOKER, COPIES, NUM_RANKS, RANKS,
 class Shape(NamedTuple):
     kind: str
     width: int  # cards of each rank of the body
-    length: int = 1  # its ranks
+    length: int = 1  # how many ranks the body has
     kickers: int = 0
     kicker_width: int = 1
 
@@ -53,7 +54,7 @@ NUM_ACTIONS = PASS + 1 + HIGHEST_BID  # a bid of n is PASS + n
 
 
 class Play(NamedTuple):
-    """An action taken apart; or arrays of them."""
+    """An action as its cards, shape and rank. The fields may be arrays of many actions."""
 
     cards: Cards
     shape: Array  # int8: an index into SHAPES
@@ -61,18 +62,18 @@ class Play(NamedTuple):
 
 
 def is_bomb(shape: Array | np.ndarray) -> Array | np.ndarray:
-    """The rocket is one, but four with kickers is not."""
+    """Tell whether a shape is a bomb. The rocket is one, but four with kickers is not."""
     return (shape == BOMB) | (shape == ROCKET)
 
 
 def play_of(action: Array) -> Play:
-    """For any array of actions in range."""
+    """Look up the play of an action in range, or of each in an array."""
     return Play(*(stored(lookup(column, action)) for column in plays()))
 
 
 @cache
 def plays() -> Play:
-    """Of all actions, in NumPy's arrays."""
+    """Return the table of the plays of all actions, in NumPy's arrays."""
     bodies = [
         (_with_kickers(shape, rank), number, rank)
         for number, shape in enumerate(SHAPES)
@@ -85,7 +86,7 @@ def plays() -> Play:
 
 @cache
 def names() -> tuple[str, ...]:
-    """Ranks in rising order, such as 33344."""
+    """Return all actions' names. A play is named by its ranks in rising order, as in 33344."""
     counts = cards.counts(plays().cards[:PASS])
     letters = np.tile(np.frombuffer(f"{RANKS} ".encode(), np.uint8), PASS)
     text = letters.repeat(np.pad(counts, ((0, 0), (0, 1)), constant_values=1).ravel())
@@ -103,7 +104,7 @@ def _ranks_of(number: int) -> range:
 
 
 def _with_kickers(shape: Shape, rank: int) -> np.ndarray:
-    """int8[n, 15]: the cards of this body with each choice of kickers."""
+    """Return an int8[n, 15] that counts the cards of this body with each choice of kickers."""
     ranks = np.arange(NUM_RANKS)
     body = (ranks >= rank) & (ranks < rank + shape.length)
     lengthens = ((ranks == rank - 1) | (ranks == rank + shape.length)) & (ranks < TWO)
@@ -115,19 +116,19 @@ def _with_kickers(shape: Shape, rank: int) -> np.ndarray:
 
 @cache
 def _multisets(size: int) -> np.ndarray:
-    """int8[n, 15]: all choices of that many ranks with repeats, the lowest first."""
+    """Return an int8[n, 15] of all choices of `size` ranks with repeats, the lowest first."""
     chosen = np.array(list(combinations_with_replacement(range(NUM_RANKS), size)), np.int8)
     return (chosen[..., None] == np.arange(NUM_RANKS)).sum(1, np.int8)
 
 
-# From a play back to its action, through a table of fingerprints
+# A hash table leads from a play back to its action.
 
 _FACTORS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1, 0xD3A2646D], "u4")
 _BUCKET_BITS = 15
 
 
 def hash_of(play: Play) -> Array:
-    """uint32, and different for every action."""
+    """Return a uint32 hash of a play, which is different for every action."""
     parts = [*(play.cards[..., i] for i in range(4)), play.shape, play.rank]
     return sum(
         part.astype(np.uint32) * factor for part, factor in zip(parts, _FACTORS, strict=True)
@@ -135,7 +136,7 @@ def hash_of(play: Play) -> Array:
 
 
 def action_of_hash(hashed: Array) -> Array:
-    """int32: the action that has this hash_of."""
+    """Return the action whose play has this hash."""
     actions, hashes, starts, fullest = _hash_table()
     start = lookup(starts, hashed >> (32 - _BUCKET_BITS)).astype(jnp.int32)
     lower = sum(lookup(hashes, start + step) < hashed for step in range(fullest - 1))
@@ -144,7 +145,7 @@ def action_of_hash(hashed: Array) -> Array:
 
 @cache
 def _hash_table() -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-    """The actions and their hashes, sorted by those; each bucket's start; the greatest size."""
+    """Return the actions and their hashes sorted by hash, each bucket's start, and the top size."""
     hashes = np.asarray(hash_of(plays()))
     sizes = np.bincount(hashes >> (32 - _BUCKET_BITS), minlength=2**_BUCKET_BITS)
     order, fullest = np.argsort(hashes).astype(np.int16), int(sizes.max())

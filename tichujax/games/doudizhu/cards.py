@@ -1,7 +1,7 @@
-"""Cards without suits.
+"""This module stores DouDizhu's cards, whose suits do not count.
 
-A set of *ranks* is a word with a bit for each. `Cards` is four such sets, int16[4]: the ranks
-of which there are at least one, two, three and four.
+A set of *ranks* is a word with a bit for each. `Cards` is an int16[4] of four such sets, called
+*levels*: the ranks of which there are at least one, two, three and four cards.
 """
 
 from collections.abc import Sequence
@@ -32,17 +32,17 @@ COPIES = np.array([4] * 13 + [1, 1], np.int8)
 _LEVELS, _BITS = np.arange(4, dtype=np.int16), np.arange(NUM_RANKS, dtype=np.int16)
 
 
-# On the host
+# Text and NumPy's arrays
 
 
 def from_counts(counts: ArrayLike) -> np.ndarray:
-    """From [..., 15]: how many there are of each rank."""
+    """Return the cards from a [..., 15] of how many there are of each rank."""
     held = np.asarray(counts)[..., None, :] > _LEVELS[:, None]
     return held.astype(np.int16) @ (1 << _BITS)
 
 
 def counts_in(text: str) -> np.ndarray | None:
-    """Of ranks in any order and case, such as "3 3 10 j"; None if the text holds anything else."""
+    """Count the ranks in a text such as "3 3 10 j". Return None if it holds anything else."""
     letters = "".join(text.upper().replace("10", "T").replace(",", " ").split())
     if not set(letters) <= set(RANKS):
         return None
@@ -69,17 +69,17 @@ def below(rank: Ints) -> Array:
 
 
 def span(rank: Ints, length: Ints) -> Array:
-    """That many ranks in a row, from `rank` up."""
+    """Return the set of `length` ranks in a row, from `rank` up."""
     return below(length) << rank
 
 
 def lowest(ranks: Array) -> Array:
-    """NUM_RANKS if there is none."""
+    """Return the lowest rank of a set, or NUM_RANKS if it is empty."""
     return bits.position_of(bits.keep_lowest(ranks | (1 << NUM_RANKS)))
 
 
 def runs(ranks: Array, length: int) -> Array:
-    """The ranks at which `length` in a row begin. A chain stops at the ace."""
+    """Return the ranks at which `length` ranks in a row begin. A chain stops at the ace."""
     if length == 1:
         return ranks
     return reduce(and_, ((ranks & CHAINABLE) >> step for step in range(length)))
@@ -93,12 +93,12 @@ def has_rocket(ranks: Array) -> Array:
 
 
 def flags(cards: Any) -> Array:
-    """int8[..., 4, 15]: a 0 or 1 for each bit."""
+    """Unpack cards into an int8[..., 4, 15] of zeros and ones."""
     return ((cards[..., None] >> _BITS) & 1).astype(np.int8)
 
 
 def counts(cards: Cards) -> Array:
-    """int8[..., 15]"""
+    """Return an int8[..., 15] of how many cards there are of each rank."""
     one, two, three, four = (flags(cards[..., level]) for level in range(4))
     return one + two + three + four
 
@@ -108,12 +108,15 @@ def size(cards: Cards) -> Array:
 
 
 def holds(hand: Cards, cards: Sequence[Any] | Array) -> Array:
-    """Each level of `cards` may be an array, for as many answers."""
+    """Tell whether a hand holds the cards. Each level of `cards` may be an array of many."""
     return reduce(or_, (cards[level] & ~hand[level] for level in range(4))) == 0
 
 
 def without(hand: Cards, cards: Cards) -> Cards:
-    """More than n of a rank stay if, for some m, at most m go and there were more than n + m."""
+    """Return the hand less the cards.
+
+    More than n of a rank stay if, for some m, at most m go and there were more than n + m.
+    """
     levels = (reduce(or_, (hand[n + m] & ~cards[m] for m in range(4 - n))) for n in range(4))
     return jnp.stack(list(levels))
 
@@ -126,7 +129,7 @@ def together(first: Cards, second: Cards) -> Cards:
 
 
 def deal(key: Array, cards: ArrayLike, sizes: ArrayLike) -> Cards:
-    """[len(sizes)]: piles drawn from `cards`, in which each bit is one card."""
+    """Shuffle `cards`, in which each bit is one card, and deal a pile for each of the `sizes`."""
     levels = jnp.asarray(cards).astype(jnp.uint32)
     piles = bits.deal(key, levels[0::2] | (levels[1::2] << 16), sizes)
     drawn = [(piles[:, level // 2] >> (16 * (level % 2))).astype(jnp.int16) for level in range(4)]

@@ -1,4 +1,4 @@
-"""The two DouDizhu environments."""
+"""This module defines the two DouDizhu environments."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -38,7 +38,7 @@ from tichujax.support.errors import TichujaxError
 
 @dataclass(frozen=True)
 class DouDizhu(KernelEnv[DouDizhuState]):
-    """One deal, with the auction and the spring. It pays at its end."""
+    """One deal of DouDizhu, with the auction and the spring. It pays at its end."""
 
     bombs_double: bool = True  # without it, only winning counts
 
@@ -155,7 +155,7 @@ class DouDizhu(KernelEnv[DouDizhuState]):
         return _names(self.num_actions)
 
     def parse_action(self, text: str) -> int:
-        """Cards may come in any order and case, with spaces, and with 10 for T."""
+        """Read a move whose cards come in any order and case, with spaces, or with 10 for T."""
         known, words = _by_name(self.num_actions), " ".join(str(text).split())
         if (action := known.get(words, known.get(words.lower()))) is not None:
             return action
@@ -182,7 +182,7 @@ class DouDizhu(KernelEnv[DouDizhuState]):
 
 @dataclass(frozen=True)
 class DouDizhuSimple(DouDizhu):
-    """The papers' game: seat 0 is the landlord for a stake of 1, and there is no spring."""
+    """The papers' game, in which seat 0 is the landlord for a bid of 1, and there is no spring."""
 
     id = "doudizhu_simple"
     num_actions = PASS + 1

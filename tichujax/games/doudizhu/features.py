@@ -1,4 +1,8 @@
-"""What one seat knows, as one int8 vector. Seats are counted from the observer."""
+"""This module computes DouDizhu's observation, and the inputs of its policy and its critic.
+
+Seats are counted from the observer. The features of single actions are in `tactics`. Saved weights
+depend on every number here, so a change needs a new `DouDizhu.version`.
+"""
 
 import jax
 import jax.numpy as jnp
@@ -26,6 +30,8 @@ from tichujax.games.doudizhu.state import (
 from tichujax.games.doudizhu.tactics import NUM_KINDS, Combination
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers, spread
 from tichujax.games.seats import from_seat, left_of, pick, seats_on
+
+# The observation
 
 _COUNTS = {
     "hand": (NUM_RANKS,),
@@ -57,7 +63,7 @@ def observe(state: DouDizhuState, seat: Array) -> Array:
 
 
 def last_cards(state: DouDizhuState) -> Cards:
-    """[seats]: of each one's latest play; none after a pass."""
+    """Return the cards of each seat's latest play, or none after a pass."""
     return play_of(jnp.where(state.last == NOT_YET, PASS, state.last)).cards
 
 
@@ -78,6 +84,8 @@ def _observation_parts(state: DouDizhuState, seat: Array, last: Cards) -> tuple[
     return piles, jnp.concatenate([part.ravel().astype(jnp.int8) for part in rest])
 
 
+# The policy's inputs
+
 _SIZES = 1, 2, 3, 4, 6, 9, 13
 
 
@@ -86,13 +94,13 @@ def policy_view(state: DouDizhuState) -> Array:
 
 
 def play_view(state: DouDizhuState) -> tuple[Array, Array]:
-    """float32[n], which is alike in both games, and the outlook for `tactics.action_view`."""
+    """Return the features of the play, which both games share, and the packed `tactics.Outlook`."""
     words, numbers, outlook = _play_parts(state, tactics.row_to_beat(state))
     return as_floats(words, numbers / 4), outlook
 
 
 def auction_view(state: DouDizhuState) -> Array:
-    """float32[32]: the bids, the kitty, and whether a spring is in the air. The first: bidding."""
+    """Return 32 flags for the bids, the kitty and a possible spring. The first means bidding."""
     return spread(_auction_flags(state)).astype(jnp.float32)
 
 
@@ -167,8 +175,14 @@ def _auction_flags(state: DouDizhuState) -> Array:
     return pack_flags(flags)
 
 
+# The critic's inputs
+
+
 def critic_view(state: DouDizhuState) -> Array:
-    """float32[n]. The landlord's hand comes first; in the auction, the mover's."""
+    """Return features of each hand, measured against the hands that it really faces.
+
+    The landlord's hand comes first, and during the auction the mover's.
+    """
     first, to_beat = _first_seat(state), tactics.row_to_beat(state)
     seats = jnp.stack([first, left_of(first, 3), left_of(left_of(first, 3), 3)])
     words, numbers = jax.vmap(_seat_parts, (None, 0, None))(state, seats, to_beat)
@@ -177,7 +191,7 @@ def critic_view(state: DouDizhuState) -> Array:
 
 
 def stakes(state: DouDizhuState, bombs_double: bool) -> Array:
-    """float32[seats], from the mover: what each gets if the landlord wins now. 0 in the auction."""
+    """Return what each seat, from the mover on, gets if the landlord wins now; 0 in the auction."""
     stake = has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
     return from_seat(points(state, stake), state.current_player).astype(jnp.float32)
 

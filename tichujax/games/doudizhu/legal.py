@@ -1,4 +1,8 @@
-"""The legal actions in a compact form: for each shape its ranks, and how many they make."""
+"""This module counts the legal actions and finds the nth, without building the mask.
+
+It keeps, for each shape, the ranks at which the hand has a legal body. The ways to give a body its
+kickers are counted by formula and are never listed.
+"""
 
 import math
 from itertools import product
@@ -31,14 +35,18 @@ from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, NUM_RANKS, RED
 from tichujax.games.doudizhu.state import DouDizhuState
 from tichujax.games.seats import pick
 
+# Counting kickers
+
 
 class KickerWays(NamedTuple):
-    """To complete any body of one shape that the hand holds."""
+    """The number of ways to give kickers to any body of one shape that a hand holds.
+
+    Each trio next to the body takes `lost` from `each`, since as kickers it would lengthen the
+    chain.
+    """
 
     each: Array | int
-    lost: (
-        Array | int
-    )  # of those, for each trio next to the body: as kickers it would lengthen the chain
+    lost: Array | int
 
 
 def kicker_ways(hand: Cards, shape: Shape) -> KickerWays:
@@ -60,7 +68,7 @@ def _choose(n: Array | int, k: int) -> Array | int:
 
 
 def _multisets(solos: Array, pairs: Array, trios: Array, size: int) -> Array | int:
-    """The ways to take `size` cards, where so many ranks can give one, two and three."""
+    """Count the ways to take `size` cards, where so many ranks can give one, two and three."""
     return sum(
         _choose(trios, thrice)
         * _choose(pairs - thrice, twice)
@@ -71,7 +79,7 @@ def _multisets(solos: Array, pairs: Array, trios: Array, size: int) -> Array | i
 
 
 def nth_kickers(hand: Cards, body: Array, wanted: Array, in_pairs: Array, index: Array) -> Cards:
-    """The `wanted` kickers for the ranks of `body`. Choices with lower cards come first."""
+    """Return choice number `index` of `wanted` kickers for a body. Lower cards come first."""
     lengthens = ((body << 1) | (body >> 1)) & CHAINABLE
     solos = jnp.stack([hand[0], hand[1], hand[2] & ~lengthens])
     spare = jnp.where(in_pairs, jnp.stack([hand[1], 0 * body, 0 * body]), solos) & ~body
@@ -92,7 +100,7 @@ def nth_kickers(hand: Cards, body: Array, wanted: Array, in_pairs: Array, index:
 
 
 def _ways_above(spare: Array) -> list[Array]:
-    """For each rank a word, whose byte k counts the ways to take k kickers from the higher ranks.
+    """Return a word for each rank, whose byte k counts the ways to take k higher kickers.
 
     The bytes are a polynomial's coefficients, so one more rank is one multiplication.
     """
@@ -107,6 +115,8 @@ def _ways_above(spare: Array) -> list[Array]:
     return words[::-1]
 
 
+# The legal set
+
 MOST_LEGAL = 512  # `python -m tests.doudizhu_referees leads` tries every hand: none has more
 
 _SIZES = np.array([shape[1:] for shape in SHAPES], np.int8)
@@ -114,6 +124,8 @@ _WITH_KICKERS = [number for number, shape in enumerate(SHAPES) if shape.kickers]
 
 
 class LegalPlays(LegalSet):
+    """The legal actions of a state, in rising order and in a compact form."""
+
     hand: Cards
     ranks: Array  # int16[shapes]: a bit for each rank at which a legal body begins
     firsts: Array  # int16[shapes]: how many legal actions come before those of the shape
@@ -151,7 +163,7 @@ def legal_plays(state: DouDizhuState) -> LegalPlays:
 
 
 def bodies(hand: Cards, shape: int) -> Array:
-    """The ranks at which the hand has a body of this shape."""
+    """Return the ranks at which the hand has a body of this shape."""
     if shape == ROCKET:
         return cards.has_rocket(hand[0]) * (1 << BLACK_JOKER)
     if shape in (PASSING, BIDDING):
@@ -161,7 +173,7 @@ def bodies(hand: Cards, shape: int) -> Array:
 
 @kernel
 def _bodies_and_kickers(hand: Cards) -> tuple[Array, KickerWays]:
-    """By shape: the `bodies`, and the ways to complete each."""
+    """Return, for each shape, the hand's `bodies` and the ways to give each its kickers."""
     ways = [kicker_ways(hand, shape) if shape.kickers else (1, 0) for shape in SHAPES]
     held = [bodies(hand, shape) for shape in range(len(SHAPES))]
     each, lost = (jnp.array(column, jnp.uint8) for column in zip(*ways, strict=True))
@@ -169,7 +181,7 @@ def _bodies_and_kickers(hand: Cards) -> tuple[Array, KickerWays]:
 
 
 def _count_actions(hand: Cards, ranks: Array, length: Ints, ways: KickerWays) -> Array:
-    """How many actions the bodies at these ranks make."""
+    """Count the actions that the bodies at these ranks make with their kickers."""
     trios = hand[2] & CHAINABLE
     neighbours = bits.count(ranks & (trios << 1)) + bits.count(ranks & (trios >> length))
     return bits.count(ranks) * ways.each - neighbours * ways.lost
@@ -177,7 +189,10 @@ def _count_actions(hand: Cards, ranks: Array, length: Ints, ways: KickerWays) ->
 
 @kernel
 def _nth_of_shape(hand: Cards, shape: Array, sizes: Array, ranks: Array, index: Array) -> Array:
-    """Its hash_of. The rank is the highest with at most `index` actions below it."""
+    """Return the hash of the legal action number `index` of one shape.
+
+    Its rank is the highest with at most `index` actions below it, which a binary search finds.
+    """
     width, length, wanted, kicker_width = (sizes[i].astype(jnp.int32) for i in range(4))
     ways = KickerWays(1, 0)
     for number in _WITH_KICKERS:

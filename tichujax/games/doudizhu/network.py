@@ -1,4 +1,4 @@
-"""DouDizhu's usual network. It scores only the legal actions, each from what it would do."""
+"""This module is DouDizhu's default network, which scores only the legal actions."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,13 +28,13 @@ _BIDDER_WIDTH, _BIDS = 64, 4  # a pass is the bid of 0
 
 class Inputs(NamedTuple):
     play: Array  # float16[n]
-    auction: Array | None  # float16[m]; None in the game without one
-    outlook: Array  # what the features of all actions are made from
+    auction: Array | None  # float16[m], or None in the game without an auction
+    outlook: Array  # a packed `tactics.Outlook`
     legal: LegalSet
 
 
 class StakeCritic(Critic):
-    """Once there is a landlord, one number gives all seats' values, in units of the stake."""
+    """A critic in which, once there is a landlord, one output times the stakes values all seats."""
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         MLP.__init__(self, env.shape_of(env.critic_view)[0], hidden, 1 + env.num_players, rngs)
@@ -51,7 +51,7 @@ class StakeCritic(Critic):
 
 
 class Scorer(nnx.Module):
-    """One hidden layer over an action's features. The situation shifts and scales its units."""
+    """A hidden layer over an action's features, which the state shifts and scales (FiLM)."""
 
     def __init__(self, inputs: int, width: int, rngs: nnx.Rngs) -> None:
         self.mlp = MLP(inputs, (width,), 1, rngs)
@@ -63,7 +63,7 @@ class Scorer(nnx.Module):
 
 
 class DouDizhuNetwork(nnx.Module):
-    """What concerns the auction has weights of its own, so either game's agent plays the other."""
+    """The policy. The auction has weights of its own, so either game's agent plays the other."""
 
     critic_class = StakeCritic
     needs_mask = False

@@ -1,4 +1,4 @@
-"""An agent that plays as RLCard's rule bot does, in the copy that DouZero is measured against.
+"""This module plays as RLCard's rule bot does, in the copy that DouZero is measured against.
 
 That bot has no auction. This one bids by its high cards.
 """
@@ -16,16 +16,17 @@ from tichujax.games.doudizhu.legal import LegalPlays
 from tichujax.games.doudizhu.state import DouDizhuState, Phase, are_partners, is_lead
 
 _CHAIN, _TRIO_CHAIN = map(SHAPES.index, (Shape("chain", 1, 5), Shape("chain of trios", 3, 2)))
-_WORTH_A_BID = np.array([7, 9, 11])  # of 1, 2 and 3
+_WORTH_A_BID = np.array([7, 9, 11])  # the totals from which it bids 1, 2 and 3
 _MIXERS = np.array([[0x2545F491, 0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D]], np.uint32) ** np.array(
     [[1], [2], [3], [4]], np.uint32
 )
 
 
 def rule_action(state: DouDizhuState, legal: LegalPlays) -> Array:
-    """It follows with its lowest play of the same kind, even over its partner.
+    """Lead the group of the lowest card, and follow with the lowest play of the same kind.
 
-    With none, it passes on its partner's play, and otherwise takes a pass or any bomb by chance.
+    It follows even over its partner. If it has no such play, it passes on its partner's play, and
+    otherwise takes a pass or any bomb by chance.
     """
     shape = jnp.where(is_lead(state), _shape_to_lead(legal.hand), state.top_shape)
     first, stop = lookup(legal.firsts, shape), lookup(legal.firsts, shape + 1)
@@ -39,7 +40,7 @@ def rule_action(state: DouDizhuState, legal: LegalPlays) -> Array:
 
 
 def _shape_to_lead(hand: Cards) -> Array:
-    """Of the group that holds the lowest card. A chain that would leave that rank a solo is not."""
+    """Return the shape of the lowest card's group, but no chain that leaves that rank a solo."""
     low = cards.lowest(hand[0])
     pair, trio, bomb = (cards.has(hand[level], low) for level in (1, 2, 3))
 
@@ -59,13 +60,14 @@ def _shape_to_lead(hand: Cards) -> Array:
 
 
 def _pseudo_random(state: DouDizhuState, hand: Cards) -> Array:
-    """A number that looks random, made from what the seat knows: a rule agent has no key."""
+    """Hash what the seat knows into a number that looks random, since a rule agent has no key."""
     known = jnp.concatenate([state.played, hand[None]]).astype(jnp.uint32)
     mixed = (known * _MIXERS).sum(dtype=jnp.uint32)
     return (((mixed ^ (mixed >> 15)) * _MIXERS[0, 1]) >> 16).astype(jnp.int32)
 
 
 def _bid(state: DouDizhuState, hand: Cards) -> Array:
+    """Count 2 for each two, 3 and 4 for the jokers, and 4 for each bomb, and bid by the total."""
     held = cards.counts(hand)
     high = 2 * held[TWO] + 3 * held[BLACK_JOKER] + 4 * held[RED_JOKER]
     bid = (high + 4 * bits.count(hand[3]) >= _WORTH_A_BID).sum(dtype=jnp.int32)

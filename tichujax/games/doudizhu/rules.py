@@ -1,4 +1,7 @@
-"""Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
+"""This module says which of DouDizhu's actions are legal, what they do, and which are counted.
+
+The handlers of all kinds of action run at every step, and `select` keeps the result of one.
+"""
 
 from typing import NamedTuple
 
@@ -24,14 +27,14 @@ _ANY, _NONE = np.int8(0), np.int8(cards.NUM_RANKS)
 
 
 class Scoring(NamedTuple):
-    """What doubles the stake."""
+    """The rules that say whether bombs and a spring double the stake."""
 
     bombs: bool
     spring: bool
 
 
 def lowest_rank(state: DouDizhuState, shape: Array | np.ndarray) -> Array:
-    """From which rank up this shape may be played. A finished game offers only a pass."""
+    """Return the lowest rank at which a shape may be played. A finished game offers only a pass."""
     bidding, playing = state.phase == Phase.BID, state.phase == Phase.PLAY
     leading, following = playing & is_lead(state), playing & ~is_lead(state)
     bombs = following & is_bomb(shape) & (shape > state.top_shape)
@@ -42,7 +45,7 @@ def lowest_rank(state: DouDizhuState, shape: Array | np.ndarray) -> Array:
 
 
 def is_legal(state: DouDizhuState, play: Play) -> Array:
-    """For one play, or for arrays of them with the cards' levels first."""
+    """Tell whether a play is legal. For arrays of plays, the cards' levels are the first axis."""
     hand = pick(state.hands, state.current_player)
     return (play.rank >= lowest_rank(state, play.shape)) & cards.holds(hand, play.cards)
 
@@ -61,7 +64,7 @@ def apply(before: DouDizhuState, action: Array, play: Play, scoring: Scoring) ->
 
 
 def _bid(state: DouDizhuState, seat: Array, bid: Array) -> DouDizhuState:
-    """The auction ends at a 3, or when two passes follow a bid. Three passes end the deal."""
+    """Bid or pass. A 3 or two passes after a bid end the auction, and three passes the deal."""
     state = state.replace(bids=put(state.bids, seat, jnp.maximum(pick(state.bids, seat), bid)))
     state = select(bid > 0, state.replace(bid=bid, landlord=seat), state)
     settled = (bid == HIGHEST_BID) | ((state.bid > 0) & (state.passes == 2))
@@ -76,7 +79,7 @@ def _take_kitty(state: DouDizhuState) -> DouDizhuState:
 
 
 def _pass(state: DouDizhuState, seat: Array) -> DouDizhuState:
-    """After two passes the turn is back at the last to play, who leads."""
+    """Pass in the play. After two passes the turn is back at the last seat to play, which leads."""
     kind = jnp.where(state.top_shape <= actions.TRIO_WITH_PAIR, jnp.minimum(state.top_shape, 2), -1)
     telling = (kind == np.arange(3)) & ~are_partners(state, seat, state.winner)
     let_go = jnp.minimum(pick(state.let_go, seat), jnp.where(telling, state.top_rank, _NONE))
@@ -100,7 +103,7 @@ def _play(state: DouDizhuState, seat: Array, play: Play, scoring: Scoring) -> Do
 
 
 def is_spring(state: DouDizhuState) -> Array:
-    """At the end: no peasant has played, or the landlord has lost after only the first lead."""
+    """Tell whether a finished deal is a spring: no peasant played, or the landlord only once."""
     own = pick(state.plays, state.landlord)
     return jnp.where(state.winner == state.landlord, state.plays.sum() == own, own == 1)
 
@@ -127,7 +130,7 @@ def events(before: DouDizhuState, action: Array, after: DouDizhuState) -> Array:
 
 
 def score_parts(before: DouDizhuState, after: DouDizhuState, scoring: Scoring) -> Array:
-    """The bid, what the bombs add to it, and what a spring adds to both."""
+    """Split a step's rewards into the bid, what bombs add to it, and what a spring adds to both."""
     stake = after.stake - before.stake
     bid = jnp.sign(stake) * after.bid
     bombed = bid << (after.bombs * scoring.bombs)

@@ -1,4 +1,4 @@
-"""What the rest of the package needs to know about DouDizhu."""
+"""This module tells the rest of the package what it needs to know about DouDizhu."""
 
 from pathlib import Path
 

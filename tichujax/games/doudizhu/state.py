@@ -1,4 +1,4 @@
-"""The state of a deal of DouDizhu, and how one starts."""
+"""This module defines DouDizhu's state, how a deal starts, and how one is determinized."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -85,7 +85,7 @@ def new_auction(deal: Deal) -> DouDizhuState:
 
 
 def new_simple_game(hands: ArrayLike) -> DouDizhuState:
-    """Seat 0 is the landlord, for a stake of 1, and has its twenty cards."""
+    """Start a game without an auction: seat 0 is the landlord, with 20 cards and a bid of 1."""
     state = new_auction(Deal(jnp.asarray(hands), jnp.asarray(cards.NONE), jnp.int32(0)))
     return state.replace(phase=jnp.int8(Phase.PLAY), bid=jnp.int8(1), landlord=jnp.int8(0))
 
@@ -103,26 +103,29 @@ def are_partners(state: DouDizhuState, seat: ArrayLike, other: ArrayLike) -> Arr
 
 
 def unseen(state: DouDizhuState, seat: Array) -> Cards:
-    """The other two hands, and the kitty while it lies face down."""
+    """Return the cards that `seat` cannot see: the other hands, and the kitty while face down."""
     others = from_seat(state.hands, seat)
     face_down = jnp.where(has_landlord(state), 0, state.kitty)
     return cards.together(cards.together(others[1], others[2]), face_down)
 
 
 def shown(state: DouDizhuState) -> Cards:
-    """Those of the kitty's cards that the landlord is known to hold still."""
+    """Return those of the kitty's cards that the landlord is known to hold still."""
     gone = from_seat(state.played, state.landlord)[0]
     return jnp.where(has_landlord(state), cards.without(state.kitty, gone), 0)
 
 
 def points(state: DouDizhuState, stake: Array) -> Array:
-    """[seats]: each peasant pays the landlord the stake."""
+    """Return each seat's points when each peasant pays the landlord the stake."""
     return jnp.where(state.landlord == SEATS, 2 * stake, -stake)
 
 
 @jax.jit
 def resample(key: Array, state: DouDizhuState, seat: Array) -> DouDizhuState:
-    """A pass proves nothing, so only the cards that the landlord has shown are bound to a hand."""
+    """Deal anew the other hands, and the kitty while it is face down.
+
+    A pass proves nothing, so only the cards that the landlord has shown are bound to a hand.
+    """
     own, is_open = (seat == SEATS)[:, None], has_landlord(state)
     bound = jnp.where((state.landlord == SEATS)[:, None] & ~own, shown(state), 0)
     free = cards.without(unseen(state, seat), bound[0] | bound[1] | bound[2])

@@ -1,4 +1,9 @@
-"""An action as features need it."""
+"""This module computes the features of an action, by which the network scores it.
+
+They say what the action would do to the mover's hand, and how likely it is to keep the lead. Sets
+of ranks are int32 here, and a hand is a list of its four levels. Saved weights depend on every
+number, so a change needs a new `DouDizhu.version`.
+"""
 
 from collections.abc import Sequence
 from functools import cache, reduce
@@ -29,7 +34,7 @@ from tichujax.games.doudizhu.state import DouDizhuState, are_partners, is_lead, 
 from tichujax.games.flags import as_floats, one_hot, pack_flags, small_numbers
 from tichujax.games.seats import from_seat, left_of, pick
 
-# Coarser than shapes: the rare ones share a kind.
+# Kinds are coarser than shapes, since the rare shapes share a kind.
 _KINDS = (
     ("solo",),
     ("pair",),
@@ -48,6 +53,8 @@ BOMB_KIND = NUM_KINDS - 2
 
 
 class Combination(NamedTuple):
+    """An action as its cards, and the rank, width, length and kind of its body."""
+
     cards: list[Array]
     rank: Array
     width: Array  # as in `Shape`; 0 for a pass
@@ -61,17 +68,17 @@ class Combination(NamedTuple):
 
 
 def row_of(action: Array) -> Array:
-    """int16[8], for `Combination.of`. A kernel cannot look it up itself."""
+    """Look up an action's int16[8] for `Combination.of`. A kernel cannot do so itself."""
     return stored(lookup(_rows(), action))
 
 
 def row_to_beat(state: DouDizhuState) -> Array:
-    """That of a pass, at a lead."""
+    """Return the row of the play on the table, or that of a pass at a lead."""
     return row_of(jnp.where(is_lead(state), PASS, pick(state.last, state.winner)))
 
 
 def higher_bodies(hand: Sequence[Array], move: Combination) -> Array:
-    """The ranks at which the hand has a higher body of the move's shape."""
+    """Return the ranks at which the hand has a higher body of the move's shape."""
     ranks = of_width(hand, move)
     found = ranks & ~cards.below(move.rank + 1)
     for step in range(1, TWO):
@@ -80,12 +87,12 @@ def higher_bodies(hand: Sequence[Array], move: Combination) -> Array:
 
 
 def of_width(sets: Sequence[Array], move: Combination) -> Array:
-    """The set for solos, pairs, trios or fours, as the move's body is; else none."""
+    """Pick among sets for solos, pairs, trios and fours by the move's body. A pass gets none."""
     return pick([jnp.int32(0), *sets], move.width)  # type: ignore[arg-type]
 
 
 def of_group(sets: Sequence[Array], move: Combination) -> Array:
-    """Likewise, but none for a chain."""
+    """Pick a set as `of_width` does, but none for a chain."""
     return of_width(sets, move) * (move.length == 1)
 
 
@@ -97,11 +104,15 @@ def _rows() -> np.ndarray:
     return np.column_stack([held, rank, by_shape[shape]]).astype(np.int16)
 
 
+# Splitting a hand into plays
+
 LOW = low_bits(cards.RANKS.index("J"))
 
 
 class Partition(NamedTuple):
-    plays: Array  # about how few empty the hand
+    """A split of a hand into plays."""
+
+    plays: Array  # an estimate of the fewest plays that empty the hand
     chains: Array  # how many of them are chains, of solos or of pairs
     chain_tops: Array  # the ranks at which the chains of solos end
     solos: Array  # the ranks that are left beside chains and bombs
@@ -114,7 +125,10 @@ def levels_of(held: Cards) -> list[Array]:
 
 
 def partition(hand: Sequence[Array]) -> Partition:
-    """The best of four: no chain, the longest ones, those that spare trios, two that overlap."""
+    """Split a hand into few plays, by the best of four ways to take out chains.
+
+    These are no chain, the longest chains, those that spare trios, and two chains that overlap.
+    """
     in_bombs = hand[3] | cards.has_rocket(hand[0]) * JOKERS
     free, none = [ranks & ~in_bombs for ranks in hand[:3]], jnp.int32(0)
     longest, sparing = _in_runs(free[0], 5), _in_runs(free[0] & ~free[2], 5)
@@ -133,24 +147,24 @@ def bombs(hand: Sequence[Array]) -> Array:
 
 
 def high_cards(hand: Sequence[Array]) -> Array:
-    """An ace counts 1, a two 2, and the jokers 3 and 4."""
+    """Return a hand's high-card points: 1 for an ace, 2 for a two, and 3 and 4 for the jokers."""
     aces, twos = (among(hand, 1 << rank) for rank in (ACE, TWO))
     return aces + 2 * twos + 3 * cards.has(hand[0], BLACK_JOKER) + 4 * cards.has(hand[0], RED_JOKER)
 
 
 def among(hand: Sequence[Array], ranks: Array | int) -> Array:
-    """How many of the cards have these ranks."""
+    """Count the hand's cards that have these ranks."""
     return sum(count((hand[n] & ranks) | (hand[n + 1] & ranks) << 16) for n in (0, 2))  # type: ignore[return-value]
 
 
 def beaten_by(rivals: Sequence[Array], most_cards: Array) -> list[Array]:
-    """The solos, pairs, trios and tops of chains that a hand of so many of these could beat."""
+    """Return the solos, pairs, trios and chains' tops that `most_cards` of `rivals` can beat."""
     best = [*rivals[:3], cards.runs(rivals[0], 5) << 4]
     return [below_top(r) * (most_cards >= n) for r, n in zip(best, (1, 2, 3, 5), strict=True)]
 
 
 def losers(partition: Partition, beaten: Sequence[Array]) -> Array:
-    """How many of its plays can be beaten. Each trio takes one such solo or pair along."""
+    """Count the plays that can be beaten. Each trio takes one such solo or pair along."""
     loose = count((partition.solos & beaten[0]) | (partition.pairs & beaten[1])) - count(
         partition.trios
     )
@@ -161,12 +175,12 @@ def losers(partition: Partition, beaten: Sequence[Array]) -> Array:
 
 
 def below_top(ranks: Array) -> Array:
-    """All the ranks that the highest of these would beat."""
+    """Return all the ranks that the highest of these would beat."""
     return jnp.int32(2**31 - 1) >> jax.lax.clz(ranks)
 
 
 def one_fewer(hand: Sequence[Array], ranks: Array) -> list[Array]:
-    """Without one card of each of these ranks."""
+    """Return the hand less one card of each of these ranks."""
     above: list[Array | int] = [*hand[1:], 0]
     return [(own & ~ranks) | (up & ranks) for own, up in zip(hand, above, strict=True)]
 
@@ -185,7 +199,7 @@ def _tops(ranks: Array) -> Array:
 
 
 def _trimmed(chains: Array, pairs: Array) -> Array:
-    """A chain of six or more gives up an end that would break a pair."""
+    """Shorten each chain of six or more by any end that would break a pair."""
     for _ in range(2):
         chains &= ~(_tops(chains) & pairs & (cards.runs(chains, 6) << 5))
         chains &= ~(_starts(chains) & pairs & cards.runs(chains, 6))
@@ -193,7 +207,7 @@ def _trimmed(chains: Array, pairs: Array) -> Array:
 
 
 def _overlap(chains: Array, pairs: Array) -> Array:
-    """The lowest stretch of pairs within a chain at which it can be cut into two."""
+    """Return the lowest stretch of pairs within a chain at which it can be cut into two."""
     doubled, fives = chains & pairs, cards.runs(chains, 5)
     first = keep_lowest(_starts(doubled) & (doubled >> 1) & fives)
     stretch = ((doubled + first) ^ doubled) & doubled  # the carry runs to its end
@@ -201,6 +215,7 @@ def _overlap(chains: Array, pairs: Array) -> Array:
 
 
 def _partition_around(hand: Sequence[Array], chains: Array, overlap: Array) -> Partition:
+    """Take these chains out of a hand, and split the rest into plays."""
     once, twice, trios = one_fewer(one_fewer(hand, chains), overlap)
     solos, pairs = once & ~twice, twice & ~trios
     steps = _in_runs(pairs, 3)
@@ -218,24 +233,22 @@ def _better(first: Partition, second: Partition) -> Partition:
     return select(cost(second) < cost(first), second, first)
 
 
-_DISCOUNTED = (
-    2,
-    2,
-    3,
-)  # how many of the best unseen solos, pairs and trios may well not be a rival's
+# The features of an action
+
+_DISCOUNTED = 2, 2, 3  # how many of the best unseen solos, pairs and trios are dropped
 
 
 class Outlook(NamedTuple):
-    """What all actions of a decision share. It is kept in int16."""
+    """The facts about a decision from which the features of all its actions are computed."""
 
     hand: list[Array]
     hidden: list[Array]
-    beaten: list[Array]  # as from `beaten_by`
-    likely_beaten: list[Array]
+    beaten: list[Array]  # what the unseen cards can beat, as `beaten_by` returns it
+    likely_beaten: list[Array]  # likewise, without the best of the unseen cards
     let_go: list[Array]  # the solos, pairs and trios that a rival has passed on, or higher
     answers: list[Array]  # the partition's solos, pairs and trios that are high enough to be played
     summary: list[Array]  # as from `_hand_summary`
-    rival_sizes: list[Array]  # a peasant has the landlord's twice
+    rival_sizes: list[Array]  # the opponents' cards; for a peasant, twice the landlord's
     partner_size: Array  # 0 for the landlord
 
 
@@ -265,6 +278,8 @@ def outlook_of(state: DouDizhuState) -> Outlook:
 
 
 def _without_best(hidden: list[Array]) -> list[Array]:
+    """Drop the best unseen solos, pairs and trios, which an opponent may well not hold."""
+
     def top(ranks: Array) -> Array:
         return ranks & ~below_top(ranks)
 
@@ -280,7 +295,7 @@ def _without_best(hidden: list[Array]) -> list[Array]:
 def _hand_summary(
     hand: list[Array], own: Partition, beaten: list[Array], likely_beaten: list[Array]
 ) -> list[Array]:
-    """A hand in a few numbers. An action is described by how it changes them."""
+    """Describe a hand by a few numbers. An action is described by how it changes them."""
     return [
         own.plays,
         losers(own, beaten),
@@ -296,12 +311,13 @@ def _hand_summary(
 
 
 def action_view(outlook: Array, action: Array) -> Array:
-    """float32[n], from the `packed` outlook. The action need not be legal."""
+    """Return an action's features from the `packed` outlook. The action need not be legal."""
     words, numbers = _action_parts(outlook, row_of(action))
     return as_floats(words, numbers / 4)
 
 
 def packed(outlook: Outlook) -> Array:
+    """Pack an outlook into one int16 vector."""
     *lists, partner_size = outlook
     return jnp.stack([x for part in lists for x in part] + [partner_size]).astype(jnp.int16)
 

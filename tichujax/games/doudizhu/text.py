@@ -1,4 +1,4 @@
-"""The DouDizhu table as one seat sees it, or with all hands open."""
+"""This module has DouDizhu's picture, its dialogue with a person, and its notation for records."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -28,6 +28,7 @@ _FACES = {rank: Card(rank, rank, "") for rank in cards.RANKS} | {
 
 @scene_of.register(DouDizhuState)
 def scene(state: DouDizhuState, viewer: int | None, names: Sequence[str]) -> Scene:
+    """Describe the table as `viewer` sees it, or with all hands open for None."""
     settled, kitty = bool(has_landlord(state)), cards.spelled(state.kitty)
     middle = [] if settled else [Pile(faces(state.kitty, viewer is None), "Kitty")]
     if not is_lead(state):
@@ -76,7 +77,7 @@ def _seat(state: DouDizhuState, seat: int, viewer: int | None, name: str) -> Sea
 
 
 class DouDizhuDialogue(Dialogue[DouDizhuState]):
-    """Every move is public."""
+    """The dialogue of DouDizhu, in which every move is public."""
 
     guide = """\
 33344, 3 3 3 4 4  play these cards, in any order; the ranks rise 3 to 9, T or 10, J Q K A 2 B R
@@ -138,7 +139,7 @@ pass, p           pass
         return {line: shape.kind.capitalize()}
 
     def cards_in(self, state: DouDizhuState, move: Move) -> tuple[Card, ...]:
-        """The body comes before its kickers."""
+        """Return the cards of a move, with the body before its kickers."""
         played = faces(actions.plays().cards[move.action])
         return tuple(sorted(played, key=lambda card: -played.count(card)))
 
@@ -156,7 +157,7 @@ pass, p           pass
 
 
 def why_illegal(state: DouDizhuState, action: int) -> str:
-    """Why an action is illegal."""
+    """Say why an action is illegal."""
     if state.phase == Phase.BID:
         return _a_bid_is_to_act(state)
     if action >= PASS:
@@ -188,7 +189,7 @@ _PILES = ("seat 0", "seat 1", "seat 2", "the kitty")
 
 
 class DouDizhuNotation(Notation[DouDizhuState]):
-    """A deal's words are the levels of the three hands and of the kitty, and who bids first."""
+    """A notation that stores a deal as the levels of the hands and the kitty, and the opener."""
 
     deal_size = 17
     score_size = 3

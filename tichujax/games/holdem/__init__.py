@@ -1,4 +1,4 @@
-"""No-limit Texas hold'em for two to ten players: one hand."""
+"""This package is one hand of no-limit Texas hold'em, for two to ten players."""
 
 from tichujax.games.holdem.cards import hand_strength, parse_cards
 from tichujax.games.holdem.env import Holdem

@@ -1,4 +1,4 @@
-"""What agents choose among: fold, call, some fractions of the pot, and all-in."""
+"""This module is hold'em's action abstraction: fold, call, some shares of the pot, and all-in."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,7 +22,7 @@ _NUMERATORS, _DENOMINATORS = np.array(list(FRACTIONS.values()), np.int32).T
 
 
 def totals(betting: Betting, lenient: bool = False) -> Array:
-    """int32[NUM_ACTIONS]: what each raises to; 0 for a fold, a call and a size that is illegal."""
+    """Return the total to which each action raises, or 0 for a fold, a call or an illegal size."""
     least, most = raise_range(betting, lenient)
     sizes = pot_raise(betting, _NUMERATORS, _DENOMINATORS)
     fitting = sizes * ((least <= sizes) & (sizes < most))
@@ -36,7 +36,7 @@ def legal(betting: Betting) -> Array:
 
 
 def nearest(betting: Betting, total: Array) -> Array:
-    """The raise that is closest in size, as a record names it. Where there is none, ALL_IN."""
+    """Return the raise that is closest in size to `total`, or ALL_IN if no raise is legal."""
     offered = totals(betting, lenient=True)
     distance = jnp.where(offered > 0, jnp.abs(offered - total), np.iinfo(np.int32).max)
     return jnp.where(offered.any(), distance.argmin(), ALL_IN).astype(jnp.int32)

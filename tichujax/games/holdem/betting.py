@@ -1,4 +1,4 @@
-"""The chips of a hand of no-limit hold'em, without its cards. The last seat has the button."""
+"""This module has the betting rules of no-limit hold'em. The last seat has the button."""
 
 from typing import NamedTuple
 
@@ -15,27 +15,27 @@ RIVER = 3
 
 
 class Stakes(NamedTuple):
-    """All are int32[seats], but the last."""
+    """The chips with which a hand starts. All fields but the last are int32[seats]."""
 
     stacks: Array  # before antes and blinds
-    blinds: Array  # and straddles; a negative one is a newcomer's post, which sets no order
+    blinds: Array  # with straddles; a negative one is a newcomer's post, which sets no order
     antes: Array  # dead money, in the main pot
     min_bet: Array
 
 
 def deepest_stack(players: int) -> int:
-    """The most chips that a seat may have, so that three times the pot fits an int32."""
+    """Return the most chips that a seat may have, so that three times the pot fits an int32."""
     return 6 * MOST_CHIPS // max(players, 6)
 
 
 def standard_blinds(players: int) -> np.ndarray:
-    """With two players the button posts the small one."""
+    """Return each seat's blind. With two players the button posts the small one."""
     blinds = [SMALL_BLIND, BIG_BLIND] if players > 2 else [BIG_BLIND, SMALL_BLIND]
     return np.array(blinds + [0] * (players - 2), np.int32)
 
 
 class Betting(Struct):
-    """Its properties work on NumPy's arrays too."""
+    """The chips of a hand, without its cards. The properties work on NumPy's arrays too."""
 
     stakes: Stakes
     street: Array  # int32: from 0 before the flop to RIVER
@@ -43,18 +43,18 @@ class Betting(Struct):
     behind: Array  # int32[seats]: what each has left
     bets: Array  # int32[4, seats]: by street
     raises: Array  # int8[4, seats]: how often each has bet or raised
-    last_raise: Array  # int32: the street's largest
+    last_raise: Array  # int32: the largest raise on this street
     folded: Array  # bool[seats]
     waiting: Array  # bool[seats]: yet to act on this street
 
     @property
     def paid(self) -> Array:
-        """int32[seats], with the antes."""
+        """The chips that each seat has put into the pot, with its ante."""
         return self.stakes.stacks - self.behind
 
     @property
     def pot(self) -> Array:
-        """With this street's bets."""
+        """The chips in the pot, with this street's bets."""
         return self.paid.sum(-1)
 
     @property
@@ -76,7 +76,7 @@ class Betting(Struct):
 
 
 def post_blinds(stakes: Stakes) -> Betting:
-    """Antes and blinds are posted. If they leave nobody a choice, the betting is over."""
+    """Post the antes and blinds. If they leave nobody a choice, the betting is over."""
     players = len(stakes.stacks)
     stacks = jnp.maximum(stakes.stacks - stakes.antes, 0)
     posted = jnp.minimum(abs(stakes.blinds), stacks)
@@ -97,10 +97,10 @@ def post_blinds(stakes: Stakes) -> Betting:
 
 
 def raise_range(betting: Betting, lenient: bool = False) -> tuple[Array, Array]:
-    """The least and the greatest total to which the seat may raise; both 0 if it may not.
+    """Return the least and the greatest total to which the seat may raise, or two zeros.
 
-    `lenient` is the house rule that a street's first bet or raise reopens the betting even if it
-    is a short all-in. Recorded hands may have been played by it.
+    `lenient` is the house rule that a street's first bet or raise reopens the betting even if it is
+    a short all-in. Recorded hands may have been played by it.
     """
     highest, totals = betting.street_bets.max(), betting.street_bets + betting.behind
     all_in = totals[betting.seat]
@@ -114,12 +114,12 @@ def raise_range(betting: Betting, lenient: bool = False) -> tuple[Array, Array]:
 
 
 def pot_raise(betting: Betting, numerator: Array, denominator: Array) -> Array:
-    """The total of a call and then this fraction of the pot, rounded down. It may not be legal."""
+    """Return the total of a call and then this share of the pot, rounded down. It is unchecked."""
     return betting.street_bets.max() + (betting.pot + betting.to_call) * numerator // denominator
 
 
 def act(betting: Betting, folds: Array, total: Array) -> Betting:
-    """After a legal move: a fold, or else a raise to `total` for the street, or with 0 a call."""
+    """Make a legal move: fold, or else raise to `total` for the street, or call if that is 0."""
     bets, mover = betting.street_bets, _is_mover(betting)
     raises = ~folds & (total > 0)
     added = mover * jnp.where(raises, total - bets, ~folds * betting.to_call)
@@ -138,7 +138,7 @@ def act(betting: Betting, folds: Array, total: Array) -> Betting:
 
 
 def winnings(betting: Betting, strengths: Array) -> Array:
-    """int32[seats]: what each gains, if the betting ends here and these hands are shown.
+    """Return what each seat gains if the betting ends here and hands of these strengths are shown.
 
     Each seat that wins anything closes a pot at what it has bet. Row i below is that pot.
     """
@@ -166,7 +166,7 @@ def _last_blind(stakes: Stakes) -> Array:
 
 
 def _has_acted(betting: Betting) -> Array:
-    """Whether the seat to act has already acted on this street.
+    """Tell whether the seat to act has already acted on this street.
 
     It has if it bet more than its blind. If it only checked, a later seat must have bet since.
     """
@@ -178,7 +178,7 @@ def _has_acted(betting: Betting) -> Array:
 
 
 def _advance(betting: Betting, last: Array) -> Betting:
-    """To the next seat after `last` that has yet to act, or else to the next street."""
+    """Pass the turn to the next seat after `last` that has yet to act, or start the next street."""
     players, can_bet = len(betting.behind), ~betting.folded & (betting.behind > 0)
     distance = jnp.where(betting.waiting, (np.arange(players) - last - 1) % players, players)
     same_street = betting.replace(seat=distance.argmin().astype(jnp.int32))

@@ -1,4 +1,7 @@
-"""The 52 cards. A card is 4 * rank + suit, so 2c is 0 and As is 51."""
+"""This module defines the 52 cards, and ranks hands of up to seven without look-up tables.
+
+A card is 4 * rank + suit, so 2c is 0 and As is 51. A set of ranks is a word of 13 bits.
+"""
 
 import re
 from collections import Counter
@@ -26,14 +29,14 @@ NO_CARD = -1
 HANDS = np.stack(np.tril_indices(NUM_CARDS, -1), 1)  # int[1326, 2]: the higher card first
 
 STREETS = ("preflop", "flop", "turn", "river")
-OPEN_CARDS = np.array([0, 3, 4, 5])  # of the board, by street
+OPEN_CARDS = np.array([0, 3, 4, 5])  # how many cards of the board are open, by street
 
 _BY_NAME = {name.lower(): card for card, name in enumerate(NAMES)}
 _SYMBOLS = str.maketrans("♣♦♥♠", SUITS, ",\ufe0f")
 
 
 def parse_cards(text: str | Iterable[str]) -> list[int]:
-    """The cards in "AsKd", "as 10d" or ["A♠", "K♦"]."""
+    """Return the cards in a text such as "AsKd" or "as 10d", or in a list such as ["A♠", "K♦"]."""
     words = text if isinstance(text, list | tuple) else [text]
     if not all(isinstance(word, str) for word in words):
         raise TichujaxError(f'cards are written like "AsKd", not {quote(text)}')
@@ -57,18 +60,18 @@ def check_distinct(cards: Iterable[int]) -> None:
 
 
 def hand_index(first: int, second: int) -> int:
-    """Its row in `HANDS`."""
+    """Return the row of two cards in `HANDS`."""
     high, low = max(first, second), min(first, second)
     return high * (high - 1) // 2 + low
 
 
 def flags(cards: Array) -> Array:
-    """bool[52] from int[n], in which `NO_CARD` counts for nothing."""
+    """Return a bool[52] of the given cards. `NO_CARD` sets no flag."""
     return (cards[:, None] == np.arange(NUM_CARDS)).any(0)
 
 
 def draw(key: Array, taken: Array, count: int) -> Array:
-    """int8[count]: different cards, none of them `taken` (bool[52])."""
+    """Draw `count` different cards, none of which is flagged in the bool[52] `taken`."""
     left = NUM_CARDS - taken.sum() - np.arange(count)
 
     def take(free: Array, place: Array) -> tuple[Array, Array]:
@@ -77,6 +80,8 @@ def draw(key: Array, taken: Array, count: int) -> Array:
 
     return jax.lax.scan(take, ~taken, jax.random.randint(key, (count,), 0, left))[1]
 
+
+# Ranking hands
 
 RANK_BITS = 13
 ALL_RANKS = 2**RANK_BITS - 1
@@ -96,10 +101,10 @@ class Category(IntEnum):
 
 @jax.jit
 def hand_strength(cards: ArrayLike) -> Array:
-    """int32[...] for int[..., n]: the better hand has the greater number, and a tie the same.
+    """Rank hands, from int[..., n] to int32[...]: the better hand has the greater number.
 
-    Of up to seven different cards; -1 stands for none. `strength >> 26` is the category, from 0
-    for a high card to 8 for a straight flush.
+    A hand has up to seven different cards, and -1 stands for none. `strength >> 26` is the
+    category, from 0 for a high card to 8 for a straight flush.
     """
     with jax_defaults():
         return _strength(*suits_of(jnp.asarray(cards)))
@@ -110,19 +115,19 @@ def category_of(strength: Array) -> Array:
 
 
 def main_ranks(strength: Array) -> Array:
-    """Those that name the hand: its pairs, its three or four of a kind, or a straight's top."""
+    """Return the ranks that name a hand: its pairs, its three or four, or a straight's top."""
     return (strength >> RANK_BITS) & ALL_RANKS
 
 
 def strengths_on(board: Array) -> Array:
-    """int32[1326]: of each of `HANDS` with a board of int[n]; -1 for those that it blocks."""
+    """Return the strength of each of the 1,326 `HANDS` on a board, or -1 if the board blocks it."""
     blocked = (HANDS[..., None] == board).any((1, 2))
     seven = jnp.concatenate([HANDS, jnp.broadcast_to(board, (len(HANDS), len(board)))], 1)
     return jnp.where(blocked, -1, hand_strength(seven))
 
 
 def suits_of(cards: Array) -> list[Array]:
-    """The ranks in each of the four suits."""
+    """Return the set of ranks in each of the four suits."""
     columns = [cards[..., n].astype(jnp.int32) for n in range(cards.shape[-1])]
     # Two suits share a word, which halves the work.
     bits = [jnp.where(c == NO_CARD, 0, 1 << ((c >> 2) + 16 * (c & 1))) for c in columns]
@@ -132,21 +137,21 @@ def suits_of(cards: Array) -> list[Array]:
 
 
 def straight_tops(ranks: Array) -> Array:
-    """The ranks at which a straight ends."""
+    """Return the ranks at which a straight ends."""
     wide = (ranks << 1) | (ranks >> (RANK_BITS - 1))  # the ace once more, below the two
     return (wide & (wide << 1) & (wide << 2) & (wide << 3) & (wide << 4)) >> 1
 
 
 def highest(ranks: Array) -> Array:
-    """The top one alone, or none: it is what a float keeps without its mantissa."""
+    """Keep only the highest rank of a set. That is what a float keeps without its mantissa."""
     exponent = ranks.astype(jnp.float32).view(jnp.int32) & 0x7F800000
     return exponent.view(jnp.float32).astype(jnp.int32)
 
 
 def _strength(c: Array, d: Array, h: Array, s: Array) -> Array:
-    """The category, its main ranks and the kickers, each above the next in one word."""
+    """Pack a hand's category, its main ranks and its kickers into one word, from high to low."""
     ranks = c | d | h | s
-    twice = (c & d) | (h & s) | ((c | d) & (h | s))  # or more often
+    twice = (c & d) | (h & s) | ((c | d) & (h | s))  # at least twice
     thrice = (c & d & (h | s)) | (h & s & (c | d))
     four = c & d & h & s
     flush = reduce(or_, (jnp.where(jax.lax.population_count(x) >= 5, x, 0) for x in (c, d, h, s)))

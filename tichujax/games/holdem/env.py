@@ -1,4 +1,4 @@
-"""The hold'em environment."""
+"""This module defines the hold'em environment."""
 
 import math
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ from tichujax.support.errors import TichujaxError
 
 @dataclass(frozen=True)
 class Holdem(Env[HoldemState]):
-    """An episode is one hand, and pays the chips won. The last seat has the button."""
+    """One hand of no-limit hold'em, which pays the chips won. The last seat has the button."""
 
     players: int = 2
-    stack: int = 0  # each seat's; 0 for 20,000 with two players, and 10,000 with more
+    stack: int = 0  # each seat's chips; 0 means 20,000 with two players, and 10,000 with more
 
     id = "holdem"
     version = 1
@@ -68,7 +68,7 @@ class Holdem(Env[HoldemState]):
 
     @property
     def max_steps(self) -> int:
-        """Of the listed actions, whose raises add a third to the pot, or are all-in."""
+        """The most steps with the listed actions, whose raises add a third of the pot or more."""
         growth = self.players * self.starting_stack / (SMALL_BLIND + BIG_BLIND)
         raises = math.ceil(math.log(growth, 4 / 3)) + self.players
         return len(cards.STREETS) * self.players + raises * (self.players - 1)
@@ -85,7 +85,7 @@ class Holdem(Env[HoldemState]):
     def start(
         self, hands: ArrayLike, board: ArrayLike, stacks: ArrayLike | None = None
     ) -> HoldemState:
-        """A hand with these cards, int[seats, 2] and int[5], and these stacks, int[seats]."""
+        """Start a hand with these cards, int[seats, 2] and int[5], and these stacks, int[seats]."""
         stacks = np.full(self.players, self.starting_stack) if stacks is None else stacks
         hands = _checked_integers("hands", hands, (self.players, 2), range(cards.NUM_CARDS))
         board = _checked_integers("board", board, (5,), range(cards.NUM_CARDS))
@@ -106,7 +106,7 @@ class Holdem(Env[HoldemState]):
         return apply_move(state, action == actions.FOLD, actions.totals(state.betting)[action])
 
     def raise_to(self, state: HoldemState, total: ArrayLike) -> HoldemState:
-        """`step` for a bet or raise to any total for the street. Outside `raise_range`, illegal."""
+        """Bet or raise to any total for the street. A total outside `raise_range` is illegal."""
         return self._raised(state, arguments.narrowed(total))
 
     @compiled
@@ -117,12 +117,12 @@ class Holdem(Env[HoldemState]):
 
     @compiled
     def raise_range(self, state: HoldemState) -> tuple[Array, Array]:
-        """The least and the greatest total that `raise_to` takes; both 0 if it takes none."""
+        """Return the least and the greatest total that `raise_to` takes, or two zeros for none."""
         return betting.raise_range(state.betting)
 
     @compiled
     def raise_totals(self, state: HoldemState) -> Array:
-        """int32[num_actions]: the total that each legal raise goes to, and 0 for all else."""
+        """Return the total to which each legal raise goes, and 0 for every other action."""
         return actions.totals(state.betting)
 
     @compiled
@@ -154,7 +154,7 @@ class Holdem(Env[HoldemState]):
 def _checked_integers(
     name: str, values: ArrayLike, shape: tuple[int, ...], allowed: range
 ) -> Array | np.ndarray:
-    """As int32. Traced numbers have only their shape checked."""
+    """Check an array's shape and range, and return it as int32. A tracer's range is not checked."""
     traced = any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))
     try:
         array = jnp.asarray(values) if traced else np.asarray(values)

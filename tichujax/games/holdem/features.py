@@ -1,4 +1,8 @@
-"""Views for networks. They are the same however the suits are named."""
+"""This module computes hold'em's observation and the inputs of its networks.
+
+Seats are counted from the observer, to its left. The networks' inputs stay the same under any
+permutation of the suits.
+"""
 
 from functools import reduce
 from operator import or_
@@ -28,6 +32,8 @@ from tichujax.games.holdem.cards import (
 )
 from tichujax.games.holdem.state import HoldemState
 
+# The observation
+
 
 def observation_fields(players: int) -> dict[str, tuple[int, ...]]:
     return {
@@ -38,7 +44,7 @@ def observation_fields(players: int) -> dict[str, tuple[int, ...]]:
         "to_act": (players,),
         "folded": (players,),
         "waiting": (players,),
-        # Numbers
+        # The fields above are flags, and those below are numbers.
         "raises": (len(STREETS), players),
         "bets": (len(STREETS), players),
         "behind": (players,),
@@ -53,7 +59,7 @@ def observation_bounds(players: int) -> Bounds:
 
 
 def from_seat(values: Array, seat: Array) -> Array:
-    """The last axis, counted from `seat`."""
+    """Rotate the last axis so that `seat` comes first."""
     players = values.shape[-1]
     return jnp.asarray(values)[..., (seat + np.arange(players)) % players]
 
@@ -80,8 +86,11 @@ def observe(state: HoldemState, seat: Array) -> Array:
     return jnp.concatenate([part.ravel().astype(jnp.int32) for part in parts])
 
 
+# What a hand holds
+
+
 class Holding(NamedTuple):
-    """None of it depends on which suit is which. Ranks run from 0 for a two to 12 for an ace."""
+    """What two cards make of the open board. Ranks run from 0 for a two to 12 for an ace."""
 
     high: Array
     low: Array
@@ -100,7 +109,7 @@ class Holding(NamedTuple):
 
 
 def holding_of(hand: Array, board: Array) -> Holding:
-    """The board has NO_CARD for the cards to come."""
+    """Describe a hand on a board, which has NO_CARD for the cards to come."""
     own, common = jnp.stack(suits_of(hand)), jnp.stack(suits_of(board))
     own_ranks, board_ranks = reduce(or_, own), reduce(or_, common)
     with_and_without = jnp.stack([jnp.append(board, x) for x in (hand, 0 * hand + NO_CARD)])
@@ -127,7 +136,7 @@ def holding_of(hand: Array, board: Array) -> Holding:
 
 
 def starting_quality(holding: Holding) -> Array:
-    """From 0 to 1, by rule of thumb: pairs, high cards, suited and close ones."""
+    """Rate a hand before the flop from 0 to 1, for pairs and for high, suited or close cards."""
     high, low = holding.high / 12, holding.low / 12
     close = holding.high - holding.low <= 2
     unpaired = 0.42 * high + 0.3 * low + 0.08 * holding.suited + 0.05 * close
@@ -135,7 +144,7 @@ def starting_quality(holding: Holding) -> Array:
 
 
 def quality(holding: Holding, cards_to_come: Array) -> Array:
-    """From 0 to 1 after the flop, by rule of thumb: what is made, or else what is drawn to."""
+    """Rate a hand after the flop from 0 to 1, by what it has made or else by its draws."""
     one_pair = 0.72 - 0.14 * holding.overcards.clip(max=3) + 0.005 * holding.low
     adds_one_pair = (holding.category <= Category.TWO_PAIR) & (
         holding.category == holding.board_category + 1
@@ -149,6 +158,8 @@ def quality(holding: Holding, cards_to_come: Array) -> Array:
     return jnp.maximum(made - 0.2 * threatened, drawing).clip(max=1)
 
 
+# The inputs of networks, and the events that are counted
+
 EVENTS = ("fold", "check", "call", "raise", "all_in")
 
 
@@ -157,7 +168,7 @@ def policy_view(state: HoldemState) -> Array:
 
 
 def critic_view(state: HoldemState) -> Array:
-    """With every hand, and with who would win at a showdown."""
+    """Return the features of every hand and of the table, and who would win a showdown."""
     seat, betting = state.current_player, state.betting
     hands = jax.vmap(lambda hand: _joined(*_hand(state, hand)))(from_seat(state.hands.T, seat).T)
     strengths = from_seat(jnp.where(betting.folded, -1, state.strengths), seat)

@@ -1,4 +1,4 @@
-"""Hand histories in the PHH format: TOML, one hand to a file or one to a table."""
+"""This module reads hand histories in the PHH format, which is TOML. Its `p1` is seat 0."""
 
 import itertools
 import math
@@ -21,16 +21,18 @@ from tichujax.support.errors import TichujaxError
 _FIELD = re.compile(r"""\s*["']?(variant|antes|blinds_or_straddles|starting_stacks)["']?\s*=""")
 _KEY = re.compile(r"""\s*["']?([\w-]+)["']?\s*=""")
 _TEXT = re.compile(r""""(?:\\.|[^"\\])*"?|'[^']*'?|#.*""")  # a string or a comment
-# The end of a value that a field or a title follows on the same line.
+# This matches the end of a value that a field or a title follows on the same line.
 _JOINT = re.compile(
     r"""(?:[]"]|=\s*(?:[-+0-9.:]+|true|false|inf))(?=[A-Za-z_]\w*\s*=|\[[^][]+]\s*(?:#|$))"""
 )
 _TITLE = re.compile(r"""\s*\[\s*([\w .-]+|"[^"]*"|'[^']*')\s*\]\s*(#.*)?""")
 _PLACE = re.compile(r" \(at line ([0-9]+), column [0-9]+\)")
-_LONGEST = 10**6  # characters in a hand
+_LONGEST = 10**6  # the most characters in a hand
 
 
 class Phh:
+    """The format of a `.phh` file, which holds one hand."""
+
     suffix = ".phh"
     family = "holdem"
 
@@ -46,19 +48,21 @@ class Phh:
 
 
 class Phhs(Phh):
+    """The format of a `.phhs` file, which holds a TOML table for each hand."""
+
     suffix = ".phhs"
 
 
 @dataclass
 class _Hand:
-    """The lines of one, from its first field on."""
+    """The lines of one hand, from its first field on."""
 
     title: str = ""
     lines: list[tuple[int, str]] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)  # the names of its fields
 
     def read(self) -> Script | Damage:
-        """A hand is parsed alone, so that a damaged one costs no other."""
+        """Parse the hand by itself, so that a damaged one costs no other."""
         text, line = "\n".join(text for _, text in self.lines), self.lines[0][0]
         try:
             if len(text) > _LONGEST:
@@ -75,7 +79,7 @@ class _Hand:
 
 
 def _hands(lines: Lines) -> Iterator[_Hand]:
-    """A title starts the next one. So does a field that comes again, as `cat` leaves them."""
+    """Split lines into hands. A title starts one, and so does a field that comes a second time."""
     hand = _Hand()
     for number, text in _split_joined(lines):
         title, known = _TITLE.fullmatch(text), _KEY.match(text)
@@ -99,6 +103,8 @@ def _split_joined(lines: Lines) -> Lines:
         yield from ((number, text[start:end]) for start, end in itertools.pairwise(ends))
 
 
+# From one hand's fields to a script
+
 _ACTION = re.compile(
     r"d dh p(?P<to>[0-9]{1,2}) (?P<hole>\S+)|d db (?P<board>\S+)"
     r"|p(?P<seat>[0-9]{1,2}) (?:(?P<move>f|cc)|sm(?: (?P<shown>\S+))?"
@@ -107,10 +113,11 @@ _ACTION = re.compile(
 _UNKNOWN_CARD = re.compile(r"\?[?cdhs]|[2-9TJQKA]\?")
 _STREET = {count: street for street, count in enumerate(OPEN_CARDS.tolist())}
 _UNITS = [Decimal(10) ** power for power in (0, 2, 3, 4, 5, 6, 7, 8, -1, -2, -3, -4)]
-_FINEST, _GREATEST = Decimal("1e-8"), 10**12  # of an amount; finer digits are a float's noise
+_FINEST, _GREATEST = Decimal("1e-8"), 10**12  # an amount's limits; finer digits are noise
 
 
 def script_of(fields: Mapping[str, Any], title: str) -> Script:
+    """Turn the fields of one hand into a script for the engine to replay."""
     if (variant := _field(fields, "variant")) != "NT":
         raise TichujaxError(f"the variant is {quote(variant)}, not no-limit hold'em, 'NT'")
     stacks = _amounts(fields, "starting_stacks")
@@ -201,7 +208,7 @@ def _score(
 
 
 class _ActionLog:
-    """What a hand's actions tell. Cards that stay unknown are NO_CARD."""
+    """The cards and moves that a hand's actions tell. Cards that stay unknown are NO_CARD."""
 
     def __init__(self, players: int, actions: object, live_ante: Decimal) -> None:
         self.hands = [[NO_CARD] * 2 for _ in range(players)]
@@ -230,13 +237,13 @@ class _ActionLog:
         elif not (cards := match["hole"] or match["shown"]):
             if seat not in self.mucked:
                 self.mucked.append(seat)
-        elif cards != "-":  # which shows what was dealt
+        elif cards != "-":  # a dash shows the cards that were dealt
             self._see(seat, cards, dealt=bool(match["hole"]))
 
     def _move(self, seat: int, match: re.Match[str]) -> None:
         if (street := _STREET.get(len(self.board))) is None:
             raise TichujaxError(f"{quote(match[0])} comes before the flop is whole")
-        action = {"f": FOLD, "cc": CALL}.get(match["move"], ALL_IN)  # the engine names a raise
+        action = {"f": FOLD, "cc": CALL}.get(match["move"], ALL_IN)  # the engine sizes it
         total = _amount("a raise", Decimal(match["total"] or 0))
         if action == ALL_IN and not total:
             raise TichujaxError(f"{quote(match[0])} raises to nothing")
@@ -255,7 +262,7 @@ class _ActionLog:
         self.hands[seat] = [*known, *seen, NO_CARD, NO_CARD][:2]
 
     def cards(self) -> list[int]:
-        """The hands and the board. The lowest cards left stand in for those that are unknown."""
+        """Return the hands and the board. The lowest cards left stand in for unknown ones."""
         dealt = [card for hand in self.hands for card in hand] + self.board
         dealt += [NO_CARD] * (5 - len(self.board))
         check_distinct(card for card in dealt if card != NO_CARD)
@@ -270,7 +277,7 @@ class _ActionLog:
         return muck_ranks(len(self.hands), unshown, forfeits)
 
     def packed_moves(self, unit: Decimal, stacks_known: bool) -> bytes:
-        """Nothing can be learned from a move if what its player saw is unknown."""
+        """Pack the moves, and flag as UNKNOWN those whose player saw what the log does not tell."""
         packed = bytearray()
         for seat, action, total, street in self.moves:
             seen = self.hands[seat] + self.board[: OPEN_CARDS[street]]
@@ -311,7 +318,7 @@ def _field(fields: Mapping[str, Any], name: str) -> Any:
 
 
 def _amounts(fields: Mapping[str, Any], name: str, count: int | None = None) -> list[Decimal]:
-    """A stack may be inf, for unknown. A blind may be negative, for a newcomer's post."""
+    """Read a list of amounts. A stack may be inf for unknown, and a newcomer's blind negative."""
     values = _field(fields, name)
     if not isinstance(values, list) or count not in (None, len(values)):
         raise TichujaxError(f"{name} must be a list with an amount for each player")

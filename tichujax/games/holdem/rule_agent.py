@@ -1,4 +1,4 @@
-"""Two baselines. The rule agent bets good hands, and calls when one is worth the price."""
+"""This module has hold'em's two fixed baselines."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,7 @@ from tichujax.games.holdem.state import HoldemState
 
 
 def rule_action(state: HoldemState) -> Array:
+    """Bet good hands, and call when a hand is worth the pot odds."""
     betting = state.betting
     holding, preflop = holding_of(state.hands[betting.seat], state.open_board), betting.street == 0
     worth = jnp.where(preflop, starting_quality(holding), quality(holding, RIVER - betting.street))
@@ -33,7 +34,7 @@ def rule_action(state: HoldemState) -> Array:
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class AlwaysFold:
-    """Folds to any bet, and otherwise checks."""
+    """An agent that folds to any bet, and otherwise checks."""
 
     env: Env
 

@@ -1,4 +1,4 @@
-"""The state of a hand of hold'em, and the way from one to the next."""
+"""This module defines the state of a hand of hold'em, its moves, and how one is determinized."""
 
 from typing import Self
 
@@ -20,7 +20,7 @@ _MOVES_A_SEAT = 12
 
 
 class HoldemState(State):
-    """All cards are dealt at the start, and the street says how much of the board is open."""
+    """The state of a hand. All cards are dealt at once, and the street says which are open."""
 
     hands: Array  # int8[seats, 2]
     board: Array  # int8[5]
@@ -31,23 +31,23 @@ class HoldemState(State):
 
     @property
     def open_board(self) -> Array:
-        """int8[5]: NO_CARD for those to come."""
+        """The board as an int8[5], with NO_CARD for the cards to come."""
         count = OPEN_CARDS @ (np.arange(len(OPEN_CARDS)) == self.betting.street)
         hidden = (np.arange(5) >= count) & ~self.betting.showdown
         return self.board * ~hidden + np.int8(NO_CARD) * hidden
 
     @property
     def shown(self) -> Array:
-        """bool[seats]: the hands that all have seen."""
+        """A bool[seats] of the hands that all seats have seen."""
         return self.betting.showdown & ~self.betting.folded & ~self.mucks
 
     @property
     def muck_ranks(self) -> Array:
-        """int32[seats]: the `mucks` that `new_hand` was given."""
+        """The int32[seats] that `new_hand` was given as `mucks`."""
         return jnp.maximum(-_MUCKED - self.strengths, self.mucks)
 
     def with_cards(self, hands: Array, board: Array) -> Self:
-        """The same betting with other cards."""
+        """Return the state with the same betting and other cards."""
         hands, board = jnp.asarray(hands, jnp.int8), jnp.asarray(board, jnp.int8)
         seven = jnp.concatenate([hands, jnp.broadcast_to(board, (len(hands), 5))], 1)
         strengths = hand_strength(seven) - self.mucks * _MUCKED
@@ -55,7 +55,7 @@ class HoldemState(State):
 
 
 def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> HoldemState:
-    """`mucks` is 0 for a hand that will be shown and 1 for one that will not.
+    """Start a hand. `mucks` is 0 for a seat that will show at a showdown, and 1 for one that won't.
 
     A greater number marks a hand that is given up: it loses to every hand with a smaller one.
     """
@@ -69,7 +69,7 @@ def new_hand(hands: Array, board: Array, stakes: Stakes, mucks: Array) -> Holdem
 
 
 def apply_move(state: HoldemState, folds: Array, total: Array) -> HoldemState:
-    """After a legal move: a fold, or else a raise to `total` for the street, or with 0 a call."""
+    """Make a legal move: fold, or else raise to `total` for the street, or call if that is 0."""
     move = jnp.where(folds, FOLDED, jnp.maximum(total - state.betting.street_bets.max(), CALLED))
     due = np.arange(len(state.moves)) == (state.moves != NO_MOVE).sum()
     state = state.replace(moves=jnp.where(due, move, state.moves))
@@ -82,12 +82,12 @@ def _with_betting(state: HoldemState, betting: Betting) -> HoldemState:
 
 
 def result(state: HoldemState) -> Array:
-    """int32[seats]: the chips won, which are 0 until the hand is over."""
+    """Return the chips that each seat has won, which are 0 until the hand is over."""
     return state.betting.over * chips.winnings(state.betting, state.strengths)
 
 
 def resample(key: Array, state: HoldemState, seat: Array) -> HoldemState:
-    """Every deal of the unseen cards is as likely as any other: bets are not read for hints."""
+    """Deal anew the cards that `seat` has not seen, uniformly and without regard to the bets."""
     players = len(state.hands)
     seen = state.shown | (np.arange(players) == seat)
     known = jnp.append(jnp.where(seen[:, None], state.hands, NO_CARD), state.open_board)

@@ -1,4 +1,7 @@
-"""The hold'em table as one seat sees it, or with all hands open."""
+"""This module has hold'em's picture, its dialogue with a person, and its notation for records.
+
+A recorded raise has its exact total where other games have a move's exact cards.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -42,11 +45,14 @@ from tichujax.games.seats import is_to_act
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat
 from tichujax.support.errors import TichujaxError
 
+# The picture
+
 _EMBLEMS = ("club", "diamond", "heart", "spade")
 
 
 @scene_of.register(HoldemState)
 def scene(state: HoldemState, viewer: int | None, names: Sequence[str]) -> Scene:
+    """Describe the table as `viewer` sees it, or with all hands open for None."""
     betting, board = state.betting, faces(state.open_board)
     street = "showdown" if betting.showdown else STREETS[int(betting.street)]
     return Scene(
@@ -106,6 +112,8 @@ def faces(cards: Iterable[int]) -> tuple[Card, ...]:
     )
 
 
+# The dialogue
+
 _WORDS = {
     **dict.fromkeys(("f", "fold"), FOLD),
     **dict.fromkeys(("c", "call"), CALL),
@@ -116,7 +124,7 @@ _RAISE = re.compile(
     rf"(?:raise|bet|r|b)? ?(?:to )?(?:(?P<chips>{_CHIPS})|(?P<blinds>[0-9]*\.?[0-9]+) ?bb"
     r"|(?P<percent>[0-9]+) ?%(?: pot)?|(?P<pots>[0-9]+/[1-9][0-9]*|[0-9]*\.?[0-9]+|) ?pots?)"
 )
-_REMARK = re.compile(r" \(.*\)$")  # of a label
+_REMARK = re.compile(r" \(.*\)$")  # the size in brackets that ends a raise's label
 
 _nearest = jax.jit(actions.nearest)
 
@@ -200,7 +208,7 @@ a, all-in         bet all that you have"""
 
 
 def why_illegal(env: Any, state: HoldemState, action: int, total: int) -> str:
-    """Why a move is illegal, as the rest of a sentence about its player."""
+    """Say why a move is illegal, as the rest of a sentence about its player."""
     betting, (least, most) = state.betting, map(int, env.raise_range(state))
     if action <= CALL:
         return f"cannot {NAMES[action]} with an amount" if total else "cannot fold to no bet"
@@ -234,11 +242,13 @@ def _total(state: HoldemState, match: re.Match[str]) -> int:
     return int(betting.street_bets.max()) + int(share * int(betting.pot + betting.to_call))
 
 
+# The notation
+
 _FIELDS = ("hands", "board", "stacks", "blinds", "antes", "min_bet", "mucks", "forfeits")
 
 
 def logged_move(total: int, street: int) -> int:
-    """A move's `cards` from a log, which also tells on which street the move was made."""
+    """Return the `cards` of a move from a log: its total, and the street on which it was made."""
     return total | (street + 1) << 32
 
 
@@ -318,7 +328,7 @@ class HoldemNotation(Notation[HoldemState]):
         return result(state)
 
     def score(self, gain: Sequence[int], returns: Sequence[float]) -> tuple[Any, ...]:
-        """A hand that the blinds decide is over from the start, and shows only in its rewards."""
+        """Return a hand's score. If the blinds alone decide the hand, only its rewards show it."""
         return tuple(gain if any(gain) else map(int, returns))
 
     def read_score(self, score: object) -> list[int]:
@@ -340,7 +350,7 @@ class HoldemNotation(Notation[HoldemState]):
         return jnp.array([self.env.raise_totals(state)[action], 0], jnp.uint32)
 
     def as_recorded(self, state: HoldemState, action: Array, cards: Array) -> tuple[Array, Array]:
-        """A raise goes by the nearest action, and a log's street is dropped if it is right."""
+        """Name a raise by the nearest action, and drop a log's street if it is the right one."""
         total, street = cards.astype(jnp.int32)
         sized = (action > CALL) & (action < self.env.num_actions) & (total > 0)
         action = jnp.where(sized, actions.nearest(state.betting, total), action)
@@ -375,7 +385,7 @@ class HoldemNotation(Notation[HoldemState]):
 
     @property
     def _default_fields(self) -> dict[str, Any]:
-        """Those that a written deal leaves out."""
+        """The values that a written deal leaves out."""
         players = self.env.players
         return {
             "stacks": [self.env.starting_stack] * players,

@@ -1,4 +1,4 @@
-"""Poker with one card each. The variants differ in their decks, rounds and bets."""
+"""This module defines Kuhn poker, Leduc hold'em and no-limit Leduc on one set of rules."""
 
 import itertools
 import re
@@ -33,6 +33,8 @@ UNSEEN = -1  # in place of a card
 
 
 class Poker(Env[PokerState]):
+    """Poker with one card each. The variants differ in their decks, rounds and bets."""
+
     players: int
     suits: ClassVar[int]
     rounds: ClassVar[int]
@@ -42,11 +44,11 @@ class Poker(Env[PokerState]):
     @property
     @abstractmethod
     def most_raises(self) -> int:
-        """In one round, the first bet included."""
+        """The most raises in one round, with the first bet."""
 
     @abstractmethod
     def offers(self, state: PokerState) -> tuple[Array, Array]:
-        """For each action: what it does, as `moves` holds it, and whether it is legal."""
+        """Return each action's move, coded as in `PokerState.moves`, and whether it is legal."""
 
     @property
     def num_players(self) -> int:
@@ -68,13 +70,13 @@ class Poker(Env[PokerState]):
 
     @cached_property
     def _deck(self) -> np.ndarray:
-        """int32[cards, 2]: a rank more than there are players, up to the king or the ace."""
+        """Each card's rank and suit. There is one rank more than there are seats."""
         ranks = range(JACK, JACK + self.players + 1)
         return np.array(list(itertools.product(ranks, range(self.suits))), np.int32)
 
     @cached_property
     def deals(self) -> np.ndarray:
-        """int32[deals, num_players + rounds - 1, 2]"""
+        """All deals, as an int32[deals, num_players + rounds - 1, 2] of hands and board."""
         dealt = itertools.permutations(range(len(self._deck)), self.players + self.rounds - 1)
         return self._deck[np.array(list(dealt))]
 
@@ -84,6 +86,7 @@ class Poker(Env[PokerState]):
 
     @compiled
     def nth_deal(self, number: ArrayLike) -> PokerState:
+        """Return the state at the start of one of the `deals`."""
         cards, board = jnp.split(jnp.asarray(self.deals)[number], [self.players])
         no, zero, seats = jnp.bool_(False), jnp.int32(0), jnp.ones(self.players, jnp.int32)
         moves = jnp.full((self.rounds, self.max_steps // self.rounds), NO_MOVE, jnp.int32)
@@ -102,7 +105,7 @@ class Poker(Env[PokerState]):
         return jnp.where(state.round > 0, self._numbers(state.board), UNSEEN)
 
     def _numbers(self, cards: Array | np.ndarray) -> Array:
-        """Their places in the deck."""
+        """Return the cards' indices into the deck."""
         return jnp.asarray((cards[..., 0] - JACK) * self.suits + cards[..., 1])
 
     # The betting
@@ -137,7 +140,7 @@ class Poker(Env[PokerState]):
         )
 
     def parse_action(self, text: str) -> int:
-        """A check and a bet may be called so."""
+        """Read an action's name, or "check" or "bet" for the action that does so."""
         names = {"check": "call", "bet": "raise"} if "call" in self.action_names else {}
         words = str(text).lower().split()
         name = " ".join(({"check": "pass"} | names).get(word, word) for word in words)
@@ -145,7 +148,7 @@ class Poker(Env[PokerState]):
 
     @compiled
     def rule_action(self, state: PokerState) -> Array:
-        """Raise with a pair or the top rank, give up with the lowest, and otherwise call."""
+        """Raise with a pair or the top rank, fold the lowest rank to a bet, and otherwise call."""
         (moves, legal), rank = self.offers(state), state.cards[state.current_player, 0]
         paired = (state.round > 0) & (state.board[:, 0] == rank).any()
         strong, behind = paired | (rank == self._deck[-1, 0]), to_call(state) > 0
@@ -156,7 +159,7 @@ class Poker(Env[PokerState]):
     # What a seat knows
 
     def _known(self, state: PokerState, seat: Array) -> Array:
-        """int32[num_players + rounds - 1]: the cards of a deal, or UNSEEN."""
+        """Return the hands and the board as `seat` knows them, with UNSEEN for the other cards."""
         seen = state.shown | (jnp.arange(self.players) == seat)
         cards = jnp.where(seen, self.private_cards(state), UNSEEN)
         return jnp.concatenate([cards, self.public_cards(state)])
@@ -186,7 +189,7 @@ class Poker(Env[PokerState]):
 
     @compiled
     def policy_view(self, state: PokerState) -> Array:
-        """Suits never count, so it has only ranks, and whether they pair."""
+        """Return the policy's input. Suits never count, so it has only ranks and their pairs."""
         seen = self.split_observation(self.observe(state).astype(jnp.float32))
         ranks = seen["cards"].reshape(len(seen["cards"]), -1, self.suits).sum(-1)
         own, board = ranks[state.current_player], ranks[self.players :]
@@ -196,7 +199,7 @@ class Poker(Env[PokerState]):
 
     @compiled
     def critic_view(self, state: PokerState) -> Array:
-        """Also everyone's rank, the board, and who would win a showdown."""
+        """Return the policy's input, with everyone's rank, the board and the showdown's winners."""
         seats = (state.current_player + jnp.arange(self.players)) % self.players
         ranks = jnp.concatenate([state.cards[seats], state.board])[:, 0] - JACK
         hidden = jax.nn.one_hot(ranks, self.players + 1).ravel(), best_hands(state)[seats]
@@ -232,7 +235,7 @@ class _Limit(Poker):
 
 @dataclass(frozen=True)
 class Kuhn(_Limit):
-    """One round, and one bet of a chip. After it, to pass is to fold and to bet is to call."""
+    """Kuhn poker has one round and one bet of a chip. After a bet, "pass" folds and "bet" calls."""
 
     id = "kuhn"
     num_actions, action_names = 2, ("pass", "bet")
@@ -246,7 +249,7 @@ class Kuhn(_Limit):
 
 @dataclass(frozen=True)
 class Leduc(_Limit):
-    """Two rounds, with bets of 2 and then of 4, and one raise after a bet."""
+    """Leduc hold'em has two rounds, with bets of 2 and then of 4, and one raise after a bet."""
 
     id = "leduc"
     num_actions, action_names = 3, ("fold", "call", "raise")
@@ -262,9 +265,9 @@ class Leduc(_Limit):
 
 @dataclass(frozen=True)
 class NoLimitLeduc(Poker):
-    """The game of DeepStack-Leduc, in which a player may fold though nobody has bet."""
+    """This is the game of DeepStack-Leduc, in which a player may fold though nobody has bet."""
 
-    sizes: str = "1"  # of raises, in pots, such as "0.5+1+2"; all-in is always offered
+    sizes: str = "1"  # the raises as shares of the pot, such as "0.5+1+2"; all-in is always offered
 
     id = "nolimit_leduc"
     spec = GameSpec(title="Leduc poker", variants={"nolimit_leduc": "No limit"})
@@ -301,7 +304,7 @@ class NoLimitLeduc(Poker):
         return count
 
     def offers(self, state: PokerState) -> tuple[Array, Array]:
-        """A raise is at least the ante and the last raise. Fractions of a chip are dropped."""
+        """Offer raises of at least the ante and the last raise, rounded down to whole chips."""
         bet = state.paid.max()
         raises, rest = 2 * bet * self._percents // 100, self.stack - bet
         fits = (raises >= jnp.maximum(to_call(state), self.ante)) & (raises < rest)

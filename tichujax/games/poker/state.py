@@ -1,4 +1,4 @@
-"""The state of a hand of poker with one card each."""
+"""This module defines the state of a hand of poker in which each player has one card."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -21,12 +21,12 @@ class PokerState(State):
 
     @property
     def shown(self) -> Array:
-        """bool[num_players]: whose cards lie open at the showdown."""
+        """A bool[num_players] of the seats whose cards lie open at the showdown."""
         return self.terminated & ~self.illegal & ~self.folded & ((~self.folded).sum() > 1)
 
 
 def best_hands(state: PokerState) -> Array:
-    """bool[num_players]: of those still in, a pair with the board, or else the highest cards."""
+    """Tell which unfolded seats would win: a pair with the board, or else the highest card."""
     ranks = state.cards[:, 0]
     pairs = (ranks[:, None] == state.board[:, 0]).any(1)
     strength = jnp.where(state.folded, 0, ranks + 100 * pairs)

@@ -1,4 +1,7 @@
-"""The table of a small poker game."""
+"""This module has the small poker games' picture, and their notation for records.
+
+A record writes a deal as {"cards": ["Ks", "Jh"], "board": ["Qs"]}.
+"""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,6 +23,7 @@ from tichujax.support.errors import TichujaxError
 
 @scene_of.register(PokerState)
 def scene(state: PokerState, viewer: int | None, names: Sequence[str]) -> Scene:
+    """Describe the table as `viewer` sees it, or with all hands open for None."""
     seats = tuple(
         Seat(
             name,
@@ -57,7 +61,7 @@ class PokerDialogue(Dialogue[PokerState]):
 
 
 class PokerNotation(PlainNotation[PokerState]):
-    deal_size = 1  # its number
+    deal_size = 1  # a deal is stored as its index into `env.deals`
 
     def deal_of(self, state: PokerState) -> Array:
         alike = (jnp.concatenate([state.cards, state.board]) == self.env.deals).all((1, 2))

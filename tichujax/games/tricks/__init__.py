@@ -1,1 +1,1 @@
-"""What trick-taking games with French cards have in common."""
+"""This package has what Wizard and Doppelkopf share as trick-taking games with French cards."""

@@ -1,8 +1,8 @@
-"""French cards and their names.
+"""This module defines a deck of French cards, and how to choose among cards.
 
-A *card* is a number, which is also the action that plays it. Equal cards share it, but have a
-bit each in a pile. A *canonical* pile uses the first of those bits, so that it never tells which
-copy was dealt where.
+A *card* is a number, which is also the action that plays it. Equal cards share that number, but
+each has its own bit in a pile. A *canonical* pile uses the first of those bits, so that it never
+tells which copy was dealt where.
 """
 
 from abc import ABC, abstractmethod
@@ -29,26 +29,26 @@ _SYMBOLS = str.maketrans("♦♥♠♣", "dhsc")
 
 
 def french_names(ranks: Sequence[str]) -> tuple[str, ...]:
-    """Suit by suit, such as "H10" and "CQ"."""
+    """Return the names of these ranks suit by suit, such as "H10" and "CQ"."""
     return tuple(letter + rank for letter in _SUIT_OF_LETTER for rank in ranks)
 
 
 class Deck(ABC):
     names: ClassVar[tuple[str, ...]]
     places: ClassVar[tuple[tuple[int, ...], ...]]  # by card: the bits of its copies
-    num_suits: ClassVar[int]  # that a seat can fail to follow
+    num_suits: ClassVar[int]  # the suits that a seat can fail to follow
 
     @abstractmethod
     def copies_of(self, card: Array) -> Cards:
-        """All copies of a card."""
+        """Return the pile of all copies of a card."""
 
     @abstractmethod
     def canonical(self, pile: Cards) -> Cards:
-        """The same cards on the first bits of their copies."""
+        """Move each card of a pile to the first bits of its copies."""
 
     @abstractmethod
     def flags(self, pile: Cards) -> list[Flags]:
-        """A canonical pile as observations show it."""
+        """Return a canonical pile as the flags that observations show."""
 
     @cached_property
     def full(self) -> np.ndarray:
@@ -63,15 +63,16 @@ class Deck(ABC):
         return self.canonical(pile | (self.copies_of(card) & last))
 
     def together(self, first: Cards, second: Cards) -> Cards:
-        """Two canonical piles as one. The second makes way, by moving to its copies' last bits."""
+        """Join two canonical piles. To make room, the second moves to its copies' last bits."""
         froms, tos = (np.concatenate([p[::step] for p in self.places]) for step in (1, -1))
         held = bits.has(second[..., froms // 32], froms % 32)
         moved = held[..., None] * np.stack([bits.pack([int(place)]) for place in tos])
         return self.canonical(first | moved.sum(-2, np.uint32))
 
-    # On the host
+    # The methods below work on NumPy's arrays and Python's numbers.
 
     def listed(self, pile: ArrayLike | Sequence[int]) -> list[int]:
+        """Return the cards of a pile as a sorted list."""
         low, high = np.asarray(pile).tolist()
         held = low | (high << 32)
         return [card for card, places in enumerate(self.places) for p in places if (held >> p) & 1]
@@ -80,7 +81,7 @@ class Deck(ABC):
         return bits.pack(p for card, n in Counter(cards).items() for p in self.places[card][:n])
 
     def find(self, word: str) -> int | None:
-        """The card that a word names in any case, such as "H10", "10h", "ht" or "♥10"."""
+        """Return the card that a word names in any case, such as "H10", "10h", "ht" or "♥10"."""
         return self._spellings.get(word.lower().translate(_SYMBOLS).replace("10", "t"))
 
     @cached_property
@@ -98,17 +99,21 @@ class Deck(ABC):
         return Card(name, name[1:], _SUIT_OF_LETTER[name[0]].removesuffix("s"))
 
 
+# Choosing among cards, for rule agents and for the features of moves
+
 _NEVER = -(2**15)
 
 
 def best(among: Array, merit: Array) -> Array:
-    """The index with the most merit, or the first of several."""
+    """Return the index of the greatest merit among the candidates, or the first of several."""
     return jnp.argmax(jnp.where(among, merit, _NEVER)).astype(jnp.int32)
 
 
 def is_best(among: Array, merit: Array) -> Array:
+    """Return a mask of the candidates that have the greatest merit."""
     return among & (merit == jnp.where(among, merit, _NEVER).max())
 
 
 def if_any(preferred: Array, otherwise: Array) -> Array:
+    """Return the mask `preferred`, or the other one if that is empty."""
     return jnp.where(preferred.any(), preferred, otherwise)

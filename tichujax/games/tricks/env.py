@@ -1,4 +1,4 @@
-"""The part of an environment that follows from its deck and its legal actions."""
+"""This module has the members of a trick game that follow from its deck and legal actions."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -21,13 +21,13 @@ from tichujax.support.errors import TichujaxError
 
 
 class TrickEnv(KernelEnv[T]):
-    """The first actions play the deck's cards, and every action is a move of its own."""
+    """A trick-taking game whose first actions play the cards of its deck."""
 
     deck: ClassVar[Deck]
 
     @abstractmethod
     def _legal_actions(self, state: T) -> Array:
-        """uint32[n]: a bit for each action."""
+        """Return the legal mask as a uint32[n], with a bit for each action."""
 
     @compiled
     def legal_action_mask(self, state: T) -> Array:
@@ -68,7 +68,7 @@ class TrickEnv(KernelEnv[T]):
 
 @kernel
 def _random_bit(words: Array, uniform: Array) -> Array:
-    """A uniformly random set bit, found by halving."""
+    """Return the number of a uniformly random set bit, which is found by binary search."""
     counts = bits.count(words)
     total = counts.sum()
     index, n = masks.locate(jnp.minimum((uniform * total).astype(jnp.int32), total - 1), counts)

@@ -1,9 +1,10 @@
-"""Dealing the unseen cards anew, so that no seat gets a suit that it has failed to follow.
+"""This module deals the unseen cards anew, so that no seat gets a suit in which it is void.
 
 The cards go out one by one. By Hall's theorem the rest can still be dealt as long as no set of
 holders has less room than there are cards that only they may hold, so no deal ever gets stuck.
-Among the holders that leave it so, a card goes by its chance in a table of suits by holders that
-is scaled to fit both margins. That is exactly even without voids, and nearly so with them.
+Among the holders that keep this condition, a card's holder is drawn from a table of suits by
+holders that is scaled to fit both margins. That is exactly uniform without voids, and nearly so
+with them.
 """
 
 from typing import ClassVar, NamedTuple
@@ -27,7 +28,7 @@ _TINY = 1e-6
 
 
 class Unseen(NamedTuple):
-    """What is to be dealt. The seat that looks on keeps its hand, and holds the stock instead."""
+    """The cards to be dealt, and who may hold them. The observer's place stands for the stock."""
 
     suits: Cards  # [suits]
     allowed: Array  # bool[suits, holders]
@@ -35,6 +36,7 @@ class Unseen(NamedTuple):
 
 
 def unseen_by(state: TrickState, seat: Array, suits: Cards) -> Unseen:
+    """Return the dealing problem for the observer `seat`, given its unseen cards by suit."""
     room = put(bits.size(state.hands), seat, 0)
     stock = jnp.maximum(bits.size(suits).sum() - room.sum(), 0)
     allowed = ~is_void(put(state.voids, seat, 0), np.arange(len(suits))[:, None])
@@ -42,9 +44,9 @@ def unseen_by(state: TrickState, seat: Array, suits: Cards) -> Unseen:
 
 
 def spare_room(unseen: Unseen) -> Array:
-    """For each set of holders, its room less the cards that no one else may hold.
+    """Return, for each set of holders, its room less the cards that no one else may hold.
 
-    The cards can be dealt if none is negative.
+    The cards can be dealt if none of these numbers is negative.
     """
     holders = np.arange(len(unseen.room))
     members = ((np.arange(2 ** len(holders))[:, None] >> holders) & 1) == 1
@@ -53,13 +55,13 @@ def spare_room(unseen: Unseen) -> Array:
 
 
 def affinities(unseen: Unseen) -> Array:
-    """float32[holders]: how strongly a free place draws a card; more so where few can fill it."""
+    """Return each holder's scaling factor, which is greater where few cards can fill its room."""
     even = varying_alike(jnp.ones(len(unseen.room), jnp.float32), unseen)
     return jax.lax.fori_loop(0, _FIRST_FITS, lambda _, so_far: _refit(unseen, so_far), even)
 
 
 def redeal(key: Array, unseen: Unseen, most_cards: int) -> Cards:
-    """A pile for each holder, not yet canonical."""
+    """Deal the unseen cards, and return a pile for each holder. The piles are not yet canonical."""
     piles = jnp.zeros((len(unseen.room), 2), jnp.uint32)
     start = _Dealing(unseen, spare_room(unseen).astype(jnp.int8), affinities(unseen), piles)
     uniform = jax.random.uniform(key, (most_cards,), jnp.float32)
@@ -68,7 +70,7 @@ def redeal(key: Array, unseen: Unseen, most_cards: int) -> Cards:
 
 
 def sample_index(uniform: Array, weights: Array) -> Array:
-    """The index that a uniform number picks; never one of no weight."""
+    """Turn a uniform number into an index drawn by weight. An index of weight 0 is never drawn."""
     index, start, point = jnp.int32(0), jnp.float32(0), uniform * weights.sum()
     for i in range(len(weights)):
         index = jnp.where((weights[i] > 0) & (start <= point), i, index)
@@ -84,7 +86,7 @@ class _Dealing(NamedTuple):
 
 
 def _refit(unseen: Unseen, affinities: Array) -> Array:
-    """A step of iterative proportional fitting."""
+    """Take one step of iterative proportional fitting."""
     demand = jnp.where(unseen.allowed, unseen.room * affinities, 0).sum(1)
     supply = bits.size(unseen.suits) / jnp.maximum(demand, _TINY)
     offered = jnp.where(unseen.allowed, supply[:, None], 0).sum(0)
@@ -93,7 +95,7 @@ def _refit(unseen: Unseen, affinities: Array) -> Array:
 
 @kernel
 def _deal_one(dealing: _Dealing, uniform: Array) -> _Dealing:
-    """Once all cards are out, the piles stay as they are."""
+    """Deal the lowest card that is left. Once all are out, the piles stay as they are."""
     (suits, allowed, room), spare, affinities, piles = dealing
     holders, sets = np.arange(len(room)), np.arange(len(spare), dtype=np.uint32)
     card = bits.single(bits.lowest(bits.union(suits)))
@@ -118,13 +120,15 @@ def _deal_one(dealing: _Dealing, uniform: Array) -> _Dealing:
 
 
 class TrickDealer(Dealer):
+    """Deals the unseen cards of a trick game according to a belief."""
+
     deck: ClassVar[Deck]
 
     def __init_subclass__(cls) -> None:
         cls.kinds, cls.copies = cls.deck.names, max(map(len, cls.deck.places))
 
     def by_voids(self, state: TrickState, suits: Array | np.ndarray) -> Piles:
-        """`suits` gives the suit of each card."""
+        """Return the piles, with the bounds that the voids prove. `suits` has each card's suit."""
         hands = self.counts(state.hands)
         held = jnp.concatenate([hands, (self.counts(state.unshown) - hands.sum(0))[None]])
         void = is_void(jnp.append(state.voids, 0)[:, None], suits)
@@ -136,10 +140,10 @@ class TrickDealer(Dealer):
         return state.replace(hands=hands)
 
     def counts(self, pile: Cards) -> Array:
-        """int32[..., cards]"""
+        """Return an int32[..., cards] of how many copies of each card a pile holds."""
         return bits.size(pile[..., None, :] & self._copies().sum(1, np.uint32))
 
     def _copies(self) -> np.ndarray:
-        """Cards[cards, copies]: a card's first copy, its second and so on, or none."""
+        """Return a Cards[cards, copies] of each card's nth copy, which is empty if it has none."""
         nth = range(self.copies)
         return np.array([[bits.pack(at[n : n + 1]) for n in nth] for at in self.deck.places])

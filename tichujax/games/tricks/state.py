@@ -1,4 +1,4 @@
-"""The hands and the trick, and how a card goes from one to the other."""
+"""This module has the hands and the trick, and moves a card from one to the other."""
 
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, Deck
 
 
 class TrickState(State):
-    """Arrays by seat use absolute seats, and all piles are canonical."""
+    """The state of a trick game. Arrays by seat use absolute seats, and piles are canonical."""
 
     phase: Array  # int8: the game's Phase
 
@@ -38,7 +38,7 @@ T = TypeVar("T", bound=TrickState)
 def initial_fields(
     hands: Cards, unshown: Cards | np.ndarray, leader: Array | int
 ) -> dict[str, Any]:
-    """The fields of a `TrickState` before any move, but for the phase."""
+    """Return the fields of a `TrickState` before any move, except the phase."""
     players = len(hands)
     return {
         "current_player": jnp.int32(leader),
@@ -64,6 +64,7 @@ def own_hand(state: TrickState) -> Cards:
 
 
 def unseen(state: TrickState, seat: Array, deck: Deck) -> Cards:
+    """Return the cards that `seat` has not seen: the other hands and any stock."""
     return deck.canonical(state.unshown & ~pick(state.hands, seat))
 
 
@@ -72,12 +73,12 @@ def is_void(voids: Array, suit: Array | np.ndarray | int) -> Array:
 
 
 def yet_to_play(state: TrickState) -> Array:
-    """bool[seats]: who plays to this trick after the current player."""
+    """Return a bool[seats] of who plays to this trick after the current player."""
     return (state.trick == NO_CARD) & (np.arange(len(state.trick)) != state.current_player)
 
 
 def play_card(state: T, deck: Deck, card: Array, takes: Array, fails_to_follow: Array) -> T:
-    """The current player's card goes on the trick, and the turn to the left."""
+    """Put the current player's card on the trick, and pass the turn to the left."""
     seat = state.current_player
     void = jnp.where(fails_to_follow, bits.bit(state.led), 0).astype(jnp.int8)
     return state.replace(
@@ -101,7 +102,7 @@ def all_are_played(state: TrickState) -> Array:
 
 
 def collect_trick(state: T) -> T:
-    """The winner takes the trick, and leads to the next."""
+    """Give the trick to its winner, who leads to the next."""
     return state.replace(
         tricks=state.tricks + (np.arange(len(state.tricks)) == state.winner),
         last_trick=state.trick,

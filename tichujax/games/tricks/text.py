@@ -1,4 +1,4 @@
-"""The parts of a scene that any trick-taking game has."""
+"""This module has the parts of pictures, records and dialogues that trick games share."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -23,6 +23,7 @@ def hand_of(
     deck: Deck,
     order: Callable[[int], tuple[object, ...]],
 ) -> tuple[Card, ...]:
+    """Return a seat's cards in the given order, face down unless the viewer may see them."""
     held = sorted(deck.listed(state.hands[seat]), key=order)
     return tuple(deck.face(card) if viewer in (None, seat) else FACE_DOWN for card in held)
 
@@ -30,7 +31,7 @@ def hand_of(
 def middle_of(
     state: TrickState, names: Sequence[str], deck: Deck
 ) -> tuple[tuple[Pile, ...], tuple[str, ...]]:
-    """The open trick in the order of play, or else the last one from its winner; and a badge."""
+    """Return the open trick in the order of play, or else the last trick with a badge."""
     is_open = state.top != NO_CARD
     trick = state.trick if is_open else state.last_trick
     seats = [(int(state.leader) + on) % len(names) for on in range(len(names))]
@@ -50,7 +51,7 @@ def status_of(state: TrickState, names: Sequence[str], task: str, totals: Array)
 
 
 class TrickNotation(Notation[T]):
-    """A deal's first words are the hands. Scores are by seat."""
+    """A notation whose deals begin with the hands, and whose scores are by seat."""
 
     decline = -1
 
@@ -60,7 +61,7 @@ class TrickNotation(Notation[T]):
 
     @abstractmethod
     def why_illegal(self, state: T, action: int) -> str:
-        """Why an action is illegal, if it is not for want of the card."""
+        """Say why an action is illegal, given that the player holds any card that it names."""
 
     def reason(self, state: T, action: int) -> str:
         deck = self.env.deck
@@ -78,7 +79,7 @@ class TrickNotation(Notation[T]):
         return [" ".join(deck.names[card] for card in deck.listed(hand)) for hand in hands]
 
     def read_hands(self, fields: Mapping[str, Any], *others: str) -> list[list[int]]:
-        """Each seat's cards. The deal may have these other fields too."""
+        """Return each seat's cards from a written deal, which may have the fields `others` too."""
         if strange := [name for name in fields if name not in ("hands", *others)]:
             raise TichujaxError(f"this deal cannot have the field {quote(strange[0])}")
         texts, players = fields.get("hands"), self.env.num_players
@@ -93,7 +94,7 @@ class TrickNotation(Notation[T]):
         return int(card)
 
     def pack_hands(self, hands: list[list[int]], size: int, aside: Sequence[int] = ()) -> list[int]:
-        """The hands' words, if each has `size` cards and the deck has them and those `aside`."""
+        """Pack the hands, if each has `size` cards and the deck has them and those `aside`."""
         deck = self.env.deck
         for seat, hand in enumerate(hands):
             if len(hand) != size:
@@ -105,7 +106,7 @@ class TrickNotation(Notation[T]):
 
 
 class TrickDialogue(Dialogue[T]):
-    """Every move is public."""
+    """The dialogue of a trick game, in which every move is public."""
 
     @property
     def faces(self) -> tuple[Card, ...]:
@@ -125,4 +126,4 @@ class TrickDialogue(Dialogue[T]):
 
     @abstractmethod
     def outcome(self, before: T, action: int, after: T) -> Iterator[str]:
-        """What a move brings about."""
+        """Yield a line for each thing that a move brings about, such as the end of a trick."""

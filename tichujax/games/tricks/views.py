@@ -1,4 +1,4 @@
-"""The parts of observations and of networks' inputs that any trick-taking game has."""
+"""This module has the parts of observations and of networks' inputs that trick games share."""
 
 import math
 from collections.abc import Sequence
@@ -16,11 +16,11 @@ from tichujax.games.tricks.state import TrickState, unseen
 
 Fields: TypeAlias = dict[str, tuple[int, ...]]
 
-_WIDEST = 31  # flags in one part
+_WIDEST = 31  # the most flags that one word is given
 
 
 class Packed(NamedTuple):
-    """A view as a kernel gives it."""
+    """An observation or a network's input as a kernel returns it, with its flags still in words."""
 
     words: Array  # uint32[n]: the flags
     numbers: Array
@@ -36,11 +36,12 @@ def as_observation(view: Packed, fields: Fields) -> Array:
 
 
 def for_actions(feature: Array | np.ndarray, first: int, num_actions: int) -> Array:
-    """int8[num_actions] from a feature of the actions from `first` on."""
+    """Pad a feature of the actions from `first` on with zeros, to an int8[num_actions]."""
     return jnp.pad(feature.astype(jnp.int8), (first, num_actions - first - len(feature)))
 
 
 def each(values: Array, width: int = 1) -> list[Flags]:
+    """Return each of the values as a group of `width` flags."""
     return [(values[i], width) for i in range(len(values))]
 
 
@@ -50,6 +51,7 @@ def card_flag(card: Array, deck: Deck) -> list[Flags]:
 
 
 def seat_flag(state: TrickState, seat: Array, other: Array) -> Flags:
+    """Return the seat `other` as one-hot flags, counted from `seat`."""
     players = len(state.trick)
     return one_hot(seats_on(seat, other, players), players)
 
@@ -69,7 +71,7 @@ def table_fields(players: int, deck: Deck, pile: tuple[int, ...]) -> Fields:
 
 
 def table_flags(state: TrickState, seat: Array, deck: Deck) -> list[Flags]:
-    """The `table_fields`, with seats counted from `seat`."""
+    """Return the flags of the `table_fields`, with seats counted from `seat`."""
     played, trick = from_seat(state.played, seat), from_seat(state.trick, seat)
     return [
         *deck.flags(pick(state.hands, seat)),

@@ -1,4 +1,4 @@
-"""Wizard for three to six players: the whole game, or one round."""
+"""This package is Wizard for three to six players, as a whole game or as one round."""
 
 from tichujax.games.wizard.env import Wizard
 from tichujax.games.wizard.state import Phase, WizardState

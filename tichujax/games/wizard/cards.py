@@ -1,4 +1,4 @@
-"""Wizard's sixty cards, and which takes a trick.
+"""This module defines Wizard's sixty cards, which of them takes a trick, and the 79 actions.
 
 A suited card is 13 × suit + rank, from 0 for a 2 up to 12 for an Ace. A word of a pile holds two
 suits and then four special cards: the first word the jesters, and the second the wizards.
@@ -19,7 +19,7 @@ N = TypeVar("N", int, np.ndarray, Array)
 
 JESTER, WIZARD, NUM_CARDS = 52, 53, 54
 JACK, QUEEN, KING, ACE, NUM_RANKS = 9, 10, 11, 12, 13
-SPECIAL = 4  # in place of a suit
+SPECIAL = 4  # the suit of wizards and jesters
 CARDS = np.arange(NUM_CARDS)
 
 _RANKS = bits.low_bits(NUM_RANKS)
@@ -72,7 +72,7 @@ def rank_of(card: N) -> N:
 
 
 def suits(pile: Cards) -> list[Array]:
-    """The ranks held in each suit, as bits."""
+    """Return the ranks that a pile holds in each suit, as bits."""
     return [(pile[..., suit // 2] >> (NUM_RANKS * (suit % 2))) & _RANKS for suit in range(4)]
 
 
@@ -85,12 +85,12 @@ def wizards(pile: Cards) -> Array:
 
 
 def kinds(pile: Cards) -> list[Flags]:
-    """A flag for each card that is in the pile."""
+    """Return a flag for each of the 54 distinct cards, which is set if the pile holds it."""
     return [*DECK.flags(pile)[:2], (jesters(pile) > 0, 1), (wizards(pile) > 0, 1)]
 
 
 def lone_card(pile: Cards) -> Array:
-    """The card in a pile of one; NO_CARD in an empty one."""
+    """Return the card in a pile of one, or NO_CARD for an empty pile."""
     place = bits.lowest(pile)
     word, within = place >> 5, place & 31
     card = jnp.where(within < _SPECIAL_AT, _SPECIAL_AT * word + within, JESTER + word)
@@ -98,7 +98,7 @@ def lone_card(pile: Cards) -> Array:
 
 
 def takes(card: N, top: Array, trump: Array) -> Array:
-    """Whether a card would hold the trick that `top` holds so far."""
+    """Tell whether a card would take the trick from `top`, which holds it so far."""
     higher = (suit_of(card) == suit_of(top)) & (card > top)
     trumps = (suit_of(card) == trump) & (suit_of(top) != trump)
     beats = (card == WIZARD) | (top == JESTER) | higher | trumps
@@ -106,12 +106,13 @@ def takes(card: N, top: Array, trump: Array) -> Array:
 
 
 def strengths(trump: Array) -> Array:
-    """int32[cards], all different: a jester, plain cards by rank, trumps by rank, a wizard."""
+    """Rank all cards without ties: a jester, plain cards by rank, trumps by rank, a wizard."""
     plain = 4 * rank_of(CARDS) + suit_of(CARDS)
     plain = np.where(CARDS == JESTER, -1, np.where(CARDS == WIZARD, 104, plain))
     return plain + 52 * (suit_of(CARDS) == trump)
 
 
+# The actions are the cards, then naming the trump suit, and then the bids.
 NUM_BIDS = 21  # up to 20 cards each, with three players
 
 NAME_TRUMP = NUM_CARDS

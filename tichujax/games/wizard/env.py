@@ -1,4 +1,4 @@
-"""The Wizard environment."""
+"""This module defines the Wizard environment."""
 
 from dataclasses import dataclass
 
@@ -33,10 +33,10 @@ from tichujax.games.wizard.text import WizardNotation
 
 @dataclass(frozen=True)
 class Wizard(TrickEnv[WizardState]):
-    """Each round pays every seat its own points as it ends."""
+    """A game of Wizard. Each round pays every seat its own points as it ends."""
 
     players: int = 4
-    round: int = 0  # the only one to play, from 1; 0 for the whole game
+    round: int = 0  # the only round to play, from 1, or 0 for the whole game
 
     id = "wizard"
     version = 1
@@ -69,7 +69,7 @@ class Wizard(TrickEnv[WizardState]):
 
     @property
     def rounds(self) -> range:
-        """Those of an episode, each numbered by the cards that a seat is dealt."""
+        """The rounds of an episode, each numbered by the cards that a seat is dealt."""
         return range(self.round or 1, (self.round or 60 // self.players) + 1)
 
     @property
@@ -144,7 +144,7 @@ class Wizard(TrickEnv[WizardState]):
         return _moved(state, action, stored(legal), self._next_deal(state), env=self)
 
     def _next_deal(self, state: WizardState) -> Deal | None:
-        """It is needed, and so made, only at a round's last card."""
+        """Deal the next round. This is computed only at a round's last card, where it is needed."""
         if self.round:
             return None
 

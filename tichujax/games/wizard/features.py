@@ -1,6 +1,7 @@
-"""What networks see: trumps and plain suits, never a suit's name, and what each move would do.
+"""This module computes Wizard's observation and the inputs of its networks.
 
-Saved weights depend on every number here, so a change needs a new `Wizard.version`.
+Seats are counted from the observer, to its left. Networks are shown trumps and plain suits, never a
+suit's name. Saved weights depend on every number here, so a change needs a new `Wizard.version`.
 """
 
 from functools import cache
@@ -39,6 +40,8 @@ from tichujax.games.wizard.cards import (
 )
 from tichujax.games.wizard.state import NO_BID, Phase, WizardState
 
+# The observation
+
 
 def observation_fields(players: int) -> views.Fields:
     return views.table_fields(players, DECK, (60,)) | {
@@ -46,7 +49,7 @@ def observation_fields(players: int) -> views.Fields:
         "phase": (len(Phase),),
         "turned": (NUM_CARDS,),
         "trump": (4,),
-        # Numbers
+        # The fields above are flags, and those below are numbers.
         "round": (),
         "bids": (players,),
         "tricks": (players,),
@@ -90,12 +93,14 @@ def _observation_parts(state: WizardState, seat: Array) -> views.Packed:
     return views.packed(flags, numbers, jnp.int8)
 
 
+# The inputs of networks
+
 _MOST_NEEDED = 4  # tricks that have a flag of their own
 
 
 @cache
 def structure() -> ActionStructure:
-    """Suited cards share weights through their rank."""
+    """Return the actions' structure, in which suited cards share weights through their rank."""
     actions = np.arange(NUM_ACTIONS)
     suited, rank = actions < JESTER, cards.rank_of(actions)
     traits = [suited, suited * (rank - 6) / 6, *(suited & (rank == r) for r in range(NUM_RANKS))]
@@ -111,13 +116,14 @@ def critic_view(state: WizardState) -> Array:
 
 
 def seat_views(state: WizardState) -> tuple[Array, Array]:
+    """Return the critic's features of the table, and those of each seat from the mover on."""
     hands = from_seat(state.hands, state.current_player)
     by_seat = [_needed(state) / 2, *_summary(hands, state)]
     return critic_view(state), jnp.stack(by_seat, 1, dtype=jnp.float32)
 
 
 def standing_view(state: WizardState) -> Array:
-    """The mover's lead over each other seat and over the best, and that one's weight this late."""
+    """Return the mover's lead over each seat and over the best, and how far the game has come."""
     totals = from_seat(state.standing, state.current_player)
     leads = jnp.clip((totals[0] - totals[1:]) / 100, -3, 3)
     closest, progress = leads.min(keepdims=True), state.rounds_done[None] * len(totals) / 60
@@ -144,11 +150,12 @@ def _critic_parts(state: WizardState) -> views.Packed:
 
 
 def _needed(state: WizardState) -> Array:
-    """The tricks that each seat still wants, from the current player on; 0 before its bid."""
+    """Return the tricks that each seat still needs, from the mover on, or 0 before its bid."""
     return from_seat(jnp.maximum(state.bids, 0) - state.tricks, state.current_player)
 
 
 def _public(state: WizardState) -> tuple[list[Flags], list[ArrayLike]]:
+    """Return the flags and numbers that all seats know, for both the policy and the critic."""
     seat, players, top = state.current_player, len(state.bids), state.top
     needed, has_bid = _needed(state), from_seat(state.bids != NO_BID, seat)
     left, voids = bits.size(own_hand(state)), from_seat(state.voids, seat)
@@ -185,7 +192,7 @@ def _of_suit(pile: Cards, suit: Array) -> Cards:
 
 
 def _split(pile: Cards, trump: Array) -> tuple[Array, list[Array]]:
-    """The ranks of the trumps, and those of each suit without them."""
+    """Return the ranks of a pile's trumps, and its ranks in each suit without the trumps."""
     a, b, c, d = cards.suits(_of_suit(pile, trump))
     return a | b | c | d, cards.suits(pile & ~_of_suit(pile, trump))
 
@@ -197,7 +204,7 @@ def _by_rank(pile: Cards, trump: Array) -> list[Flags]:
 
 
 def _summary(hand: Cards, state: WizardState) -> list[ArrayLike]:
-    """Of one hand or of several."""
+    """Count the special cards, trumps, high cards and long suits of one hand or of several."""
     trumps, plain = _split(hand, state.trump)
 
     def plain_from(rank: int) -> Array | int:
@@ -219,13 +226,14 @@ def _summary(hand: Cards, state: WizardState) -> list[ArrayLike]:
 
 
 def _rough_bid(state: WizardState) -> Array:
-    """A point from which bids are measured, so that their features stay small."""
+    """Estimate the mover's tricks. Bids are measured from this, to keep their features small."""
     trumps, plain = _split(own_hand(state), state.trump)
     good = bits.count(trumps) + sum(bits.count(ranks >> KING) for ranks in plain)
     return cards.wizards(own_hand(state)) + 2 * good // len(state.bids)
 
 
 def move_view(state: WizardState) -> list[Array]:
+    """Return features of each action: how a card would fare in this trick, or how high a bid is."""
     held, hidden, in_danger, rough_bid = _move_basics(state)
     suit, rank = cards.suit_of(CARDS), cards.rank_of(CARDS).astype(np.uint32)
     suited, is_trump = CARDS < JESTER, suit == state.trump
@@ -265,7 +273,7 @@ def move_view(state: WizardState) -> list[Array]:
 
 @kernel
 def _move_basics(state: WizardState) -> tuple[Array, ...]:
-    """The ranks held and unseen by suit, and as bits the suits that a later seat may trump."""
+    """Return the ranks held and unseen by suit, the suits that may be trumped, and a rough bid."""
     hidden = unseen(state, state.current_player, DECK)
     may_trump = yet_to_play(state) & ~is_void(state.voids, state.trump)
     may_trump &= ~bits.is_empty(_of_suit(hidden, state.trump))

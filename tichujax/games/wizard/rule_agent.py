@@ -1,4 +1,8 @@
-"""The rule agent. It is a yardstick: never tune it."""
+"""This module is Wizard's rule-based agent. It is a fixed evaluation opponent: never tune it.
+
+Cards rank as in `cards.strengths`. A card *takes* if it would hold the trick so far and is no
+jester.
+"""
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,13 +16,14 @@ from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import BID, CARDS, JESTER, NAME_TRUMP, NUM_CARDS, NUM_RANKS, WIZARD
 from tichujax.games.wizard.state import WizardState
 
-# By rank, in quarters of a trick among four players.
+# These give each rank's worth, in quarters of a trick among four players.
 _TRUMP_WORTH = np.array([2] * 9 + [4, 4, 4, 4])
 _PLAIN_WORTH = np.array([0] * 9 + [0, 0, 1, 3])
 _NO_TRUMP_WORTH = np.array([0] * 9 + [1, 2, 3, 4])
 
 
 def rule_action(state: WizardState, mask: Array) -> Array:
+    """Name the longest suit as trump (the first of equals), or else bid, or else play a card."""
     suits = jnp.stack(cards.suits(own_hand(state)))
     by_phase = [NAME_TRUMP + bits.count(suits).argmax(), BID + _bid(state, suits)]
     by_phase += [_card(state, mask[:NUM_CARDS]), jnp.int32(BID)]
@@ -26,6 +31,7 @@ def rule_action(state: WizardState, mask: Array) -> Array:
 
 
 def _bid(state: WizardState, suits: Array) -> Array:
+    """Bid one per wizard, plus the hand's worth over the number of players, rounded half up."""
     players = len(state.bids)
     worth = jnp.where(state.trump == NO_SUIT, _NO_TRUMP_WORTH, _PLAIN_WORTH)
     worth = jnp.where(np.arange(4)[:, None] == state.trump, _TRUMP_WORTH, worth)
@@ -36,6 +42,12 @@ def _bid(state: WizardState, suits: Array) -> Array:
 
 
 def _card(state: WizardState, legal: Array) -> Array:
+    """Try to take the trick while short of the bid, and otherwise try to lose it.
+
+    To take it, play the strongest card that takes (the weakest if last), and a wizard only if
+    nothing else takes; if none takes, play the weakest card. To lose it, play the strongest card
+    that does not take; if all take, play the weakest (the strongest if last).
+    """
     strength, is_last = cards.strengths(state.trump), ~yet_to_play(state).any()
     taking = legal & cards.takes(CARDS, state.top, state.trump) & (CARDS != JESTER)
     ducking = legal & ~taking

@@ -1,4 +1,7 @@
-"""Which actions are legal, and what they do. Every handler runs, and `select` keeps one."""
+"""This module says which of Wizard's actions are legal, what they do, and which are counted.
+
+The handlers of all phases run at every step, and `select` keeps the result of one.
+"""
 
 import jax.numpy as jnp
 from jax import Array
@@ -26,7 +29,7 @@ EXACT_BID = 20
 
 @kernel
 def legal_actions(state: WizardState) -> Array:
-    """uint32[3]. A finished game offers a bid of 0, which does nothing."""
+    """Return the legal mask as a uint32[3]. A finished game offers only a bid of 0."""
     phase = state.phase
     plays = jnp.where(phase == Phase.PLAY, playable(own_hand(state), state.led), 0)
     suits = jnp.where(phase == Phase.TRUMP, bits.low_bits(4), 0)
@@ -39,13 +42,14 @@ def must_follow(led: Array) -> Array:
 
 
 def playable(hand: Cards, led: Array) -> Cards:
-    """Follow suit if able; wizards and jesters may always be played."""
+    """Return the cards that follow suit, if any do. Wizards and jesters may always be played."""
     following = hand & pick(SUIT_CARDS, led)
     bound = must_follow(led) & ~bits.is_empty(following)
     return jnp.where(bound, following | (hand & SUIT_CARDS[SPECIAL]), hand)
 
 
 def apply(state: WizardState, action: Array) -> WizardState:
+    """Return the state after an action. The last card of a round scores it and ends the episode."""
     before = state = state.replace(rewards=jnp.zeros_like(state.rewards))
     state = select(before.phase == Phase.TRUMP, _name_trump(before, action - NAME_TRUMP), state)
     state = select(before.phase == Phase.BID, _bid(before, action - BID), state)
@@ -68,7 +72,7 @@ def _bid(state: WizardState, tricks: Array) -> WizardState:
 
 
 def _play(state: WizardState, card: Array) -> WizardState:
-    """The first card that is no jester sets the suit."""
+    """Play a card. The first card of a trick that is no jester sets the suit."""
     suit = cards.suit_of(card)
     fails_to_follow = must_follow(state.led) & (suit != state.led) & (suit != SPECIAL)
     state = play_card(state, DECK, card, cards.takes(card, state.top, state.trump), fails_to_follow)
@@ -88,6 +92,7 @@ def _score(state: WizardState) -> WizardState:
 
 
 def next_round(state: WizardState, deal: Deal) -> WizardState:
+    """Start the next round of a whole game, and carry over the rewards and totals."""
     return new_round(deal).replace(
         rewards=state.rewards, standing=state.standing, rounds_done=state.rounds_done
     )
@@ -98,7 +103,10 @@ EVENTS = ("zero_bid", "exact_bid", "too_many_tricks", "too_few_tricks")
 
 @kernel
 def events(before: WizardState, action: Array) -> Array:
-    """A bid is judged at its bidder's last card, since the cards after it are forced."""
+    """Return a flag for each of the `EVENTS`.
+
+    A bid is judged at its bidder's last card, since the cards after that are forced.
+    """
     seat = before.current_player
     judged = (before.phase == Phase.PLAY) & (bits.size(own_hand(before)) == 1)
     over = pick(before.tricks - before.bids, seat) + _takes_last_trick(before)

@@ -1,4 +1,4 @@
-"""What the rest of the package needs to know about Wizard."""
+"""This module tells the rest of the package what it needs to know about Wizard."""
 
 from pathlib import Path
 

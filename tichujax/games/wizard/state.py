@@ -1,4 +1,4 @@
-"""The state of a Wizard game, and how to start a round."""
+"""This module defines Wizard's state, how a round is dealt, and how one is determinized."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class Phase(IntEnum):
 
 
 class WizardState(TrickState):
-    """After a led wizard, `led` is SPECIAL: there is no suit to follow."""
+    """The state of a game. After a led wizard `led` is SPECIAL, so no suit is to be followed."""
 
     round: Array  # int8: from 1, and so how many cards each seat is dealt
     dealer: Array  # int8
@@ -59,7 +59,7 @@ def deal(key: Array, players: int, cards_each: Array | int) -> Deal:
 
 
 def new_round(deal: Deal) -> WizardState:
-    """Seat 0 bids first in round 1, and the deal moves left."""
+    """Start the round of a deal. Seat 0 bids first in round 1, and the deal moves left."""
     hands, turned, key = deal
     players, number = len(hands), bits.size(hands[0])
     dealer, leader = (number - 2) % players, (number - 1) % players
@@ -83,6 +83,7 @@ _MOST_UNSEEN = 58
 
 @jax.jit
 def resample(key: Array, state: WizardState, seat: Array) -> WizardState:
+    """Deal anew all that `seat` cannot see: the other hands, the stock and the later rounds."""
     cards_key, later_key = jax.random.split(key)
     hidden = unseen_by(state, seat, unseen(state, seat, DECK) & SUIT_CARDS)
     hands = DECK.canonical(redeal(cards_key, hidden, _MOST_UNSEEN))

@@ -1,4 +1,4 @@
-"""The Wizard table as one seat sees it, or with all hands open."""
+"""This module has Wizard's picture, its dialogue with a person, and its notation for records."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -33,6 +33,7 @@ _TASKS = {Phase.TRUMP: "name the trump suit", Phase.BID: "bid"}
 
 @scene_of.register(WizardState)
 def scene(state: WizardState, viewer: int | None, names: Sequence[str]) -> Scene:
+    """Describe the table as `viewer` sees it, or with all hands open for None."""
     piles, badges = middle_of(state, names, DECK)
     trump = "No trump" if state.trump == NO_SUIT else f"Trump: {SUITS[int(state.trump)]}"
     turned = () if state.turned == NO_CARD else (f"{DECK.names[int(state.turned)]} turned up",)
@@ -103,7 +104,7 @@ hearts, h         as the dealer, when a wizard is turned up: name the trump suit
             yield f"Round {before.round} is over. {score}"
 
 
-# After the hands, a deal's words are the turned card plus one, and key[2].
+# A deal's words are the hands, then the turned card plus one, and then the two words of the key.
 _TURNED, _KEY = -3, slice(-2, None)
 
 
