@@ -77,6 +77,16 @@ def test_the_help_groups_the_commands_with_the_papers_last(capsys):
     assert "benchmark" in commands["measuring an agent's strength:"]
 
 
+def test_the_help_names_positionals_and_reflows_long_docstrings(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    with pytest.raises(SystemExit):
+        main(["eval", "--help"])
+    text = re.sub(r"\x1b\[[0-9;]*m", "", capsys.readouterr().out)
+    assert "[OPTIONS] A B" in text
+    assert "external program. The default is 128" in text
+    assert "default: None" not in text
+
+
 def test_a_negative_switch_says_what_it_turns_off(capsys):
     with pytest.raises(SystemExit):
         main(["review", "--help"])

@@ -32,7 +32,7 @@ from tichujax.support.settings import Settings, check_seed
 class SearchFlags:
     """Play an agent with search against the same agent without it, and time the search."""
 
-    agent: Annotated[Positional[str | None], arg(metavar="AGENT")] = None
+    agent: Positional[str | None] = None
     """The agent that proposes moves and plays the rollouts. The default is rule, or random in a
     game without a rule agent."""
     game: str = "tichu"
@@ -103,7 +103,7 @@ _PROGRESS_LINES = 20
 class TrainFlags(BeliefConfig):
     """Learn from an agent's self-play to predict where the hidden cards are."""
 
-    agent: Annotated[Positional[str], arg(metavar="AGENT")] = "pretrained"
+    agent: Positional[str] = "pretrained"
     """The agent whose games are learned from."""
     game: str = "tichu"
     """The game's id and options, such as wizard:players=5,round=3."""
@@ -117,7 +117,7 @@ class TrainFlags(BeliefConfig):
 class MeasureFlags(Settings):
     """Compare how well a belief and uniform sampling predict the hidden cards, in new games."""
 
-    belief: Annotated[Positional[str], arg(metavar="FILE")] = "pretrained"
+    belief: Positional[str] = "pretrained"
     """A file from `tichujax belief train`. The default is the belief that ships for the game."""
     agent: str = "pretrained"
     """The agent that plays the games."""

@@ -4,19 +4,21 @@ Nothing here imports JAX before a command needs it.
 """
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import gc
 import os
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from importlib import metadata
 from pathlib import Path
 from typing import Annotated, Any, NoReturn, TypeVar, Union, get_args
 
+import docstring_parser
 import tyro
 from tyro.conf import UseAppendAction, arg
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
@@ -153,12 +155,31 @@ def _with_common(fields: list[Any], about: str | None, *bases: Any) -> Any:
     common = [(field.name, field.type, field.default) for field in dataclasses.fields(Common)]
     return dataclasses.make_dataclass(
         "Flags",
-        [*fields, *common],
+        [*fields, *(field for base in bases for field in _with_tidy_help(base)), *common],
         bases=bases,
         namespace={"__doc__": about, "__post_init__": lambda self: None},
         frozen=all(base.__dataclass_params__.frozen for base in bases),
         kw_only=True,
     )
+
+
+def _with_tidy_help(flags: type) -> Iterator[tuple[str, Any, dataclasses.Field]]:
+    """Yield the fields anew, with help that reflows, named positionals and no empty defaults."""
+    helps = {
+        param.arg_name: " ".join(str(param.description).split())
+        for kind in reversed(flags.__mro__[:-1])
+        for param in docstring_parser.parse_from_object(kind).params
+    }
+    for field in dataclasses.fields(flags):
+        is_empty = field.default in (None, ()) or field.default is False
+        is_positional = tyro.conf.Positional in get_args(field.type)
+        is_empty |= is_positional and field.default is dataclasses.MISSING
+        tidy = arg(
+            help=helps.get(field.name),
+            metavar=field.name.upper() if is_positional else None,
+            help_behavior_hint="" if is_empty else None,
+        )
+        yield field.name, Annotated[field.type, tidy], copy.copy(field)
 
 
 def _read(kind: Any, argv: Sequence[str], command: str, default: Any = None) -> Any:
