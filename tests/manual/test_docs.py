@@ -52,13 +52,12 @@ def test_the_action_table_is_true():
     assert listed == list(range(env.num_actions))
 
 
-@pytest.mark.parametrize("game", ["tichu", "doppelkopf", "doudizhu"])
-def test_the_observation_table_is_true(game):
+def test_the_observation_table_is_true():
     listed, row = {}, r"^\| (`\w+`(?:, `\w+`)*) \| ([\d ×,]+|scalar) \|"
-    section = re.split(r"^## .*[Oo]bservation$", read(ROOT / f"docs/{game}.md"), flags=re.M)[1]
+    section = re.split(r"^## .*[Oo]bservation$", read(ROOT / "docs/tichu.md"), flags=re.M)[1]
     for names, shapes in re.findall(row, section.split("\n## ")[0], re.MULTILINE):
         # A row gives one shape for all its fields, or one for each.
         listed.update(zip(re.findall(r"\w+", names), itertools.cycle(shapes.split(", "))))
-    fields = tichujax.make(game).observation_fields.items()
+    fields = tichujax.make("tichu").observation_fields.items()
     true = [(name, " × ".join(map(str, shape)) or "scalar") for name, shape in fields]
     assert list(listed.items()) == true

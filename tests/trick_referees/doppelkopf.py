@@ -159,7 +159,7 @@ class Deal:
 
         return [*filter(None, (name(*move) for mover, *move in self.moves if mover == seat))]
 
-    # The rule agent, as docs/doppelkopf.md states it
+    # The rule agent, as the docstrings of its rule_agent.py state it
 
     def rule(self, partners):
         """`partners` are the seats known to be on the mover's side."""

@@ -73,7 +73,7 @@ class Round:
         verdict = "exact_bid" if not miss else "too_many_tricks" if miss > 0 else "too_few_tricks"
         return [verdict] + ["zero_bid"] * (self.bids[seat] == 0)
 
-    # The rule agent, as docs/wizard.md states it
+    # The rule agent, as the docstrings of its rule_agent.py state it
 
     def rule(self):
         hand = self.hands[self.turn]

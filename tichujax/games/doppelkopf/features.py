@@ -55,24 +55,26 @@ from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 
 # The observation
 
+# A pile has a row for the cards that it holds, and one for those that it holds twice. The suits are
+# ♦ ♥ ♠ ♣ and trump, and the sides are Re and then Kontra.
 OBSERVATION_FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
-    "declarer": (4,),
-    "bride": (4,),
-    "simple": (),
+    "declarer": (4,),  # whose solo or wedding it is
+    "bride": (4,),  # who has declared a wedding, even if a solo overrode it
+    "simple": (),  # whether the game is `doppelkopf_simple`
     "phase": (len(Phase),),
-    "contract": (len(Contract),),
-    "re": (4,),
-    "kontra": (4,),
-    "called": (4,),
-    "late": (2,),
+    "contract": (len(Contract),),  # in the order of the actions
+    "re": (4,),  # the seats that the observer can place with Re, as in `known_sides`
+    "kontra": (4,),  # likewise for Kontra
+    "called": (4,),  # who has called
+    "late": (2,),  # which side has answered late
     # The fields above are flags, and those below are numbers.
-    "calls": (2,),
-    "delay": (),
-    "tricks": (4,),
-    "points": (4, 2),
-    "trick_points": (),
-    "extras": (4,),
-    "foxes": (4, 4),
+    "calls": (2,),  # by side: 0 for none, 1 for Re or Kontra, up to 5 for schwarz
+    "delay": (),  # by how many cards a wedding has lowered the limits for calls
+    "tricks": (4,),  # how many each seat has taken
+    "points": (4, 2),  # the card points that each seat has taken, as tens and units
+    "trick_points": (),  # the card points in the open trick
+    "extras": (4,),  # tricks of 40 or more, and a last trick won with a J♣
+    "foxes": (4, 4),  # the A♦ that have been taken, by taker and owner
 }
 OBSERVATION_BOUNDS: Bounds = dict.fromkeys(OBSERVATION_FIELDS, (0, 1)) | {
     "calls": (0, 5),

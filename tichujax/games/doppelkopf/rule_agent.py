@@ -1,5 +1,6 @@
 """This module is Doppelkopf's rule-based agent. It is a fixed evaluation opponent: never tune it.
 
+Cards rank from weak to strong: plain cards by points and then ♦ ♥ ♠ ♣, and then the trumps.
 *High trumps* are the 10♥ and the queens. A *boss* has no unseen higher card in its suit. The
 *cheapest* card is plain if it can be, then has the fewest points, and then is the weakest.
 """

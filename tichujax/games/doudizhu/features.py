@@ -34,15 +34,23 @@ from tichujax.games.seats import from_seat, left_of, pick, seats_on
 # The observation
 
 _COUNTS = {
-    "hand": (NUM_RANKS,),
-    "unseen": (NUM_RANKS,),
-    "shown": (NUM_RANKS,),
-    "to_beat": (NUM_RANKS,),
-    "played": (3, NUM_RANKS),
-    "last": (3, NUM_RANKS),
+    "hand": (NUM_RANKS,),  # a pile is a count for each rank
+    "unseen": (NUM_RANKS,),  # the other hands, and the kitty while it is face down
+    "shown": (NUM_RANKS,),  # the kitty's cards that the landlord is known to hold still
+    "to_beat": (NUM_RANKS,),  # the play on the table
+    "played": (3, NUM_RANKS),  # all that each seat has played
+    "last": (3, NUM_RANKS),  # each seat's latest play, or nothing after a pass
 }
+# The flags of "winner" say who made the play on the table.
 _FLAGS = {"phase": (len(Phase),), "turn": (3,), "landlord": (3,), "winner": (3,)}
-_NUMBERS = {"sizes": (3,), "bids": (3,), "plays": (3,), "let_go": (3, 3), "bombs": (), "passes": ()}
+_NUMBERS = {
+    "sizes": (3,),  # how many cards each seat holds
+    "bids": (3,),  # each seat's highest bid: 0 for a pass, and -1 for none yet
+    "plays": (3,),  # how many plays each seat has made
+    "let_go": (3, 3),  # an opponent's lowest solo, pair and trio that each seat passed on, or 15
+    "bombs": (),  # how many have been played, with the rocket
+    "passes": (),  # how many have come in a row
+}
 
 OBSERVATION_FIELDS: dict[str, tuple[int, ...]] = {**_COUNTS, **_FLAGS, **_NUMBERS}
 OBSERVATION_BOUNDS: Bounds = {

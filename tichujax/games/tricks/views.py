@@ -57,16 +57,17 @@ def seat_flag(state: TrickState, seat: Array, other: Array) -> Flags:
 
 
 def table_fields(players: int, deck: Deck, pile: tuple[int, ...]) -> Fields:
+    """Return the first fields of a trick game's observation, all of which are flags."""
     return {
         "hand": pile,
-        "unseen": pile,
-        "played": (players, *pile),
-        "trick": (players, len(deck.names)),
-        "led": (deck.num_suits,),
-        "voids": (players, deck.num_suits),
-        "turn": (players,),
-        "leader": (players,),
-        "winner": (players,),
+        "unseen": pile,  # the other hands and any stock
+        "played": (players, *pile),  # in this round, with the open trick
+        "trick": (players, len(deck.names)),  # each seat's card in the open trick
+        "led": (deck.num_suits,),  # the suit to follow, if any
+        "voids": (players, deck.num_suits),  # the suits that each seat has failed to follow
+        "turn": (players,),  # who is to act
+        "leader": (players,),  # who led to the open trick
+        "winner": (players,),  # who holds the open trick so far
     }
 
 

@@ -44,16 +44,17 @@ from tichujax.games.wizard.state import NO_BID, Phase, WizardState
 
 
 def observation_fields(players: int) -> views.Fields:
+    """Return the fields. A pile is the 52 suited cards, then four jesters and four wizards."""
     return views.table_fields(players, DECK, (60,)) | {
         "dealer": (players,),
         "phase": (len(Phase),),
-        "turned": (NUM_CARDS,),
+        "turned": (NUM_CARDS,),  # the card that is turned up
         "trump": (4,),
         # The fields above are flags, and those below are numbers.
         "round": (),
-        "bids": (players,),
-        "tricks": (players,),
-        "standing": (players, 2),
+        "bids": (players,),  # -1 until a seat has bid
+        "tricks": (players,),  # how many each seat has taken
+        "standing": (players, 2),  # each seat's total so far, as hundreds and the rest
     }
 
 
