@@ -12,7 +12,8 @@ from tichujax import TichujaxError, catalog, solve
 from tichujax.agents import save_agent
 from tichujax.agents.loading import shipped
 from tichujax.papers.poker.deepstack.network import new_network, predict
-from tichujax.papers.poker.pluribus import experiment as style
+from tichujax.papers.poker.pluribus.experiment import comparison_table, decisions_in
+from tichujax.solve.spots import SpotSolver, read_spots
 from tichujax.solve.spots.spot import unblocked
 
 SIX = "holdem:players=6"
@@ -78,7 +79,9 @@ def test_deepstack_reaches_the_mark_of_deepstack_leduc(capsys):
 @pytest.mark.slow
 def test_nested_solving_is_five_times_less_exploitable_than_translation():
     agent = tichujax.load_agent("libratus", "nolimit_leduc:sizes=0.5+1")
-    translating, solving = (solve.exploitability(x, agent.env) for x in (agent.plain, agent))
+    translating, solving = (
+        solve.exploitability(x, agent.env) for x in (agent.blueprint_agent, agent)
+    )
     assert 5 * solving.exploitability < translating.exploitability
 
 
@@ -100,11 +103,11 @@ def test_pluribus_searches_kuhn_poker_to_near_an_equilibrium(tmp_path):
 def test_no_agent_sees_a_hidden_card(name, game, street):
     env = tichujax.make(game)
     state = env.raise_to(called_to(env, street), 137)  # a size that no tree has
-    imagined = env.resample(jax.random.key(1), state, state.current_player)
-    assert (imagined.hands != state.hands).any()
+    resampled = env.resample(jax.random.key(1), state, state.current_player)
+    assert (resampled.hands != state.hands).any()
     # Each is asked of an agent of its own, which has nothing to remember.
     true, other = (
-        tichujax.load_agent(f"{name}+effort=0.1", env).probabilities(x) for x in (state, imagined)
+        tichujax.load_agent(f"{name}+effort=0.1", env).probabilities(x) for x in (state, resampled)
     )
     assert (true == other).all()
     assert true.sum() == pytest.approx(1)
@@ -130,25 +133,34 @@ actions = ['d dh p1 2c3d', 'd dh p2 2d3h', 'd dh p3 4c5c', 'd dh p4 AsAh', 'd dh
 players = ['a', 'b', 'c', 'Pluribus', 'e', 'f']
 """
     (file := tmp_path / "hand.phh").write_text(hand)
-    (decision,) = decisions = style.decisions_in(file)
+    (decision,) = decisions = decisions_in(file)
     assert (decision.line.moves, decision.move) == ((125,), 475)
-    seat, hands, ours, real = style.compared(tichujax.load_agent("pluribus", SIX), decisions)[1]
+    seat, hands, ours, real = comparison_table(tichujax.load_agent("pluribus", SIX), decisions)[1]
     assert (seat, hands, real) == ("hijack", "1", "0 / 0 / 100")
     assert ours.startswith("0 /")
     file.write_text(hand.replace("Pluribus", "d"))
     with pytest.raises(TichujaxError, match="no six-player hand of Pluribus"):
-        style.decisions_in(file)
+        decisions_in(file)
 
 
 @pytest.mark.slow
-def test_deepstack_paper_trains_agents_that_load(tmp_path, capsys):
+def test_deepstack_paper_reports_on_the_agents_that_it_saves(tmp_path, capsys):
     spot = {"board": "AhJd6h5c", "pot": 4000, "stack": 4000, "bets": [1], "raises": []}
     (spots := tmp_path / "spots.json").write_text(json.dumps(spot | {"ranges": ["TT+", "AJs+"]}))
     sizes = "--situations 64 --leduc-situations 64 --steps 16 --hands 2 --effort 0.03 --hidden 9"
     arguments = "deepstack-paper", "--out", str(out := tmp_path / "out")
     tables = run(capsys, *arguments, *sizes.split(), "--spots", str(spots))
-    assert "DeepStack-Leduc" in tables
-    assert "the full solver's" in tables
+    cells = ([cell.strip() for cell in line.strip("|").split("|")] for line in tables.splitlines())
+    rows = {name: figures for name, *figures in cells}
+    saved = tichujax.load_agent(f"{out / 'nolimit_leduc.safetensors'}+effort=0.03", "nolimit_leduc")
+    assert rows["ours"] == [f"{solve.exploitability(saved, saved.env).exploitability:.2f}"]
+    assert saved.network[-1][0].any()  # the last layer starts at zero
+    for game in ("holdem", "nolimit_leduc"):
+        situations, error = rows[game]
+        assert situations == "64"
+        assert 0 < float(error.removesuffix("%")) < 100
+    uniform = SpotSolver(read_spots(spots)[0]).report().exploitability / spot["pot"]
+    assert 0 < float(rows["1"][0].removesuffix("%")) < 100 * uniform
     assert tichujax.load_agent(out / "holdem.safetensors", "holdem").network[0][0].shape[1] == 9
     assert not run(capsys, *arguments, "--resume")
 

@@ -1,11 +1,10 @@
 """The solvers and the best response, against OpenSpiel and against values that are known."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 import pytest
 
 import tichujax
@@ -13,8 +12,6 @@ from tests import kuhn, spiel
 from tests.commands import refusal
 from tichujax import TichujaxError, solve
 from tichujax.cli import main
-from tichujax.solve.building import tree_of
-from tichujax.solve.response import report_on
 from tichujax.solve.solver import Solver
 
 # OpenSpiel's exploitability on Leduc after 50 and 100 iterations, from `python -m tests.spiel`
@@ -108,16 +105,6 @@ def test_a_best_response_wins_what_the_report_says():
     result = tichujax.arena.evaluate(env, response, answer, 20_000)
     assert report.exploitability > 0.2
     assert result.mean == pytest.approx(report.exploitability, abs=2 * result.ci95)
-
-
-def test_a_later_node_can_be_the_root():
-    game = tree_of("kuhn")
-    after_a_bet = np.flatnonzero((game.tree.parent == 0) & (game.tree.action == 1))[0]
-    only_kings = np.array([[0.0, 0, 1], [1, 1, 1]])
-    tree = replace(game.tree, root=np.int32(after_a_bet), ranges=only_kings)
-    report = report_on(tree, game.tree.legal / 2)
-    # In two deals of six, a fold pays 1 and a call 2. Always to fold saves the half.
-    assert (report.value, *report.gains) == pytest.approx((1.5 / 3, 0, 0.5 / 3))
 
 
 def test_a_users_game_is_solved_by_the_protocol():

@@ -15,7 +15,7 @@ from tichujax.arena.results import as_json, ratio
 from tichujax.cli.terminal import parse
 from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS
-from tichujax.papers.poker.lbr import RAISES, LocalResponse
+from tichujax.papers.poker.lbr import RAISES, LocalBestResponse
 from tichujax.support.errors import printable
 from tichujax.support.settings import Settings, check_seed
 
@@ -52,7 +52,7 @@ def main(argv: Sequence[str]) -> None:
     flags = parse(Flags, argv, "lbr")
     env, console = make(flags.game), Console(stderr=True)
     agent = load_agent(flags.agent, env)
-    response = LocalResponse(env, agent, flags.raises, STREETS.index(flags.street))
+    response = LocalBestResponse(env, agent, flags.raises, STREETS.index(flags.street))
     hands = range(2 * flags.deals)
     shown = track(
         hands, "playing", console=console, transient=True, disable=not console.is_terminal

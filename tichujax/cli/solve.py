@@ -17,7 +17,7 @@ from tichujax.agents.files import destination
 from tichujax.cli.terminal import parse, say
 from tichujax.solve import Report, Solver, best_response, exploitability, peer
 from tichujax.solve.building import tree_of
-from tichujax.solve.cfr import RULES
+from tichujax.solve.cfr import CFR_VARIANTS
 from tichujax.solve.response import SAMPLES
 from tichujax.solve.solver import MOST_ITERATIONS
 from tichujax.support.errors import printable
@@ -92,7 +92,9 @@ def _run(solver: Solver, flags: SolveFlags) -> None:
         most = MOST_ITERATIONS if flags.iterations is None else flags.iterations
         solver.run_to(flags.target, most)
     else:
-        default = _DEFAULT_ITERATIONS if flags.method in RULES else _DEFAULT_SAMPLED_ITERATIONS
+        default = (
+            _DEFAULT_ITERATIONS if flags.method in CFR_VARIANTS else _DEFAULT_SAMPLED_ITERATIONS
+        )
         solver.run(default if flags.iterations is None else flags.iterations)
 
 

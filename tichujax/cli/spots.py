@@ -15,7 +15,12 @@ from tichujax.cli.terminal import parse, say
 from tichujax.core.notation import quote
 from tichujax.records.writing import check_free, write_texts
 from tichujax.solve.spots import Spot, SpotSolver, read_spots
-from tichujax.solve.spots.solver import MOST_ITERATIONS, USUAL_MOST, check_target, checked_size
+from tichujax.solve.spots.solver import (
+    DEFAULT_ITERATIONS,
+    MOST_ITERATIONS,
+    check_target,
+    checked_size,
+)
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import Settings
 from tichujax.support.storage import expanded
@@ -102,7 +107,7 @@ def _run(solver: SpotSolver, flags: Flags) -> None:
     if flags.target is None and flags.iterations is not None:
         solver.run(flags.iterations)
         return
-    most = USUAL_MOST if flags.iterations is None else flags.iterations
+    most = DEFAULT_ITERATIONS if flags.iterations is None else flags.iterations
     target = flags.target or _DEFAULT_TARGET
     solver.run_to(target, most)
     if solver.iterations == most and solver.report().exploitability > target * solver.spot.pot:

@@ -1,4 +1,4 @@
-"""Equilibria of small games, and how far any agent is from one."""
+"""CFR, exact exploitability and AIVAT for small games of imperfect information."""
 
 import importlib
 from types import ModuleType

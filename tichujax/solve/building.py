@@ -1,4 +1,6 @@
-"""A game's public tree, found by playing every deal in every way."""
+"""Build a game's public tree by playing every deal in every way, or refuse a game that is too
+large.
+"""
 
 import math
 from collections.abc import Callable
@@ -17,35 +19,38 @@ from tichujax.compute.ops import rows
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
-from tichujax.solve.tree import CHANCE, LEAF, Payoffs, Tree
+from tichujax.solve.tree import CHANCE, LEAF, Payoffs, PublicTree
 from tichujax.support.errors import TichujaxError
 
+MOST_HISTORIES = 10**7  # deals times ways to play one; each is stepped once, to build the tree
+MOST_CELLS = 4 * 10**7  # public nodes times combinations of hands; each takes about 30 bytes
+
 _QUICKLY_BUILT = 100_000  # histories, after which it is worth estimating how many more there are
+_PLAYOUTS = 32  # random games, from which that estimate is made
+_ROWS = 2048  # of a batch that `for_each` compiles
 
 
 @dataclass(frozen=True, eq=False)
 class GameTree:
-    """A tree, and what ties it to its game. The arrays are NumPy's."""
+    """A public tree, with the NumPy tables that link it to the game's deals and observations."""
 
-    env: Any
-    tree: Tree
-    cards: tuple[
-        np.ndarray, ...
-    ]  # by seat: the `private_cards` of each place in a vector over hands
-    hands: np.ndarray  # int[deals, seats]: those places
+    env: Env
+    tree: PublicTree
+    cards: tuple[np.ndarray, ...]  # by seat: the value of `private_cards` for each hand
+    hands: np.ndarray  # int[deals, seats]: the hand that each seat holds
     public: np.ndarray  # uint32[nodes, 2]: the fingerprint of all that is public but the moves
     counts: np.ndarray  # int32[nodes, hands ** seats]: how many deals can lead here
-    example: np.ndarray  # int32[nodes, hands]: one in which the mover has this hand, or -1
+    example: np.ndarray  # int32[nodes, hands]: a deal in which the mover has this hand, or -1
     keys: np.ndarray  # uint32[nodes, hands, 2]: the fingerprint of what the mover then observes
 
     @cached_property
     def sets(self) -> tuple[np.ndarray, ...]:
-        """The node and the hand of each information set."""
+        """Return the information sets as two arrays, of their nodes and of their hands."""
         return np.nonzero(self.example >= 0)
 
     @cached_property
     def paths(self) -> np.ndarray:
-        """int32[nodes, levels]: the moves that lead to each node, among -1s."""
+        """Return the actions that lead to each node, int32[nodes, levels], with -1 for none."""
         nodes, moves = np.arange(len(self.tree.parent)), []
         for _ in self.tree.levels[2:]:
             moves.append(self.tree.action[nodes])
@@ -54,11 +59,11 @@ class GameTree:
 
     @property
     def joint_shape(self) -> tuple[int, ...]:
-        """Of an array over nodes and each seat's hands."""
+        """Return the shape of an array with an axis for the nodes and for each seat's hands."""
         return len(self.counts), *self.example.shape[1:] * self.tree.num_players
 
     def locate(self, states: State, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The nodes and int[n, seats] hands of n states, given the moves that led to them."""
+        """Return the nodes and the hands, [n, seats], of n states reached by these actions."""
         public, cards = for_each(_place, self.env, states)
         nodes = [self._nodes[name] for name in map(_name, public, actions)]
         return np.array(nodes), np.stack([*map(np.searchsorted, self.cards, cards.T)], 1)
@@ -69,14 +74,14 @@ class GameTree:
         return dict(zip(map(_name, self.public[nodes], self.paths[nodes]), nodes, strict=True))
 
     def as_table(self, strategy: np.ndarray) -> np.ndarray:
-        """float[sets, num_actions]"""
+        """Convert a strategy on the tree to a table, float[information sets, num_actions]."""
         table = np.zeros((*self.example.shape, self.env.num_actions))
         moves = self.tree.action >= 0
         table[self.tree.parent[moves], :, self.tree.action[moves]] = strategy[moves]
         return table[self.sets]
 
     def as_strategy(self, table: np.ndarray) -> np.ndarray:
-        """The reverse of `as_table`."""
+        """Convert a table by information set to a strategy on the tree."""
         spread = np.zeros((*self.example.shape, self.env.num_actions))
         spread[self.sets] = table
         return spread[self.tree.parent, :, self.tree.action] * self.tree.legal
@@ -87,9 +92,9 @@ def _name(public: np.ndarray, actions: np.ndarray) -> bytes:
 
 
 class _Histories(NamedTuple):
-    """Those of one level."""
+    """All the histories that end at one level of the tree."""
 
-    state: Any
+    state: State
     deal: np.ndarray
     node: np.ndarray  # counted from the level's first
     returns: np.ndarray
@@ -97,27 +102,28 @@ class _Histories(NamedTuple):
 
 class _Seen(NamedTuple):
     public: Any  # uint32[2]: a fingerprint of what all seats learn apart from the moves
-    observed: Any  # uint32[2]: one of the mover's observation
+    observed: Any  # uint32[2]: a fingerprint of the mover's observation
     legal: Any
 
 
 def tree_of(game: Env | str) -> GameTree:
+    """Return the game's public tree, which is built once and then cached."""
     return _whole_tree(inner_game(make(game)))
 
 
 @lru_cache(maxsize=8)
 def _whole_tree(env: Any) -> GameTree:
     if not isinstance(env, Solvable) or env.num_deals > _QUICKLY_BUILT:
-        check_size(env)
+        _check_size(env)
     if not isinstance(env, Solvable):
         members = "num_deals", "nth_deal", "private_cards", "public_cards"
         lacking = ", ".join(name for name in members if not hasattr(env, name))
         raise TichujaxError(f"{env.id} cannot be solved: it does not define {lacking}")
-    return grow(env, *for_each(_deal, env, np.arange(env.num_deals, dtype=np.int32)))  # type: ignore[arg-type]
+    return _grow(env, *for_each(_deal, env, np.arange(env.num_deals, dtype=np.int32)))  # type: ignore[arg-type]
 
 
-def grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
-    """The tree below these equally likely states, in which the seats hold `cards`."""
+def _grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
+    """Build the tree below these equally likely states, in which the seats hold `cards`."""
     if env.supplies("seen_action"):
         raise TichujaxError(f"{env.id} cannot be solved: not every seat sees every move")
     deals, seats = len(cards), env.num_players
@@ -141,13 +147,11 @@ def grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
 
     parent, action, legal = map(np.concatenate, zip(*edges, strict=True))
     whole = _Level(*map(np.concatenate, zip(*levels, strict=True)))
-    tree = Tree(
+    tree = PublicTree(
         parent=parent.astype(np.int32),
         action=action.astype(np.int32),
         mover=whole.mover.astype(np.int32),
         legal=legal,
-        root=np.int32(0),
-        ranges=np.ones((seats, width)),
         leaves=np.flatnonzero(whole.mover == LEAF).astype(np.int32),
         payoffs=Payoffs(np.ascontiguousarray(whole.points.swapaxes(0, 1)) / deals),
         levels=tuple(starts),
@@ -159,12 +163,12 @@ def grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
 
 def _check_growth(env: Env, histories: int, cells: int) -> None:
     if histories > _QUICKLY_BUILT:
-        check_size(env)
+        _check_size(env)
     if histories > 3 * MOST_HISTORIES:  # those that have not ended count here too
-        raise too_large(env, f"it has over {MOST_HISTORIES:,} histories", MOST_HISTORIES)
+        raise _too_large(env, f"it has over {MOST_HISTORIES:,} histories", MOST_HISTORIES)
     if cells > MOST_CELLS:
         size = f"its public nodes times its combinations of hands come to over {cells:,}"
-        raise too_large(env, size, MOST_CELLS)
+        raise _too_large(env, size, MOST_CELLS)
 
 
 class _Level(NamedTuple):
@@ -177,13 +181,15 @@ class _Level(NamedTuple):
 
 
 def _level(env: Env, here: _Histories, seen: _Seen, hands: np.ndarray, width: int) -> _Level:
-    """A node belongs to chance if its histories differ in something that all seats see."""
+    """Describe one level's nodes. A node is a chance node if its histories differ publicly."""
     seats, first = env.num_players, np.unique(here.node, return_index=True)[1]
     differs = np.bincount(here.node, (seen.public != seen.public[first[here.node]]).any(1)) > 0
     state = rows(here.state, first)
     mover = np.select([differs, state.terminated], [CHANCE, LEAF], state.current_player)
 
-    def summed(places: np.ndarray, held: np.ndarray, weights: Any, count: int) -> np.ndarray:
+    def summed(
+        places: np.ndarray, held: np.ndarray, weights: np.ndarray | None, count: int
+    ) -> np.ndarray:
         cells = np.ravel_multi_index((places, *held.T), (count, *[width] * seats))
         return np.bincount(cells, weights, count * width**seats).reshape(count, width**seats)
 
@@ -214,8 +220,8 @@ def _level(env: Env, here: _Histories, seen: _Seen, hands: np.ndarray, width: in
 
 def _below(
     env: Env, here: _Histories, seen: _Seen, movers: np.ndarray, hands: np.ndarray, width: int
-) -> tuple[_Histories, Any]:
-    """The next level's histories; and its nodes' parents, actions and legal hands."""
+) -> tuple[_Histories, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Return the next level's histories, and the parents, actions and legal hands of its nodes."""
     mover = movers[here.node]
     moving, actions = np.nonzero(seen.legal & (mover >= 0)[:, None])
     dealt = np.flatnonzero(mover == CHANCE)
@@ -254,40 +260,35 @@ def _see(env: Any, state: State) -> _Seen:
     return _Seen(fingerprint(public), fingerprint(env.observe(state)), env.legal_action_mask(state))
 
 
-MOST_HISTORIES = 10**7  # deals times ways to play one; each is stepped once, to build the tree
-MOST_CELLS = 4 * 10**7  # public nodes times combinations of hands; each takes about 30 bytes
-
-_PLAYOUTS = 32
-
-
 @cache
-def check_size(env: Env) -> None:
+def _check_size(env: Env) -> None:
+    """Refuse a game whose estimated number of histories is above the limit."""
     deals = env.num_deals if isinstance(env, Solvable) else 1
     digits = math.log10(deals) + _ways_to_play(env)
     if digits > math.log10(MOST_HISTORIES):
         whose = "it has" if isinstance(env, Solvable) else "each of its deals has"
         number = f"{10 ** (digits % 1):.0f}e{int(digits)}" if digits < 20 else f"1e{digits:.0f}"
-        raise too_large(env, f"{whose} about {number} histories", MOST_HISTORIES)
+        raise _too_large(env, f"{whose} about {number} histories", MOST_HISTORIES)
 
 
-def too_large(env: Env, size: str, limit: int) -> TichujaxError:
+def _too_large(env: Env, size: str, limit: int) -> TichujaxError:
     return TichujaxError(f"{env.full_id} is too large to solve: {size}, and the limit is {limit:,}")
 
 
 def _ways_to_play(env: Env) -> float:
-    """Of one deal, as a logarithm to base 10. Knuth's estimate: multiply a playout's choices."""
+    """Estimate log10 of the number of ways to play one deal, by Knuth's (1975) random probes."""
 
-    def playout(key: Array) -> Any:
-        def move(so_far: Any) -> Any:
-            state, steps, digits = so_far
+    def playout(key: Array) -> Array:
+        def move(carry: tuple[State, Array, Array]) -> tuple[State, Array, Array]:
+            state, steps, digits = carry
             mask = env.legal_action_mask(state)
-            action = jax.random.categorical(jax.random.fold_in(key, steps), jax.numpy.log(mask))
-            return env.step(state, action), steps + 1, digits + jax.numpy.log10(mask.sum())
+            action = jax.random.categorical(jax.random.fold_in(key, steps), jnp.log(mask))
+            return env.step(state, action), steps + 1, digits + jnp.log10(mask.sum())
 
-        def goes_on(so_far: Any) -> Array:
-            return ~so_far[0].terminated & (so_far[1] < env.max_steps)
+        def goes_on(carry: tuple[State, Array, Array]) -> Array:
+            return ~carry[0].terminated & (carry[1] < env.max_steps)
 
-        return jax.lax.while_loop(goes_on, move, (env.reset(key), 0, 0.0))[2]
+        return jax.lax.while_loop(goes_on, move, (env.reset(key), jnp.int32(0), jnp.zeros(())))[2]
 
     with jax_defaults(env):
         quick = jax.jit(playout, compiler_options={"xla_backend_optimization_level": 0})
@@ -295,13 +296,13 @@ def _ways_to_play(env: Env) -> float:
     return float(digits.max() + np.log10(np.mean(10 ** (digits - digits.max()))))
 
 
-_ROWS = 2048
-
-
 def for_each(
     function: Callable[..., Any], env: Env, *batch: Any, given: Any = (), size: int = _ROWS
 ) -> Any:
-    """`function(env, *given, *row)` for each row of the batch, with NumPy's arrays in and out."""
+    """Map `function(env, *given, *row)` over a batch of any length, and return NumPy arrays.
+
+    The batch is cut into chunks of one size, so that the function is compiled only once.
+    """
     count, parts = len(jax.tree.leaves(batch)[0]), []
     with jax_defaults(env):
         for start in range(0, count, size):

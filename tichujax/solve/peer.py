@@ -1,8 +1,7 @@
-"""OpenSpiel's C++ solvers, to time ours beside them."""
+"""Run OpenSpiel's C++ solvers, to time ours beside them."""
 
 import time
 from importlib.util import find_spec
-from typing import Any
 
 from tichujax.core import Env
 from tichujax.games.poker import Kuhn, Leduc
@@ -17,6 +16,7 @@ _SOLVERS = {
 
 
 def check_peer(env: Env, method: str) -> None:
+    """Refuse a game or a method for which OpenSpiel has no C++ solver."""
     if type(env) not in (Kuhn, Leduc) or method not in _SOLVERS:
         raise TichujaxError(f"OpenSpiel's C++ solves kuhn and leduc, by {', '.join(_SOLVERS)}")
     if not find_spec("pyspiel"):
@@ -24,12 +24,13 @@ def check_peer(env: Env, method: str) -> None:
 
 
 def run_peer(env: Env, method: str, iterations: int, seed: int) -> dict[str, float]:
+    """Run OpenSpiel's solver, and return its exploitability and its CPU time."""
     import pyspiel
 
     game = pyspiel.load_game(env.spec.peer, {"players": env.num_players})
     samples = method in ("external", "outcome")
     options = {"seed": seed % 2**31} if samples else {}
-    solver: Any = getattr(pyspiel, _SOLVERS[method])(game, **options)
+    solver = getattr(pyspiel, _SOLVERS[method])(game, **options)
     iterate = solver.run_iteration if samples else solver.evaluate_and_update_policy
     began = time.process_time()
     for _ in range(iterations):

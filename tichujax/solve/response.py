@@ -1,8 +1,8 @@
-"""Best responses, and what they win."""
+"""Exact best responses and exploitability, for any agent of a small game."""
 
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -16,9 +16,9 @@ from tichujax.agents.table import TableAgent
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State
-from tichujax.core.history import HistoryState, WithHistory, inner_game, inner_state, with_history
+from tichujax.core.history import WithHistory, inner_game, with_history
 from tichujax.solve.building import GameTree, for_each, tree_of
-from tichujax.solve.tree import Tree, in_float64
+from tichujax.solve.tree import PublicTree, in_float64
 from tichujax.support.errors import TichujaxError
 
 SAMPLES = 1000
@@ -28,15 +28,15 @@ _SETS_AT_ONCE = 256
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Asked:
-    """An agent, with the way to learn its chances."""
+class AgentPolicy:
+    """An agent, with the means to find its action probabilities in a state."""
 
     agent: Any
-    # How often it is asked to move: 0 if it tells its chances, and 1 if it never uses its key.
+    # How many actions are sampled: 0 if it states its probabilities, and 1 if it is deterministic.
     samples: int = field(metadata={"static": True})
 
     @classmethod
-    def of(cls, agent: Agent, env: Env, samples: int = SAMPLES) -> "Asked":
+    def of(cls, agent: Agent, env: Env, samples: int = SAMPLES) -> Self:
         if not isinstance(samples, Integral) or not 2 <= samples <= _MOST_SAMPLES:
             raise TichujaxError(f"samples must be from 2 to {_MOST_SAMPLES:,}, not {samples!r}")
         own = getattr(agent, "env", None)
@@ -46,38 +46,26 @@ class Asked:
             return cls(agent, 0)
         if not _uses_key(wrapped := as_pytree(agent), with_history(env, history_needed(agent))):
             return cls(wrapped, 1)
-        tells = isinstance(agent, RandomAgent) or hasattr(agent, "probabilities")
-        return cls(wrapped, 0 if tells else int(samples))
+        has_probabilities = isinstance(agent, RandomAgent) or hasattr(agent, "probabilities")
+        return cls(wrapped, 0 if has_probabilities else int(samples))
 
     @property
     def is_exact(self) -> bool:
         return self.samples < 2
 
-    def chances(self, env: Env, key: Array, state: State) -> Array:
-        """float32[num_actions]"""
+    def probs(self, env: Env, key: Array, state: State) -> Array:
+        """Return the probability of each action, float32[num_actions]."""
         if self.samples:
             keys = jax.random.split(key, self.samples)
             actions = jax.lax.map(lambda key: self.agent.act(key, state), keys)
             return jax.nn.one_hot(actions, env.num_actions).mean(0)
         if isinstance(self.agent, RandomAgent):
             return (legal := env.legal_action_mask(state)) / legal.sum()
-        teller = self.agent if hasattr(self.agent, "probabilities") else self.agent.agent
-        chances = jnp.asarray(teller.probabilities(state))
-        if chances.shape != (env.num_actions,):
+        source = self.agent if hasattr(self.agent, "probabilities") else self.agent.agent
+        probs = jnp.asarray(source.probabilities(state))
+        if probs.shape != (env.num_actions,):
             raise TichujaxError(f"probabilities must give float[{env.num_actions}]")
-        return chances
-
-
-def asked_with(env: Env, known: Asked, state: Any, hands: Array) -> Array:
-    """float[n, num_actions]: in hold'em, the mover's chances if it held each of int[n, 2]."""
-
-    def holding(hand: Array) -> Array:
-        true = inner_state(state)
-        other = true.with_cards(true.hands.at[true.current_player].set(hand), true.board)
-        shown = state.replace(inner=other) if isinstance(state, HistoryState) else other
-        return known.chances(env, jax.random.key(0), shown)
-
-    return jax.vmap(holding)(hands.astype(jnp.int8))
+        return probs
 
 
 def _uses_key(agent: Agent, env: Env) -> bool:
@@ -87,28 +75,29 @@ def _uses_key(agent: Agent, env: Env) -> bool:
     return dce_jaxpr(traced, [True] * len(traced.outvars))[1][0]
 
 
-def strategy_of(asked: Asked, game: GameTree) -> np.ndarray:
-    env, nodes = with_history(game.env, history_needed(asked.agent)), game.sets[0]
+def strategy_of(policy: AgentPolicy, game: GameTree) -> np.ndarray:
+    """Query the policy at every information set, and return it as a strategy on the tree."""
+    env, nodes = with_history(game.env, history_needed(policy.agent)), game.sets[0]
     ways, numbers = (game.example[game.sets], game.paths[nodes]), np.arange(len(nodes))
-    if isinstance(asked.agent, Untraced):
+    if isinstance(policy.agent, Untraced):
         states = for_each(_state, env, *ways)
-        table = np.array([asked.agent.probabilities(rows(states, n)) for n in numbers], float)
+        table = np.array([policy.agent.probabilities(rows(states, n)) for n in numbers], float)
     else:
         batch = *ways, numbers.astype(np.int32)
-        table = for_each(_ask, env, *batch, given=(asked,), size=_SETS_AT_ONCE).astype(float)
+        table = for_each(_ask, env, *batch, given=(policy,), size=_SETS_AT_ONCE).astype(float)
     legal = game.as_table(game.tree.legal) > 0
     totals = (table * legal).sum(1, keepdims=True)
-    if not (sound := (abs(totals - 1) < 1e-3)[:, 0] & (table >= 0).all(1)).all():
-        moves = [env.action_name(a) for a in game.paths[nodes[sound.argmin()]] if a >= 0]
+    if not (valid := (abs(totals - 1) < 1e-3)[:, 0] & (table >= 0).all(1)).all():
+        moves = [env.action_name(a) for a in game.paths[nodes[valid.argmin()]] if a >= 0]
         raise TichujaxError(
-            "the chances of the agent's legal moves do not add up to 1 "
+            "the probabilities of the agent's legal moves do not add up to 1 "
             + (f"after {', '.join(moves)}" if moves else "at the first move")
         )
     return game.as_strategy(table * legal / totals)
 
 
-def played(env: Env, state: State, actions: Array) -> State:
-    """The state after these moves. A -1 among them is passed over."""
+def after_actions(env: Env, state: State, actions: Array) -> State:
+    """Return the state after these actions, skipping each that is -1."""
 
     def move(state: State, action: Array) -> tuple[State, None]:
         return select(action >= 0, env.step(state, action), state), None
@@ -118,11 +107,11 @@ def played(env: Env, state: State, actions: Array) -> State:
 
 def _state(env: Env, deal: Array, path: Array) -> State:
     first = inner_game(env).nth_deal(deal)  # type: ignore[attr-defined]
-    return played(env, env.begin(first) if isinstance(env, WithHistory) else first, path)
+    return after_actions(env, env.begin(first) if isinstance(env, WithHistory) else first, path)
 
 
-def _ask(env: Env, asked: Asked, deal: Array, path: Array, number: Array) -> Array:
-    return asked.chances(env, key_from(number), _state(env, deal, path))
+def _ask(env: Env, policy: AgentPolicy, deal: Array, path: Array, number: Array) -> Array:
+    return policy.probs(env, key_from(number), _state(env, deal, path))
 
 
 @dataclass(frozen=True)
@@ -134,20 +123,23 @@ class Report:
     value: float  # the first seat's
     values: tuple[float, ...]  # by seat
     gains: tuple[float, ...]  # by seat: how much more a best response wins
-    exact: bool = True  # False if the agent's chances had to be estimated
+    exact: bool = True  # False if the agent's probabilities had to be estimated
 
 
 def exploitability(agent: Agent, game: Env | str, samples: int = SAMPLES) -> Report:
-    """Of the agent as it acts. One without `probabilities` is asked `samples` times at each set."""
+    """Measure how far an agent is from an equilibrium when it plays every seat.
+
+    A stochastic agent without `probabilities` is sampled `samples` times at each information set.
+    """
     whole = tree_of(game)
-    asked = Asked.of(agent, whole.env, samples)
-    return report_on(whole.tree, strategy_of(asked, whole), asked.is_exact)
+    policy = AgentPolicy.of(agent, whole.env, samples)
+    return report_on(whole.tree, strategy_of(policy, whole), policy.is_exact)
 
 
 def best_response(agent: Agent, game: Env | str, samples: int = SAMPLES) -> TableAgent:
-    """The agent that wins the most, in any seat, when `agent` has all the others."""
+    """Return the agent that wins the most, in any seat, when `agent` plays all other seats."""
     whole = tree_of(game)
-    tree, strategy = whole.tree, strategy_of(Asked.of(agent, whole.env, samples), whole)
+    tree, strategy = whole.tree, strategy_of(AgentPolicy.of(agent, whole.env, samples), whole)
     with in_float64():
         values = np.asarray(_values(tree, strategy)[1])
     own = values[tree.mover[tree.parent].clip(0), np.arange(len(tree.parent))]
@@ -160,21 +152,22 @@ def agent_of(game: GameTree, strategy: np.ndarray) -> TableAgent:
     return TableAgent.of(game.env, game.keys[game.sets], game.as_table(strategy))
 
 
-def report_on(tree: Tree, strategy: ArrayLike, exact: bool = True) -> Report:
+def report_on(tree: PublicTree, strategy: ArrayLike, exact: bool = True) -> Report:
+    """Return the values and the best responses' gains for a strategy on the tree."""
     with in_float64():
         values, best = jax.device_get(_values(tree, strategy))
-    best = (best[:, int(tree.root)] * np.asarray(tree.ranges)).sum(-1)
-    gains = np.maximum(best - values, 0)  # but for rounding, it is
+    best = best[:, 0].sum(-1)
+    gains = np.maximum(best - values, 0)  # only rounding can make a gain negative
     figures = float(gains.mean()), float(gains.sum()), float(values[0])
     return Report(*figures, tuple(values.tolist()), tuple(gains.tolist()), bool(exact))
 
 
 @jax.jit
-def _values(tree: Tree, strategy: Array) -> tuple[Array, Array]:
-    """Each seat's points by the strategy; and float[seats, nodes, hands] by a best response."""
+def _values(tree: PublicTree, strategy: Array) -> tuple[Array, Array]:
+    """Return each seat's value, and its best response's values, [seats, nodes, hands]."""
     reach = tree.reach(strategy)
 
     def of(seat: Array) -> tuple[Array, Array]:
-        return (tree.paid(reach, seat) * reach[:, seat]).sum(), tree.best_values(reach, seat)
+        return (tree.leaf_values(reach, seat) * reach[:, seat]).sum(), tree.best_values(reach, seat)
 
     return jax.lax.map(of, jnp.arange(tree.num_players))

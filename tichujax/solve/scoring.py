@@ -1,4 +1,9 @@
-"""AIVAT's figures for a match."""
+"""AIVAT (Burch et al. 2018), an unbiased estimate of a match's score with far less variance.
+
+At each chance event and each action of the first side, AIVAT adds the value that was expected
+before it, and subtracts the value expected after it. Each such term has a mean of 0 whatever the
+value function is. This file has the estimator for games with a tree; the catalog names others.
+"""
 
 import pkgutil
 from collections.abc import Callable
@@ -19,26 +24,30 @@ from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
 from tichujax.solve.building import GameTree, for_each, tree_of
-from tichujax.solve.response import Asked, played, strategy_of
+from tichujax.solve.response import AgentPolicy, after_actions, strategy_of
 from tichujax.solve.solver import Solver
 from tichujax.support.errors import TichujaxError
 
-_MOST_SURPRISES = 0.01  # the share of games in which rounding may explain an unforeseen move
+_MOST_SURPRISES = 0.01  # the share of games in which rounding may explain an impossible action
+_ITERATIONS = 200  # of CFR+, whose strategy gives the values if the agent's is unknown
 
 
 @dataclass(frozen=True)
 class Score:
-    """How the first side did, by AIVAT."""
+    """The first side's score, as AIVAT estimates it."""
 
     mean: float  # its points a round
     ci95: float  # half the width of the 95% confidence interval
-    deviation: float  # of one round's estimate, from the mean of its seat
-    plain_deviation: float  # of one round's result, likewise
-    knows_strategy: bool  # if not, only the luck of the cards is taken out
+    deviation: float  # the standard deviation of one round's estimate, within a seat
+    plain_deviation: float  # the same for one round's actual result
+    knows_strategy: bool  # if not, only the variance from the cards is removed
 
 
 def aivat(env: Env | str, first: Side, second: Side, deals: int = 5000, seed: int = 0) -> Score:
-    """The match that `evaluate` plays, scored by AIVAT. Only the first side's strategy is used."""
+    """Play the match that `evaluate` plays, and score it by AIVAT.
+
+    Only the first side's strategy is used, so the second may be anything.
+    """
     if not isinstance(deals, Integral):
         raise TichujaxError("AIVAT needs fair random deals: give their number")
     scorer = Aivat(make(env), first)
@@ -47,29 +56,29 @@ def aivat(env: Env | str, first: Side, second: Side, deals: int = 5000, seed: in
 
 
 class Aivat:
-    """Scores the games of a match as they are played."""
+    """An accumulator that scores the games of a match as they are played."""
 
     def __init__(self, env: Env, first: Side) -> None:
         self.env = env = inner_game(env)
-        special = catalog.AIVAT_ESTIMATORS.get(env.family)
-        if not (special or isinstance(env, Solvable)) or (env.seatings.sum(1) != 1).any():
+        entry = catalog.AIVAT_ESTIMATORS.get(env.family)
+        if not (entry or isinstance(env, Solvable)) or (env.seatings.sum(1) != 1).any():
             raise TichujaxError(
                 f"AIVAT is for holdem and for games that can be solved, with each seat for itself, "
                 f"not for {env.full_id}"
             )
         member = listed(first)[0]
-        asked = Asked.of(member, env) if isinstance(member, Agent) else None
-        self.known = asked if asked and asked.is_exact else None
-        make_estimator = pkgutil.resolve_name(special) if special else estimator
-        self.estimates: Callable[[Games], np.ndarray] = make_estimator(env, self.known)
-        self.found: list[np.ndarray] = []  # each [2, games]: by AIVAT, and plain
+        policy = AgentPolicy.of(member, env) if isinstance(member, Agent) else None
+        self.policy = policy if policy and policy.is_exact else None
+        make_estimator = pkgutil.resolve_name(entry) if entry else estimator
+        self.estimates: Callable[[Games], np.ndarray] = make_estimator(env, self.policy)
+        self.found: list[np.ndarray] = []  # each [2, games]: the estimates and the actual results
 
     def add(self, games: Games) -> None:
         estimates, plain = self.estimates(games), points_of(self.env, games.returns, games.seats)
         surprises = ~np.isfinite(estimates)
         if surprises.sum() > max(_MOST_SURPRISES * len(plain), 1):
             raise TichujaxError(
-                "the first agent made moves to which its probabilities give no chance, "
+                "the first agent made moves to which its probabilities give no weight, "
                 "so AIVAT cannot use them"
             )
         self.found.append(np.stack([np.where(surprises, plain, estimates), plain]))
@@ -78,16 +87,14 @@ class Aivat:
         found = np.hstack(self.found).astype(float).reshape(2, -1, len(self.env.seatings))
         by_deal = found[0].mean(1)
         deviation, plain = np.sqrt(found.var(1).mean(1)).tolist()
-        return Score(*ratio(by_deal, np.ones_like(by_deal)), deviation, plain, bool(self.known))
+        return Score(*ratio(by_deal, np.ones_like(by_deal)), deviation, plain, bool(self.policy))
 
 
-_ITERATIONS = 200  # of CFR+, for values where the agent gives none
-
-
-def estimator(env: Env, known: Asked | None) -> Callable[[Games], np.ndarray]:
+def estimator(env: Env, policy: AgentPolicy | None) -> Callable[[Games], np.ndarray]:
+    """Return a function that gives the AIVAT estimate of each game in a batch."""
     game = tree_of(env)
-    strategy = strategy_of(known, game) if known else Solver(env).run(_ITERATIONS).strategy()
-    tables = [estimates(game, strategy, seat, bool(known)) for seat in range(env.num_players)]
+    strategy = strategy_of(policy, game) if policy else Solver(env).run(_ITERATIONS).strategy()
+    tables = [estimates(game, strategy, seat, bool(policy)) for seat in range(env.num_players)]
 
     def look_up(games: Games) -> np.ndarray:
         nodes, hands = game.locate(for_each(_end, env, games.keys, games.actions), games.actions)
@@ -97,18 +104,23 @@ def estimator(env: Env, known: Asked | None) -> Callable[[Games], np.ndarray]:
 
 
 def estimates(game: GameTree, strategy: np.ndarray, seat: int, is_known: bool) -> np.ndarray:
-    """float[nodes, hands, hands, ...]: the seat's estimate at a leaf. NaN where it never goes."""
+    """Return the seat's estimate at each leaf, [nodes, hands, hands, ...], or NaN if unreachable.
+
+    The value function is that of `strategy` in self-play. The terms for the cards and for the
+    seat's own actions then telescope, which leaves the value of the game plus the change in value
+    at each action of another seat.
+    """
     tree, shape = game.tree, game.joint_shape
     movers, is_move = tree.mover[tree.parent], tree.action >= 0
     levels = [slice(*ends) for ends in pairwise(tree.levels[1:])]
 
     def along(x: np.ndarray, holder: int) -> np.ndarray:
-        """[n, hands] on that seat's axis."""
+        """Lay an array of [n, hands] along that seat's axis."""
         return np.moveaxis(x.reshape(*x.shape, *[1] * (tree.num_players - 1)), 1, 1 + holder)
 
-    # Values times the chance of the deals that lead there, from the leaves up
-    totals, chances = np.zeros(shape), game.counts.reshape(shape) / len(game.hands)
-    points = tree.payoffs.points[seat].reshape(-1, *shape[1:])  # type: ignore[attr-defined]
+    # From the leaves up, find each node's value times the probability of the deals that reach it.
+    totals, probs = np.zeros(shape), game.counts.reshape(shape) / len(game.hands)
+    points = tree.payoffs.points[seat].reshape(-1, *shape[1:])
     totals[tree.leaves] = points.transpose(0, *1 + np.roll(range(tree.num_players), seat))
     for here in reversed(levels):
         shares = totals[here].copy()
@@ -119,15 +131,15 @@ def estimates(game: GameTree, strategy: np.ndarray, seat: int, is_known: bool) -
         np.add.at(totals, tree.parent[here], shares)
     start = totals[0].sum()
 
-    if is_known:  # its own hand is averaged out, over its range
+    if is_known:  # average over the seat's own range ("imaginary observations")
         reach = np.ones(strategy.shape)
         for here in levels:
             step = np.where(_at(here, is_move, movers == seat), strategy[here], 1)
             reach[here] = reach[tree.parent[here]] * step
-        totals, chances = (
-            (along(reach, seat) * x).sum(1 + seat, keepdims=True) for x in (totals, chances)
+        totals, probs = (
+            (along(reach, seat) * x).sum(1 + seat, keepdims=True) for x in (totals, probs)
         )
-    values = totals / np.where(chances > 0, chances, np.nan)
+    values = totals / np.where(probs > 0, probs, np.nan)
     counted = is_move & ((movers != seat) | (not is_known))
     found = np.full(values.shape, start)
     for here in levels:
@@ -141,4 +153,4 @@ def _at(here: slice, *conditions: np.ndarray) -> np.ndarray:
 
 
 def _end(env: Env, key: Array, actions: Array) -> State:
-    return played(env, env.reset(key), actions)
+    return after_actions(env, env.reset(key), actions)

@@ -1,41 +1,37 @@
-"""The public tree, and the walks over it that carry a number for every hand.
+"""The public tree of a game, with traversals that carry one number for every private hand.
 
-A node is all that every seat knows. What belongs to a move is kept at the node that it leads
-to, so a *strategy* is float[nodes, hands]: the chance that the seat before takes this way.
+A node is a public state: all that every seat knows. Whatever belongs to an action is stored at the
+node that it leads to. So a strategy is float[nodes, hands], the probability that the seat at the
+parent takes that action with that hand.
 """
 
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from tichujax.compute.compiling import jax_defaults
 
-CHANCE, LEAF = -1, -2  # in place of a seat
-
-
-class Leaves(Protocol):
-    """A pytree that values the ends of a tree."""
-
-    def __call__(self, reach: Array, seat: ArrayLike) -> Array:
-        """float[leaves, hands]: the seat's counterfactual values, from [leaves, seats, hands]."""
+CHANCE, LEAF = -1, -2  # the values of `mover` at nodes where no seat acts
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Payoffs:
-    """The leaves of a whole game. Chance and the removal of cards are all in these numbers."""
+    """The payoffs at the leaves, with the chance probabilities and card removal folded in."""
 
-    # float[seats, leaves, hands, hands of the next seats]: the points times the deal's chance
-    points: Any
+    # float[seats, leaves, hands, the next seats' hands]: the points times the deal's probability
+    points: np.ndarray
 
-    def __call__(self, reach: Array, seat: Any) -> Array:
+    def __call__(self, reach: Array, seat: int | Array) -> Array:
+        """Return the seat's counterfactual values, [leaves, hands], from the reach probabilities,
+        [leaves, seats, hands].
+        """
         leaves, seats, _ = reach.shape
         others = jnp.ones((leaves, 1))
         for turn in range(1, seats):
@@ -45,77 +41,77 @@ class Payoffs:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
-class Tree:
-    """Nodes are numbered level by level from the top at 0, and siblings are neighbours.
+class PublicTree:
+    """A public tree, numbered level by level from the root, with siblings adjacent."""
 
-    To solve from a later node, replace `root` and `ranges`. Nothing is then compiled anew.
-    """
-
-    parent: Any  # int32[nodes]; the top's is 0
-    action: Any  # int32[nodes]: the move that leads here, or -1 after chance and at the top
-    mover: Any  # int32[nodes]: a seat, CHANCE or LEAF
-    legal: Any  # bool[nodes, hands]: whether that move can be made with this hand
-    root: Any  # int32: where play starts. What is not below it has no reach
-    ranges: Any  # float[seats, hands]: each seat's reach there
-    leaves: Any  # int32[leaves]: their nodes
-    payoffs: Leaves
-    levels: tuple[int, ...] = field(metadata={"static": True})  # where each starts, and the end
+    parent: np.ndarray  # int32[nodes]; the root is its own parent
+    action: np.ndarray  # int32[nodes]: the move that leads here, or -1 after chance and at the root
+    mover: np.ndarray  # int32[nodes]: a seat, CHANCE or LEAF
+    legal: np.ndarray  # bool[nodes, hands]: whether that move can be made with this hand
+    leaves: np.ndarray  # int32[leaves]: their nodes
+    payoffs: Payoffs
+    levels: tuple[int, ...] = field(
+        metadata={"static": True}
+    )  # each level's first node, and the end
 
     @property
     def num_players(self) -> int:
-        return len(self.ranges)
+        return len(self.payoffs.points)
 
-    def chosen_by(self, seat: ArrayLike) -> Array:
-        """bool[nodes, 1]: the nodes that a move of this seat leads to."""
+    def chosen_by(self, seat: int | Array) -> Array:
+        """Return bool[nodes, 1]: whether an action of this seat leads to each node."""
         return ((self.mover[self.parent] == seat) & (self.action >= 0))[:, None]
 
     def reach(self, strategy: Array) -> Array:
-        """float[nodes, seats, hands]: the chance that each seat's own moves lead to a node."""
+        """Return each seat's own share of the reach probability, float[nodes, seats, hands]."""
         chosen = jnp.stack([self.chosen_by(seat) for seat in range(self.num_players)], 1)
         steps = jnp.where(chosen, strategy[:, None], 1)
-        is_root = (jnp.arange(len(steps)) == self.root)[:, None, None]
-        levels = [is_root[:1] * self.ranges]
+        levels = [jnp.ones_like(steps[:1])]
         for above, here in self._steps():
-            passed_on = levels[-1][self.parent[here] - above.start] * steps[here]
-            levels.append(jnp.where(is_root[here], self.ranges, passed_on))
+            levels.append(levels[-1][self.parent[here] - above.start] * steps[here])
         return jnp.concatenate(levels)
 
-    def paid(self, reach: Array, seat: ArrayLike) -> Array:
-        """float[nodes, hands]: `values` at the leaves, and 0 elsewhere."""
+    def leaf_values(self, reach: Array, seat: int | Array) -> Array:
+        """Return the seat's counterfactual values at the leaves, and 0 at other nodes."""
         return (
             jnp.zeros(self.legal.shape).at[self.leaves].set(self.payoffs(reach[self.leaves], seat))
         )
 
-    def values(self, strategy: Array, reach: Array, seat: ArrayLike) -> Array:
-        """float[nodes, hands]: the seat's points, times the reach of chance and of the others."""
-        paid, weights = self.paid(reach, seat), jnp.where(self.chosen_by(seat), strategy, 1)
-        levels = [paid[self.levels[-2] :]]
+    def values(self, strategy: Array, reach: Array, seat: int | Array) -> Array:
+        """Return the seat's counterfactual values, float[nodes, hands]."""
+        leaf_values, weights = (
+            self.leaf_values(reach, seat),
+            jnp.where(self.chosen_by(seat), strategy, 1),
+        )
+        levels = [leaf_values[self.levels[-2] :]]
         for above, here in reversed(self._steps()):
             parents = self.parent[here] - above.start
-            levels.append(paid[above].at[parents].add(weights[here] * levels[-1]))
+            levels.append(leaf_values[above].at[parents].add(weights[here] * levels[-1]))
         return jnp.concatenate(levels[::-1])
 
-    def best_values(self, reach: Array, seat: ArrayLike) -> Array:
-        """`values`, if the seat responds as well as it can.
+    def best_values(self, reach: Array, seat: int | Array) -> Array:
+        """Return the seat's counterfactual values if it plays a best response.
 
-        This is seldom run. So all levels share the code of one sweep, which is quick to compile.
+        This is seldom run, so all levels share the code of one sweep, which is quick to compile.
         """
-        paid, options = self.paid(reach, seat), self.chosen_by(seat) & self.legal
+        leaf_values, options = self.leaf_values(reach, seat), self.chosen_by(seat) & self.legal
 
         def sweep(_: Array, values: Array) -> Array:
-            added = paid.at[self.parent[1:]].add(values[1:])
-            most = jax.ops.segment_max(jnp.where(options, values, -jnp.inf), self.parent, len(paid))
+            added = leaf_values.at[self.parent[1:]].add(values[1:])
+            most = jax.ops.segment_max(
+                jnp.where(options, values, -jnp.inf), self.parent, len(leaf_values)
+            )
             return jnp.where(most > -jnp.inf, most, added)
 
-        return jax.lax.fori_loop(0, len(self.levels) - 2, sweep, paid)
+        return jax.lax.fori_loop(0, len(self.levels) - 2, sweep, leaf_values)
 
     def _steps(self) -> list[tuple[slice, slice]]:
-        """Each level with the one below it."""
+        """Return the nodes of each level paired with those of the level below."""
         return list(pairwise(slice(*ends) for ends in pairwise(self.levels)))
 
 
 @contextlib.contextmanager
 def in_float64() -> Iterator[None]:
-    """For the length of the block, and in this thread only."""
+    """Enable float64 for the length of the block, and in this thread only."""
     with jax_defaults(), jax.enable_x64(True):
         yield

@@ -1,6 +1,8 @@
-"""A strategy for the whole game, over buckets of hands and kinds of betting.
+"""A blueprint is a strategy for the whole game, in a card and an action abstraction.
 
-A *situation* is what the blueprint knows of the betting. It forgets most of how that came about.
+It has a row for each abstract state of the betting and each bucket of hands. An abstract state has
+imperfect recall: it forgets most of how the betting came about. This file also samples deals and
+rolls them out by the blueprint.
 """
 
 import math
@@ -17,18 +19,26 @@ from jax import Array
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.games.holdem.state import NO_MOVE
-from tichujax.papers.poker.abstraction import CALL, MOST_COLUMNS, Menu
-from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, narrowed, normalised
+from tichujax.papers.poker.abstraction import CALL, MOST_COLUMNS, ActionAbstraction
+from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, bayes_update, normalised
 from tichujax.papers.poker.sampling import by_column, drawn, uniform
-from tichujax.papers.poker.variant import Bets, Board, Variant, count, pick
+from tichujax.papers.poker.variant import Bets, Board, Ints, Variant, count, pick
 
-_KINDS = 4 * MOST_COLUMNS  # of situation: a street, and the size that is faced
-_DETAILS = 6, 7, 4, 4, 8  # how many values each of the others has
-_ALIKE = math.prod(_DETAILS) + 1  # situations of one kind; the last stands for all that are unknown
+CONTINUATIONS = 4  # the blueprint itself, or biased toward folding, calling or raising
+_BIAS = 5.0  # the factor on the probability of the favoured moves
+_RUNOUTS = 4  # boards for each card that can come next, if another follows it
+
+_KINDS = 4 * MOST_COLUMNS  # a kind of abstract state is a street and the bet size that is faced
+_DETAILS = 6, 7, 4, 4, 8  # how many values each further feature of an abstract state has
+_ALIKE = math.prod(_DETAILS) + 1  # abstract states of one kind; the last stands for unknown ones
 
 
-def situation(bets: Bets, faced: Any) -> Any:
-    """Its number. Files hold it, so to change it is to change their format."""
+def abstract_state(bets: Bets, faced: Ints) -> Ints:
+    """Return the number of the betting's abstract state. Stored blueprints depend on it.
+
+    Besides the street and the size faced, it holds the position, the last raiser, the number of
+    opponents, the number of raises, and the price of a call or the size of the pot.
+    """
     first, turn, leader = bets.street == 0, bets.turn, bets.leader
     behind, pot = count(bets.live & -turn) - 1, pick(bets.raises > 0, bets.raised_pot, bets.pot)
     details = (
@@ -52,137 +62,144 @@ def situation(bets: Bets, faced: Any) -> Any:
     return (bets.street * MOST_COLUMNS + faced) * _ALIKE + number
 
 
-def _at_most(x: Any, most: int) -> Any:
+def _at_most(x: Ints, most: int) -> Ints:
     return pick(x > most, most, x)
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Each known situation has a row for each bucket. All unknown ones of a kind share theirs."""
+    """Where each abstract state's rows start, one for each bucket. Unknown states share rows."""
 
-    known: Any  # int32[n]: their numbers, rising
-    first_rows: Any  # int32[situations]
-    menu: Menu = field(metadata={"static": True})
+    known: np.ndarray  # int32[n]: the numbers of the known abstract states, rising
+    first_rows: np.ndarray  # int32[abstract states]
+    abstraction: ActionAbstraction = field(metadata={"static": True})
     levels: int = field(metadata={"static": True})  # of the buckets
     rows: int = field(metadata={"static": True})
 
     @classmethod
-    def of(cls, menu: Menu, levels: int, situations: np.ndarray) -> "Layout":
-        known = np.union1d(situations, _unknown_like(situations)).astype(np.int32)
-        ends = np.cumsum(widths := _widths(menu, levels, known))
+    def of(
+        cls, abstraction: ActionAbstraction, levels: int, abstract_states: np.ndarray
+    ) -> "Layout":
+        known = np.union1d(abstract_states, _unknown_like(abstract_states)).astype(np.int32)
+        ends = np.cumsum(widths := _widths(abstraction, levels, known))
         first_rows = np.zeros(_KINDS * _ALIKE, np.int32)
         first_rows[known] = ends - widths
         first_rows = first_rows[_unknown_like(np.arange(len(first_rows)))]
         first_rows[known] = ends - widths
-        return cls(known, first_rows, menu, levels, int(ends[-1]))
+        return cls(known, first_rows, abstraction, levels, int(ends[-1]))
 
-    def rows_of(self, situations: np.ndarray) -> np.ndarray:
-        """All rows of these, in order."""
-        widths = _widths(self.menu, self.levels, situations)
-        shifts = self.first_rows[situations] - (widths.cumsum() - widths)
+    def rows_of(self, abstract_states: np.ndarray) -> np.ndarray:
+        """Return all rows of these abstract states, in order."""
+        widths = _widths(self.abstraction, self.levels, abstract_states)
+        shifts = self.first_rows[abstract_states] - (widths.cumsum() - widths)
         return np.arange(widths.sum()) + shifts.repeat(widths)
 
     def known_under(self, columns: np.ndarray) -> np.ndarray:
-        """The known situations' numbers, once the menu's columns have moved to these."""
+        """Return the known states' numbers after the abstraction's columns move to these."""
         faced = self.known // _ALIKE % MOST_COLUMNS
         return self.known + (columns[faced] - faced) * _ALIKE
 
     def general_rows(self) -> np.ndarray:
-        """int[rows]: for each, the row of its bucket in the unknown situations of its kind."""
+        """Return, for each row, its bucket's row in the unknown state of the same kind."""
         return self.rows_of(_unknown_like(self.known))
 
 
-def _unknown_like(situations: np.ndarray) -> np.ndarray:
-    return situations // _ALIKE * _ALIKE + _ALIKE - 1
+def _unknown_like(abstract_states: np.ndarray) -> np.ndarray:
+    return abstract_states // _ALIKE * _ALIKE + _ALIKE - 1
 
 
-def _widths(menu: Menu, levels: int, situations: np.ndarray) -> np.ndarray:
-    by_street = [menu.variant.num_buckets(n, levels) for n in range(menu.variant.streets)]
-    return np.array(by_street)[situations // _ALIKE // MOST_COLUMNS]
+def _widths(abstraction: ActionAbstraction, levels: int, abstract_states: np.ndarray) -> np.ndarray:
+    by_street = [
+        abstraction.variant.num_buckets(n, levels) for n in range(abstraction.variant.streets)
+    ]
+    return np.array(by_street)[abstract_states // _ALIKE // MOST_COLUMNS]
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True, eq=False)
 class Blueprint:
+    """A strategy for the whole abstract game, quantised to bytes."""
+
     layout: Layout
-    table: Any  # uint8[rows, columns]: in proportion to the chances
+    table: np.ndarray  # uint8[rows, columns]: proportional to the probabilities
 
     @property
-    def menu(self) -> Menu:
-        return self.layout.menu
+    def abstraction(self) -> ActionAbstraction:
+        return self.layout.abstraction
 
     def strategy(self, bets: Bets, boards: list[Board]) -> Strategy:
-        """Each move's chances are [boards, hands]."""
-        buckets = np.stack([self.menu.variant.buckets_on(b, self.layout.levels) for b in boards])
-        offers, table = np.array(self.menu.offers(bets))[:, None], np.zeros(1, np.float32)
-        for faced, chance in self.menu.readings(bets).items():
-            rows = self.layout.first_rows[situation(bets, faced)] + np.arange(buckets.max() + 1)
+        """Return each move's probabilities, [boards, hands], with the last bet translated."""
+        buckets = np.stack(
+            [self.abstraction.variant.buckets_on(b, self.layout.levels) for b in boards]
+        )
+        offers, table = np.array(self.abstraction.offers(bets))[:, None], np.zeros(1, np.float32)
+        for faced, prob in self.abstraction.translations(bets).items():
+            rows = self.layout.first_rows[abstract_state(bets, faced)] + np.arange(
+                buckets.max() + 1
+            )
             weights = offered(self.table[rows].T, offers)
-            table = table + np.float32(chance) * weights / weights.sum(0)
-        return {move: table[column][buckets] for move, column in self.menu.moves(bets).items()}
+            table = table + np.float32(prob) * weights / weights.sum(0)
+        return {
+            move: table[column][buckets] for move, column in self.abstraction.moves(bets).items()
+        }
 
 
 def offered(weights: Any, offers: Any) -> Any:
-    """float32[columns, n]: a blueprint's weights for the moves on offer. Without any, it calls."""
+    """Mask a blueprint's weights, [columns, n], to the available moves, with a call as fallback."""
     least = np.float32(1e-6) * (np.arange(len(weights)) == CALL)
     return weights * (offers != NO_MOVE) + least[:, None]
 
 
 class BlueprintAgent(RangeAgent):
-    """Plays a blueprint throughout. A bet of another size is read as one of its neighbours."""
+    """An agent that plays a blueprint throughout, and translates bets of other sizes."""
 
     def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint.menu.variant)
+        super().__init__(blueprint.abstraction.variant)
         self.blueprint = blueprint
 
     def strategy(self, line: Line) -> Strategy:
         found = self.blueprint.strategy(line.bets, [line.board])
-        return {move: chances[0] for move, chances in found.items()}
+        return {move: probs[0] for move, probs in found.items()}
 
     def ranges(self, line: Line, viewer: int) -> np.ndarray:
-        """float[seats, hands], if all have followed the blueprint."""
+        """Return the ranges, float[seats, hands], if all seats have followed the blueprint."""
         if (before := line.before) is None:
             return normalised(np.ones((self.variant.seats, len(self.variant.hands))))
         seat, strategy = before.bets.player, self.strategy(before)
-        ranges = narrowed(
+        ranges = bayes_update(
             self.ranges(before, viewer), seat, strategy, line.moves[-1], seat == viewer
         )
         return normalised(ranges * self.variant.unblocked(line.board))
 
 
-CONTINUATIONS = 4  # the blueprint; and the blueprint with folds, calls or raises made likelier
-_BIAS = 5.0
-_RUNOUTS = 4  # for each card that can come next, if another follows it
-
-
 class Cards(NamedTuple):
-    """All that matters of some deals."""
+    """The buckets and the showdown strengths of a batch of deals."""
 
     buckets: Any  # int32[deals, streets, seats]
     strengths: Any  # int32[deals, seats]: at a showdown
 
 
 class Position(NamedTuple):
-    """Of n hands in play."""
+    """The betting in a batch of hands, with the abstract size that each seat to act faces."""
 
     bets: Bets
-    faced: Any  # the column of the street's last raise, or FOLD
+    faced: Ints  # the column of the street's last raise, or FOLD
 
-    def after(self, menu: Menu, columns: Array) -> "Position":
-        offers = menu.offers(self.bets)
+    def after(self, abstraction: ActionAbstraction, columns: Array) -> "Position":
+        offers = abstraction.offers(self.bets)
         move = apart(lambda: sum((columns == n) * offer for n, offer in enumerate(offers)))
         bets = self.bets.after(move)
         return Position(bets, (bets.raises > 0) * jnp.where(move > 0, columns, self.faced))
 
     def row(self, layout: Layout, cards: Cards, deals: Array) -> Array:
-        number, seat = apart(lambda: (situation(*self), self.bets.player))
+        number, seat = apart(lambda: (abstract_state(*self), self.bets.player))
         bucket = lookup(cards.buckets, deals, self.bets.street, seat)
         return lookup(layout.first_rows, number) + bucket
 
 
 def winnings(bets: Bets, strengths: Array, seat: Array) -> Array:
-    """float32[n]: the seat's chips, once the betting is over. `strengths` is [n, seats]."""
+    """Return the seat's chips once the betting is over, given the strengths, [n, seats]."""
     shown = [jnp.where(bets.is_live(s), x, -1) for s, x in enumerate(strengths.T)]
     best = reduce(jnp.maximum, shown)
     winners = sum((x == best) * 1 for x in shown)
@@ -192,23 +209,33 @@ def winnings(bets: Bets, strengths: Array, seat: Array) -> Array:
     return sum((seat == s) * chips for s, chips in enumerate(each))  # type: ignore[return-value]
 
 
-def played_out(
-    blueprint: Blueprint, start: Position, cards: Cards, deals: Array, luck: Array, styles: Any = 0
+def roll_out(
+    blueprint: Blueprint,
+    start: Position,
+    cards: Cards,
+    deals: Array,
+    hash_key: Array,
+    continuations: Ints = 0,
 ) -> Bets:
-    """`styles` has two bits for each seat: its continuation."""
-    menu, streets = blueprint.menu, blueprint.menu.variant.streets
-    kinds = np.minimum(np.arange(menu.columns), CALL + 1) + 1  # the continuation that favours each
+    """Roll hands out to their end. `continuations` has two bits for each seat's choice."""
+    abstraction, streets = blueprint.abstraction, blueprint.abstraction.variant.streets
+    kinds = (
+        np.minimum(np.arange(abstraction.columns), CALL + 1) + 1
+    )  # the continuation that favours each
 
-    def move(so_far: tuple[Position, Any]) -> tuple[Position, Any]:
-        now, number = so_far
+    def move(carry: tuple[Position, Ints]) -> tuple[Position, Ints]:
+        now, number = carry
         over = now.bets.street >= streets
         inside = now.bets._replace(street=jnp.minimum(now.bets.street, streets - 1))
         rows = apart(now._replace(bets=inside).row, blueprint.layout, cards, deals)
-        offers, style = jnp.stack(apart(menu.offers, inside)), styles >> 2 * now.bets.player & 3
-        weights = offered(by_column(blueprint.table, rows, menu.columns), offers)
-        weights = apart(lambda: weights * jnp.where(style == kinds[:, None], _BIAS, 1))
-        columns = apart(lambda: drawn(weights, uniform(luck, number)))
-        moved = apart(lambda: now.after(menu, columns))
+        offers, continuation = (
+            jnp.stack(apart(abstraction.offers, inside)),
+            continuations >> 2 * now.bets.player & 3,
+        )
+        weights = offered(by_column(blueprint.table, rows, abstraction.columns), offers)
+        weights = apart(lambda: weights * jnp.where(continuation == kinds[:, None], _BIAS, 1))
+        columns = apart(lambda: drawn(weights, uniform(hash_key, number)))
+        moved = apart(lambda: now.after(abstraction, columns))
         return jax.tree.map(lambda old, new: jnp.where(over, old, new), now, moved), number + 1
 
     last, _ = jax.lax.while_loop(lambda x: (x[0].bets.street < streets).any(), move, (start, 0))
@@ -225,9 +252,10 @@ def deal(
     random: np.random.Generator,
     gone: Sequence[int] = (),
 ) -> tuple[np.ndarray, Cards]:
-    """int[count, seats] hands, in proportion to the ranges of these `seats`; and their `Cards`.
+    """Sample hands, int[count, seats], from the ranges of `seats`, and return them with their
+    `Cards`.
 
-    Any other seat gets some hand that means nothing. The cards in `gone` are out of the deck.
+    Any other seat gets an arbitrary hand. The cards in `gone` are out of the deck.
     """
     boards = _runouts(variant, board, gone, random)
     words, hands = (1 << variant.hands).sum(1), np.zeros((0, variant.seats + 1), int)
@@ -258,7 +286,7 @@ def deal(
 def _runouts(
     variant: Variant, board: Board, gone: Sequence[int], random: np.random.Generator
 ) -> np.ndarray:
-    """int[n, cards]: whole boards, in which every card comes equally often."""
+    """Return complete boards, int[n, cards], in which every remaining card comes equally often."""
     left = random.permutation(np.setdiff1d(range(variant.num_cards), [*board, *gone]))
     if not (missing := variant.open_cards[-1] - len(board)):
         return np.array([board], int)

@@ -1,9 +1,8 @@
-"""The stages that the three poker systems' experiments share."""
+"""The stages of training and measuring that the three poker systems' experiments share."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -22,12 +21,13 @@ from tichujax.papers.poker.blueprint import (
     Cards,
     Position,
     deal,
-    played_out,
+    roll_out,
     winnings,
 )
 from tichujax.papers.poker.ranges import Line, RangeAgent
-from tichujax.papers.poker.resolving import Thinker
-from tichujax.papers.poker.training import DEALS, Trainer
+from tichujax.papers.poker.resolving import ResolvingAgent
+from tichujax.papers.poker.training import DEALS, BlueprintTrainer
+from tichujax.papers.poker.variant import Ints
 from tichujax.papers.progress import Progress
 from tichujax.solve import Report, exploitability
 
@@ -35,13 +35,20 @@ MOST_DEALS = 10**12
 
 _ITERATIONS_A_SAVE = 256
 _HANDS_A_SAVE = 12
+_DEALS = 2**13  # over which the gain at a decision is averaged
+_SURE = 16  # hands with fewer bets in the pot are subsampled, with importance weights
+_RARE = 0.004  # a line with a lower probability is not looked ahead into
+_STREAM = 0xA1FA8
 
 
 def file_names(*games: str) -> tuple[str, ...]:
+    """Return the names of the agents' files for these games."""
     return tuple(f"{file_stem(make(game))}.safetensors" for game in games)
 
 
-def saver(*agents: Thinker) -> Callable[[Path], None]:
+def saver(*agents: ResolvingAgent) -> Callable[[Path], None]:
+    """Return a function that saves these agents in a folder."""
+
     def save(folder: Path) -> None:
         for agent in agents:
             agent.save(folder / f"{file_stem(agent.env)}.safetensors")
@@ -49,8 +56,10 @@ def saver(*agents: Thinker) -> Callable[[Path], None]:
     return save
 
 
-def train(progress: Progress, stage: str, trainer: Trainer, deals: int) -> Trainer:
-    """The trainer, after so many more deals."""
+def train(
+    progress: Progress, stage: str, trainer: BlueprintTrainer, deals: int
+) -> BlueprintTrainer:
+    """Train on this many more deals, saving the progress on the way."""
     first, iterations = trainer.iterations, -(-deals // DEALS)
 
     def stretch(number: int, sums: np.ndarray) -> np.ndarray:
@@ -64,8 +73,8 @@ def train(progress: Progress, stage: str, trainer: Trainer, deals: int) -> Train
     return trainer
 
 
-def exact(progress: Progress, stage: str, agent: RangeAgent) -> Report:
-    """The agent's exploitability in its small game."""
+def exact_report(progress: Progress, stage: str, agent: RangeAgent) -> Report:
+    """Measure the agent's exact exploitability in its small game."""
 
     def measure() -> np.ndarray:
         progress.say(f"{stage} ...")
@@ -76,23 +85,27 @@ def exact(progress: Progress, stage: str, agent: RangeAgent) -> Report:
     return Report(float(np.mean(more)), sum(more), values[0], values, more)
 
 
-def by_hand(
+def play_hands(
     progress: Progress, stage: str, hands: int, play: Callable[[int], object]
 ) -> np.ndarray:
-    """float[hands, n]: what `play` gives for each hand's number."""
+    """Call `play` with each hand's number, and return the results as float[hands, n]."""
 
-    def some(number: int, so_far: np.ndarray) -> np.ndarray:
+    def some(number: int, earlier: np.ndarray) -> np.ndarray:
         first = (number - 1) * _HANDS_A_SAVE
         progress.say(f"{stage}: {first:,} of {hands:,} hands ...")
-        return np.append(so_far, [*map(play, range(first, min(first + _HANDS_A_SAVE, hands)))])
+        return np.append(earlier, [*map(play, range(first, min(first + _HANDS_A_SAVE, hands)))])
 
     found = progress.repeat(stage, np.zeros(0), -(-hands // _HANDS_A_SAVE), some)
     return found.reshape(hands, -1)
 
 
-def against_blueprint(progress: Progress, agent: Thinker, hands: int, seed: int) -> list[list[str]]:
-    """A table of what the agent wins from its blueprint in hold'em, by AIVAT."""
-    found = by_hand(progress, "against the blueprint", hands, partial(gains, agent, seed=seed))
+def against_blueprint(
+    progress: Progress, agent: ResolvingAgent, hands: int, seed: int
+) -> list[list[str]]:
+    """Return a table of what the agent wins from its blueprint in hold'em, by AIVAT."""
+    found = play_hands(
+        progress, "against the blueprint", hands, partial(gain_over_blueprint, agent, seed=seed)
+    )
     parts: Mapping[str, np.ndarray] = {
         "all": found.sum(1),
         **{f"on the {name}": x for name, x in zip(STREETS, found.T, strict=True) if x.any()},
@@ -102,100 +115,111 @@ def against_blueprint(progress: Progress, agent: Thinker, hands: int, seed: int)
 
 
 def in_mbb(chips: np.ndarray) -> str:
-    """The mean and its 95% interval, in thousandths of a big blind."""
+    """Format the mean and its 95% interval in thousandths of a big blind."""
     mean, half = ratio(chips.ravel() * 1000 / BIG_BLIND, np.ones(chips.size))
     return f"{mean:+,.0f} ± {half:,.0f}"
 
 
-_DEALS = 2**13
-_SURE = 16  # bets. A hand with less in the pot may be left out, and the others count for more
-_RARE = 0.004  # a line that is less likely is not followed ahead
-_STREAM = 0xA1FA8
+def gain_over_blueprint(agent: ResolvingAgent, number: int, seed: int) -> np.ndarray:
+    """Estimate what the agent wins from its blueprint in one hand, in chips by street.
 
-
-def gains(agent: Thinker, number: int, seed: int) -> np.ndarray:
-    """float[streets]: in chips, in the hand of this number. The agent takes the seats in turn."""
-    variant, plain = agent.variant, agent.plain
-    assert plain
+    This is AIVAT with every seat's strategy known, and the blueprint's values as the value
+    function. The terms for the cards and for the other seats then cancel the result. What remains
+    is the blueprint's value, which is 0 over all seats, plus the advantage of the agent's strategy
+    over the blueprint's at each of its decisions. Rollouts of deals that fit the line estimate that
+    advantage without bias. The hand's number decides the agent's seat.
+    """
+    variant, blueprint_agent = agent.variant, agent.blueprint_agent
+    assert blueprint_agent
     dealer, random = (np.random.default_rng([_STREAM, seed, number, n]) for n in range(2))
-    hero, cards = number % variant.seats, dealer.permutation(variant.num_cards)
+    agent_seat, cards = number % variant.seats, dealer.permutation(variant.num_cards)
     board = tuple(cards[: variant.open_cards[-1]].tolist())
     held = cards[len(board) :][: variant.hands.shape[1] * variant.seats].reshape(variant.seats, -1)
     line, ranges = Line.start(variant), np.ones((variant.seats, len(variant.hands)))
     found, counted = np.zeros(variant.streets), set[tuple[int, ...]]()
-    ticket, share = random.random(), 0.0
-    while line.bets.street < variant.streets and line.bets.is_live(hero):
-        seat, strategy = line.bets.player, plain.strategy(line)
-        if seat == hero and line.bets.street >= agent.first_street:
+    threshold, share = random.random(), 0.0
+    while line.bets.street < variant.streets and line.bets.is_live(agent_seat):
+        seat, strategy = line.bets.player, blueprint_agent.strategy(line)
+        if seat == agent_seat and line.bets.street >= agent.first_street:
             share = share or min(line.bets.pot / (_SURE * variant.min_bet), 1) ** 0.5
-            if ticket >= share:
+            if threshold >= share:
                 break
             strategy = agent.strategy(line)
             if line.moves not in counted:
-                ahead = _Ahead(agent, plain, line, ranges, held, random, counted)
-                found[line.bets.street] += np.subtract(*ahead.values(line, 1.0)).mean() / share
-        chances = np.array([x[variant.hand_with(held[seat])] for x in strategy.values()], float)
-        move = int(dealer.choice(list(strategy), p=chances / chances.sum()))
+                lookahead = _Lookahead(agent, blueprint_agent, line, ranges, held, random, counted)
+                found[line.bets.street] += np.subtract(*lookahead.values(line, 1.0)).mean() / share
+        probs = np.array([x[variant.hand_with(held[seat])] for x in strategy.values()], float)
+        move = int(dealer.choice(list(strategy), p=probs / probs.sum()))
         ranges[seat] *= strategy[move]
         line = line.then(move, variant, board)
     return found
 
 
-class _Ahead:
-    """The rest of a street, over deals that fit a line at which the agent is to act.
+class _Lookahead:
+    """The rest of a street, over sampled deals that fit a line at which the agent is to act.
 
-    Its later decisions count here too, by their chances, if they need no new solving.
+    The agent's later decisions count too, weighted by their reach, if they need no new solving.
     """
 
     def __init__(
         self,
-        agent: Thinker,
-        plain: BlueprintAgent,
+        agent: ResolvingAgent,
+        blueprint_agent: BlueprintAgent,
         line: Line,
         ranges: np.ndarray,
         held: np.ndarray,
         random: np.random.Generator,
         counted: set[tuple[int, ...]],
     ) -> None:
-        self.agent, self.plain, self.random, self.counted = agent, plain, random, counted
-        self.start, self.hero, self.street = line, line.bets.player, line.bets.street
+        self.agent, self.blueprint_agent, self.random, self.counted = (
+            agent,
+            blueprint_agent,
+            random,
+            counted,
+        )
+        self.start, self.agent_seat, self.street = line, line.bets.player, line.bets.street
         live = [seat for seat in range(len(held)) if line.bets.is_live(seat)]
-        gone, levels = np.delete(held, live, 0).ravel().tolist(), plain.blueprint.layout.levels
+        gone, levels = (
+            np.delete(held, live, 0).ravel().tolist(),
+            blueprint_agent.blueprint.layout.levels,
+        )
         given = agent.variant, levels, line.board, ranges, live, _DEALS, random, gone
         self.hands, cards = deal(*given)
         self.cards = jax.device_put(cards)
-        self.luck = random.integers(2**32, size=_DEALS, dtype=np.uint32)
+        self.hash_key = jnp.asarray(random.integers(2**32, size=_DEALS, dtype=np.uint32))
 
-    def values(self, line: Line, reach: Any) -> Any:
-        """[2, deals]: the agent's chips with the decisions that are counted, and without."""
+    def values(self, line: Line, reach: float | np.ndarray) -> np.ndarray:
+        """Return the agent's chips, [2, deals], with its own decisions and with the blueprint's."""
         seat = line.bets.player
-        goes_on = line.bets.street == self.street and line.bets.is_live(self.hero)
+        goes_on = line.bets.street == self.street and line.bets.is_live(self.agent_seat)
         goes_on = goes_on and np.mean(reach) >= _RARE
-        if goes_on and seat == self.hero and line is not self.start:
+        if goes_on and seat == self.agent_seat and line is not self.start:
             goes_on = self.agent.has_solved(line)
         if not goes_on:
-            return np.tile(self._played_out(line), (2, 1))
-        strategies, total = [self.plain.strategy(line)] * 2, np.zeros((2, _DEALS))
-        if seat == self.hero:
+            return np.tile(self._roll_out(line), (2, 1))
+        strategies, total = [self.blueprint_agent.strategy(line)] * 2, np.zeros((2, _DEALS))
+        if seat == self.agent_seat:
             strategies[0] = self.agent.strategy(line)
             self.counted.add(line.moves)
         for move in sorted({*strategies[0], *strategies[1]}):
-            chances = np.zeros((2, _DEALS))
-            for row, strategy in zip(chances, strategies, strict=True):
+            probs = np.zeros((2, _DEALS))
+            for row, strategy in zip(probs, strategies, strict=True):
                 row += strategy[move][self.hands[:, seat]] if move in strategy else 0
             after = line.then(move, self.agent.variant, line.board)
-            total += chances * self.values(after, reach * chances.max(0)) if chances.any() else 0
+            total += probs * self.values(after, reach * probs.max(0)) if probs.any() else 0
         return total
 
-    def _played_out(self, line: Line) -> Array:
-        readings = self.plain.blueprint.menu.readings(line.bets)
-        faced = self.random.choice(list(readings), _DEALS, p=list(readings.values()))
+    def _roll_out(self, line: Line) -> Array:
+        translations = self.blueprint_agent.blueprint.abstraction.translations(line.bets)
+        faced = self.random.choice(list(translations), _DEALS, p=list(translations.values()))
         start = Position(jax.tree.map(np.int32, line.bets), faced.astype(np.int32))
-        return _won(self.plain.blueprint, start, self.cards, self.luck, self.hero)
+        return _won(
+            self.blueprint_agent.blueprint, start, self.cards, self.hash_key, self.agent_seat
+        )
 
 
 @jit_of_pytree
-def _won(blueprint: Blueprint, start: Position, cards: Cards, luck: Any, seat: Any) -> Array:
-    start = jax.tree.map(lambda x: jnp.broadcast_to(x, luck.shape), start)
-    end = played_out(blueprint, start, cards, jnp.arange(len(luck)), luck)
+def _won(blueprint: Blueprint, start: Position, cards: Cards, hash_key: Array, seat: Ints) -> Array:
+    start = jax.tree.map(lambda x: jnp.broadcast_to(x, hash_key.shape), start)
+    end = roll_out(blueprint, start, cards, jnp.arange(len(hash_key)), hash_key)
     return winnings(end, cards.strengths, seat)

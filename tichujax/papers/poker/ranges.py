@@ -1,14 +1,15 @@
-"""A hand as all seats see it, and agents that answer with a strategy for every holding.
+"""Public states, ranges, and agents that compute a strategy for every hand that they might hold.
 
-Such an agent thinks about a `Line`, which has no hidden card. It looks at its own only afterwards.
+Such an agent reasons from a `Line`, which has no hidden card. It looks at its own hand only to pick
+its row of the strategy.
 """
 
 import zlib
 from abc import abstractmethod
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
 
 import jax
 import numpy as np
@@ -16,21 +17,22 @@ from jax import Array
 
 from tichujax.agents.base import Untraced
 from tichujax.compute.compiling import jit_method
+from tichujax.core import State
 from tichujax.core.history import inner_state
 from tichujax.games.holdem.state import CALLED, NO_MOVE
 from tichujax.papers.poker.abstraction import nearest
-from tichujax.papers.poker.variant import Bets, Board, Public, Variant
+from tichujax.papers.poker.variant import Bets, Board, PublicInfo, Variant
 from tichujax.support.errors import TichujaxError
 
-Strategy = dict[int, np.ndarray]  # for each move, its chance with each hand
+Strategy = dict[int, np.ndarray]  # for each move, its probability with each hand
 
-# No move rules a hand out entirely, so that a range survives one that was never expected.
-_OWN_DOUBT, _DOUBT = 1e-7, 1e-3
+# These floors on a move's likelihood let a range survive a move that was never expected.
+_OWN_FLOOR, _OPPONENT_FLOOR = 1e-7, 1e-3
 
 
 @dataclass(frozen=True)
 class Line:
-    """The moves and the open cards so far."""
+    """A public state: the moves and the open cards so far."""
 
     moves: tuple[int, ...]
     board: Board
@@ -42,7 +44,7 @@ class Line:
         return cls((), (), variant.start(stack))
 
     def then(self, move: int, variant: Variant, board: Board) -> "Line":
-        """Of `board`, it takes only the cards that are open by then."""
+        """Return the line after a move, with as much of `board` as is open by then."""
         bets = self.bets.after(move)
         shown = variant.open_cards[min(bets.street, variant.streets - 1)]
         return Line((*self.moves, move), board[:shown], bets, self)
@@ -53,19 +55,19 @@ class Line:
 
     @property
     def last_turn(self) -> "Line":
-        """Where the seat to act last acted, or else the start."""
+        """Return the line at which the seat to act last acted, or else the start."""
         line = self.before or self
         while line.before and line.bets.turn != self.bets.turn:
             line = line.before
         return line
 
     def generator(self) -> np.random.Generator:
-        """What is drawn for a line is always the same, so its strategy is too."""
+        """Return a random generator seeded by the line, so that its strategy never varies."""
         return np.random.default_rng(zlib.crc32(repr((self.moves, self.board)).encode()))
 
 
-def line_of(variant: Variant, public: Public) -> Line | None:
-    """None if the hand is over, or if other stakes than the usual have led it elsewhere."""
+def line_of(variant: Variant, public: PublicInfo) -> Line | None:
+    """Return a state's line, or None if the hand is over or unusual stakes changed its betting."""
     moves = tuple(move for move in public.moves.tolist() if move != NO_MOVE)
     board = tuple(card for card in public.board.tolist() if card >= 0)
     line = _line(variant, int(public.stack), moves, board)
@@ -81,10 +83,12 @@ def _line(variant: Variant, stack: int, moves: tuple[int, ...], board: Board) ->
     return line
 
 
-def narrowed(ranges: np.ndarray, seat: int, strategy: Strategy, move: int, own: bool) -> np.ndarray:
-    """float[seats, hands] by Bayes' rule, once the seat has made a move."""
-    chances, ranges = strategy[nearest(strategy, move)], ranges.copy()
-    ranges[seat] *= chances + (_OWN_DOUBT if own else _DOUBT)
+def bayes_update(
+    ranges: np.ndarray, seat: int, strategy: Strategy, move: int, own: bool
+) -> np.ndarray:
+    """Update the ranges, float[seats, hands], by Bayes' rule after a seat's move."""
+    probs, ranges = strategy[nearest(strategy, move)], ranges.copy()
+    ranges[seat] *= probs + (_OWN_FLOOR if own else _OPPONENT_FLOOR)
     return normalised(ranges)
 
 
@@ -92,35 +96,37 @@ def normalised(ranges: np.ndarray) -> np.ndarray:
     return ranges / ranges.sum(-1, keepdims=True)
 
 
-def among(moves: Any, strategy: Strategy) -> Strategy:
-    """The strategy with just these moves, each standing in for those nearest to it."""
+def restricted_to(moves: Collection[int], strategy: Strategy) -> Strategy:
+    """Restrict a strategy to these moves, giving each other move's probability to the nearest."""
     merged: Strategy = defaultdict(lambda: np.zeros_like(next(iter(strategy.values()))))
-    for move, chances in strategy.items():
-        merged[nearest(moves, move)] += chances
+    for move, probs in strategy.items():
+        merged[nearest(moves, move)] += probs
     return {move: merged[move] for move in moves}
 
 
 class RangeAgent(Untraced):
+    """An agent that computes its strategy for all hands at once, from the public state."""
+
     def __init__(self, variant: Variant) -> None:
         self.variant, self.env = variant, variant.env
 
     @abstractmethod
     def strategy(self, line: Line) -> Strategy:
-        """Of the seat to act."""
+        """Return the strategy of the seat to act."""
 
-    def probabilities(self, state: Any) -> np.ndarray:
+    def probabilities(self, state: State) -> np.ndarray:
         table, hand = self._by_hand(state)
         return table[hand]
 
-    def by_hand(self, state: Any) -> np.ndarray:
-        """float32[hands, num_actions]: the strategy of the seat to act, for every holding."""
+    def by_hand(self, state: State) -> np.ndarray:
+        """Return the strategy of the seat to act for every hand, float32[hands, num_actions]."""
         return self._by_hand(state)[0]
 
-    def _by_hand(self, state: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return the strategy for every holding, and the row of the one that the seat has."""
+    def _by_hand(self, state: State) -> tuple[np.ndarray, np.ndarray]:
+        """Return the strategy for every hand, and the row of the hand that the seat holds."""
         if isinstance(state.current_player, jax.core.Tracer):
             raise self.refusal()
-        public, hand = jax.device_get(_look(self.variant, inner_state(state)))
+        public, hand = jax.device_get(_public_and_hand(self.variant, inner_state(state)))
         actions = {move: n for n, move in enumerate(public.offers.tolist()) if move != NO_MOVE}
         table = np.zeros((len(self.variant.hands), len(public.offers)), np.float32)
         line = line_of(self.variant, public)
@@ -130,11 +136,11 @@ class RangeAgent(Untraced):
                 "and, with more than two seats, equal stacks"
             )
         strategy = self.strategy(line) if line else {CALLED: np.ones(len(table))}
-        for move, chances in among(actions, strategy).items():
-            table[:, actions[move]] = chances
+        for move, probs in restricted_to(actions, strategy).items():
+            table[:, actions[move]] = probs
         return table, hand
 
 
 @jit_method
-def _look(variant: Variant, state: Any) -> tuple[Public, Array]:
+def _public_and_hand(variant: Variant, state: State) -> tuple[PublicInfo, Array]:
     return variant.public(state), variant.hand_of(state)

@@ -1,4 +1,4 @@
-"""What the three systems' agents have in common, and their files."""
+"""Re-solving agents and their files, and continual re-solving for two players."""
 
 import copy
 import re
@@ -14,45 +14,47 @@ from tichujax.agents.base import Untraced
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.core import Env
 from tichujax.games.poker.env import NoLimitLeduc
-from tichujax.papers.poker.abstraction import Menu, nearest
+from tichujax.papers.poker.abstraction import ActionAbstraction, nearest
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Layout
-from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, narrowed, normalised
-from tichujax.papers.poker.subgame import Plan, Promise
+from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, bayes_update, normalised
+from tichujax.papers.poker.subgame import Constraint, Solution
 from tichujax.papers.poker.variant import Variant, variant_of
 from tichujax.support.errors import TichujaxError
 
 _VERSION = 1
+CACHED_LINES = 512  # a solution on the turn takes up to 4 MB
 
 
-class Thinker(RangeAgent):
-    """An agent that solves as it plays. It remembers its latest answers, which are costly."""
+class ResolvingAgent(RangeAgent):
+    """An agent that solves subgames as it plays, and caches its latest solutions."""
 
     format: ClassVar[str]
 
     def __init__(self, variant: Variant, blueprint: Blueprint | None) -> None:
         super().__init__(variant)
         self.blueprint, self.effort = blueprint, 1.0
-        self.plain = BlueprintAgent(blueprint) if blueprint else None
+        self.blueprint_agent = BlueprintAgent(blueprint) if blueprint else None
         self.forget()
 
     @property
     @abstractmethod
     def first_street(self) -> int:
-        """Before this one, it follows the blueprint."""
+        """Return the first street on which it solves. Before that it follows the blueprint."""
 
     @abstractmethod
     def has_solved(self, line: Line) -> bool:
-        """Whether its answer there is one that it had at its last turn, on the same street."""
+        """Return whether its solution from its last turn on this street covers this line."""
 
     def forget(self) -> None:
-        """Start with empty memories."""
+        """Empty the cache of solutions."""
 
-    def iterations(self, usual: int) -> int:
-        return max(round(usual * self.effort), 1)
+    def iterations(self, default: int) -> int:
+        """Scale a default number of iterations by the agent's effort."""
+        return max(round(default * self.effort), 1)
 
     def varied(self, option: str) -> Untraced:
-        if option == "blueprint" and self.plain:
-            return self.plain
+        if option == "blueprint" and self.blueprint_agent:
+            return self.blueprint_agent
         if not option.startswith("effort"):
             return super().varied(option)
         if not re.fullmatch(r"effort=(\d{1,3}\.?\d{0,3}|\.\d{1,3})", option):
@@ -63,95 +65,120 @@ class Thinker(RangeAgent):
         return other
 
     def arrays(self) -> dict[str, Any]:
-        """What its file holds besides the blueprint."""
+        """Return the arrays that its file holds besides the blueprint."""
         return {}
 
     def save(self, path: Path) -> None:
         arrays, notes = self.arrays(), {}
         if self.blueprint:
-            layout, menu = self.blueprint.layout, self.blueprint.menu
+            layout, abstraction = self.blueprint.layout, self.blueprint.abstraction
             arrays |= {"situations": layout.known, "table": self.blueprint.table}
-            notes = {"levels": layout.levels, "menu": [menu.bets, menu.raises, menu.most_raises]}
+            notes = {
+                "levels": layout.levels,
+                "menu": [abstraction.bets, abstraction.raises, abstraction.most_raises],
+            }
         write_for_game(path, self.format, _VERSION, _home(self.env), arrays, notes)
 
 
 def read_parts(path: Path, kind: str, env: Env) -> tuple[Variant, Any, Mapping[str, np.ndarray]]:
-    """The game, the blueprint if there is one, and all arrays."""
+    """Read an agent's file, and return the game, the blueprint if any, and all arrays."""
     arrays, notes = read_for_game(path, kind, _VERSION, _home(env))
     variant = variant_of(env)
     if "menu" not in notes:
         return variant, None, arrays
     bets, raises, most_raises = notes["menu"]
-    menu = Menu(variant, tuple(map(tuple, bets)), tuple(map(tuple, raises)), most_raises)
-    layout = Layout.of(menu, notes["levels"], arrays["situations"])
+    abstraction = ActionAbstraction(
+        variant, tuple(map(tuple, bets)), tuple(map(tuple, raises)), most_raises
+    )
+    layout = Layout.of(abstraction, notes["levels"], arrays["situations"])
     return variant, Blueprint(layout, arrays["table"]), arrays
 
 
 def _home(env: Env) -> Env:
-    """An agent for no-limit Leduc plays it with any sizes."""
+    """Return the game that a file is stored for. One for no-limit Leduc serves for any bet sizes."""
     return NoLimitLeduc() if isinstance(env, NoLimitLeduc) else env
 
 
-_REMEMBERED = 512  # lines; a plan on the turn takes up to 4 MB
+class ResolvingState(NamedTuple):
+    """What continual re-solving carries from one public state to the next."""
 
-
-class Outlook(NamedTuple):
     ranges: np.ndarray
-    plan: Plan
-    promised: np.ndarray  # chips
-    expected: float = 1.0  # the chance of the rival's moves on this street, by the guess
+    solution: Solution
+    opponent_values: np.ndarray  # in chips, by hand
+    expected: float = 1.0  # how likely the opponent's moves on this street were
 
-    def promise(self, doubt: float) -> Promise:
-        """After a move that was hardly expected, the guess counts for little."""
-        return Promise(self.promised, doubt / (doubt + (1 - doubt) * self.expected))
+    def constraint(self, gadget_weight: float) -> Constraint:
+        """Return the gadget's inputs. An unlikely move lowers the estimated range's weight."""
+        return Constraint(
+            self.opponent_values,
+            gadget_weight / (gadget_weight + (1 - gadget_weight) * self.expected),
+        )
 
 
-class Resolver(Thinker):
-    returns_gifts: ClassVar[bool]  # what a hand has lost by a mistake is added to its promise
+class ContinualResolver(ResolvingAgent):
+    """Continual re-solving of the last two streets of a heads-up hand (Moravčík et al. 2017).
+
+    The agent carries its own range and the opponent's counterfactual values. Its own moves and the
+    cards update both, from its latest solution. The opponent's moves change neither, so no bet
+    needs translating. It also estimates the opponent's range, but only to choose among safe
+    strategies.
+    """
+
+    # Whether what a hand lost by earlier mistakes raises its value, as in reach subgame solving.
+    returns_gifts: ClassVar[bool]
 
     @abstractmethod
-    def first_plan(self, line: Line, ranges: np.ndarray, rival: int) -> Plan:
-        """At the start of the last street but one."""
+    def first_solution(self, line: Line, ranges: np.ndarray, opponent: int) -> Solution:
+        """Return the solution at the start of the last street but one."""
 
     @abstractmethod
-    def next_plan(self, line: Line, outlook: Outlook) -> Plan:
-        """One that decides this line, at which the agent is to act. It may be the one it has."""
+    def next_solution(self, line: Line, carried: ResolvingState) -> Solution:
+        """Return a solution that covers this line, which may be the current one."""
 
     @property
     def first_street(self) -> int:
         return self.variant.streets - 2
 
     def forget(self) -> None:
-        self._outlook = lru_cache(_REMEMBERED)(self._look_at)
+        self._carried = lru_cache(CACHED_LINES)(self._state_at)
 
     def strategy(self, line: Line) -> Strategy:
-        if self.plain and line.bets.street < self.first_street:
-            return self.plain.strategy(line)
-        return self._outlook(line.bets.player, line).plan.strategy(line)
+        if self.blueprint_agent and line.bets.street < self.first_street:
+            return self.blueprint_agent.strategy(line)
+        return self._carried(line.bets.player, line).solution.strategy(line)
 
-    def _look_at(self, seat: int, line: Line) -> Outlook:
+    def _state_at(self, seat: int, line: Line) -> ResolvingState:
         if line.opens_street and line.bets.street == self.first_street:
-            anyone = np.ones((2, len(self.variant.hands)))
-            ranges = self.plain.ranges(line, seat) if self.plain else normalised(anyone)
-            plan = self.first_plan(line, ranges, 1 - seat)
-            outlook = Outlook(ranges, plan, plan.chips(line))
+            uniform = np.ones((2, len(self.variant.hands)))
+            ranges = (
+                self.blueprint_agent.ranges(line, seat)
+                if self.blueprint_agent
+                else normalised(uniform)
+            )
+            solution = self.first_solution(line, ranges, 1 - seat)
+            carried = ResolvingState(ranges, solution, solution.chips(line))
         else:
-            outlook = self._moved(seat, line)
+            carried = self._moved(seat, line)
         if line.bets.player != seat:
-            return outlook
-        return outlook._replace(plan=self.next_plan(line, outlook))
+            return carried
+        return carried._replace(solution=self.next_solution(line, carried))
 
-    def _moved(self, seat: int, line: Line) -> Outlook:
+    def _moved(self, seat: int, line: Line) -> ResolvingState:
+        """Update the ranges and the opponent's values for the line's last move."""
         assert line.before
         before, mover = line.before, line.before.bets.player
-        ranges, plan, promised, expected = self._outlook(seat, before)
-        by_plan = mover == seat or (plan.decides(before) and not self.plain)
-        if guide := plan if by_plan else self.plain:
+        ranges, solution, opponent_values, expected = self._carried(seat, before)
+        by_solution = mover == seat or (solution.decides(before) and not self.blueprint_agent)
+        if guide := solution if by_solution else self.blueprint_agent:
             strategy, move = guide.strategy(before), line.moves[-1]
             expected *= 1 if mover == seat else ranges[mover] @ strategy[nearest(strategy, move)]
-            ranges = narrowed(ranges, mover, strategy, move, mover == seat)
-        if plan.knows(line) and (mover == seat or line.opens_street):
-            gifts = np.maximum(promised - plan.chips(before if mover == seat else line), 0)
-            promised = plan.chips(line, line.opens_street) + self.returns_gifts * gifts
+            ranges = bayes_update(ranges, mover, strategy, move, mover == seat)
+        if solution.knows(line) and (mover == seat or line.opens_street):
+            gifts = np.maximum(
+                opponent_values - solution.chips(before if mover == seat else line), 0
+            )
+            opponent_values = solution.chips(line, line.opens_street) + self.returns_gifts * gifts
         ranges = normalised(ranges * self.variant.unblocked(line.board))
-        return Outlook(ranges, plan, promised, 1.0 if line.opens_street else expected)
+        return ResolvingState(
+            ranges, solution, opponent_values, 1.0 if line.opens_street else expected
+        )

@@ -1,7 +1,8 @@
-"""Linear external-sampling MCCFR with pruning, on thousands of deals at once.
+"""Linear external-sampling MCCFR with regret-based pruning, on thousands of deals at once.
 
-In each deal one seat, the *hero*, tries all of its moves, and the others draw theirs. The branches
-of all deals wait in one queue, which is worked through in chunks: down, and then back up.
+In each deal one seat, the traverser, explores all of its moves, and the others sample theirs. The
+branches of all deals wait in one queue, which is processed in chunks: down, and then back up. The
+sums are float32[rows, 2, columns], with the regrets and the strategy on the middle axis.
 """
 
 from functools import partial, reduce
@@ -15,114 +16,125 @@ from jax import Array, lax
 from tichujax.agents.table import mixed
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
-from tichujax.solve.cfr import matched
-
-REGRETS, PLANS = 0, 1  # of the sums, which are float32[rows, 2, columns]
+from tichujax.solve.cfr import REGRETS, STRATEGIES, regret_matching
 
 _CHUNK = 1024
-_BRANCHES = 256  # that the queue holds for each deal
-_ROOM = 64  # of those: once no more are free, the heroes draw their moves too
+_BRANCHES = 256  # the queue's capacity for each deal
+_ROOM = 64  # once only this many a deal are free, the traversers sample their moves too
 _PRUNED_DEALS = 0.95
 
 
-class Look(NamedTuple):
-    """Of n states."""
+class Infosets(NamedTuple):
+    """The information sets of a batch of states."""
 
     seat: Array  # who is to act, or -1 at the end
     row: Array
-    legal: Any  # bool[columns, n]
-    floor: Any = (
-        -jnp.inf
-    )  # with less regret than this, in units of the present weight, a move need not be tried
-    fixed: Any = np.False_  # the seat has no say: its regrets stay as they are
+    legal: Array  # bool[columns, n]
+    floor: float | Array = -jnp.inf  # a move is pruned if its regret is below t times this
+    fixed: Array | np.bool_ = (
+        np.False_
+    )  # whether the strategy is frozen, and its regrets stay as they are
 
 
-class Maze(Protocol):
-    """A pytree that describes a game. States are pytrees of int32[n], and `deals` are numbers."""
+class SampledGame(Protocol):
+    """A pytree that describes a game. States are pytrees of int32[n], and deals are indices."""
 
     def root(self) -> Any:
-        """The first state, with scalars."""
+        """Return the first state, with scalars as leaves."""
 
     def dealt(self, key: Array, count: int) -> Any:
-        """The cards of so many deals."""
+        """Sample the cards of `count` deals."""
 
-    def look(self, states: Any, cards: Any, deals: Array) -> Look: ...
+    def infosets(self, states: Any, cards: Any, deals: Array) -> Infosets: ...
 
     def step(self, states: Any, columns: Array) -> Any: ...
 
     def payoff(
-        self, states: Any, cards: Any, deals: Array, heroes: Array, luck: Array, ended: Array
+        self,
+        states: Any,
+        cards: Any,
+        deals: Array,
+        traversers: Array,
+        hash_key: Array,
+        ended: Array,
     ) -> Array:
-        """float32[n]: what the heroes win, where the game has `ended`."""
+        """Return what the traversers win, float32[n], in the states that have `ended`."""
 
 
 class _Branches(NamedTuple):
     state: Any
     deal: Array
     depth: Array
-    # For the way back:
+    # The rest is kept for the way back up.
     row: Array
     tried: Array  # a bit for each column
-    first: Array  # of the branches that those lead to
-    learns: Array  # the sum that is added to: REGRETS, PLANS or neither
-    chances: Array  # [columns, n]
+    first: Array  # the index of the first child in the queue
+    learns: Array  # the sum that is added to: REGRETS, STRATEGIES or neither
+    probs: Array  # [columns, n]
     value: Array
 
 
 @partial(jax.jit, donate_argnames="sums")
-def iterate(maze: Maze, sums: Array, key: Array, done: Any, count: Any, heroes: Array) -> Array:
-    """`count` more iterations after `done`. The t-th plays a deal for each hero, and weighs t."""
-    size = len(heroes) * _BRANCHES + 2 * _CHUNK
+def iterate(
+    game: SampledGame, sums: Array, key: Array, done: int, count: int, traversers: Array
+) -> Array:
+    """Run `count` more iterations after `done`, each with one deal for each traverser."""
+    size = len(traversers) * _BRANCHES + 2 * _CHUNK
     blank = jnp.zeros(size, jnp.int32)
-    states = jax.tree.map(lambda _: blank, maze.root())
+    states = jax.tree.map(lambda _: blank, game.root())
     queue = _Branches._make([states, *[blank] * 6, jnp.zeros((sums.shape[-1], size)), 0.0 * blank])
 
-    def one(number: Array, so_far: tuple[Array, _Branches]) -> tuple[Array, _Branches]:
-        cards_key, luck_key = jax.random.split(jax.random.fold_in(key, number))
-        cards = apart(lambda: maze.dealt(cards_key, len(heroes)))
-        sweep = _Sweep(maze, cards, jax.random.bits(luck_key), number + 1.0, heroes)
-        return sweep.run(*so_far)
+    def one(number: Array, carry: tuple[Array, _Branches]) -> tuple[Array, _Branches]:
+        cards_key, bits_key = jax.random.split(jax.random.fold_in(key, number))
+        cards = apart(lambda: game.dealt(cards_key, len(traversers)))
+        iteration = _Iteration(game, cards, jax.random.bits(bits_key), number + 1.0, traversers)
+        return iteration.run(*carry)
 
     return lax.fori_loop(done, done + count, one, (sums, queue))[0]
 
 
-def uniform(luck: Array, number: Any) -> Array:
-    """From a hash, since JAX's own generator would take longer than all the rest."""
-    return (mixed(luck + jnp.uint32(number) * np.uint32(0x9E3779B9)) >> 8) / 2.0**24
+def uniform(hash_key: Array, number: int | Array) -> Array:
+    """Return uniform numbers from a hash, since JAX's generator would take most of the time."""
+    return (mixed(hash_key + jnp.uint32(number) * np.uint32(0x9E3779B9)) >> 8) / 2.0**24
 
 
-def drawn(weights: Array, chance: Array) -> Array:
-    """int32[n]: a column for each of float[columns, n]."""
-    ticket, place, before = chance * _total(weights), jnp.int32(0), 0.0
+def drawn(weights: Array, draw: Array) -> Array:
+    """Sample a column from each of the weights, [columns, n], given n uniform numbers."""
+    threshold, place, before = draw * _total(weights), jnp.int32(0), 0.0
     for number, weight in enumerate(weights):
-        place, before = jnp.where((weight > 0) & (before <= ticket), number, place), before + weight
+        place, before = (
+            jnp.where((weight > 0) & (before <= threshold), number, place),
+            before + weight,
+        )
     return place
 
 
 def by_column(table: Array, rows: Array, columns: int) -> Array:
-    """[columns, n]: the start of these rows. A CPU works along the last axis."""
+    """Gather the first columns of these rows as [columns, n], the layout that a CPU vectorises."""
     places = rows * table.shape[1] + np.arange(columns)[:, None]
     return apart(lambda: lookup(table.ravel(), places))
 
 
-class _Sweep(NamedTuple):
-    maze: Maze
+class _Iteration(NamedTuple):
+    """One iteration, which traverses all of its deals."""
+
+    game: SampledGame
     cards: Any
-    luck: Array
+    hash_key: Array
     t: Array
-    heroes: Array  # by deal
+    traversers: Array  # by deal
 
     @property
     def deals(self) -> int:
-        return len(self.heroes)
+        return len(self.traversers)
 
     def run(self, sums: Array, queue: _Branches) -> tuple[Array, _Branches]:
-        columns, size = queue.chances.shape
+        columns, size = queue.probs.shape
         ways = jnp.zeros(size, jnp.int32).at[: self.deals].set(-1)  # 16 * parent + column
         starts, zero = jnp.zeros(size // 16, jnp.int32), jnp.int32(0)  # of the chunks
 
-        def down(so_far: Any) -> Any:
-            queue, ways, starts, chunks, head, tail = so_far
+        def down(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+            queue, ways, starts, chunks, head, tail = carry
             places, end = head + jnp.arange(_CHUNK), jnp.minimum(head + _CHUNK, tail)
             made = self._branches(sums, queue, _part(ways, head), places, tail)
             targets = apart(lambda: jnp.where(*_children(made), size))
@@ -132,20 +144,20 @@ class _Sweep(NamedTuple):
             tail = made.first[-1] + lax.population_count(made.tried[-1])
             return queue, ways, starts.at[chunks + 1].set(end), chunks + 1, end, tail
 
-        def unfinished(so_far: Any) -> Array:
-            *_, head, tail = so_far
+        def unfinished(carry: Any) -> Array:
+            *_, head, tail = carry
             return head < jnp.minimum(tail, size - _CHUNK)
 
         start = queue, ways, starts, zero, zero, zero + self.deals
         queue, _, starts, chunks, *_ = lax.while_loop(unfinished, down, start)
 
-        def up(done: Array, so_far: tuple[Array, Array]) -> tuple[Array, Array]:
-            (sums, values), head, end = so_far, starts[chunks - done - 1], starts[chunks - done]
+        def up(done: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            (sums, values), head, end = carry, starts[chunks - done - 1], starts[chunks - done]
             here = queue._replace(state=None, value=values)
             here = apart(lambda: jax.tree.map(lambda x: _part(x, head), here))
             own = head + jnp.arange(_CHUNK) < end
-            value, gain = apart(_worth, here, values)
-            rows = jnp.where(own & (here.learns <= PLANS), here.row, len(sums))
+            value, gain = apart(_values_and_updates, here, values)
+            rows = jnp.where(own & (here.learns <= STRATEGIES), here.row, len(sums))
             sums = sums.at[rows, here.learns].add(self.t * gain.T, mode="drop")
             return sums, _put(values, jnp.where(own, value, here.value), head)
 
@@ -155,52 +167,54 @@ class _Sweep(NamedTuple):
     def _branches(
         self, sums: Array, queue: _Branches, ways: Array, places: Array, tail: Array
     ) -> _Branches:
-        """Those at these places of the queue, which ends at `tail`."""
-        (columns, size), is_root = queue.chances.shape, ways < 0
+        """Expand the branches at these places of the queue, which ends at `tail`."""
+        (columns, size), is_root = queue.probs.shape, ways < 0
         parents, moves = apart(lambda: (jnp.maximum(ways, 0) >> 4, ways & 15))
         wanted = queue.state, queue.deal, queue.depth
         before, deal, depth = apart(lambda: jax.tree.map(lambda x: lookup(x, parents), wanted))
-        state = apart(self.maze.step, before, moves)
-        state = apart(lambda: jax.tree.map(partial(jnp.where, is_root), self.maze.root(), state))
+        state = apart(self.game.step, before, moves)
+        state = apart(lambda: jax.tree.map(partial(jnp.where, is_root), self.game.root(), state))
         deal, depth = jnp.where(is_root, places, deal), jnp.where(is_root, 0, depth + 1)
-        look = apart(self.maze.look, state, self.cards, deal)
-        regrets = by_column(sums.reshape(len(sums), -1), look.row, columns)
-        chances = apart(lambda: matched(regrets, look.legal, lambda x: apart(_total, x)))
+        infosets = apart(self.game.infosets, state, self.cards, deal)
+        regrets = by_column(sums.reshape(len(sums), -1), infosets.row, columns)
+        probs = apart(lambda: regret_matching(regrets, infosets.legal, lambda x: apart(_total, x)))
 
-        # Branches of one deal draw alike, so that the hero's moves are compared on equal luck.
-        luck = apart(lambda: mixed(self.luck + deal.astype(jnp.uint32)))
-        hero = apart(lambda: lookup(self.heroes, deal))
-        goes_on, is_hero = (places < tail) & (look.seat >= 0), look.seat == hero
-        tries_all = is_hero & (tail < size - _ROOM * self.deals) & ~look.fixed
+        # Branches of one deal share random numbers, which lowers the variance of the regrets.
+        hash_key = apart(lambda: mixed(self.hash_key + deal.astype(jnp.uint32)))
+        traverser = apart(lambda: lookup(self.traversers, deal))
+        goes_on, is_traverser = (places < tail) & (infosets.seat >= 0), infosets.seat == traverser
+        tries_all = is_traverser & (tail < size - _ROOM * self.deals) & ~infosets.fixed
 
         def tried() -> Array:
-            hopeless = (regrets < self.t * look.floor) & (chances == 0)
-            pruned = hopeless & (uniform(luck, 0) < _PRUNED_DEALS)
-            every = _total((look.legal & ~pruned) << np.arange(columns)[:, None])
-            one = 1 << drawn(chances, uniform(luck, depth + 1))
+            prunable = (regrets < self.t * infosets.floor) & (probs == 0)
+            pruned = prunable & (uniform(hash_key, 0) < _PRUNED_DEALS)
+            every = _total((infosets.legal & ~pruned) << np.arange(columns)[:, None])
+            one = 1 << drawn(probs, uniform(hash_key, depth + 1))
             return goes_on * jnp.where(tries_all, every, one)
 
         counts = lax.population_count(bits := apart(tried))
-        learns = jnp.select([~goes_on | look.fixed, tries_all, ~is_hero], [2, REGRETS, PLANS], 2)
-        ended = (places < tail) & (look.seat < 0)
-        value = apart(self.maze.payoff, state, self.cards, deal, hero, mixed(~luck), ended)
+        learns = jnp.select(
+            [~goes_on | infosets.fixed, tries_all, ~is_traverser], [2, REGRETS, STRATEGIES], 2
+        )
+        ended = (places < tail) & (infosets.seat < 0)
+        value = apart(self.game.payoff, state, self.cards, deal, traverser, mixed(~hash_key), ended)
         first = tail + _sums_before(counts)
-        return _Branches(state, deal, depth, look.row, bits, first, learns, chances, value)
+        return _Branches(state, deal, depth, infosets.row, bits, first, learns, probs, value)
 
 
 def _children(branches: _Branches) -> tuple[Array, Array]:
-    """[columns, n]: whether each is tried, and its place in the queue."""
-    bits, tried = 1 << np.arange(len(branches.chances))[:, None], branches.tried
+    """Return whether each child is explored and its place in the queue, both [columns, n]."""
+    bits, tried = 1 << np.arange(len(branches.probs))[:, None], branches.tried
     return tried & bits > 0, branches.first + lax.population_count(tried & (bits - 1))
 
 
-def _worth(branches: _Branches, values: Array) -> tuple[Array, Array]:
-    """Their values, and what they add to the sums."""
+def _values_and_updates(branches: _Branches, values: Array) -> tuple[Array, Array]:
+    """Return the branches' values, and what they add to the sums."""
     tried, children = _children(branches)
     each = apart(lambda places: tried * lookup(values, places), apart(lambda: tried * children))
     regrets = branches.learns == REGRETS
-    mean = apart(lambda: _total(jnp.where(regrets, branches.chances, 1) * each))
-    gains = jnp.where(regrets, tried * (each - mean), branches.chances)
+    mean = apart(lambda: _total(jnp.where(regrets, branches.probs, 1) * each))
+    gains = jnp.where(regrets, tried * (each - mean), branches.probs)
     return jnp.where(branches.tried > 0, mean, branches.value), gains
 
 
@@ -209,7 +223,7 @@ def _total(by_column: Array) -> Array:
 
 
 def _sums_before(counts: Array) -> Array:
-    """By products, since on a CPU `cumsum` takes ten times as long."""
+    """Return exclusive prefix sums by products, since `cumsum` is ten times slower on a CPU."""
     rows, before = counts.reshape(32, -1).astype(jnp.float32), np.tri(32, k=-1, dtype=np.float32)
     within = jnp.matmul(rows, np.tri(rows.shape[1], k=-1, dtype=np.float32).T, precision="highest")
     starts = jnp.matmul(before, rows.sum(1, keepdims=True), precision="highest")

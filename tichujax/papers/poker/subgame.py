@@ -1,9 +1,14 @@
-"""The last street or two between two seats, solved for every hand."""
+"""Safe subgame solving for the last one or two streets of a heads-up hand, without buckets.
+
+In the gadget game (Burch et al. 2014), each of the opponent's hands may opt out and take its
+counterfactual value from the earlier solution. So the new strategy cannot profit by assuming that
+the opponent lacks a hand which would punish it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,112 +17,125 @@ from jax import Array
 
 from tichujax.compute.compiling import jax_defaults
 from tichujax.games.holdem.state import FOLDED
-from tichujax.papers.poker.abstraction import Menu
+from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint
-from tichujax.papers.poker.ranges import Line, Strategy, among, normalised
+from tichujax.papers.poker.ranges import Line, Strategy, normalised, restricted_to
 from tichujax.papers.poker.variant import Bets, Board, Variant
-from tichujax.solve.spots.tree import End, Fold, Node, Tree
+from tichujax.solve.cfr import REGRETS, STRATEGIES
+from tichujax.solve.spots.tree import End, Fold, Node, RoundTree
 from tichujax.solve.spots.walk import (
-    PLANS,
-    REGRETS,
-    RULE,
-    Game,
+    DISCOUNTING,
     Members,
     Ranking,
+    SpotGame,
     Sums,
     Task,
     Values,
     members_of,
     no_values,
     ranking_of,
+    values_at,
     walk,
-    worth,
 )
+
+_OPT_OUT_REGRET = 0.3  # in pots: a hand's initial regret for opting out, so it enters gradually
+WARM_START = 0.02  # in pots: the initial regret of the blueprint's moves
 
 
 class Gadget(NamedTuple):
-    """Arrays are float32[roots, hands]."""
+    """The opponent's choice at the root of a subgame. Its arrays are float32[roots, hands]."""
 
-    rival: Any  # the seat
-    promised: Any  # its counterfactual values, in first pots
-    anyone: Any  # the range that gets the choice
-    doubt: Any  # the weight of that one. The rest of the rival's range is as estimated, and plays
+    opponent: int | Array  # the seat
+    opponent_values: np.ndarray | Array  # the counterfactual values of opting out, in starting pots
+    gadget_range: np.ndarray | Array  # the range that gets the choice
+    gadget_weight: (
+        float | np.float32
+    )  # that range's weight. The rest is the estimated range, which always enters
 
 
-class _Progress(NamedTuple):
+class _Carry(NamedTuple):
     sums: Sums
-    regrets: Array  # [2, roots, hands]: for playing on, and for taking the promise
-    values: Values  # the rival's, summed as the plans are
+    regrets: Array  # [2, roots, hands]: for entering, and for opting out
+    values: Values  # the opponent's, weighted as the average strategy is
     weight: Array
-
-
-RELUCTANCE = 0.3  # in pots: a hand starts with this regret for the promise, so it enters gradually
 
 
 @partial(jax.jit, donate_argnames="sums")
 def resolve(
-    game: Game, sums: Sums, ranges: Array, gadget: Gadget, iterations: Any, responds: Any
+    game: SpotGame,
+    sums: Sums,
+    ranges: Array,
+    gadget: Gadget,
+    iterations: int | Array,
+    responds: int,
 ) -> tuple[Sums, Values]:
-    """Discounted CFR from these sums, and the rival's values in the answer.
+    """Run Discounted CFR on the gadget game, and return the sums and the opponent's values.
 
-    If it `responds`, they are those of its best response, and otherwise the iterations' average.
+    If `responds` is 1, the values are a best response's. Otherwise they are the iterations'
+    average.
     """
-    rival = gadget.rival
+    opponent = gadget.opponent
 
-    def one(number: Array, so_far: _Progress) -> _Progress:
+    def one(number: Array, carry: _Carry) -> _Carry:
         learns, t = number < 2 * iterations, (number // 2 + 1).astype(jnp.float32)
-        seat = jnp.where(learns, (rival + 1 + number) % 2, rival)
-        enters = so_far.regrets[0] / so_far.regrets.sum(0).clip(1e-20)
-        mixed = (1 - gadget.doubt) * ranges[rival] + gadget.doubt * enters * gadget.anyone
+        seat = jnp.where(learns, (opponent + 1 + number) % 2, opponent)
+        enters = carry.regrets[0] / carry.regrets.sum(0).clip(1e-20)
+        mixed = (1 - gadget.gadget_weight) * ranges[
+            opponent
+        ] + gadget.gadget_weight * enters * gadget.gadget_range
         task = Task(seat, learns, ~learns, t)
-        values, sums = walk(game, task, so_far.sums, ranges.at[rival].set(mixed))
+        values, sums = walk(game, task, carry.sums, ranges.at[opponent].set(mixed))
 
-        excess = values.roots - gadget.promised
-        regrets = jnp.maximum(so_far.regrets + jnp.stack([1 - enters, -enters]) * excess, 0)
-        older = learns * RULE.weight(1 - 1 / t)
-        summed = jax.tree.map(lambda old, new: old * older + new, so_far.values, values)
-        new = regrets, summed, so_far.weight * older + 1
-        return _Progress(sums, *jax.tree.map(partial(jnp.where, seat == rival), new, so_far[1:]))
+        excess = values.roots - gadget.opponent_values
+        regrets = jnp.maximum(carry.regrets + jnp.stack([1 - enters, -enters]) * excess, 0)
+        older = learns * DISCOUNTING.weight(1 - 1 / t)
+        summed = jax.tree.map(lambda old, new: old * older + new, carry.values, values)
+        new = regrets, summed, carry.weight * older + 1
+        return _Carry(sums, *jax.tree.map(partial(jnp.where, seat == opponent), new, carry[1:]))
 
-    regrets = jnp.zeros_like(ranges).at[1].set(RELUCTANCE)
-    start = _Progress(sums, regrets, no_values(game, ranges), jnp.float32(0))
+    regrets = jnp.zeros_like(ranges).at[1].set(_OPT_OUT_REGRET)
+    start = _Carry(sums, regrets, no_values(game, ranges), jnp.float32(0))
     end = jax.lax.fori_loop(0, 2 * iterations + responds, one, start)
     return end.sums, jax.tree.map(lambda x: x / end.weight, end.values)
 
 
-HEAD_START = 0.02  # in pots: the regret that a blueprint's moves begin with
+class DepthLimit(Protocol):
+    """A pytree that values the last street in place of solving it, and serves as `Leaves`."""
+
+    def __call__(self, pots: Array, stacks: Array, ranges: Array) -> tuple[Array, Array]:
+        """Return the counterfactual values at the ends, and its output for each card."""
+
+    def empty_output(self, ends: int) -> np.ndarray:
+        """Return a buffer of zeros for its output on each card that can come."""
+
+    def after(
+        self, board: Board, by_card: np.ndarray, pot: float, others: np.ndarray
+    ) -> np.ndarray:
+        """Return the counterfactual values on a complete board, from that card's output."""
 
 
-class Horizon(Protocol):
-    """A pytree that stands in for the last street. It is also the walk's `Leaves`."""
+class Constraint(NamedTuple):
+    """The values that a safe solution must hold the opponent to."""
 
-    def room(self, ends: int) -> np.ndarray:
-        """For what it tells of each card."""
-
-    def after(self, board: Board, told: np.ndarray, pot: float, others: np.ndarray) -> np.ndarray:
-        """Counterfactual values on a whole board, from what it told of its last card."""
+    chips: float | np.ndarray  # float[hands]: what each of the opponent's hands gets by opting out
+    gadget_weight: float  # as in the gadget
 
 
-class Promise(NamedTuple):
-    chips: Any  # float[hands]: what each of the rival's hands may expect instead of playing on
-    doubt: float  # as in the gadget
-
-
-NO_PROMISE = Promise(0.0, 0.0)
+UNSAFE = Constraint(0.0, 0.0)
 
 
 @dataclass(frozen=True)
-class Offered:
-    """A menu, as a tree grows from it."""
+class AbstractActions:
+    """An action abstraction in the form from which a round's tree is grown."""
 
-    menu: Menu
+    abstraction: ActionAbstraction
 
     @property
     def widest(self) -> int:
-        return self.menu.columns
+        return self.abstraction.columns
 
     def moves(self, bets: Bets) -> dict[int, Bets | Fold | End]:
-        return {move: _point(bets, move) for move in sorted(self.menu.moves(bets))}
+        return {move: _point(bets, move) for move in sorted(self.abstraction.moves(bets))}
 
 
 def _point(bets: Bets, move: int) -> Bets | Fold | End:
@@ -127,47 +145,66 @@ def _point(bets: Bets, move: int) -> Bets | Fold | End:
     return after if after.street == bets.street else End(after.pot, after.stack - after.level)
 
 
-def roomy(count: int) -> int:
-    """8, 12, 16, 24, 32 and so on: few shapes, since each is compiled."""
+def padded_size(count: int) -> int:
+    """Round a size up to 8, 12, 16, 24, 32 and so on, since each shape must be compiled."""
     step = max(1 << (count - 1).bit_length() >> 2, 4)
     return max(-(-count // step) * step, 8)
 
 
 class Subgame:
-    """From a line on, with a menu for each street that is left, or for the first and a horizon."""
+    """The game from a line on, with an action abstraction for each street or with a depth limit."""
 
-    def __init__(self, line: Line, menus: Sequence[Menu], horizon: Any = None) -> None:
-        self.line, self.variant, self.horizon = line, menus[0].variant, horizon
-        self.pot = 2 * min(
-            line.bets.paid
-        )  # the unit: what is at stake if the last bet is folded to
-        self.trees = [Tree(Offered(menus[0]), [line.bets], roomy)]
+    def __init__(
+        self,
+        line: Line,
+        abstractions: Sequence[ActionAbstraction],
+        depth_limit: DepthLimit | None = None,
+    ) -> None:
+        self.line, self.variant, self.depth_limit = line, abstractions[0].variant, depth_limit
+        self.pot = 2 * min(line.bets.paid)  # the unit of values: the pot less an uncalled bet
+        self.trees = [RoundTree(AbstractActions(abstractions[0]), [line.bets], padded_size)]
         self.boards = [[line.board]]  # by tree
         self.is_all_in = line.bets.level == line.bets.stack  # only a call or a fold is left
-        if line.bets.street < self.variant.streets - 1 and horizon is None and not self.is_all_in:
-            self.trees.append(Tree(Offered(menus[1]), self._next_starts(), roomy))
+        if (
+            line.bets.street < self.variant.streets - 1
+            and depth_limit is None
+            and not self.is_all_in
+        ):
+            self.trees.append(
+                RoundTree(AbstractActions(abstractions[1]), self._next_starts(), padded_size)
+            )
             self.boards.append([(*line.board, c) for c in self.variant.cards_after(line.board)])
 
     def solve(
         self,
         ranges: np.ndarray,
-        rival: int,
+        opponent: int,
         iterations: int,
-        promise: Promise = NO_PROMISE,
+        constraint: Constraint = UNSAFE,
         start: Blueprint | None = None,
-    ) -> "Plan":
-        """With no iterations, the plan is the blueprint `start`, with the rival's best response."""
+    ) -> "Solution":
+        """Solve the subgame, warm-started from the blueprint `start` if one is given.
+
+        With no iterations, the result is that blueprint with the values of the opponent's best
+        response.
+        """
         game, ranges = self._game(), normalised(ranges).astype(np.float32)
         sums = tuple(self._sums(game, n, start, iterations) for n in range(len(self.trees)))
-        promised = promise.chips * self.variant.facing(ranges[1 - rival]) / self.pot
-        anyone = normalised(1.0 * self.variant.unblocked(self.line.board))
-        promised, anyone = (x[None].astype(np.float32) for x in (promised, anyone))
-        gadget = Gadget(rival, promised, anyone, np.float32(promise.doubt))
+        opponent_values = (
+            constraint.chips * self.variant.compatible_weight(ranges[1 - opponent]) / self.pot
+        )
+        gadget_range = normalised(1.0 * self.variant.unblocked(self.line.board))
+        opponent_values, gadget_range = (
+            x[None].astype(np.float32) for x in (opponent_values, gadget_range)
+        )
+        gadget = Gadget(
+            opponent, opponent_values, gadget_range, np.float32(constraint.gadget_weight)
+        )
         with jax_defaults():
-            responds = int(self.horizon is None)
+            responds = int(self.depth_limit is None)
             sums, values = resolve(game, sums, ranges[:, None], gadget, iterations, responds)
-        plans = np.array(np.asarray(sums[0])[0, PLANS])
-        return Plan(self, ranges, rival, iterations, plans, jax.device_get(values))
+        strategy_sums = np.array(np.asarray(sums[0])[0, STRATEGIES])
+        return Solution(self, ranges, opponent, iterations, strategy_sums, jax.device_get(values))
 
     def _next_starts(self) -> list[Bets | End]:
         first = self.trees[0]
@@ -178,70 +215,84 @@ class Subgame:
                     starts[child.number] = node.point.after(move)
         return starts
 
-    def _game(self) -> Game:
+    def _game(self) -> SpotGame:
         variant, board = self.variant, self.line.board
-        game = Game(tuple(tree.tables(self.pot) for tree in self.trees), _members(variant))
+        game = SpotGame(tuple(tree.tables(self.pot) for tree in self.trees), _members(variant))
         ends = len(game.rounds[0].pots)
-        if self.horizon is not None:
-            return game._replace(leaves=self.horizon, by_river=self.horizon.room(ends))
+        if self.depth_limit is not None:
+            return game._replace(
+                leaves=self.depth_limit, by_river=self.depth_limit.empty_output(ends)
+            )
         if self.is_all_in and self.line.bets.street < variant.streets - 1:
             boards = [(*board, card) for card in variant.cards_after(board)]
             margins = variant.margins(boards) / outs(variant, board)
             return game._replace(leaves=jax.tree_util.Partial(checked_down, margins))
         if len(self.trees) == 1:
             return game._replace(ranking=_ranking(variant, board))
-        room = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
+        empty_output = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
         return game._replace(
-            rivers=_rivers(variant, board), outs=outs(variant, board), by_river=room
+            rivers=_rivers(variant, board), outs=outs(variant, board), by_river=empty_output
         )
 
-    def _sums(self, game: Game, number: int, start: Blueprint | None, iterations: int) -> Any:
+    def _sums(
+        self, game: SpotGame, number: int, start: Blueprint | None, iterations: int
+    ) -> np.ndarray:
         tree, boards, rows = self.trees[number], self.boards[number], game.rounds[number].sides.even
         sums = np.zeros((len(boards), 2, *rows.shape, len(self.variant.hands)), np.float32)
-        kind, weight = (REGRETS, HEAD_START) if iterations else (PLANS, 1)
+        kind, weight = (REGRETS, WARM_START) if iterations else (STRATEGIES, 1)
         for node in (*tree.decisions[0], *tree.decisions[1]) if start else ():
-            strategy = among(node.children, start.strategy(node.point, boards))  # type: ignore[union-attr]
-            for row, chances in zip(node.moves, strategy.values(), strict=True):
-                sums[:, kind, node.point.player, row] = weight * chances
+            strategy = restricted_to(node.children, start.strategy(node.point, boards))  # type: ignore[union-attr]
+            for row, probs in zip(node.moves, strategy.values(), strict=True):
+                sums[:, kind, node.point.player, row] = weight * probs
         return sums
 
 
-class Plan(NamedTuple):
-    """What is kept of a solved subgame: its first street."""
+class Solution(NamedTuple):
+    """The first street of a solved subgame."""
 
     subgame: Subgame
     ranges: np.ndarray
-    rival: int
+    opponent: int
     iterations: int
-    plans: np.ndarray  # float32[seats, sequences, hands]
-    values: Values  # the rival's
+    strategy_sums: np.ndarray  # float32[seats, sequences, hands]
+    values: Values  # the opponent's
 
     def knows(self, line: Line) -> bool:
-        """Whether a line is in the tree. One that has just ended the street is."""
+        """Return whether a line is in the tree, counting one that has just ended the street."""
         return len(self._path(line)) == len(line.moves) - len(self.subgame.line.moves) + 1
 
     def decides(self, line: Line) -> bool:
+        """Return whether the tree has a decision at this line."""
         return line.bets.street == self.subgame.line.bets.street and self.knows(line)
 
     def strategy(self, line: Line) -> Strategy:
         return self._strategy(self._path(line)[-1])
 
     def chips(self, line: Line, dealt: bool = False) -> np.ndarray:
-        """What each of the rival's hands expects there; if `dealt`, with the line's new card."""
+        """Return what each of the opponent's hands expects at a line; if `dealt`, with its new
+        card.
+        """
         subgame, variant, path = self.subgame, self.subgame.variant, self._path(line)
-        others = self.ranges[1 - self.rival].astype(float)
+        others = self.ranges[1 - self.opponent].astype(float)
         for node, move in zip(path[:-1], line.moves[len(subgame.line.moves) :], strict=True):
-            others = others * (1 if node.point.player == self.rival else self._strategy(node)[move])
+            others = others * (
+                1 if node.point.player == self.opponent else self._strategy(node)[move]
+            )
         if dealt:
             card, others = line.board[-1], others * variant.unblocked(line.board)
             number = variant.cards_after(subgame.line.board).index(card)
             values = subgame.pot * self.values.by_river[number, path[-1].number]
-            if subgame.horizon is not None:
-                values = subgame.horizon.after(line.board, values, line.bets.pot, others)
+            if subgame.depth_limit is not None:
+                values = subgame.depth_limit.after(line.board, values, line.bets.pot, others)
         else:
-            values = worth(path[-1], self.rival, self.values, subgame.pot)
-        met = variant.facing(others)
-        chips = np.divide(values, met, np.zeros_like(met), where=met > 1e-5 * met.max())
+            values = values_at(path[-1], self.opponent, self.values, subgame.pot)
+        compatible = variant.compatible_weight(others)
+        chips = np.divide(
+            values,
+            compatible,
+            np.zeros_like(compatible),
+            where=compatible > 1e-5 * compatible.max(),
+        )
         return chips.clip(-line.bets.stack, line.bets.stack)
 
     def _path(self, line: Line) -> list[Node]:
@@ -253,23 +304,23 @@ class Plan(NamedTuple):
         return path
 
     def _strategy(self, node: Node) -> Strategy:
-        plans = self.plans[node.point.player, node.moves]
-        plans = np.where(plans.any(0), plans, 1)
-        return dict(zip(node.children, plans / plans.sum(0), strict=True))
+        strategy_sums = self.strategy_sums[node.point.player, node.moves]
+        strategy_sums = np.where(strategy_sums.any(0), strategy_sums, 1)
+        return dict(zip(node.children, strategy_sums / strategy_sums.sum(0), strict=True))
 
 
-def checked_down(margins: Any, pots: Any, _: Any, ranges: Any) -> Any:
-    """As the walk's `Leaves`, given each hand's margin over each other."""
+def checked_down(margins: Array, pots: Array, _: Array, ranges: Array) -> Array:
+    """Value leaves as if the hand were checked down, given each hand's margin over each other."""
     return ranges[::-1] @ margins.T * pots[:, None] / 2
 
 
 def outs(variant: Variant, board: Board) -> int:
-    """How many cards can come, once both hands are known."""
+    """Return how many cards can come, once both hands are known."""
     return variant.num_cards - len(board) - 2 * variant.hands.shape[1]
 
 
 def _pairs(variant: Variant) -> np.ndarray:
-    """The walk takes hands of two cards. So a single card is given a twin of its own."""
+    """Return the hands as two cards each, as a traversal needs. A single card gets a dummy twin."""
     return variant.hands if variant.hands.shape[1] == 2 else 2 * variant.hands + np.arange(2)
 
 
@@ -283,9 +334,10 @@ def _ranking(variant: Variant, board: Board) -> Ranking:
 
 
 @lru_cache(maxsize=8)
-def _rivers(variant: Variant, board: Board) -> Any:
+def _rivers(variant: Variant, board: Board) -> tuple[Ranking, np.ndarray]:
     each = [
         (_ranking(variant, (*board, card)), variant.unblocked([card]).astype(np.float32))
         for card in variant.cards_after(board)
     ]
-    return jax.tree.map(lambda *tables: np.stack(tables), *each)
+    rankings, masks = jax.tree.map(lambda *tables: np.stack(tables), *each)
+    return rankings, masks

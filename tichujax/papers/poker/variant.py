@@ -1,11 +1,11 @@
-"""Hold'em and the small poker games, as the one kind of game that a re-solver plays."""
+"""One interface to hold'em and the small poker games: their betting, hands and card abstraction."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -22,44 +22,53 @@ from tichujax.games.holdem.cards import HANDS, NUM_CARDS, strengths_on
 from tichujax.games.holdem.features import holding_of
 from tichujax.games.holdem.state import FOLDED, NO_MOVE
 from tichujax.games.poker.env import Leduc, Poker
-from tichujax.solve.spots.spot import facing
+from tichujax.solve.spots.spot import compatible_weight
 from tichujax.support.errors import TichujaxError
+
+# The betting uses only operators, so it takes Python's ints, to grow a tree, or int32 arrays, to
+# play many hands at once.
+Ints: TypeAlias = Any
 
 OVER = 9  # in place of the street, once no seat can bet again
 
 
 class Bets(NamedTuple):
-    """A *move* is FOLDED, CALLED, or the chips that a raise adds to the call."""
+    """The state of the betting, with equal stacks.
 
-    paid: tuple[Any, ...]  # by seat
-    level: Any  # the most that one has paid
-    stack: Any  # the most that one can pay
-    turn: Any  # the seat to act, as a set
-    live: Any  # the seats that have not folded
-    waiting: Any  # those yet to act on this street
-    street: Any = 0
-    raises: Any = 0  # on this street, with the first bet
-    last_raise: Any = 0
-    raised_pot: Any = 0  # what the last raise was a share of
-    raiser: Any = 0  # who made it, as a set
-    leader: Any = 0  # likewise for the street before
+    A move is FOLDED, CALLED, or the chips that a raise adds to the call. A set of seats is a bit
+    mask.
+    """
+
+    paid: tuple[Ints, ...]  # by seat
+    level: Ints  # the most that one has paid
+    stack: Ints  # the most that one can pay
+    turn: Ints  # the seat to act, as a set
+    live: Ints  # the seats that have not folded
+    waiting: Ints  # those yet to act on this street
+    street: Ints = 0
+    raises: Ints = 0  # on this street, with the first bet
+    last_raise: Ints = 0
+    raised_pot: Ints = 0  # the pot, after calling, into which the last raise was made
+    raiser: Ints = 0  # who made it, as a set
+    leader: Ints = 0  # the last raiser of the street before, as a set
 
     @property
-    def player(self) -> Any:
+    def player(self) -> Ints:
         return count(self.turn - 1)
 
     @property
-    def pot(self) -> Any:
+    def pot(self) -> Ints:
         return sum(self.paid)
 
     @property
-    def to_call(self) -> Any:
+    def to_call(self) -> Ints:
         return self.level - sum((self.turn == 1 << seat) * x for seat, x in enumerate(self.paid))
 
-    def is_live(self, seat: Any) -> Any:
+    def is_live(self, seat: Ints) -> Ints:
         return self.live >> seat & 1 == 1
 
-    def after(self, move: Any) -> "Bets":
+    def after(self, move: Ints) -> "Bets":
+        """Return the betting after the seat to act has made this move."""
         stays, raises = move != FOLDED, move > 0
         level, live = self.level + raises * move, pick(stays, self.live, self.live - self.turn)
         paid = (pick(stays & (self.turn == 1 << s), level, x) for s, x in enumerate(self.paid))
@@ -85,37 +94,42 @@ class Bets(NamedTuple):
         )
 
 
-def pick(condition: Any, chosen: Any, otherwise: Any) -> Any:
+def pick(condition: Ints, chosen: Ints, otherwise: Ints) -> Ints:
+    """Choose as `where` does, for Python's numbers and for arrays alike."""
     return otherwise + condition * (chosen - otherwise)
 
 
-def count(seats: Any) -> Any:
+def count(seats: Ints) -> Ints:
+    """Count the seats in a set."""
     return sum(seats >> seat & 1 for seat in range(6))
 
 
-def _lowest(seats: Any) -> Any:
+def _lowest(seats: Ints) -> Ints:
     return seats & -seats
 
 
 Board = tuple[int, ...]
 
 
-class Public(NamedTuple):
-    """What all seats know of a state."""
+class PublicInfo(NamedTuple):
+    """What all seats know of a game's state, as arrays."""
 
-    moves: Any  # int32[n], among NO_MOVEs
-    board: Any  # int32[n], with -1 for those to come
-    paid: Any  # int32[seats]
-    stack: Any  # the second greatest
-    offers: Any  # int32[num_actions]: the move that each legal action makes, or NO_MOVE
+    moves: Ints  # int32[n], padded with NO_MOVE
+    board: Ints  # int32[n], with -1 for those to come
+    paid: Ints  # int32[seats]
+    stack: Ints  # the effective stack, which is the second greatest
+    offers: Ints  # int32[num_actions]: the move that each legal action makes, or NO_MOVE
 
 
 @dataclass(frozen=True)
 class Variant(ABC):
-    """A *hand* is a row of `hands`. A *range* is a weight for each."""
+    """A poker game as the solvers see it.
+
+    A hand is the index of a row of `hands`, and a range is a weight for each hand.
+    """
 
     env: Any
-    open_cards: tuple[int, ...]  # of the board, by street
+    open_cards: tuple[int, ...]  # how many cards of the board are open, by street
     num_cards: int
     posted: tuple[int, ...]  # blinds or antes
     opener: int
@@ -132,30 +146,31 @@ class Variant(ABC):
         return len(self.open_cards)
 
     def start(self, stack: int | None = None) -> Bets:
+        """Return the betting at the start of a hand."""
         everyone, level = (1 << self.seats) - 1, max(self.posted)
         return Bets(self.posted, level, stack or self.stack, 1 << self.opener, everyone, everyone)
 
     def unblocked(self, cards: Any) -> np.ndarray:
-        """bool[hands]"""
+        """Return a mask of the hands that hold none of these cards."""
         return np.asarray(~np.isin(self.hands, cards).any(1))
 
-    def facing(self, weights: np.ndarray) -> np.ndarray:
-        """For each hand, how much of a range shares no card with it."""
-        return facing(weights) if self.hands.shape[1] > 1 else weights.sum() - weights
+    def compatible_weight(self, weights: np.ndarray) -> np.ndarray:
+        """Return, for each hand, the weight of the range's hands that share no card with it."""
+        return compatible_weight(weights) if self.hands.shape[1] > 1 else weights.sum() - weights
 
     @cached_property
-    def meetings(self) -> np.ndarray:
-        """bool[hands, hands]: whether the two can be dealt together."""
+    def compatible(self) -> np.ndarray:
+        """Return bool[hands, hands]: whether two hands can be dealt together."""
         words = (1 << self.hands).sum(1)
         return words[:, None] & words == 0
 
     def margins(self, boards: Sequence[Board]) -> np.ndarray:
-        """float32[hands, hands]: on how many whole boards the first wins, less those it loses."""
-        wins = np.zeros(self.meetings.shape, np.int16)
+        """Return [hands, hands]: on how many of the boards the first wins, less those it loses."""
+        wins = np.zeros(self.compatible.shape, np.int16)
         for strengths in map(self.strengths_on, boards):
             places = np.unique(strengths, return_inverse=True)[1].astype(np.int16)
             wins += places[:, None] > np.where(strengths < 0, np.int16(len(places)), places)
-        return ((wins - wins.T) * self.meetings).astype(np.float32)
+        return ((wins - wins.T) * self.compatible).astype(np.float32)
 
     def cards_after(self, board: Board) -> list[int]:
         return [card for card in range(self.num_cards) if card not in board]
@@ -166,35 +181,35 @@ class Variant(ABC):
 
     @lru_cache(maxsize=4096)  # noqa: B019
     def buckets_on(self, board: Board, levels: int) -> np.ndarray:
-        """`buckets` of all hands."""
+        """Return the bucket of every hand on this board."""
         return np.asarray(_buckets((self, levels), np.array(board, np.int32)))
 
     @property
     @abstractmethod
     def hands(self) -> np.ndarray:
-        """int[hands, cards]"""
+        """Return the cards of every hand, int[hands, cards]."""
 
     @abstractmethod
     def strengths(self, board: Array) -> Array:
-        """int32[hands], with the open cards `board`; -1 for those that it blocks."""
+        """Return every hand's strength on this board, or -1 if the board blocks it."""
 
     @abstractmethod
     def num_buckets(self, street: int, levels: int) -> int: ...
 
     @abstractmethod
     def buckets(self, hands: Array, board: Array, levels: int) -> Array:
-        """int32[n] for int[n] hands: those in one bucket count as alike. More levels are finer."""
+        """Return each hand's bucket in the card abstraction. More levels make it finer."""
 
     @abstractmethod
     def hand_with(self, cards: Any) -> Any:
-        """The hands for int[..., cards]."""
+        """Return the indices of the hands with these cards, int[..., cards]."""
 
     @abstractmethod
     def hand_of(self, state: Any) -> Array:
-        """That of the seat to act."""
+        """Return the hand of the seat to act."""
 
     @abstractmethod
-    def public(self, state: Any) -> Public: ...
+    def public(self, state: Any) -> PublicInfo: ...
 
 
 def variant_of(env: Env) -> Variant:
@@ -214,30 +229,30 @@ def _variant_of(env: Any) -> Variant:
 
 
 @jit_method
-def _strengths(variant: Variant, board: Any) -> Array:
+def _strengths(variant: Variant, board: np.ndarray | Array) -> Array:
     return variant.strengths(board)
 
 
 @jit_method
-def _buckets(kind: tuple[Variant, int], board: Any) -> Array:
+def _buckets(kind: tuple[Variant, int], board: np.ndarray | Array) -> Array:
     variant, levels = kind
     return variant.buckets(jnp.arange(len(variant.hands)), board, levels)
 
 
 def percentiles(strengths: Array, hands: Any = slice(None)) -> Array:
-    """The share of all hands that each of these beats, with ties as halves."""
+    """Return the share of all hands that each of these beats, with ties as halves."""
     strengths = apart(lambda: strengths)
-    asked, rows = strengths[hands], strengths.reshape(-1, math.gcd(len(strengths), 26))
+    own, rows = strengths[hands], strengths.reshape(-1, math.gcd(len(strengths), 26))
 
     def add(margins: Array, row: Array) -> tuple[Array, None]:  # a CPU is slow to sum an axis
-        return margins + sum(jnp.sign(asked - other) * (other >= 0) for other in row), None
+        return margins + sum(jnp.sign(own - other) * (other >= 0) for other in row), None
 
-    margins = jax.lax.scan(add, jnp.zeros_like(asked), rows)[0]
+    margins = jax.lax.scan(add, jnp.zeros_like(own), rows)[0]
     return 0.5 + 0.5 * margins / (strengths >= 0).sum()
 
 
-def grades(shares: Array, levels: int) -> Array:
-    """int32: steps of a percentile, which are finer among the strong hands."""
+def strength_levels(shares: Array, levels: int) -> Array:
+    """Map percentiles to levels, which are narrower among the strong hands."""
     return jnp.clip(levels * (shares + shares**6) / 2, 0, levels - 1).astype(jnp.int32)
 
 
@@ -251,17 +266,17 @@ class _Holdem(Variant):
         return 4 * levels if street else 169
 
     def buckets(self, hands: Array, board: Array, levels: int) -> Array:
-        """Before the flop, the 169 kinds. Then the strength now, and before the river the draw."""
+        """Bucket by starting hand before the flop, and then by current strength and draws."""
         cards = jnp.asarray(HANDS, jnp.int32)[hands]
         if not len(board):
             (high, low), suited = cards.T // 4, cards[:, 0] % 4 == cards[:, 1] % 4
             return jnp.where(suited, 13 * high + low, 13 * low + high)
         shares = percentiles(strengths_on(board), hands)
         if len(board) == 5:
-            return grades(shares, 4 * levels)
+            return strength_levels(shares, 4 * levels)
         holding = jax.vmap(holding_of, (0, None))(cards, board)
         draw = jnp.where(holding.flush_cards == 4, 3, jnp.minimum(holding.straight_ranks, 2))
-        return 4 * grades(shares, levels) + draw
+        return 4 * strength_levels(shares, levels) + draw
 
     def hand_with(self, cards: Any) -> Any:
         return cards.max(-1) * (cards.max(-1) - 1) // 2 + cards.min(-1)
@@ -269,15 +284,17 @@ class _Holdem(Variant):
     def hand_of(self, state: Any) -> Array:
         return self.hand_with(state.hands[state.current_player].astype(jnp.int32))
 
-    def public(self, state: Any) -> Public:
+    def public(self, state: Any) -> PublicInfo:
         betting = state.betting
         moves = jnp.maximum(actions.totals(betting) - betting.street_bets.max(), 0)
         offers = jnp.where(actions.legal(betting), moves.at[actions.FOLD].set(FOLDED), NO_MOVE)
         stack = jnp.sort(betting.stakes.stacks)[-2]
-        return Public(state.moves, state.open_board, betting.paid, stack, offers)
+        return PublicInfo(state.moves, state.open_board, betting.paid, stack, offers)
 
 
 class _OneCard(Variant):
+    """Kuhn and Leduc poker, in which a hand is one card."""
+
     @cached_property
     def hands(self) -> np.ndarray:
         return np.arange(self.num_cards)[:, None]
@@ -291,7 +308,7 @@ class _OneCard(Variant):
         return (self.seats + 1) ** (street + 1)
 
     def buckets(self, hands: Array, board: Array, levels: int) -> Array:
-        """The ranks. With one level, all that counts of the board is whether it pairs."""
+        """Bucket by ranks. With one level, only whether the board pairs the hand counts."""
         ranks, width = hands // self.env.suits, self.seats + 1
         if not len(board):
             return ranks
@@ -304,7 +321,7 @@ class _OneCard(Variant):
     def hand_of(self, state: Any) -> Array:
         return self.env.private_cards(state)[state.current_player]
 
-    def public(self, state: Any) -> Public:
+    def public(self, state: Any) -> PublicInfo:
         moves, legal = self.env.offers(state)
         board, offers = self.env.public_cards(state), jnp.where(legal, moves, NO_MOVE)
-        return Public(state.moves.ravel(), board, state.paid, self.stack, offers)
+        return PublicInfo(state.moves.ravel(), board, state.paid, self.stack, offers)

@@ -1,4 +1,4 @@
-"""Equilibria of heads-up hold'em on the turn and the river, from given ranges."""
+"""A solver for heads-up no-limit hold'em on the turn and the river, from given ranges."""
 
 from tichujax.games.holdem.cards import HANDS
 from tichujax.solve.spots.grid import Grid

@@ -1,4 +1,4 @@
-"""A strategy as the 13 × 13 grid: pairs on the diagonal, suited hands above, the others below."""
+"""Show a strategy as the 13 × 13 hand grid: pairs on the diagonal, and suited hands above it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -19,42 +19,44 @@ _SIDE = len(_ORDER)
 _CELLS = np.where(SUITED, _SIDE * HIGH + LOW, _SIDE * LOW + HIGH)  # by hand, from the last cell
 _PASSIVE = {"fold": ("f", "#8fb8e0"), "check": ("x", "#8fd19e"), "call": ("c", "#8fd19e")}
 _SMALL, _LARGE = np.array([250, 200, 150]), np.array([225, 85, 85])  # the colours of bets
-_KEYS = "BDEGHJKLMNPQRSTUVWYZ"  # of bets and raises by size: none like another move's
-_CHARACTERS, _PIXELS = 5, 44  # of a cell
-_RARE = 1e-6  # of the commonest kind's weight
+_KEYS = "BDEGHJKLMNPQRSTUVWYZ"  # for bets and raises by size; no other move has these letters
+_CHARACTERS, _PIXELS = 5, 44  # the width of a cell
+_RARE = 1e-6  # a hand with less than this share of the greatest weight is left out
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """It prints as text, in colour through rich, and as a picture in a notebook."""
+    """One player's strategy by starting hand. It displays as text, through rich, or as an SVG."""
 
     player: int
     moves: tuple[str, ...]
-    chances: np.ndarray  # [13, 13, moves], from AA; NaN for a kind of hand that does not come here
-    weights: np.ndarray  # [13, 13]: how often each kind is the player's; they sum to 1
+    probs: np.ndarray  # [13, 13, moves], from AA; NaN for a hand outside the range
+    weights: np.ndarray  # [13, 13]: each starting hand's share of the range
 
     @classmethod
     def of(cls, player: int, strategy: Mapping[str, np.ndarray], weights: np.ndarray) -> Self:
+        """Build the grid from a strategy and a range over all 1,326 hands."""
+
         def by_kind(x: np.ndarray) -> np.ndarray:
             return np.bincount(_CELLS, x, _SIDE**2)[::-1].reshape(_SIDE, _SIDE)
 
         total = by_kind(weights)
         total *= total > _RARE * total.max()
-        played = np.stack([by_kind(weights * chances) for chances in strategy.values()], -1)
-        chances = played / np.where(total > 0, total, np.nan)[..., None]
-        return cls(player, tuple(strategy), chances, total / (total.sum() or 1))
+        played = np.stack([by_kind(weights * probs) for probs in strategy.values()], -1)
+        probs = played / np.where(total > 0, total, np.nan)[..., None]
+        return cls(player, tuple(strategy), probs, total / (total.sum() or 1))
 
     @property
     def overall(self) -> dict[str, float]:
-        """How often the whole range makes each move."""
-        shares = np.nansum(self.chances * self.weights[..., None], (0, 1))
+        """Return how often the whole range makes each move."""
+        shares = np.nansum(self.probs * self.weights[..., None], (0, 1))
         return dict(zip(self.moves, shares.tolist(), strict=True))
 
     @property
     def hands(self) -> dict[str, dict[str, float]]:
-        """The chances by kind of hand, such as "AKs", for those that come here."""
+        """Return the strategy of each starting hand in the range, by names such as "AKs"."""
         return {
-            _name(*cell): dict(zip(self.moves, self.chances[cell].tolist(), strict=True))
+            _name(*cell): dict(zip(self.moves, self.probs[cell].tolist(), strict=True))
             for cell in product(range(_SIDE), repeat=2)
             if self.weights[cell]
         }
@@ -63,20 +65,20 @@ class Grid:
         return "\n".join(line.rstrip() for line in self.__rich__().plain.splitlines())
 
     def __rich__(self) -> Text:
-        """A cell has the key and the percentage of its likeliest move, on the colours of all."""
+        """Label each cell with its likeliest move, and colour it by the shares of all moves."""
         marks, text = list(self._marks()), Text(f"player {self.player}:")
         for (key, colour), (move, share) in zip(marks, self.overall.items(), strict=True):
             text.append("  ").append(f"[{key}]", f"black on {colour}")
             text.append(f" {move} {share:.1%}")
-        for row, cells in enumerate(self.chances):
+        for row, cells in enumerate(self.probs):
             names = [_name(row, column) for column in range(_SIDE)]
-            for labels in (names, [_likeliest(chances, marks) for chances in cells]):
+            for labels in (names, [_likeliest(probs, marks) for probs in cells]):
                 parts = (_painted(x, cell, marks) for x, cell in zip(labels, cells, strict=True))
                 text.append("\n").append(Text(" ").join(parts))
         return text
 
     def svg(self) -> str:
-        """Each cell is split among the moves, and its tooltip has the figures."""
+        """Return the grid as an SVG, with each cell's figures in a tooltip."""
         colours, size, kinds = [colour for _, colour in self._marks()], _PIXELS - 1, self.hands
         parts = []
         for row, column in product(range(_SIDE), repeat=2):
@@ -121,17 +123,17 @@ def _name(row: int, column: int) -> str:
     return _ORDER[min(row, column)] + _ORDER[max(row, column)] + suits
 
 
-def _likeliest(chances: np.ndarray, marks: list[_Mark]) -> str:
-    if np.isnan(chances).any():
+def _likeliest(probs: np.ndarray, marks: list[_Mark]) -> str:
+    if np.isnan(probs).any():
         return "."
-    return f"{marks[chances.argmax()][0]}{100 * chances.max():.0f}"
+    return f"{marks[probs.argmax()][0]}{100 * probs.max():.0f}"
 
 
-def _painted(label: str, chances: np.ndarray, marks: list[_Mark]) -> Text:
-    """Each character has the colour of the move in whose share its middle lies."""
-    if np.isnan(chances).any():
+def _painted(label: str, probs: np.ndarray, marks: list[_Mark]) -> Text:
+    """Colour each character by the move in whose share of the cell it lies."""
+    if np.isnan(probs).any():
         return Text(label.ljust(_CHARACTERS), "dim")
-    moves = chances.cumsum().searchsorted((np.arange(_CHARACTERS) + 0.5) / _CHARACTERS)
+    moves = probs.cumsum().searchsorted((np.arange(_CHARACTERS) + 0.5) / _CHARACTERS)
     letters = zip(label.ljust(_CHARACTERS), moves, strict=True)
     return Text.assemble(*((letter, f"black on {marks[move][1]}") for letter, move in letters))
 

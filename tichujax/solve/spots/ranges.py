@@ -1,10 +1,9 @@
-"""Ranges as players type them, such as "22+,ATs+,KQo:0.5". A range is a weight for each hand."""
+"""Parse ranges as players type them, such as "22+,ATs+,KQo:0.5", into a weight for each hand."""
 
 import math
 import re
 from collections.abc import Iterator, Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -26,8 +25,8 @@ _ACE = RANKS.index("A")
 _LONGEST = 10**5  # characters
 
 
-def parse_range(hands: Any) -> np.ndarray:
-    """float64[1326], from typed text, from a weight for each entry of it, or from such an array.
+def parse_range(hands: object) -> np.ndarray:
+    """Return 1,326 weights from typed text, from a mapping of entries to weights, or from an array.
 
     An entry that lies within a broader one overrides it, whatever their order.
     """
@@ -63,7 +62,7 @@ def _merged(entries: list[tuple[str, float]]) -> np.ndarray:
     return weights
 
 
-def _checked_array(hands: Any) -> np.ndarray:
+def _checked_array(hands: object) -> np.ndarray:
     try:
         weights = np.array(hands, float)
     except (TypeError, ValueError, OverflowError):
@@ -96,12 +95,12 @@ def _typed(text: str) -> Iterator[tuple[str, float]]:
 
 
 def _hands_of(entry: str) -> np.ndarray:
-    """bool[1326]: the hands that an entry names."""
+    """Return a mask of the hands that an entry names."""
     word = entry.strip().lower().replace("10", "t").translate(_SYMBOLS)
     if word in ("any", "random"):
         return np.ones(len(HANDS), bool)
     if match := _KINDS.fullmatch(word):
-        return np.asarray(_run_of(entry, *match.groups()))
+        return _run_of(entry, *match.groups())
     if match := _EXACT_RUN.fullmatch(word):
         return _exact_run(entry, *match.groups(""))
     try:
@@ -115,7 +114,7 @@ def _hands_of(entry: str) -> np.ndarray:
 
 
 def _exact_run(entry: str, *parts: str) -> np.ndarray:
-    """bool[1326] for a run such as JdJc+ or KhQh-9h8h, in which the suits stay the same."""
+    """Return the mask of a run such as JdJc+ or KhQh-9h8h, in which the suits stay the same."""
     (a, _, b, _), plus, last = parts[:4], parts[4], parts[5:]
     ends = [parse_cards("".join(end)) for end in (parts[:4], last) if end[0]]
     for end in ends:
@@ -127,8 +126,10 @@ def _exact_run(entry: str, *parts: str) -> np.ndarray:
     return np.asarray(run & (high == _HIGH_SUIT) & (low == _LOW_SUIT))
 
 
-def _run_of(entry: str, a: str, b: str, suits: str, plus: str, c: str, d: str, same: str) -> Any:
-    """bool[1326]. A run holds pairs, or kickers to one card, or two cards at one distance."""
+def _run_of(
+    entry: str, a: str, b: str, suits: str, plus: str, c: str, d: str, same: str
+) -> np.ndarray:
+    """Return the mask of a run of pairs, of kickers, or of two cards with a fixed gap."""
     high, low = _ranks(a, b)
     if high == low and suits:
         raise TichujaxError(f"{quote(entry)} is a pair, which takes no s or o")
@@ -147,7 +148,7 @@ def _run_of(entry: str, a: str, b: str, suits: str, plus: str, c: str, d: str, s
     if along is None or same not in (None, suits):
         raise TichujaxError(f"{quote(entry)} is no run like 55-99, A2s-A5s or 65s-T9s")
     between = (min(low, last_low) <= LOW) & (max(low, last_low) >= LOW)
-    return along & between & {"s": SUITED, "o": ~SUITED, "": True}[suits]
+    return np.asarray(along & between & {"s": SUITED, "o": ~SUITED, "": True}[suits])
 
 
 def _ranks(*letters: str) -> list[int]:

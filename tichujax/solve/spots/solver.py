@@ -1,4 +1,4 @@
-"""Discounted CFR on a spot, until its exploitability is small enough."""
+"""Solve a spot by Discounted CFR, and read its strategy along a line such as "check, bet 500"."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -17,14 +17,14 @@ from tichujax.compute.compiling import jax_defaults
 from tichujax.compute.resources import device_room
 from tichujax.core.notation import quote
 from tichujax.games.holdem.cards import HANDS, NAMES, parse_cards, strengths_on
+from tichujax.solve.cfr import STRATEGIES
 from tichujax.solve.spots.grid import Grid
-from tichujax.solve.spots.spot import Spot, facing, naming, unblocked
-from tichujax.solve.spots.tree import End, Node, Point, Tree, count
+from tichujax.solve.spots.spot import Spot, compatible_weight, naming, unblocked
+from tichujax.solve.spots.tree import DecisionPoint, End, Node, RoundTree, count
 from tichujax.solve.spots.walk import (
-    PLANS,
-    Game,
     Leaves,
     Ranking,
+    SpotGame,
     Sums,
     Task,
     Values,
@@ -32,17 +32,17 @@ from tichujax.solve.spots.walk import (
     no_values,
     on_river,
     ranking_of,
+    values_at,
     walk,
-    worth,
 )
 from tichujax.support.errors import TichujaxError
 from tichujax.support.signals import held_stops
 
-LEAST_TARGET = 1e-5  # of the pot: float32 tells no less
-USUAL_MOST = 20_000  # iterations
+LEAST_TARGET = 1e-5  # of the pot: float32 resolves no less
+DEFAULT_ITERATIONS = 20_000
 MOST_ITERATIONS = 10**7  # float32 counts no further
 
-_BYTES_AT_ONCE = 3 * 10**8  # about a second's work, so that Ctrl-C is heard
+_BYTES_AT_ONCE = 3 * 10**8  # about a second's work, so that Ctrl-C takes effect soon
 _LEARNS, _PLAYS, _RESPONDS = range(3)  # what a pass does
 
 
@@ -63,33 +63,35 @@ _SHORT = {
 _NEAR = 0.005  # a typed amount may be off by this share
 
 
-class Stop(NamedTuple):
+class LineStep(NamedTuple):
+    """One node on the way along a line."""
+
     node: Node
-    river: int | None  # once a spot on the turn has come to it
-    move: int | None = None  # by which the line goes on
+    river: int | None  # the river card, once it has been dealt
+    move: int | None = None  # the move by which the line goes on
 
 
-def follow(spot: Spot, trees: Sequence[Tree], line: Line, to_decision: bool) -> list[Stop]:
-    """Every node on the way, the first and the last included."""
+def follow(spot: Spot, trees: Sequence[RoundTree], line: Line, to_decision: bool) -> list[LineStep]:
+    """Parse a line, and return every node on its way, with the first and the last."""
     text = line if isinstance(line, str) else ",".join(map(str, line))
-    stops = [Stop(trees[0].roots[0], None)]
+    steps = [LineStep(trees[0].roots[0], None)]
 
     def is_dealt() -> bool:
-        return isinstance(stops[-1].node.point, End) and stops[-1].river is None and len(trees) > 1
+        return isinstance(steps[-1].node.point, End) and steps[-1].river is None and len(trees) > 1
 
     for word in _STEP.findall(" ".join(text.lower().split())):
-        node, river, _ = stops[-1]
-        if isinstance(node.point, Point):
-            stops[-1] = Stop(node, river, move := _move(node, word))
-            stops.append(Stop(list(node.children.values())[move], river))
+        node, river, _ = steps[-1]
+        if isinstance(node.point, DecisionPoint):
+            steps[-1] = LineStep(node, river, move := _move(node, word))
+            steps.append(LineStep(list(node.children.values())[move], river))
         elif is_dealt():
-            stops.append(Stop(trees[1].roots[node.number], _river(spot, word)))
+            steps.append(LineStep(trees[1].roots[node.number], _river(spot, word)))
         else:
             raise TichujaxError(f"the betting is over before {quote(word)}")
-    if to_decision and not stops[-1].node.children:
-        advice = "add the river card" if is_dealt() and stops[-1].node.point.stack else "it is over"
+    if to_decision and not steps[-1].node.children:
+        advice = "add the river card" if is_dealt() and steps[-1].node.point.stack else "it is over"
         raise TichujaxError(f"nobody is to act after {quote(text)}: {advice}")
-    return stops
+    return steps
 
 
 def _move(node: Node, word: str) -> int:
@@ -98,7 +100,7 @@ def _move(node: Node, word: str) -> int:
         return names.index(name)
     if sized := _SIZED.fullmatch(word):
         points = enumerate(child.point for child in node.children.values())
-        sizes = [(n, x.theirs) for n, x in points if isinstance(x, Point) and x.theirs]
+        sizes = [(n, x.theirs) for n, x in points if isinstance(x, DecisionPoint) and x.theirs]
         near = [(abs(float(sized[1]) / total - 1), n) for n, total in sizes]
         if near and min(near)[0] <= _NEAR:
             return min(near)[1]
@@ -116,7 +118,7 @@ def _river(spot: Spot, word: str) -> int:
 
 @dataclass(frozen=True)
 class SpotReport:
-    """In chips won, less half of the spot's pot."""
+    """A solution's value and exploitability, in chips won less half of the spot's pot."""
 
     value: float  # player 0's
     exploitability: float  # the mean of what the two best responses win
@@ -124,10 +126,10 @@ class SpotReport:
 
 
 class SpotSolver:
-    """Its answer is the average of its iterations' strategies; before any, they are even.
+    """Approach an equilibrium of a spot. The solution is the average strategy, at first uniform.
 
-    With `every_hand`, hands outside both ranges get values too. With `leaves`, that function
-    values the ends of the first round, for all 1,326 hands.
+    With `every_hand`, hands outside both ranges get values too. With `leaves`, that function values
+    the ends of the first round, for all 1,326 hands.
     """
 
     def __init__(self, spot: Spot, every_hand: bool = False, leaves: Leaves | None = None) -> None:
@@ -136,7 +138,9 @@ class SpotSolver:
         self.decisions, self._bytes = checked_size(spot, every_hand, looks_ahead)
         self._hands = hands_of(spot, every_hand)
         self._trees = trees_of(spot, looks_ahead)
-        self._pairs = spot.ranges[0] @ facing(spot.ranges[1])  # the share that can be dealt
+        self._pairs = spot.ranges[0] @ compatible_weight(
+            spot.ranges[1]
+        )  # the share that can be dealt
         if leaves is not None and jax.tree_util.all_leaves([leaves]):  # a plain function
             leaves = jax.tree_util.Partial(leaves)
         with jax_defaults():
@@ -146,7 +150,7 @@ class SpotSolver:
         self._run(_LEARNS, 0)  # compiles
 
     def run(self, iterations: int) -> Self:
-        """Go on for this many more iterations."""
+        """Run this many more iterations."""
         left = MOST_ITERATIONS - self.iterations
         if not isinstance(iterations, Integral) or not 0 <= iterations <= left:
             raise TichujaxError(f"iterations must be from 0 to {left:,}, not {quote(iterations)}")
@@ -155,8 +159,8 @@ class SpotSolver:
             self._run(_LEARNS, 2 * count)
         return self
 
-    def run_to(self, target: float, most: int = USUAL_MOST) -> Self:
-        """Go on until the exploitability is at most this share of the pot, or `most` are done."""
+    def run_to(self, target: float, most: int = DEFAULT_ITERATIONS) -> Self:
+        """Run until the exploitability is at most this share of the pot, or `most` are done."""
         check_target(target)
         while self.iterations < most and (excess := self._wins(_RESPONDS).mean() / target) > 1:
             # Measuring costs an iteration, so it is done more often as the target comes near.
@@ -165,41 +169,43 @@ class SpotSolver:
         return self
 
     def report(self) -> SpotReport:
+        """Measure the average strategy against both best responses."""
         first, second = (self.spot.pot * self._wins(_RESPONDS)).tolist()
         value = self.spot.pot * float(self._wins(_PLAYS)[0])
         return SpotReport(value, max(first + second, 0) / 2, (first, second))
 
     def strategy(self, line: Line = "") -> dict[str, np.ndarray]:
-        """For each move after a line like "check, bet 500, call, 7h", its chances: [1326]."""
-        stop = self._follow(line, to_decision=True)[-1]
-        return dict(zip(stop.node.children, self._chances(stop), strict=True))
+        """Return each move's probability by hand after a line like "check, bet 500, call, 7h"."""
+        step = self._follow(line, to_decision=True)[-1]
+        return dict(zip(step.node.children, self._probs(step), strict=True))
 
     def ranges(self, line: Line = "") -> np.ndarray:
-        """[2, 1326]: the spot's ranges, times the chance that each hand plays this line."""
+        """Return both ranges, [2, 1326], times the probability that each hand plays the line."""
         return self._reach(self._follow(line))
 
     def values(self, line: Line = "") -> np.ndarray:
-        """[2, 1326]: the chips that each hand expects after a line, counted as in the report.
+        """Return the chips that each hand expects after a line, [2, 1326], less half of the pot.
 
-        NaN for a hand that is blocked, that meets none, or that the solver leaves out.
+        A hand has NaN if it is blocked, if it can meet no opposing hand, or if the solver leaves it
+        out.
         """
-        stops, chips = self._follow(line), np.full((2, len(HANDS)), np.nan)
+        steps, chips = self._follow(line), np.full((2, len(HANDS)), np.nan)
         for player in range(2):
-            values = self._values_on(stops, player)
-            chips[player, self._hands] = worth(stops[-1].node, player, values, self.spot.pot)
-        weights = np.array([facing(other) for other in self._reach(stops)[::-1]])
-        known = (weights > 1e-6 * weights.max(1, keepdims=True)) & self._possible(stops[-1])
+            values = self._values_on(steps, player)
+            chips[player, self._hands] = values_at(steps[-1].node, player, values, self.spot.pot)
+        weights = np.array([compatible_weight(other) for other in self._reach(steps)[::-1]])
+        known = (weights > 1e-6 * weights.max(1, keepdims=True)) & self._possible(steps[-1])
         return chips / np.where(known, weights, np.nan)
 
     def grid(self, line: Line = "") -> Grid:
-        """The strategy after a line, for the 169 kinds of hand."""
-        stops = self._follow(line, to_decision=True)
-        player, ranges = stops[-1].node.point.player, self._reach(stops)
-        weights = ranges[player] * facing(ranges[1 - player]).clip(0)
+        """Return the strategy after a line as a grid of the 169 starting hands."""
+        steps = self._follow(line, to_decision=True)
+        player, ranges = steps[-1].node.point.player, self._reach(steps)
+        weights = ranges[player] * compatible_weight(ranges[1 - player]).clip(0)
         return Grid.of(player, self.strategy(line), weights)
 
     def _run(self, mode: int, passes: int) -> tuple[Array, Values]:
-        """The sums are given away for the call, so Ctrl-C has to wait for the new ones."""
+        """Run traversals. The sums are donated to the call, so Ctrl-C waits for the new ones."""
         order = np.array([mode, self.iterations, passes], np.int32)
         with jax_defaults(), held_stops():
             roots, values, self._sums = _passes(self._game, self._sums, self._ranges, order)
@@ -207,38 +213,40 @@ class SpotSolver:
         return roots.block_until_ready(), values
 
     def _wins(self, mode: int) -> np.ndarray:
-        """[2], in pots."""
+        """Return what each player wins, in pots."""
         roots = np.asarray(self._run(mode, 2)[0])
         return (roots * self.spot.ranges[:, self._hands]).sum(1) / self._pairs
 
-    def _follow(self, line: Line, to_decision: bool = False) -> list[Stop]:
+    def _follow(self, line: Line, to_decision: bool = False) -> list[LineStep]:
         with naming(f"spot {quote(self.spot.name)}"):
             return follow(self.spot, self._trees, line, to_decision)
 
-    def _chances(self, stop: Stop) -> np.ndarray:
-        """[moves, 1326]: even for a hand that never comes here."""
-        node, plans = stop.node, np.zeros((len(stop.node.moves), len(HANDS)))
-        board = 0 if stop.river is None else self.spot.rivers.index(stop.river)
-        table = self._sums[stop.river is not None]
-        plans[:, self._hands] = np.asarray(table[board, PLANS, node.point.player])[node.moves]
-        plans[:, ~plans.any(0)] = 1
-        return plans / plans.sum(0)
+    def _probs(self, step: LineStep) -> np.ndarray:
+        """Return the strategy at a node, [moves, 1326], uniform for hands that never get there."""
+        node, strategy_sums = step.node, np.zeros((len(step.node.moves), len(HANDS)))
+        board = 0 if step.river is None else self.spot.rivers.index(step.river)
+        table = self._sums[step.river is not None]
+        strategy_sums[:, self._hands] = np.asarray(table[board, STRATEGIES, node.point.player])[
+            node.moves
+        ]
+        strategy_sums[:, ~strategy_sums.any(0)] = 1
+        return strategy_sums / strategy_sums.sum(0)
 
-    def _possible(self, stop: Stop) -> np.ndarray:
-        return unblocked([*self.spot.board, *([] if stop.river is None else [stop.river])])
+    def _possible(self, step: LineStep) -> np.ndarray:
+        return unblocked([*self.spot.board, *([] if step.river is None else [step.river])])
 
-    def _reach(self, stops: list[Stop]) -> np.ndarray:
-        ranges = self.spot.ranges * self._possible(stops[-1])
-        for stop in stops:
-            if stop.move is not None:
-                ranges[stop.node.point.player] *= self._chances(stop)[stop.move]
+    def _reach(self, steps: list[LineStep]) -> np.ndarray:
+        ranges = self.spot.ranges * self._possible(steps[-1])
+        for step in steps:
+            if step.move is not None:
+                ranges[step.node.point.player] *= self._probs(step)[step.move]
         return ranges
 
-    def _values_on(self, stops: list[Stop], player: int) -> Values:
-        """Of the round in which a line ends."""
-        if (card := stops[-1].river) is None:
+    def _values_on(self, steps: list[LineStep], player: int) -> Values:
+        """Return the player's counterfactual values in the round where a line ends."""
+        if (card := steps[-1].river) is None:
             return self._run(_PLAYS, player + 1)[1]
-        turn = [stop for stop in stops if stop.river is None]
+        turn = [step for step in steps if step.river is None]
         ranges = np.zeros((2, len(self._game.rounds[0].pots), len(self._hands)), np.float32)
         ranges[:, turn[-1].node.number] = (self._reach(turn) * unblocked([card]))[:, self._hands]
         number, order = self.spot.rivers.index(card), np.array([_PLAYS, 0, player + 1], np.int32)
@@ -247,7 +255,8 @@ class SpotSolver:
             return _passes(river, sums, ranges, order)[1]
 
 
-def check_target(target: Any) -> None:
+def check_target(target: object) -> None:
+    """Refuse a target that is no share of the pot which float32 can reach."""
     if not isinstance(target, Real) or not LEAST_TARGET <= float(target) <= 1:
         raise TichujaxError(
             f"the target is a share of the pot, from {LEAST_TARGET:.5f} to 1, not {quote(target)}"
@@ -255,23 +264,23 @@ def check_target(target: Any) -> None:
 
 
 @partial(jax.jit, donate_argnames="sums")
-def _passes(game: Game, sums: Sums, ranges: Array, order: Array) -> tuple[Array, Values, Sums]:
-    """The players take turns. Gives each one's last values at the root, and all of the last pass.
+def _passes(game: SpotGame, sums: Sums, ranges: Array, order: Array) -> tuple[Array, Values, Sums]:
+    """Traverse for the players in turn. Return their values at the root, and the last traversal's.
 
-    `order` holds the mode, the iterations so far and the number of passes.
+    `order` holds the mode, the number of iterations so far and the number of traversals.
     """
     mode, done, count = order
 
-    def one(n: Array, so_far: tuple[Array, Values, Sums]) -> tuple[Array, Values, Sums]:
-        (roots, _, sums), t = so_far, (done + n // 2 + 1).astype(jnp.float32)
+    def one(n: Array, carry: tuple[Array, Values, Sums]) -> tuple[Array, Values, Sums]:
+        (roots, _, sums), t = carry, (done + n // 2 + 1).astype(jnp.float32)
         values, sums = walk(game, Task(n % 2, mode == _LEARNS, mode == _RESPONDS, t), sums, ranges)
         return roots.at[n % 2].set(values.roots[0]), values, sums
 
     return jax.lax.fori_loop(0, count, one, (ranges[:, 0], no_values(game, ranges), sums))
 
 
-_KEPT_BYTES = 10  # for a move and a hand: a regret and a plan, and the tables' padding
-_WORKING_BYTES = 40  # likewise, in the round that is being walked
+_KEPT_BYTES = 10  # for a move and a hand: the two sums, and the tables' padding
+_WORKING_BYTES = 40  # the same, for the round that is being traversed
 _HANDS_AT_ONCE = 16
 
 _strengths_on = jax.jit(strengths_on)
@@ -283,10 +292,11 @@ class Size(NamedTuple):
 
 
 def hands_of(spot: Spot, every_hand: bool) -> np.ndarray:
-    """The rows of `HANDS` that arrays have a column for: those of either range.
+    """Return the rows of `HANDS` that get a column in the arrays: those in either range.
 
-    Others fill them up to a round number, so that like spots share their compiled code. It is
-    an odd multiple of a cache line, or the rows of an array would all compete for the same ones.
+    Other hands pad them to a round number, so that similar spots share their compiled code. That
+    number is an odd multiple of a cache line, or all rows of an array would compete for the same
+    lines.
     """
     wanted = spot.ranges.any(0) | every_hand
     count = (-(-wanted.sum() // _HANDS_AT_ONCE) | 1) * _HANDS_AT_ONCE
@@ -294,8 +304,10 @@ def hands_of(spot: Spot, every_hand: bool) -> np.ndarray:
 
 
 def checked_size(spot: Spot, every_hand: bool = False, looks_ahead: bool = True) -> Size:
-    """Raises for a tree that cannot fit, without building it."""
-    names = ["river"] if spot.on_river else ["turn", "river"][: 1 + looks_ahead]
+    """Return the size of a spot's tree without building it, and refuse one that cannot fit."""
+    names = ["river" if spot.on_river else "turn"]
+    if looks_ahead and not spot.on_river:
+        names.append("river")
     with naming(f"spot {quote(spot.name)}"):
         counts = count(spot.sizes, spot.start, len(names))
         need = len(hands_of(spot, every_hand)) * sum(
@@ -310,20 +322,25 @@ def checked_size(spot: Spot, every_hand: bool = False, looks_ahead: bool = True)
     return Size({name: n for name, (n, _) in zip(names, counts, strict=True)}, need)
 
 
-def trees_of(spot: Spot, looks_ahead: bool) -> list[Tree]:
-    first = Tree(spot.sizes, [spot.start])
+def trees_of(spot: Spot, looks_ahead: bool) -> list[RoundTree]:
+    """Return the tree of each round that is solved."""
+    first = RoundTree(spot.sizes, [spot.start])
     if spot.on_river or not looks_ahead:
         return [first]
-    return [first, Tree(spot.sizes, [node.point.next_round() for node in first.ends])]
+    return [first, RoundTree(spot.sizes, [node.point.next_round() for node in first.ends])]
 
 
-def game_of(spot: Spot, trees: list[Tree], hands: np.ndarray, leaves: Leaves | None) -> Game:
+def game_of(
+    spot: Spot, trees: list[RoundTree], hands: np.ndarray, leaves: Leaves | None
+) -> SpotGame:
+    """Return the arrays that a traversal needs, for these hands."""
+
     def ranking(*river: int) -> Ranking:
         with jax_defaults():
             strengths = _strengths_on(np.array([*spot.board, *river], np.int32))
         return ranking_of(HANDS[hands], np.asarray(strengths)[hands])
 
-    game = Game(tuple(tree.tables(spot.pot) for tree in trees), members_of(HANDS[hands]))
+    game = SpotGame(tuple(tree.tables(spot.pot) for tree in trees), members_of(HANDS[hands]))
     if leaves is not None:
         return game._replace(leaves=leaves)
     if spot.on_river:
@@ -332,7 +349,8 @@ def game_of(spot: Spot, trees: list[Tree], hands: np.ndarray, leaves: Leaves | N
     return game._replace(rivers=jax.tree.map(lambda *tables: np.stack(tables), *each))
 
 
-def no_sums(game: Game) -> Sums:
+def no_sums(game: SpotGame) -> Sums:
+    """Return the cumulative regrets and strategies before any iteration."""
     boards = [1] if game.rivers is None else [1, len(game.rivers[1])]
     return tuple(
         jnp.zeros((count, 2, *round.sides.decision.shape, len(game.members.of_lists)), jnp.float32)

@@ -1,4 +1,4 @@
-"""A spot: two players' ranges on the turn or the river, and the sizes that they may bet."""
+"""A spot is a board, a pot, two ranges and the bet sizes. This file checks spots and reads them."""
 
 import difflib
 import io
@@ -17,13 +17,18 @@ from tichujax.core.notation import quote
 from tichujax.games.holdem.cards import HANDS, NUM_CARDS, check_distinct, parse_cards
 from tichujax.records.decoding import lines_of
 from tichujax.solve.spots.ranges import parse_range
-from tichujax.solve.spots.tree import Point, Sizes
+from tichujax.solve.spots.tree import BetSizes, DecisionPoint
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 
-# Past these two, float32 cannot tell a thousandth of the pot.
+VERSION = 1  # of the file
+_MOST_BYTES = 2**25
+_NEEDED = ("board", "pot", "stack", "ranges", "bets", "raises")
+_FIELDS = (*_NEEDED, "so_far", "name")
+
+# Past these two limits, float32 cannot resolve a thousandth of the pot.
 DEEPEST = 1000  # pots in a stack
-_RAREST = 1e-4  # of the pairs of hands, by weight, must share no card
+_RAREST = 1e-4  # the least share of the pairs of hands, by weight, that share no card
 
 _LEAST, _MOST = 1e-3, 1e12  # chips, or pots
 _MOST_SIZES = 20
@@ -32,10 +37,11 @@ _PERCENTAGE = re.compile(r"\s*([0-9]{1,6}(?:\.[0-9]+)?)\s*%\s*")
 
 
 class Spot:
-    """Player 0 opens each round. `pot` and `stack` are as at the start of this one.
+    """A heads-up situation on the turn or the river, in which player 0 opens each round.
 
-    `bets` and `raises` are shares of the pot, such as 0.5 or "50%"; all-in is always offered. To
-    start in mid-round, `so_far` lists the totals bet in turn, of any size, with 0 for a check.
+    `pot` and `stack` are as at the start of this round. `bets` and `raises` are shares of the pot,
+    such as 0.5 or "50%", and all-in is always offered. To start in mid-round, `so_far` lists the
+    totals bet in turn, of any size, with 0 for a check.
     """
 
     def __init__(
@@ -57,13 +63,13 @@ class Spot:
             self.pot, self.stack = _amount("pot", pot), _amount("stack", stack)
             if self.stack > DEEPEST * self.pot:
                 raise TichujaxError(f"stack may be {DEEPEST:,} times the pot, and no more")
-            self.sizes = Sizes(_sizes("bets", bets), _sizes("raises", raises))
-            self.start = _start(Point(self.pot, self.stack), so_far)
+            self.sizes = BetSizes(_sizes("bets", bets), _sizes("raises", raises))
+            self.start = _start(DecisionPoint(self.pot, self.stack), so_far)
             self.ranges = _ranges(ranges, self.board)  # float64[2, 1326], each summing to 1
 
     @property
     def rivers(self) -> list[int]:
-        """The cards that may yet come."""
+        """Return the cards that may still come."""
         return [card for card in range(NUM_CARDS) if card not in self.board and not self.on_river]
 
     @property
@@ -73,7 +79,7 @@ class Spot:
 
 @contextmanager
 def naming(subject: str) -> Iterator[None]:
-    """An error says what it is about."""
+    """Prefix the message of any error in the block with its subject."""
     try:
         yield
     except TichujaxError as error:
@@ -81,17 +87,17 @@ def naming(subject: str) -> Iterator[None]:
 
 
 def unblocked(board: Sequence[int]) -> np.ndarray:
-    """bool[1326]"""
+    """Return a mask of the 1,326 hands that hold no card of the board."""
     return np.asarray(~np.isin(HANDS, board).any(1))
 
 
-def facing(weights: np.ndarray) -> np.ndarray:
-    """[1326]: for each hand, how much of a range shares no card with it."""
+def compatible_weight(weights: np.ndarray) -> np.ndarray:
+    """Return, for each hand, the total weight of the range's hands that share no card with it."""
     by_card = np.bincount(HANDS.ravel(), weights.repeat(2), NUM_CARDS)
     return weights.sum() - by_card[HANDS].sum(1) + weights
 
 
-def _board(board: Any) -> tuple[int, ...]:
+def _board(board: str | Sequence[str]) -> tuple[int, ...]:
     cards = parse_cards(board)
     if len(cards) not in (4, 5):
         raise TichujaxError(f"a turn has 4 cards and a river 5, not {len(cards)}")
@@ -99,7 +105,7 @@ def _board(board: Any) -> tuple[int, ...]:
     return tuple(cards)
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
@@ -109,7 +115,7 @@ def _amount(name: str, value: Any) -> float:
     return float(value)
 
 
-def _sizes(name: str, sizes: Any) -> tuple[float, ...]:
+def _sizes(name: str, sizes: object) -> tuple[float, ...]:
     if not isinstance(sizes, list | tuple) or len(sizes) > _MOST_SIZES:
         raise TichujaxError(
             f"{name} must list up to {_MOST_SIZES} fractions of the pot, like [0.5, 1], "
@@ -118,7 +124,7 @@ def _sizes(name: str, sizes: Any) -> tuple[float, ...]:
     return tuple(sorted({_size(name, size) for size in sizes}))
 
 
-def _size(name: str, size: Any) -> float:
+def _size(name: str, size: object) -> float:
     if isinstance(size, str) and (percentage := _PERCENTAGE.fullmatch(size)):
         size = float(percentage[1]) / 100
     elif not _is_number(size):
@@ -133,7 +139,7 @@ def _size(name: str, size: Any) -> float:
     return _amount(f"each of {name}", size)
 
 
-def _start(point: Point, so_far: Any) -> Point:
+def _start(point: DecisionPoint, so_far: object) -> DecisionPoint:
     if not isinstance(so_far, list | tuple):
         raise TichujaxError(f"so_far must list totals, like [0, 500], not {quote(so_far)}")
     for number, total in enumerate(so_far):
@@ -160,25 +166,20 @@ def _ranges(ranges: Any, board: Sequence[int]) -> np.ndarray:
                 raise TichujaxError("it has no hand that can be dealt beside the board")
         both[player] = weights / weights.max()
     both /= both.sum(1, keepdims=True)
-    if both[0] @ facing(both[1]) < _RAREST:
+    if both[0] @ compatible_weight(both[1]) < _RAREST:
         raise TichujaxError("the two ranges cannot be dealt together: their hands share a card")
     return both
 
 
-VERSION = 1
-_MOST_BYTES = 2**25
-_NEEDED = ("board", "pot", "stack", "ranges", "bets", "raises")
-_FIELDS = (*_NEEDED, "so_far", "name")
-
-
 def read_spots(path: str | os.PathLike[str]) -> list[Spot]:
-    """From {"spots": [...]}, from such a list, or from one spot. Raises if any is impossible."""
+    """Read a JSON file that holds one spot, a list of them, or {"spots": [...]}."""
     file = storage.expanded(path)
     with file.open("rb") as stream, naming(str(file)):
         content = _parsed(stream.read(_MOST_BYTES + 1))
     if isinstance(content, dict):
         storage.check_version(file, content.get("version", VERSION), VERSION)
-        content = content.get("spots", [content] * any(name in content for name in _NEEDED))
+        is_spot = any(name in content for name in _NEEDED)
+        content = content.get("spots", [content] if is_spot else [])
     with naming(str(file)):
         if not isinstance(content, list) or not content:
             raise TichujaxError('it holds no spot: write {"spots": [{"board": ...}]}')
@@ -204,8 +205,8 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
-def _spot(fields: Any, number: int) -> Spot:
-    """Other fields are the user's own, unless they look like a slip for one of ours."""
+def _spot(fields: object, number: int) -> Spot:
+    """Build one spot. Unknown fields are kept as notes, unless they look like a misspelling."""
     if not isinstance(fields, dict):
         raise TichujaxError(f"spot {number} must be an object, not {quote(fields)}")
     name = str(number if fields.get("name") in (None, "") else fields["name"])

@@ -1,7 +1,8 @@
-"""A round of betting as tables of indices. It has a root for each way to come to the round.
+"""The betting tree of one round, and its sequence form as tables of indices.
 
-A player's *sequences* are their own moves, after an empty one for each root. A sequence leads
-to at most one fold, one end of the round, and some of that player's next decisions.
+A round has one root for each way to reach it. A player's sequences are the lists of their own
+moves, starting from an empty one for each root. A sequence leads to at most one fold, at most one
+end of the round, and some of that player's next decisions.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -17,43 +18,47 @@ from tichujax.support.errors import TichujaxError
 MOST_DECISIONS = 100_000  # for one river card
 MOST_RAISES = 40  # in one round
 
-_SAME = 1e-9  # amounts that are closer than this share of them are one
+_SAME = 1e-9  # amounts that are closer than this share of them count as equal
+_LANES = 4  # the width of a CPU's shortest vectors
+_LEAST_DEPTH = 4  # shallower trees are padded to this, and so share their compiled code
 
 
-class Point(NamedTuple):
-    """Where `player` is to act."""
+class DecisionPoint(NamedTuple):
+    """The state of the betting when `player` is to act."""
 
     pot: float  # at the start of the round
-    stack: float  # likewise, of each player
+    stack: float  # each player's, at the start of the round
     player: int = 0
-    mine: float = 0  # bet in this round
+    mine: float = 0  # what the player has bet in this round
     theirs: float = 0
 
-    def after(self, total: float) -> "Point":
-        """The other's turn, after a bet or a raise to this total, or with 0 a check."""
-        return Point(self.pot, self.stack, 1 - self.player, self.theirs, total)
+    def after(self, total: float) -> "DecisionPoint":
+        """Return the opponent's turn after a bet or raise to this total, or after a check if 0."""
+        return DecisionPoint(self.pot, self.stack, 1 - self.player, self.theirs, total)
 
 
 class Fold(NamedTuple):
+    """A leaf at which `player` has folded."""
+
     player: int
-    loss: float  # with half of the first pot
+    loss: float  # it includes half of the starting pot
 
     def gain(self, player: int) -> float:
         return -self.loss if player == self.player else self.loss
 
 
 class End(NamedTuple):
-    """Of a round in which nobody has folded."""
+    """The end of a round in which nobody has folded."""
 
     pot: float
     stack: float
 
-    def next_round(self) -> "Point | End":
-        return Point(self.pot, self.stack) if self.stack else self
+    def next_round(self) -> "DecisionPoint | End":
+        return DecisionPoint(self.pot, self.stack) if self.stack else self
 
 
-class Sizes(NamedTuple):
-    """Fractions of the pot, in rising order."""
+class BetSizes(NamedTuple):
+    """A spot's action abstraction: the bets and the raises, as rising fractions of the pot."""
 
     bets: tuple[float, ...]
     raises: tuple[float, ...]
@@ -62,11 +67,11 @@ class Sizes(NamedTuple):
     def widest(self) -> int:
         return max(len(self.bets) + 2, len(self.raises) + 3)
 
-    def moves(self, point: Point) -> dict[str, Point | Fold | End]:
-        """By name: first those that add nothing, and then by size."""
+    def moves(self, point: DecisionPoint) -> dict[str, DecisionPoint | Fold | End]:
+        """Return where each move leads, by name. Passive moves come first, then bets by size."""
         pot, stack, player, mine, theirs = point
         called = End(pot + 2 * theirs, stack - theirs)
-        moves: dict[str, Point | Fold | End]
+        moves: dict[str, DecisionPoint | Fold | End]
         if theirs:
             moves = {"fold": Fold(player, pot / 2 + mine), "call": called}
         else:
@@ -85,14 +90,14 @@ class Count(NamedTuple):
     moves: int = 0
 
 
-def count(sizes: Sizes, start: Point, rounds: int) -> list[Count]:
-    """For each round, without building the tree. One past the limits is refused."""
+def count(sizes: BetSizes, start: DecisionPoint, rounds: int) -> list[Count]:
+    """Count each round's decisions and moves without building the tree, and refuse too many."""
 
     @cache
-    def below(point: Point | Fold | End, rounds: int, depth: int) -> list[Count]:
+    def below(point: DecisionPoint | Fold | End, rounds: int, depth: int) -> list[Count]:
         if isinstance(point, End) and rounds > 1:
             return [Count(), *below(point.next_round(), rounds - 1, 0)]
-        if not isinstance(point, Point):
+        if not isinstance(point, DecisionPoint):
             return [Count()] * rounds
         if depth > MOST_RAISES + 2:  # with the check and the bet
             raise TichujaxError(
@@ -113,91 +118,89 @@ def count(sizes: Sizes, start: Point, rounds: int) -> list[Count]:
     return below(start, rounds, 0)
 
 
-_LANES = 4  # of a CPU's shortest vectors
-_LEAST_DEPTH = 4  # so that shallow trees share their compiled code
-
-
-class Side(NamedTuple):
-    """One player's tables. A decision comes after those that lead to it."""
+class PlayerTables(NamedTuple):
+    """One player's tables. Each decision is numbered after those that lead to it."""
 
     deciding: np.ndarray  # int32: how many decisions there are
     parent: np.ndarray  # int32[decisions]: the sequence that comes to each
     moves: np.ndarray  # int32[most moves, decisions]: their sequences; the last one is repeated
     legal: np.ndarray  # float32[most moves, decisions]: 1, or 0 for such a repetition
     decision: np.ndarray  # int32[sequences]: at which each is chosen; for a root, a spare one
-    even: np.ndarray  # float32[sequences]: its chance in an even strategy; for a root, 1
+    even: np.ndarray  # float32[sequences]: its probability in a uniform strategy; for a root, 1
     path: np.ndarray  # int32[depth, sequences]: itself and those before it; the root is repeated
     folds: np.ndarray  # int32[folds]: the sequence that comes to each
-    ends: np.ndarray  # int32[ends]: likewise
+    ends: np.ndarray  # int32[ends]: the sequence that comes to each
     fold_after: np.ndarray  # int32[sequences]
-    fold_gain: np.ndarray  # float32[sequences]: what that fold wins, in first pots; else 0
+    fold_gain: np.ndarray  # float32[sequences]: what that fold wins, in starting pots; else 0
     end_after: np.ndarray  # int32[sequences]
     has_end: np.ndarray  # float32[sequences]: 1 or 0
 
 
-class Round(NamedTuple):
-    sides: Side  # with a first axis for the player
-    pots: np.ndarray  # float32[ends], in first pots
-    stacks: np.ndarray  # float32[ends], likewise
+class RoundTables(NamedTuple):
+    sides: PlayerTables  # with a first axis for the player
+    pots: np.ndarray  # float32[ends], in starting pots
+    stacks: np.ndarray  # float32[ends], in starting pots
 
 
 @dataclass
 class Node:
     point: Any  # a Fold, an End, or a decision, which has a `player`
-    sequences: tuple[int, ...]  # that each player has come by
+    sequences: tuple[int, ...]  # each player's sequence on the way here
     number: int = 0  # among the player's decisions, the folds or the ends
     children: dict[Any, "Node"] = field(default_factory=dict)
 
     @property
     def moves(self) -> list[int]:
-        """As sequences of the player who is to act."""
+        """Return the acting player's sequence after each move."""
         return [child.sequences[self.point.player] for child in self.children.values()]
 
 
-class Choices(Protocol):
+class Actions(Protocol):
+    """An action abstraction, from which a tree is grown."""
+
     @property
     def widest(self) -> int:
-        """The most moves that a decision has."""
+        """Return the greatest number of moves at any decision."""
 
     def moves(self, point: Any) -> Mapping[Any, Any]:
-        """The point that each leads to."""
+        """Return the point that each move leads to."""
 
 
 def padded(count: int) -> int:
-    """Up to a quarter more, so that trees of like sizes share their compiled code."""
+    """Round a size up by at most a quarter, so that similar trees share their compiled code."""
     step = max(1 << count.bit_length() >> 3, _LANES)
     return -(-count // step) * step
 
 
-class Tree:
-    """The nodes of a round, for the host to find its way in the tables."""
+class RoundTree:
+    """The nodes of one round, by which Python code finds its way in the tables."""
 
     def __init__(
-        self, choices: Choices, starts: Sequence[Any], pad: Callable[[int], int] = padded
+        self, actions: Actions, starts: Sequence[Any], pad: Callable[[int], int] = padded
     ) -> None:
         self.roots = [Node(start, (n, n)) for n, start in enumerate(starts)]
         self.folds: list[Node] = []
         self.ends: list[Node] = []
         self.decisions: tuple[list[Node], ...] = ([], [])
-        self._widest, self._pad = choices.widest, pad
+        self._widest, self._pad = actions.widest, pad
         roots = range(pad(len(starts)))  # as many as the last round has ends
         self._paths = tuple([[root] for root in roots] for _ in range(2))  # of each sequence
         nodes = list(self.roots)
         for node in nodes:
-            kin = self._kin_of(node.point)
-            node.number = len(kin)
-            kin.append(node)
+            same_kind = self._nodes_like(node.point)
+            node.number = len(same_kind)
+            same_kind.append(node)
             if not isinstance(node.point, Fold | End):
-                self._grow(node, node.point.player, choices.moves(node.point))
+                self._grow(node, node.point.player, actions.moves(node.point))
                 nodes += node.children.values()
 
-    def tables(self, first_pot: float) -> Round:
-        sides = (self._side(player, first_pot) for player in range(2))
+    def tables(self, starting_pot: float) -> RoundTables:
+        sides = (self._side(player, starting_pot) for player in range(2))
         ends = [(node.point.pot, node.point.stack) for node in self.ends]
-        pots, stacks = self._table(ends, np.float32).T / first_pot
-        return Round(jax.tree.map(lambda *both: np.stack(both), *sides), pots, stacks)
+        pots, stacks = self._table(ends, np.float32).T / starting_pot
+        return RoundTables(jax.tree.map(lambda *both: np.stack(both), *sides), pots, stacks)
 
-    def _kin_of(self, point: Any) -> list[Node]:
+    def _nodes_like(self, point: Any) -> list[Node]:
         if isinstance(point, Fold):
             return self.folds
         return self.ends if isinstance(point, End) else self.decisions[point.player]
@@ -209,7 +212,7 @@ class Tree:
             paths.append([len(paths), *paths[node.sequences[player]]])
             node.children[name] = Node(point, tuple(sequences))
 
-    def _side(self, player: int, first_pot: float) -> Side:
+    def _side(self, player: int, starting_pot: float) -> PlayerTables:
         decisions = self._pad(max(map(len, self.decisions)) + 1)
         sequences = self._pad(max(map(len, self._paths)))
         depth = max(_LEAST_DEPTH, *(len(path) for paths in self._paths for path in paths))
@@ -226,8 +229,8 @@ class Tree:
         fold_gain, has_end = np.zeros((2, sequences), np.float32)
         folds, ends = ([node.sequences[player] for node in x] for x in (self.folds, self.ends))
         fold_after[folds], end_after[ends], has_end[ends] = range(len(folds)), range(len(ends)), 1
-        fold_gain[folds] = [node.point.gain(player) / first_pot for node in self.folds]
-        return Side(
+        fold_gain[folds] = [node.point.gain(player) / starting_pot for node in self.folds]
+        return PlayerTables(
             np.array(len(self.decisions[player]), np.int32),
             parent,
             moves,

@@ -1,7 +1,11 @@
-"""One player's pass over a spot: down with the other's reach, and back up with values.
+"""One traversal of a spot: the opponent's reach goes down, and counterfactual values come up.
 
-Arrays are float32[rows, hands], and values are in first pots. The player, the task and the
-tree are all data, so one small program serves for learning and for measuring.
+Arrays are float32[rows, hands], and values are in units of the starting pot. The traverser, the
+task and the tree are all data, so one small program serves for learning and for measuring.
+
+Leaves are valued without pairing hands up. A hand cannot meet one with which it shares a card, so
+each sum is taken over the whole range, less the hands that hold its first card, less those that
+hold its second. After one sort, the sums of a showdown are differences of one running sum.
 """
 
 import math
@@ -18,39 +22,39 @@ from jax import Array, lax
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.games.holdem.cards import NUM_CARDS
-from tichujax.solve.cfr import RULES
-from tichujax.solve.spots.tree import End, Fold, Node, Round, Side
+from tichujax.solve.cfr import CFR_VARIANTS, REGRETS, STRATEGIES
+from tichujax.solve.spots.tree import End, Fold, Node, PlayerTables, RoundTables
 
 _COLUMNS = 64  # for the 53 lists: a product is quicker with a round number
 
 
 class Members(NamedTuple):
-    """Of 53 lists: the hands that hold each card, and then all hands. A hand is in three."""
+    """Which hands are in each of 53 lists: one list for each card, and one of all hands."""
 
     of_lists: np.ndarray  # float32[hands, lists]: 1 or 0
-    signed: np.ndarray  # float32[lists, hands]: likewise, but -1 in a card's list
+    signed: np.ndarray  # float32[lists, hands]: the same, but with -1 in a card's list
 
 
 class Ranking(NamedTuple):
-    """Those lists end to end, each from weak to strong.
+    """The 53 lists of hands on one board, end to end, each sorted from weak to strong.
 
-    They are cut into blocks, and a place is step * blocks + block.
+    They are cut into blocks for the running sum, and a place is step * blocks + block.
     """
 
     order: np.ndarray  # int32[steps, blocks]: the hand at each place; the last ones are spare
     bounds: np.ndarray  # int32[2, 53]: the places where each list starts and stops
-    ties: np.ndarray  # int32[3, 2, hands]: likewise for a hand's equals, in each of its lists
+    ties: np.ndarray  # int32[3, 2, hands]: the same for a hand's ties, in each of its lists
     lists: np.ndarray  # int32[3, hands]
 
 
 def members_of(hands: np.ndarray) -> Members:
-    """For int[hands, 2]."""
+    """Return the lists for these hands, int[hands, 2]."""
     members = np.eye(_COLUMNS, dtype=np.float32)[_lists_of(hands)].sum(0)
     return Members(members, np.where(np.arange(_COLUMNS) < NUM_CARDS, -members, members).T)
 
 
 def ranking_of(hands: np.ndarray, strengths: np.ndarray) -> Ranking:
-    """For int[hands, 2] and their strengths: the one sort that a board needs."""
+    """Sort the hands, int[hands, 2], by their strengths on one board."""
     lists, every = _lists_of(hands), np.arange(NUM_CARDS + 1, dtype=np.int64)
     keys = lists * 2**32 + (strengths + 1)
     order, steps = keys.argsort(None), math.isqrt(keys.size) // 3 + 1
@@ -69,14 +73,14 @@ def ranking_of(hands: np.ndarray, strengths: np.ndarray) -> Ranking:
     return Ranking(*(np.ascontiguousarray(table, np.int32) for table in tables))
 
 
-def met(members: Members, ranges: Array) -> Array:
-    """float32[n, hands]: the weight in each of `ranges` that a hand can meet."""
+def compatible_reach(members: Members, ranges: Array) -> Array:
+    """Return, for each hand, the weight in each range that shares no card with it."""
     taken_twice = ranges  # the hand itself holds both of its cards
     return _product(_product(ranges, members.of_lists), members.signed) + taken_twice
 
 
 def margins(ranking: Ranking, ranges: Array) -> Array:
-    """float32[n, hands]: the weight in each of `ranges` that a hand beats, less what beats it."""
+    """Return, for each hand, the weight in each range that it beats, less what beats it."""
     before = _running_sums(_transposed(ranges), ranking.order)  # a look-up moves a whole row
     outer = apart(lambda: lookup(before, ranking.bounds[0]) + lookup(before, ranking.bounds[1]))
 
@@ -92,18 +96,18 @@ def _lists_of(hands: np.ndarray) -> np.ndarray:
 
 
 def _product(left: Array | np.ndarray, right: Array | np.ndarray) -> Array:
-    """On a CPU, one that is fused with its neighbours takes ten times as long."""
+    """Multiply matrices unfused, since on a CPU a fused product takes ten times as long."""
     return apart(lambda: jnp.matmul(left, right, precision="highest"))
 
 
 def _transposed(x: Array) -> Array:
-    """By way of flat arrays, since XLA would rather keep a transposed layout than transpose."""
+    """Transpose by way of flat arrays, or XLA would only change the layout's label."""
     flat = apart(lambda flat: flat.reshape(x.shape).T.ravel(), x.ravel())
     return flat.reshape(x.shape[::-1])
 
 
 def _running_sums(rows: Array, order: np.ndarray) -> Array:
-    """For each place, the sum of the rows before it. On a CPU, `cumsum` takes ten times as long."""
+    """Sum the rows before each place. On a CPU, `cumsum` takes ten times as long."""
 
     def totals() -> Array:
         return reduce(jnp.add, (lookup(rows, step) for step in order))
@@ -115,35 +119,40 @@ def _running_sums(rows: Array, order: np.ndarray) -> Array:
     return apart(sums, _product(np.tri(order.shape[1], k=-1, dtype=np.float32), apart(totals)))
 
 
-# (pots[n], stacks[n], ranges[2, n, hands]) -> counterfactual values[2, n, hands], in first pots
+# A value function at the depth limit. It maps pots[n], stacks[n] and ranges[2, n, hands] to
+# counterfactual values[2, n, hands], in starting pots.
 Leaves: TypeAlias = Callable[[Any, Any, Array], Any]
-# For each round, float32[boards, 2, players, sequences, hands]: the summed regrets, and how often
-# each move was come to and made. The first round has one board.
+# For each round, float32[boards, 2, players, sequences, hands]: the cumulative regrets and the
+# cumulative strategy in sequence form. The first round has one board.
 Sums: TypeAlias = tuple[Array, ...]
 
-RULE = RULES["discounted"]._replace(average=4.0)  # which saves a twentieth of the iterations
-REGRETS, PLANS = 0, 1
+# Discounted CFR with γ = 4, which needs a twentieth fewer iterations than the usual 2.
+DISCOUNTING = CFR_VARIANTS["discounted"]._replace(average=4.0)
 
 
-class Game(NamedTuple):
-    rounds: tuple[Round, ...]
+class SpotGame(NamedTuple):
+    """All the arrays that describe a spot: its rounds, and how its leaves are valued."""
+
+    rounds: tuple[RoundTables, ...]
     members: Members
     ranking: Ranking | None = None  # on the river
-    rivers: Any = None  # on the turn, for each card: a Ranking, and 1 for each hand that it leaves
+    rivers: Any = None  # on the turn, for each card: a Ranking, and a mask of unblocked hands
     leaves: Leaves | None = None  # a pytree; it stands in for all that follows the first round
-    outs: Any = 44  # the rivers that can come, once both hands are known
-    by_river: Any = None  # room for the `Values` of this name; `leaves` then gives them too
+    outs: int = 44  # the rivers that can come, once both hands are known
+    by_river: Any = None  # a buffer for `Values.by_river`, which `leaves` must then return too
 
 
 class Task(NamedTuple):
-    hero: Array
-    learns: Array  # this is iteration t of CFR; or else the average strategies play
-    responds: Array  # the hero plays a best response instead
+    """What one traversal is to do."""
+
+    traverser: Array
+    learns: Array  # whether this is iteration t of CFR; if not, the average strategies play
+    responds: Array  # whether the traverser plays a best response
     t: Array
 
 
 class Values(NamedTuple):
-    """The hero's counterfactual ones in a round. Those at folds are for each chip won."""
+    """The traverser's counterfactual values in a round. Those at folds are per chip won."""
 
     roots: Array
     decisions: Array
@@ -152,71 +161,91 @@ class Values(NamedTuple):
     by_river: Any = None  # [rivers, ends, hands]: those at the ends, once a card has come
 
 
-def walk(game: Game, task: Task, sums: Sums, ranges: Array, board: Any = 0) -> tuple[Values, Sums]:
-    """From both players' ranges at the roots of the first round, [2, roots, hands]."""
+def walk(
+    game: SpotGame, task: Task, sums: Sums, ranges: Array, board: int | Array = 0
+) -> tuple[Values, Sums]:
+    """Traverse the game from both ranges at its roots, [2, roots, hands], and update the sums."""
     (round, *_), (table, *later) = game.rounds, sums
-    hero, other, kind = task.hero, 1 - task.hero, jnp.where(task.learns, REGRETS, PLANS)
-    mine, theirs = _at(round.sides, hero), _at(round.sides, other)
-    own, others, plans = apart(
-        lambda: tuple(_at(table, board, *x) for x in ((kind, hero), (kind, other), (PLANS, other)))
+    traverser, opponent, kind = (
+        task.traverser,
+        1 - task.traverser,
+        jnp.where(task.learns, REGRETS, STRATEGIES),
+    )
+    mine, theirs = _at(round.sides, traverser), _at(round.sides, opponent)
+    own, others, strategy_sums = apart(
+        lambda: tuple(
+            _at(table, board, *x)
+            for x in ((kind, traverser), (kind, opponent), (STRATEGIES, opponent))
+        )
     )
 
     strategy = _strategy(mine, own)
-    reach = _reach(theirs, _strategy(theirs, others), _at(ranges, other))
-    folds, at_ends = met(game.members, lookup(reach, theirs.folds)), lookup(reach, theirs.ends)
+    reach = _reach(theirs, _strategy(theirs, others), _at(ranges, opponent))
+    folds, at_ends = (
+        compatible_reach(game.members, lookup(reach, theirs.folds)),
+        lookup(reach, theirs.ends),
+    )
     by_river = None
     if game.ranking is not None:
         ends = margins(game.ranking, at_ends) * (round.pots[:, None] / 2)
     else:
-        onward = jnp.stack([at_ends, at_ends])  # of which the river reads only the other's
+        onward = jnp.stack([at_ends, at_ends])  # the river reads only the opponent's
         if game.leaves is None:
             ends, by_river, later[0] = _over_rivers(game, task, later[0], onward)
         else:
-            arriving = lookup(_reach(mine, strategy, _at(ranges, hero)), mine.ends)
-            ends = _at(game.leaves(round.pots, round.stacks, onward.at[hero].set(arriving)), hero)
+            arriving = lookup(_reach(mine, strategy, _at(ranges, traverser)), mine.ends)
+            ends = _at(
+                game.leaves(round.pots, round.stacks, onward.at[traverser].set(arriving)), traverser
+            )
             ends, by_river = (ends, None) if game.by_river is None else ends
     sequences, decisions = _back_up(mine, strategy, folds, ends, task.responds)
 
     def learned(older: Array) -> tuple[Array, Array]:
-        regrets = RULE.updated(own, sequences - lookup(decisions, mine.decision), task.t)
-        return jnp.where(task.learns, regrets, own), plans * older + task.learns * reach
+        regrets = DISCOUNTING.updated(own, sequences - lookup(decisions, mine.decision), task.t)
+        return jnp.where(task.learns, regrets, own), strategy_sums * older + task.learns * reach
 
-    # Older plans shrink, so that no sum overflows.
-    new_own, new_plans = apart(learned, jnp.where(task.learns, RULE.weight(1 - 1 / task.t), 1))
-    table = _put(_put(table, new_own, board, kind, hero), new_plans, board, PLANS, other)
+    # Earlier strategies are discounted, not later ones weighted up, so that no sum overflows.
+    new_own, new_sums = apart(
+        learned, jnp.where(task.learns, DISCOUNTING.weight(1 - 1 / task.t), 1)
+    )
+    table = _put(
+        _put(table, new_own, board, kind, traverser), new_sums, board, STRATEGIES, opponent
+    )
     return Values(sequences[: ranges.shape[1]], decisions, folds, ends, by_river), (table, *later)
 
 
-def worth(node: Node, player: int, values: Values, pot: float) -> np.ndarray:
-    """The player's counterfactual values at any node of their round, in chips."""
+def values_at(node: Node, player: int, values: Values, pot: float) -> np.ndarray:
+    """Return the player's counterfactual values at any node of the round, in chips."""
     if isinstance(node.point, Fold):
         return node.point.gain(player) * np.asarray(values.folds)[node.number]
     if isinstance(node.point, End):
         return pot * np.asarray(values.ends)[node.number]
     if node.point.player == player:
         return pot * np.asarray(values.decisions)[node.number]
-    return np.sum([worth(child, player, values, pot) for child in node.children.values()], 0)
+    return np.sum([values_at(child, player, values, pot) for child in node.children.values()], 0)
 
 
-def no_values(game: Game, ranges: Array) -> Values:
-    """Zeros in the shape of a walk's."""
+def no_values(game: SpotGame, ranges: Array) -> Values:
+    """Return zeros in the shape of a traversal's values."""
     side = game.rounds[0].sides
     rows = ranges.shape[1], *(table.shape[1] for table in (side.parent, side.folds, side.ends))
     blank = Values(*(jnp.zeros((n, ranges.shape[2]), jnp.float32) for n in rows))
     return blank._replace(by_river=game.by_river)
 
 
-def on_river(game: Game, card: Any) -> tuple[Game, Array]:
-    """The second round with the river of this number, and 1 for each hand that it leaves."""
+def on_river(game: SpotGame, card: int | Array) -> tuple[SpotGame, Array]:
+    """Return the second round for one river card, and a mask of the hands that it leaves."""
     ranking, possible = _at(game.rivers, card)
-    return Game(game.rounds[1:], game.members, ranking), possible
+    return SpotGame(game.rounds[1:], game.members, ranking), possible
 
 
-def _over_rivers(game: Game, task: Task, table: Array, ranges: Array) -> tuple[Array, Any, Array]:
-    """One card at a time, so that its arrays stay in the cache."""
+def _over_rivers(
+    game: SpotGame, task: Task, table: Array, ranges: Array
+) -> tuple[Array, Any, Array]:
+    """Traverse the river for one card at a time, so that its arrays stay in the cache."""
 
-    def add(card: Array, so_far: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
-        (total, each, table), (river, possible) = so_far, on_river(game, card)
+    def add(card: Array, carry: tuple[Array, Any, Array]) -> tuple[Array, Any, Array]:
+        (total, each, table), (river, possible) = carry, on_river(game, card)
         values, (table,) = walk(river, task, (table,), ranges * possible, card)
         each = None if each is None else _put(each, values.roots, card)
         return total + values.roots * possible, each, table
@@ -226,8 +255,8 @@ def _over_rivers(game: Game, task: Task, table: Array, ranges: Array) -> tuple[A
     return total / game.outs, each, table
 
 
-def _strategy(side: Side, sums: Array) -> Array:
-    """For each sequence, its last move's chance: in proportion to the positive sums, or even."""
+def _strategy(side: PlayerTables, sums: Array) -> Array:
+    """Return the probability of each sequence's last move, by regret matching on the sums."""
 
     def positive(moves: Array, legal: Array) -> Array:
         return jnp.maximum(lookup(sums, moves), 0) * legal[:, None]
@@ -239,27 +268,29 @@ def _strategy(side: Side, sums: Array) -> Array:
     return apart(shares, apart(lambda: reduce(jnp.add, map(positive, side.moves, side.legal))))
 
 
-def _reach(side: Side, strategy: Array, ranges: Array) -> Array:
-    """For each sequence: the range, times the chance of each of its moves."""
+def _reach(side: PlayerTables, strategy: Array, ranges: Array) -> Array:
+    """Return each sequence's reach probability: the range times its moves' probabilities."""
     *moves, root = side.path
     return apart(
         lambda: math.prod([lookup(strategy, m) for m in moves], start=lookup(ranges, root))
     )
 
 
-def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: Array) -> Any:
-    """The values of the sequences, and of the decisions."""
+def _back_up(
+    side: PlayerTables, strategy: Array, folds: Array, ends: Array, responds: Array
+) -> tuple[Array, ...]:
+    """Return the counterfactual values of the sequences and of the decisions."""
 
     def of_decision(sequences: Array, n: Array) -> Array:
         moves, legal = _at((side.moves.T, side.legal.T), n)
         values = [_at(sequences, move) for move in moves]
-        chances = [_at(strategy, move) * counts for move, counts in zip(moves, legal, strict=True)]
-        mean = reduce(jnp.add, map(jnp.multiply, chances, values))
+        probs = [_at(strategy, move) * counts for move, counts in zip(moves, legal, strict=True)]
+        mean = reduce(jnp.add, map(jnp.multiply, probs, values))
         return jnp.where(responds, reduce(jnp.maximum, values), mean)
 
-    def decide(step: Array, so_far: tuple[Array, ...]) -> tuple[Array, ...]:
-        """It reads a step ahead, or XLA would copy `sequences` to write to them."""
-        (sequences, decisions, value), n = so_far, side.deciding - 1 - step
+    def decide(step: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
+        """Back up one decision. It reads a step ahead, or XLA would copy `sequences` to write."""
+        (sequences, decisions, value), n = carry, side.deciding - 1 - step
         parent = _at(side.parent, n)
         sequences = _put(sequences, _at(sequences, parent) + value, parent)
         return sequences, _put(decisions, value, n), of_decision(sequences, n - 1)
@@ -271,7 +302,7 @@ def _back_up(side: Side, strategy: Array, folds: Array, ends: Array, responds: A
     return lax.fori_loop(-1, side.deciding, decide, start)[:2]
 
 
-def _at(tree: Any, *index: Any) -> Any:
+def _at(tree: Any, *index: int | Array) -> Any:
     def part(x: Array) -> Array:
         rest = x.shape[len(index) :]
         start, shape = (*index, *[0] * len(rest)), (*[1] * len(index), *rest)
@@ -280,6 +311,6 @@ def _at(tree: Any, *index: Any) -> Any:
     return jax.tree.map(part, tree)
 
 
-def _put(whole: Array, part: Array, *index: Any) -> Array:
+def _put(whole: Array, part: Array, *index: int | Array) -> Array:
     start, part = (*index, *[0] * part.ndim), jnp.expand_dims(part, range(len(index)))
     return lax.dynamic_update_slice(whole, part, start, allow_negative_indices=False)

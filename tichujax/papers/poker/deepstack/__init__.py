@@ -1,1 +1,1 @@
-"""Moravčík and others, 2017: continual re-solving, with a network for the last street."""
+"""DeepStack (Moravčík et al. 2017): continual re-solving with a counterfactual value network."""

@@ -1,4 +1,4 @@
-"""DeepStack: it re-solves at every turn, and looks no further than the end of the street."""
+"""DeepStack's agent re-solves at every turn, and looks no further than the end of the street."""
 
 from pathlib import Path
 from typing import Any
@@ -6,27 +6,27 @@ from typing import Any
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.papers.poker.abstraction import Menu
+from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint
 from tichujax.papers.poker.deepstack.network import LastStreet, Network
 from tichujax.papers.poker.ranges import Line
-from tichujax.papers.poker.resolving import Outlook, Resolver, read_parts
-from tichujax.papers.poker.subgame import Plan, Subgame
+from tichujax.papers.poker.resolving import ContinualResolver, ResolvingState, read_parts
+from tichujax.papers.poker.subgame import Solution, Subgame
 from tichujax.papers.poker.variant import Variant
 
 ITERATIONS = 64, 200  # in hold'em, on the turn and on the river
 SMALL_ITERATIONS = 1000
-DOUBT = 0.9
+GADGET_WEIGHT = 0.9  # the share of the opponent's range that may opt out of a subgame
 
 
-def sparse_menu(variant: Variant, raises: int = 0) -> Menu:
-    """The lookahead's moves, once the street has had so many raises."""
+def sparse_abstraction(variant: Variant, raises: int = 0) -> ActionAbstraction:
+    """Return the lookahead's action abstraction, once the street has had this many raises."""
     bets = (0.5, 1.0) if variant.streets > 2 else (1.0,)
-    return Menu(variant, (bets,), most_raises=raises + 3)
+    return ActionAbstraction(variant, (bets,), most_raises=raises + 3)
 
 
-class DeepStack(Resolver):
-    """In hold'em it follows a blueprint up to the turn, and starts there from that one's ranges."""
+class DeepStack(ContinualResolver):
+    """In hold'em, it follows a blueprint up to the turn, and re-solves from that one's ranges."""
 
     format = "deepstack agent"
     returns_gifts = False
@@ -35,15 +35,17 @@ class DeepStack(Resolver):
         super().__init__(variant, blueprint)
         self.network = network
 
-    def first_plan(self, line: Line, ranges: np.ndarray, rival: int) -> Plan:
-        return self._lookahead(line).solve(ranges, rival, self._iterations(line))
+    def first_solution(self, line: Line, ranges: np.ndarray, opponent: int) -> Solution:
+        return self._lookahead(line).solve(ranges, opponent, self._iterations(line))
 
-    def next_plan(self, line: Line, outlook: Outlook) -> Plan:
-        ranges, plan, *_ = outlook
-        if plan.subgame.line == line:
-            return plan
-        promise = outlook.promise(DOUBT)
-        return self._lookahead(line).solve(ranges, plan.rival, self._iterations(line), promise)
+    def next_solution(self, line: Line, carried: ResolvingState) -> Solution:
+        ranges, solution = carried.ranges, carried.solution
+        if solution.subgame.line == line:
+            return solution
+        constraint = carried.constraint(GADGET_WEIGHT)
+        return self._lookahead(line).solve(
+            ranges, solution.opponent, self._iterations(line), constraint
+        )
 
     def has_solved(self, line: Line) -> bool:
         return False
@@ -53,8 +55,8 @@ class DeepStack(Resolver):
 
     def _lookahead(self, line: Line) -> Subgame:
         is_last = line.bets.street == self.variant.streets - 1
-        horizon = None if is_last else LastStreet.of(self.network, self.variant, line.board)
-        return Subgame(line, [sparse_menu(self.variant, line.bets.raises)], horizon)
+        depth_limit = None if is_last else LastStreet.of(self.network, self.variant, line.board)
+        return Subgame(line, [sparse_abstraction(self.variant, line.bets.raises)], depth_limit)
 
     def _iterations(self, line: Line) -> int:
         is_small = self.variant.streets == 2
@@ -62,6 +64,7 @@ class DeepStack(Resolver):
 
 
 def read(path: Path, env: Env) -> DeepStack:
+    """Load a DeepStack agent from its file."""
     variant, blueprint, arrays = read_parts(path, DeepStack.format, env)
     layers = range(sum(name.startswith("network.") for name in arrays) // 2)
     network = [(arrays[f"network.{n}.0"], arrays[f"network.{n}.1"]) for n in layers]

@@ -1,10 +1,9 @@
-"""DeepStack: exactly on no-limit Leduc and on spots of the turn, and by samples in hold'em."""
+"""Train DeepStack, and measure it on no-limit Leduc, on turn spots and in hold'em play."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
@@ -17,26 +16,32 @@ from tichujax.games.holdem.cards import HANDS
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
 from tichujax.papers.poker.blueprint import Blueprint
-from tichujax.papers.poker.deepstack.agent import DOUBT, ITERATIONS, DeepStack, sparse_menu
+from tichujax.papers.poker.deepstack.agent import (
+    GADGET_WEIGHT,
+    ITERATIONS,
+    DeepStack,
+    sparse_abstraction,
+)
 from tichujax.papers.poker.deepstack.network import (
     BATCH,
     Fit,
     LastStreet,
     Network,
     Situations,
-    begin,
     fitted,
     mean_error,
+    new_fit,
     num_classes,
-    solved,
+    solve_batch,
 )
 from tichujax.papers.poker.subgame import Gadget, resolve
 from tichujax.papers.poker.variant import Variant, variant_of
 from tichujax.papers.progress import Progress
+from tichujax.solve.cfr import STRATEGIES
 from tichujax.solve.spots import Spot, SpotSolver, read_spots
 from tichujax.solve.spots.solver import game_of, hands_of, no_sums, trees_of
-from tichujax.solve.spots.spot import facing, unblocked
-from tichujax.solve.spots.walk import PLANS, on_river
+from tichujax.solve.spots.spot import compatible_weight, unblocked
+from tichujax.solve.spots.walk import on_river
 from tichujax.support.errors import TichujaxError
 
 LEDUC, HOLDEM = "nolimit_leduc", "holdem"
@@ -44,7 +49,7 @@ LEDUC, HOLDEM = "nolimit_leduc", "holdem"
 _SOLVING = {LEDUC: 300, HOLDEM: 100}  # iterations for a situation
 _BATCHES_A_SAVE = 64
 _STRETCHES = 8  # of the fitting, each of which is saved
-_HELD_OUT = 16  # one batch in so many
+_HELD_OUT = 16  # one batch in this many is kept out of training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,21 +59,21 @@ class DeepStackPaper(Resumable):
     files = poker.file_names(LEDUC, HOLDEM)
 
     situations: int = 32_000
-    """Random rivers that are solved, for hold'em's network."""
+    """How many random rivers are solved to train hold'em's network."""
     leduc_situations: int = 24_000
-    """Likewise, for Leduc's."""
+    """How many random second rounds are solved to train Leduc's network."""
     hidden: tuple[int, ...] = (192, 192, 192)
     """The widths of the hidden layers for hold'em. Leduc has a third of each."""
     steps: int = 24_000
-    """Of gradient descent, for each network."""
+    """How many steps of gradient descent each network gets."""
     blueprint: str = "libratus"
     """The hold'em agent whose blueprint it follows before the turn."""
     hands: int = 300
-    """That it plays against that blueprint."""
+    """How many hands it plays against that blueprint."""
     effort: float = 1.0
-    """Scales the iterations of every re-solving."""
+    """The factor by which the iterations of every re-solving are scaled."""
     spots: str | None = None
-    """A file of spots. Those on the turn are re-solved, and set beside the full solver."""
+    """A file of spots. Those on the turn are re-solved, and compared with the full solver."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,7 +89,7 @@ class DeepStackPaper(Resumable):
         networks = [["network", "situations", "held-out error, of the pot"], second, river]
         exact = [
             ["no-limit Leduc", "exploitability in chips"],
-            ["ours", f"{poker.exact(progress, 'Leduc', small).exploitability:.2f}"],
+            ["ours", f"{poker.exact_report(progress, 'Leduc', small).exploitability:.2f}"],
             ["DeepStack-Leduc, from 1,000,000 situations", "1.64"],
         ]
         tables = [networks, exact, poker.against_blueprint(progress, agent, self.hands, self.seed)]
@@ -95,7 +100,7 @@ class DeepStackPaper(Resumable):
         return Results("\n\n".join([*map(markdown, tables), scale]), poker.saver(small, agent))
 
     def trained(self, progress: Progress, game: str) -> tuple[DeepStack, list[str]]:
-        """The agent, and a row on its network."""
+        """Train the agent for one game, and return it with its network's row of the table."""
         variant, blueprint = variant_of(make(game)), self._blueprint() if game == HOLDEM else None
         data = self._situations(progress, variant)
         held = np.arange(len(data.depths)) // BATCH % _HELD_OUT == 0
@@ -107,7 +112,7 @@ class DeepStackPaper(Resumable):
             return fitted(fit, learned, jax.random.fold_in(key, number), count, self.steps)
 
         hidden = self.hidden if game == HOLDEM else tuple(width // 3 for width in self.hidden)
-        start = begin(key, num_classes(variant), hidden)
+        start = new_fit(key, num_classes(variant), hidden)
         network = progress.repeat(f"{game}'s network", start, _STRETCHES, stretch).network
         agent = DeepStack(variant, network, blueprint)
         agent.effort = self.effort
@@ -122,13 +127,13 @@ class DeepStackPaper(Resumable):
     def _situations(self, progress: Progress, variant: Variant) -> Situations:
         game = variant.env.id
         batches = (self.situations if game == HOLDEM else self.leduc_situations) // BATCH
-        solve = partial(solved, sparse_menu(variant), _SOLVING[game], seed=self.seed)
+        solve = partial(solve_batch, sparse_abstraction(variant), _SOLVING[game], seed=self.seed)
 
-        def more(number: int, so_far: Situations) -> Situations:
+        def more(number: int, earlier: Situations) -> Situations:
             first = (number - 1) * _BATCHES_A_SAVE
             progress.say(f"{game}: {first * BATCH:,} of {batches * BATCH:,} situations ...")
             new = map(solve, range(first, min(first + _BATCHES_A_SAVE, batches)))
-            return Situations(*map(np.concatenate, zip(so_far, *new, strict=True)))
+            return Situations(*map(np.concatenate, zip(earlier, *new, strict=True)))
 
         rows = np.zeros((0, 2, num_classes(variant)), np.float32)
         start, saves = Situations(rows, rows[:, 0, 0], rows), -(-batches // _BATCHES_A_SAVE)
@@ -137,7 +142,9 @@ class DeepStackPaper(Resumable):
     def _spot(self, progress: Progress, agent: DeepStack, number: int, spot: Spot) -> list[str]:
         def measure() -> np.ndarray:
             progress.say(f"the spot {spot.name} ...")
-            share, seconds = measured(agent.network, spot, agent.iterations(ITERATIONS[0]))
+            share, seconds = turn_exploitability(
+                agent.network, spot, agent.iterations(ITERATIONS[0])
+            )
             solver = SpotSolver(spot)
             started = time.process_time()
             solver.run_to(min(max(share, 1e-3), 1))
@@ -147,40 +154,59 @@ class DeepStackPaper(Resumable):
         return [spot.name, f"{share:.1%}", f"{ours:.1f}", f"{full:.1f}"]
 
 
-def measured(network: Network, spot: Spot, iterations: int) -> tuple[float, float]:
-    """In pots; and the CPU-seconds that the turn took, without compiling."""
-    horizon = LastStreet.of(network, variant_of(make("holdem")), spot.board)
+def turn_exploitability(network: Network, spot: Spot, iterations: int) -> tuple[float, float]:
+    """Return the exact exploitability of depth-limited solving of a turn, in pots, and its CPU
+    time.
+
+    The turn is solved with the network as its depth limit. Each river is then re-solved safely from
+    the network's values, as in play. The time is that of the turn alone, without compiling.
+    """
+    depth_limit = LastStreet.of(network, variant_of(make("holdem")), spot.board)
     trees, hands = trees_of(spot, True), hands_of(spot, False)
     whole = game_of(spot, trees, hands, None)
-    turn = game_of(spot, trees[:1], np.arange(len(HANDS)), horizon)
-    turn = jax.device_put(turn._replace(by_river=horizon.room(len(turn.rounds[0].pots))))
+    turn = game_of(spot, trees[:1], np.arange(len(HANDS)), depth_limit)
+    turn = jax.device_put(
+        turn._replace(by_river=depth_limit.empty_output(len(turn.rounds[0].pots)))
+    )
     ranges, wins = spot.ranges[:, None].astype(np.float32), []
 
-    for hero, rival in ((0, 1), (1, 0)):
-        started, unsafe = time.process_time(), Gadget(rival, 0 * ranges[0], 0 * ranges[0], 0.0)
+    for player, opponent in ((0, 1), (1, 0)):
+        started, unsafe = time.process_time(), Gadget(opponent, 0 * ranges[0], 0 * ranges[0], 0.0)
         sums, values = resolve(turn, no_sums(turn), ranges, unsafe, iterations, 0)
-        (first,), told = jax.device_get((sums, values.by_river))
-        seconds, plans = time.process_time() - started, first[0, PLANS]
+        (first,), by_card = jax.device_get((sums, values.by_river))
+        seconds, strategy_sums = time.process_time() - started, first[0, STRATEGIES]
         ends = np.stack(
-            [plans[n, whole.rounds[0].sides.ends[n]] / plans[n, 0].sum() for n in (0, 1)]
+            [
+                strategy_sums[n, whole.rounds[0].sides.ends[n]] / strategy_sums[n, 0].sum()
+                for n in (0, 1)
+            ]
         )
 
         rivers = []
         for number, card in enumerate(spot.rivers):
             arriving, pots = ends * unblocked([card]), whole.rounds[0].pots
-            promised = horizon.after((*spot.board, card), told[number], pots, arriving[hero])
+            opponent_values = depth_limit.after(
+                (*spot.board, card), by_card[number], pots, arriving[player]
+            )
             totals = arriving.sum(-1, keepdims=True).clip(1e-30)
-            anyone = np.broadcast_to(spot.ranges[rival] * unblocked([card]), promised.shape)
-            gadget = Gadget(rival, _of(promised / totals[hero], hands), _of(anyone, hands), DOUBT)
+            gadget_range = np.broadcast_to(
+                spot.ranges[opponent] * unblocked([card]), opponent_values.shape
+            )
+            gadget = Gadget(
+                opponent,
+                _columns(opponent_values / totals[player], hands),
+                _columns(gadget_range, hands),
+                GADGET_WEIGHT,
+            )
             river = on_river(whole, number)[0]
-            start = no_sums(river), _of(arriving / totals, hands)
+            start = no_sums(river), _columns(arriving / totals, hands)
             rivers.append(resolve(river, *start, gadget, 2 * iterations, 0)[0][0][0])
 
         sums, own = (first[..., hands], np.stack(rivers)), ranges[..., hands]
-        best = resolve(whole, sums, own, Gadget(rival, 0 * own[0], 0 * own[0], 0.0), 0, 1)[1]
-        wins.append(float(best.roots[0] @ own[rival, 0]))
-    return sum(wins) / 2 / float(spot.ranges[0] @ facing(spot.ranges[1])), seconds
+        best = resolve(whole, sums, own, Gadget(opponent, 0 * own[0], 0 * own[0], 0.0), 0, 1)[1]
+        wins.append(float(best.roots[0] @ own[opponent, 0]))
+    return sum(wins) / 2 / float(spot.ranges[0] @ compatible_weight(spot.ranges[1])), seconds
 
 
-def _of(array: Any, hands: np.ndarray) -> np.ndarray:
+def _columns(array: np.ndarray, hands: np.ndarray) -> np.ndarray:
     return np.asarray(array[..., hands], np.float32)

@@ -1,7 +1,8 @@
-"""The counterfactual value network, and its place at the end of a lookahead.
+"""DeepStack's counterfactual value network: its model, its training data and its fitting.
 
-It sees the last street as a game over *classes* of strength, whatever the board. It tells how much
-more each class wins there than if the hand were checked down, and that part is worked out exactly.
+The network sees the last street as a game between classes of hand strength, whatever the board. It
+predicts how much more each class wins than if the hand were checked down. The value of checking
+down is computed exactly.
 """
 
 from dataclasses import dataclass, field
@@ -15,15 +16,22 @@ import numpy as np
 import optax
 from jax import Array
 
-from tichujax.compute.compiling import jit_method
+from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.kernel import apart
 from tichujax.learn import optim
-from tichujax.papers.poker.abstraction import Menu
+from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.ranges import normalised
-from tichujax.papers.poker.subgame import Gadget, Offered, checked_down, outs, resolve, roomy
+from tichujax.papers.poker.subgame import (
+    AbstractActions,
+    Gadget,
+    checked_down,
+    outs,
+    padded_size,
+    resolve,
+)
 from tichujax.papers.poker.variant import Board, Variant
-from tichujax.solve.spots.tree import Tree
-from tichujax.solve.spots.walk import Game, Members
+from tichujax.solve.spots.tree import RoundTree
+from tichujax.solve.spots.walk import Members, SpotGame, Sums
 
 Network = list[tuple[Any, Any]]  # each layer's weights and biases
 
@@ -32,11 +40,12 @@ _DEPTHS = np.log([0.1, 0.2, 0.35, 0.5, 1, 1.5, 2.5, 4, 5.5, 10, 20, 50, 100], dt
 
 
 def num_classes(variant: Variant) -> int:
+    """Return the number of classes of strength that the network tells apart."""
     return 4 * _LEVELS if variant.streets > 2 else variant.seats + 1
 
 
 def classes_on(variant: Variant, board: Board) -> np.ndarray:
-    """float32[hands, classes]: 1 for each hand's class on a whole board, from weak to strong."""
+    """Return each hand's class on a complete board, one-hot, from weak to strong."""
     strengths = variant.strengths_on(board)
     ranked = np.unique(strengths, return_inverse=True)[1] - 1
     classes = variant.buckets_on(board, _LEVELS) if variant.streets > 2 else ranked
@@ -44,6 +53,7 @@ def classes_on(variant: Variant, board: Board) -> np.ndarray:
 
 
 def new_network(key: Array, classes: int, hidden: tuple[int, ...]) -> Network:
+    """Initialise a network whose output starts at zero."""
     inputs = _inputs(jnp.ones((2, classes)), jnp.ones(())).size
     shapes = list(pairwise((inputs, *hidden, 2 * classes)))
     scales = [(2 / rows) ** 0.5 for rows, _ in shapes[:-1]] + [0]
@@ -54,7 +64,9 @@ def new_network(key: Array, classes: int, hidden: tuple[int, ...]) -> Network:
 
 
 def predict(network: Network, ranges: Array, depths: Array) -> Array:
-    """[..., 2, classes] in pots, for such ranges that each sum to 1, and stacks over pots."""
+    """Predict the values in pots, [..., 2, classes], from normalised ranges and stack-to-pot
+    ratios.
+    """
     x = _inputs(ranges, depths)
     for weights, biases in network[:-1]:
         x = jax.nn.relu(x @ weights + biases)
@@ -73,12 +85,12 @@ def _inputs(ranges: Array, depths: Array) -> Array:
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class LastStreet:
-    """The network as the horizon of the street before, on one board."""
+    """The network as the depth limit of the street before the last, on one board."""
 
     network: Network
-    classes: Any  # float32[hands, cards, classes]
-    checked_down: Any  # float32[hands, hands]: margins, over all cards that can come
-    outs: Any
+    classes: np.ndarray  # float32[hands, cards, classes]
+    checked_down: np.ndarray  # float32[hands, hands]: margins, over all cards that can come
+    outs: np.float32
     variant: Variant = field(metadata={"static": True})
 
     @classmethod
@@ -86,7 +98,7 @@ class LastStreet:
         return cls(network, *_tables(variant, board), np.float32(outs(variant, board)), variant)
 
     def __call__(self, pots: Array, stacks: Array, ranges: Array) -> tuple[Array, Array]:
-        """Values [2, ends, hands]; and the network's part by card, [2, cards, ends, classes]."""
+        """Return the values, [2, ends, hands], and the network's, [2, cards, ends, classes]."""
         hands, cards, _ = self.classes.shape
         flat, rows = self.classes.reshape(hands, -1), ranges.reshape(-1, hands)
         weights = (
@@ -95,22 +107,24 @@ class LastStreet:
         totals = weights.sum(-1, keepdims=True)
         shares = (weights + 1e-20) / (weights + 1e-20).sum(-1, keepdims=True)
         depths = jnp.broadcast_to(stacks / pots, shares.shape[:2])
-        told = (
+        by_card = (
             apart(predict, self.network, shares, depths) * totals[:, :, ::-1] * pots[:, None, None]
         )
-        by_end = told.transpose(2, 1, 0, 3).reshape(len(rows), -1)
+        by_end = by_card.transpose(2, 1, 0, 3).reshape(len(rows), -1)
         more = apart(lambda: by_end @ flat.T).reshape(ranges.shape) / self.outs
-        plain = -apart(jnp.matmul, rows, self.checked_down).reshape(ranges.shape)[::-1]
-        return plain * pots[:, None] / 2 + more, told.transpose(2, 0, 1, 3)
+        checked = -apart(jnp.matmul, rows, self.checked_down).reshape(ranges.shape)[::-1]
+        return checked * pots[:, None] / 2 + more, by_card.transpose(2, 0, 1, 3)
 
-    def room(self, ends: int) -> np.ndarray:
+    def empty_output(self, ends: int) -> np.ndarray:
         return np.zeros((self.classes.shape[1], ends, self.classes.shape[2]), np.float32)
 
-    def after(self, board: Board, told: np.ndarray, pot: Any, others: np.ndarray) -> np.ndarray:
-        """Its arguments may have a first axis for several ends."""
+    def after(
+        self, board: Board, by_card: np.ndarray, pot: float | np.ndarray, others: np.ndarray
+    ) -> np.ndarray:
+        """Return the values on a complete board. Arguments may have a first axis over ends."""
         margins = self.variant.margins([board])
-        plain = margins @ others.T.astype(np.float32) * pot / 2
-        return (plain + classes_on(self.variant, board) @ told.T).T
+        checked = margins @ others.T.astype(np.float32) * pot / 2
+        return (checked + classes_on(self.variant, board) @ by_card.T).T
 
 
 @lru_cache(maxsize=4)
@@ -122,36 +136,42 @@ def _tables(variant: Variant, board: Board) -> tuple[np.ndarray, np.ndarray]:
 
 BATCH = 32  # situations that share a pot, and so a tree
 
-_BOARDS = 256  # whose classes' sizes the ranges are drawn around
+_BOARDS = 256  # random boards, whose class sizes are the base of the random ranges
 _STREAM = 0xDEE95
 
 
 class Situations(NamedTuple):
+    """Random situations at the start of the last street, with their solved values."""
+
     ranges: Any  # float32[n, 2, classes]
     depths: Any  # float32[n]: the stack over the pot
-    values: Any  # float32[n, 2, classes]: in pots, over those of checking down
+    values: Any  # float32[n, 2, classes]: in pots, less those of checking down
 
 
-def solved(menu: Menu, iterations: int, number: int, seed: int) -> Situations:
-    """The batch of this number."""
-    variant, random = menu.variant, np.random.default_rng([_STREAM, seed, number])
+def solve_batch(
+    abstraction: ActionAbstraction, iterations: int, number: int, seed: int
+) -> Situations:
+    """Generate and solve the batch of situations with this number."""
+    variant, random = abstraction.variant, np.random.default_rng([_STREAM, seed, number])
     sizes, meets, margins = _classes(variant)
     shared = sizes[random.integers(len(sizes), size=BATCH)] * _split(random, len(meets))
     ranges = np.stack([normalised(shared * _split(random, len(meets))) for _ in range(2)], 1)
 
     level = _level(variant, random)
     start = variant.start()._replace(paid=(level, level), level=level, turn=1)
-    tree = Tree(Offered(menu), [start._replace(street=variant.streets - 1)], roomy)
+    tree = RoundTree(
+        AbstractActions(abstraction), [start._replace(street=variant.streets - 1)], padded_size
+    )
     members = Members(meets - np.eye(len(meets), dtype=np.float32), np.eye(len(meets), dtype="f"))
     showdown = jax.tree_util.Partial(checked_down, margins)
-    game = Game((tree.tables(2 * level),), members, leaves=showdown)
+    game = SpotGame((tree.tables(2 * level),), members, leaves=showdown)
     ranges = ranges.astype(np.float32)
-    values = np.asarray(_values(None, game, ranges, iterations)) - ranges[:, ::-1] @ margins.T / 2
+    values = np.asarray(_values(game, ranges, iterations)) - ranges[:, ::-1] @ margins.T / 2
     return Situations(ranges, np.full(BATCH, variant.stack / level / 2 - 0.5, np.float32), values)
 
 
 def _level(variant: Variant, random: np.random.Generator) -> int:
-    """What each has paid: any amount, or often one that bets of the pot lead to."""
+    """Sample what each player has paid. In Leduc it is often an amount that pot bets lead to."""
     least = max(variant.posted)
     if variant.streets == 2 and random.random() < 0.75:
         return least * 3 ** int(random.integers(3))
@@ -159,7 +179,7 @@ def _level(variant: Variant, random: np.random.Generator) -> int:
 
 
 def _split(random: np.random.Generator, classes: int) -> np.ndarray:
-    """float[BATCH, classes]: weight split between the weaker and the stronger half, and so on down.
+    """Sample ranges, [BATCH, classes], by splitting weight between weak and strong, recursively.
 
     The paper splits uniformly. Here some ranges are split more evenly, and some less.
     """
@@ -172,28 +192,28 @@ def _split(random: np.random.Generator, classes: int) -> np.ndarray:
 
 @cache
 def _classes(variant: Variant) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Their sizes on some boards; and how two meet on average, and their margin at a showdown."""
+    """Return the classes' sizes on random boards, their mean compatibility and showdown margins."""
     random, count = np.random.default_rng(_STREAM), num_classes(variant)
     boards = [
         random.permutation(variant.num_cards)[: variant.open_cards[-1]] for _ in range(_BOARDS)
     ]
     each = [classes_on(variant, tuple(board.tolist())) for board in boards]
-    sizes, meets = np.array([x.sum(0) for x in each]), variant.meetings.astype(np.float32)
+    sizes, meets = np.array([x.sum(0) for x in each]), variant.compatible.astype(np.float32)
     share = sum(x.T @ meets @ x for x in each[:32]) / (sizes[:32].T @ sizes[:32]).clip(1)
     share = np.where(sizes[:32].T @ sizes[:32] > 0, share, meets.mean())
     order = np.sign(np.arange(count)[:, None] - np.arange(count))
     return sizes, share.astype(np.float32), (share * order).astype(np.float32)
 
 
-@jit_method
-def _values(_: None, game: Game, ranges: Any, iterations: Any) -> Array:
-    """Each seat's best response to the other's answer, which gives rare classes a value too."""
+@jit_of_pytree
+def _values(game: SpotGame, ranges: np.ndarray, iterations: int) -> Array:
+    """Return each seat's best-response values, which are defined for rare classes too."""
 
     def one(ranges: Array) -> Array:
         ranges, nothing = ranges[:, None], jnp.zeros_like(ranges[:1])
-        sums = (jnp.zeros((1, 2, *game.rounds[0].sides.even.shape, ranges.shape[-1])),)
+        sums: Sums = (jnp.zeros((1, 2, *game.rounds[0].sides.even.shape, ranges.shape[-1])),)
 
-        def respond(sums: Any, seat: Array) -> tuple[Any, Array]:
+        def respond(sums: Sums, seat: Array) -> tuple[Sums, Array]:
             gadget = Gadget(seat, nothing, nothing, 0.0)
             sums, values = resolve(game, sums, ranges, gadget, iterations * (1 - seat), 1)
             return sums, values.roots[0]
@@ -209,18 +229,20 @@ _HUBER = 0.05  # in pots
 
 
 class Fit(NamedTuple):
+    """A network and its optimiser's state. Progress files store these fields by name."""
+
     network: Network
-    optimiser: Any
+    optimiser: optax.OptState
 
 
-def begin(key: Array, classes: int, hidden: tuple[int, ...]) -> Fit:
+def new_fit(key: Array, classes: int, hidden: tuple[int, ...]) -> Fit:
     network = new_network(key, classes, hidden)
     return Fit(network, _optimiser(1).init(network))
 
 
 @partial(jax.jit, static_argnames=("count", "total"))
 def fitted(fit: Fit, data: Situations, key: Array, count: int, total: int) -> Fit:
-    """After `count` more of its `total` steps."""
+    """Take `count` more steps of gradient descent, of `total` in the schedule."""
 
     def minibatch_loss(network: Network, key: Array) -> Array:
         rows = jax.random.randint(key, (_MINIBATCH,), 0, len(data.depths))
@@ -237,7 +259,7 @@ def loss(network: Network, data: Situations) -> Array:
 
 @jax.jit
 def mean_error(network: Network, data: Situations) -> Array:
-    """In pots, with each class weighed by its range."""
+    """Return the mean absolute error in pots, with each class weighted by its range."""
     return (jnp.abs(_errors(network, data)) * data.ranges).sum(-1).mean()
 
 

@@ -1,4 +1,4 @@
-"""Libratus: a blueprint, and then nested safe solving without buckets."""
+"""Libratus's agent follows a blueprint, and then uses nested safe subgame solving."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,56 +6,62 @@ from pathlib import Path
 import numpy as np
 
 from tichujax.core import Env
-from tichujax.papers.poker.abstraction import Menu
+from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
 from tichujax.papers.poker.ranges import Line
-from tichujax.papers.poker.resolving import Outlook, Resolver, read_parts
-from tichujax.papers.poker.subgame import Plan, Subgame
+from tichujax.papers.poker.resolving import ContinualResolver, ResolvingState, read_parts
+from tichujax.papers.poker.subgame import Solution, Subgame
 
 ITERATIONS = 24, 200  # in hold'em, with two streets left and with one
-DOUBT = 0.7
-SMALL_ITERATIONS, SMALL_DOUBT = 400, 0.8
+GADGET_WEIGHT = 0.7  # the share of the opponent's range that may opt out of a subgame
+SMALL_ITERATIONS, SMALL_GADGET_WEIGHT = 400, 0.8
 
 
-class Libratus(Resolver):
-    """It solves once the blueprint's streets are over, and after any bet that its plan lacks.
+class Libratus(ContinualResolver):
+    """It solves once the blueprint's streets are over, and after any bet outside its tree.
 
-    The first promise is what a best response would win from the blueprint.
+    The opponent's first counterfactual values are those of a best response to the blueprint.
     """
 
     format = "libratus agent"
     returns_gifts = True
     blueprint: Blueprint
-    plain: BlueprintAgent
+    blueprint_agent: BlueprintAgent
 
     def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint.menu.variant, blueprint)
+        super().__init__(blueprint.abstraction.variant, blueprint)
 
-    def first_plan(self, line: Line, ranges: np.ndarray, rival: int) -> Plan:
-        return Subgame(line, self._menus(line)).solve(ranges, rival, 0, start=self.blueprint)
+    def first_solution(self, line: Line, ranges: np.ndarray, opponent: int) -> Solution:
+        return Subgame(line, self._abstractions(line)).solve(
+            ranges, opponent, 0, start=self.blueprint
+        )
 
-    def next_plan(self, line: Line, outlook: Outlook) -> Plan:
-        (ranges, plan, *_), street = outlook, line.bets.street
-        if plan.decides(line) and (plan.iterations or not street):
-            return plan
-        subgame, is_small = Subgame(line, self._menus(line)), self.variant.streets == 2
-        usual = ITERATIONS[len(subgame.trees) == 1]
-        iterations = self.iterations(SMALL_ITERATIONS if is_small or subgame.is_all_in else usual)
-        promise = outlook.promise(SMALL_DOUBT if is_small else DOUBT)
-        return subgame.solve(ranges, plan.rival, iterations, promise, self.blueprint)
+    def next_solution(self, line: Line, carried: ResolvingState) -> Solution:
+        ranges, solution, street = carried.ranges, carried.solution, line.bets.street
+        if solution.decides(line) and (solution.iterations or not street):
+            return solution
+        subgame, is_small = Subgame(line, self._abstractions(line)), self.variant.streets == 2
+        default = ITERATIONS[len(subgame.trees) == 1]
+        iterations = self.iterations(SMALL_ITERATIONS if is_small or subgame.is_all_in else default)
+        constraint = carried.constraint(SMALL_GADGET_WEIGHT if is_small else GADGET_WEIGHT)
+        return subgame.solve(ranges, solution.opponent, iterations, constraint, self.blueprint)
 
     def has_solved(self, line: Line) -> bool:
-        return self._outlook(line.bets.player, line.last_turn).plan.decides(line)
+        return self._carried(line.bets.player, line.last_turn).solution.decides(line)
 
-    def _menus(self, line: Line) -> tuple[Menu, Menu]:
-        """A hold'em river that is only looked ahead to has one size, and all-in if short."""
+    def _abstractions(self, line: Line) -> tuple[ActionAbstraction, ActionAbstraction]:
+        """Return the action abstractions of this street and the next.
+
+        A river that is only looked ahead to has one bet size, and all-in if the stacks are short.
+        """
         if self.variant.streets == 2:
-            return self.blueprint.menu, self.blueprint.menu
+            return self.blueprint.abstraction, self.blueprint.abstraction
         if line.bets.street == 3:
-            return (Menu(self.variant, most_raises=line.bets.raises + 3),) * 2
-        turn = Menu(self.variant, most_raises=line.bets.raises + 2, longest_shove=3)
+            return (ActionAbstraction(self.variant, most_raises=line.bets.raises + 3),) * 2
+        turn = ActionAbstraction(self.variant, most_raises=line.bets.raises + 2, largest_all_in=3)
         return turn, replace(turn, bets=((0.75,),), raises=((),), most_raises=1)
 
 
 def read(path: Path, env: Env) -> Libratus:
+    """Load a Libratus agent from its file."""
     return Libratus(read_parts(path, Libratus.format, env)[1])

@@ -1,4 +1,4 @@
-"""Libratus: exactly on no-limit Leduc, and by samples in hold'em."""
+"""Train and self-improve Libratus, and measure it exactly on no-limit Leduc and in hold'em play."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -17,21 +17,22 @@ from tichujax.games.holdem.cards import STREETS
 from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
-from tichujax.papers.poker.abstraction import MOST_COLUMNS, Menu
+from tichujax.papers.poker.abstraction import MOST_COLUMNS, ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
-from tichujax.papers.poker.lbr import LocalResponse
+from tichujax.papers.poker.lbr import LocalBestResponse
 from tichujax.papers.poker.libratus.agent import Libratus
-from tichujax.papers.poker.resolving import Thinker
-from tichujax.papers.poker.training import Trainer
+from tichujax.papers.poker.resolving import ResolvingAgent
+from tichujax.papers.poker.training import BlueprintTrainer
 from tichujax.papers.poker.variant import variant_of
 from tichujax.papers.progress import Progress
 from tichujax.solve.building import for_each
-from tichujax.solve.response import played
+from tichujax.solve.response import after_actions
 
 WIDER = "nolimit_leduc:sizes=0.5+1"
 
 _OBSERVED = 500  # deals against the opponent, for the self-improver
-_ADDED = 2  # sizes
+_ADDED = 2  # how many bet sizes the self-improver adds
+_STREETS = 2  # it looks only at the first streets, since later ones are solved in play
 # Leduc's blueprints: their levels, and what part of the deals each gets. The last one is kept.
 _LEDUC = ("pairs only", 1, 100), ("pairs only", 1, 4), ("every rank", 2, 1)
 
@@ -43,19 +44,19 @@ class LibratusPaper(Resumable):
     files = poker.file_names("nolimit_leduc", "holdem")
 
     deals: int = 12_000_000
-    """For hold'em's blueprint. The self-improver adds half as many."""
+    """How many deals train hold'em's blueprint. The self-improver adds half as many."""
     levels: int = 16
-    """Steps of strength after the flop; there are four buckets for each."""
+    """How many levels of hand strength the card abstraction has, with four buckets each."""
     opponent: str = "rule"
     """The hold'em agent whose bets the self-improver learns from."""
     leduc_deals: int = 4_000_000
-    """For Leduc's blueprint. Two coarser ones are measured too."""
+    """How many deals train Leduc's blueprint. Two coarser ones are measured too."""
     hands: int = 1500
-    """That it plays against its blueprint, in hold'em."""
+    """How many hands of hold'em it plays against its blueprint."""
     lbr_hands: int = 96
-    """That a local best response plays against it, and against its blueprint."""
+    """How many hands a local best response plays against it, and against its blueprint."""
     effort: float = 1.0
-    """Scales the iterations of every solving."""
+    """The factor by which the iterations of every subgame are scaled."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,9 +70,12 @@ class LibratusPaper(Resumable):
         small, exact = self._leduc(progress)
         local = [[f"local best response, {self.lbr_hands:,} hands", "wins, in mbb a hand"]]
         won = {}
-        for name, other in {"from the blueprint": agent.plain, "with solving": agent}.items():
-            play = partial(LocalResponse(agent.env, other, street=2).winnings, seed=self.seed)
-            won[name] = poker.by_hand(progress, f"response {name}", self.lbr_hands, play)
+        for name, other in {
+            "from the blueprint": agent.blueprint_agent,
+            "with solving": agent,
+        }.items():
+            play = partial(LocalBestResponse(agent.env, other, street=2).winnings, seed=self.seed)
+            won[name] = poker.play_hands(progress, f"response {name}", self.lbr_hands, play)
             local.append([name, poker.in_mbb(won[name])])
         local.append(["the difference", poker.in_mbb(-np.subtract(*won.values()))])
         tables = exact, poker.against_blueprint(progress, agent, self.hands, self.seed), local
@@ -83,40 +87,43 @@ class LibratusPaper(Resumable):
         return Results("\n\n".join([*map(markdown, tables), scale]), poker.saver(small, agent))
 
     def trained(self, progress: Progress) -> tuple[Libratus, str]:
-        """The hold'em agent, and the sizes that the self-improver gave it."""
+        """Train the hold'em agent, and return it with the sizes that the self-improver added."""
         env = make("holdem")
         opponent = load_agent(self.opponent, env)
-        trainer = Trainer(Menu(variant_of(env)), self.levels, self.seed)
+        trainer = BlueprintTrainer(ActionAbstraction(variant_of(env)), self.levels, self.seed)
         poker.train(progress, "hold'em's blueprint", trainer, self.deals)
         trainer, sizes = self._improved(progress, "hold'em", trainer, opponent, self.deals // 2)
         added = [f"{share:.3g} pot on the {STREETS[int(street)]}" for street, share, _ in sizes]
         return self._agent(trainer.blueprint()), " and ".join(added) or "nothing"
 
-    def _leduc(self, progress: Progress) -> tuple[Thinker, list[list[str]]]:
+    def _leduc(self, progress: Progress) -> tuple[ResolvingAgent, list[list[str]]]:
         def row(name: str, blueprint: Blueprint) -> list[str]:
             agents = {"blueprint": BlueprintAgent(blueprint), "solving": self._agent(blueprint)}
-            found = [poker.exact(progress, f"{name}, {how}", x) for how, x in agents.items()]
+            found = [poker.exact_report(progress, f"{name}, {how}", x) for how, x in agents.items()]
             return [name, *(f"{report.exploitability:.2f}" for report in found)]
 
-        menu = Menu(variant_of(make("nolimit_leduc")), ((1.0,),))
+        abstraction = ActionAbstraction(variant_of(make("nolimit_leduc")), ((1.0,),))
         table, deals = [["no-limit Leduc, exploitability in chips", "blueprint", "with solving"]], 0
         for name, levels, share in _LEDUC:
-            deals, trainer = self.leduc_deals // share, Trainer(menu, levels, self.seed)
+            deals, trainer = (
+                self.leduc_deals // share,
+                BlueprintTrainer(abstraction, levels, self.seed),
+            )
             name = f"{name}, {deals:,} deals"
             table.append(row(name, poker.train(progress, name, trainer, deals).blueprint()))
         small, wider = self._agent(trainer.blueprint()), variant_of(make(WIDER))
-        trainer.layout = replace(trainer.layout, menu=replace(menu, variant=wider))
+        trainer.layout = replace(trainer.layout, abstraction=replace(abstraction, variant=wider))
         table.append(row("against bets of half the pot too", trainer.blueprint()))
         better, _ = self._improved(progress, "Leduc", trainer, load_agent("rule", wider.env), deals)
-        report = poker.exact(progress, "Leduc, improved", BlueprintAgent(better.blueprint()))
+        report = poker.exact_report(progress, "Leduc, improved", BlueprintAgent(better.blueprint()))
         return small, [*table, ["after the self-improver", f"{report.exploitability:.2f}", ""]]
 
     def _improved(
-        self, progress: Progress, game: str, trainer: Trainer, opponent: Agent, deals: int
-    ) -> tuple[Trainer, np.ndarray]:
+        self, progress: Progress, game: str, trainer: BlueprintTrainer, opponent: Agent, deals: int
+    ) -> tuple[BlueprintTrainer, np.ndarray]:
         watch = partial(missing_sizes, BlueprintAgent(trainer.blueprint()), opponent, _OBSERVED)
         sizes = progress.once(f"{game}'s missing sizes", np.zeros(0), partial(watch, self.seed))
-        wider = trainer.widened(with_sizes(trainer.layout.menu, sizes[:_ADDED]))
+        wider = trainer.widened(with_sizes(trainer.layout.abstraction, sizes[:_ADDED]))
         return poker.train(progress, f"{game}'s self-improver", wider, deals), sizes[:_ADDED]
 
     def _agent(self, blueprint: Blueprint) -> Libratus:
@@ -125,32 +132,32 @@ class LibratusPaper(Resumable):
         return agent
 
 
-_STREETS = 2  # later ones are solved anew anyway
-
-
 def missing_sizes(agent: BlueprintAgent, opponent: Agent, deals: int, seed: int) -> np.ndarray:
-    """float[n, 3]: a street, a first bet's share of the pot, and how often. The commonest first."""
-    menu, seen = agent.blueprint.menu, Counter[tuple[int, Fraction]]()
+    """Return the opponent's first bets that the blueprint lacks, with the commonest first.
+
+    Each row holds a street, a share of the pot, and how often that bet was made.
+    """
+    abstraction, seen = agent.blueprint.abstraction, Counter[tuple[int, Fraction]]()
     for games in play(agent.env, opponent, agent, deals, seed):
         hands = for_each(_moves, agent.env, games.keys, games.actions)
         for moves, is_opponent in zip(hands, games.seats, strict=True):
             bets = agent.variant.start()
             for move in moves[moves != NO_MOVE].tolist():
                 counts = is_opponent[bets.player] and not bets.raises and bets.street < _STREETS
-                if counts and move > 0 and move not in menu.moves(bets):
+                if counts and move > 0 and move not in abstraction.moves(bets):
                     share = Fraction(move, bets.pot + bets.to_call).limit_denominator(10)
                     seen[bets.street, share] += 1
                 bets = bets.after(move)
     return np.array([(*kind, times) for kind, times in seen.most_common()], float).reshape(-1, 3)
 
 
-def with_sizes(menu: Menu, missing: np.ndarray) -> Menu:
-    """As many of them as fit."""
+def with_sizes(abstraction: ActionAbstraction, missing: np.ndarray) -> ActionAbstraction:
+    """Add as many of the missing sizes to an abstraction as its columns allow."""
     for street, share, _ in missing.tolist():
-        wider = menu.with_bets(int(street), share)
-        menu = wider if wider.columns <= MOST_COLUMNS else menu
-    return menu
+        wider = abstraction.with_bets(int(street), share)
+        abstraction = wider if wider.columns <= MOST_COLUMNS else abstraction
+    return abstraction
 
 
 def _moves(env: Env, key: Array, actions: Array) -> Array:
-    return played(env, env.reset(key), actions).moves.ravel()  # type: ignore[attr-defined]
+    return after_actions(env, env.reset(key), actions).moves.ravel()  # type: ignore[attr-defined]

@@ -1,1 +1,1 @@
-"""Brown and Sandholm, 2019: a blueprint for many seats, and search to a depth limit."""
+"""Pluribus (Brown and Sandholm 2019): a blueprint for many seats, and depth-limited search."""

@@ -1,4 +1,9 @@
-"""Pluribus: a blueprint before the flop, and then a search of each street from its start."""
+"""Pluribus's agent follows a blueprint before the flop, and then searches each street from its
+start.
+
+The search is the blueprint's own MCCFR, with the end of the street as its depth limit. There each
+seat picks one of four continuation strategies, unseen by the others, and the hand is rolled out.
+"""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -15,7 +20,7 @@ from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.core import Env
 from tichujax.papers.poker import sampling
-from tichujax.papers.poker.abstraction import FOLD, Menu
+from tichujax.papers.poker.abstraction import FOLD, ActionAbstraction
 from tichujax.papers.poker.blueprint import (
     CONTINUATIONS,
     Blueprint,
@@ -23,21 +28,24 @@ from tichujax.papers.poker.blueprint import (
     Cards,
     Position,
     deal,
-    played_out,
+    roll_out,
     winnings,
 )
-from tichujax.papers.poker.ranges import Line, Strategy, among, narrowed, normalised
-from tichujax.papers.poker.resolving import Thinker, read_parts
-from tichujax.papers.poker.sampling import PLANS, REGRETS, Look
-from tichujax.papers.poker.variant import OVER, Bets, count
+from tichujax.papers.poker.ranges import Line, Strategy, bayes_update, normalised, restricted_to
+from tichujax.papers.poker.resolving import CACHED_LINES, ResolvingAgent, read_parts
+from tichujax.papers.poker.sampling import Infosets
+from tichujax.papers.poker.variant import OVER, Bets, Ints, count
+from tichujax.solve.cfr import REGRETS, STRATEGIES
 
+ITERATIONS = 96
+LARGEST_ALL_IN = 2  # in pots: the results of a greater all-in are too noisy to learn from
 DEALS = 1024  # in an iteration
 # The regret that the blueprint's moves begin with, in pots for each iteration. With a tenth of it,
 # the noise of so few deals costs more than the search gains.
-HEAD_START = 200.0
+WARM_START = 200.0
 
 _POOL = 2**16  # deals that the iterations draw on
-_FINER = 2  # than the blueprint's buckets
+_FINER = 2  # the searched street has this many times the blueprint's buckets
 _ENDED = -1
 
 Moves = tuple[int, ...]  # since the street began
@@ -50,8 +58,8 @@ class Node(NamedTuple):
     continues: bool = False
 
 
-class Answer(NamedTuple):
-    """The average strategy, on the street of `root`."""
+class SearchResult(NamedTuple):
+    """The average strategy that a search found for the street of `root`."""
 
     root: Line
     tables: dict[Moves, tuple[list[int], np.ndarray]]  # the moves, and [moves, buckets]
@@ -67,59 +75,68 @@ class Answer(NamedTuple):
 
 def search(
     blueprint: Blueprint,
-    menu: Menu,
+    abstraction: ActionAbstraction,
     root: Line,
     ranges: np.ndarray,
     iterations: int,
     made: Moves = (),
     fixed: dict[Moves, Strategy] | None = None,
-) -> Answer:
-    """The moves `made` so far are in the tree, whatever their sizes. `fixed` ones cannot change."""
-    variant, levels, fixed = menu.variant, blueprint.layout.levels, fixed or {}
-    nodes, numbers = _grown(menu, root.bets, made)
+) -> SearchResult:
+    """Solve the street from `root` on, for all live seats.
+
+    The moves `made` so far join the tree, whatever their sizes. The strategies in `fixed` are
+    frozen.
+    """
+    variant, levels, fixed = abstraction.variant, blueprint.layout.levels, fixed or {}
+    nodes, numbers = _grown(abstraction, root.bets, made)
     buckets = variant.buckets_on(root.board, _FINER * levels)
     width = max(variant.num_buckets(n, _FINER * levels) for n in range(variant.streets))
-    room, columns = 4 ** max((len(nodes).bit_length() + 1) // 2, 4), blueprint.menu.columns + 1
+    capacity, columns = (
+        4 ** max((len(nodes).bit_length() + 1) // 2, 4),
+        blueprint.abstraction.columns + 1,
+    )
 
     possible = np.flatnonzero(variant.unblocked(root.board))
     example = np.full(width, possible[0])
     example[buckets[possible]] = possible
-    sums = np.zeros((room, width, 2, columns), np.float32)
-    sums[:, :, REGRETS, 0] = 1  # the plain blueprint is the first continuation
-    plain: dict[Bets, Strategy] = {}
+    sums = np.zeros((capacity, width, 2, columns), np.float32)
+    sums[:, :, REGRETS, 0] = 1  # the unbiased blueprint is the first continuation
+    priors: dict[Bets, Strategy] = {}
     for moves, number in numbers.items():
         node = nodes[number]
-        if node.bets not in plain:
+        if node.bets not in priors:
             found = blueprint.strategy(node.bets, [root.board])
-            plain[node.bets] = {move: chances[0] for move, chances in found.items()}
-        strategy = among(node.children, fixed.get(moves, plain[node.bets]))
+            priors[node.bets] = {move: probs[0] for move, probs in found.items()}
+        strategy = restricted_to(node.children, fixed.get(moves, priors[node.bets]))
         sums[number, :, :, : len(strategy)] = np.stack([*strategy.values()], 1)[example, None]
-    sums[:, :, REGRETS] *= HEAD_START * iterations * root.bets.pot
-    sums[:, :, PLANS] *= iterations
+    sums[:, :, REGRETS] *= WARM_START * iterations * root.bets.pot
+    sums[:, :, STRATEGIES] *= iterations
 
     # Among six, the cards of those who have folded are taken to be back in the deck.
     seats = [s for s in range(variant.seats) if root.bets.is_live(s) or variant.seats <= 3]
     random = root.generator()
     hands, cards = deal(variant, levels, root.board, ranges, seats, _POOL, random)
     live = np.array([s for s in seats if root.bets.is_live(s)], np.int32)
-    tables = _tables(nodes, [numbers[moves] for moves in fixed], room, columns)
+    tables = _tables(nodes, [numbers[moves] for moves in fixed], capacity, columns)
     pool = _Deals(cards, buckets[hands].astype(np.int32))
-    maze = _Street(blueprint, pool, np.int32(width), *tables)
+    game = _Street(blueprint, pool, np.int32(width), *tables)
     with jax_defaults():
         key = key_from(random.integers(2**32, dtype=np.uint32))
         flat = jnp.asarray(sums.reshape(-1, 2, columns))
-        flat = sampling.iterate(maze, flat, key, 0, iterations, np.resize(live, DEALS))
-    plans = np.asarray(flat).reshape(sums.shape)[:, :, PLANS]
+        flat = sampling.iterate(game, flat, key, 0, iterations, np.resize(live, DEALS))
+    strategy_sums = np.asarray(flat).reshape(sums.shape)[:, :, STRATEGIES]
 
     def table(number: int) -> tuple[list[int], np.ndarray]:
-        weights = plans[number, :, : len(moves := list(nodes[number].children))].T
+        weights = strategy_sums[number, :, : len(moves := list(nodes[number].children))].T
         return moves, weights / weights.sum(0)
 
-    return Answer(root, {moves: table(number) for moves, number in numbers.items()}, buckets)
+    return SearchResult(root, {moves: table(number) for moves, number in numbers.items()}, buckets)
 
 
-def _grown(menu: Menu, root: Bets, made: Moves) -> tuple[list[Node], dict[Moves, int]]:
-    """The nodes, with the root first; and those of the betting by the moves that lead to them."""
+def _grown(
+    abstraction: ActionAbstraction, root: Bets, made: Moves
+) -> tuple[list[Node], dict[Moves, int]]:
+    """Return the tree's nodes, root first, and the betting nodes' indices by the moves to them."""
     nodes: list[Node] = []
     numbers: dict[Moves, int] = {}
 
@@ -129,11 +146,11 @@ def _grown(menu: Menu, root: Bets, made: Moves) -> tuple[list[Node], dict[Moves,
             numbers[moves] = first
             nodes.append(Node(bets, bets.player, children := {}))
             added = made[len(moves) :][:1] if made[: len(moves)] == moves else ()
-            for move in sorted({*menu.moves(bets), *added}):
+            for move in sorted({*abstraction.moves(bets), *added}):
                 children[move] = grow(bets.after(move), (*moves, move))
             return first
-        for seat in range(menu.variant.seats):
-            if bets.is_live(seat) and bets.street < menu.variant.streets:
+        for seat in range(abstraction.variant.seats):
+            if bets.is_live(seat) and bets.street < abstraction.variant.streets:
                 onward = dict.fromkeys(range(CONTINUATIONS), len(nodes) + 1)
                 nodes.append(Node(bets, seat, onward, continues=True))
         nodes.append(Node(bets, _ENDED, {}))
@@ -143,16 +160,16 @@ def _grown(menu: Menu, root: Bets, made: Moves) -> tuple[list[Node], dict[Moves,
     return nodes, numbers
 
 
-def _tables(nodes: list[Node], fixed: list[int], room: int, columns: int) -> tuple[Any, ...]:
+def _tables(nodes: list[Node], fixed: list[int], capacity: int, columns: int) -> tuple[Any, ...]:
     def filled(values: Any) -> np.ndarray:
-        return np.resize(np.array(values, np.int32), room)
+        return np.resize(np.array(values, np.int32), capacity)
 
-    children = np.zeros((room, columns), np.int32)
+    children = np.zeros((capacity, columns), np.int32)
     for number, node in enumerate(nodes):
         children[number, : len(node.children)] = list(node.children.values())
     bets, seats, ways, continues = zip(*nodes, strict=True)
     whole = jax.tree.map(lambda *values: filled(values), *bets)
-    is_fixed = np.isin(np.arange(room), fixed)
+    is_fixed = np.isin(np.arange(capacity), fixed)
     return whole, filled(seats), filled([*map(len, ways)]), filled(continues), is_fixed, children
 
 
@@ -162,24 +179,24 @@ class _Deals(NamedTuple):
 
 
 class _Place(NamedTuple):
-    node: Any
-    styles: Any  # two bits for each seat's continuation
+    node: Ints
+    continuations: Ints  # two bits for each seat's continuation
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class _Street:
-    """The maze. Apart from the first three, its arrays have a row for each node."""
+    """One street as a `SampledGame`. After the first three, its arrays have a row for each node."""
 
     blueprint: Blueprint
     pool: _Deals
-    width: Any  # a node's rows
+    width: np.int32  # how many rows each node has
     bets: Bets
-    seats: Any
-    counts: Any  # of the moves
-    continues: Any
-    fixed: Any
-    children: Any
+    seats: np.ndarray
+    counts: np.ndarray  # how many moves there are
+    continues: np.ndarray
+    fixed: np.ndarray
+    children: np.ndarray
 
     def root(self) -> _Place:
         return _Place(0, 0)
@@ -188,86 +205,93 @@ class _Street:
         rows = (jax.random.randint(key, (), 0, _POOL) + jnp.arange(count)) % _POOL
         return jax.tree.map(lambda x: lookup(x, rows), self.pool)
 
-    def look(self, states: _Place, cards: _Deals, deals: Array) -> Look:
+    def infosets(self, states: _Place, cards: _Deals, deals: Array) -> Infosets:
         seat, count = apart(lambda: [lookup(x, states.node) for x in (self.seats, self.counts)])
         row = states.node * self.width + lookup(cards.buckets, deals, jnp.maximum(seat, 0))
         legal = np.arange(self.children.shape[1])[:, None] < count
-        return Look(seat, row, legal, fixed=lookup(self.fixed, states.node))
+        return Infosets(seat, row, legal, fixed=lookup(self.fixed, states.node))
 
     def step(self, states: _Place, columns: Array) -> _Place:
         node, columns = states.node, jnp.minimum(columns, self.children.shape[1] - 1)
-        style = lookup(self.continues, node) * columns << 2 * lookup(self.seats, node).clip(0)
-        return _Place(lookup(self.children, node, columns), states.styles + style)
+        choice = lookup(self.continues, node) * columns << 2 * lookup(self.seats, node).clip(0)
+        return _Place(lookup(self.children, node, columns), states.continuations + choice)
 
     def payoff(
-        self, states: _Place, cards: _Deals, deals: Array, heroes: Array, luck: Array, ended: Array
+        self,
+        states: _Place,
+        cards: _Deals,
+        deals: Array,
+        traversers: Array,
+        hash_key: Array,
+        ended: Array,
     ) -> Array:
         bets = apart(lambda: jax.tree.map(lambda x: lookup(x, states.node), self.bets))
-        bets = bets._replace(street=jnp.where(ended & bets.is_live(heroes), bets.street, OVER))
+        bets = bets._replace(street=jnp.where(ended & bets.is_live(traversers), bets.street, OVER))
         start = Position(bets, jnp.full_like(deals, FOLD))
-        end = played_out(self.blueprint, start, cards.cards, deals, luck, states.styles)
-        return winnings(end, lookup(cards.cards.strengths, deals), heroes)
+        end = roll_out(self.blueprint, start, cards.cards, deals, hash_key, states.continuations)
+        return winnings(end, lookup(cards.cards.strengths, deals), traversers)
 
 
-ITERATIONS = 96
-LONGEST_SHOVE = 2  # pots: the results of a greater all-in are too noisy to learn from
-_REMEMBERED = 512
-
-
-class Pluribus(Thinker):
-    """In the small games it searches from the first move."""
+class Pluribus(ResolvingAgent):
+    """An agent that searches from the flop on, and in the small games from the first move."""
 
     format = "pluribus agent"
     blueprint: Blueprint
-    plain: BlueprintAgent
+    blueprint_agent: BlueprintAgent
 
     def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint.menu.variant, blueprint)
+        super().__init__(blueprint.abstraction.variant, blueprint)
 
     @property
     def first_street(self) -> int:
         return int(self.variant.streets > 2)
 
     def has_solved(self, line: Line) -> bool:
-        return self._answer(line.bets.player, line.last_turn).decides(line)
+        return self._result(line.bets.player, line.last_turn).decides(line)
 
     def forget(self) -> None:
-        self._answer = lru_cache(_REMEMBERED)(self._searched)
+        self._result = lru_cache(CACHED_LINES)(self._searched)
 
     def strategy(self, line: Line) -> Strategy:
         return self._strategy(line.bets.player, line)
 
     def _strategy(self, viewer: int, line: Line) -> Strategy:
-        """What one seat takes the mover's to be."""
+        """Return the mover's strategy, as the viewer's own search has it."""
         if line.bets.street < self.first_street:
-            return self.plain.strategy(line)
-        return self._answer(viewer, line).strategy(line)
+            return self.blueprint_agent.strategy(line)
+        return self._result(viewer, line).strategy(line)
 
-    def _searched(self, viewer: int, line: Line) -> Answer:
-        """After a bet outside the tree, the street is solved again with that bet in it."""
-        if not line.opens_street and (known := self._answer(viewer, line.before)).decides(line):
-            return known
+    def _searched(self, viewer: int, line: Line) -> SearchResult:
+        """Search the street. After a bet outside the tree, search again with that bet added."""
+        if not line.opens_street and (earlier := self._result(viewer, line.before)).decides(line):
+            return earlier
         root, fixed = line, {}
         while root.before and not root.opens_street:
             root = root.before
             if root.bets.player == viewer:  # what it has done cannot be undone
                 fixed[root.moves] = self._strategy(viewer, root)
         fixed = {moves[len(root.moves) :]: strategy for moves, strategy in fixed.items()}
-        given = self._menu(root), root, self._ranges(viewer, root), self.iterations(ITERATIONS)
+        given = (
+            self._abstraction(root),
+            root,
+            self._ranges(viewer, root),
+            self.iterations(ITERATIONS),
+        )
         return search(self.blueprint, *given, line.moves[len(root.moves) :], fixed)
 
     def _ranges(self, viewer: int, line: Line) -> np.ndarray:
         if (before := line.before) is None:
             return normalised(np.ones((self.variant.seats, len(self.variant.hands))))
         strategy, ranges = self._strategy(viewer, before), self._ranges(viewer, before)
-        return narrowed(ranges, before.bets.player, strategy, line.moves[-1], own=False)
+        return bayes_update(ranges, before.bets.player, strategy, line.moves[-1], own=False)
 
-    def _menu(self, root: Line) -> Menu:
-        """A crowd has fewer sizes, or its tree would be too large to learn."""
-        menu = replace(self.blueprint.menu, longest_shove=LONGEST_SHOVE)
-        crowded = replace(menu, bets=((0.5,),), most_raises=2)
-        return crowded if count(root.bets.live) > 3 else menu
+    def _abstraction(self, root: Line) -> ActionAbstraction:
+        """Return the action abstraction, which is smaller when many seats are live."""
+        abstraction = replace(self.blueprint.abstraction, largest_all_in=LARGEST_ALL_IN)
+        crowded = replace(abstraction, bets=((0.5,),), most_raises=2)
+        return crowded if count(root.bets.live) > 3 else abstraction
 
 
 def read(path: Path, env: Env) -> Pluribus:
+    """Load a Pluribus agent from its file."""
     return Pluribus(read_parts(path, Pluribus.format, env)[1])

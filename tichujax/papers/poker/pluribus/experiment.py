@@ -1,4 +1,6 @@
-"""Pluribus: exactly on three-player Kuhn and Leduc, and by samples in six-player hold'em."""
+"""Train Pluribus, measure it on three-player Kuhn and Leduc and in six-player hold'em, and compare
+its first moves with those of the real Pluribus.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +15,10 @@ from tichujax.games.holdem.cards import hand_index, parse_cards
 from tichujax.games.holdem.state import CALLED, FOLDED
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
-from tichujax.papers.poker.abstraction import Menu
+from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.pluribus.agent import Pluribus
 from tichujax.papers.poker.ranges import Line, RangeAgent
-from tichujax.papers.poker.training import Trainer
+from tichujax.papers.poker.training import BlueprintTrainer
 from tichujax.papers.poker.variant import variant_of
 from tichujax.papers.progress import Progress
 from tichujax.support.errors import TichujaxError
@@ -35,12 +37,12 @@ class Decision(NamedTuple):
 
 
 def decisions_in(path: str) -> list[Decision]:
-    """The first one of the player Pluribus in each hand with our stakes."""
+    """Return the first decision of the player Pluribus in each logged hand with our stakes."""
     variant, found = variant_of(make("holdem:players=6")), []
     for record in records.load(path):
         (played, *_), line = record.rounds, Line.start(variant)
-        usual = record.env == variant.env and played.deal.keys().isdisjoint(_STAKES)
-        for text in played.moves if usual and NAME in record.players else ():
+        has_our_stakes = record.env == variant.env and played.deal.keys().isdisjoint(_STAKES)
+        for text in played.moves if has_our_stakes and NAME in record.players else ():
             move = _move(text, line)
             if record.players[seat := line.bets.player] == NAME:
                 hand = hand_index(*parse_cards(played.deal["hands"][seat]))
@@ -53,17 +55,18 @@ def decisions_in(path: str) -> list[Decision]:
 
 
 def _move(text: str, line: Line) -> int:
-    """From "2: raise pot [225]"."""
+    """Parse a record's move, such as "2: raise pot [225]"."""
     name, _, total = text.partition(": ")[2].rstrip("]").partition(" [")
     return int(total) - line.bets.level if total else FOLDED if name == "fold" else CALLED
 
 
-def compared(agent: RangeAgent, decisions: list[Decision]) -> list[list[str]]:
+def comparison_table(agent: RangeAgent, decisions: list[Decision]) -> list[list[str]]:
+    """Return a table of how often the agent and the real Pluribus fold, call and raise, by seat."""
     counts = np.zeros((len(_SEATS), 2, 3))  # ours and theirs: folds, calls and raises
     for line, hand, move in decisions:
         counts[line.bets.player, 1, np.sign(move) + 1] += 1
-        for other, chances in agent.strategy(line).items():
-            counts[line.bets.player, 0, np.sign(other) + 1] += chances[hand]
+        for other, probs in agent.strategy(line).items():
+            counts[line.bets.player, 0, np.sign(other) + 1] += probs[hand]
     table = [
         ["first move: fold / call / raise, in %", "hands", "our blueprint", "the real Pluribus"]
     ]
@@ -84,15 +87,15 @@ class PluribusPaper(Resumable):
     files = poker.file_names(*SMALL, HOLDEM)
 
     deals: int = 24_000_000
-    """For hold'em's blueprint."""
+    """How many deals train hold'em's blueprint."""
     levels: int = 12
-    """Steps of strength after the flop; there are four buckets for each."""
+    """How many levels of hand strength the card abstraction has, with four buckets each."""
     small_deals: int = 2_000_000
-    """For each small game's blueprint."""
+    """How many deals train each small game's blueprint."""
     hands: int = 1800
-    """That one searching seat plays among five of the blueprint."""
+    """How many hands one searching seat plays against five copies of the blueprint."""
     effort: float = 1.0
-    """Scales the iterations of every search."""
+    """The factor by which the iterations of every search are scaled."""
     histories: str | None = None
     """A PHH file with hands of the real Pluribus, to compare the play before the flop."""
 
@@ -109,11 +112,12 @@ class PluribusPaper(Resumable):
         small = [self.trained(progress, game) for game in SMALL]
         exact = [["NashConv in chips", "blueprint", "with search"]]
         for game, one in zip(SMALL, small, strict=True):
-            both = {"blueprint": one.plain, "search": one}
-            found = [poker.exact(progress, f"{game}, {how}", x) for how, x in both.items()]
+            both = {"blueprint": one.blueprint_agent, "search": one}
+            found = [poker.exact_report(progress, f"{game}, {how}", x) for how, x in both.items()]
             exact.append([game, *(f"{report.nash_conv:.4f}" for report in found)])
         tables = [exact, poker.against_blueprint(progress, agent, self.hands, self.seed)]
-        tables += [compared(agent.plain, real)] if real else []
+        if real:
+            tables.append(comparison_table(agent.blueprint_agent, real))
         scale = (
             f"Hold'em's blueprint has {agent.blueprint.layout.rows:,} rows, from {self.deals:,} "
             "deals. Intervals are 95%, and hands are scored by AIVAT."
@@ -123,10 +127,13 @@ class PluribusPaper(Resumable):
     def trained(self, progress: Progress, game: str) -> Pluribus:
         variant = variant_of(make(game))
         if game == HOLDEM:
-            menu, deals = Menu(variant, bets=((0.5, 1.0),)), self.deals
+            abstraction, deals = ActionAbstraction(variant, bets=((0.5, 1.0),)), self.deals
         else:
-            menu, deals = Menu(variant, bets=((1.0,),), most_raises=2), self.small_deals
-        trainer = Trainer(menu, self.levels, self.seed)
+            abstraction, deals = (
+                ActionAbstraction(variant, bets=((1.0,),), most_raises=2),
+                self.small_deals,
+            )
+        trainer = BlueprintTrainer(abstraction, self.levels, self.seed)
         agent = Pluribus(poker.train(progress, game, trainer, deals).blueprint())
         agent.effort = self.effort
         return agent
