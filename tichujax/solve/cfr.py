@@ -46,7 +46,9 @@ def _discount(t: ArrayLike, power: float) -> Array:
     return jnp.where(jnp.isinf(power), power > 0, grown / (grown + 1))
 
 
-def regret_matching(sums: Array, legal: Array, over_actions: Callable[[Array], ArrayLike]) -> Array:
+def regret_matching(
+    sums: Array, legal: Array, over_actions: Callable[[Array], Array | int]
+) -> Array:
     """Return probabilities proportional to the positive sums, or uniform if none is positive.
 
     `over_actions(x)` must sum `x` over the actions of each decision, and broadcast against `x`.
@@ -65,7 +67,7 @@ def normalised(tree: PublicTree, sums: Array) -> Array:
     def over_siblings(x: Array) -> Array:
         return jax.ops.segment_sum(x, tree.parent, len(x))[tree.parent]
 
-    return regret_matching(sums, tree.legal, over_siblings)
+    return regret_matching(sums, jnp.asarray(tree.legal), over_siblings)
 
 
 class Sums(NamedTuple):

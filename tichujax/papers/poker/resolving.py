@@ -95,7 +95,7 @@ def read_parts(path: Path, kind: str, env: Env) -> tuple[Variant, Any, Mapping[s
 
 
 def _home(env: Env) -> Env:
-    """Return the game that a file is stored for. One for no-limit Leduc serves for any bet sizes."""
+    """Return the game that a file is stored for. No-limit Leduc's serves for any bet sizes."""
     return NoLimitLeduc() if isinstance(env, NoLimitLeduc) else env
 
 

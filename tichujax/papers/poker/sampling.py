@@ -109,7 +109,7 @@ def drawn(weights: Array, draw: Array) -> Array:
     return place
 
 
-def by_column(table: Array, rows: Array, columns: int) -> Array:
+def by_column(table: Array | np.ndarray, rows: Array, columns: int) -> Array:
     """Gather the first columns of these rows as [columns, n], the layout that a CPU vectorises."""
     places = rows * table.shape[1] + np.arange(columns)[:, None]
     return apart(lambda: lookup(table.ravel(), places))

@@ -229,14 +229,14 @@ def _variant_of(env: Any) -> Variant:
 
 
 @jit_method
-def _strengths(variant: Variant, board: np.ndarray | Array) -> Array:
-    return variant.strengths(board)
+def _strengths(variant: Variant, board: np.ndarray) -> Array:
+    return variant.strengths(jnp.asarray(board))
 
 
 @jit_method
-def _buckets(kind: tuple[Variant, int], board: np.ndarray | Array) -> Array:
+def _buckets(kind: tuple[Variant, int], board: np.ndarray) -> Array:
     variant, levels = kind
-    return variant.buckets(jnp.arange(len(variant.hands)), board, levels)
+    return variant.buckets(jnp.arange(len(variant.hands)), jnp.asarray(board), levels)
 
 
 def percentiles(strengths: Array, hands: Any = slice(None)) -> Array:

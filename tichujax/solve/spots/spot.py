@@ -124,7 +124,7 @@ def _sizes(name: str, sizes: object) -> tuple[float, ...]:
     return tuple(sorted({_size(name, size) for size in sizes}))
 
 
-def _size(name: str, size: object) -> float:
+def _size(name: str, size: Any) -> float:
     if isinstance(size, str) and (percentage := _PERCENTAGE.fullmatch(size)):
         size = float(percentage[1]) / 100
     elif not _is_number(size):

@@ -220,7 +220,7 @@ def _values(game: SpotGame, ranges: np.ndarray, iterations: int) -> Array:
 
         return jax.lax.scan(respond, sums, jnp.arange(2))[1]
 
-    return jax.vmap(one)(ranges)
+    return jax.vmap(one)(jnp.asarray(ranges))
 
 
 _MINIBATCH = 256

@@ -208,7 +208,7 @@ class _Street:
     def infosets(self, states: _Place, cards: _Deals, deals: Array) -> Infosets:
         seat, count = apart(lambda: [lookup(x, states.node) for x in (self.seats, self.counts)])
         row = states.node * self.width + lookup(cards.buckets, deals, jnp.maximum(seat, 0))
-        legal = np.arange(self.children.shape[1])[:, None] < count
+        legal = jnp.arange(self.children.shape[1])[:, None] < count
         return Infosets(seat, row, legal, fixed=lookup(self.fixed, states.node))
 
     def step(self, states: _Place, columns: Array) -> _Place:
