@@ -1,6 +1,4 @@
-"""Build a game's public tree by playing every deal in every way, or refuse a game that is too
-large.
-"""
+"""Build a game's public tree by playing every deal in every way, unless it is too large."""
 
 import math
 from collections.abc import Callable

@@ -79,10 +79,8 @@ class PublicTree:
 
     def values(self, strategy: Array, reach: Array, seat: int | Array) -> Array:
         """Return the seat's counterfactual values, float[nodes, hands]."""
-        leaf_values, weights = (
-            self.leaf_values(reach, seat),
-            jnp.where(self.chosen_by(seat), strategy, 1),
-        )
+        leaf_values = self.leaf_values(reach, seat)
+        weights = jnp.where(self.chosen_by(seat), strategy, 1)
         levels = [leaf_values[self.levels[-2] :]]
         for above, here in reversed(self._steps()):
             parents = self.parent[here] - above.start

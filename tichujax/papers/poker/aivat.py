@@ -39,12 +39,10 @@ def estimator(env: Env, policy: AgentPolicy | None) -> Callable[[Games], np.ndar
     def of_batch(games: Games) -> np.ndarray:
         actions = np.full((len(games.actions), max(env.max_steps, games.actions.shape[1]) + 1), -1)
         actions[:, : games.actions.shape[1]] = games.actions
-        games_played = games.keys, actions, games.seats.argmax(1)
+        played = games.keys, actions, games.seats.argmax(1)
         if policy and isinstance(policy.agent, RangeAgent):
-            return np.array(
-                [_untraced(env, policy.agent, *x) for x in zip(*games_played, strict=True)]
-            )
-        return np.asarray(_estimates(env, policy, *games_played))
+            return np.array([_untraced(env, policy.agent, *x) for x in zip(*played, strict=True)])
+        return np.asarray(_estimates(env, policy, *played))
 
     return of_batch
 
@@ -120,8 +118,7 @@ def estimate(
 ) -> Array:
     """Return the AIVAT estimate of the seat's result in one hand. `actions` must end with -1.
 
-    Without a policy, only the cards get a correction. An action that the policy rules out gives
-    NaN.
+    Without a policy, only the cards get a term. An action that the policy rules out gives NaN.
     """
     first = inner_state(state)
     high, low = first.hands[seat].max().astype(jnp.int32), first.hands[seat].min()
@@ -147,9 +144,8 @@ def estimate(
         assert policy_of
         probs = jnp.where(weights[:, None] > 0, policy_of(before.number, before.state, hands), 0)
         price, pot = _stakes(betting)
-        staying = (
-            before.showdowns.equity(betting) * pot - price + betting.paid[seat]
-        )  # over folding
+        # What each hand gains by staying in, over folding
+        staying = before.showdowns.equity(betting) * pot - price + betting.paid[seat]
         expected = jnp.average((1 - probs[:, FOLD]) * staying, weights=weights)
         action = actions[before.number]
         weights *= probs[:, action] / (weights @ probs[:, action])

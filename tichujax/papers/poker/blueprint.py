@@ -110,9 +110,8 @@ def _unknown_like(abstract_states: np.ndarray) -> np.ndarray:
 
 
 def _widths(abstraction: ActionAbstraction, levels: int, abstract_states: np.ndarray) -> np.ndarray:
-    by_street = [
-        abstraction.variant.num_buckets(n, levels) for n in range(abstraction.variant.streets)
-    ]
+    variant = abstraction.variant
+    by_street = [variant.num_buckets(n, levels) for n in range(variant.streets)]
     return np.array(by_street)[abstract_states // _ALIKE // MOST_COLUMNS]
 
 
@@ -130,14 +129,12 @@ class Blueprint:
 
     def strategy(self, bets: Bets, boards: list[Board]) -> Strategy:
         """Return each move's probabilities, [boards, hands], with the last bet translated."""
-        buckets = np.stack(
-            [self.abstraction.variant.buckets_on(b, self.layout.levels) for b in boards]
-        )
+        variant, levels = self.abstraction.variant, self.layout.levels
+        buckets = np.stack([variant.buckets_on(board, levels) for board in boards])
         offers, table = np.array(self.abstraction.offers(bets))[:, None], np.zeros(1, np.float32)
         for faced, prob in self.abstraction.translations(bets).items():
-            rows = self.layout.first_rows[abstract_state(bets, faced)] + np.arange(
-                buckets.max() + 1
-            )
+            first = self.layout.first_rows[abstract_state(bets, faced)]
+            rows = first + np.arange(buckets.max() + 1)
             weights = offered(self.table[rows].T, offers)
             table = table + np.float32(prob) * weights / weights.sum(0)
         return {
@@ -219,19 +216,16 @@ def roll_out(
 ) -> Bets:
     """Roll hands out to their end. `continuations` has two bits for each seat's choice."""
     abstraction, streets = blueprint.abstraction, blueprint.abstraction.variant.streets
-    kinds = (
-        np.minimum(np.arange(abstraction.columns), CALL + 1) + 1
-    )  # the continuation that favours each
+    # For each column, the continuation that favours it
+    kinds = np.minimum(np.arange(abstraction.columns), CALL + 1) + 1
 
     def move(carry: tuple[Position, Ints]) -> tuple[Position, Ints]:
         now, number = carry
         over = now.bets.street >= streets
         inside = now.bets._replace(street=jnp.minimum(now.bets.street, streets - 1))
         rows = apart(now._replace(bets=inside).row, blueprint.layout, cards, deals)
-        offers, continuation = (
-            jnp.stack(apart(abstraction.offers, inside)),
-            continuations >> 2 * now.bets.player & 3,
-        )
+        offers = jnp.stack(apart(abstraction.offers, inside))
+        continuation = continuations >> 2 * now.bets.player & 3
         weights = offered(by_column(blueprint.table, rows, abstraction.columns), offers)
         weights = apart(lambda: weights * jnp.where(continuation == kinds[:, None], _BIAS, 1))
         columns = apart(lambda: drawn(weights, uniform(hash_key, number)))

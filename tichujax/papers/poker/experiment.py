@@ -103,9 +103,8 @@ def against_blueprint(
     progress: Progress, agent: ResolvingAgent, hands: int, seed: int
 ) -> list[list[str]]:
     """Return a table of what the agent wins from its blueprint in hold'em, by AIVAT."""
-    found = play_hands(
-        progress, "against the blueprint", hands, partial(gain_over_blueprint, agent, seed=seed)
-    )
+    play = partial(gain_over_blueprint, agent, seed=seed)
+    found = play_hands(progress, "against the blueprint", hands, play)
     parts: Mapping[str, np.ndarray] = {
         "all": found.sum(1),
         **{f"on the {name}": x for name, x in zip(STREETS, found.T, strict=True) if x.any()},
@@ -132,15 +131,15 @@ def gain_over_blueprint(agent: ResolvingAgent, number: int, seed: int) -> np.nda
     variant, blueprint_agent = agent.variant, agent.blueprint_agent
     assert blueprint_agent
     dealer, random = (np.random.default_rng([_STREAM, seed, number, n]) for n in range(2))
-    agent_seat, cards = number % variant.seats, dealer.permutation(variant.num_cards)
+    own_seat, cards = number % variant.seats, dealer.permutation(variant.num_cards)
     board = tuple(cards[: variant.open_cards[-1]].tolist())
     held = cards[len(board) :][: variant.hands.shape[1] * variant.seats].reshape(variant.seats, -1)
     line, ranges = Line.start(variant), np.ones((variant.seats, len(variant.hands)))
     found, counted = np.zeros(variant.streets), set[tuple[int, ...]]()
     threshold, share = random.random(), 0.0
-    while line.bets.street < variant.streets and line.bets.is_live(agent_seat):
+    while line.bets.street < variant.streets and line.bets.is_live(own_seat):
         seat, strategy = line.bets.player, blueprint_agent.strategy(line)
-        if seat == agent_seat and line.bets.street >= agent.first_street:
+        if seat == own_seat and line.bets.street >= agent.first_street:
             share = share or min(line.bets.pot / (_SURE * variant.min_bet), 1) ** 0.5
             if threshold >= share:
                 break
@@ -171,18 +170,12 @@ class _Lookahead:
         random: np.random.Generator,
         counted: set[tuple[int, ...]],
     ) -> None:
-        self.agent, self.blueprint_agent, self.random, self.counted = (
-            agent,
-            blueprint_agent,
-            random,
-            counted,
-        )
-        self.start, self.agent_seat, self.street = line, line.bets.player, line.bets.street
+        self.agent, self.blueprint_agent = agent, blueprint_agent
+        self.random, self.counted = random, counted
+        self.start, self.own_seat, self.street = line, line.bets.player, line.bets.street
         live = [seat for seat in range(len(held)) if line.bets.is_live(seat)]
-        gone, levels = (
-            np.delete(held, live, 0).ravel().tolist(),
-            blueprint_agent.blueprint.layout.levels,
-        )
+        gone = np.delete(held, live, 0).ravel().tolist()
+        levels = blueprint_agent.blueprint.layout.levels
         given = agent.variant, levels, line.board, ranges, live, _DEALS, random, gone
         self.hands, cards = deal(*given)
         self.cards = jax.device_put(cards)
@@ -191,14 +184,14 @@ class _Lookahead:
     def values(self, line: Line, reach: float | np.ndarray) -> np.ndarray:
         """Return the agent's chips, [2, deals], with its own decisions and with the blueprint's."""
         seat = line.bets.player
-        goes_on = line.bets.street == self.street and line.bets.is_live(self.agent_seat)
+        goes_on = line.bets.street == self.street and line.bets.is_live(self.own_seat)
         goes_on = goes_on and np.mean(reach) >= _RARE
-        if goes_on and seat == self.agent_seat and line is not self.start:
+        if goes_on and seat == self.own_seat and line is not self.start:
             goes_on = self.agent.has_solved(line)
         if not goes_on:
             return np.tile(self._roll_out(line), (2, 1))
         strategies, total = [self.blueprint_agent.strategy(line)] * 2, np.zeros((2, _DEALS))
-        if seat == self.agent_seat:
+        if seat == self.own_seat:
             strategies[0] = self.agent.strategy(line)
             self.counted.add(line.moves)
         for move in sorted({*strategies[0], *strategies[1]}):
@@ -213,9 +206,7 @@ class _Lookahead:
         translations = self.blueprint_agent.blueprint.abstraction.translations(line.bets)
         faced = self.random.choice(list(translations), _DEALS, p=list(translations.values()))
         start = Position(jax.tree.map(np.int32, line.bets), faced.astype(np.int32))
-        return _won(
-            self.blueprint_agent.blueprint, start, self.cards, self.hash_key, self.agent_seat
-        )
+        return _won(self.blueprint_agent.blueprint, start, self.cards, self.hash_key, self.own_seat)
 
 
 @jit_of_pytree

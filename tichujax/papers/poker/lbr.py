@@ -56,11 +56,9 @@ class LocalBestResponse:
         if unknown := [name for name in raises if name not in NAMES[CALL + 1 :]]:
             raise TichujaxError(f"{unknown[0]!r} is no raise: take from {', '.join(NAMES[2:])}")
         self.game, self.env = game, with_history(env, history_needed(agent))
-        self.variant, self.policy, self.street = (
-            variant_of(game),
-            AgentPolicy.of(agent, game),
-            street,
-        )
+        self.variant = variant_of(game)
+        self.policy = AgentPolicy.of(agent, game)
+        self.street = street
         self.raises = [NAMES.index(name) for name in raises]
         if not self.policy.is_exact:
             raise TichujaxError("the agent draws its moves, and has no probabilities(state)")
@@ -90,11 +88,8 @@ class LocalBestResponse:
                 if (raising := mine * probs[:, size]).any():
                     after -= self._expected(street, self.env.step(state, size), theirs, raising)
             gain = after - (0 if is_first else self._expected(street, state, mine, theirs))
-            total += (
-                (1 if mover == seat else -1)
-                * gain
-                / (mine @ self.variant.compatible_weight(theirs))
-            )
+            sign = 1 if mover == seat else -1
+            total += sign * gain / (mine @ self.variant.compatible_weight(theirs))
             sums = probs[self.variant.hand_with(held[mover])].cumsum()
             action = sums.searchsorted(dealer.random() * sums[-1], "right")
             ranges[mover] *= probs[:, action]
@@ -118,16 +113,13 @@ class LocalBestResponse:
         """Return the responder's pure strategy, one-hot as [hands, num_actions]."""
         if margins is None:
             return np.eye(len(NAMES))[[CALL] * len(HANDS)]
-        legal, values = (
-            self.env.legal_action_mask(state),
-            self._action_values(state, margins, theirs),
-        )
+        legal = self.env.legal_action_mask(state)
+        values = self._action_values(state, margins, theirs)
         options = np.array([action for action in (CALL, FOLD, *self.raises) if legal[action]])
         for action in options[options > CALL]:
             folding = theirs * self._probs(self.env.step(state, np.int32(action)))[:, FOLD]
-            won = int(inner_state(state).betting.paid.max()) * self.variant.compatible_weight(
-                folding
-            )
+            pot_share = int(inner_state(state).betting.paid.max())
+            won = pot_share * self.variant.compatible_weight(folding)
             values[:, action] += won - self._action_values(state, margins, folding)[:, action]
         return np.eye(len(NAMES))[options[values[:, options].argmax(1)]]
 

@@ -73,10 +73,8 @@ class ResolvingAgent(RangeAgent):
         if self.blueprint:
             layout, abstraction = self.blueprint.layout, self.blueprint.abstraction
             arrays |= {"situations": layout.known, "table": self.blueprint.table}
-            notes = {
-                "levels": layout.levels,
-                "menu": [abstraction.bets, abstraction.raises, abstraction.most_raises],
-            }
+            sizes = [abstraction.bets, abstraction.raises, abstraction.most_raises]
+            notes = {"levels": layout.levels, "menu": sizes}
         write_for_game(path, self.format, _VERSION, _home(self.env), arrays, notes)
 
 
@@ -86,10 +84,9 @@ def read_parts(path: Path, kind: str, env: Env) -> tuple[Variant, Any, Mapping[s
     variant = variant_of(env)
     if "menu" not in notes:
         return variant, None, arrays
-    bets, raises, most_raises = notes["menu"]
-    abstraction = ActionAbstraction(
-        variant, tuple(map(tuple, bets)), tuple(map(tuple, raises)), most_raises
-    )
+    *sizes, most_raises = notes["menu"]
+    bets, raises = (tuple(map(tuple, by_street)) for by_street in sizes)
+    abstraction = ActionAbstraction(variant, bets, raises, most_raises)
     layout = Layout.of(abstraction, notes["levels"], arrays["situations"])
     return variant, Blueprint(layout, arrays["table"]), arrays
 
@@ -107,12 +104,9 @@ class ResolvingState(NamedTuple):
     opponent_values: np.ndarray  # in chips, by hand
     expected: float = 1.0  # how likely the opponent's moves on this street were
 
-    def constraint(self, gadget_weight: float) -> Constraint:
+    def constraint(self, weight: float) -> Constraint:
         """Return the gadget's inputs. An unlikely move lowers the estimated range's weight."""
-        return Constraint(
-            self.opponent_values,
-            gadget_weight / (gadget_weight + (1 - gadget_weight) * self.expected),
-        )
+        return Constraint(self.opponent_values, weight / (weight + (1 - weight) * self.expected))
 
 
 class ContinualResolver(ResolvingAgent):
@@ -149,12 +143,10 @@ class ContinualResolver(ResolvingAgent):
 
     def _state_at(self, seat: int, line: Line) -> ResolvingState:
         if line.opens_street and line.bets.street == self.first_street:
-            uniform = np.ones((2, len(self.variant.hands)))
-            ranges = (
-                self.blueprint_agent.ranges(line, seat)
-                if self.blueprint_agent
-                else normalised(uniform)
-            )
+            if self.blueprint_agent:
+                ranges = self.blueprint_agent.ranges(line, seat)
+            else:
+                ranges = normalised(np.ones((2, len(self.variant.hands))))
             solution = self.first_solution(line, ranges, 1 - seat)
             carried = ResolvingState(ranges, solution, solution.chips(line))
         else:
@@ -174,11 +166,9 @@ class ContinualResolver(ResolvingAgent):
             expected *= 1 if mover == seat else ranges[mover] @ strategy[nearest(strategy, move)]
             ranges = bayes_update(ranges, mover, strategy, move, mover == seat)
         if solution.knows(line) and (mover == seat or line.opens_street):
-            gifts = np.maximum(
-                opponent_values - solution.chips(before if mover == seat else line), 0
-            )
+            found = solution.chips(before if mover == seat else line)
+            gifts = np.maximum(opponent_values - found, 0)
             opponent_values = solution.chips(line, line.opens_street) + self.returns_gifts * gifts
         ranges = normalised(ranges * self.variant.unblocked(line.board))
-        return ResolvingState(
-            ranges, solution, opponent_values, 1.0 if line.opens_street else expected
-        )
+        expected = 1.0 if line.opens_street else expected
+        return ResolvingState(ranges, solution, opponent_values, expected)

@@ -31,9 +31,7 @@ class Infosets(NamedTuple):
     row: Array
     legal: Array  # bool[columns, n]
     floor: float | Array = -jnp.inf  # a move is pruned if its regret is below t times this
-    fixed: Array | np.bool_ = (
-        np.False_
-    )  # whether the strategy is frozen, and its regrets stay as they are
+    fixed: Array | np.bool_ = np.False_  # whether the strategy is frozen, and learns nothing
 
 
 class SampledGame(Protocol):
@@ -102,10 +100,8 @@ def drawn(weights: Array, draw: Array) -> Array:
     """Sample a column from each of the weights, [columns, n], given n uniform numbers."""
     threshold, place, before = draw * _total(weights), jnp.int32(0), 0.0
     for number, weight in enumerate(weights):
-        place, before = (
-            jnp.where((weight > 0) & (before <= threshold), number, place),
-            before + weight,
-        )
+        place = jnp.where((weight > 0) & (before <= threshold), number, place)
+        before = before + weight
     return place
 
 

@@ -46,11 +46,9 @@ class Gadget(NamedTuple):
     """The opponent's choice at the root of a subgame. Its arrays are float32[roots, hands]."""
 
     opponent: int | Array  # the seat
-    opponent_values: np.ndarray | Array  # the counterfactual values of opting out, in starting pots
-    gadget_range: np.ndarray | Array  # the range that gets the choice
-    gadget_weight: (
-        float | np.float32
-    )  # that range's weight. The rest is the estimated range, which always enters
+    values: np.ndarray | Array  # the counterfactual values of opting out, in starting pots
+    range: np.ndarray | Array  # the range that gets the choice
+    weight: float | np.float32  # that range's share; the estimated range, the rest, always enters
 
 
 class _Carry(NamedTuple):
@@ -71,8 +69,7 @@ def resolve(
 ) -> tuple[Sums, Values]:
     """Run Discounted CFR on the gadget game, and return the sums and the opponent's values.
 
-    If `responds` is 1, the values are a best response's. Otherwise they are the iterations'
-    average.
+    The values are a best response's if `responds` is 1, and otherwise the iterations' average.
     """
     opponent = gadget.opponent
 
@@ -80,13 +77,11 @@ def resolve(
         learns, t = number < 2 * iterations, (number // 2 + 1).astype(jnp.float32)
         seat = jnp.where(learns, (opponent + 1 + number) % 2, opponent)
         enters = carry.regrets[0] / carry.regrets.sum(0).clip(1e-20)
-        mixed = (1 - gadget.gadget_weight) * ranges[
-            opponent
-        ] + gadget.gadget_weight * enters * gadget.gadget_range
+        mixed = (1 - gadget.weight) * ranges[opponent] + gadget.weight * enters * gadget.range
         task = Task(seat, learns, ~learns, t)
         values, sums = walk(game, task, carry.sums, ranges.at[opponent].set(mixed))
 
-        excess = values.roots - gadget.opponent_values
+        excess = values.roots - gadget.values
         regrets = jnp.maximum(carry.regrets + jnp.stack([1 - enters, -enters]) * excess, 0)
         older = learns * DISCOUNTING.weight(1 - 1 / t)
         summed = jax.tree.map(lambda old, new: old * older + new, carry.values, values)
@@ -118,7 +113,7 @@ class Constraint(NamedTuple):
     """The values that a safe solution must hold the opponent to."""
 
     chips: float | np.ndarray  # float[hands]: what each of the opponent's hands gets by opting out
-    gadget_weight: float  # as in the gadget
+    weight: float  # the share of the opponent's range that gets the choice
 
 
 UNSAFE = Constraint(0.0, 0.0)
@@ -165,14 +160,10 @@ class Subgame:
         self.trees = [RoundTree(AbstractActions(abstractions[0]), [line.bets], padded_size)]
         self.boards = [[line.board]]  # by tree
         self.is_all_in = line.bets.level == line.bets.stack  # only a call or a fold is left
-        if (
-            line.bets.street < self.variant.streets - 1
-            and depth_limit is None
-            and not self.is_all_in
-        ):
-            self.trees.append(
-                RoundTree(AbstractActions(abstractions[1]), self._next_starts(), padded_size)
-            )
+        is_last = line.bets.street == self.variant.streets - 1
+        if not (is_last or self.is_all_in) and depth_limit is None:
+            actions = AbstractActions(abstractions[1])
+            self.trees.append(RoundTree(actions, self._next_starts(), padded_size))
             self.boards.append([(*line.board, c) for c in self.variant.cards_after(line.board)])
 
     def solve(
@@ -185,21 +176,14 @@ class Subgame:
     ) -> "Solution":
         """Solve the subgame, warm-started from the blueprint `start` if one is given.
 
-        With no iterations, the result is that blueprint with the values of the opponent's best
-        response.
+        With no iterations, the result is that blueprint, with a best response's values.
         """
         game, ranges = self._game(), normalised(ranges).astype(np.float32)
         sums = tuple(self._sums(game, n, start, iterations) for n in range(len(self.trees)))
-        opponent_values = (
-            constraint.chips * self.variant.compatible_weight(ranges[1 - opponent]) / self.pot
-        )
-        gadget_range = normalised(1.0 * self.variant.unblocked(self.line.board))
-        opponent_values, gadget_range = (
-            x[None].astype(np.float32) for x in (opponent_values, gadget_range)
-        )
-        gadget = Gadget(
-            opponent, opponent_values, gadget_range, np.float32(constraint.gadget_weight)
-        )
+        opt_out = constraint.chips * self.variant.compatible_weight(ranges[1 - opponent]) / self.pot
+        uniform = normalised(1.0 * self.variant.unblocked(self.line.board))
+        opt_out, uniform = (x[None].astype(np.float32) for x in (opt_out, uniform))
+        gadget = Gadget(opponent, opt_out, uniform, np.float32(constraint.weight))
         with jax_defaults():
             responds = int(self.depth_limit is None)
             sums, values = resolve(game, sums, ranges[:, None], gadget, iterations, responds)
@@ -220,19 +204,17 @@ class Subgame:
         game = SpotGame(tuple(tree.tables(self.pot) for tree in self.trees), _members(variant))
         ends = len(game.rounds[0].pots)
         if self.depth_limit is not None:
-            return game._replace(
-                leaves=self.depth_limit, by_river=self.depth_limit.empty_output(ends)
-            )
+            buffer = self.depth_limit.empty_output(ends)
+            return game._replace(leaves=self.depth_limit, by_river=buffer)
         if self.is_all_in and self.line.bets.street < variant.streets - 1:
             boards = [(*board, card) for card in variant.cards_after(board)]
             margins = variant.margins(boards) / outs(variant, board)
             return game._replace(leaves=jax.tree_util.Partial(checked_down, margins))
         if len(self.trees) == 1:
             return game._replace(ranking=_ranking(variant, board))
-        empty_output = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
-        return game._replace(
-            rivers=_rivers(variant, board), outs=outs(variant, board), by_river=empty_output
-        )
+        buffer = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
+        rivers = _rivers(variant, board)
+        return game._replace(rivers=rivers, outs=outs(variant, board), by_river=buffer)
 
     def _sums(
         self, game: SpotGame, number: int, start: Blueprint | None, iterations: int
@@ -240,8 +222,10 @@ class Subgame:
         tree, boards, rows = self.trees[number], self.boards[number], game.rounds[number].sides.even
         sums = np.zeros((len(boards), 2, *rows.shape, len(self.variant.hands)), np.float32)
         kind, weight = (REGRETS, WARM_START) if iterations else (STRATEGIES, 1)
-        for node in (*tree.decisions[0], *tree.decisions[1]) if start else ():
-            strategy = restricted_to(node.children, start.strategy(node.point, boards))  # type: ignore[union-attr]
+        if start is None:
+            return sums
+        for node in (*tree.decisions[0], *tree.decisions[1]):
+            strategy = restricted_to(node.children, start.strategy(node.point, boards))
             for row, probs in zip(node.moves, strategy.values(), strict=True):
                 sums[:, kind, node.point.player, row] = weight * probs
         return sums
@@ -269,15 +253,12 @@ class Solution(NamedTuple):
         return self._strategy(self._path(line)[-1])
 
     def chips(self, line: Line, dealt: bool = False) -> np.ndarray:
-        """Return what each of the opponent's hands expects at a line; if `dealt`, with its new
-        card.
-        """
+        """Return the opponent's expected chips by hand; if `dealt`, after the line's new card."""
         subgame, variant, path = self.subgame, self.subgame.variant, self._path(line)
         others = self.ranges[1 - self.opponent].astype(float)
         for node, move in zip(path[:-1], line.moves[len(subgame.line.moves) :], strict=True):
-            others = others * (
-                1 if node.point.player == self.opponent else self._strategy(node)[move]
-            )
+            if node.point.player != self.opponent:
+                others = others * self._strategy(node)[move]
         if dealt:
             card, others = line.board[-1], others * variant.unblocked(line.board)
             number = variant.cards_after(subgame.line.board).index(card)
@@ -286,13 +267,8 @@ class Solution(NamedTuple):
                 values = subgame.depth_limit.after(line.board, values, line.bets.pot, others)
         else:
             values = values_at(path[-1], self.opponent, self.values, subgame.pot)
-        compatible = variant.compatible_weight(others)
-        chips = np.divide(
-            values,
-            compatible,
-            np.zeros_like(compatible),
-            where=compatible > 1e-5 * compatible.max(),
-        )
+        reach = variant.compatible_weight(others)
+        chips = np.divide(values, reach, np.zeros_like(reach), where=reach > 1e-5 * reach.max())
         return chips.clip(-line.bets.stack, line.bets.stack)
 
     def _path(self, line: Line) -> list[Node]:

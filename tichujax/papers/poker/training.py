@@ -152,10 +152,8 @@ def _drawn(key: Array, count: int, shape: tuple[int, int]) -> Array:
 @jit_method
 def _reachable_states(abstraction: ActionAbstraction) -> Array:
     """Return the abstract states that random play reaches. It mostly folds and calls."""
-    last, preferences = (
-        abstraction.variant.streets - 1,
-        np.full(abstraction.columns, 0.25, np.float32),
-    )
+    last = abstraction.variant.streets - 1
+    preferences = np.full(abstraction.columns, 0.25, np.float32)
     preferences[[FOLD, CALL, ALL_IN]] = 1, 1, 0.05
     start = Position(abstraction.variant.start(), FOLD)
 

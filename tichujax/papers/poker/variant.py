@@ -35,8 +35,8 @@ OVER = 9  # in place of the street, once no seat can bet again
 class Bets(NamedTuple):
     """The state of the betting, with equal stacks.
 
-    A move is FOLDED, CALLED, or the chips that a raise adds to the call. A set of seats is a bit
-    mask.
+    A move is FOLDED, CALLED, or the chips that a raise adds to the call. Sets of seats are bit
+    masks.
     """
 
     paid: tuple[Ints, ...]  # by seat

@@ -186,8 +186,7 @@ class SpotSolver:
     def values(self, line: Line = "") -> np.ndarray:
         """Return the chips that each hand expects after a line, [2, 1326], less half of the pot.
 
-        A hand has NaN if it is blocked, if it can meet no opposing hand, or if the solver leaves it
-        out.
+        A hand has NaN if it is blocked, can meet no opposing hand, or is not solved for.
         """
         steps, chips = self._follow(line), np.full((2, len(HANDS)), np.nan)
         for player in range(2):

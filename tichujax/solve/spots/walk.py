@@ -166,11 +166,9 @@ def walk(
 ) -> tuple[Values, Sums]:
     """Traverse the game from both ranges at its roots, [2, roots, hands], and update the sums."""
     (round, *_), (table, *later) = game.rounds, sums
-    traverser, opponent, kind = (
-        task.traverser,
-        1 - task.traverser,
-        jnp.where(task.learns, REGRETS, STRATEGIES),
-    )
+    traverser = task.traverser
+    opponent = 1 - task.traverser
+    kind = jnp.where(task.learns, REGRETS, STRATEGIES)
     mine, theirs = _at(round.sides, traverser), _at(round.sides, opponent)
     own, others, strategy_sums = apart(
         lambda: tuple(
@@ -181,10 +179,8 @@ def walk(
 
     strategy = _strategy(mine, own)
     reach = _reach(theirs, _strategy(theirs, others), _at(ranges, opponent))
-    folds, at_ends = (
-        compatible_reach(game.members, lookup(reach, theirs.folds)),
-        lookup(reach, theirs.ends),
-    )
+    folds = compatible_reach(game.members, lookup(reach, theirs.folds))
+    at_ends = lookup(reach, theirs.ends)
     by_river = None
     if game.ranking is not None:
         ends = margins(game.ranking, at_ends) * (round.pots[:, None] / 2)

@@ -175,29 +175,17 @@ def turn_exploitability(network: Network, spot: Spot, iterations: int) -> tuple[
         sums, values = resolve(turn, no_sums(turn), ranges, unsafe, iterations, 0)
         (first,), by_card = jax.device_get((sums, values.by_river))
         seconds, strategy_sums = time.process_time() - started, first[0, STRATEGIES]
-        ends = np.stack(
-            [
-                strategy_sums[n, whole.rounds[0].sides.ends[n]] / strategy_sums[n, 0].sum()
-                for n in (0, 1)
-            ]
-        )
+        last = whole.rounds[0].sides.ends
+        ends = np.stack([strategy_sums[n, last[n]] / strategy_sums[n, 0].sum() for n in (0, 1)])
 
         rivers = []
         for number, card in enumerate(spot.rivers):
             arriving, pots = ends * unblocked([card]), whole.rounds[0].pots
-            opponent_values = depth_limit.after(
-                (*spot.board, card), by_card[number], pots, arriving[player]
-            )
+            values = depth_limit.after((*spot.board, card), by_card[number], pots, arriving[player])
             totals = arriving.sum(-1, keepdims=True).clip(1e-30)
-            gadget_range = np.broadcast_to(
-                spot.ranges[opponent] * unblocked([card]), opponent_values.shape
-            )
-            gadget = Gadget(
-                opponent,
-                _columns(opponent_values / totals[player], hands),
-                _columns(gadget_range, hands),
-                GADGET_WEIGHT,
-            )
+            choosing = np.broadcast_to(spot.ranges[opponent] * unblocked([card]), values.shape)
+            opt_out = _columns(values / totals[player], hands)
+            gadget = Gadget(opponent, opt_out, _columns(choosing, hands), GADGET_WEIGHT)
             river = on_river(whole, number)[0]
             start = no_sums(river), _columns(arriving / totals, hands)
             rivers.append(resolve(river, *start, gadget, 2 * iterations, 0)[0][0][0])

@@ -64,9 +64,7 @@ def new_network(key: Array, classes: int, hidden: tuple[int, ...]) -> Network:
 
 
 def predict(network: Network, ranges: Array, depths: Array) -> Array:
-    """Predict the values in pots, [..., 2, classes], from normalised ranges and stack-to-pot
-    ratios.
-    """
+    """Predict values in pots, [..., 2, classes], from ranges and stack-to-pot ratios."""
     x = _inputs(ranges, depths)
     for weights, biases in network[:-1]:
         x = jax.nn.relu(x @ weights + biases)

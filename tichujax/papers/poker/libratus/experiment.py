@@ -105,10 +105,8 @@ class LibratusPaper(Resumable):
         abstraction = ActionAbstraction(variant_of(make("nolimit_leduc")), ((1.0,),))
         table, deals = [["no-limit Leduc, exploitability in chips", "blueprint", "with solving"]], 0
         for name, levels, share in _LEDUC:
-            deals, trainer = (
-                self.leduc_deals // share,
-                BlueprintTrainer(abstraction, levels, self.seed),
-            )
+            deals = self.leduc_deals // share
+            trainer = BlueprintTrainer(abstraction, levels, self.seed)
             name = f"{name}, {deals:,} deals"
             table.append(row(name, poker.train(progress, name, trainer, deals).blueprint()))
         small, wider = self._agent(trainer.blueprint()), variant_of(make(WIDER))

@@ -84,17 +84,14 @@ def search(
 ) -> SearchResult:
     """Solve the street from `root` on, for all live seats.
 
-    The moves `made` so far join the tree, whatever their sizes. The strategies in `fixed` are
-    frozen.
+    The moves `made` so far join the tree, whatever their sizes. `fixed` strategies are frozen.
     """
     variant, levels, fixed = abstraction.variant, blueprint.layout.levels, fixed or {}
     nodes, numbers = _grown(abstraction, root.bets, made)
     buckets = variant.buckets_on(root.board, _FINER * levels)
     width = max(variant.num_buckets(n, _FINER * levels) for n in range(variant.streets))
-    capacity, columns = (
-        4 ** max((len(nodes).bit_length() + 1) // 2, 4),
-        blueprint.abstraction.columns + 1,
-    )
+    capacity = 4 ** max((len(nodes).bit_length() + 1) // 2, 4)
+    columns = blueprint.abstraction.columns + 1
 
     possible = np.flatnonzero(variant.unblocked(root.board))
     example = np.full(width, possible[0])
@@ -271,13 +268,9 @@ class Pluribus(ResolvingAgent):
             if root.bets.player == viewer:  # what it has done cannot be undone
                 fixed[root.moves] = self._strategy(viewer, root)
         fixed = {moves[len(root.moves) :]: strategy for moves, strategy in fixed.items()}
-        given = (
-            self._abstraction(root),
-            root,
-            self._ranges(viewer, root),
-            self.iterations(ITERATIONS),
-        )
-        return search(self.blueprint, *given, line.moves[len(root.moves) :], fixed)
+        ranges, made = self._ranges(viewer, root), line.moves[len(root.moves) :]
+        abstraction, iterations = self._abstraction(root), self.iterations(ITERATIONS)
+        return search(self.blueprint, abstraction, root, ranges, iterations, made, fixed)
 
     def _ranges(self, viewer: int, line: Line) -> np.ndarray:
         if (before := line.before) is None:

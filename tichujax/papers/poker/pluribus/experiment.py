@@ -129,10 +129,8 @@ class PluribusPaper(Resumable):
         if game == HOLDEM:
             abstraction, deals = ActionAbstraction(variant, bets=((0.5, 1.0),)), self.deals
         else:
-            abstraction, deals = (
-                ActionAbstraction(variant, bets=((1.0,),), most_raises=2),
-                self.small_deals,
-            )
+            abstraction = ActionAbstraction(variant, bets=((1.0,),), most_raises=2)
+            deals = self.small_deals
         trainer = BlueprintTrainer(abstraction, self.levels, self.seed)
         agent = Pluribus(poker.train(progress, game, trainer, deals).blueprint())
         agent.effort = self.effort
