@@ -15,7 +15,7 @@ from tests.playing import is_even
 from tests.tiny_game import Perfect
 from tichujax import TichujaxError, records
 from tichujax.arena import evaluate, tournament
-from tichujax.arena.results import ratio
+from tichujax.arena.results import estimate
 from tichujax.cli import main
 
 ENV = tichujax.make("tichu")
@@ -101,9 +101,9 @@ def test_a_match_gives_points_a_round_and_a_win_rate():
 
 def test_the_interval_covers_the_truth_nineteen_times_in_twenty():
     samples = np.random.default_rng(0).normal(10, 100, size=(2000, 12))
-    covered = [abs(mean - 10) < half for mean, half in (ratio(s, np.ones(12)) for s in samples)]
+    covered = [abs(mean - 10) < half for mean, half in (estimate(s) for s in samples)]
     assert np.mean(covered) == pytest.approx(0.95, abs=0.015)
-    assert math.isnan(ratio(np.ones(1), np.ones(1))[1])
+    assert math.isnan(estimate(np.ones(1))[1])
 
 
 @pytest.mark.usefixtures("tiny")

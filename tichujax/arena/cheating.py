@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 
 from tichujax.arena.deals import Deals
-from tichujax.arena.tables import Lineup, Seating, Table, lay, play_compiled, turn_taker
+from tichujax.arena.players.player import quote_action
+from tichujax.arena.tables import Lineup, Seating, Table, deal_tables, play_compiled, turn_taker
 from tichujax.compute.compiling import jax_defaults, jit_method
 from tichujax.compute.ops import select
 from tichujax.core import Env, State
@@ -28,12 +29,12 @@ def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
     env, count = lineup.env, min(deals.count, _MOST_DEALS)
     alone, deals = lineup.reseated(np.full_like(lineup.who, member)), Deals(count, deals.seed)
     (batch,) = play_compiled(alone, deals)
-    actions, (_, tables) = batch.games.actions, lay(env, deals, 0, count)
-    seats, take_turns = Seating.of(alone, count), turn_taker(env, count)
+    actions, (_, tables) = batch.games.actions, deal_tables(env, deals, 0, count)
+    seating, take_turns = Seating.of(alone, count), turn_taker(env, count)
 
     def moves(tables: Table) -> np.ndarray:
         with jax_defaults(env):
-            return np.asarray(take_turns(alone.agents, seats, tables)[1])[:, 0]
+            return np.asarray(take_turns(alone.agents, seating, tables)[1])[:, 0]
 
     for draw in range(_POSITIONS_A_GAME):
         times = np.random.default_rng(draw).integers((actions >= 0).sum(1).clip(1))
@@ -41,17 +42,13 @@ def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
         twins = _resampled(env, tables.key, np.uint32(draw), states)
         real, imagined = (moves(tables._replace(state=s)) for s in (states, twins))
         if len(changed := np.flatnonzero(real != imagined)):
-            before, after = (_named(env, chosen[changed[0]]) for chosen in (real, imagined))
+            before, after = (quote_action(env, chosen[changed[0]]) for chosen in (real, imagined))
             raise TichujaxError(
                 f"{name} is refused as a cheat: it reads what its seat cannot know. In "
                 f"{len(changed):,} of {len(real):,} positions its move changed when resample dealt "
                 f"the hidden cards anew, for example from {before} to {after}"
             )
     return _POSITIONS_A_GAME * len(actions)
-
-
-def _named(env: Env, action: int) -> str:
-    return repr(env.action_name(action)) if 0 <= action < env.num_actions else str(action)
 
 
 def _positions(env: Env, states: State, actions: np.ndarray, times: np.ndarray) -> State:

@@ -21,6 +21,7 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
 
 Given: TypeAlias = int | Array | np.ndarray | State | Record | Iterable[Record]
+Starts: TypeAlias = Array | State  # a batch of keys for `reset`, or of first states
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from tichujax.arena.deals import Deals, check_deals
 from tichujax.arena.duplicate import match
 from tichujax.arena.players.loading import listed, load_player
 from tichujax.arena.players.player import Player
-from tichujax.arena.results import Breakdown, Calls, Estimate, Result, Stopped, ratio
+from tichujax.arena.results import Breakdown, Calls, Estimate, Result, Stopped, estimate
 from tichujax.arena.tables import Lineup
 from tichujax.core import Env, make
 from tichujax.core.spec import BenchmarkProtocol
@@ -71,10 +71,10 @@ def over_seeds(seeds: Sequence[Any]) -> Any:
     if len(seeds) == 1:
         return first
     if isinstance(first, Result):
-        means, wins = _mean([s.mean for s in seeds]), _mean([s.win_rate for s in seeds])
+        means, wins = map(estimate, np.transpose([(s.mean, s.win_rate) for s in seeds]))
         return Result(*means, sum(s.rounds for s in seeds), *wins)
     if isinstance(first, Estimate):
-        return _mean([s.mean for s in seeds])
+        return estimate(np.array([s.mean for s in seeds]))
     if isinstance(first, Calls):
         made = sum(s.rate for s in seeds)
         won = sum(s.rate * s.success for s in seeds if s.rate)
@@ -83,10 +83,6 @@ def over_seeds(seeds: Sequence[Any]) -> Any:
         shared = (name for name in first if all(name in seed for seed in seeds))
         return {name: over_seeds([seed[name] for seed in seeds]) for name in shared}
     return type(first)(*(over_seeds([getattr(s, f.name) for s in seeds]) for f in fields(first)))
-
-
-def _mean(samples: list[float]) -> Estimate:
-    return Estimate(*ratio(np.array(samples), np.ones(len(samples))))
 
 
 Entrant: TypeAlias = Agent | Player | str | os.PathLike[str]

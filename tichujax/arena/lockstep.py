@@ -14,7 +14,15 @@ from tichujax.arena.deals import Deals
 from tichujax.arena.players.player import PlayerError
 from tichujax.arena.players.seat import PlayerSeat, has_memory, sightings
 from tichujax.arena.results import Batch, Stopped
-from tichujax.arena.tables import Lineup, Seating, Table, batch_at, check_legal, lay, take_turn
+from tichujax.arena.tables import (
+    Lineup,
+    Seating,
+    Table,
+    batch_at,
+    check_legal,
+    deal_tables,
+    take_turn,
+)
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
@@ -31,7 +39,7 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, N
     env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
     usual = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
     batch = min(deals.count, max((tables or usual) // seatings, 1))
-    seats = Seating.of(lineup, batch)
+    seating = Seating.of(lineup, batch)
     try:
         with contextlib.ExitStack() as leaving:
             chairs = [
@@ -40,16 +48,18 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, N
                     for seat, member in enumerate(members)
                     if member in lineup.players
                 }
-                for members in seats.who.tolist()
+                for members in seating.who.tolist()
             ]
             for first in range(0, deals.count, batch):
-                yield from _play_batch(lineup, seats, chairs, *lay(lineup.env, deals, first, batch))
+                yield from _play_batch(
+                    lineup, seating, chairs, *deal_tables(lineup.env, deals, first, batch)
+                )
     except PlayerError as error:  # in being copied or closed
         raise Stopped(str(error)) from error.__cause__
 
 
 def _play_batch(
-    lineup: Lineup, seats: Seating, chairs: Chairs, starts: Any, tables: Table
+    lineup: Lineup, seating: Seating, chairs: Chairs, starts: Any, tables: Table
 ) -> Generator[Batch, None, None]:
     """After a failure, the deals that were finished still come first."""
     env, stop = lineup.env, None
@@ -62,8 +72,8 @@ def _play_batch(
         while not np.asarray(tables.state.terminated).all():
             movers = np.asarray(tables.state.current_player).tolist()
             chosen = _ask(env, chairs, tables)
-            after, actions, seen = _turn(env, lineup.agents, seats, tables, chosen)
-            check_legal(env, after, seats)
+            after, actions, seen = _turn(env, lineup.agents, seating, tables, chosen)
+            check_legal(env, after, seating)
             tables = after
             log.append(np.asarray(actions)[:, None])
             seen = np.asarray(seen).tolist()
@@ -74,7 +84,7 @@ def _play_batch(
         stop = Stopped(str(error))
         stop.__cause__ = error.__cause__
 
-    played, seatings = batch_at(env, starts, seats, tables, np.hstack(log)), len(env.seatings)
+    played, seatings = batch_at(env, starts, seating, tables, np.hstack(log)), len(env.seatings)
     over = np.asarray(tables.state.terminated).reshape(-1, seatings).all(1).repeat(seatings)
     if (dealt & over).any():
         yield played if (dealt & over).all() else played.only(dealt & over)
@@ -109,8 +119,8 @@ def _views(env: Env, states: State) -> tuple[Array, Array]:
 
 @jit_method
 def _turn(
-    env: Env, agents: Mapping[int, Agent], seats: Seating, tables: Table, chosen: Any
+    env: Env, agents: Mapping[int, Agent], seating: Seating, tables: Table, chosen: Any
 ) -> tuple[Table, Array, Array]:
-    after, actions = take_turn(env, agents, seats, tables, chosen)
+    after, actions = take_turn(env, agents, seating, tables, chosen)
     known = actions.clip(0, env.num_actions - 1)
     return after, actions, jax.vmap(partial(sightings, env))(tables.state, known)

@@ -11,12 +11,12 @@ from jax import Array
 from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
 from tichujax.agents.search.beliefs import UniformBelief
 from tichujax.agents.search.learned import DECOYS, LearnedBelief, surprise
+from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
 from tichujax.compute.compiling import jit_method, jit_of_pytree, key_from
 from tichujax.compute.ops import rarely
 from tichujax.core import Env, State
 from tichujax.core.history import history_of, inner_state, with_history
 
-_TURNS_AT_ONCE = 16
 _DECISIONS_AT_ONCE = 64
 
 
@@ -28,15 +28,13 @@ def positions(
     agent, (key, deal_key) = as_pytree(agent), jax.random.split(key)
     states, kept, seen = _deal(env, jax.random.split(deal_key, games)), None, np.zeros(games)
     luck = np.random.default_rng(np.asarray(jax.random.bits(key, (2,), jnp.uint32)))
-    while not np.asarray(states.terminated).all():
-        key, states, turns = _play(env, agent, key, states)
-        found, free = jax.device_get(turns)
+    for _, (found, free) in play_to_end(env, partial(_play, env, agent), (states, key)):
         counts = np.cumsum(free if choices_only else ~found.terminated, 0)
 
         # Each place of the reservoir takes one of the new turns, by their share of all so far.
         seen += counts[-1]
         number = luck.random((each, games)) * np.maximum(seen, 1)
-        turn = (counts[:, None] <= number).sum(0) % _TURNS_AT_ONCE
+        turn = (counts[:, None] <= number).sum(0) % TURNS_PER_CALL
         new = jax.tree.map(lambda x, turn=turn: x[turn, np.arange(games)], found)
         kept = new if kept is None else kept
         jax.tree.map(partial(_replace, number < counts[-1]), kept, new)
@@ -53,7 +51,9 @@ def _deal(env: Env, keys: Array) -> Any:
 
 
 @jit_method
-def _play(env: Env, agent: Agent, key: Array, states: Any) -> tuple[Array, Any, Any]:
+def _play(
+    env: Env, agent: Agent, carry: tuple[State, Array]
+) -> tuple[tuple[State, Array], tuple[State, Array]]:
     def ask(turn: tuple[Agent, Array, State]) -> Array:
         agent, key, state = turn
         return jnp.asarray(agent.act(key, as_taken_by(agent, state)), jnp.int32)
@@ -64,9 +64,10 @@ def _play(env: Env, agent: Agent, key: Array, states: Any) -> tuple[Array, Any, 
         action = rarely(free, ask, (agent, key, state), forced, at_once=_DECISIONS_AT_ONCE)
         return env.step(state, action), (state, free)
 
-    key, own = jax.random.split(key)
-    keys = jax.random.split(own, (_TURNS_AT_ONCE, len(states.terminated)))
-    return key, *jax.lax.scan(lambda states, keys: jax.vmap(move)(keys, states), states, keys)
+    states, (key, own) = carry[0], jax.random.split(carry[1])
+    keys = jax.random.split(own, (TURNS_PER_CALL, len(states.terminated)))
+    states, turns = jax.lax.scan(lambda states, keys: jax.vmap(move)(keys, states), states, keys)
+    return (states, key), turns
 
 
 SURPRISE = f"nats to find the true deal among {DECOYS + 1}"

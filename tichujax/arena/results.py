@@ -5,14 +5,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
 from operator import itemgetter
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
+from jax import Array
 
 from tichujax.core import Env
 from tichujax.core.state import is_typed_key
 from tichujax.support.errors import TichujaxError
+
+Rows = TypeVar("Rows", np.ndarray, Array)
+Number = TypeVar("Number", float, np.ndarray, Array)
+
+_WON = "_won"  # An event is a call if there is another with this after its name.
+
+
+class Estimate(NamedTuple):
+    """A mean, and half the width of its 95% confidence interval, which is NaN for one sample."""
+
+    mean: float
+    ci95: float
 
 
 @dataclass(frozen=True)
@@ -76,7 +89,7 @@ def joined(batches: Sequence[Games]) -> Games:
     return jax.tree.map(join, *map(padded, batches))
 
 
-def points_of(env: Env, returns: np.ndarray, seats: np.ndarray) -> np.ndarray:
+def points_of(env: Env, returns: Rows, seats: np.ndarray) -> Rows:
     """What an agent in these seats has scored. The last axis of both is the seat."""
     return (returns * seats).sum(-1) / (1 if env.sums_seats else np.maximum(seats.sum(-1), 1))
 
@@ -93,24 +106,30 @@ def summarise(env: Env, scores: np.ndarray) -> Result:
     """A deal's playings share their luck, so each deal is one sample."""
     points, wins, rounds = scores
     playings = np.full_like(wins, len(env.seatings))
-    return Result(*ratio(points, rounds), int(rounds.sum()), *ratio(wins, playings))
+    return Result(*estimate(points, rounds), int(rounds.sum()), *estimate(wins, playings))
 
 
-def ratio(amounts: np.ndarray, units: np.ndarray) -> tuple[float, float]:
-    """The amount for each unit over all samples, and half its 95% confidence interval."""
-    from scipy.special import stdtrit  # slow to import
+def ci95(standard_error: Number, samples: float = math.inf) -> Number:
+    """Return half the width of a 95% confidence interval, by Student's t for so many samples."""
+    from scipy.special import stdtrit  # It is slow to import.
 
-    mean, n = amounts.sum() / units.sum(), len(amounts)
-    error = np.std(amounts - mean * units, ddof=1) / units.mean() / np.sqrt(n) if n > 1 else np.nan
-    return float(mean), float(stdtrit(n - 1, 0.975) * error)
+    return float(stdtrit(samples - 1, 0.975)) * standard_error
 
 
-_WON = "_won"  # an event is a call if there is another with this after its name
+def ratio_estimate(amounts: Rows, units: Rows) -> tuple[Rows, Rows]:
+    """Return the sum of `amounts` over that of `units`, and its `ci95` by the delta method.
+
+    Both have an entry for each independent sample. They may be NumPy's arrays or JAX's tracers.
+    """
+    mean, samples = amounts.sum() / units.sum(), len(amounts)
+    spread = (amounts - mean * units).std(ddof=1) if samples > 1 else mean * math.nan
+    return mean, ci95(spread / units.mean() / math.sqrt(samples), samples)
 
 
-class Estimate(NamedTuple):
-    mean: float
-    ci95: float  # half the width of the 95% interval
+def estimate(amounts: np.ndarray, units: np.ndarray | None = None) -> Estimate:
+    """Return the mean of independent samples, or the mean per unit, with its 95% interval."""
+    units = np.ones(len(amounts)) if units is None else units
+    return Estimate(*map(float, ratio_estimate(amounts, units)))
 
 
 class Calls(NamedTuple):
@@ -174,13 +193,13 @@ def _calls_of(env: Env) -> list[str]:
 
 def take_apart(env: Env, batches: list[Sums]) -> Breakdown:
     sums = jax.tree.map(lambda *rows: np.concatenate(rows, -1), *batches)
-    parts = (Estimate(*ratio(points, sums.scores[2])) for points in sums.parts)
+    parts = (estimate(points, sums.scores[2]) for points in sums.parts)
     calls = (
         Calls(made / int(sums.seat_rounds.sum()), won / made if made else math.nan)
         for made, won in sums.calls.sum(-1).tolist()
     )
     roles = {
-        name: Result(*ratio(points, rounds), int(rounds.sum()), *ratio(wins, games))
+        name: Result(*estimate(points, rounds), int(rounds.sum()), *estimate(wins, games))
         for name, (points, wins, rounds, games) in zip(env.role_names, sums.roles, strict=True)
         if len(env.role_names) > 1 and games.any()
     }

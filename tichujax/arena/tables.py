@@ -1,20 +1,25 @@
-"""A batch of tables and one turn at them, as compiled play and lockstep both take it."""
+"""Playing a batch of games in compiled code. A table is one game with agents in its seats.
+
+A `Lineup` says who sits where, `deal_tables` starts the games, `take_turn` makes one move at every
+table, and `play_to_end` repeats that until all are over.
+"""
 
 import copy
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, game_for_all
-from tichujax.arena.deals import Deals
+from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
-from tichujax.arena.players.player import Player
-from tichujax.arena.results import Batch, Games, Stopped
+from tichujax.arena.players.player import Player, quote_action
+from tichujax.arena.results import Batch, Games, Stopped, points_of, ratio_estimate
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.compute.ops import on_cpu, rarely, select
@@ -23,28 +28,43 @@ from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
 
 Side: TypeAlias = Agent | Player | Sequence[Agent | Player]
+Carry = TypeVar("Carry", bound=tuple)
+Log = TypeVar("Log")
+
+TURNS_PER_CALL = 16
+_DEALS_AT_ONCE, _ACCELERATED_DEALS = 512, 4096
+_CHUNKS = 12  # An agent is given its tables in chunks of this fraction of the batch.
+_ARENA_STREAM = 0xA7E4A  # This keeps the deals apart from those of a run with the same seed.
 
 
 class Lineup:
-    """Members are numbered: those of the first side, those of the second, then the reserves."""
+    """The members of two sides, and which of them has each seat in each seating.
+
+    Members are numbered: those of the first side, those of the second, and then the reserves.
+    `agents` holds those that can be compiled, and `players` those that are asked from Python.
+    """
 
     def __init__(
         self, env: Env, first: Side, second: Side, reserves: Sequence[Agent | Player] = ()
     ) -> None:
         sides = listed(first), listed(second)
-        members: dict[int, Any] = dict(enumerate([*sides[0], *sides[1], *reserves]))
+        members = dict(enumerate([*sides[0], *sides[1], *reserves]))
         for member in members.values():
             check_player(member)
         self.who = members_by_seat(env, *map(len, sides))
-        agents = {n: member for n, member in members.items() if _is_compiled(member)}
+        agents = {
+            number: member
+            for number, member in members.items()
+            if isinstance(member, Agent) and not isinstance(member, Untraced)
+        }
         self.players = {n: player for n, player in members.items() if n not in agents}
         self.agents = {n: Fitted(as_pytree(a), game_for(a, env)) for n, a in agents.items()}
         self.env = game_for_all(agents.values(), env)
 
     def reseated(self, who: np.ndarray) -> "Lineup":
-        """With other members in the seats, which needs nothing compiled anew.
+        """Return the lineup with other members in the seats, which compiles nothing anew.
 
-        `who` may hold the seatings of several deals, which then take turns.
+        `who` may hold the seatings of several deals, which are then used in rotation.
         """
         lineup = copy.copy(self)
         lineup.who = who.astype(np.int32)
@@ -52,12 +72,8 @@ class Lineup:
         return lineup
 
 
-def _is_compiled(member: Agent | Player) -> bool:
-    return isinstance(member, Agent) and not isinstance(member, Untraced)
-
-
 def members_by_seat(env: Env, firsts: int, seconds: int) -> np.ndarray:
-    """int32[seatings, num_players]. Several members take their side's seats in order."""
+    """Return each seat's member, as int32[seatings, num_players], for sides of these sizes."""
     who = np.zeros(env.seatings.shape, np.int32)
     sides = ("first", env.seatings, 0, firsts), ("second", ~env.seatings, firsts, seconds)
     for name, seatings, before, size in sides:
@@ -71,25 +87,11 @@ def members_by_seat(env: Env, firsts: int, seconds: int) -> np.ndarray:
     return who
 
 
-_CHUNKS = 12  # of the tables, that an agent is given one at a time
-_ARENA_STREAM = 0xA7E4A  # keeps these deals apart from those of a training run with the same seed
-
-
-class Table(NamedTuple):
-    state: Any
-    key: Any  # for the agents' choices
-    last_action: Array
-    returns: Array
-    rounds: Array
-    events: Array
-    parts: Array
-
-
 class Seating(NamedTuple):
-    """Each is [tables, num_players]."""
+    """Who sits at each table of a batch. Both arrays are [tables, num_players]."""
 
-    first: Any  # bool: the first side's
-    who: Any  # int32: a member of the lineup
+    first: np.ndarray  # bool: whether the seat is the first side's
+    who: np.ndarray  # int32: the number of a member of the lineup
 
     @classmethod
     def of(cls, lineup: Lineup, deals: int) -> "Seating":
@@ -97,16 +99,33 @@ class Seating(NamedTuple):
         return cls(first, np.resize(lineup.who, first.shape))
 
 
-def lay(env: Env, deals: Deals, first: int, count: int) -> tuple[Any, Table]:
-    """What each table starts from, and the tables. Those past the last deal are over already."""
+class Table(NamedTuple):
+    """A game in progress, with its totals so far."""
+
+    state: State
+    key: Array  # for the agents' choices
+    last_action: Array
+    returns: Array
+    rounds: Array
+    events: Array
+    parts: Array
+
+
+def deal_tables(env: Env, deals: Deals, first: int, count: int) -> tuple[Starts, Table]:
+    """Return the starts and the tables of `count` deals from `first` on, each in every seating.
+
+    Tables past the last deal only pad the batch, and are over from the start.
+    """
     numbers = first + np.arange(count).repeat(len(env.seatings))
-    starts, tables = _lay(env, np.uint32(deals.seed), numbers, deals.starts_at(numbers))
+    starts, tables = _deal(env, np.uint32(deals.seed), numbers, deals.starts_at(numbers))
     return starts, tables._replace(state=tables.state.replace(terminated=numbers >= deals.count))
 
 
 @jit_method
-def _lay(env: Env, seed: Any, numbers: Any, starts: Any) -> tuple[Any, Table]:
-    def deal(number: Array, start: Any) -> tuple[Any, Table]:
+def _deal(
+    env: Env, seed: ArrayLike, numbers: np.ndarray, starts: Starts | None
+) -> tuple[Starts, Table]:
+    def deal(number: ArrayLike, start: Starts | None) -> tuple[Starts, Table]:
         stream = jax.random.fold_in(key_from(seed), _ARENA_STREAM)
         key, choices = jax.random.split(jax.random.fold_in(stream, number))
         start = key if start is None else start
@@ -123,9 +142,12 @@ def _lay(env: Env, seed: Any, numbers: Any, starts: Any) -> tuple[Any, Table]:
 
 
 def take_turn(
-    env: Env, agents: Mapping[int, Agent], seats: Seating, tables: Table, given: Any = -1
+    env: Env, agents: Mapping[int, Agent], seating: Seating, tables: Table, given: ArrayLike = -1
 ) -> tuple[Table, Array]:
-    """One move at every table, and its action or -1. Where `given` is not -1, it is the move."""
+    """Make one move at every table, and return the tables and the actions (-1 if it was over).
+
+    Where `given` is not -1, it is played in place of an agent's choice.
+    """
 
     def move(table: Table, is_first: Array, action: Array) -> tuple[Table, Array]:
         before, after = table.state, env.step(table.state, action)
@@ -137,25 +159,30 @@ def take_turn(
         return select(before.terminated, table, moved), jnp.where(before.terminated, -1, action)
 
     keys = jax.vmap(jax.random.split)(tables.key)
-    is_first, who = (jax.vmap(jnp.take)(x, tables.state.current_player) for x in seats)
-    actions = jnp.where(given < 0, _decide(env, agents, who, keys[:, 1], tables.state), given)
+    is_first, who = (jax.vmap(jnp.take)(x, tables.state.current_player) for x in seating)
+    chosen = _select_actions(env, agents, who, keys[:, 1], tables.state)
+    actions = jnp.where(jnp.less(given, 0), chosen, given)
     return jax.vmap(move)(tables._replace(key=keys[:, 0]), is_first, actions)
 
 
-def _decide(env: Env, agents: Mapping[int, Agent], who: Array, keys: Array, states: State) -> Array:
-    """An agent thinks only at the tables where it is to move and has a choice."""
+def _select_actions(
+    env: Env, agents: Mapping[int, Agent], who: Array, keys: Array, states: State
+) -> Array:
+    """Run each agent only at the tables where it is to move and has more than one legal action."""
     actions = jax.vmap(env.forced_action)(states).astype(jnp.int32)
     free = (actions < 0) & ~states.terminated
 
     def ask(actions: Array, duty: tuple[Agent, Array]) -> tuple[Array, None]:
-        def at_table(due: Array, turn: tuple[Array, State], action: Array) -> Array:
-            if not on_cpu():  # there all tables are asked, and a search skips those that are over
-                turn = turn[0], turn[1].replace(terminated=~due)
-            return rarely(due, partial(_act, duty[0]), turn, action, _CHUNKS)
+        agent, is_due = duty
 
-        return jax.vmap(at_table)(duty[1], (keys, states), actions), None
+        def at_table(due: Array, key: Array, state: State, action: Array) -> Array:
+            if not on_cpu():  # An accelerator asks all tables, and a search skips those that end.
+                state = state.replace(terminated=~due)
+            return rarely(due, partial(_act, agent), (key, state), action, _CHUNKS)
 
-    # Agents that differ only in their weights are compiled once for all of them.
+        return jax.vmap(at_table)(is_due, keys, states, actions), None
+
+    # Agents that differ only in their weights are stacked, and compiled once for all of them.
     kinds = [
         (jax.tree.structure(a), [*map(jax.typeof, jax.tree.leaves(a))]) for a in agents.values()
     ]
@@ -177,60 +204,81 @@ def _act(agent: Agent, turn: tuple[Array, State]) -> Array:
     return action.astype(jnp.int32)
 
 
-def check_legal(env: Env, tables: Table, seats: Seating) -> None:
+def play_to_end(
+    env: Env, take_turns: Callable[[Carry], tuple[Carry, Log]], carry: Carry
+) -> Iterator[tuple[Carry, Log]]:
+    """Call a compiled `take_turns` until all games are over. Yield each carry, and log in NumPy.
+
+    The carry is a tuple that begins with the batch of states. The loop runs in Python, so that a
+    log of unknown length can be kept and Ctrl-C is heard.
+    """
+    while not np.asarray(carry[0].terminated).all():
+        with jax_defaults(env):
+            carry, log = take_turns(carry)
+        yield carry, jax.device_get(log)
+
+
+def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
+    """Play the deals among agents on all devices, and yield the finished games batch by batch."""
+    env, size = lineup.env, min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
+    seating = Seating.of(lineup, size)
+    take_turns = partial(turn_taker(env, size), lineup.agents, seating)
+    for first in range(0, deals.count, size):
+        (starts, tables), log = deal_tables(env, deals, first, size), []
+        for later, actions in play_to_end(env, take_turns, tables):
+            tables = later
+            log.append(actions)
+        check_legal(env, tables, seating)
+        played = batch_at(env, starts, seating, tables, np.hstack(log))
+        yield played.only(slice((deals.count - first) * len(env.seatings)))
+
+
+@cache
+def turn_taker(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
+    """Compile `(agents, seating, tables) -> tables, actions[tables, TURNS_PER_CALL]`."""
+
+    def take_turns(
+        agents: Mapping[int, Agent], seating: Seating, tables: Table
+    ) -> tuple[Table, Array]:
+        tables, actions = jax.lax.scan(
+            lambda tables, _: take_turn(env, agents, seating, tables), tables, length=TURNS_PER_CALL
+        )
+        return tables, actions.T
+
+    return Devices(deals, alone=True).compile(take_turns, (WHOLE, SPLIT, SPLIT), SPLIT)
+
+
+def traced_result(lineup: Lineup, deals: Deals) -> tuple[Array, Array]:
+    """Return the `mean` and `ci95` that `evaluate` would, from inside a compiled function."""
+    env, seating = lineup.env, Seating.of(lineup, deals.count)
+    tables = jax.lax.while_loop(
+        lambda tables: ~tables.state.terminated.all(),
+        lambda tables: take_turn(env, lineup.agents, seating, tables)[0],
+        deal_tables(env, deals, 0, deals.count)[1],
+    )
+    by_table = points_of(env, tables.returns, seating.first), tables.rounds
+    return ratio_estimate(*(x.reshape(deals.count, -1).sum(1) for x in by_table))
+
+
+def check_legal(env: Env, tables: Table, seating: Seating) -> None:
+    """Raise `Stopped` if an illegal action has ended the game at any table."""
     for row in np.flatnonzero(tables.state.illegal)[:1]:
         seat, action = int(tables.state.current_player[row]), int(tables.last_action[row])
-        name = repr(env.action_name(action)) if 0 <= action < env.num_actions else action
-        side = "first" if seats.first[row, seat] else "second"
-        raise Stopped(f"the {side} agent chose an illegal action: {name}")
+        side = "first" if seating.first[row, seat] else "second"
+        raise Stopped(f"the {side} agent chose an illegal action: {quote_action(env, action)}")
 
 
-def batch_at(env: Env, starts: Any, seats: Seating, tables: Table, actions: np.ndarray) -> Batch:
+def batch_at(
+    env: Env, starts: Starts, seating: Seating, tables: Table, actions: np.ndarray
+) -> Batch:
+    """Bring the tables' totals to the host, as a batch of games."""
     totals = jax.device_get((tables.returns, tables.rounds, tables.events))
-    alike = [np.zeros_like(seats.who)] * 2
+    alike = [np.zeros_like(seating.who)] * 2
     places = _roles_and_sides(env, tables.state) if len(env.role_names) > 1 else alike
     details = jax.device_get((tables.parts, *places))
-    return Batch(Games(starts, seats.first, actions, *totals), *details)
+    return Batch(Games(starts, seating.first, actions, *totals), *details)
 
 
 @jit_method
 def _roles_and_sides(env: Env, states: State) -> list[Array]:
     return [jax.vmap(env.roles)(states), jax.vmap(env.sides)(states)]
-
-
-_DEALS_AT_ONCE, _ACCELERATED_DEALS = 512, 4096
-_TURNS_AT_ONCE = 16
-
-
-def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
-    env, batch = lineup.env, batch_size(deals)
-    seats, take_turns = Seating.of(lineup, batch), turn_taker(env, batch)
-    for first in range(0, deals.count, batch):
-        (starts, tables), log = lay(env, deals, first, batch), []
-        while not np.asarray(tables.state.terminated).all():
-            with jax_defaults(env):
-                tables, actions = take_turns(lineup.agents, seats, tables)
-            log.append(actions)
-        check_legal(env, tables, seats)
-        played = batch_at(env, starts, seats, tables, np.hstack(log))
-        yield played.only(slice((deals.count - first) * len(env.seatings)))
-
-
-def batch_size(deals: Deals) -> int:
-    return min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
-
-
-@cache
-def turn_taker(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
-    """`(agents, seats, tables)` gives the tables some turns later, and those turns' actions."""
-    devices = Devices(deals, alone=True)
-    return devices.compile(partial(_take_turns, env), (WHOLE, SPLIT, SPLIT), SPLIT)
-
-
-def _take_turns(
-    env: Env, agents: Mapping[int, Agent], seats: Seating, tables: Table
-) -> tuple[Table, Array]:
-    tables, actions = jax.lax.scan(
-        lambda tables, _: take_turn(env, agents, seats, tables), tables, length=_TURNS_AT_ONCE
-    )
-    return tables, actions.T

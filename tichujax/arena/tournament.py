@@ -9,7 +9,7 @@ import numpy as np
 
 from tichujax.arena.deals import Given, deals_of
 from tichujax.arena.duplicate import match
-from tichujax.arena.results import Games, Result, Stopped, by_deal, ratio, summarise
+from tichujax.arena.results import Games, Result, Stopped, by_deal, estimate, summarise
 from tichujax.arena.tables import Lineup, Side
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
@@ -81,9 +81,9 @@ def tournament(
     }
     return Standings(
         results=results,
-        totals={a: ratio(totals[a], np.ones(dealt.count)) for a in names},
+        totals={a: estimate(totals[a]) for a in names},
         ranks={a: sum(_place(results, a, b) for b in results[a]) for a in names},
-        ratings={a: ratio(ratings[a], np.ones(dealt.count)) for a in names},
+        ratings={a: estimate(ratings[a]) for a in names},
         styles={
             a: dict(zip(env.event_names, (events[a] / seat_rounds[a]).tolist(), strict=True))
             for a in names

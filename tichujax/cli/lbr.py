@@ -11,7 +11,7 @@ from rich.progress import track
 from tyro.conf import Positional
 
 from tichujax import load_agent, make
-from tichujax.arena.results import as_json, ratio
+from tichujax.arena.results import as_json, estimate
 from tichujax.cli.terminal import parse
 from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS
@@ -58,7 +58,7 @@ def main(argv: Sequence[str]) -> None:
         hands, "playing", console=console, transient=True, disable=not console.is_terminal
     )
     chips = np.reshape([response.winnings(number, flags.seed) for number in shown], (-1, 2))
-    mbb, half = ratio(chips.mean(1) * 1000 / BIG_BLIND, np.ones(flags.deals))
+    mbb, half = estimate(chips.mean(1) * 1000 / BIG_BLIND)
     found = {
         "agent": flags.agent,
         "game": env.full_id,

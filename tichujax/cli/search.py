@@ -17,6 +17,7 @@ from tichujax.arena import evaluate
 from tichujax.arena.deals import check_deals
 from tichujax.arena.players.loading import baseline
 from tichujax.arena.positions import placing
+from tichujax.arena.results import estimate
 from tichujax.arena.timing.speed import thinking_time
 from tichujax.cli.terminal import choose, parse
 from tichujax.compute.devices import use_a_device_for_each_core
@@ -170,8 +171,8 @@ def _measure(flags: MeasureFlags) -> None:
     print(f"{'':42}resample  belief      difference")
     for name, found in placing(belief, agent, flags.games, flags.seed).items():
         (uniform, learned), gains = found.mean(0), found[:, 1] - found[:, 0]
-        ci95 = 1.96 * gains.std(ddof=1) / len(gains) ** 0.5
-        print(f"{name:42}{uniform:8.3f}{learned:8.3f}{gains.mean():+8.3f} ± {ci95:.3f}")
+        gain, ci95 = estimate(gains)
+        print(f"{name:42}{uniform:8.3f}{learned:8.3f}{gain:+8.3f} ± {ci95:.3f}")
 
 
 def _game_and_agent(flags: TrainFlags | MeasureFlags) -> tuple[Env, Agent]:

@@ -1,6 +1,7 @@
 """The data for behavioural cloning, from records or an agent's games, and accuracy on that data."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +13,7 @@ from jax.typing import ArrayLike
 from tichujax import records
 from tichujax.agents import Agent
 from tichujax.agents.base import as_taken_by
+from tichujax.arena.tables import play_to_end
 from tichujax.compute import masks
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env, State
@@ -130,10 +132,8 @@ def self_play(agent: Agent, env: Env, games: int, seed: int) -> Iterator[Decisio
     batch = VectorEnv(env, _GAMES_AT_ONCE)
     for first in range(0, games, _GAMES_AT_ONCE):
         key = jax.random.fold_in(key_from(seed), first)
-        state, log = batch.reset(key), []
-        while not np.all(state.terminated):
-            key, state, entry = _play_one_step(batch, agent, key, state)
-            log.append(jax.device_get(entry))
+        steps = play_to_end(env, partial(_play_one_step, batch, agent), (batch.reset(key), key))
+        log = [entry for _, entry in steps]
         states, actions, free, rewards, round_ends = jax.tree.map(lambda *x: np.stack(x), *log)
         for t in reversed(range(len(log) - 1)):  # sum the rewards up to each round's end
             rewards[t] += rewards[t + 1] * ~round_ends[t, :, None]
@@ -146,13 +146,14 @@ def self_play(agent: Agent, env: Env, games: int, seed: int) -> Iterator[Decisio
 
 
 @jit_method
-def _play_one_step(batch: VectorEnv, agent: Agent, key: Array, state: Any) -> tuple[Any, ...]:
+def _play_one_step(batch: VectorEnv, agent: Agent, carry: tuple[State, Array]) -> tuple[Any, Any]:
+    state, key = carry
     env, keys = batch.env, jax.random.split(key, batch.num_envs + 1)
     actions = jax.vmap(agent.act)(keys[1:], as_taken_by(agent, state)).astype(jnp.int32)
     free = ~state.terminated & (jax.vmap(masks.count)(batch.legal_action_mask(state)) > 1)
     after = jax.vmap(env.step)(state, actions)
     rounds = jax.vmap(env.rounds_played)
-    return keys[0], after, (state, actions, free, after.rewards, rounds(after) > rounds(state))
+    return (after, keys[0]), (state, actions, free, after.rewards, rounds(after) > rounds(state))
 
 
 def accuracy(agent: Agent, dataset: Dataset, rows: np.ndarray) -> dict[str, float]:

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena.deals import Deals
-from tichujax.arena.tables import Lineup, Seating, Table, lay, take_turn
+from tichujax.arena.tables import Lineup, traced_result
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
@@ -48,22 +47,9 @@ class WithPartner:
 
 def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
     """Return the mean and the 95% interval that `arena.evaluate` would, but under `jit`."""
-    from scipy.special import stdtrit  # slow to import
-
     lineup = Lineup(env, pairing.first, pairing.second)
-    seats = Seating.of(lineup, deals)
-
-    def turn(tables: Table) -> Table:
-        return take_turn(lineup.env, lineup.agents, seats, tables)[0]
-
-    _, tables = lay(lineup.env, Deals(deals, EVAL_SEED), 0, deals)
-    tables = jax.lax.while_loop(lambda tables: ~tables.state.terminated.all(), turn, tables)
-    points = (tables.returns * seats.first).sum(1) / (1 if env.sums_seats else seats.first.sum(1))
-    points, rounds = (x.reshape(deals, -1).sum(1) for x in (points, tables.rounds))
-    mean = points.sum() / rounds.sum()
-    error = jnp.std(points - mean * rounds, ddof=1) / rounds.mean() / np.sqrt(deals)
-    name = f"vs_{pairing.name}"
-    return {name: mean, f"{name}_ci95": float(stdtrit(deals - 1, 0.975)) * error}
+    mean, ci95 = traced_result(lineup, Deals(deals, EVAL_SEED))
+    return {f"vs_{pairing.name}": mean, f"vs_{pairing.name}_ci95": ci95}
 
 
 def exploitabilities(agent: NetworkAgent) -> dict[str, float]:

@@ -13,7 +13,8 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, Fitted, RandomAgent, RuleAgent, game_for_all, unwrapped
-from tichujax.compute.compiling import jax_defaults, jit_method, key_from
+from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
+from tichujax.compute.compiling import jit_method, key_from
 from tichujax.compute.ops import rarely
 from tichujax.compute.resources import host_room
 from tichujax.core import Env, State, make
@@ -25,7 +26,7 @@ from tichujax.support.settings import check_seed
 
 _FORMAT, _VERSION = "transitions", 1
 _STREAM = 0x7A451  # keeps these deals apart from the arena's and from a run's
-_GAMES_AT_ONCE, _STEPS_AT_ONCE = 256, 16
+_GAMES_AT_ONCE = 256
 _CHUNKS = 4  # an agent is asked about the games in this many parts, and only where it moves
 _COPIES = 3  # of the arrays are in memory while they are joined or saved
 
@@ -107,12 +108,11 @@ def _batches(env: Env, agents: list[Fitted], games: int, seed: int) -> Iterator[
     for first in range(0, games, size):
         numbers = first + np.arange(size, dtype=np.uint32)
         tables, parts = _deal(env, np.uint32(seed), numbers, numbers >= games), []
-        while not np.asarray(tables[1].terminated).all():
-            with jax_defaults(env):
-                tables, (live, rows) = _play(env, agents, tables)
+        for (later, _), (live, rows) in play_to_end(env, partial(_play, env, agents), tables):
+            states = later
             rows = rows._replace(game=np.broadcast_to(numbers.astype(np.int32), live.shape))
-            parts.append([np.asarray(array)[np.asarray(live)] for array in rows])
-        for seat in np.asarray(tables[1].current_player)[np.asarray(tables[1].illegal)][:1]:
+            parts.append([array[live] for array in rows])
+        for seat in np.asarray(states.current_player)[np.asarray(states.illegal)][:1]:
             raise TichujaxError(f"the agent in seat {seat} chose an illegal action")
         arrays = list(map(np.concatenate, zip(*parts, strict=True)))
         order = np.argsort(arrays[0], kind="stable")
@@ -120,13 +120,13 @@ def _batches(env: Env, agents: list[Fitted], games: int, seed: int) -> Iterator[
 
 
 @jit_method
-def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[Array, State]:
-    """Return each numbered game's key and first state. The `spare` ones start as finished."""
+def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[State, Array]:
+    """Return each numbered game's first state and key. The `spare` ones start as finished."""
 
-    def deal(number: Array, is_spare: Array) -> tuple[Array, State]:
+    def deal(number: Array, is_spare: Array) -> tuple[State, Array]:
         stream = jax.random.fold_in(key_from(seed), _STREAM)
         cards, choices = jax.random.split(jax.random.fold_in(stream, number))
-        return choices, env.reset(cards).replace(terminated=is_spare)
+        return env.reset(cards).replace(terminated=is_spare), choices
 
     return jax.vmap(deal)(numbers, spare)
 
@@ -135,8 +135,8 @@ def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[Array, State]:
 def _play(env: Env, agents: list[Fitted], tables: Any) -> tuple[Any, tuple[Array, Transitions]]:
     """Play some steps of every game, and return which rows are of live games, with the rows."""
 
-    def step(table: tuple[Array, State]) -> tuple[Any, tuple[Array, Transitions]]:
-        (key, later), before = jax.random.split(table[0]), table[1]
+    def step(table: tuple[State, Array]) -> tuple[Any, tuple[Array, Transitions]]:
+        before, (key, later) = table[0], jax.random.split(table[1])
         seat, mask = before.current_player, env.legal_action_mask(before)
         choice = mask.argmax().astype(jnp.int32), jnp.float32(0)  # if it is forced
         for number, agent in enumerate(agents):
@@ -146,9 +146,9 @@ def _play(env: Env, agents: list[Fitted], tables: Any) -> tuple[Any, tuple[Array
         over = after.terminated | (env.rounds_played(after) > env.rounds_played(before))
         seen = env.observe(before), mask
         row = Transitions(None, seat, *seen, *choice, after.rewards, over, after.terminated)
-        return (later, after), (~before.terminated, row)
+        return (after, later), (~before.terminated, row)
 
-    return jax.lax.scan(lambda tables, _: jax.vmap(step)(tables), tables, length=_STEPS_AT_ONCE)
+    return jax.lax.scan(lambda tables, _: jax.vmap(step)(tables), tables, length=TURNS_PER_CALL)
 
 
 def _choose(fitted: Fitted, turn: tuple[Array, State, Array]) -> tuple[Array, Array]:

@@ -17,12 +17,13 @@ import numpy as np
 from tichujax import catalog
 from tichujax.agents import Agent
 from tichujax.agents.search import SearchAgent, with_strong_search
+from tichujax.arena.results import ci95
 from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import WithHistory, inner_game, inner_state, state_for
 from tichujax.pictures import game_at, text
 from tichujax.pictures.scene import Scene
-from tichujax.play.opinion import Z95, opinion_of, percent
+from tichujax.play.opinion import opinion_of, percent
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.play.steps import legal_actions
 from tichujax.records import Record
@@ -220,9 +221,9 @@ class Coach:
                 action,
                 dialogue.label(inner_state(state), action),
                 so_far + float(verdict.values[i]),
-                Z95 * float(verdict.errors[i]),
+                ci95(float(verdict.errors[i])),
                 float(verdict.gaps[i]),
-                Z95 * float(verdict.gap_errors[i]),
+                ci95(float(verdict.gap_errors[i])),
                 None if chances is None else float(chances[action]),
             )
             for i, action in enumerate(verdict.actions.tolist())

@@ -8,6 +8,7 @@ import numpy as np
 
 from tichujax.agents import Agent
 from tichujax.agents.search import SearchAgent, Verdict, with_strong_search
+from tichujax.arena.results import ci95
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
@@ -16,7 +17,6 @@ from tichujax.support.errors import TichujaxError
 
 _RUNNERS_UP = 2
 _WORTH_A_MENTION = 0.01
-Z95 = 1.96  # standard errors in a 95% interval
 
 
 class Opinion(NamedTuple):
@@ -80,7 +80,7 @@ class Weighed(NamedTuple):
     def _worth(self, place: int) -> str:
         def spelled(numbers: Any, errors: Any, sign: str = "") -> str:
             digits = f".{self.decimals}f"
-            return f"{numbers[place]:{sign}z{digits}} ± {Z95 * errors[place]:{digits}}"
+            return f"{numbers[place]:{sign}z{digits}} ± {ci95(errors[place]):{digits}}"
 
         found = self.verdict
         points = f"{spelled(found.values, found.errors, '+')} points"

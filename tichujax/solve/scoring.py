@@ -18,7 +18,7 @@ from tichujax import catalog
 from tichujax.agents import Agent
 from tichujax.arena import evaluate
 from tichujax.arena.players.loading import listed
-from tichujax.arena.results import Games, points_of, ratio
+from tichujax.arena.results import Games, estimate, points_of
 from tichujax.arena.tables import Side
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
@@ -87,7 +87,7 @@ class Aivat:
         found = np.hstack(self.found).astype(float).reshape(2, -1, len(self.env.seatings))
         by_deal = found[0].mean(1)
         deviation, plain = np.sqrt(found.var(1).mean(1)).tolist()
-        return Score(*ratio(by_deal, np.ones_like(by_deal)), deviation, plain, bool(self.policy))
+        return Score(*estimate(by_deal), deviation, plain, bool(self.policy))
 
 
 def estimator(env: Env, policy: AgentPolicy | None) -> Callable[[Games], np.ndarray]:

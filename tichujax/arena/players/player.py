@@ -48,3 +48,8 @@ class Player(Protocol):
 
 class PlayerError(TichujaxError):
     """A player has failed, or has broken the rules."""
+
+
+def quote_action(env: Env, action: int) -> str:
+    """Return an action's name in quotes, or its number if the game has no such action."""
+    return repr(env.action_name(action)) if 0 <= action < env.num_actions else str(action)

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.arena.players.player import Player, PlayerError, SeatView
+from tichujax.arena.players.player import Player, PlayerError, SeatView, quote_action
 from tichujax.arena.players.program import Program
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
@@ -65,9 +65,7 @@ class PlayerSeat:
         answer = self._call("choose", SeatView(self.env, self.seat, own, tuple(legal), scene))
         action = self._read(state, answer) if isinstance(answer, str) else self._number(answer)
         if action not in legal:
-            known = 0 <= action < self.env.num_actions
-            name = repr(self.env.action_name(action)) if known else action
-            raise self._error(f"chose an illegal action: {name}")
+            raise self._error(f"chose an illegal action: {quote_action(self.env, action)}")
         return action
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.loading import file_stem
-from tichujax.arena.results import ratio
+from tichujax.arena.results import estimate
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.core import make
 from tichujax.games.holdem.betting import BIG_BLIND
@@ -115,7 +115,7 @@ def against_blueprint(
 
 def in_mbb(chips: np.ndarray) -> str:
     """Format the mean and its 95% interval in thousandths of a big blind."""
-    mean, half = ratio(chips.ravel() * 1000 / BIG_BLIND, np.ones(chips.size))
+    mean, half = estimate(chips.ravel() * 1000 / BIG_BLIND)
     return f"{mean:+,.0f} ± {half:,.0f}"
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tichujax.arena.report import markdown
-from tichujax.arena.results import ratio
+from tichujax.arena.results import estimate
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.support import storage
 from tichujax.support.errors import printable
@@ -89,7 +89,7 @@ class Findings(NamedTuple):
 
 def mean(by_deal: np.ndarray) -> tuple[float, float]:
     """Return the mean, and the half-width of its 95% interval."""
-    return ratio(by_deal, np.ones(len(by_deal)))
+    return estimate(by_deal)
 
 
 def _share_of_win(points: np.ndarray) -> np.ndarray:
