@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 import tichujax
-from tests import playing
+from tests import playing, tiny_game
+from tichujax import learn
+from tichujax.agents import save_agent
 from tichujax.agents.networks.choices import Scores, ThreeChoices, offer_of
 from tichujax.games.tichu import parse_hands
+from tichujax.play import Coach
 
 ENV = tichujax.make("tichu")
 STRUCTURE = ENV.action_structure
@@ -82,3 +85,27 @@ def test_what_a_move_does_to_the_hand(play, expected):
     features = ENV.move_view(position("R3 G4 B5 S6 R7 R9 G9 B9 S9 SA Phoenix"))
     move = STRUCTURE.move_of[ENV.parse_action(play)]
     assert [int(feature[move]) for feature in features] == expected
+
+
+@pytest.mark.parametrize("own", [{}, {"discount": 0.5}, {"reward": lambda *x: -x[-1].rewards}])
+def test_only_a_critic_of_the_games_points_is_read_as_points(own, tmp_path):
+    env, file = tiny_game.Tiny(), tmp_path / "alone.safetensors"
+    sizes = {"game": env, "num_envs": 8, "hidden": (4,)}
+    learner = learn.PPOConfig(critic_hidden=(4,), **sizes, **own).settled().learner()
+    blank = jax.eval_shape(lambda: learner.agent(learner.start(None, learner.architecture)))
+    save_agent(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), blank), file)
+
+    agent, state = tichujax.load_agent(file, env), tiny_game.state_at(0, 0)
+    searches = tichujax.load_agent(f"{file}+search", env), Coach(env, agent)._search
+    assert [search.depth is None for search in searches] == [bool(own)] * 2
+    if own:
+        with pytest.raises(tichujax.TichujaxError, match="does not predict the game's points"):
+            agent.value(state)
+        with pytest.raises(tichujax.TichujaxError, match="a critic of the game's points"):
+            tichujax.load_agent(f"{file}+tree", env)
+    else:
+        assert agent.value(state).tolist() == [0] * 4
+
+    # The weights tell `init` what their critic predicts, without a run's folder around them.
+    assert learn.PPOConfig(init=str(file), **sizes, **own).initial_critic() is not None
+    assert (learn.PPOConfig(init=str(file), **sizes).initial_critic() is None) == bool(own)

@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import numpy as np
@@ -101,6 +101,19 @@ def as_pytree(agent: Agent) -> Agent:
 def unwrapped(agent: Agent) -> Agent:
     """The reverse of `as_pytree`."""
     return agent.agent if isinstance(agent, _Opaque) else agent
+
+
+class Objective(NamedTuple):
+    """The return that a critic was trained to predict. By default it is the game's points."""
+
+    reward: str | None = None  # the name of a run's own reward function; it is never imported
+    discount: float = 1.0
+
+
+def predicts_points(agent: object) -> bool:
+    """Return whether the agent has a critic whose values are in the game's points."""
+    has_critic = getattr(agent, "critic", None) is not None
+    return has_critic and getattr(agent, "objective", Objective()) == Objective()
 
 
 def history_needed(agent: object) -> int:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.agents.base import Objective, predicts_points
 from tichujax.agents.files import file_at, read_for_game, write_for_game
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import (
@@ -43,6 +44,7 @@ class NetworkAgent:
     critic: Critic | None = None  # it has no part in choosing a move
     # Its strategy is the mixture itself, as NFSP's is, so that its file keeps `sample`.
     is_mixed: bool = field(default=False, metadata={"static": True})
+    objective: Objective = field(default=Objective(), metadata={"static": True})  # of the critic
 
     @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:
@@ -72,6 +74,11 @@ class NetworkAgent:
         """float32[num_players]: the points still to come in this round, judged with all hands."""
         if self.critic is None:
             raise TichujaxError("this agent has no critic: only self-play trains one")
+        if not predicts_points(self):
+            raise TichujaxError(
+                "this agent's critic does not predict the game's points, since it was trained with "
+                "--reward or --discount; search can do without it, by depth=end"
+            )
         inputs = self.critic.encode(self.env, state_for(self.env, state))
         with full_precision():
             values = self.critic.values(
@@ -129,6 +136,8 @@ def _notes(agent: NetworkAgent) -> dict[str, Any]:
         notes["mixed"] = True
     if agent.critic is not None:
         notes["critic_hidden"] = list(agent.critic.widths)
+        if not predicts_points(agent):
+            notes["critic_objective"] = agent.objective._asdict()
     return notes
 
 
@@ -148,7 +157,8 @@ def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
         network = architecture_in(notes).build(env, rngs)
         critic = critic_for(network, env, widths, rngs) if widths else None
         mixed = notes.get("mixed") is True
-        return NetworkAgent(network, env, sample=mixed, critic=critic, is_mixed=mixed)
+        objective = Objective(**notes.get("critic_objective", {}))
+        return NetworkAgent(network, env, mixed, critic, is_mixed=mixed, objective=objective)
 
     return jax.eval_shape(make)
 

@@ -1,14 +1,11 @@
 """The settings that the self-play learners share."""
 
-import contextlib
 import dataclasses
-import json
 from dataclasses import dataclass
 from typing import Any, Self
 
-from tichujax.agents.base import Agent, history_needed
-from tichujax.agents.files import FILE_NAME, file_at
-from tichujax.agents.loading import pinned, weights_of
+from tichujax.agents.base import Agent, Objective, history_needed
+from tichujax.agents.loading import pinned
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.registry import DEFAULT, look_up
 from tichujax.core import make
@@ -111,15 +108,9 @@ class SelfPlayConfig(Config):
             return None
         network = look_up(self.network, self.hidden)[0] if self.network else agent.network
         same_class = type(agent.critic) is getattr(network, "critic_class", Critic)
-        same_return = self._initial_return() == (stored_name(self.reward), self.discount)
-        return agent.critic if same_class and same_return else None
+        return agent.critic if same_class and agent.objective == self.objective else None
 
-    def _initial_return(self) -> tuple[str | None, float]:
-        """Return the reward and discount of `init`. Without a run's folder, they are the game's."""
-        if isinstance(self.init, str):
-            file = file_at(weights_of(self.init, make(self.game)))
-            with contextlib.suppress(OSError, ValueError, TypeError):
-                stored = dict(json.loads(file.with_name("config.json").read_bytes()))
-                if file.name == FILE_NAME:
-                    return stored.get("reward"), stored.get("discount", 1.0)
-        return None, 1.0
+    @property
+    def objective(self) -> Objective:
+        """The return that this run's critic learns to predict."""
+        return Objective(stored_name(self.reward), float(self.discount))

@@ -112,7 +112,14 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
 
     def agent(self, carry: Carry) -> NetworkAgent:
         policy, critic = carry.runner.train_state.params
-        return NetworkAgent(policy, self.env, self.mixed, critic, is_mixed=self.mixed)
+        return NetworkAgent(
+            policy,
+            self.env,
+            self.mixed,
+            critic,
+            is_mixed=self.mixed,
+            objective=self.config.objective,
+        )
 
     def pairing(self, carry: Carry) -> Pairing:
         """If frozen agents sit in all its games, the learner is evaluated as it is trained."""

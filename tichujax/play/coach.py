@@ -16,6 +16,7 @@ import numpy as np
 
 from tichujax import catalog
 from tichujax.agents import Agent
+from tichujax.agents.base import predicts_points
 from tichujax.agents.search import SearchAgent, with_strong_search
 from tichujax.arena.results import ci95
 from tichujax.core import Env, State, make
@@ -160,8 +161,7 @@ class Coach:
         self.env = inner_game(make(env))
         agent = Reviewer(agent, self.env).agent
         if not isinstance(agent, SearchAgent):
-            has_critic = getattr(agent, "critic", None) is not None
-            effort = _EFFORT | _WITH_A_CRITIC if has_critic else _EFFORT
+            effort = _EFFORT | _WITH_A_CRITIC if predicts_points(agent) else _EFFORT
             agent = with_strong_search(agent, self.env, **effort)
         self._search = dataclasses.replace(agent, min_probability=0.0)
 

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
+from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed, predicts_points
 from tichujax.agents.search.beliefs import Belief, UniformBelief, by_likelihood
 from tichujax.agents.search.pimc import (
     NO_MOVE,
@@ -265,7 +265,7 @@ def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchA
     An agent with a critic gets a depth, stages, and the game's belief if one is shipped.
     """
     env, usual = make(env), dict[str, Any]()
-    if getattr(policy, "critic", None) is not None:
+    if predicts_points(policy):
         usual = {**_STRONG, **env.spec.search}
         usual["trust"] *= env.reward_scale
         if "belief" not in options and (file := _shipped(env)):

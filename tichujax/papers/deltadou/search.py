@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.base import history_needed
+from tichujax.agents.base import history_needed, predicts_points
 from tichujax.agents.networks.distributions import draw
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.search.beliefs import Likelihood, UniformBelief, by_likelihood
@@ -245,8 +245,11 @@ def with_tree(
     `candidates` moves, and `exploration` is PUCT's constant, in units of `env.reward_scale`.
     """
     env = make(env)
-    if not isinstance(policy, NetworkAgent) or policy.critic is None:
-        raise TichujaxError("tree search needs a network's agent with a critic, as from self-play")
+    if not isinstance(policy, NetworkAgent) or not predicts_points(policy):
+        raise TichujaxError(
+            "tree search needs a network's agent with a critic of the game's points, as from "
+            "self-play without --reward and --discount"
+        )
     if not env.supplies("resample"):
         raise TichujaxError(f"{env.id} has no resample(key, state, seat), which search needs")
     for name, number in (("simulations", simulations), ("candidates", candidates)):
