@@ -28,6 +28,7 @@ def files(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_clone_matches_its_teacher_on_games_that_it_never_saw(files, tmp_path, capsys):
     flags = ["--epochs", "6", "--hold-out", "0.2", "--evals", "0", "--compare", "rule", "--data"]
     main(["train", "bc", "--out", str(tmp_path), *flags, str(files / "rule.tch")])

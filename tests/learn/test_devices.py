@@ -57,7 +57,7 @@ def test_every_device_of_every_process_holds_the_same_parameters(pair):
 @pytest.mark.slow
 def test_every_device_plays_games_of_its_own(pair):
     arrays = safetensors.numpy.load_file(pair[0] / "broken" / "checkpoint.safetensors")
-    assert len(np.unique(arrays["local.coin"].reshape(4, -1), axis=0)) == 4
+    assert len(np.unique(arrays["runner.env_state.games.coin"].reshape(4, -1), axis=0)) == 4
 
 
 @pytest.mark.slow

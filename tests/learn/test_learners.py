@@ -1,5 +1,6 @@
 """Each learner finds the known answer of a tiny game, and credits the right side on the way."""
 
+import dataclasses
 import itertools
 import json
 import signal
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+import safetensors.numpy
 
 import tichujax
 from tests import tiny_game
@@ -39,6 +41,7 @@ CONFIGS = {
     "dqn": lambda **more: learn.DQNConfig(memory=32, **SMALL | more),
     "dmc": lambda **more: learn.DMCConfig(memory=32, **SMALL | more),
 }
+SLOW = pytest.mark.slow
 POSITIONS = list(itertools.product(range(4), range(2)))
 
 pytestmark = pytest.mark.usefixtures("tiny")
@@ -98,6 +101,29 @@ def test_a_resumed_run_keeps_its_opponents_and_its_buffer(name, tmp_path):
     assert len(np.unique(found.runner.env_state.older.trunk.layers[0].kernel[...], axis=0)) > 3
 
 
+def test_a_loss_that_is_not_finite_keeps_sound_weights_and_gives_advice_that_works(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    config = CONFIGS["ppo"](num_envs=8, hidden=(8,), critic_hidden=(8,), total_steps=384)
+    advice = "--init run, another --out and a lower --learning-rate"
+    with pytest.raises(
+        tichujax.TichujaxError, match=rf"diverged in iteration \d+: [^\n]*{advice}$"
+    ):
+        learn.train(dataclasses.replace(config, learning_rate=1e30), "run", quiet=True)
+
+    checkpoint = safetensors.numpy.load_file("run/checkpoint.safetensors")
+    assert all(np.isfinite(array).all() for array in checkpoint.values())
+    kept = safetensors.numpy.load_file("run/weights.safetensors")["trunk.layers.0.kernel"]
+    np.testing.assert_array_equal(
+        kept, checkpoint["runner.train_state.params.policy.trunk.layers.0.kernel"]
+    )
+    assert 0 < np.abs(kept).max() < 10  # finite is not enough: one step at this rate is finite too
+    agent = tichujax.load_agent("run", tichujax.make("tiny"))
+    assert agent.probabilities(tiny_game.state_at(0, 0)).tolist() == pytest.approx([0.5, 0.5])
+    assert len(learn.train(dataclasses.replace(config, init="run"), quiet=True).metrics) == 6
+
+
 def test_a_clone_of_an_agent_plays_like_it_and_the_first_updates_keep_that(tmp_path):
     settings = {"game": "tiny", "hidden": (32,), "evals": 0, "games": 2000, "epochs": 4}
     clone = learn.train(learn.BCConfig(**settings), tmp_path / "clone", quiet=True)
@@ -117,8 +143,10 @@ def test_a_clone_of_an_agent_plays_like_it_and_the_first_updates_keep_that(tmp_p
 
 @pytest.fixture(scope="module")
 def first_stage(tmp_path_factory):
-    config = CONFIGS["ppo"](game=tiny_game.Tiny(), total_steps=2048)
-    return learn.train(config, tmp_path_factory.mktemp("first"), quiet=True)
+    config = CONFIGS["ppo"](game=tiny_game.Tiny(), older_opponents=0.2)
+    return learn.train(
+        config, tmp_path_factory.mktemp("first"), quiet=True, callback=lambda *_: True
+    )
 
 
 def same(a, b):
@@ -126,7 +154,10 @@ def same(a, b):
     return len(leaves[0]) == len(leaves[1]) and all(map(np.array_equal, *leaves))
 
 
-@pytest.mark.parametrize("kind", [learn.PPOConfig, learn.DQNConfig, learn.DMCConfig])
+@pytest.mark.parametrize(
+    "kind",
+    [learn.PPOConfig, *(pytest.param(k, marks=SLOW) for k in (learn.DQNConfig, learn.DMCConfig))],
+)
 def test_one_update_from_an_agent_moves_its_policy_and_resumes(kind, first_stage, tmp_path):
     sizes = {"game": "tiny", "num_envs": 16, "rollout_length": 32, "total_steps": 1, "evals": 0}
     run = learn.train(kind(init=first_stage.agent, **sizes), tmp_path, quiet=True)
@@ -151,11 +182,11 @@ def test_one_update_from_an_agent_moves_its_policy_and_resumes(kind, first_stage
 )
 def test_init_keeps_the_critic_where_it_fits(kind, changes, keeps, first_stage):
     learner = kind(game="tiny", init=first_stage.folder, num_envs=8, **changes).settled().learner()
-    shared = learner.start(learner.initial_network(), learner.architecture).shared
-    shared = getattr(shared, "response", shared)
-    assert same(shared.critic.network, first_stage.agent.critic) == keeps
-    if hasattr(shared, "target"):
-        assert same(shared.target[1], first_stage.agent.critic)
+    runner = learner.start(learner.initial_network(), learner.architecture).runner
+    state = runner.response if kind is learn.NFSPConfig else runner.train_state
+    assert same(state.params.critic, first_stage.agent.critic) == keeps
+    if kind is not learn.PPOConfig:
+        assert same(runner.target.critic, first_stage.agent.critic)
 
 
 def test_a_critic_is_kept_for_the_match_but_not_in_another_network():
@@ -185,7 +216,7 @@ def test_init_refuses_an_agent_that_it_cannot_start_from(first_stage):
 def test_a_variant_that_hides_something_is_not_trained_on_the_games_own_features(game):
     env = tichujax.make(game)
     blind = type("Blind", (type(env),), {"_observe": lambda self, state, seat: jnp.zeros(1)})
-    assert learn.PPOConfig(game=env).settled().network == env.usual_network
+    assert learn.PPOConfig(game=env).settled().network == env.spec.network
     assert learn.PPOConfig(game=blind()).settled().network == "mlp"
 
 
@@ -250,7 +281,7 @@ def test_a_transition_stops_at_the_end_of_a_round_and_before_a_random_move():
     assert length.tolist() == [3, 3, 2]
 
 
-def test_sampling_by_advantage_is_unbiased_and_skips_older_opponents():
+def test_sampling_by_priority_is_unbiased_and_skips_older_opponents():
     sizes = jnp.abs(jax.random.normal(jax.random.key(0), (8, 4096)))
     usable = jnp.broadcast_to(jnp.arange(4096) < 3000, sizes.shape)
     priorities = usable * ppo.priorities(sizes, jnp.full_like(sizes, -1))

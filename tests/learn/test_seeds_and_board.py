@@ -21,7 +21,7 @@ from tichujax.learn.run import reporting
 pytestmark = pytest.mark.usefixtures("tiny")
 
 
-@pytest.mark.parametrize("name", ["ppo", "dqn"])
+@pytest.mark.parametrize("name", ["ppo", pytest.param("dqn", marks=pytest.mark.slow)])
 def test_one_call_trains_an_agent_for_each_seed(name, tmp_path):
     agents, metrics = jax.vmap(learn.make_train(CONFIGS[name]()))(jnp.array([0, 1, 0]))
     first, second, again = (jax.tree.map(itemgetter(i), agents) for i in range(3))
@@ -61,10 +61,10 @@ def scalars(folder, tag):
     return found
 
 
-def test_tensorboard_shows_each_iteration_once_across_a_resume(tmp_path):
-    config = CONFIGS["ppo"](total_steps=5000, evals=1, eval_deals=8)
+def test_tensorboard_shows_each_iteration_once_across_a_resume(stub, tmp_path):
+    config = CONFIGS["ppo"](total_steps=500, evals=1, eval_deals=8)
     learn.train(config, tmp_path, quiet=True, tensorboard=True)
-    main(["train", "ppo", "--resume", str(tmp_path), "--total-steps", "9000", "--tensorboard"])
+    main(["train", "ppo", "--resume", str(tmp_path), "--total-steps", "900", "--tensorboard"])
     metrics = learn.resume(tmp_path, quiet=True).metrics
     for tag in ("value_loss", "vs_rule"):
         expected = [(entry["steps"], entry[tag]) for entry in metrics if tag in entry]

@@ -2,7 +2,7 @@
 
 import json
 import os
-import shutil
+import runpy
 import signal
 import subprocess
 import sys
@@ -56,11 +56,7 @@ def finished(tmp_path_factory):
     return folder, output
 
 
-@pytest.fixture
-def copy(finished, tmp_path):
-    return Path(shutil.copytree(finished[0], tmp_path / "copy"))
-
-
+@pytest.mark.slow
 def test_a_run_shows_its_progress_learns_and_fills_its_folder(finished):
     folder, output = finished
     where = "2 CPU devices" if on_cpu() else jax.devices()[0].device_kind
@@ -79,8 +75,11 @@ def test_a_run_shows_its_progress_learns_and_fills_its_folder(finished):
     assert sum(entry["events"]["tichu"] for entry in metrics) > 0
 
 
+@pytest.mark.slow
 def test_each_device_plays_games_of_its_own(finished):
-    hands = safetensors.numpy.load_file(finished[0] / "checkpoint.safetensors")["local.hands"]
+    hands = safetensors.numpy.load_file(finished[0] / "checkpoint.safetensors")[
+        "runner.env_state.games.hands"
+    ]
     assert len(np.unique(hands, axis=0)) == 128
 
 
@@ -111,20 +110,36 @@ def test_ctrl_c_and_a_kill_resume_to_the_same_run(finished, tmp_path):
     assert weights[0] == weights[1]
 
 
-def test_a_run_is_never_overwritten_unasked(copy, capsys):
-    before = {file.name: file.read_bytes() for file in copy.iterdir()}
-    assert "already holds a run" in refusal(capsys, "train", "ppo", "--out", copy)
-    assert "--seed 0, not 1" in refusal(capsys, "train", "ppo", "--resume", copy, "--seed", 1)
-    assert "a run of ppo, not of dqn" in refusal(capsys, "train", "dqn", "--resume", copy)
-    replacing = "--out", copy, "--init", copy, "--overwrite"
+def test_each_script_takes_its_learners_flags_and_gives_errors_in_one_line(monkeypatch, capsys):
+    for name, flag in {
+        "ppo": "clip",
+        "dqn": "n-step",
+        "dmc": "memory",
+        "nfsp": "recency",
+        "bc": "epochs",
+    }.items():
+        monkeypatch.setattr(sys, "argv", [name, f"--{flag}", "-1"])
+        with pytest.raises(SystemExit, match="2"):
+            runpy.run_path(str(SCRIPT.with_stem(name)), run_name="__main__")
+        assert capsys.readouterr().err.splitlines()[-1].startswith(f"error: --{flag} must be")
+
+
+def test_a_run_is_never_overwritten_unasked(run, capsys):
+    before = {file.name: file.read_bytes() for file in run.iterdir()}
+    assert "already holds a run" in refusal(capsys, "train", "ppo", "--out", run)
+    assert "--seed 0, not 1" in refusal(capsys, "train", "ppo", "--resume", run, "--seed", 1)
+    assert "a run of ppo, not of dqn" in refusal(capsys, "train", "dqn", "--resume", run)
+    replacing = "--game", "tiny", "--out", run, "--init", run, "--overwrite"
     assert "would replace the weights" in refusal(capsys, "train", "ppo", *replacing)
     assert "past that length" in refusal(
-        capsys, "train", "ppo", "--resume", copy, "--total-steps", 9
+        capsys, "train", "ppo", "--resume", run, "--total-steps", 9
     )
-    with folders.claimed(copy):
-        assert "another process" in refusal(capsys, "train", "ppo", "--resume", copy)
-        assert "another process" in refusal(capsys, "train", "ppo", "--out", copy, "--overwrite")
-    assert before == {file.name: file.read_bytes() for file in copy.iterdir()}
+    with folders.claimed(run):
+        assert "another process" in refusal(capsys, "train", "ppo", "--resume", run)
+        assert "another process" in refusal(
+            capsys, "train", "ppo", "--game", "tiny", "--out", run, "--overwrite"
+        )
+    assert before == {file.name: file.read_bytes() for file in run.iterdir()}
 
 
 @pytest.mark.parametrize(
@@ -155,6 +170,7 @@ def test_impossible_flags_get_one_line_and_leave_nothing(
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_an_agent_plays_every_game_of_its_family(finished, capsys):
     main(["eval", str(finished[0]), "random", "--game", "tichu_simple", "--deals", "32", "--json"])
     assert json.loads(capsys.readouterr().out)["mean"] > 200
@@ -180,21 +196,21 @@ def flip_a_bit(path):
         (flip_a_bit, "checksum"),
         (Path.unlink, "no weights"),
         (lambda path: safetensors.numpy.save_file({"a": np.ones(1)}, path), "does not hold"),
-        (lambda path: relabel(path, game="skat", family="skat"), "for skat, not for tichu"),
-        (lambda path: relabel(path, game_version=0), "version 0 of tichu"),
+        (lambda path: relabel(path, game="skat", family="skat"), "for skat, not for tiny"),
+        (lambda path: relabel(path, game_version=0), "version 0 of tiny"),
         (lambda path: relabel(path, version=2), "format version 2"),
     ],
 )
-def test_weights_that_cannot_be_used_get_one_line(damage, cause, copy, capsys):
-    damage(copy / "weights.safetensors")
-    assert cause in refusal(capsys, "eval", copy, "rule")
+def test_weights_that_cannot_be_used_get_one_line(damage, cause, run, capsys):
+    damage(run / "weights.safetensors")
+    assert cause in refusal(capsys, "eval", run, "rule", "--game", "tiny")
 
 
-def test_weights_without_their_checkpoint_are_not_trained_over(copy, capsys):
-    (copy / "checkpoint.safetensors").unlink()
-    weights = (copy / "weights.safetensors").read_bytes()
-    assert "no checkpoint" in refusal(capsys, "train", "ppo", "--resume", copy)
-    assert (copy / "weights.safetensors").read_bytes() == weights
+def test_weights_without_their_checkpoint_are_not_trained_over(run, capsys):
+    (run / "checkpoint.safetensors").unlink()
+    weights = (run / "weights.safetensors").read_bytes()
+    assert "no checkpoint" in refusal(capsys, "train", "ppo", "--resume", run)
+    assert (run / "weights.safetensors").read_bytes() == weights
 
 
 def test_a_bare_resume_takes_the_latest_run_of_that_learner(tmp_path, monkeypatch):
@@ -210,6 +226,6 @@ def test_a_bare_resume_takes_the_latest_run_of_that_learner(tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("name", ["config.json", "checkpoint.safetensors"])
-def test_a_damaged_run_is_not_resumed(name, copy, capsys):
-    (copy / name).write_bytes((copy / name).read_bytes()[:50])
-    assert f"{name} is damaged" in refusal(capsys, "train", "ppo", "--resume", copy)
+def test_a_damaged_run_is_not_resumed(name, run, capsys):
+    (run / name).write_bytes((run / name).read_bytes()[:50])
+    assert f"{name} is damaged" in refusal(capsys, "train", "ppo", "--resume", run)

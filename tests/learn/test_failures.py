@@ -17,55 +17,24 @@ import pytest
 import safetensors.numpy
 
 import tichujax
-from tests import tiny_game
 from tests.commands import refusal
+from tests.learn.stub import CONFIG, Stub
 from tichujax import TichujaxError, learn, load_agent
 from tichujax.agents import save_agent
 from tichujax.cli import main
 from tichujax.cli.papers import run_paper
 from tichujax.learn.run import loop
 from tichujax.learn.run.folder import RunFolder
-from tichujax.learn.runner import SelfPlayLearner
 from tichujax.papers.experiment import Experiment, Results
 from tichujax.papers.progress import Progress
 from tichujax.support import folders, storage
 
-CONFIG = learn.PPOConfig(
-    game=tiny_game.Tiny(), num_envs=8, hidden=(8,), critic_hidden=(8,), total_steps=384, evals=0
-)
 NAMES = [file.name for file in RunFolder(Path()).named_files()]
-
-pytestmark = pytest.mark.usefixtures("tiny")
-
-
-@pytest.fixture(scope="module")
-def learners():
-    return {}
 
 
 @pytest.fixture(autouse=True)
-def _quick(learners, monkeypatch, tmp_path):
-    """All runs here have the same shapes, so they share their compiled iterations."""
-    make = learn.PPOConfig.learner
-
-    def sharing(config):
-        learner = make(config)
-        learner._compiled = learners.setdefault(config.learning_rate, learner._compiled)
-        return learner
-
-    monkeypatch.setattr(learn.PPOConfig, "learner", sharing)
+def _no_pauses(stub, monkeypatch):
     monkeypatch.setattr(folders, "_PAUSES", (0, 0))
-    monkeypatch.setattr("tichujax.learn.run.folder.draw_curve", lambda path, *_: path.touch())
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(tmp_path_factory):
-    """A copy of a finished run of six iterations."""
-    original = tmp_path_factory.getbasetemp() / "nothing-lost"
-    if not original.exists():
-        learn.train(CONFIG, original, quiet=True)
-    return Path(shutil.copytree(original, "run"))
 
 
 def everything():
@@ -93,16 +62,16 @@ FULL = OSError(errno.ENOSPC, "No space left on device")
 # A failed start
 
 FAILURES = {
-    "no memory": (SelfPlayLearner, "start", raising(MemoryError()), MemoryError),
-    "compiling": (SelfPlayLearner, "iterate", raising(RuntimeError()), RuntimeError),
+    "no memory": (Stub, "start", raising(MemoryError()), MemoryError),
+    "compiling": (Stub, "iterate", raising(RuntimeError()), RuntimeError),
     "ctrl-c": (
-        SelfPlayLearner,
+        Stub,
         "iterate",
         lambda *_: signal.raise_signal(signal.SIGINT),
         KeyboardInterrupt,
     ),
     "sigterm": (
-        SelfPlayLearner,
+        Stub,
         "iterate",
         lambda *_: signal.raise_signal(signal.SIGTERM),
         KeyboardInterrupt,
@@ -252,7 +221,7 @@ def test_another_runs_checkpoint_is_refused(run):
     assert everything() == before
 
 
-def test_a_checkpoint_without_a_mark_must_agree_with_the_metrics(run):
+def test_a_checkpoint_without_settings_must_agree_with_the_metrics(run):
     arrays, position, notes = (folder := RunFolder(run)).read_checkpoint()
     del notes["settings"], notes["format"], notes["format_version"]
     folder.write_checkpoint(arrays, dataclasses.replace(position, steps=1), notes)
@@ -263,31 +232,16 @@ def test_a_checkpoint_without_a_mark_must_agree_with_the_metrics(run):
 
 
 def test_a_nan_in_the_first_iteration_leaves_nothing(monkeypatch):
-    iterate = SelfPlayLearner.iterate
+    iterate = Stub.iterate
 
     def diverging(learner, carry, iteration, progress):
         carry, metrics = iterate(learner, carry, iteration, progress)
         return carry, metrics | {"value_loss": np.float32("nan")}
 
-    monkeypatch.setattr(SelfPlayLearner, "iterate", diverging)
+    monkeypatch.setattr(Stub, "iterate", diverging)
     with pytest.raises(TichujaxError, match=r"iteration 1: .* Start again with a lower --learning"):
         learn.train(CONFIG, "run", quiet=True)
     assert not everything()
-
-
-def test_a_loss_that_is_not_finite_keeps_sound_weights_and_gives_advice_that_works():
-    advice = "--init run, another --out and a lower --learning-rate"
-    with pytest.raises(TichujaxError, match=rf"diverged in iteration \d+: [^\n]*{advice}$"):
-        learn.train(dataclasses.replace(CONFIG, learning_rate=1e30), "run", quiet=True)
-
-    checkpoint = safetensors.numpy.load_file("run/checkpoint.safetensors")
-    assert all(np.isfinite(array).all() for array in checkpoint.values())
-    kept = safetensors.numpy.load_file("run/weights.safetensors")["trunk.layers.0.kernel"]
-    np.testing.assert_array_equal(kept, checkpoint["shared.policy.network.trunk.layers.0.kernel"])
-    assert 0 < np.abs(kept).max() < 10  # finite is not enough: one step at this rate is finite too
-    agent = tichujax.load_agent("run", tichujax.make("tiny"))
-    assert agent.probabilities(tiny_game.state_at(0, 0)).tolist() == pytest.approx([0.5, 0.5])
-    assert len(learn.train(dataclasses.replace(CONFIG, init="run"), quiet=True).metrics) == 6
 
 
 # Saving
