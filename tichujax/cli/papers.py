@@ -63,8 +63,8 @@ def _check_free(out: Path, experiment: Resumable, command: str) -> None:
     taken = [out / name for name in names if os.path.lexists(out / name)]
     tables = (out / TABLES).read_bytes() if (out / TABLES).is_file() else b""
     signed = f"    {command}: ".encode() in tables  # This vouches for all files saved with them.
-    is_own = dict.fromkeys(names, signed) | {FILE_NAME: has_progress(out, command)}
-    refuse_to_replace((file for file in taken if not is_own[file.name]), command)
+    is_own = dict.fromkeys(taken, signed) | {out / FILE_NAME: has_progress(out, command)}
+    refuse_to_replace((file for file in taken if not is_own[file]), command)
     if taken and not (experiment.overwrite or experiment.resume):
         held = "already holds results" if signed else "holds a stopped experiment"
         raise TichujaxError(f"{out} {held}: use --resume, --overwrite, or another --out")
