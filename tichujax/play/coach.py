@@ -21,7 +21,7 @@ from tichujax.agents.search import SearchAgent, with_strong_search
 from tichujax.arena.results import ci95
 from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
-from tichujax.core.history import WithHistory, inner_game, inner_state, state_for
+from tichujax.core.history import inner_game, inner_state, state_for
 from tichujax.pictures import game_at, text
 from tichujax.pictures.scene import Scene
 from tichujax.play.opinion import opinion_of, percent
@@ -263,7 +263,7 @@ def state_from(env: Env, text: str) -> tuple[State, tuple[str, ...]]:
     position = env.notation.read_position(text)
     try:
         replay = Replay(inner_game(env), list(position.scripts))
-        state = _last_state(env, replay, _fitting(replay, position.seat))
+        state = replay.timeline(_fitting(replay, position.seat), env)[-1]
         while state.current_player != position.seat and _is_aside(env, state):
             state = jax.device_get(env.step(jax.device_put(state), np.int32(env.notation.decline)))
         if state.current_player != position.seat:
@@ -285,16 +285,6 @@ def _fitting(replay: Replay, seat: int) -> int:
     if replay.over[row := next(fitting, sound[-1])]:
         raise TichujaxError("the round is over")
     return row
-
-
-def _last_state(env: Env, replay: Replay, row: int) -> State:
-    states, actions = replay.states_of(row), replay.moves_of(row)["action"].astype("int32")
-    if not isinstance(env, WithHistory):
-        return game_at(states, len(actions))
-    state = env.begin(game_at(states, 0))
-    for time, action in enumerate(actions, 1):
-        state = env.follow(state, action, game_at(states, time))
-    return jax.device_get(state)
 
 
 def _is_aside(env: Env, state: State) -> bool:

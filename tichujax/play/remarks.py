@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import jax
 import numpy as np
 
 from tichujax.agents import Agent, load_agent
@@ -13,9 +12,9 @@ from tichujax.agents.base import game_for
 from tichujax.arena.players.loading import available
 from tichujax.core import Env, State
 from tichujax.core.dialogue import Dialogue
-from tichujax.core.history import Log, WithHistory, inner_game, inner_state
+from tichujax.core.history import Log, inner_game, inner_state
 from tichujax.core.notation import FORFEIT, UNKNOWN
-from tichujax.pictures import game_at, text
+from tichujax.pictures import text
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play.console import observed
 from tichujax.play.opinion import Opinion, check_resample, opinion_of
@@ -103,14 +102,8 @@ class Reviewer:
     def _states(self, played: Confirmed) -> list[Any]:
         """Return the states before each move and after the last, as the agent takes them."""
         place, script, batch, row = played
-        actions, stacked = batch.moves_of(row)["action"].astype(np.int32), batch.states_of(row)
-        states = [game_at(stacked, time) for time in range(len(actions) + 1)]
-        if isinstance(self._game, WithHistory):
-            states[0] = self._game.begin(states[0])
-            if self._next_round == (place.visit, script.record, script.number):
-                states[0] = states[0].replace(log=self._log)
-            for time, action in enumerate(actions):
-                states[time + 1] = self._game.follow(states[time], action, states[time + 1])
-            self._next_round = place.visit, script.record, script.number + 1
-            self._log = states[-1].log
-        return jax.device_get(states)
+        continues = self._next_round == (place.visit, script.record, script.number)
+        states = batch.timeline(row, self._game, self._log if continues else None)
+        self._next_round = place.visit, script.record, script.number + 1
+        self._log = getattr(states[-1], "log", None)
+        return states

@@ -17,7 +17,9 @@ from jax.typing import ArrayLike
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
+from tichujax.core.history import Log, WithHistory
 from tichujax.core.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, CutOff, Damage, Script
+from tichujax.pictures import game_at
 from tichujax.records.record import Record, scripts_of
 from tichujax.support.errors import TichujaxError
 
@@ -167,6 +169,20 @@ class Replay:
 
     def states_of(self, row: int) -> Any:
         return jax.tree.map(lambda leaf: leaf[: self.lengths[row] + 1, row], self.states)
+
+    def timeline(self, row: int, env: Env | None = None, log: Log | None = None) -> list[State]:
+        """Return one row's states as a list: before each move, and after the last.
+
+        If `env` keeps a history, they have one, which runs on from `log` if that is given.
+        """
+        stacked, actions = self.states_of(row), self.moves_of(row)["action"].astype(np.int32)
+        states = [game_at(stacked, time) for time in range(len(actions) + 1)]
+        if isinstance(env, WithHistory):
+            first = env.begin(states[0])
+            states[0] = first if log is None else first.replace(log=log)
+            for time, action in enumerate(actions):
+                states[time + 1] = env.follow(states[time], action, states[time + 1])
+        return jax.device_get(states)
 
     def damage(self, row: int) -> Damage | None:
         """Return what is wrong with the script in this row, or None if it replays as written."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from tichujax.core.dialogue import Move
 from tichujax.core.notation import FORFEIT, UNKNOWN
-from tichujax.pictures import game_at, svg
+from tichujax.pictures import svg
 from tichujax.pictures.scene import Card, Scene, Seat, seat_names
 from tichujax.records.engine import Confirmed, check, confirmed
 from tichujax.records.record import Record, html_of
@@ -60,9 +60,7 @@ class _Frames:
         """Render a round with all hands open and from each seat, and return its page data."""
         place, script, batch, row = played
         count, moves = script.env.num_players, batch.moves_of(row).tolist()
-        stacked = batch.states_of(row)
-        states = [game_at(stacked, time) for time in range(len(moves) + 1)]
-        names = seat_names(script.players, count)
+        states, names = batch.timeline(row), seat_names(script.players, count)
         dialogue = script.env.notation.dialogue(names)
 
         def captions(viewer: int | None) -> Iterator[str]:

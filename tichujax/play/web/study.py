@@ -14,7 +14,6 @@ from typing import Any
 
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import FORFEIT, Damage, Script, log_formats
-from tichujax.pictures import game_at
 from tichujax.pictures.scene import seat_names
 from tichujax.play.coach import Advice
 from tichujax.play.steps import Step, is_aside, is_declined, is_private
@@ -116,12 +115,11 @@ def _findings(advice: Advice) -> dict[str, Any]:
 
 
 def _steps(played: Confirmed) -> list[Step]:
-    states, moves = played.replay.states_of(played.row), played.replay.moves_of(played.row)
+    states, moves = played.replay.timeline(played.row), played.replay.moves_of(played.row)
     if not len(moves) or FORFEIT in moves["action"]:
         raise TichujaxError("this round has no move yet, or was ended by an illegal one")
-    games = [game_at(states, time) for time in range(len(moves) + 1)]
     return [
-        Step(games[time], Move(action, cards), games[time + 1])
+        Step(states[time], Move(action, cards), states[time + 1])
         for time, (_, _, action, cards) in enumerate(moves.tolist())
     ]
 
