@@ -19,6 +19,12 @@ needs_data = pytest.mark.skipif(
     not DATA.is_dir(), reason="the human games in ../shared/data are absent"
 )
 
+_ORDINARY = ("tichu", "tichu_match", "wizard", "kuhn")
+EVERY_GAME = [
+    pytest.param(name, marks=() if name in _ORDINARY else pytest.mark.slow)
+    for name in tichujax.available_envs()
+]
+
 GAMES = 96
 NAMES = ("ann", "bob", "cy", "di")
 

@@ -17,9 +17,7 @@ from tichujax.play.coach import Coach
 POSITION = "hand: 2 2 5 6 7 8 9 10 q q k a ph dr; partner: tichu; previous: 1 wish 9"
 
 
-@pytest.fixture(autouse=True)
-def _compile_quickly(tiny):
-    """The fixture's compiler settings suit these tests too."""
+pytestmark = pytest.mark.usefixtures("tiny")
 
 
 @cache
@@ -54,6 +52,7 @@ def test_a_hint_can_give_points():
     assert table.hint(points=True) == "right (+4 ± 0 points), left (+1 ± 0 points: 3 ± 0 fewer)"
 
 
+@pytest.mark.slow
 def test_a_rash_call_is_the_costliest_decision():
     worst = reviewed().costliest[0]
     assert (worst.move, worst.played.label) == (2, "grand tichu")
@@ -62,6 +61,7 @@ def test_a_rash_call_is_the_costliest_decision():
     assert json.loads(json.dumps(worst.as_json()))["played"]["gap"] == round(worst.played.gap, 4)
 
 
+@pytest.mark.slow
 def test_every_hidden_card_is_with_another_seat():
     last = reviewed().lessons[-1]
     chances = np.array(list(last.hidden.values()))
@@ -70,6 +70,7 @@ def test_every_hidden_card_is_with_another_seat():
     assert not {card.name for card in last.scene.seats[1].cards} & set(last.hidden)
 
 
+@pytest.mark.slow
 def test_advice_is_the_same_whatever_the_hidden_cards():
     states, dialogue = records.replay(finished().record), ENV.notation.dialogue(("a",) * 4)
     time = reviewed().lessons[-3].move - 1

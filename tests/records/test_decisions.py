@@ -7,8 +7,7 @@ import jax
 import numpy as np
 import pytest
 
-import tichujax
-from tests.recorded import DATA, GAMES, needs_data, played, run, same
+from tests.recorded import DATA, EVERY_GAME, GAMES, needs_data, played, run, same
 from tichujax import records
 from tichujax.games.tichu import Phase
 from tichujax.games.tichu.actions import IS_BOMB, IS_PLAY, KIND, TICHU, Kind
@@ -22,7 +21,7 @@ def feed(paths, env):
     return jax.tree.map(lambda *leaves: np.concatenate(leaves), *chunks), tally
 
 
-@pytest.mark.parametrize("env_id", tichujax.available_envs())
+@pytest.mark.parametrize("env_id", EVERY_GAME)
 def test_the_feed_is_every_free_decision_with_its_state_and_its_rounds_return(env_id, tmp_path):
     games = played(env_id)
     records.save(tmp_path / "games.jsonl", games.records)

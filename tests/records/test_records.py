@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tichujax
-from tests.recorded import GAMES, NAMES, played, report, run, same
+from tests.recorded import EVERY_GAME, GAMES, NAMES, played, report, run, same
 from tichujax import TichujaxError, records
 from tichujax.games.tichu import parse_cards, parse_hands
 from tichujax.records.jsonl import to_json
@@ -23,7 +23,7 @@ FIRST_FORMAT = (
 pytestmark = pytest.mark.optimised  # DouDizhu's masks would take minutes without
 
 
-@pytest.mark.parametrize("env_id", tichujax.available_envs())
+@pytest.mark.parametrize("env_id", EVERY_GAME)
 def test_every_game_comes_back_with_the_very_same_states(env_id, tmp_path):
     games = played(env_id)
     assert records.save(tmp_path / "games.jsonl", games.records) == GAMES

@@ -133,7 +133,7 @@ def _played(env: Env, script: Script, start: State) -> list[Step]:
         if steps[-1].after.illegal:
             raise TichujaxError(f"{env.notation.explain(state, action, cards)} {place}")
         state = steps[-1].after
-        over = state.terminated or _progress(env, state).rounds_done > script.number
+        over = bool(state.terminated or _progress(env, state).rounds_done > script.number)
     if not over and (script.complete or script.score is not None):
         raise TichujaxError(f"it is not over: seat {state.current_player} is to move")
     if script.score is not None:
@@ -200,7 +200,8 @@ class LiveGame:
     @property
     def returns(self) -> np.ndarray:
         """Return the sum of the rewards so far, as float32[num_players]."""
-        return sum((step.after.rewards for step in self.steps), np.zeros_like(self.start.rewards))
+        rewards = (np.asarray(step.after.rewards) for step in self.steps)
+        return sum(rewards, np.zeros_like(self.start.rewards))
 
     @property
     def rounds(self) -> list[LiveRound]:

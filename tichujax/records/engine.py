@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.ops import lookup
@@ -46,9 +45,7 @@ def status_of(env: Env, state: State) -> Status:
 
 
 @jit_method
-def start(
-    env: Env, deals: ArrayLike, numbers: ArrayLike, standings: ArrayLike
-) -> tuple[State, Status]:
+def start(env: Env, deals: Any, numbers: Any, standings: Any) -> tuple[State, Status]:
     """Return the first state of each deal, and its status."""
     states = jax.vmap(env.notation.start)(deals, numbers, standings)
     return states, jax.vmap(partial(status_of, env))(states)

@@ -118,7 +118,7 @@ def test_picked_cards_are_named_or_refused_with_the_cause():
 
 
 def test_a_view_names_no_card_that_its_seat_has_not_seen():
-    session, luck = Session(LiveGame(ENV, [None, None, RULE, RULE], 5), []), random.Random(0)
+    session, rng = Session(LiveGame(ENV, [None, None, RULE, RULE], 5), []), random.Random(0)
     had, views = [set(), set()], 0
     while not session.round.over:
         state = session.game.state
@@ -130,7 +130,7 @@ def test_a_view_names_no_card_that_its_seat_has_not_seen():
             assert set(card_names(state.hands[seat])) <= named <= had[seat] | played | gifts
             views += 1
         if session.pause(PACE) is None:
-            number = luck.randint(1, len(legal_actions(ENV, state)))
+            number = rng.randint(1, len(legal_actions(ENV, state)))
             session.play(int(state.current_player), f"#{number}")
         else:
             session.go_on()

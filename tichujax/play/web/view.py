@@ -48,7 +48,8 @@ def seen_at(
     """Return the table in mid-round. While it is `held`, it is shown as nobody's turn."""
     scene = state.scene(seat, dialogue.names)
     if held:
-        scene = scene._replace(seats=[x._replace(to_act=False) for x in scene.seats], status="")
+        seats = tuple(x._replace(to_act=False) for x in scene.seats)
+        scene = scene._replace(seats=seats, status="")
     knowledge = [] if state.has_picture else observed(dialogue.env, state, seat)
     return table_of(scene, tricks, not held and dialogue.is_lead(state)) | {"knowledge": knowledge}
 
@@ -113,7 +114,7 @@ def _last_scene(step: Step, dialogue: Dialogue, viewer: int | None) -> Scene:
     for card in dialogue.cards_in(before, move):
         left.remove(card if card in left else FACE_DOWN)
     seats[mover] = seats[mover]._replace(cards=tuple(left))
-    return scene._replace(seats=seats, status="The round is over", badges=())
+    return scene._replace(seats=tuple(seats), status="The round is over", badges=())
 
 
 def final_hands(
