@@ -42,7 +42,9 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     deck = cards.DECK
     action_names = cards.ACTION_NAMES
     num_actions = cards.NUM_ACTIONS
+    max_steps = 4 + 48 + 2 * 5  # contracts, cards, calls
     reward_scale = 4.0
+    illegal_penalty = 100.0  # the worst legal deal costs a soloist 63
     phases = tuple(phase.name.lower() for phase in Phase)
     event_names = rules.EVENTS
     part_names = scoring.PARTS
@@ -54,14 +56,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     score_parts = as_method(scoring.score_parts)
     events = as_method(rules.events)
     _resample = as_method(resample)
-
-    @property
-    def max_steps(self) -> int:
-        return 4 + 48 + 2 * 5  # contracts, cards, calls
-
-    @property
-    def illegal_penalty(self) -> float:
-        return 100.0  # the worst legal deal costs a soloist 63
 
     @compiled
     def reset(self, key: Array) -> DoppelkopfState:

@@ -13,14 +13,7 @@ from tichujax.compute.ops import select
 from tichujax.core.env import with_the_rest
 from tichujax.games.doudizhu import actions, cards
 from tichujax.games.doudizhu.actions import BIDDING, HIGHEST_BID, PASS, PASSING, Play, is_bomb
-from tichujax.games.doudizhu.state import (
-    SEATS,
-    DouDizhuState,
-    Phase,
-    are_partners,
-    is_lead,
-    points,
-)
+from tichujax.games.doudizhu.state import SEATS, DouDizhuState, Phase, are_partners, is_lead, points
 from tichujax.games.seats import NOBODY, left_of, pick, put
 
 _ANY, _NONE = np.int8(0), np.int8(cards.NUM_RANKS)

@@ -49,7 +49,6 @@ _KINDS = (
     ("pass", "bid"),
 )
 NUM_KINDS = len(_KINDS)
-BOMB_KIND = NUM_KINDS - 2
 
 
 class Combination(NamedTuple):

@@ -96,7 +96,7 @@ pass, p           pass
             return [Move(PASS)]
         if state.phase == Phase.BID and (bid := word.removeprefix("bid").strip()).isdecimal():
             if bid not in map(str, range(HIGHEST_BID + 1)):
-                raise TichujaxError(_a_bid_is_to_act(state))
+                raise TichujaxError(_a_bid_is_due(state))
             return [Move(PASS + int(bid))]
         return super().read(state, text)
 
@@ -159,7 +159,7 @@ pass, p           pass
 def why_illegal(state: DouDizhuState, action: int) -> str:
     """Say why an action is illegal."""
     if state.phase == Phase.BID:
-        return _a_bid_is_to_act(state)
+        return _a_bid_is_due(state)
     if action >= PASS:
         return "the auction is over" if action > PASS else "who leads may not pass"
     hand, wanted = state.hands[state.current_player], actions.plays().cards[action]
@@ -181,7 +181,7 @@ def _open_bids(state: DouDizhuState) -> str:
     return " or ".join(map(str, np.arange(int(state.bid), HIGHEST_BID) + 1))
 
 
-def _a_bid_is_to_act(state: DouDizhuState) -> str:
+def _a_bid_is_due(state: DouDizhuState) -> str:
     return f"a bid of {_open_bids(state)} is due, or a pass"
 
 
