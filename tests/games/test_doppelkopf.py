@@ -115,7 +115,7 @@ def test_two_kontra_seats_show_both_re_seats_only_where_no_one_can_have_both_que
         assert ENV.split_observation(np.asarray(seen))["re"].tolist() == re
 
 
-def test_a_seat_that_said_healthy_is_seldom_imagined_with_both_queens():
+def test_a_seat_that_said_healthy_is_seldom_resampled_with_both_queens():
     def share_with_both(moves):
         states = jax.tree.map(lambda x: np.repeat(x[None], 8 * playing.BATCH, 0), after(moves))
         return (club_queens(playing.resample(ENV, states, 2).hands) == 2).mean(0)

@@ -1,4 +1,4 @@
-"""DouDizhu against three other programs, its rulings by name, and its usual network."""
+"""DouDizhu against three other programs, its rulings by name, and its default network."""
 
 from collections import Counter
 
@@ -150,5 +150,5 @@ def test_the_network_scores_just_the_masks_actions_and_sees_no_hidden_card():
     chances, mask = jax.device_get(options(states))
     assert ((chances > 0) == mask).all()
     np.testing.assert_allclose(chances.sum(1), 1, rtol=1e-5)
-    imagined = playing.resample(FULL, states, states.current_player)
-    np.testing.assert_array_equal(options(imagined)[0], chances)
+    resampled = playing.resample(FULL, states, states.current_player)
+    np.testing.assert_array_equal(options(resampled)[0], chances)

@@ -16,6 +16,7 @@ from tests.trick_referees.doppelkopf import DECK, SOLOS
 from tichujax.games import bits
 from tichujax.games.tricks.resample import Unseen, redeal
 
+GAMES = ["wizard", "doppelkopf", pytest.param("doppelkopf_simple", marks=pytest.mark.slow)]
 COVERED = {
     "wizard": ["trump named", "wizard after a led jester", "two wizards", "exact_bid"],
     "doppelkopf": [
@@ -32,7 +33,7 @@ def played(game, seed=0):
     return compare.play(tichujax.make(game), seed)
 
 
-@pytest.mark.parametrize("game", COVERED)
+@pytest.mark.parametrize("game", GAMES)
 def test_the_referee_agrees_on_turns_moves_scores_events_and_the_rule_agent(game):
     env, seeds = tichujax.make(game), range(3 if game == "doppelkopf" else 1)
     games = 24 if game == "wizard" else BATCH
@@ -40,13 +41,13 @@ def test_the_referee_agrees_on_turns_moves_scores_events_and_the_rule_agent(game
     assert [case for case in COVERED[game] if not seen[case]] == []
 
 
-@pytest.mark.parametrize("game", ["wizard", "doppelkopf", "doppelkopf_simple"])
+@pytest.mark.parametrize("game", GAMES)
 def test_all_that_was_played_is_legal_with_the_resampled_hands_too(game):
     env, steps, chance = tichujax.make(game), played(game), np.random.default_rng(0)
     rows = chance.permutation(np.argwhere(~steps.state.terminated))[: 6 * BATCH]
     states, seats = take(steps.state, tuple(rows.T)), chance.integers(4, size=len(rows))
-    imagined = playing.resample(env, states, seats)
-    assert playing.differing(imagined.hands, states.hands).mean() > 0.9
+    resampled = playing.resample(env, states, seats)
+    assert playing.differing(resampled.hands, states.hands).mean() > 0.9
 
     for row, (time, number) in enumerate(rows):
         start = np.flatnonzero(steps.rewards[:time, number].any(1)).max(initial=-1) + 1
@@ -54,7 +55,7 @@ def test_all_that_was_played_is_legal_with_the_resampled_hands_too(game):
         true, turned = compare.dealt(env, steps.deal[start, number])
         hands = [
             [env.deck.names[card] for pile in piles for card in env.deck.listed(pile)]
-            for piles in zip(imagined.hands[row], imagined.played[row], strict=True)
+            for piles in zip(resampled.hands[row], resampled.played[row], strict=True)
         ]
         assert sorted(hands[seats[row]]) == sorted(true[seats[row]])
         assert list(map(len, hands)) == list(map(len, true))

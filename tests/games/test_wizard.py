@@ -51,6 +51,15 @@ def test_a_bad_option_is_named(game, cause):
         tichujax.make(game)
 
 
+def test_a_method_made_from_a_function_takes_keywords_and_refuses_a_batch():
+    keys = jax.random.split(jax.random.key(0), 2)
+    states = jax.eval_shape(jax.vmap(ENV.reset), keys)
+    views = jax.eval_shape(jax.vmap(lambda state: ENV.standing_view(state=state)), states)
+    assert views.shape == (2, 5)
+    with pytest.raises(TichujaxError, match="vmap"):
+        jax.eval_shape(ENV.standing_view, states)
+
+
 def test_on_a_turned_wizard_the_dealer_names_trump_and_a_jester_means_none():
     hands = ["H2 H3", "S2 S3", "C2 C3"]
     asked = after(hands, "Wizard", "")

@@ -38,17 +38,17 @@ def odds(env, seed):
 
 
 @partial(quick_jit, static_argnums=0)
-def _step(env, states, odds, luck):
-    def step(state, odds, luck):
+def _step(env, states, odds, uniforms):
+    def step(state, odds, uniforms):
         mask, rule = env.legal_action_mask(state), env.rule_action(state)
         ends = jnp.cumsum(mask * odds)
-        drawn = (mask & (ends >= luck[0] * ends.max())).argmax().astype(jnp.int32)
-        action = jnp.where(luck[1] < 0.3, rule, drawn)
+        drawn = (mask & (ends >= uniforms[0] * ends.max())).argmax().astype(jnp.int32)
+        action = jnp.where(uniforms[1] < 0.3, rule, drawn)
         after = env.step(state, action)
         deal, events = env.notation.deal_of(state), env.events(state, action, after)
         return after, Steps(state, deal, mask, rule, action, after.rewards, events)
 
-    return jax.vmap(step)(states, odds, luck)
+    return jax.vmap(step)(states, odds, uniforms)
 
 
 def play(env, seed):
