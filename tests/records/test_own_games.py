@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import tichujax
-from tests.games.tichu.test_logs import ROUND
+from tests.games.tichu.logs.test_tch import ROUND
 from tests.kuhn import FullKuhn, Kuhn
 from tests.recorded import report, run, same
 from tests.records.test_decisions import feed

@@ -16,6 +16,8 @@ from tichujax.games.tichu.picture import CARD_NAMES
 from tichujax.games.tichu.state import Phase
 from tichujax.play.coach import state_from
 
+pytestmark = pytest.mark.optimised  # every replay steps a whole batch of games
+
 ENV = tichujax.make("tichu")
 SEATS = "me", "next", "partner", "previous"
 HAND = "hand: 2 2 5 6 7 8 9 10 q q k a ph dr"

@@ -35,12 +35,14 @@ def test_engine_agrees_on_tichu():
     assert (EVERY_GAME | FULL_RULES_ONLY) - set(seen) == set()
 
 
+@pytest.mark.slow
 def test_engine_agrees_on_tichu_simple():
     seen = compare("tichu_simple", rounds=500, seed=0)
     assert EVERY_GAME - set(seen) == set()
     assert FULL_RULES_ONLY & set(seen) == set()
 
 
+@pytest.mark.slow
 def test_engine_agrees_on_tichu_match():
     seen = compare("tichu_match", rounds=200, seed=0)
     assert {"match won", "match out of rounds"} <= set(seen)

@@ -21,7 +21,7 @@ def answer(led_hand, led, hand):
     return choice(Table.around(f"{led_hand} Dog", hand).play(led))
 
 
-@pytest.mark.parametrize("game", ["tichu", "tichu_simple"])
+@pytest.mark.parametrize("game", ["tichu", pytest.param("tichu_simple", marks=pytest.mark.slow)])
 def test_agrees_with_a_plain_python_rule_agent(game):
     seen = compare(game, rounds=BATCH, seed=1, check_rule_agent=True)
     assert seen["decisions"] > 10_000

@@ -9,14 +9,16 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
-from tests.games.tichu.test_logs import ROUND
-from tests.games.tichu.test_logs_files import PACKERS
+from tests.games.tichu.logs.test_files import PACKERS
+from tests.games.tichu.logs.test_tch import ROUND
 from tests.recorded import played, report
 from tests.records.test_decisions import card_play
 from tests.records.test_own_games import KUHN, Guess, games_of, own_games  # noqa: F401
 from tichujax import TichujaxError, records
 from tichujax.records import reading
 from tichujax.records.jsonl import to_json
+
+pytestmark = pytest.mark.optimised  # every replay steps a whole batch of games
 
 SOUND = {
     "log": lambda: ROUND,

@@ -5,13 +5,15 @@ import json
 
 import pytest
 
-from tests.games.tichu.test_logs import ROUND
+from tests.games.tichu.logs.test_tch import ROUND
 from tests.recorded import played, report
 from tests.records.test_decisions import card_play
 from tests.records.test_records import FIRST_FORMAT
 from tichujax import records
 from tichujax.records import decoding, reading
 from tichujax.records.jsonl import to_json
+
+pytestmark = pytest.mark.optimised  # every replay steps a whole batch of games
 
 RECORD = json.loads(FIRST_FORMAT)
 WESTERN = ["Jürgen", "O’Neil", "Müßig", "ÄÖÜäöü", "é", "€uro", "ö_dccb€1"]
@@ -97,6 +99,7 @@ def test_a_damaged_indented_record_is_one_error(old, new, cause, tmp_path, capsy
     assert cause in rejected["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("end", ["\n", ""])
 def test_files_of_different_formats_can_be_joined_in_any_order(end, tmp_path):
     records.save(tmp_path / "simple.tch", played("tichu_simple").records[0])

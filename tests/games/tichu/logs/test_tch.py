@@ -15,6 +15,8 @@ from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import read_cards
 from tichujax.records import reading
 
+pytestmark = pytest.mark.optimised  # every replay steps a whole batch of games
+
 # Seat 0 leads the Mah Jong, seat 1 holds a bomb, and seat 2 holds the Dragon.
 OPENING = """\
 ---------------Gr.Tichukarten------------------
@@ -125,7 +127,13 @@ def shown(record):
     ]
 
 
-@pytest.mark.parametrize("env_id", ["tichu", "tichu_simple", "tichu_match"])
+@pytest.mark.parametrize(
+    "env_id",
+    [
+        "tichu",
+        *(pytest.param(game, marks=pytest.mark.slow) for game in ("tichu_simple", "tichu_match")),
+    ],
+)
 def test_our_games_read_back_to_the_same_play(env_id, tmp_path):
     games = played(env_id)
     records.save(tmp_path / "games.tch", games.records)
@@ -248,6 +256,7 @@ def test_a_pass_after_the_last_play_is_no_move(edit, tmp_path):
     assert moves_in(changed(*edit), tmp_path) == moves_in(ROUND, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*cut off")
 def test_rounds_after_an_unfinished_match_are_no_part_of_it(tmp_path):
     def games_in(text):

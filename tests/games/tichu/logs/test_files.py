@@ -10,11 +10,13 @@ import zipfile
 import pytest
 
 import tichujax
-from tests.games.tichu.test_logs import ROUND
+from tests.games.tichu.logs.test_tch import ROUND
 from tests.recorded import played, report, run
 from tichujax import TichujaxError, records
 from tichujax.games.tichu.logs import Tch
 from tichujax.records import decoding, files, reading, sections
+
+pytestmark = pytest.mark.optimised  # every replay steps a whole batch of games
 
 TWO = ROUND * 2
 UMLAUTS = TWO.replace("bob", "Jürgen\xa0Ö\x85")
