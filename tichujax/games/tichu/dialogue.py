@@ -130,8 +130,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         if action.kind == Kind.GIVE:
             deed = f"{cards[0]} to {self.names[receiver(before)]}"
         elif action.is_play:
-            wild = f"Phoenix({RANK_NAMES[action.wild]})" if action.wild else "Phoenix"
-            deed = " ".join(in_order(cards, action)).replace("Phoenix", wild)
+            deed = " ".join(in_order(cards, action)).replace("Phoenix", _phoenix(action))
             deed += ", a bomb!" if action.is_bomb else ""
         else:
             calls = {TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}

@@ -19,14 +19,7 @@ from tichujax.core.actions import ActionStructure
 from tichujax.core.env import OMIT_IF_DEFAULT, Bounds
 from tichujax.core.state import HIDDEN
 from tichujax.games.base import KernelEnv
-from tichujax.games.tichu import (
-    action_sets,
-    actions,
-    cards,
-    observation,
-    rules,
-    scoring,
-)
+from tichujax.games.tichu import action_sets, actions, cards, observation, rules, scoring
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
 from tichujax.games.tichu.cards import MAHJONG, Cards
@@ -38,14 +31,7 @@ from tichujax.games.tichu.resample import TichuDealer, resample
 from tichujax.games.tichu.rule_agent import rule_action
 from tichujax.games.tichu.scoring import MATCH_POINTS
 from tichujax.games.tichu.spec import SPEC
-from tichujax.games.tichu.state import (
-    SEATS,
-    Phase,
-    TichuState,
-    deal_round,
-    new_round,
-    of_seat,
-)
+from tichujax.games.tichu.state import SEATS, Phase, TichuState, deal_round, new_round, of_seat
 from tichujax.games.tichu.suit_choice import cards_fit, choose_cards
 from tichujax.support.errors import TichujaxError
 
@@ -65,11 +51,11 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     num_actions = actions.NUM_ACTIONS
     reward_scale = 100.0
     full_bombs: ClassVar[bool] = True  # one-suit bombs, and bombs out of turn
-    target = MATCH_POINTS  # that wins a match
+    target = MATCH_POINTS  # the total that wins a match
 
     @property
     def max_steps(self) -> int:
-        # 20 to start; 56 plays with three passes each, and four bomb questions after all of those
+        # There are 20 opening steps, and 56 plays with three passes and 16 bomb questions each.
         return 20 + 56 * 4 * 5 + 2
 
     @property

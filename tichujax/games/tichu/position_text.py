@@ -150,8 +150,8 @@ class Holdings(NamedTuple):
 
     dealt: list[Card]  # the person's 8 or 14; without gifts, their 14 after the exchange
     gave: list[Card]  # of those, for the next seat, the partner and the previous seat
-    got: list[Card]  # from those seats, or none
-    others: list[list[Card]]  # what each has shown, apart from the person's gift
+    got: list[Card]  # the gifts from those seats, if known
+    others: list[list[Card]]  # each other seat's known cards, apart from the person's gift
     has_exchange: bool  # False: play has begun, and the person has not said what the gifts were
 
     @property

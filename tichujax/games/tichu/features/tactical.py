@@ -48,7 +48,7 @@ from tichujax.games.tichu.state import (
 
 _NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
 _LOW, _COURT = cards.low_bits(8), cards.low_bits(ACE) & ~cards.low_bits(JACK)
-_MANY_UNSEEN = 10, 24  # past each, one more of the top unseen cards is likely spent elsewhere
+_MANY_UNSEEN = 10, 24  # above each count, one more top unseen card is assumed to be no threat
 
 
 def tactics(state: TichuState) -> tuple[Array, list[Array]]:
@@ -113,7 +113,7 @@ def _stakes(state: TichuState) -> list[Flags]:
     seat, owner = state.current_player, state.table_owner
     sizes = from_seat(cards.size(state.hands), seat)
     calling = (from_seat(state.calls, seat) > 0) & (state.first_out == NOBODY)
-    callers = jnp.where(calling, sizes, 15)  # their cards
+    callers = jnp.where(calling, sizes, 15)  # each open caller's hand size
     rival = jnp.minimum(callers[_NEXT], callers[_PREVIOUS])
     on_table, theirs = owner != NOBODY, (owner != NOBODY) & are_opponents(seat, owner)
     owners_size = of_seat(sizes, seats_on(seat, owner))
@@ -129,7 +129,7 @@ def _stakes(state: TichuState) -> list[Flags]:
         last_to_speak,
         last_to_speak & theirs & (owners_size >= 1) & (owners_size <= 2),
         one_out & (sizes[_PARTNER] == 0),  # a double victory is ours to win
-        one_out & (sizes[_PARTNER] > 0),  # or to prevent
+        one_out & (sizes[_PARTNER] > 0),  # a double victory is ours to prevent
         *(~on_table & (sizes[i] == n) for i in (_NEXT, _PARTNER, _PREVIOUS) for n in (1, 2)),
         on_table & ~theirs & (state.table_rank >= QUEEN),
         on_table & ~theirs & (owners_size <= 3),
@@ -165,7 +165,7 @@ def _likely_beaten(hidden: Cards) -> list[Ranks]:
 class _Outlook(NamedTuple):
     """The features of moves are computed from these values. Sets of ranks have 16 bits here."""
 
-    held: list[Ranks]  # layers
+    held: list[Ranks]  # the hand's layers
     groups: list[Ranks]  # the best split's singles, pairs and trios
     cheap: Ranks  # the ranks that beat the table
     hidden: list[Ranks]  # unseen singles, pairs, trios, and the tops of straights and of steps
@@ -227,7 +227,7 @@ def _move_features(outlook: _Outlook) -> list[Array]:
         # The hand has a higher play of this kind that is likely to win.
         meets([a & ~b for a, b in zip(outlook.held, outlook.beaten, strict=False)], above) != 0,
         jnp.minimum(count(cheaper), 2),  # how many lower plays would beat the table too
-        meets(outlook.let_go, own_rank) != 0,  # an opponent has passed on as little
+        meets(outlook.let_go, own_rank) != 0,  # an opponent has passed on one no higher
         (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,  # it sheds the lowest rank
         length > jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]),
         (length > 0) & ((length == sizes[_NEXT]) | (length == sizes[_PREVIOUS])),

@@ -39,7 +39,7 @@ class _RoundText:
 
     marker: str = ""  # the last line before it that belongs to no round
     lines: list[tuple[int, str]] = field(default_factory=list)
-    fault: tuple[int, str] | None = None  # its line, and the reason
+    fault: tuple[int, str] | None = None  # the first faulty line, and the reason
 
     @cached_property
     def players(self) -> tuple[str, ...]:
@@ -92,7 +92,7 @@ class _RoundText:
 
 def _split(lines: Lines) -> Iterator[_RoundText]:
     text = _RoundText()
-    inside = False  # of a round: after a heading, and before the score
+    inside = False  # whether the line lies between a round's heading and its score
     marker, stray = "", 0  # since the last score: other text, and the line of a first play
     for number, line in lines:
         line = line.strip()
@@ -304,9 +304,9 @@ class _Game:
             house = {rule.name: getattr(self.env, rule.name) for rule in fields(HouseRules)}
             self.env, number = make("tichu", **house), None
         self.numbered = number is not None
-        self.first = first  # the rounds before it
+        self.first = first  # how many rounds of the file come before this game
         self.group = text.fingerprint()
-        self.rounds, self.standing = 0, (0, 0)  # of the rounds with a score
+        self.rounds, self.standing = 0, (0, 0)  # these count only rounds with a score
         self.texts = 0
         self.names: frozenset[str] = frozenset()
 

@@ -36,23 +36,23 @@ class Transcriber:
 
     def __init__(self, suit_bombs: bool = True) -> None:
         self.line = 0
-        self.owner = NOBODY  # of the table
+        self.owner = NOBODY  # the seat that made the top play
         self.turn = NOBODY
         self.suit_bombs = suit_bombs
         self._sizes = [14] * 4
         self._in = 0b1111  # the seats with cards
-        self._table = 0  # its cards
+        self._table = 0  # the top play's cards
         self._moves: list[bytes] = []
         self._lines: list[int] = []
         self._wish_at = NOBODY  # the move that a logged wish would replace
-        self._phoenix: tuple[int, bytes, int] | None = None  # a move, read low, and its high rank
+        self._phoenix: tuple[int, bytes, int] | None = None  # index, low move, high rank
 
         self._grand: set[int] = set()
         self._called: set[int] = set()
         self._waiting: dict[int, int] = {}  # seat: the line of a call that has no place yet
         self._placed: list[tuple[int, int, int]] = []  # before which move, the seat, the line
         self._offered = [NOBODY] * 4  # each seat's last move at which it could have called
-        self._fresh = [True] * 4  # it has not played yet
+        self._fresh = [True] * 4  # whether each seat has yet to play a card
         self._just_opened = NOBODY  # the seat whose first play is the last play or pass
 
     @property
@@ -144,7 +144,7 @@ class Transcriber:
                 self.offer_call(seat)
             self._fresh[seat], self._just_opened = False, seat
         self._phoenix = None
-        if len(plays) > 1:
+        if len(plays) > 1:  # read the Phoenix high, but keep the low move in case the next needs it
             low = pack_move(seat, 0, plays[0], cards)
             self._phoenix = len(self._moves), low, ACTIONS[action].rank
         self._add(pack_move(seat, flags, action, cards))
