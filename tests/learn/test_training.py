@@ -191,7 +191,7 @@ def flip_a_bit(path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda path: path.write_bytes(path.read_bytes()[:5000]), "is damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "is damaged"),
         (lambda path: path.write_bytes(b""), "is damaged"),
         (flip_a_bit, "checksum"),
         (Path.unlink, "no weights"),

@@ -12,7 +12,7 @@ BUDGETS = {
     "1_environment": {},
     "2_training": {"STEPS": 2000, "NUM_ENVS": 64, "EVALS": 1, "DEALS": 8},
     "3_inside_the_agent": {"DEALS": 256},
-    "4_own_learner": {"STEPS": 60_000, "NUM_ENVS": 128, "UPDATES": 6, "DEALS": 64},
+    "4_own_learner": {"STEPS": 200_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
     "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
 }
 
