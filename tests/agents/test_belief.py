@@ -9,7 +9,7 @@ import pytest
 
 import tichujax
 from tests import playing
-from tichujax.agents.search.learned import new_belief, shuffled, swap_loss
+from tichujax.agents.search.learned import new_belief, swap_cards, swap_loss
 from tichujax.core.dealer import Piles
 
 KEY = jax.random.key(0)
@@ -36,7 +36,7 @@ def all_deals():
 
 def test_swaps_give_each_possible_deal_its_exact_chance():
     deals, chances = all_deals()
-    drawn = jax.jit(shuffled)(KEY, ODDS, Piles(START[..., None].repeat(4000, -1), LEAST, MOST))
+    drawn = jax.jit(swap_cards)(KEY, ODDS, Piles(START[..., None].repeat(4000, -1), LEAST, MOST))
     counts = (deals[..., None] == np.asarray(drawn)).all((1, 2)).sum(1)
     assert counts.sum() == 4000
     assert playing.is_even(counts, 4000 * chances)

@@ -93,7 +93,7 @@ def test_stages_go_on_only_while_the_choice_is_open():
 def test_an_accelerator_runs_only_the_open_races_and_finds_the_same(monkeypatch):
     agent = with_search(RULE, TINY, samples=16, stages=5, depth=0, value=gamble)
     keys, verdicts = jax.random.split(KEY, 40), []
-    monkeypatch.setattr(searching, "_ACCELERATED_PLAYOUTS", 200)
+    monkeypatch.setattr(searching, "_MOST_PLAYOUTS", 200)
     for cpu in True, False:
         for module in ops, searching:
             monkeypatch.setattr(module, "on_cpu", lambda cpu=cpu: cpu)

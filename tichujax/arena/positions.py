@@ -10,7 +10,7 @@ from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
 from tichujax.agents.search.beliefs import UniformBelief
-from tichujax.agents.search.learned import DECOYS, LearnedBelief, surprise
+from tichujax.agents.search.learned import DECOYS, LearnedBelief, contrastive_loss
 from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
 from tichujax.compute.compiling import jit_method, jit_of_pytree, key_from
 from tichujax.compute.ops import rarely
@@ -98,7 +98,9 @@ def _measures(belief: LearnedBelief, key: Array, states: Any) -> dict[str, Array
 
     def measure(position: tuple[Array, State]) -> dict[str, Array]:
         (key, state), seat = position, position[1].current_player
-        found = {SURPRISE: jnp.array([np.log(DECOYS + 1), surprise(belief, key, state, seat)])}
+        found = {
+            SURPRISE: jnp.array([np.log(DECOYS + 1), contrastive_loss(belief, key, state, seat)])
+        }
         if dealer is None:
             return found
 

@@ -1,8 +1,7 @@
-"""What a move leads to in an imagined deal, when the policy plays on for all seats."""
+"""Playouts: a candidate move is made in a determinization, and the policy then plays every seat."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,80 +14,83 @@ from tichujax.core.history import history_of
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
+ValueFn: TypeAlias = Callable[[State], Array]  # gives each seat's points still to come in the round
 
-PLAYOUTS_AT_ONCE = 512  # on a CPU, so that they stay in its cache
-DECISIONS_AT_ONCE = 48  # that the policy is asked for
+_PLAYOUTS_AT_ONCE = 512  # So many playouts fit into a CPU's cache.
+DECISIONS_AT_ONCE = 48  # The policy is called on batches of this size.
 
 
-class Trial(NamedTuple):
-    """One candidate in one imagined deal."""
+class Playout(NamedTuple):
+    """One candidate move in one determinization."""
 
-    wanted: Array  # bool
-    key: Array
-    state: Any
+    wanted: Array  # bool: false if this only pads the batch
+    key: Array  # for the policy's moves
+    state: State
     action: Array
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Playouts:
-    policy: Any
-    env: Env = field(metadata={"static": True})
-    depth: int | None = field(metadata={"static": True})
-    judge: Callable[[Any], Array] | None = field(metadata={"static": True})
+def playout_returns(
+    policy: Agent, playouts: Playout, *, env: Env, depth: int | None, value_fn: ValueFn | None
+) -> Array:
+    """Return float32[playouts, num_players]: the points from each candidate to the round's end.
 
-    def points(self, trials: Trial) -> Array:
-        """float32[trials, num_players]: what is won from the move on, to the end of its round."""
-        return map_rows(Playouts._try, self, trials)
+    With a `depth`, the policy makes only so many moves after the candidate. `value_fn`, or else
+    `policy.value`, then estimates the points that are still to come.
+    """
 
-    def _try(self, trial: Trial) -> Array:
-        nothing = jnp.zeros(self.env.num_players, jnp.float32)
-        return only_if(trial.wanted, Playouts._play_out, (self, trial), nothing, PLAYOUTS_AT_ONCE)
+    def ask(policy: Agent, key: Array, number: Array, state: State) -> Array:
+        action = policy.act(jax.random.fold_in(key, number), as_taken_by(policy, state))
+        return jnp.asarray(action, jnp.int32)
 
-    def _play_out(self, trial: Trial) -> Array:
-        env, rounds = self.env, self.env.rounds_played(trial.state)
-        seat, dealer = trial.state.current_player, env.dealer
-        # Moves that the seat has not seen are made anew first. A history cannot be taken back.
-        begin = (
-            dealer.before_secrets(trial.state) if dealer and not history_of(env) else trial.state
-        )
-
-        def running(state: State) -> Array:
-            return trial.wanted & ~state.terminated & (env.rounds_played(state) == rounds)
-
-        def goes_on(play: tuple[Array, State, Array]) -> Array:
-            return running(play[1]) & (self.depth is None or play[0] <= self.depth)
-
-        def turn(play: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
-            made, state, points = play  # moves, from the candidate on
-            due = (made == 0) & (state.current_player == seat)
-            given = jnp.where(due, trial.action, env.forced_action(state)).astype(jnp.int32)
-            free = goes_on(play) & (given < 0)  # in a batch, this runs until the last one ends
-            asked = self.policy, trial.key, made - 1, state
-            state = env.step(state, only_if(free, _ask, asked, given, DECISIONS_AT_ONCE))
-            return made + (due | (made > 0)), state, points + state.rewards
-
-        start = varying_alike((jnp.int32(0), begin, jnp.zeros_like(begin.rewards)), trial)
-        _, last, points = jax.lax.while_loop(goes_on, turn, start)
-        if self.depth is None:
-            return points
-        nothing = jnp.zeros_like(points)
-        return points + only_if(
-            running(last), Playouts._to_come, (self, last), nothing, DECISIONS_AT_ONCE
-        )
-
-    def _to_come(self, state: State) -> Array:
-        points = jnp.asarray((self.judge or self.policy.value)(state))
+    def bootstrap(policy: Agent, state: State) -> Array:
+        points = jnp.asarray((value_fn or policy.value)(state))  # type: ignore[attr-defined]
         if points.shape != state.rewards.shape:
             raise TichujaxError(f"value must give a number for each seat, not {points.shape}")
         return points.astype(state.rewards.dtype)
 
+    def play_out(policy: Agent, playout: Playout) -> Array:
+        first, seat = playout.state, playout.state.current_player
+        this_round = env.rounds_played(first)
+        # Moves that the seat has not seen, such as other seats' gifts in Tichu, are taken back so
+        # that the policy makes them to suit the determinization. A history cannot be taken back.
+        if env.dealer and not history_of(env):
+            first = env.dealer.before_secrets(first)
 
-def _ask(policy: Agent, key: Array, number: Array, state: State) -> Array:
-    action = policy.act(jax.random.fold_in(key, number), as_taken_by(policy, state))
-    return jnp.asarray(action, jnp.int32)
+        def in_round(state: State) -> Array:
+            return playout.wanted & ~state.terminated & (env.rounds_played(state) == this_round)
+
+        def goes_on(carry: tuple[Array, State, Array]) -> Array:
+            moves, state, _ = carry
+            return in_round(state) & (depth is None or moves <= depth)
+
+        def move(carry: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
+            moves, state, points = carry  # `moves` counts from the candidate on.
+            is_root = (moves == 0) & (state.current_player == seat)
+            given = jnp.where(is_root, playout.action, env.forced_action(state)).astype(jnp.int32)
+            # Under vmap this body runs until the last playout ends, so `goes_on` is asked again.
+            has_choice = goes_on(carry) & (given < 0)
+            asked = policy, playout.key, moves - 1, state
+            state = env.step(state, only_if(has_choice, ask, asked, given, DECISIONS_AT_ONCE))
+            return moves + (is_root | (moves > 0)), state, points + state.rewards
+
+        start = varying_alike((jnp.int32(0), first, jnp.zeros_like(first.rewards)), playout)
+        _, last, points = jax.lax.while_loop(goes_on, move, start)
+        if depth is None:
+            return points
+        zeros = jnp.zeros_like(points)
+        return points + only_if(in_round(last), bootstrap, (policy, last), zeros, DECISIONS_AT_ONCE)
+
+    def play_if_wanted(policy: Agent, playout: Playout) -> Array:
+        zeros = jnp.zeros(env.num_players, jnp.float32)
+        return only_if(playout.wanted, play_out, (policy, playout), zeros, _PLAYOUTS_AT_ONCE)
+
+    return map_rows(play_if_wanted, policy, playouts)
 
 
-def only_if(needed: Array, make: Callable[..., T], arguments: Any, otherwise: T, at_once: int) -> T:
-    """Weights must be among the `arguments`: a batching rule outlives the trace that made it."""
-    return rarely(needed, lambda given: make(*given), arguments, otherwise, at_once=at_once)
+def only_if(needed: Array, fn: Callable[..., T], arguments: tuple, otherwise: T, at_once: int) -> T:
+    """Return `fn(*arguments) if needed else otherwise`. Under vmap, only the needed rows are run.
+
+    Weights must be among the `arguments` and not in a closure, since the batching rule outlives
+    the trace that made it.
+    """
+    return rarely(needed, lambda given: fn(*given), arguments, otherwise, at_once=at_once)
