@@ -1,4 +1,4 @@
-"""Agents: anything that picks an action from a state."""
+"""Agents, which pick an action from a state: baselines, networks, tabular strategies and search."""
 
 from tichujax.agents.base import Agent, with_sampling
 from tichujax.agents.loading import load_agent, save_agent

@@ -1,4 +1,4 @@
-"""The contract of an agent, and the two baselines."""
+"""The contract of an agent, the two baselines, and what gives each agent the states it needs."""
 
 import dataclasses
 from abc import ABC, abstractmethod
@@ -18,31 +18,32 @@ from tichujax.support.serialisation import serialisable
 
 @runtime_checkable
 class Agent(Protocol):
-    """Any object with a pure `act` that works under `jit` and `vmap`."""
+    """An agent is any object with a pure `act` that works under `jit` and `vmap`."""
 
-    def act(self, key: Array, state: Any) -> Array:
-        """A legal action for `state.current_player`, chosen from what that seat knows."""
+    def act(self, key: Array, state: State) -> Array:
+        """Return a legal action for `state.current_player`, using only what that seat knows."""
 
 
 class Untraced(ABC):
-    """An agent that thinks in Python, as a re-solver does. It is asked one state at a time."""
+    """An agent that runs in Python, as a re-solver does. It is asked one state at a time."""
 
     env: Env
 
     @abstractmethod
-    def probabilities(self, state: Any) -> np.ndarray:
-        """float[num_actions]"""
+    def probabilities(self, state: State) -> np.ndarray:
+        """Return the probability of each action, as float[num_actions]."""
 
-    def act(self, key: Array, state: Any) -> Array:
-        chances = self.probabilities(state).cumsum()
-        place = chances.searchsorted(float(jax.random.uniform(key)) * chances[-1], "right")
+    def act(self, key: Array, state: State) -> Array:
+        cumulative = self.probabilities(state).cumsum()
+        place = cumulative.searchsorted(float(jax.random.uniform(key)) * cumulative[-1], "right")
         return jax.device_put(np.int32(place))
 
     def varied(self, option: str) -> "Untraced":
-        """As after the name's plus sign: "blueprint", or "effort=2"."""
+        """Return the variant that a suffix of its name asks for, such as "+effort=2"."""
         raise TichujaxError(f"this {type(self).__name__} takes no +{option}")
 
     def refusal(self) -> TichujaxError:
+        """Return the error to raise where this agent would have to be compiled."""
         return TichujaxError(
             f"{type(self).__name__} thinks in Python, so it cannot be compiled into jit, vmap, "
             "search or training; evaluate, a table and exploitability take it as it is"
@@ -53,7 +54,7 @@ class Untraced(ABC):
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class RandomAgent:
-    """Picks uniformly among the legal actions, calls included."""
+    """The agent that picks uniformly among the legal actions, calls included."""
 
     env: Env
 
@@ -65,7 +66,7 @@ class RandomAgent:
 @jax.tree_util.register_static
 @dataclass(frozen=True)
 class RuleAgent:
-    """The game's fixed rule agent."""
+    """The agent that plays the game's fixed `rule_action`."""
 
     env: Env
 
@@ -76,7 +77,7 @@ class RuleAgent:
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False)
 class _Opaque:
-    """An agent that is no pytree. It may have changed, so it is compiled anew each time."""
+    """A wrapper for an agent that is no pytree. That may change, so each is compiled anew."""
 
     agent: Agent
 
@@ -84,12 +85,12 @@ class _Opaque:
         return self.agent.act(key, state)
 
     @property
-    def env(self) -> Any:
+    def env(self) -> Env | None:
         return getattr(self.agent, "env", None)
 
 
 def as_pytree(agent: Agent) -> Agent:
-    """The agent in a form that can be passed to a jitted function."""
+    """Return the agent in a form that can be passed to a jitted function."""
     if not isinstance(agent, Agent):
         raise TichujaxError(f"{agent!r} is not an agent: it has no act(key, state); see load_agent")
     if isinstance(agent, Untraced):
@@ -99,7 +100,7 @@ def as_pytree(agent: Agent) -> Agent:
 
 
 def unwrapped(agent: Agent) -> Agent:
-    """The reverse of `as_pytree`."""
+    """Return the agent that `as_pytree` was given."""
     return agent.agent if isinstance(agent, _Opaque) else agent
 
 
@@ -117,41 +118,41 @@ def predicts_points(agent: object) -> bool:
 
 
 def history_needed(agent: object) -> int:
-    """How many moves it must be shown. An agent says so by having a `WithHistory` as its `env`."""
+    """Return how many past moves the agent reads. It says so by a `WithHistory` as its `env`."""
     return history_of(getattr(agent, "env", None))
 
 
-def as_taken_by(agent: Agent, state: Any) -> Any:
-    """The state for the agent's own `env`, if it has one."""
+def as_taken_by(agent: Agent, state: State) -> State:
+    """Return the state with the history that the agent's own `env` has, if it has an `env`."""
     env = getattr(agent, "env", None)
     return state_for(env, state) if isinstance(env, Env) else state
 
 
 def game_for(agent: Agent, env: Env) -> Env:
-    """`env` with the history that the agent's own `env` has. Without one, it is left as it is."""
-    own = getattr(agent, "env", None)
-    return with_history(env, history_of(own)) if isinstance(own, Env) else env
+    """Return `env` with the history of the agent's own `env`, or unchanged if it has none."""
+    has_env = isinstance(getattr(agent, "env", None), Env)
+    return with_history(env, history_needed(agent)) if has_env else env
 
 
 def game_for_all(agents: Iterable[Agent], env: Env) -> Env:
-    """`env` with the longest history that any of them needs."""
+    """Return `env` with the longest history that any of the agents needs."""
     return with_history(env, max((history_of(game_for(a, env)) for a in agents), default=0))
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Fitted:
-    """An agent for `env`, which also takes states with a longer history."""
+    """A wrapper that cuts each state's history to that of `env` before its agent sees it."""
 
-    agent: Any
+    agent: Agent
     env: Env = field(metadata={"static": True})
 
     def act(self, key: Array, state: State) -> Array:
-        return self.agent.act(key, state_for(self.env, state))
+        return self.agent.act(key, as_taken_by(self, state))
 
 
 def with_sampling(agent: Agent) -> Agent:
-    """A network's agent that draws each move by its probability, rather than take the likeliest."""
+    """Return a network agent that samples its policy, instead of taking the likeliest move."""
     given: Any = agent
     if not (dataclasses.is_dataclass(agent) and isinstance(getattr(agent, "sample", None), bool)):
         raise TichujaxError(f"only a network's agent can sample, not {type(agent).__name__}")

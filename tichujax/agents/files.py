@@ -1,4 +1,4 @@
-"""An agent's arrays on disk, with the game that they are for."""
+"""Files of an agent's arrays, which name the game that they are for."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ FILE_NAME = "weights.safetensors"  # in a run's folder
 
 
 def file_at(path: Path) -> Path:
-    """The file itself, or the one in a run's folder."""
+    """Return the path if it is a file, or else the weights file in that run's folder."""
     file = path / FILE_NAME if path.is_dir() else path
     if not file.is_file():
         raise TichujaxError(f"there are no weights at {file}")
@@ -23,7 +23,7 @@ def file_at(path: Path) -> Path:
 
 
 def destination(path: str | os.PathLike[str], kind: str) -> Path:
-    """A file in which to save this kind of agent, and lose nothing else. Its folder is made."""
+    """Return the file for saving this kind of agent, or refuse if other data would be lost."""
     file = storage.expanded(path)
     if file.is_dir():
         raise TichujaxError(f"{file} is a folder; name a file, such as agent.safetensors")
@@ -34,16 +34,17 @@ def destination(path: str | os.PathLike[str], kind: str) -> Path:
 
 
 def write_for_game(
-    path: Path, kind: str, version: int, env: Env, tree: Any, notes: Mapping[str, Any]
+    path: Path, kind: str, version: int, env: Env, tree: object, notes: Mapping[str, Any]
 ) -> None:
+    """Save a pytree's arrays with `notes`, and with the game's id, family and version."""
     game = {"game": env.full_id, "family": env.family, "game_version": env.version}
     storage.save_arrays(path, kind, version, tree, {**game, **notes})
 
 
 def read_for_game(
     path: Path, kind: str, version: int, env: Env
-) -> tuple[dict[str, np.ndarray], Any]:
-    """The arrays by name and the notes, if they are sound and fit `env`."""
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Return a file's arrays by name and its notes, or refuse if it is not for `env`."""
     arrays, notes = storage.load_arrays(path, kind, version)
     if notes["family"] != env.family:
         raise TichujaxError(f"{path} holds weights for {notes['game']}, not for {env.full_id}")

@@ -1,4 +1,8 @@
-"""Finding an agent by name, and saving one so that it can be found."""
+"""Finding an agent by name, and saving one so that it can be found.
+
+A shipped agent with a version in its name never changes. In the folder that a game's `spec` names,
+"pretrained-v2" is FAMILY-v2.safetensors, and any other "NAME-v2" is FAMILY-NAME-v2.safetensors.
+"""
 
 import inspect
 import os
@@ -6,6 +10,7 @@ import pkgutil
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from tichujax import catalog
 from tichujax.agents import table
@@ -18,11 +23,13 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
 from tichujax.support.settings import read_options
 
+NEWEST = "pretrained"
+
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
 
 
 def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
-    """The agent "random", "rule" or "pretrained", one in a run's folder or a file, or your own.
+    """Return the agent "random", "rule" or "pretrained", one from a run or a file, or your own.
 
     "pretrained" is the game's newest; a name such as "pretrained-v1" always gives the same agent.
     Yours is "module:name": an agent, or a class or function that makes one from `env`.
@@ -38,31 +45,24 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     if isinstance(name, str) and name in env.spec.agents:
         return env.spec.agents[name](env)
     path = weights_of(name, env)
-    if not name or not path.exists():
-        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+sample", name)):
-            return with_sampling(load_agent(found[1], env))
-        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+search(?::(.*))?", name)):
-            return named_search(load_agent(found[1], env), env, found[2])
-        suffixed = rf"(.+)\+({'|'.join(catalog.AGENT_SUFFIXES)})(?::(.*))?"
-        if isinstance(name, str) and (found := re.fullmatch(suffixed, name)):
-            return _with_suffix(load_agent(found[1], env), env, found[2], found[3] or "")
-        if isinstance(name, str) and (found := re.fullmatch(r"(.+)\+(blueprint|effort.*)", name)):
-            return _varied(load_agent(found[1], env), found[2])
-        if isinstance(name, str) and re.fullmatch(r"\w[\w.]*:\w+", name):
-            return _import_agent(name, env)
-        known = *_BASELINES, NEWEST, *env.spec.agents, *shipped(env)
-        raise TichujaxError(
-            f"unknown agent {str(name)!r}: give {', '.join(known)}, "
-            "a run's folder, a weights file or module:name"
-        )
-
-    file = file_at(path)
-    reader = catalog.AGENT_FORMATS.get(storage.kind_of(file), catalog.AGENT_FORMATS["weights"])
-    return pkgutil.resolve_name(reader)(file, env)
+    if name and path.exists():
+        file = file_at(path)
+        reader = catalog.AGENT_FORMATS.get(storage.kind_of(file), catalog.AGENT_FORMATS["weights"])
+        return pkgutil.resolve_name(reader)(file, env)
+    if isinstance(name, str):
+        if (agent := _with_suffix(name, env)) is not None:
+            return agent
+        if is_import_name(name):
+            return import_bot(name, env, (Agent,), "an agent", "no act(key, state)")
+    known = *_BASELINES, NEWEST, *env.spec.agents, *shipped(env)
+    raise TichujaxError(
+        f"unknown agent {str(name)!r}: give {', '.join(known)}, "
+        "a run's folder, a weights file or module:name"
+    )
 
 
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:
-    """Where a trained agent's name leads."""
+    """Return the path that a trained agent's name stands for. It may not exist."""
     file = shipped(env).get(pinned(name, env)) if isinstance(name, str) else None
     return file or storage.expanded(name)
 
@@ -82,44 +82,66 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     write_weights(destination(path, "weights"), agent)
 
 
-def _varied(agent: Agent, option: str) -> Agent:
-    if not isinstance(agent, Untraced):
-        raise TichujaxError(f"+{option} is for the agents of {', '.join(catalog.PAPER_AGENTS)}")
-    return agent.varied(option)
+def _with_suffix(name: str, env: Env) -> Agent | None:
+    """Return the agent for a name that ends in a known "+suffix", or None for any other name."""
+    if found := re.fullmatch(r"(.+)\+sample", name):
+        return with_sampling(load_agent(found[1], env))
+    if found := re.fullmatch(r"(.+)\+search(?::(.*))?", name):
+        return named_search(load_agent(found[1], env), env, found[2])
+    if found := re.fullmatch(rf"(.+)\+({'|'.join(catalog.AGENT_SUFFIXES)})(?::(.*))?", name):
+        policy = load_agent(found[1], env)
+        wrap = pkgutil.resolve_name(catalog.AGENT_SUFFIXES[found[2]])
+        return wrap(policy, env, **read_options(found[2], found[3] or "", wrap.__kwdefaults__, {}))
+    if found := re.fullmatch(r"(.+)\+(blueprint|effort.*)", name):
+        if not isinstance(agent := load_agent(found[1], env), Untraced):
+            takers = ", ".join(catalog.PAPER_AGENTS)
+            raise TichujaxError(f"+{found[2]} is for the agents of {takers}")
+        return agent.varied(found[2])
+    return None
 
 
-def _with_suffix(policy: Agent, env: Env, suffix: str, options: str) -> Agent:
-    wrap = pkgutil.resolve_name(catalog.AGENT_SUFFIXES[suffix])
-    return wrap(policy, env, **read_options(suffix, options, wrap.__kwdefaults__, {}))
+def is_import_name(name: str) -> bool:
+    """Return whether the name has the form "module:name"."""
+    return re.fullmatch(r"\w[\w.]*:\w+", name) is not None
 
 
-def _import_agent(name: str, env: Env) -> Agent:
+def import_bot(name: str, env: Env, kinds: tuple[type, ...], noun: str, lack: str) -> Any:
+    """Return the instance of one of `kinds` that "module:name" is, or that calling it makes.
+
+    A class or function is given `env` if it needs an argument, or if its optional first parameter
+    is named "env" or "game". `noun` and `lack` word the errors.
+    """
     module, attribute = name.split(":")
-    found = import_outside(module)
-    if not hasattr(found, attribute):
-        raise TichujaxError(f"cannot load the agent {name}: {module} has no {attribute}")
-    agent = getattr(found, attribute)
-    if isinstance(agent, type) or (callable(agent) and not isinstance(agent, Agent)):
-        try:
-            inspect.signature(agent).bind(env)
-        except TypeError:
-            raise TichujaxError(f"{name} must be an agent, or take the env and make one") from None
-        agent = agent(env)
-    if not isinstance(agent, Agent):
-        raise TichujaxError(f"{name} is not an agent: it has no act(key, state)")
-    return agent
+    if not hasattr(source := import_outside(module), attribute):
+        raise TichujaxError(f"cannot load {name}: {module} has no {attribute}")
+    found = getattr(source, attribute)
+    if isinstance(found, type) or (callable(found) and not isinstance(found, kinds)):
+        with_env, without = _takes(found, env), _takes(found)
+        if not with_env and not without:
+            raise TichujaxError(f"{name} must be {noun}, or take the env and make one")
+        if with_env and without:
+            with_env = next(iter(inspect.signature(found).parameters)) in ("env", "game")
+        found = found(env) if with_env else found()
+    if not isinstance(found, kinds):
+        raise TichujaxError(f"{name} is not {noun}: it has {lack}")
+    return found
 
 
-NEWEST = "pretrained"
+def _takes(function: Callable[..., object], *arguments: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def file_stem(env: Env) -> str:
-    """Its family, in a form that any file system takes. No-limit Leduc's sizes do not count."""
+    """Return the game's family as a file name. A list of bet sizes is no part of it."""
     return re.sub(r":players=", "_", env.family.partition(":sizes=")[0])
 
 
 def shipped(env: Env) -> dict[str, Path]:
-    """A game's files by agent's name, older versions first."""
+    """Return the game's shipped files by agent name, with older versions first."""
     pattern = re.compile(rf"{re.escape(file_stem(env))}(?:-([a-z-]+))?-v(\d+)\.safetensors")
     folders = filter(None, (env.spec.pretrained, catalog.PAPER_WEIGHTS))
     files = sorted(file for folder in folders for file in folder.iterdir())
@@ -129,7 +151,7 @@ def shipped(env: Env) -> dict[str, Path]:
 
 
 def pinned(name: str, env: Env) -> str:
-    """For "pretrained" or a poker system, its newest version. Other names stay as they are."""
+    """Return the newest versioned name for "pretrained" or a paper's agent, or else `name`."""
     if name != NEWEST and name not in catalog.PAPER_AGENTS:
         return name
     versions = [known for known in shipped(env) if known.startswith(f"{name}-v")]

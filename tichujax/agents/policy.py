@@ -1,4 +1,4 @@
-"""A network as an agent."""
+"""A network as an agent, and the file of its weights."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -31,18 +31,22 @@ from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.serialisation import serialisable
 
+_FORMAT, _VERSION = "weights", 1
+_CRITIC = "critic"  # The names of the critic's arrays begin with this.
+_ESCAPE = "network."  # This goes before a network's own names that could be taken for those.
+
 
 @serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class NetworkAgent:
-    """Plays a network's likeliest move, or with `sample` draws from its policy."""
+    """The agent that plays a network's likeliest move, or with `sample` samples its policy."""
 
     network: Network
     env: Env = field(metadata={"static": True})  # a WithHistory, if the network was trained on one
     sample: bool = field(default=False, metadata={"static": True})
-    critic: Critic | None = None  # it has no part in choosing a move
-    # Its strategy is the mixture itself, as NFSP's is, so that its file keeps `sample`.
+    critic: Critic | None = None  # It has no part in choosing a move.
+    # The agent is meant to play a mixed strategy, as NFSP's is, so its file keeps `sample`.
     is_mixed: bool = field(default=False, metadata={"static": True})
     objective: Objective = field(default=Objective(), metadata={"static": True})  # of the critic
 
@@ -53,17 +57,17 @@ class NetworkAgent:
 
     @jit_of_pytree
     def probabilities(self, state: State) -> Array:
-        """float32[num_actions]: the chance of each action when sampling; 0 for an illegal one."""
+        """Return the policy as float32[num_actions], with 0 for each illegal action."""
         return self._policy(state).probs
 
     @jit_of_pytree
     def options(self, state: State) -> tuple[Array, Array]:
-        """Actions, padded with -1, and their logits: in DouDizhu, far fewer than all."""
+        """Return actions, padded with -1, and their logits. Some networks list only the legal."""
         return self._policy(state).options()
 
     @jit_of_pytree
     def forecast(self, state: State) -> Array:
-        """The current player's chance of winning a wager: in Tichu, of going out first."""
+        """Return the mover's probability of winning a wager: in Tichu, of going out first."""
         output = self._policy(state).output
         if not hasattr(output, "forecast"):
             raise TichujaxError(f"{type(self.network).__name__} makes no forecast")
@@ -71,7 +75,7 @@ class NetworkAgent:
 
     @jit_of_pytree
     def value(self, state: State) -> Array:
-        """float32[num_players]: the points still to come in this round, judged with all hands."""
+        """Return each seat's points still to come in the round, by a critic of all hands."""
         if self.critic is None:
             raise TichujaxError("this agent has no critic: only self-play trains one")
         if not predicts_points(self):
@@ -92,12 +96,8 @@ class NetworkAgent:
             return policy_of(self.network, self.env, view)
 
 
-_FORMAT, _VERSION = "weights", 1
-_CRITIC = "critic"  # the critic's arrays are named from here
-_OWN = "network."  # and a network's own that would be taken for those, from here
-
-
 def write_weights(path: Path, agent: NetworkAgent) -> None:
+    """Save the agent's network and critic, with all that is needed to build them again."""
     write_for_game(path, _FORMAT, _VERSION, agent.env, _arrays(agent), _notes(agent))
 
 
@@ -123,10 +123,12 @@ def check_savable(agent: NetworkAgent) -> None:
 
 
 def architecture_in(notes: Mapping[str, Any]) -> Architecture:
+    """Return the architecture that a file's notes name."""
     return Architecture(notes.get("network", DEFAULT), tuple(notes["hidden"]))
 
 
 def notes_on(architecture: Architecture) -> dict[str, Any]:
+    """Return the notes from which `architecture_in` reads this architecture."""
     return {"network": architecture.name, "hidden": list(architecture.hidden)}
 
 
@@ -141,15 +143,18 @@ def _notes(agent: NetworkAgent) -> dict[str, Any]:
     return notes
 
 
-def _arrays(agent: NetworkAgent) -> dict[str, Any]:
-    """By name, in the order of the agent's leaves."""
-    own = storage.named_leaves(agent.network).items()
-    arrays = {_OWN * name.startswith((_CRITIC, _OWN)) + name: array for name, array in own}
+def _arrays(agent: NetworkAgent) -> dict[str, Array]:
+    """Return the agent's arrays by their names in the file, in the order of its leaves."""
+    arrays = {
+        _ESCAPE + name if name.startswith((_CRITIC, _ESCAPE)) else name: array
+        for name, array in storage.named_leaves(agent.network).items()
+    }
     return arrays | storage.named_leaves({_CRITIC: agent.critic})
 
 
 @jax_defaults()
 def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
+    """Return the agent that the notes describe, with shapes in place of its arrays."""
     env = with_history(env, notes.get("history", 0))
 
     def make() -> NetworkAgent:
@@ -163,7 +168,9 @@ def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
     return jax.eval_shape(make)
 
 
-def _restored(arrays: Any, notes: Mapping[str, Any], env: Env, source: object) -> NetworkAgent:
+def _restored(
+    arrays: Mapping[str, Array | np.ndarray], notes: Mapping[str, Any], env: Env, source: object
+) -> NetworkAgent:
     try:
         blank = _blank(notes, env)
     except TichujaxError as error:

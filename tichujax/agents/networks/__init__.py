@@ -1,4 +1,4 @@
-"""Networks: their contract and distributions, the default one, the critic, and three examples."""
+"""Generic networks: their contract and distributions, the default one, the critic and examples."""
 
 import importlib
 from typing import Any
@@ -11,7 +11,7 @@ _HOMES = {"MLP": "mlp", "PolicyNetwork": "default", "Scores": "choices", "Critic
 
 
 def __getattr__(name: str) -> Any:
-    """These need flax, which takes a while to load."""
+    """Import these names on first use, since they need flax, which is slow to load."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

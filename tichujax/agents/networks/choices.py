@@ -1,6 +1,7 @@
-"""The default network's distribution: an action as three small choices.
+"""The default network's distribution, which factorises an action into three small choices.
 
-First whether to make a wager, if one is on offer; if not, which move; then which variant.
+The first is whether to make a wager, such as a Tichu call, if one is on offer. If not, the second
+picks a move, and the third picks a variant of that move.
 """
 
 from dataclasses import dataclass, replace
@@ -29,12 +30,12 @@ from tichujax.core.actions import ActionStructure
 # A beginner's wagers all fail, so a free policy unlearns them for good. Here they follow a
 # forecast of winning, and what is learned about their payoff only moves the threshold.
 _SHARPNESS = 5.0
-_HEAD_START = 0.2  # the forecast is mostly of players who have not wagered, and try less hard
-_BOLDNESS_WEIGHT = 0.001  # pulls wagers back to the forecast
+_HEAD_START = 0.2  # The forecast is mostly of players who have not wagered, and try less hard.
+_BOLDNESS_WEIGHT = 0.001  # This penalty pulls wagers back to the forecast.
 
 
 class Scores(NamedTuple):
-    """The network's output, before illegal choices are masked."""
+    """The network's logits, before illegal choices are masked."""
 
     moves: Array  # [..., num_moves]
     variants: Array  # [..., num_variants]
@@ -43,7 +44,7 @@ class Scores(NamedTuple):
 
 
 class Offer(NamedTuple):
-    """What is legal."""
+    """The legal choices in a state."""
 
     wager: Array  # int32: that action, or -1
     moves: Array  # bool[num_moves]: which have a legal variant, wagers aside
@@ -51,6 +52,7 @@ class Offer(NamedTuple):
 
 
 def offer_of(env: Env, state: State) -> Offer:
+    """Return the legal choices of one state."""
     structure, actions = env.action_structure, env._packed_mask(state)
     is_wager = np.isin(np.arange(structure.num_moves), structure.move_of[list(structure.wagers)])
     on_offer = jnp.int32(-1)
@@ -60,9 +62,9 @@ def offer_of(env: Env, state: State) -> Offer:
 
 
 class _Parts(NamedTuple):
-    """An action, taken apart."""
+    """An action as its three choices."""
 
-    wagers: Array  # bool: if so, the rest means nothing
+    wagers: Array  # bool: whether it is the wager, in which case the other fields mean nothing
     move: Array
     variant: Array
     variant_logits: Array  # of that move
@@ -70,6 +72,8 @@ class _Parts(NamedTuple):
 
 @dataclass(frozen=True)
 class ThreeChoices(Policy):
+    """The distribution that the scores give to the offered wager, moves and variants."""
+
     structure: ActionStructure
     scores: Scores
     offer: Offer
@@ -80,24 +84,25 @@ class ThreeChoices(Policy):
 
     @property
     def forecast(self) -> Array:
+        """The predicted probability that the mover would win a wager."""
         return jax.nn.sigmoid(self.scores.forecast)
 
     def sample(self, *, seed: Array) -> Array:
         return self.choose(jax.random.uniform(seed, (*self._batch, 3), jnp.float32))
 
     def mode(self) -> Array:
-        """The likeliest at each choice, which is not always the likeliest action."""
+        """Return the likeliest option at each choice, which is not always the likeliest action."""
         return self.choose(None)
 
-    def choose(self, luck: Array | None) -> Array:
-        """An action, drawn with three uniform numbers; without them, the `mode`."""
+    def choose(self, uniform: Array | None) -> Array:
+        """Return the action that three uniform numbers sample, or the `mode` for None."""
 
         def pick(logits: Array, number: int) -> Array:
-            if luck is None:
+            if uniform is None:
                 return logits.argmax(-1)
-            return for_each(draw, self._batch)(luck[..., number], logits)
+            return for_each(draw, self._batch)(uniform[..., number], logits)
 
-        threshold = 0.5 if luck is None else luck[..., 0]
+        threshold = 0.5 if uniform is None else uniform[..., 0]
         wagers = threshold < jax.nn.sigmoid(self._wager_logits[..., 1])
         move = pick(self._move_logits, 1)
         action = lookup(self.structure.action_at, move, pick(self._variant_logits(move), 2))
@@ -124,13 +129,13 @@ class ThreeChoices(Policy):
         return jnp.where(wagers, wager[..., 1:], wager[..., :1] * plain * mask)
 
     def entropy_at(self, action: Array) -> Array:
-        """Of the move and the chosen move's variant. Wagers need no bonus to be explored."""
+        """Return the entropy of the move and of its variant. Wagers need no entropy bonus."""
         parts = self._parts(action)
         variant = jnp.where(parts.wagers, 0, entropy_of(parts.variant_logits))
         return entropy_of(self._move_logits) + variant
 
     def kl_at(self, other: "ThreeChoices", action: Array) -> Array:
-        """Likewise without the wager, which the play that was cloned may not have shown."""
+        """Return the KL of the move and of its variant. Cloned play may not have shown wagers."""
         own, others = self._parts(action), other._parts(action)
         variant = jnp.where(own.wagers, 0, kl_between(own.variant_logits, others.variant_logits))
         return kl_between(self._move_logits, other._move_logits) + variant
@@ -139,7 +144,7 @@ class ThreeChoices(Policy):
         return _BOLDNESS_WEIGHT * self.scores.boldness**2 * (self.offer.wager >= 0)
 
     def flattened(self, temperature: float | Array) -> Policy:
-        """Wagers stay as they are, or others would learn that a call says little."""
+        """Leave wagers at their temperature, or others would learn that a call says little."""
         moves, variants = self.scores.moves / temperature, self.scores.variants / temperature
         return replace(self, scores=self.scores._replace(moves=moves, variants=variants))
 
@@ -159,8 +164,8 @@ class ThreeChoices(Policy):
 
     @property
     def _wager_logits(self) -> Array:
-        """[..., 2]: no, yes"""
-        forecast = jax.lax.stop_gradient(self.scores.forecast)  # it learns the truth, not what pays
+        """The logits of declining and of making the wager, as [..., 2]."""
+        forecast = jax.lax.stop_gradient(self.scores.forecast)  # Only its own loss trains it.
         eagerness = _SHARPNESS * (forecast + _HEAD_START) + self.scores.boldness
         return jnp.stack([jnp.zeros_like(eagerness), masked(eagerness, self.offer.wager >= 0)], -1)
 

@@ -1,4 +1,4 @@
-"""All that learners and agents ask of a network, with the defaults for what it leaves out.
+"""This is all that learners and agents ask of a network, with defaults for what it leaves out.
 
 class MyNetwork(nnx.Module):
     def __init__(self, env, rngs): ...
@@ -33,35 +33,37 @@ MUON, ADAM, FROZEN = "muon", "adam", "frozen"
 
 @dataclass(frozen=True)
 class Architecture:
-    """What it takes to make a network again."""
+    """The name and layer widths from which a network can be built again."""
 
     name: str  # with its options
     hidden: tuple[int, ...]
 
     def build(self, env: Env, rngs: nnx.Rngs) -> Network:
+        """Return a newly initialised network, which remembers this architecture."""
         kind, keywords = look_up(self.name, self.hidden)
         network = kind(env, rngs=rngs, **keywords)
-        network.eval()  # dropout would draw the same mask each time, and a batch norm see one row
+        network.eval()  # Dropout would draw the same mask each time, and a batch norm see one row.
         network.architecture = self
         # Some layers keep a random key, and NumPy and files can hold only its data.
         return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, network)
 
 
 def architecture_of(network: Network) -> Architecture:
-    """For one that was made by hand, that of its class without options."""
+    """Return a network's architecture. One that was made by hand is taken to have no options."""
     known, hidden = getattr(network, "architecture", None), getattr(network, "hidden", ())
     widths = tuple(hidden) if isinstance(hidden, tuple | list) else ()
     return known or Architecture(name_of(type(network)), widths)
 
 
 class View(NamedTuple):
-    """All that a policy is shown of a state, or of a batch."""
+    """A policy's inputs and legal actions, for one state or a batch."""
 
-    inputs: Any
+    inputs: Any  # any pytree
     legal: Any  # bool[num_actions]; None for a network that needs no mask
 
 
 def view_of(network: Network, env: Env, state: State) -> View:
+    """Return the network's view of one state, by its `encode` or the game's `policy_view`."""
     encode = getattr(network, "encode", None)
     inputs = encode(env, state) if encode else env.policy_view(state)
     needs_mask = getattr(network, "needs_mask", True)
@@ -69,17 +71,19 @@ def view_of(network: Network, env: Env, state: State) -> View:
 
 
 def views_of(network: Network, env: Env, states: State) -> View:
+    """Return the network's view of a batch of states."""
     return jax.vmap(lambda state: view_of(network, env, state))(states)
 
 
 def policy_of(network: Network, env: Env, view: View) -> Policy:
+    """Run the network, and return its output as a distribution over the legal actions."""
     output = _copy(network)(view.inputs)
     if isinstance(output, Policy):
         return output
     if view.legal is None:
         raise TichujaxError(f"{type(network).__name__} needs no mask, so it must return a Listed")
     calls, logits = env.action_structure.wagers, output
-    if type(output).__name__ == "Categorical":  # it is only logits, and may not be masked
+    if type(output).__name__ == "Categorical":  # Its logits may not be masked yet.
         logits = output.logits
     elif hasattr(output, "log_prob"):
         return Foreign(output, view.legal, calls)
@@ -92,27 +96,27 @@ def policy_of(network: Network, env: Env, view: View) -> Policy:
 
 
 def _copy(network: Network) -> Network:
-    """A call may change a layer's counters. That is not kept."""
+    """Return a copy to call, so that changes to a layer's counters are not kept."""
     return jax.tree.map(lambda leaf: leaf, network)
 
 
 class Hindsight(NamedTuple):
-    """What the critic has come to expect for the seat that moved, once play has gone on."""
+    """The critic's targets for the seat that moved, which a network's own losses may use."""
 
     returns: Array  # in units of `env.reward_scale`
-    wager: Array  # the chance of winning `env.wager_outcome`
+    wager: Array  # the probability of winning `env.wager_outcome`
 
 
 def auxiliary_losses(
     network: Network, view: View, policy: Policy, hindsight: Hindsight
 ) -> dict[str, Array]:
-    """By name, a loss for each decision. The learner adds them to its own, and logs them."""
+    """Return the network's own losses by name, with a value for each decision."""
     losses = getattr(_copy(network), "auxiliary_losses", None)
     return losses(view.inputs, policy.output, hindsight) if losses else {}
 
 
 def labels_of(network: Network) -> Network:
-    """MUON, ADAM or FROZEN in place of each array. Only an `nnx.Param` is ever learned."""
+    """Return the network with MUON, ADAM or FROZEN for each array. Only `nnx.Param`s learn."""
     asked = getattr(network, "optimiser_label", lambda name: ADAM)
     variables = jax.tree.leaves(network, is_leaf=lambda x: isinstance(x, nnx.Variable))
     is_param = (isinstance(v, nnx.Param) for v in variables for _ in jax.tree.leaves(v))
@@ -133,7 +137,7 @@ def labels_of(network: Network) -> Network:
 
 
 def check_network(network: Network, env: Env) -> None:
-    """Refuse now what would go wrong after training, or unnoticed. Shapes do for its arrays."""
+    """Refuse a network that would fail after training, or silently. It may hold only shapes."""
     name, state = type(network).__name__, jax.eval_shape(env.reset, jax.random.key(0))
     traced = jax.make_jaxpr(lambda network, state: view_of(network, env, state))(network, state)
     used = [*traced.jaxpr.outvars, *(v for step in traced.jaxpr.eqns for v in step.invars)]

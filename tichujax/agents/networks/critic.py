@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Hindsight
+from tichujax.agents.networks.contract import Hindsight, Network
 from tichujax.agents.networks.mlp import MLP
 from tichujax.core import Env, State
 
@@ -18,6 +18,8 @@ RETURN, WAGER = 0, 1
 
 
 class Critic(MLP):
+    """An MLP on the game's `critic_view`, with two outputs for every seat."""
+
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         super().__init__(env.shape_of(env.critic_view)[0], hidden, 2 * env.num_players, rngs)
 
@@ -27,19 +29,19 @@ class Critic(MLP):
         return tuple(layer.out_features for layer in self.layers)
 
     def encode(self, env: Env, state: State) -> Any:
-        """One game's inputs."""
+        """Return the inputs for one state."""
         return env.critic_view(state)
 
     def values(self, inputs: Any, movers: Array) -> Array:
-        """[games, 2, seats]. The network counts seats from the mover; this counts them from 0."""
+        """Return [games, heads, seats], by the table's seats and not counted from the mover."""
         relative = self(inputs).reshape(len(movers), 2, -1)
         seats = np.arange(relative.shape[-1])
         turned = (seats - movers[:, None]) % len(seats)
         return jnp.take_along_axis(relative, turned[:, None, :], axis=-1)
 
 
-def critic_for(network: Any, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> Critic:
-    """A new critic, of the class that a policy's network names as its `critic_class`."""
+def critic_for(network: Network, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> Critic:
+    """Return a new critic, of the class that a policy's network names as its `critic_class`."""
     return getattr(network, "critic_class", Critic)(env, hidden, rngs)
 
 

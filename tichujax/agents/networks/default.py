@@ -1,4 +1,9 @@
-"""The default network. It scores moves and variants, and forecasts wagers."""
+"""The default policy network, and its "tactical" variant with more features and its own critic.
+
+Both score an action as a move and a variant of it (see `env.action_structure`). They also forecast
+whether the mover would win a wager, such as a Tichu call. `choices.py` turns these scores into a
+distribution.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,16 +22,21 @@ from tichujax.core import Env, State
 from tichujax.core.env import observations_from_mover
 from tichujax.core.history import inner_state
 
-_FIRST_FORECAST = -1.1  # one chance in four, so that a new network seldom wagers
+_FIRST_FORECAST = -1.1  # This logit is one in four, so that a new network seldom wagers.
+_SEAT_SHARE = 3 / 8  # This is the width of a seat's embedding, relative to the first hidden layer.
 
 
 class Inputs(NamedTuple):
+    """What `PolicyNetwork.encode` makes of a state."""
+
     features: Array  # float16[n]
     move_features: list[Array]  # each int8[num_moves]
     offer: Offer
 
 
 class PolicyNetwork(nnx.Module):
+    """An MLP trunk on the game's `policy_view`, with heads for moves, variants and wagers."""
+
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         self.structure = structure = env.action_structure
         self.hidden = tuple(hidden)
@@ -49,7 +59,7 @@ class PolicyNetwork(nnx.Module):
         return ThreeChoices(self.structure, scores, inputs.offer)
 
     def scores(self, features: Array, move_features: Sequence[Array]) -> Scores:
-        """A move scores by what it is, by its traits, and by what it would do to this hand."""
+        """Score each move by its identity, by its traits and by its effect on this hand."""
         h = self.trunk.embed(features.astype(jnp.float32))
         own = self.trunk.head(h)
         # The traits are folded into the weights, which costs nothing for each game.
@@ -66,11 +76,12 @@ class PolicyNetwork(nnx.Module):
     def auxiliary_losses(
         self, inputs: Inputs, output: ThreeChoices, hindsight: Hindsight
     ) -> dict[str, Array]:
+        """Return the cross-entropy of the forecast against the critic's target for the wager."""
         logit, chance = output.scores.forecast, hindsight.wager
-        return {"forecast_loss": jax.nn.softplus(logit) - chance * logit}  # the cross-entropy
+        return {"forecast_loss": jax.nn.softplus(logit) - chance * logit}
 
     def inherit(self, narrow: "PolicyNetwork") -> "PolicyNetwork":
-        """With the scores of a narrower network: no old unit or output reads a new unit yet."""
+        """Return this network with a narrower one's weights, so that both give the same scores."""
 
         def inherit(new: Array, old: Array) -> Array:
             new = new.at[..., : old.shape[-1]].set(0)
@@ -80,11 +91,8 @@ class PolicyNetwork(nnx.Module):
         return jax.tree.unflatten(tree, map(inherit, leaves, jax.tree.leaves(narrow)))
 
 
-_SEAT_SHARE = 3 / 8  # the width of a seat's embedding, as a share of the first hidden layer's
-
-
 class SeatCritic(Critic):
-    """One layer judges every hand, so each deal teaches it as many times as there are seats."""
+    """A critic that embeds every hand with one shared layer, which each seat then trains."""
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         table, seats = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
@@ -110,7 +118,7 @@ class SeatCritic(Critic):
 
 
 class TacticalNetwork(PolicyNetwork):
-    """Its inputs begin with the default network's, so it can `inherit` that one's weights."""
+    """The default network with the game's `tactics` appended, so it can `inherit` from that."""
 
     critic_class = SeatCritic
 
@@ -142,6 +150,6 @@ def seat_features(env: Env, state: State) -> tuple[Array, Array]:
 
 
 def _ignore_standing(network: MLP, env: Env) -> None:
-    """Single rounds never teach the weights of the last inputs, which would be noise in a match."""
+    """Zero the weights of the match's score, which single rounds would leave as noise."""
     kernel, (count,) = network.layers[0].kernel, env.shape_of(env.standing_view)
     kernel[...] = kernel[...].at[len(kernel[...]) - count :].set(0)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ _BARRIER_WEIGHT = 0.5  # relative to the entropy bonus
 
 
 class Policy(ABC):
-    """It has the methods of a distrax distribution, and a few more for learners."""
+    """A distribution with the methods of distrax's, and a few more that learners need."""
 
     output: Any  # what the network returned
     calls: tuple[int, ...]  # actions that are offered beside a seat's move
@@ -35,10 +35,10 @@ class Policy(ABC):
     @property
     @abstractmethod
     def probs(self) -> Array:
-        """float32[..., num_actions]"""
+        """The probability of each action, as float32[..., num_actions]."""
 
     def options(self) -> tuple[Array, Array]:
-        """Actions and their logits, both [..., n]. An action of -1 is none, and has no chance."""
+        """Return actions and their logits, both [..., n]. An action of -1 is padding."""
         possible = self.probs > 0
         actions = np.arange(possible.shape[-1], dtype=np.int32)
         return jnp.where(possible, actions, -1), masked(_log(self.probs), possible)
@@ -46,29 +46,29 @@ class Policy(ABC):
     def entropy(self) -> Array:
         return -jnp.sum(self.probs * _log(self.probs), -1)
 
-    def kl_divergence(self, other: Any) -> Array:
+    def kl_divergence(self, other: Self) -> Array:
         return jnp.sum(self.probs * (_log(self.probs) - _log(other.probs)), -1)
 
     def entropy_at(self, action: Array) -> Array:
-        """What to reward as entropy, where `action` was drawn. It may be a cheaper estimate."""
+        """Return the entropy, or a cheaper estimate of it from the sampled `action`."""
         return self.entropy()
 
-    def kl_at(self, other: Any, action: Array) -> Array:
-        """Likewise for the divergence."""
+    def kl_at(self, other: Self, action: Array) -> Array:
+        """Return the KL divergence, or a cheaper estimate of it from the sampled `action`."""
         return self.kl_divergence(other)
 
     def penalty(self) -> Array | float:
-        """What a policy gradient adds to its loss, so that some kind of choice never dies out."""
+        """Return a regulariser that a policy gradient adds to its loss."""
         return 0.0
 
     def flattened(self, temperature: float | Array) -> "Policy":
-        """With its logits divided by the temperature, so that it also tries unlikely moves."""
+        """Return the policy with its logits divided by `temperature`."""
         raise TichujaxError(
             "--explore and --temperature cannot flatten a network's own distribution"
         )
 
     def log_barrier(self, legal: Array, gambles: tuple[int, ...]) -> Array | float:
-        """Return a loss that grows without bound as the chance of a legal gamble vanishes.
+        """Return a loss that grows without bound as the probability of a legal gamble vanishes.
 
         It keeps a learner exploring risky declarations, such as Doppelkopf's solos. Under an
         entropy bonus alone their chance falls exponentially with what they lose at first, so the
@@ -85,17 +85,20 @@ class Policy(ABC):
         return self.log_prob(action) - self.log_prob(self.mode())
 
     def log_prob_of_known(self, action: Array, call_known: Array, move_known: Array) -> Array:
-        """Of as much of a decision as is known: whether a call was made, and the move if none."""
+        """Return the log-probability of those parts of a decision that a log shows.
+
+        The parts are whether a call was made and, if none was, the move.
+        """
         whole, called = self.log_prob(action), jnp.isin(action, np.array(self.calls, int))
-        chances = (jnp.exp(self.log_prob(jnp.full_like(action, call))) for call in self.calls)
-        silent = jnp.log(jnp.maximum(1.0 - sum(chances), 1e-6))
+        probs = (jnp.exp(self.log_prob(jnp.full_like(action, call))) for call in self.calls)
+        silent = jnp.log(jnp.maximum(1.0 - sum(probs), 1e-6))
         call = jnp.where(call_known, jnp.where(called, whole, silent), 0)
         return call + jnp.where(move_known & ~called, whole - silent, 0)
 
 
 @dataclass(frozen=True)
 class Masked(Policy):
-    """From a logit for each action."""
+    """A softmax over the legal actions, from a logit for each action."""
 
     output: Any
     unmasked: Array
@@ -123,7 +126,7 @@ class Masked(Policy):
     def entropy(self) -> Array:
         return entropy_of(self.logits)
 
-    def kl_divergence(self, other: Any) -> Array:
+    def kl_divergence(self, other: Self) -> Array:
         return kl_between(self.logits, other.logits)
 
     def flattened(self, temperature: float | Array) -> Policy:
@@ -135,7 +138,7 @@ class Masked(Policy):
 
 @dataclass(frozen=True)
 class Foreign(Policy):
-    """A network's own distribution, such as one of distrax's."""
+    """A wrapper for a network's own distribution, such as one of distrax's."""
 
     output: Any
     legal: Array
@@ -158,14 +161,12 @@ class Foreign(Policy):
     def entropy(self) -> Array:
         return self.output.entropy()
 
-    def kl_divergence(self, other: Any) -> Array:
+    def kl_divergence(self, other: Self) -> Array:
         return self.output.kl_divergence(other.output)
 
 
-# One choice, with its logits along the last axis
-
-
 def masked(logits: Array, legal: Array) -> Array:
+    """Give illegal choices the lowest finite logit. Here and below, choices are the last axis."""
     return jnp.where(legal, logits, jnp.finfo(logits.dtype).min)
 
 
@@ -175,6 +176,7 @@ def log_softmax_at(logits: Array, index: Array) -> Array:
 
 
 def advantage_of(logits: Array, index: Array) -> Array:
+    """Return the logit at `index` less the highest logit."""
     return _at(logits, index) - _at(logits, logits.argmax(-1))
 
 
@@ -187,12 +189,12 @@ def entropy_of(logits: Array) -> Array:
 
 def kl_between(first: Array, second: Array) -> Array:
     logs = jax.nn.log_softmax(first)
-    chances = jnp.exp(logs)
-    return jnp.sum(chances * jnp.where(chances == 0, 0, logs - jax.nn.log_softmax(second)), -1)
+    probs = jnp.exp(logs)
+    return jnp.sum(probs * jnp.where(probs == 0, 0, logs - jax.nn.log_softmax(second)), -1)
 
 
 def _shifted(logits: Array) -> Array:
-    """Drawing, the likelihood and the entropy all start from these, and so share one `exp`."""
+    """Subtract the highest logit. Sampling, log-probability and entropy then share one `exp`."""
     return logits - jax.lax.stop_gradient(logits.max(-1, keepdims=True))
 
 
@@ -205,28 +207,28 @@ def _at(logits: Array, index: Array) -> Array:
     return jnp.take_along_axis(logits, index[..., None], axis=-1)[..., 0]
 
 
-def _log(chances: Array) -> Array:
-    return jnp.log(jnp.maximum(chances, _TINY))
+def _log(probs: Array) -> Array:
+    return jnp.log(jnp.maximum(probs, _TINY))
 
 
 def for_each(function: Callable[..., Any], batch: tuple[int, ...]) -> Callable[..., Any]:
-    """A function of one decision, for arguments with these leading axes."""
+    """Return `function` vmapped over leading axes of the shape `batch`."""
     for _ in batch:
         function = jax.vmap(function)
     return function
 
 
-def draw(luck: Array, logits: Array) -> Array:
-    """Sample a softmax with one uniform number: a column of sixteen, then a row within it."""
+def draw(uniform: Array, logits: Array) -> Array:
+    """Sample a softmax with one uniform number: first a column of sixteen, and then its row."""
     weights = jnp.exp(_shifted(logits))
     grid = jnp.pad(weights, (0, -len(weights) % 16)).reshape(-1, 16)
     columns = grid.sum(0)
-    column, rest = _find(luck * columns.sum(), columns)
+    column, rest = _find(uniform * columns.sum(), columns)
     return 16 * _find(rest, lookup(grid.T, column))[0] + column
 
 
 def _find(point: Array, weights: Array) -> tuple[Array, Array]:
-    """Lay the weights end to end: the one that covers `point`, and how far in. Never a zero."""
+    """Lay the weights end to end. Return the nonzero one that covers `point`, and the offset."""
     index = np.arange(len(weights), dtype=np.int32)
     before = (index[:, None] < index).astype(np.float32)
     starts = jnp.matmul(weights, before, precision="highest")
@@ -236,7 +238,7 @@ def _find(point: Array, weights: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Listed(Policy):
-    """From `env.legal_set(state).listed()`, and a logit for each place in that list."""
+    """A softmax over `env.legal_set(state).listed()`, for games whose mask is too wide."""
 
     actions: Array  # int32[..., n]: -1 in the padding, whose scores do not count
     scores: Array  # float32[..., n]
@@ -250,13 +252,13 @@ class Listed(Policy):
 
     @property
     def logits(self) -> Array:
-        """[..., n], like the list."""
+        """The masked logit of each place in the list, as [..., n]."""
         return masked(self.scores, self.actions >= 0)
 
     def sample(self, *, seed: Array) -> Array:
         batch = self.actions.shape[:-1]
-        luck = jax.random.uniform(seed, batch, jnp.float32)
-        return self._action_at(for_each(draw, batch)(luck, self.logits))
+        uniform = jax.random.uniform(seed, batch, jnp.float32)
+        return self._action_at(for_each(draw, batch)(uniform, self.logits))
 
     def mode(self) -> Array:
         return self._action_at(self.logits.argmax(-1))
@@ -267,8 +269,8 @@ class Listed(Policy):
 
     @property
     def probs(self) -> Array:
-        def spread(actions: Array, chances: Array) -> Array:
-            return jnp.zeros(self.num_actions, jnp.float32).at[actions].add(chances)
+        def spread(actions: Array, probs: Array) -> Array:
+            return jnp.zeros(self.num_actions, jnp.float32).at[actions].add(probs)
 
         spread_each = for_each(spread, self.actions.shape[:-1])
         return spread_each(self.actions, jax.nn.softmax(self.logits))
@@ -279,7 +281,7 @@ class Listed(Policy):
     def entropy(self) -> Array:
         return entropy_of(self.logits)
 
-    def kl_divergence(self, other: Any) -> Array:
+    def kl_divergence(self, other: Self) -> Array:
         return kl_between(self.logits, other.logits)
 
     def flattened(self, temperature: float | Array) -> Policy:
@@ -292,7 +294,7 @@ class Listed(Policy):
         return jnp.take_along_axis(self.actions, place[..., None], axis=-1)[..., 0]
 
     def _place_of(self, action: Array) -> tuple[Array, Array]:
-        """And whether it is in the list, which rises."""
+        """Return the action's place in the sorted list, and whether it is there."""
         action = jnp.asarray(action, jnp.int32)
         lower = (self.actions >= 0) & (self.actions < action[..., None])
         place = jnp.minimum(lower.sum(-1, jnp.int32), self.actions.shape[-1] - 1)

@@ -1,4 +1,4 @@
-"""Three small networks to start from. Each gives one logit for every action."""
+"""Three small networks to copy and change. Each gives one logit for every action."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from tichujax.support.errors import TichujaxError
 
 
 class ObservationMLP(MLP):
-    """The raw observation, with none of the features that a game works out for networks."""
+    """An MLP on the raw observation, without the features that a game computes for networks."""
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         super().__init__(math.prod(env.observation_shape), hidden, env.num_actions, rngs)
@@ -26,11 +26,11 @@ class ObservationMLP(MLP):
 
     def __call__(self, observation: Array) -> Array:
         x = observation.astype(jnp.float32)
-        return super().__call__(x * jax.lax.rsqrt(1 + jnp.abs(x)))  # points would drown the flags
+        return super().__call__(x * jax.lax.rsqrt(1 + jnp.abs(x)))  # Scores would drown the flags.
 
 
 class _OverHistory(nnx.Module):
-    """An MLP on the game's `policy_view`, and on what `read` makes of the last moves."""
+    """An MLP on the game's `policy_view` and on a summary of the last moves, made by `read`."""
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, width: int) -> None:
         if not isinstance(env, WithHistory):
@@ -52,7 +52,7 @@ class _OverHistory(nnx.Module):
         return self.mlp(jnp.concatenate([features.astype(jnp.float32), self.read(moves)], -1))
 
     def read(self, moves: Array) -> Array:
-        """[..., width] from [..., length, width]."""
+        """Summarise embedded moves of [..., length, width] as [..., width]."""
         raise NotImplementedError
 
     def optimiser_label(self, name: str) -> str:
@@ -60,6 +60,8 @@ class _OverHistory(nnx.Module):
 
 
 class HistoryGRU(_OverHistory):
+    """A network that reads the last moves with a GRU."""
+
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, width: int = 16) -> None:
         super().__init__(env, hidden, rngs, width)
         self.cell = nnx.GRUCell(width, width, rngs=rngs)
@@ -70,7 +72,7 @@ class HistoryGRU(_OverHistory):
 
 
 class HistoryTransformer(_OverHistory):
-    """Blocks of attention and an MLP. Only the newest move's output is read."""
+    """A network that reads the last moves with attention, and uses the newest one's output."""
 
     def __init__(
         self,
@@ -96,6 +98,8 @@ class HistoryTransformer(_OverHistory):
 
 
 class _Block(nnx.Module):
+    """A pre-norm transformer block, in which `x` attends to `context`."""
+
     def __init__(self, width: int, heads: int, rngs: nnx.Rngs) -> None:
         self.before_attention = nnx.RMSNorm(width, rngs=rngs)
         self.attention = nnx.MultiHeadAttention(heads, width, decode=False, rngs=rngs)

@@ -1,4 +1,4 @@
-"""The plain network that the others are built from."""
+"""The multilayer perceptron that the other networks are built from."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from tichujax.agents.flax import nnx
 
 
 class MLP(nnx.Module):
-    """Hidden layers with ReLU, and a linear head that starts at zero."""
+    """A stack of hidden layers with ReLU, and a linear head that starts at zero."""
 
     def __init__(self, inputs: int, hidden: Sequence[int], outputs: int, rngs: nnx.Rngs) -> None:
         init = nnx.initializers.he_uniform()
@@ -21,6 +21,7 @@ class MLP(nnx.Module):
         self.head = nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
     def embed(self, x: Array) -> Array:
+        """Return the activations of the last hidden layer."""
         for layer in self.layers:
             x = jax.nn.relu(layer(x))
         return x
@@ -29,4 +30,5 @@ class MLP(nnx.Module):
         return self.head(self.embed(x))
 
     def optimiser_label(self, name: str) -> str:
+        """Give the hidden layers' matrices to Muon, and all other weights to Adam."""
         return "muon" if re.fullmatch(r"layers\.\d+\.kernel", name) else "adam"

@@ -1,6 +1,7 @@
-"""Networks by name."""
+"""The registry in which networks are found by name."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any
 
 from tichujax import catalog
@@ -13,7 +14,8 @@ from tichujax.support.settings import read_options
 DEFAULT = "default"
 
 
-def _admit(name: str, network: Any) -> None:
+def _admit(name: str, network: object) -> None:
+    """Refuse a class that cannot be built as a network."""
     from tichujax.agents.flax import nnx
 
     if not (isinstance(network, type) and issubclass(network, nnx.Module)):
@@ -33,12 +35,12 @@ NETWORKS = Registry("network", "tichujax.networks", catalog.NETWORKS, _admit)
 
 
 def register_network(name: str, network: type | str) -> None:
-    """Make a network known by this name: its class, or "module:Class" to import when needed."""
+    """Register a network's class under a name, or "module:Class" to import it when needed."""
     NETWORKS.add(name, network)
 
 
 def available_networks() -> tuple[str, ...]:
-    """The names that `network=` accepts."""
+    """Return the names that `network=` accepts."""
     return NETWORKS.names()
 
 
@@ -64,6 +66,7 @@ def default_network(env: Env) -> str:
 
 
 def name_of(network: type) -> str:
+    """Return the name under which a network's class is registered."""
     if (name := NETWORKS.name_of(network)) is None:
         raise TichujaxError(
             f"the network {network.__name__} has no name: give it one with register_network"
@@ -72,9 +75,9 @@ def name_of(network: type) -> str:
 
 
 def look_up(full_name: str, hidden: tuple[int, ...]) -> tuple[Any, dict[str, Any]]:
-    """The class for a name such as "gru:width=64", and the keywords to make it with.
+    """Return the class for a name such as "gru:width=64", and the keywords to build it with.
 
-    Its options are the parameters that have defaults. It gets `hidden` if it cannot do without.
+    Its options are the parameters that have defaults. It gets `hidden` if that has no default.
     """
     name, _, written = str(full_name).partition(":")
     network = NETWORKS.get(name)
@@ -87,5 +90,5 @@ def look_up(full_name: str, hidden: tuple[int, ...]) -> tuple[Any, dict[str, Any
     return network, keywords
 
 
-def _parameters(network: Any) -> Any:
-    return inspect.signature(network.__init__).parameters
+def _parameters(network: type) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(network.__init__).parameters  # type: ignore[misc]
