@@ -1,4 +1,4 @@
-"""Measuring agents, players and speed."""
+"""Evaluation: matches on duplicate deals, tournaments, the benchmark, outside bots and timing."""
 
 from tichujax.arena.duplicate import breakdown, evaluate
 from tichujax.arena.ladder import Scorecard, benchmark

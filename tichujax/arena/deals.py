@@ -1,4 +1,4 @@
-"""The deals of a match: so many from a seed, or given as keys, first states or records."""
+"""The deals of a match, which come from a seed or are given as keys, first states or records."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -26,16 +26,19 @@ Starts: TypeAlias = Array | State  # a batch of keys for `reset`, or of first st
 
 @dataclass(frozen=True)
 class Deals:
+    """The checked deals of one match."""
+
     count: int
     seed: int  # for the agents' choices, and for the deals unless they are given
-    starts: Any = None  # [count]: keys, or first states without a history
+    starts: Starts | None = None  # [count]: keys, or first states without a history
 
-    def starts_at(self, numbers: np.ndarray) -> Any:
-        """Numbers past the end stand for the last deal."""
+    def starts_at(self, numbers: np.ndarray) -> Starts | None:
+        """Return the given starts of these deals, if any. A number past the end gets the last."""
         return jax.tree.map(lambda x: x[np.minimum(numbers, self.count - 1)], self.starts)
 
 
 def deals_of(env: Env, given: Given, seed: int) -> Deals:
+    """Check the `deals` argument of `evaluate`, in any of its forms."""
     check_seed(seed)
     if isinstance(given, Integral):
         check_deals(int(given))
@@ -63,7 +66,7 @@ def _keys(keys: Any) -> Array:
     return keys.reshape(-1)
 
 
-def _states(env: Env, states: Any) -> Any:
+def _states(env: Env, states: State) -> State:
     blank = jax.eval_shape(lambda: env.reset(jax.random.key(0)))
     if not np.ndim(states.current_player):
         states = jax.tree.map(lambda x: np.asarray(x)[None], states)
@@ -75,8 +78,8 @@ def _states(env: Env, states: Any) -> Any:
     return jax.tree.map(lambda x, like: np.asarray(x, like.dtype), states, blank)
 
 
-def recorded(env: Env, records: Any, seed: int, most: int | None = None) -> Any:
-    """The first states of the records' deals."""
+def recorded(env: Env, records: object, seed: int, most: int | None = None) -> State:
+    """Return the first states of the records' deals, but at most `most` of them."""
     check_seed(seed)
     if isinstance(records, str) or not isinstance(records, Iterable | Record):
         raise _no_deals(quote(records))
@@ -87,10 +90,10 @@ def recorded(env: Env, records: Any, seed: int, most: int | None = None) -> Any:
 
 
 def _written_deals(env: Env, records: Iterable[Record], seed: int) -> Iterator[Deal]:
-    """A record of this very game gives its first deal, and one of a kindred game all that fit."""
-    notation, luck, last = env.notation, np.random.default_rng(seed), None
-    usual = np.asarray(notation.deal_of(env.reset(jax.random.key(0)))).tolist()
-    keyed = "key" in notation.write_deal(usual)
+    """Yield the first deal of a record of this game, and all that fit from a related game."""
+    notation, rng, last = env.notation, np.random.default_rng(seed), None
+    example = np.asarray(notation.deal_of(env.reset(jax.random.key(0)))).tolist()
+    keyed = "key" in notation.write_deal(example)
     for number, record in enumerate(records, 1):
         if not isinstance(record, Record):
             raise _no_deals(f"a list that holds {type(record).__name__}")
@@ -98,17 +101,17 @@ def _written_deals(env: Env, records: Iterable[Record], seed: int) -> Iterator[D
             raise TichujaxError(f"record {number} is of {record.env.full_id}, not {env.full_id}")
         rounds = record.rounds[:1] if record.env.full_id == env.full_id else record.rounds
         this = record.group, [played.deal for played in record.rounds[:1]]
-        if record.group is not None and this == last:  # the same deal in its next seating
+        if record.group is not None and this == last:  # This is the same deal, reseated.
             continue
         last, fitting, flaw = this, [], "it holds no round"
         for played in rounds:
             fields = {name: x for name, x in played.deal.items() if name not in notation.choices}
-            if keyed and "key" not in fields:  # or all games would go on with the same deals
-                fields["key"] = luck.integers(2**32, size=2).tolist()
+            if keyed and "key" not in fields:  # Or all games would share their later deals.
+                fields["key"] = rng.integers(2**32, size=2).tolist()
             try:
                 notation.check_deal(deal := notation.read_deal(fields), 0)
                 fitting.append(deal)
-            except TichujaxError as error:  # such as another round of Wizard
+            except TichujaxError as error:  # It may be of another round, as in Wizard.
                 flaw = str(error)
         if not fitting:
             raise TichujaxError(f"record {number} has no deal for {env.full_id}: {flaw}")

@@ -1,4 +1,4 @@
-"""Two sides on duplicate deals: each deal is played once in every seating."""
+"""Matches on duplicate deals: each deal is played once in every seating, to reduce variance."""
 
 import contextlib
 from collections.abc import Callable, Generator
@@ -6,7 +6,7 @@ from numbers import Integral
 
 from tichujax.arena import lockstep
 from tichujax.arena.deals import Deals, Given, deals_of
-from tichujax.arena.results import Batch, Breakdown, Games, Result, Stopped, sums_of, take_apart
+from tichujax.arena.results import Batch, Breakdown, Games, Result, Stopped, breakdown_of, sums_of
 from tichujax.arena.tables import Lineup, Side, play_compiled
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
@@ -24,11 +24,12 @@ def evaluate(
     *,
     tables: int | None = None,
 ) -> Result:
-    """Play the deals in every seating. The same seed gives any pair the same deals.
+    """Play every deal in every seating, and return how the first side did.
 
     A side is an agent or a player, or a list with one for each of its seats. `deals` is their
-    number, or keys, first states or records. With players, `tables` games are played at once.
-    If one fails, `Stopped` holds the result so far.
+    number, or else keys, first states or records. The same seed gives any two sides the same deals.
+    `on_games` is given each batch of finished games. With players, `tables` games are played at
+    once, and if one of them fails, `Stopped` holds the result so far.
     """
     return breakdown(env, first, second, deals, seed, on_games, tables=tables).result
 
@@ -43,7 +44,7 @@ def breakdown(
     *,
     tables: int | None = None,
 ) -> Breakdown:
-    """`evaluate`'s result, with the parts of its score, the first side's calls and its roles."""
+    """Return `evaluate`'s result, with the parts of its score, and its calls and roles."""
     env = make(env)
     return match(Lineup(env, first, second), deals_of(env, deals, seed), tables, on_games)
 
@@ -51,7 +52,7 @@ def breakdown(
 def play(
     env: Env, first: Side, second: Side, deals: Given, seed: int
 ) -> Generator[Games, None, None]:
-    """The finished games, a batch at a time."""
+    """Yield the games that `evaluate` would play, a batch at a time."""
     batches = _batches(Lineup(env, first, second), deals_of(env, deals, seed), None)
     return (batch.games for batch in batches)
 
@@ -59,6 +60,7 @@ def play(
 def match(
     lineup: Lineup, deals: Deals, tables: int | None, on_games: Callable[[Games], None] | None
 ) -> Breakdown:
+    """Play checked deals with a checked lineup, and return the first side's figures."""
     sums = []
     try:
         with contextlib.closing(_batches(lineup, deals, tables)) as batches:
@@ -67,9 +69,9 @@ def match(
                     on_games(batch.games)
                 sums.append(sums_of(lineup.env, batch))
     except Stopped as stop:
-        stop.result = take_apart(lineup.env, sums).result if sums else None
+        stop.result = breakdown_of(lineup.env, sums).result if sums else None
         raise
-    return take_apart(lineup.env, sums)
+    return breakdown_of(lineup.env, sums)
 
 
 def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:

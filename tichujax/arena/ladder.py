@@ -1,4 +1,8 @@
-"""Playing a protocol. All pairings of a game share one compiled program."""
+"""The benchmark: fixed deals against a ladder of frozen opponents, which are called its rungs.
+
+A game's `spec` holds its protocols. Nothing under a protocol's name may ever change. All pairings
+of one game share one compiled program.
+"""
 
 import contextlib
 import itertools
@@ -24,7 +28,11 @@ from tichujax.core import Env, make
 from tichujax.core.spec import BenchmarkProtocol
 from tichujax.support.errors import TichujaxError
 
-SEED = 1991  # of the deals. No tuning may see them.
+Entrant: TypeAlias = Agent | Player | str | os.PathLike[str]
+Listener: TypeAlias = Callable[[str, Result], None]
+
+SEED = 1991  # This seeds the deals, on which nothing may be tuned.
+_MOST_AGENTS = 32  # Cross-play grows with the square of their number.
 
 
 def protocol_for(env: Env) -> BenchmarkProtocol:
@@ -36,13 +44,13 @@ def protocol_for(env: Env) -> BenchmarkProtocol:
 
 
 def has_teams(env: Env) -> bool:
-    """Whether the arena gives a side several seats, so that it can be made of two agents."""
+    """Return whether a side has several seats, so that it can be made of two agents."""
     return bool(env.seatings.sum(1).max() > 1)
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Each is by the name of a rung."""
+    """An agent's results in the benchmark, each by the name of a rung."""
 
     ladder: dict[str, Breakdown]  # against it
     partners: dict[str, Result]  # beside it, against the anchor; empty without fixed teams
@@ -51,7 +59,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """A benchmark's outcome."""
+    """The outcome of a benchmark."""
 
     protocol: str
     game: str
@@ -60,13 +68,13 @@ class Scorecard:
     complete: bool  # whether those are the protocol's own numbers
     method: Scores  # the mean of the agents, with intervals over them; for one agent, its own
     agents: dict[str, Scores]  # with intervals over the deals
-    # With fixed teams, two agents as partners against the anchor; else one against the other
+    # With fixed teams, two agents are partners against the anchor. Otherwise they are opponents.
     cross_play: dict[str, dict[str, Result]]
     checked: dict[str, int]  # the positions in which `resample` left an agent's move as it was
 
 
 def over_seeds(seeds: Sequence[Any]) -> Any:
-    """Figures of the same kind, in which each seed is one sample."""
+    """Average figures of one structure, with intervals in which each seed is one sample."""
     first = seeds[0]
     if len(seeds) == 1:
         return first
@@ -79,16 +87,10 @@ def over_seeds(seeds: Sequence[Any]) -> Any:
         made = sum(s.rate for s in seeds)
         won = sum(s.rate * s.success for s in seeds if s.rate)
         return Calls(made / len(seeds), won / made if made else math.nan)
-    if isinstance(first, dict):  # a seed may never have had some role
+    if isinstance(first, dict):  # A seed may never have had some role.
         shared = (name for name in first if all(name in seed for seed in seeds))
         return {name: over_seeds([seed[name] for seed in seeds]) for name in shared}
     return type(first)(*(over_seeds([getattr(s, f.name) for s in seeds]) for f in fields(first)))
-
-
-Entrant: TypeAlias = Agent | Player | str | os.PathLike[str]
-Listener: TypeAlias = Callable[[str, Result], None]
-
-_MOST_AGENTS = 32  # cross-play grows with their square
 
 
 def benchmark(
@@ -97,11 +99,11 @@ def benchmark(
     deals: int | None = None,
     on_result: Listener | None = None,
 ) -> Scorecard:
-    """Play the game's protocol. Several agents count as seeds of one method.
+    """Play the game's protocol, and treat several agents as seeds of one method.
 
-    An agent may be given by its name. One whose move changes under `resample` is refused.
-    `deals` makes a shorter or longer run, whose figures are not the protocol's.
-    `on_result` is told of each pairing as it ends.
+    An agent may be given by its name. One whose move changes under `resample` is refused. `deals`
+    makes a shorter or longer run, whose figures are not the protocol's. `on_result` is called as
+    each pairing ends.
     """
     env = make(env)
     whole = protocol_for(env)
@@ -131,7 +133,7 @@ def benchmark(
 
 
 def entered(agents: Any, env: Env) -> dict[str, Agent | Player]:
-    """By the names that the tables give them."""
+    """Return the entrants, loaded, by the names that the report gives them."""
     if not isinstance(agents, Mapping):
         given = listed(agents)
         names = [
@@ -150,7 +152,7 @@ def entered(agents: Any, env: Env) -> dict[str, Agent | Player]:
 
 
 class _Field:
-    """The entrants and some rungs in one lineup. An entrant goes by number, a rung by name."""
+    """The entrants and rungs in one lineup. An entrant is known by number, a rung by name."""
 
     def __init__(
         self,
@@ -168,7 +170,7 @@ class _Field:
         self.numbers: dict[int | str, int] = {m: n for n, m in enumerate([*self.seeds, *rungs])}
 
     def check(self, seed: int) -> int:
-        """A player needs none: it is never shown the state."""
+        """Return the number of positions checked for cheating. A player never sees the state."""
         if seed in self.lineup.players or not self.env.supplies("resample"):
             return 0
         with _during(f"{self.names[seed]} against itself"):
@@ -177,7 +179,7 @@ class _Field:
     def against(
         self, seed: int, opponent: int | str, partner: int | str | None = None
     ) -> Breakdown:
-        """With a partner, it has one seat of the team: another in each deal, in turn."""
+        """Play one pairing. With a partner, the entrant has each seat of its team in rotation."""
         seatings, other = self.env.seatings, self.numbers[opponent]
         who, team = np.where(seatings, seed, other), self.names[seed]
         if partner is not None:
@@ -196,6 +198,7 @@ class _Field:
 
 @contextlib.contextmanager
 def _during(pairing: str) -> Iterator[None]:
+    """Add the pairing's name to the message of a `Stopped`."""
     try:
         yield
     except Stopped as stop:
@@ -204,6 +207,7 @@ def _during(pairing: str) -> Iterator[None]:
 
 
 def _as_team(field: _Field, seed: int, partner: int | str, protocol: BenchmarkProtocol) -> Result:
+    """Return the result of an entrant and a partner against the protocol's anchor."""
     figures = field.against(seed, protocol.anchor, partner)
     return figures.roles[protocol.team_role] if protocol.team_role else figures.result
 
@@ -224,6 +228,7 @@ def _matches(
 
 
 def _cross_play(field: _Field, protocol: BenchmarkProtocol) -> dict[str, dict[str, Result]]:
+    """Play all pairs of entrants: as partners if there are teams, and else as opponents."""
     results = {}
     for a, b in itertools.product(field.seeds, repeat=2):
         if not has_teams(field.env):

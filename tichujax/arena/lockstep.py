@@ -1,16 +1,15 @@
-"""Tables with players: one turn a call, between which the players choose."""
+"""Matches with Python players or programs. All tables make one move between their choices."""
 
 import contextlib
 from collections.abc import Generator, Mapping
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, Untraced
-from tichujax.arena.deals import Deals
+from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.player import PlayerError
 from tichujax.arena.players.seat import PlayerSeat, has_memory, sightings
 from tichujax.arena.results import Batch, Stopped
@@ -29,20 +28,20 @@ from tichujax.core.history import inner_game, inner_state
 from tichujax.pictures import game_at
 
 _TABLES = 128
-_TABLES_WITH_COPIES = 8  # a copy may be a process
+_TABLES_WITH_COPIES = 8  # Each copy of a player may be a process.
 
-Chairs = list[dict[int, PlayerSeat]]  # by table and seat
+Seated = list[dict[int, PlayerSeat]]  # by table and seat
 
 
 def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
-    """A table keeps its seating from deal to deal, and so its chairs."""
+    """Yield the finished games batch by batch. A table keeps its players from deal to deal."""
     env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
-    usual = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
-    batch = min(deals.count, max((tables or usual) // seatings, 1))
+    default = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
+    batch = min(deals.count, max((tables or default) // seatings, 1))
     seating = Seating.of(lineup, batch)
     try:
         with contextlib.ExitStack() as leaving:
-            chairs = [
+            seated = [
                 {
                     seat: leaving.enter_context(PlayerSeat(lineup.players[member], env, seat))
                     for seat, member in enumerate(members)
@@ -51,35 +50,34 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, N
                 for members in seating.who.tolist()
             ]
             for first in range(0, deals.count, batch):
-                yield from _play_batch(
-                    lineup, seating, chairs, *deal_tables(lineup.env, deals, first, batch)
-                )
-    except PlayerError as error:  # in being copied or closed
+                dealt = deal_tables(lineup.env, deals, first, batch)
+                yield from _play_batch(lineup, seating, seated, *dealt)
+    except PlayerError as error:  # A player failed in being copied or closed.
         raise Stopped(str(error)) from error.__cause__
 
 
 def _play_batch(
-    lineup: Lineup, seating: Seating, chairs: Chairs, starts: Any, tables: Table
+    lineup: Lineup, seating: Seating, seated: Seated, starts: Starts, tables: Table
 ) -> Generator[Batch, None, None]:
-    """After a failure, the deals that were finished still come first."""
+    """Play one batch. After a failure, yield the deals that were finished, and then raise."""
     env, stop = lineup.env, None
     dealt = ~np.asarray(tables.state.terminated)
     log = [np.zeros((len(dealt), 0), np.int32)]
     try:
         for row in np.flatnonzero(dealt):
-            for chair in chairs[row].values():
-                chair.start()
+            for player in seated[row].values():
+                player.start()
         while not np.asarray(tables.state.terminated).all():
             movers = np.asarray(tables.state.current_player).tolist()
-            chosen = _ask(env, chairs, tables)
+            chosen = _ask(env, seated, tables)
             after, actions, seen = _turn(env, lineup.agents, seating, tables, chosen)
             check_legal(env, after, seating)
             tables = after
             log.append(np.asarray(actions)[:, None])
             seen = np.asarray(seen).tolist()
             for row in np.flatnonzero(log[-1] >= 0):
-                for seat, chair in chairs[row].items():
-                    chair.see(movers[row], seen[row][seat])
+                for seat, player in seated[row].items():
+                    player.see(movers[row], seen[row][seat])
     except (PlayerError, Stopped) as error:
         stop = Stopped(str(error))
         stop.__cause__ = error.__cause__
@@ -93,22 +91,22 @@ def _play_batch(
         raise stop
 
 
-def _ask(env: Env, chairs: Chairs, tables: Table) -> np.ndarray:
-    """int32[tables]: the players' actions, and -1 where none is to move."""
-    chosen, states = np.full(len(chairs), -1, np.int32), tables.state
+def _ask(env: Env, seated: Seated, tables: Table) -> np.ndarray:
+    """Return the players' actions as int32[tables], with -1 where no player is to move."""
+    chosen, states = np.full(len(seated), -1, np.int32), tables.state
     movers = np.where(np.asarray(states.terminated), -1, np.asarray(states.current_player)).tolist()
-    if due := [row for row, seat in enumerate(movers) if seat in chairs[row]]:
+    if due := [row for row, seat in enumerate(movers) if seat in seated[row]]:
         states = inner_state(states)
         masks, observations = map(np.asarray, _views(inner_game(env), states))
         states = jax.tree.map(np.asarray, states)
         for row in due:
-            legal, chair = np.flatnonzero(masks[row]).tolist(), chairs[row][movers[row]]
+            legal, mover = np.flatnonzero(masks[row]).tolist(), seated[row][movers[row]]
             if len(legal) == 1:
                 chosen[row] = legal[0]
-            elif isinstance(chair.player, Untraced):
-                chosen[row] = chair.player.act(tables.key[row], game_at(states, row))
+            elif isinstance(mover.player, Untraced):
+                chosen[row] = mover.player.act(tables.key[row], game_at(states, row))
             else:
-                chosen[row] = chair.choose(game_at(states, row), observations[row], legal)
+                chosen[row] = mover.choose(game_at(states, row), observations[row], legal)
     return chosen
 
 
@@ -119,8 +117,9 @@ def _views(env: Env, states: State) -> tuple[Array, Array]:
 
 @jit_method
 def _turn(
-    env: Env, agents: Mapping[int, Agent], seating: Seating, tables: Table, chosen: Any
+    env: Env, agents: Mapping[int, Agent], seating: Seating, tables: Table, chosen: np.ndarray
 ) -> tuple[Table, Array, Array]:
+    """Make one move at every table. Return the tables, the actions and what each seat saw."""
     after, actions = take_turn(env, agents, seating, tables, chosen)
     known = actions.clip(0, env.num_actions - 1)
     return after, actions, jax.vmap(partial(sightings, env))(tables.state, known)

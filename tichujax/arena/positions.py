@@ -1,4 +1,4 @@
-"""Positions from an agent's games against itself."""
+"""Positions sampled from an agent's self-play, and how well a belief places the cards in them."""
 
 from functools import partial
 from typing import Any
@@ -17,23 +17,33 @@ from tichujax.compute.ops import rarely
 from tichujax.core import Env, State
 from tichujax.core.history import history_of, inner_state, with_history
 
+SURPRISE = f"nats to find the true deal among {DECOYS + 1}"
+PLACED = "share of hidden cards in the right place"
+ERROR = "squared error of a card's chances"
+
+_STREAM = 0xBE11EF  # This keeps the games apart from those that a belief has learned from.
+_DRAWS = 32
+_GAMES_AT_ONCE = 1024
 _DECISIONS_AT_ONCE = 64
 
 
 def positions(
     env: Env, agent: Agent, key: Array, games: int, each: int = 1, choices_only: bool = False
 ) -> Any:
-    """NumPy's states [each, games], drawn evenly from the turns of each game, or its choices."""
+    """Return NumPy states of [each, games], sampled uniformly from each game's turns.
+
+    With `choices_only`, forced moves are left out.
+    """
     env = with_history(env, max(history_of(env), history_needed(agent)))
     agent, (key, deal_key) = as_pytree(agent), jax.random.split(key)
     states, kept, seen = _deal(env, jax.random.split(deal_key, games)), None, np.zeros(games)
-    luck = np.random.default_rng(np.asarray(jax.random.bits(key, (2,), jnp.uint32)))
+    rng = np.random.default_rng(np.asarray(jax.random.bits(key, (2,), jnp.uint32)))
     for _, (found, free) in play_to_end(env, partial(_play, env, agent), (states, key)):
         counts = np.cumsum(free if choices_only else ~found.terminated, 0)
 
-        # Each place of the reservoir takes one of the new turns, by their share of all so far.
+        # This is reservoir sampling: each place takes a new turn by their share of all so far.
         seen += counts[-1]
-        number = luck.random((each, games)) * np.maximum(seen, 1)
+        number = rng.random((each, games)) * np.maximum(seen, 1)
         turn = (counts[:, None] <= number).sum(0) % TURNS_PER_CALL
         new = jax.tree.map(lambda x, turn=turn: x[turn, np.arange(games)], found)
         kept = new if kept is None else kept
@@ -46,7 +56,7 @@ def _replace(where: np.ndarray, old: np.ndarray, new: np.ndarray) -> None:
 
 
 @jit_method
-def _deal(env: Env, keys: Array) -> Any:
+def _deal(env: Env, keys: Array) -> State:
     return jax.vmap(env.reset)(keys)
 
 
@@ -70,21 +80,15 @@ def _play(
     return (states, key), turns
 
 
-SURPRISE = f"nats to find the true deal among {DECOYS + 1}"
-PLACED = "share of hidden cards in the right place"
-ERROR = "squared error of a card's chances"
-
-_STREAM = 0xBE11EF  # keeps these games apart from those that a belief has learned from
-_DRAWS = 32
-_AT_ONCE = 1024
-
-
 def placing(
     belief: LearnedBelief, agent: Agent, games: int, seed: int = 0
 ) -> dict[str, np.ndarray]:
-    """By measure, [games, 2]: for `resample` and for the belief, at one choice of each game."""
+    """Return each measure as [games, 2], for the uniform belief and for this one.
+
+    Each game of the agent's self-play gives one position in which the mover has a choice.
+    """
     found, stream = [], jax.random.fold_in(key_from(seed), _STREAM)
-    batch = min(games, _AT_ONCE)
+    batch = min(games, _GAMES_AT_ONCE)
     for first in range(0, games, batch):
         play_key, draw_key = jax.random.split(jax.random.fold_in(stream, first))
         states = inner_state(positions(belief.env, agent, play_key, batch, choices_only=True))
@@ -93,7 +97,7 @@ def placing(
 
 
 @jit_of_pytree
-def _measures(belief: LearnedBelief, key: Array, states: Any) -> dict[str, Array]:
+def _measures(belief: LearnedBelief, key: Array, states: State) -> dict[str, Array]:
     env, dealer = belief.env, belief.env.dealer
 
     def measure(position: tuple[Array, State]) -> dict[str, Array]:
@@ -111,7 +115,7 @@ def _measures(belief: LearnedBelief, key: Array, states: Any) -> dict[str, Array
         deals = (way.draw(key, state, seat, _DRAWS) for way in (UniformBelief(env), belief))
         true, drawn = hidden(state), jnp.stack([jax.vmap(hidden)(some) for some in deals])
         cards = jnp.maximum(true.sum(), 1)
-        # Less the part that comes of taking the chances from so few draws.
+        # The variance that comes from using so few draws is subtracted.
         error = (drawn.mean(1) - true) ** 2 - drawn.var(1, ddof=1) / _DRAWS
         placed = jnp.minimum(drawn, true).mean(1)
         return found | {PLACED: placed.sum((1, 2)) / cards, ERROR: error.sum((1, 2)) / cards}

@@ -1,4 +1,4 @@
-"""A tournament's standings as tables, CSV files and a heat map."""
+"""Reports: a tournament as tables, CSV files and a heat map, and a benchmark as tables."""
 
 import csv
 import io
@@ -19,12 +19,16 @@ from tichujax.support.errors import printable
 
 FILES = ("scores.csv", "standings.csv", "scores.png")
 
-# Where a spreadsheet would see a formula begin. In many countries it parts cells at ";".
+# This finds where a spreadsheet would see a formula. In many countries ";" separates cells.
 _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-+=@])')
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$"}
+_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
 def as_text(env: Env, standings: Standings) -> str:
-    """Tables in Markdown, which also reads well in a terminal."""
+    """Return a tournament's standings as Markdown tables, which also read well in a terminal."""
 
     def plus_minus(mean: float, interval: float) -> str:
         return f"{mean:+.{env.decimals}f} ± {interval:.{env.decimals}f}"
@@ -49,6 +53,7 @@ def as_text(env: Env, standings: Standings) -> str:
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:
+    """Return rows as a Markdown table with aligned columns. The first row is the head."""
     cells = [[printable(cell).replace("|", "\\|") for cell in row] for row in rows]
     first, *widths = (max(3, *map(len, column)) for column in zip(*cells, strict=True))
     lines = [[row[0].ljust(first), *map(str.rjust, row[1:], widths)] for row in cells]
@@ -57,6 +62,7 @@ def markdown(rows: Sequence[Sequence[str]]) -> str:
 
 
 def save(standings: Standings, folder: Path) -> None:
+    """Write a tournament's `FILES` into the folder."""
     folder.mkdir(parents=True, exist_ok=True)
     scores_file, standings_file, picture = (folder / name for name in FILES)
     pairs = [
@@ -84,7 +90,7 @@ def _write_csv(path: Path, rows: Iterable[dict]) -> None:
 
 
 def _cell(value: object) -> object:
-    """Text stays text in a spreadsheet, and a number a number."""
+    """Escape text that a spreadsheet would run as a formula. Numbers stay numbers."""
     return _FORMULA.sub(r"\1'", printable(value)) if isinstance(value, str) else value
 
 
@@ -110,23 +116,19 @@ def _draw_heat_map(path: Path, standings: Standings) -> None:
     storage.save_figure(path, figure)
 
 
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$"}
-_LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
-
-
 class _Table(NamedTuple):
     caption: str
     rows: list[list[str]]
 
 
 def as_markdown(env: Env, card: Scorecard) -> str:
+    """Return a benchmark's scorecard as Markdown tables."""
     tables = (f"{table.caption}\n\n{markdown(table.rows)}" for table in _tables(env, card))
     return "\n\n".join([printable(_heading(card)), *tables])
 
 
 def as_latex(env: Env, card: Scorecard) -> str:
-    """For the booktabs package."""
+    """Return a benchmark's scorecard as LaTeX tables, for the booktabs package."""
     lines = []
     for caption, rows in _tables(env, card):
         head, *body = (f"  {' & '.join(map(_escaped, row))} \\\\" for row in rows)
@@ -157,6 +159,8 @@ def _heading(card: Scorecard) -> str:
 
 
 def _tables(env: Env, card: Scorecard) -> Iterator[_Table]:
+    """Yield each table that the scorecard has figures for."""
+
     def points(mean: float, ci95: float) -> str:
         return f"{mean:+.{env.decimals}f}" + _interval(ci95, f".{env.decimals}f")
 
@@ -174,7 +178,7 @@ def _tables(env: Env, card: Scorecard) -> Iterator[_Table]:
     rows[0] += map(_spoken, parts)
     for row, figures in zip(rows[1:], ladder.values(), strict=True):
         row += (points(*figures.parts[part]) for part in parts)
-    yield _Table("The ladder" + ", and where the points come from" * bool(parts) + ".", rows)
+    yield _Table("The ladder, and where the points come from." if parts else "The ladder.", rows)
 
     if calls := ladder[protocol.anchor].calls:
         rows = [["against", *(head for call in calls for head in (_spoken(call), "won"))]]
@@ -191,7 +195,9 @@ def _tables(env: Env, card: Scorecard) -> Iterator[_Table]:
         caption = f"Whole matches, {2 * card.match_deals:,} against each."
         yield _Table(caption, listing("against", "matches", card.method.matches))
 
-    as_team = f"against {protocol.anchor}" + f" as {protocol.team_role}s" * bool(protocol.team_role)
+    as_team = f"against {protocol.anchor}"
+    if protocol.team_role:
+        as_team += f" as {protocol.team_role}s"
     if card.method.partners:
         caption = f"With an unfamiliar partner, {as_team}."
         yield _Table(caption, listing("partner", "games", card.method.partners))

@@ -1,4 +1,4 @@
-"""Finished games, and the figures that are made of them."""
+"""Finished games, the figures that are computed from them, and the 95% confidence interval."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
-    """How the first side did."""
+    """The first side's score in a match, with 95% intervals over the deals."""
 
     mean: float  # its points a round
     ci95: float  # half the width of the 95% confidence interval; NaN for a single deal
@@ -40,7 +40,7 @@ class Result:
 
 
 class Games(NamedTuple):
-    """A batch of finished games, a deal's seatings next to each other."""
+    """A batch of finished games, in which the seatings of a deal are adjacent."""
 
     keys: Any  # [n]: the key that each was reset with, or its first state if that was given
     seats: np.ndarray  # bool[n, num_players]: where the first side sat
@@ -54,7 +54,7 @@ class Games(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Games, with what else their figures are made of."""
+    """A batch of finished games, with what a `Breakdown` needs besides."""
 
     games: Games
     parts: np.ndarray  # float32[n, env.part_names, num_players]: of the returns
@@ -66,7 +66,7 @@ class Batch(NamedTuple):
 
 
 class Stopped(TichujaxError):
-    """A player has failed or an agent has broken the rules. This holds what was played before."""
+    """A player has failed, or an agent has broken the rules. It holds what was played before."""
 
     result: Result | None = None  # over the deals that were finished in every seating, if any
     unfinished: Games | None = None  # the other deals that were begun, as far as they came
@@ -74,6 +74,7 @@ class Stopped(TichujaxError):
 
 
 def joined(batches: Sequence[Games]) -> Games:
+    """Concatenate batches of games, and pad their actions to one length."""
     steps = max(games.actions.shape[1] for games in batches)
 
     def padded(games: Games) -> Games:
@@ -90,12 +91,12 @@ def joined(batches: Sequence[Games]) -> Games:
 
 
 def points_of(env: Env, returns: Rows, seats: np.ndarray) -> Rows:
-    """What an agent in these seats has scored. The last axis of both is the seat."""
+    """Return the score of the side that has these seats. The last axis of both is the seat."""
     return (returns * seats).sum(-1) / (1 if env.sums_seats else np.maximum(seats.sum(-1), 1))
 
 
 def by_deal(env: Env, games: Games) -> np.ndarray:
-    """[3, deals]: the first side's points, its wins, and the rounds, over a deal's playings."""
+    """Return [3, deals]: the first side's points, wins and rounds, summed over the seatings."""
     points = points_of(env, games.returns, games.seats)
     best = games.returns == games.returns.max(1, keepdims=True)
     wins = (best & games.seats).sum(1) / best.sum(1)
@@ -103,10 +104,10 @@ def by_deal(env: Env, games: Games) -> np.ndarray:
 
 
 def summarise(env: Env, scores: np.ndarray) -> Result:
-    """A deal's playings share their luck, so each deal is one sample."""
+    """Return the result of `by_deal`'s scores. A deal's seatings together are one sample."""
     points, wins, rounds = scores
-    playings = np.full_like(wins, len(env.seatings))
-    return Result(*estimate(points, rounds), int(rounds.sum()), *estimate(wins, playings))
+    games = np.full_like(wins, len(env.seatings))
+    return Result(*estimate(points, rounds), int(rounds.sum()), *estimate(wins, games))
 
 
 def ci95(standard_error: Number, samples: float = math.inf) -> Number:
@@ -133,13 +134,15 @@ def estimate(amounts: np.ndarray, units: np.ndarray | None = None) -> Estimate:
 
 
 class Calls(NamedTuple):
+    """How often a side makes a call, such as Tichu, and how often it then succeeds."""
+
     rate: float  # for one seat in one round
     success: float  # the share of those that were won; NaN for none
 
 
 @dataclass(frozen=True)
 class Breakdown:
-    """How the first side did, and why."""
+    """The first side's result, split by the parts of the score, by call and by role."""
 
     result: Result
     parts: dict[str, Estimate]  # points a round, which sum to `result.mean`
@@ -148,7 +151,7 @@ class Breakdown:
 
 
 class Sums(NamedTuple):
-    """For the first side, over a deal's playings. The last axis of each is the deal."""
+    """The first side's totals over the seatings of each deal. The last axis is the deal."""
 
     scores: np.ndarray  # as from `by_deal`
     parts: np.ndarray  # [part_names]
@@ -158,6 +161,8 @@ class Sums(NamedTuple):
 
 
 def sums_of(env: Env, batch: Batch) -> Sums:
+    """Reduce a batch to its totals by deal, so that the games need not be kept."""
+
     def each_deal(by_game: np.ndarray) -> np.ndarray:
         deals = len(by_game) // len(env.seatings)
         return np.moveaxis(
@@ -177,7 +182,7 @@ def sums_of(env: Env, batch: Batch) -> Sums:
 
 
 def _in_role(env: Env, batch: Batch, role: int) -> np.ndarray:
-    """[games, 4]. A win is shared between the sides that tie, but not within a side."""
+    """Return [games, 4], as in `Sums.roles`. Sides that tie share a win, but partners do not."""
     games = batch.games
     seats = games.seats & (batch.roles == role)
     best, held = games.returns == games.returns.max(1, keepdims=True), seats.any(1)
@@ -191,7 +196,8 @@ def _calls_of(env: Env) -> list[str]:
     return [name for name in env.event_names if name + _WON in env.event_names]
 
 
-def take_apart(env: Env, batches: list[Sums]) -> Breakdown:
+def breakdown_of(env: Env, batches: list[Sums]) -> Breakdown:
+    """Return the breakdown of a match from the totals of its batches."""
     sums = jax.tree.map(lambda *rows: np.concatenate(rows, -1), *batches)
     parts = (estimate(points, sums.scores[2]) for points in sums.parts)
     calls = (
@@ -212,7 +218,7 @@ def take_apart(env: Env, batches: list[Sums]) -> Breakdown:
 
 
 def as_json(figures: Any) -> Any:
-    """Figures as JSON holds them: objects by name, and null for NaN."""
+    """Convert figures for JSON: records become objects, and NaN becomes null."""
     if isinstance(figures, Breakdown):
         details = {"parts": figures.parts, "calls": figures.calls, "roles": figures.roles}
         return as_json(vars(figures.result) | details)

@@ -1,4 +1,4 @@
-"""All pairs of some agents and players, on the same duplicate deals."""
+"""A round robin among agents and players, in which all pairs play the same duplicate deals."""
 
 import itertools
 from collections.abc import Callable, Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 from tichujax.arena.deals import Given, deals_of
 from tichujax.arena.duplicate import match
-from tichujax.arena.results import Games, Result, Stopped, by_deal, estimate, summarise
+from tichujax.arena.results import Estimate, Games, Result, Stopped, by_deal, estimate, summarise
 from tichujax.arena.tables import Lineup, Side
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
@@ -17,12 +17,12 @@ from tichujax.support.errors import TichujaxError
 
 @dataclass(frozen=True)
 class Standings:
-    """A tournament's outcome. Every mapping is by agent name, in the order of entry."""
+    """The outcome of a tournament. Every mapping is by agent name, in the order of entry."""
 
     results: dict[str, dict[str, Result]]  # [agent][opponent]
-    totals: dict[str, tuple[float, float]]  # the sum of its scores, and half the 95% interval
+    totals: dict[str, Estimate]  # the sum of its scores against all others
     ranks: dict[str, int]  # the sum of its places in each opponent's column: lower is better
-    ratings: dict[str, tuple[float, float]]  # likewise; differences predict the lead
+    ratings: dict[str, Estimate]  # in points a round; the difference of two predicts the lead
     styles: dict[str, dict[str, float]]  # how often each event occurs, for one seat in one round
 
 
@@ -35,7 +35,7 @@ def tournament(
     *,
     tables: int | None = None,
 ) -> Standings:
-    """Play every pair as `evaluate` does. `on_pair` is told of each before it starts."""
+    """Play every pair as `evaluate` does. `on_pair` is called before each pair starts."""
     env, names = make(env), list(agents)
     if len(names) < 2:
         raise TichujaxError("a tournament needs at least two different agents")
@@ -92,18 +92,19 @@ def tournament(
 
 
 def _leads(env: Env, games: Games) -> np.ndarray:
-    """Margins over the table's mean, which is not zero where all seats can gain at once."""
+    """Return margins over the table's mean, which is not zero if all seats can gain at once."""
     above_mean = games.returns - games.returns.mean(1, keepdims=True)
     return _margins(by_deal(env, games._replace(returns=above_mean)))
 
 
 def _margins(scores: np.ndarray) -> np.ndarray:
-    """One number a deal, with the mean and spread of points a round, so that they can be added."""
+    """Linearise points a round as one number a deal, so that matches can be added up."""
     points, _, rounds = scores
     mean = points.sum() / rounds.sum()
     return mean + (points - mean * rounds) / rounds.mean()
 
 
 def _place(results: dict[str, dict[str, Result]], agent: str, opponent: str) -> int:
+    """Return the agent's place among all who played this opponent, counted from 1."""
     own = results[agent][opponent].mean
     return 1 + sum(row[opponent].mean > own for row in results.values() if opponent in row)

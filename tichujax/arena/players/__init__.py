@@ -1,4 +1,4 @@
-"""Players: bots in plain Python, and outside programs that speak JSON lines."""
+"""Players, which are bots in plain Python or outside programs that speak JSON lines."""
 
 from tichujax.arena.players.loading import load_player
 from tichujax.arena.players.player import Player, SeatView

@@ -1,4 +1,4 @@
-"""The contract of a player: plain Python, which is shown only what its seat knows."""
+"""The contract of a player: a bot in plain Python that is shown only what its seat knows."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
@@ -12,12 +12,12 @@ from tichujax.support.errors import TichujaxError
 
 @dataclass(frozen=True, eq=False)
 class SeatView:
-    """What a seat knows when it is to move."""
+    """All that a seat knows when it is to move."""
 
     env: Env
     seat: int
     observation: np.ndarray
-    legal: tuple[int, ...]  # actions, rising
+    legal: tuple[int, ...]  # the legal actions, in rising order
     scene: Scene
 
     @property
@@ -27,15 +27,15 @@ class SeatView:
 
     @property
     def hand(self) -> tuple[str, ...]:
-        """The names of the seat's cards; none in a game without a picture."""
+        """The names of the seat's cards. A game without a picture has none."""
         return tuple(card.name for card in self.scene.seats[self.seat].cards)
 
 
 @runtime_checkable
 class Player(Protocol):
-    """Any object with `choose`. It is never traced, and never given the state.
+    """A player is any object with `choose`. It is never traced, and never given the state.
 
-    It may also have these, and is then copied for each seat at each table:
+    It may also have these methods, and is then copied for each seat at each table:
 
         start(seat)         a new game begins, with the player in this seat
         see(seat, action)   a move was made, perhaps its own; the action is -1 if it is hidden
@@ -43,7 +43,7 @@ class Player(Protocol):
     """
 
     def choose(self, view: SeatView) -> int | str:
-        """One of `view.legal`, or that move as a person would type it."""
+        """Return one of `view.legal`, or that move as a person would type it."""
 
 
 class PlayerError(TichujaxError):

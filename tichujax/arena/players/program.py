@@ -1,4 +1,7 @@
-"""An outside program as a player."""
+"""An outside program as a player: the player, its JSON messages, and its child process.
+
+docs/evaluation.md describes the protocol.
+"""
 
 import contextlib
 import json
@@ -26,6 +29,9 @@ from tichujax.core.state import HIDDEN
 from tichujax.pictures.scene import FACE_DOWN, Card, Scene
 from tichujax.support.errors import TichujaxError
 
+VERSION = 1  # of the protocol
+LONGEST_LINE = 65_536  # bytes
+_GRACE = 1.0  # A program has so many seconds to end by itself.
 TIME_LIMIT = 30.0  # seconds
 _LONGEST_LIMIT = 86_400
 
@@ -49,7 +55,8 @@ class Program:
         self.command, self.env = _words(command), inner_game(make(env))
         self.time_limit = float(time_limit)
         self._process: Process | None = None
-        self._unsent: list[Message] = []  # so that not even their timing tells anything
+        # Messages wait for the next request, so that not even their timing tells anything.
+        self._unsent: list[Message] = []
         self._requests = 0
 
     def start(self, seat: int) -> None:
@@ -70,14 +77,14 @@ class Program:
         if process:
             process.end(self._take_unsent())
 
-    def __deepcopy__(self, _: Any) -> "Program":
+    def __deepcopy__(self, _: object) -> "Program":
         return type(self)(self.command, self.env, self.time_limit)
 
     def __str__(self) -> str:
         return f"the program {shlex.join(self.command)!r}"
 
     def _ask(self, message: Message, echo: str, number: int, field: str = "") -> Any:
-        """A field of the answer, which must give back `number` to show that it is in step."""
+        """Send a request, and return a field of the answer, which must echo `number`."""
         if self._process is None:
             raise PlayerError("is asked before start(seat)")
         self._unsent.append(message)
@@ -106,12 +113,13 @@ def check_time_limit(seconds: object) -> None:
         )
 
 
-def _plain(value: Any) -> Any:
-    """For NumPy's numbers, which a game may leave in its scene."""
+def _plain(value: np.generic | np.ndarray) -> object:
+    """Convert NumPy's numbers, which a game may leave in its scene, for JSON."""
     return value.tolist()
 
 
 def _words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
+    """Split a command into words, and refuse it if the program does not exist."""
     if isinstance(command, str):
         try:
             words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
@@ -124,9 +132,6 @@ def _words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
     if not (found := shutil.which(os.path.expanduser(words[0]))):
         raise TichujaxError(f"cannot start {words[0]!r}: there is no such executable program")
     return [found if words[0].startswith("~") else words[0], *words[1:]]
-
-
-VERSION = 1
 
 
 def _hello_message(env: Env) -> Message:
@@ -166,8 +171,8 @@ def _move(env: Env, action: int) -> Message:
     return {"action": action, "name": env.action_name(action), **described}
 
 
-def _numbers(field: np.ndarray) -> Any:
-    """JSON has neither NaN nor infinity."""
+def _numbers(field: np.ndarray) -> object:
+    """Return an array as nested lists. JSON has neither NaN nor infinity, so they are replaced."""
     return (np.nan_to_num(field) if field.dtype.kind == "f" else field).tolist()
 
 
@@ -182,13 +187,11 @@ def _names(cards: tuple[Card, ...]) -> list[str | None]:
     return [None if card == FACE_DOWN else card.name for card in cards]
 
 
-LONGEST_LINE = 65_536  # bytes
-
-_GRACE = 1.0  # seconds that it has to end by itself
-
-
 class Process:
-    """Its standard error is ours. The errors say what it did, and leave it ended."""
+    """A child process that answers with lines, and cannot make its parent wait for ever.
+
+    It shares our standard error. Any error says what the child did, and leaves it ended.
+    """
 
     def __init__(self, command: Sequence[str], time_limit: float) -> None:
         self.time_limit, pipe = time_limit, subprocess.PIPE
@@ -197,7 +200,7 @@ class Process:
             self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
         except OSError as error:
             raise PlayerError(f"cannot be started: {error.strerror}") from None
-        self._requests: SimpleQueue[tuple[bytes, bool]] = SimpleQueue()  # True: the last
+        self._requests: SimpleQueue[tuple[bytes, bool]] = SimpleQueue()  # True marks the last.
         self._answers: SimpleQueue[bytes] = SimpleQueue()
         self.kill = weakref.finalize(self, _kill, self._child, self._requests)
         ends = self._child, self._requests, self._answers
@@ -235,6 +238,7 @@ class Process:
         return line
 
     def _fate(self) -> str:
+        """Wait briefly for the child to end, and say how it did."""
         try:
             code = self._child.wait(_GRACE)
         except subprocess.TimeoutExpired:
@@ -243,18 +247,18 @@ class Process:
 
 
 def _relay(child: Any, requests: SimpleQueue, answers: SimpleQueue) -> None:
-    """Only this thread touches the pipes, since writing can block as well as reading."""
+    """Pass requests and answers through the pipes, in a thread, since both ways can block."""
     last = False
     while not last:
         lines, last = requests.get()
-        with contextlib.suppress(OSError):  # it has gone, but may have answered first
+        with contextlib.suppress(OSError):  # It has gone, but may have answered first.
             child.stdin.write(lines)
             child.stdin.flush()
         if not last:
             answers.put(child.stdout.readline(LONGEST_LINE + 1))
     with contextlib.suppress(OSError):
         child.stdin.close()
-    child.wait()  # or its parting words would meet a broken pipe
+    child.wait()  # Otherwise its last output would meet a broken pipe.
     child.stdout.close()
 
 

@@ -1,4 +1,4 @@
-"""A player in one seat of one table: what it is told, and what is made of its answers."""
+"""A player in one seat of one table: what it is told, and how its answers are checked."""
 
 import contextlib
 import copy
@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.arena.players.player import Player, PlayerError, SeatView, quote_action
 from tichujax.arena.players.program import Program
@@ -24,17 +25,18 @@ from tichujax.support.errors import TichujaxError, printable
 
 LONGEST_MOVE = 200  # characters
 
-_UNNOTICED = -2  # in place of an action
+_UNNOTICED = -2  # This stands for a move that a seat must not even know was made.
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
 def has_memory(player: Player) -> bool:
+    """Return whether the player keeps something of a game, and so needs a copy for each seat."""
     return any(hasattr(player, method) for method in ("start", "see", "close"))
 
 
 @jit_method
-def sightings(env: Env, before: State, action: Any) -> Array:
-    """int32[num_players]: what each seat learns of a move, for `PlayerSeat.see`."""
+def sightings(env: Env, before: State, action: ArrayLike) -> Array:
+    """Return what each seat learns of a move, as int32[num_players], for `PlayerSeat.see`."""
     seats = jnp.arange(env.num_players, dtype=jnp.int32)
     seen = jax.vmap(lambda seat: env.seen_action(before, action, seat))(seats)
     seen = jnp.where(seats == before.current_player, action, seen)
@@ -42,7 +44,7 @@ def sightings(env: Env, before: State, action: Any) -> Array:
 
 
 class PlayerSeat:
-    """All that goes wrong with its player is a `PlayerError` that names player and seat."""
+    """One seat's own player. Any failure of it becomes a `PlayerError` that names the seat."""
 
     def __init__(self, player: Player, env: Env, seat: int) -> None:
         self.env, self.seat = env, seat
@@ -58,10 +60,10 @@ class PlayerSeat:
         if sighting != _UNNOTICED:
             self._call("see", mover, sighting)
 
-    def choose(self, state: Any, observation: Any, legal: Sequence[int]) -> int:
-        """The player's legal action. The state has NumPy's arrays, and stays here."""
+    def choose(self, state: State, observation: np.ndarray, legal: Sequence[int]) -> int:
+        """Return the player's action, which is legal. The player is not given the state."""
         scene = state.scene(self.seat, self._dialogue.names)
-        own = np.array(observation)  # a row of a batch would lead to the other rows
+        own = np.array(observation)  # A view of one row would expose the batch's other rows.
         answer = self._call("choose", SeatView(self.env, self.seat, own, tuple(legal), scene))
         action = self._read(state, answer) if isinstance(answer, str) else self._number(answer)
         if action not in legal:
@@ -74,18 +76,18 @@ class PlayerSeat:
     def __enter__(self) -> "PlayerSeat":
         return self
 
-    def __exit__(self, trouble: Any, *_: Any) -> None:
-        """A failure in closing must not hide the one that led to it."""
-        with contextlib.suppress(*[PlayerError] if trouble else []):
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        """Close the player, but do not let a failure in closing hide an earlier one."""
+        with contextlib.suppress(*[PlayerError] if error_type else []):
             self.close()
 
-    def _number(self, answer: Any) -> int:
+    def _number(self, answer: object) -> int:
         numeric = isinstance(answer, int | np.generic | np.ndarray | Array)
         if not numeric or np.shape(answer) or np.asarray(answer).dtype.kind not in "iu":
             raise self._error(f"chose {quote(answer)}, which is neither an action nor its name")
         return int(answer)
 
-    def _read(self, state: Any, text: str) -> int:
+    def _read(self, state: State, text: str) -> int:
         try:
             moves = self._dialogue.read(state, text.strip()) if len(text) <= LONGEST_MOVE else []
         except TichujaxError as error:
@@ -94,7 +96,7 @@ class PlayerSeat:
             raise self._error(f"chose {quote(text)}, which is not one move")
         return moves[0].action
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def _call(self, method: str, *arguments: object) -> Any:
         if (function := getattr(self.player, method, None)) is None:
             return None
         try:
@@ -107,7 +109,7 @@ class PlayerSeat:
             raise self._error(f"raised {cause}: {error}") from error
 
     def _copy_of(self, player: Player) -> Player:
-        """Copies share their random generators, or they would all draw the same numbers."""
+        """Copy the player, but share its random generators, or all copies would draw alike."""
         parts = getattr(player, "__dict__", {}).values()
         shared = {id(part): part for part in parts if isinstance(part, (Env, *_GENERATORS))}
         try:

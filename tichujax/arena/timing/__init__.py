@@ -1,1 +1,1 @@
-"""Timing: the speed of games and agents, and the time that a new process takes to start."""
+"""Timing of games, learners and agents. Each measurement can run in a fresh process."""

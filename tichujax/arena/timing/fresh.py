@@ -1,4 +1,4 @@
-"""Measuring in a process of its own, where compile time and peak memory are true."""
+"""Measuring in a fresh process, so that compile time and peak memory are those of one job."""
 
 import importlib
 import json
@@ -22,10 +22,10 @@ _ready_file: Path | None = None  # in a fresh process
 
 
 class Process:
-    """Works out `function(env, *arguments)`, by way of JSON. `settings` are environment variables.
+    """A child process that computes `function(env, *arguments)`, and returns it as JSON.
 
-    Several can compile side by side, since none goes past `wait_for_turn` until it is asked for
-    its `result`.
+    `settings` are environment variables. Several children can compile side by side, since none goes
+    past `wait_for_turn` until it is asked for its `result`.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Process:
         task = [_path(function), _path(type(game)), options_of(game), history_of(env), arguments]
         text = json.dumps(task, default=lambda x: x.item())
         script = f"import sys; from {__name__} import _serve; _serve(*sys.argv[1:])"
-        usual = {
+        defaults = {
             "JAX_ENABLE_COMPILATION_CACHE": "false",
             "JAX_TRACEBACK_FILTERING": "off",  # so that an error is the last line
             "PYTHONPATH": os.pathsep.join(sys.path),
@@ -50,14 +50,14 @@ class Process:
         with self._out.open("wb") as out, self._errors.open("wb") as errors:
             self._child = subprocess.Popen(
                 [sys.executable, "-P", "-c", script, text, str(self._ready)],
-                env={**os.environ, **usual, **(settings or {})},
+                env={**os.environ, **defaults, **(settings or {})},
                 stdin=subprocess.PIPE,
                 stdout=out,
                 stderr=errors,
             )
 
     def is_ready_by(self, deadline: float) -> bool:
-        """Whether it has ended, or waits for its turn, by that `time.monotonic`."""
+        """Return whether it ends, or waits for its turn, by this `time.monotonic` deadline."""
         while self._child.poll() is None and not self._ready.exists():
             if time.monotonic() > deadline:
                 return False
@@ -65,6 +65,7 @@ class Process:
         return True
 
     def result(self, timeout: float | None = None) -> Any:
+        """Let the child go on, and return its result."""
         try:
             self._child.communicate(timeout=timeout)
         except subprocess.TimeoutExpired:
@@ -89,19 +90,20 @@ def call(
     settings: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> Any:
-    """The result of one `Process`."""
+    """Run one `Process`, and return its result."""
     with closing(Process(function, env, *arguments, settings=settings)) as process:
         return process.result(timeout)
 
 
 def wait_for_turn() -> None:
-    """Between compiling and timing. Outside a `Process` it does nothing."""
+    """Wait between compiling and timing, until the parent asks. Outside a child, return."""
     if _ready_file:
         _ready_file.touch()
         sys.stdin.read()
 
 
 def check_importable(env: Env) -> None:
+    """Refuse a game whose class a fresh process could not import."""
     module, name = _path(type(inner_game(env)))
     if module == "__main__" or "." in name:
         raise TichujaxError(
@@ -115,6 +117,7 @@ def _path(thing: Any) -> tuple[str, str]:
 
 
 def _serve(task: str, ready_file: str) -> None:
+    """Run a task in the child, and print its result."""
     global _ready_file
     _ready_file = Path(ready_file)
     *paths, options, history, arguments = json.loads(task)

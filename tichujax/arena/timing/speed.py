@@ -1,4 +1,4 @@
-"""Timing an environment, and the nearest game in OpenSpiel.
+"""Timing a game's steps, the most similar game in OpenSpiel, and an agent's decisions.
 
 A step is what a user's loop pays for: the observation, the dense mask, a uniformly random
 legal action, the move, and fresh deals for the games that end. A game with a compact `legal_set`
@@ -34,6 +34,7 @@ from tichujax.support.errors import TichujaxError
 HEADLINE_BATCH = 4096
 _DENSE_BATCH = 256  # at most, for a mask so wide that the game has a compact form beside it
 _PEER_PROCESSES = 3
+_DECISIONS = 200  # `thinking_time` times at least so many.
 _STRETCH = 50  # steps a compiled call
 _WARM_UP = 3  # stretches: longer than a round, so that deals fall all through the timed part
 _AT_LEAST = 2  # timed stretches
@@ -41,7 +42,7 @@ LEAST_STEPS = _STRETCH * (_WARM_UP + _AT_LEAST)
 
 
 class BatchSpeed(NamedTuple):
-    """The figures for one batch size."""
+    """The speed and memory of a game at one batch size."""
 
     batch_size: int
     steps_per_cpu_second: float  # CPU time of all threads
@@ -66,7 +67,7 @@ def benchmark(
     seconds: float,
     announce: Callable[[str], None] = lambda _: None,
 ) -> dict[str, Any]:
-    """Time each batch size and the peer. The top level repeats the batch nearest to 4,096."""
+    """Time each batch size and OpenSpiel's game. The top level repeats the size nearest 4,096."""
     env = make(game)
     game = game if isinstance(game, str) else env.full_id
     check_settings([env], batch_sizes, seconds)
@@ -92,10 +93,12 @@ def benchmark(
 
 
 def is_compact(env: Env) -> bool:
+    """Return whether the game lists its legal actions, because its mask is very wide."""
     return env.max_legal_actions < env.num_actions
 
 
 def check_settings(games: Sequence[Env], batch_sizes: Sequence[int], seconds: float) -> None:
+    """Refuse batch sizes, durations and games that cannot be timed."""
     if not batch_sizes or min(batch_sizes) < 1:
         raise TichujaxError(f"give batch sizes of at least 1, not {list(batch_sizes)}")
     if not 0 < seconds < math.inf:
@@ -136,7 +139,10 @@ def time_loop(
     step_games: Callable[[Array, Any], tuple[Any, Array]],
     seconds: float,
 ) -> BatchSpeed:
-    """The functions handle one device's games. A step also gives flags for those that ended."""
+    """Time a loop of steps on all devices, after compiling it and warming it up.
+
+    The functions handle one device's games. `step_games` also returns flags for those that ended.
+    """
 
     def start(key: Array) -> _Loop:
         key, deal_key = jax.random.split(devices.own_key(key))
@@ -192,7 +198,7 @@ def _time_peer_of(env: Env, seconds: float) -> float | None:
 
 
 def time_peer(name: str, seconds: float, dense: bool = True) -> float | None:
-    """Decisions a CPU-second in an OpenSpiel game, or None if OpenSpiel is not installed.
+    """Return an OpenSpiel game's decisions a CPU-second, or None if it is not installed.
 
     Dealing is paid for but not counted, as in `time_batch`.
     """
@@ -223,7 +229,7 @@ def time_peer(name: str, seconds: float, dense: bool = True) -> float | None:
 
 
 def peak_memory_mb() -> float | None:
-    """The most memory that this process has held, in millions of bytes; None on Windows."""
+    """Return this process's peak memory in millions of bytes, or None on Windows."""
     if sys.platform == "win32":
         return None
     # On Linux `ru_maxrss` starts from the parent's peak, and VmHWM does not.
@@ -238,7 +244,7 @@ def peak_memory_mb() -> float | None:
 
 
 def cpu_seconds_since(began: float) -> float:
-    """Never zero, though the CPU clock may tick as seldom as every 16 ms."""
+    """Return the CPU time since `began`. It is never zero, though the clock may be coarse."""
     return time.process_time() - began or 0.016
 
 
@@ -249,11 +255,8 @@ def _in_fresh_process(env: Env, batch_size: int, seconds: float, dense: bool = F
         raise TichujaxError(f"batch {batch_size:,} {error}") from None
 
 
-_DECISIONS = 200
-
-
 def thinking_time(env: Env | str, agent: Agent, seed: int = 0) -> float:
-    """CPU-seconds for one decision that is not forced, through whole games of its own play."""
+    """Return the mean CPU-seconds of an unforced decision, over whole games of self-play."""
     env = game_for(agent, make(env))
     key, times = key_from(seed), list[float]()
     while len(times) <= _DECISIONS:
@@ -267,4 +270,4 @@ def thinking_time(env: Env | str, agent: Agent, seed: int = 0) -> float:
             if free:
                 times.append(time.process_time() - began)
             state = env.step(state, action)
-    return float(np.mean(times[1:]))  # the first has compiled
+    return float(np.mean(times[1:]))  # The first decision includes compiling.
