@@ -21,7 +21,7 @@ def position(hand):
     return ENV.reset_after_exchange(parse_hands([hand, "RK GK", "GA", "B2"]), leader=0)
 
 
-@pytest.mark.parametrize("game", tichujax.available_envs())
+@pytest.mark.parametrize("game", playing.every_game())
 def test_the_shortcuts_agree_with_the_mask(game):
     env = tichujax.make(game)
     found = playing.batched(

@@ -90,7 +90,7 @@ def test_stages_go_on_only_while_the_choice_is_open():
     assert asked.values[:, 1].std() == pytest.approx(4 / 80**0.5, rel=0.25)  # new deals each time
 
 
-def test_an_accelerator_runs_only_the_open_races_and_finds_the_same(monkeypatch):
+def test_an_accelerator_runs_only_the_open_searches_and_finds_the_same(monkeypatch):
     agent = with_search(RULE, TINY, samples=16, stages=5, depth=0, value=gamble)
     keys, verdicts = jax.random.split(KEY, 40), []
     monkeypatch.setattr(searching, "_MOST_PLAYOUTS", 200)
@@ -141,16 +141,21 @@ def test_a_decision_is_the_same_alone_and_in_batches_of_batches():
 
 
 @pytest.mark.parametrize(
-    "game", [g for g in tichujax.available_envs() if tichujax.make(g).family == g]
+    "game",
+    [
+        game if game in ("tichu", "kuhn") else pytest.param(game, marks=pytest.mark.slow)
+        for game in tichujax.available_envs()
+        if tichujax.make(game).family == game
+    ],
 )
 def test_its_moves_are_legal_its_own_and_the_same_whatever_the_hidden_cards(game):
     env = tichujax.make(game)
     agent = tichujax.load_agent("rule+search:samples=4,candidates=4", env)
     act = jax.jit(jax.vmap(agent.act, (None, 0)))
     states = playing.some(playing.moves(env)[0], playing.BATCH)
-    imagined = playing.resample(env, states, states.current_player)
+    resampled = playing.resample(env, states, states.current_player)
     chosen = np.asarray(act(KEY, states))
-    np.testing.assert_array_equal(chosen, act(KEY, imagined))
+    np.testing.assert_array_equal(chosen, act(KEY, resampled))
     assert not playing.step(env, states, chosen).illegal.any()
     can_do_better = game != "kuhn"  # there the rule agent is a best response to itself
     assert (chosen != jax.vmap(env.rule_action)(states)).any() == can_do_better

@@ -82,6 +82,7 @@ def test_recorded_games_give_the_score_and_the_counts_that_were_reported(tmp_pat
     )
 
 
+@pytest.mark.slow
 def test_the_pretrained_agent_beats_the_rule_agent_and_calls_at_a_profit():
     agents = {"pretrained": tichujax.load_agent("pretrained", ENV), "rule": RULE}
     standings = tournament(ENV, agents, deals=512)
@@ -91,6 +92,7 @@ def test_the_pretrained_agent_beats_the_rule_agent_and_calls_at_a_profit():
         assert style[f"{call}_won"] > 0.6 * style[call] > 0.02
 
 
+@pytest.mark.slow
 def test_a_match_gives_points_a_round_and_a_win_rate():
     env = tichujax.make("tichu_match")
     result = evaluate(env, tichujax.load_agent("rule", env), tichujax.load_agent("random", env), 8)
@@ -151,7 +153,7 @@ def test_users_agents_join_by_module_and_name():
     ("argv", "cause"),
     [
         ("eval rule nobody", "unknown agent 'nobody'"),
-        ("eval rule", "Its opponent"),
+        ("eval rule", "Missing from tichujax eval"),
         ("eval rule rule --deals 0", "at least 1"),
         ("eval rule rule --record games.txt", "must end in"),
         ("eval rule no_such_module:agent", "No module named"),
@@ -176,6 +178,7 @@ def test_the_random_agent_is_uniform_over_a_wide_choice():
     assert is_even(counts[legal])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["wizard", "doppelkopf"])
 def test_the_other_games_pretrained_agents_beat_their_rule_agents(game):
     env = tichujax.make(game)
