@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from tests.kuhn import FullKuhn
 
-PAGE = (Path(__file__).parent.parent / "docs/players.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parent.parent / "docs/evaluation.md").read_text(encoding="utf-8")
 PYTHON_BOT = re.search(r"<!-- not run -->\n```python\n(.*?)```", PAGE, re.DOTALL)[1]
 NODE_BOT = re.search(r"```js\n(.*?)```", PAGE, re.DOTALL)[1]
 
