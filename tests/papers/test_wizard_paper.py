@@ -187,7 +187,8 @@ def test_looking_a_bid_up_gives_what_the_arena_plays(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.optimised
-def test_the_command_trains_tests_draws_and_saves_every_entrant(tmp_path, capsys):
+def test_the_command_trains_tests_draws_and_saves_every_entrant(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(outcomes, "_ROUNDS_AT_ONCE", 256)  # A full batch would be mostly padding.
     budget = "--runs 2 --episodes 1 --games 60 --deals 8 --samples 2 --evaluator-rounds 4000"
     main(["wizard-paper", *budget.split(), "--out", str(tmp_path)])
     text = capsys.readouterr().out

@@ -79,7 +79,7 @@ def features(state: DoppelkopfState, card: Array) -> Array:
 
 def _counts(pile: Cards, contract: Array) -> list[Array]:
     trumps = cards.trumps(contract)
-    of_trumps = [CARDS, [HEART_TEN], cards.of_rank(QUEEN), cards.of_rank(JACK), [FOX]]
+    of_trumps = CARDS, [HEART_TEN], cards.of_rank(QUEEN), cards.of_rank(JACK), [FOX]
     kinds = [cards.as_kinds(some) & trumps for some in of_trumps]
     kinds += [cards.as_kinds(cards.of_rank(rank)) & ~trumps for rank in (ACE, TEN)]
     return [cards.how_many(pile, some) for some in kinds]

@@ -56,10 +56,10 @@ def trained(bidder: Bidder, games: Outcomes, separate: bool) -> Bidder:
 
     def play_game(estimators: Estimator, game: Outcomes) -> tuple:
         play = jax.vmap(play_round) if separate else partial(jax.lax.scan, play_round)
-        return play(estimators, (_NUMBERS, game))
+        return play(estimators, (jnp.asarray(_NUMBERS), game))
 
     start = bidder.estimators if separate else jax.tree.map(lambda x: x[0], bidder.estimators)
-    end, _ = jax.lax.scan(play_game, start, games._replace(points=None))
+    end, _ = jax.lax.scan(play_game, start, games)
     return bidder._replace(estimators=end if separate else _for_each_round(end))
 
 

@@ -146,7 +146,7 @@ def _bids(bidders: Bidder, games: Outcomes) -> Array:
 
 def _scores(games: Outcomes, bids: np.ndarray) -> list[Scores]:
     game, number = np.indices(games.rule_bid.shape)
-    return [Scores.of(games.points[game, number, own]) for own in bids]
+    return [Scores.of(np.asarray(games.points)[game, number, own]) for own in bids]
 
 
 def points_by_round(games: Games) -> np.ndarray:
