@@ -17,7 +17,7 @@ quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level":
 
 
 def every_game(*ordinary):
-    """All games' ids as parameters. Those besides `ordinary`, or one of each family, are slow."""
+    """Return all games' ids as parameters, slow but for `ordinary` or else one of each kind."""
     ordinary = ordinary or ("tichu", "wizard", "doppelkopf", "doudizhu_simple", "holdem", "kuhn")
     return [
         game if game in ordinary else pytest.param(game, marks=pytest.mark.slow)

@@ -52,14 +52,27 @@ def forget_programs():
 
 
 @pytest.mark.parametrize(
-    "game", [*playing.every_game(), Kuhn(), tichujax.WithHistory(Kuhn(), 2)], ids=str
+    "game",
+    [
+        *playing.every_game("tichu", "wizard", "holdem", "kuhn"),
+        Kuhn(),
+        tichujax.WithHistory(Kuhn(), 2),
+    ],
+    ids=str,
 )
 def test_pettingzoo_accepts_every_game(game):
     api_test(pettingzoo_env(game), num_cycles=100)
     seed_test(lambda: pettingzoo_env(game), num_cycles=50)
 
 
-@pytest.mark.parametrize("game", [g for g in GAMES if tichujax.make(g).family == g])
+@pytest.mark.parametrize(
+    "game",
+    [
+        game if game in ("tichu", "kuhn") else pytest.param(game, marks=pytest.mark.slow)
+        for game in GAMES
+        if tichujax.make(game).family == game
+    ],
+)
 def test_gymnasium_accepts_a_game_of_every_family(game):
     check_env(gymnasium_env(game, seat=1))
 

@@ -34,6 +34,10 @@ SETTINGS = {
     "infs": partial(jax.debug_infs, True),
     "checks": partial(jax.enable_checks, True),
 }
+TRICK_GAMES = [
+    "wizard",
+    *(pytest.param(g, marks=pytest.mark.slow) for g in ("tichu_match", "doppelkopf")),
+]
 
 
 def key(seed=0):
@@ -87,15 +91,21 @@ def default_types(game):
     return env, types(partial(everything, env), key())
 
 
+@pytest.mark.parametrize("name", SETTINGS)
+def test_each_setting_alone_leaves_the_shapes_and_dtypes(name):
+    env, expected = default_types("kuhn")
+    with SETTINGS[name]():
+        assert types(partial(everything, env), key()) == expected
+
+
 @pytest.mark.parametrize("game", every_game())
-def test_every_setting_leaves_the_shapes_and_dtypes(game):
+def test_all_settings_at_once_leave_the_shapes_and_dtypes_of_every_game(game):
     env, expected = default_types(game)
-    for name, setting in SETTINGS.items():
-        with setting():
-            assert types(partial(everything, env), key()) == expected, name
+    with all_settings(but=()):
+        assert types(partial(everything, env), key()) == expected
 
 
-@pytest.mark.parametrize("game", ["tichu_match", "wizard", "doppelkopf"])
+@pytest.mark.parametrize("game", TRICK_GAMES)
 def test_a_key_gives_the_same_game_under_all_settings(game):
     env = tichujax.make(game)
     expected = jax.device_get(quick_jit(partial(play, env))(key()))
@@ -117,7 +127,7 @@ def on_mesh(function, kind):
     return types(function, spread)
 
 
-@pytest.mark.parametrize("game", ["tichu_match", "wizard", "doppelkopf"])
+@pytest.mark.parametrize("game", TRICK_GAMES)
 def test_a_game_traces_under_each_transformation(game):
     env, expected = default_types(game)
     once = partial(everything, env)
