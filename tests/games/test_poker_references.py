@@ -12,6 +12,7 @@ from tichujax.solve.spots import SpotSolver, read_spots
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.optimised
 def test_the_census_of_all_hands():
     from_the_top = [41_584, 224_848, 3_473_184, 4_047_644, 6_180_020, 6_461_620, 31_433_400]
     assert holdem_census.census()[::-1] == [*from_the_top, 58_627_800, 23_294_460]
