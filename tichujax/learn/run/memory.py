@@ -103,7 +103,7 @@ def _products(jaxpr: Jaxpr) -> Iterator[int]:
     """Yield a decision's bytes in each matrix product, which the compiler never fuses away."""
     for equation in jaxpr.eqns:
         result = [variable.aval for variable in equation.outvars]
-        if equation.primitive.name == "dot_general" and _ROWS in result[0].shape:
+        if equation.primitive.name == "dot_general" and _ROWS in getattr(result[0], "shape", ()):
             yield _bytes(result) // _ROWS
         if isinstance(inner := equation.params.get("jaxpr"), ClosedJaxpr):  # a jit, or a scan
             yield from [*_products(inner.jaxpr)] * equation.params.get("length", 1)
