@@ -22,7 +22,7 @@ import tichujax
 from tichujax import learn, records
 from tichujax.agents import save_agent
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks import PolicyNetwork
+from tichujax.agents.networks.default import PolicyNetwork
 from tichujax.agents.policy import NetworkAgent
 from tichujax.cli import main
 

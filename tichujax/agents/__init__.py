@@ -2,7 +2,7 @@
 
 from tichujax.agents.base import Agent, with_sampling
 from tichujax.agents.loading import load_agent, save_agent
-from tichujax.agents.networks import available_networks, register_network
+from tichujax.agents.networks.registry import available_networks, register_network
 from tichujax.agents.search import with_search
 
 __all__ = [

@@ -43,6 +43,7 @@ def deals_of(env: Env, given: Given, seed: int) -> Deals:
     if isinstance(given, Integral):
         check_deals(int(given))
         return Deals(int(given), seed)
+    starts: Starts
     if isinstance(given, Array | np.ndarray):
         starts = _keys(given)
     elif isinstance(given, State):

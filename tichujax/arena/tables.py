@@ -7,7 +7,7 @@ table, and `play_to_end` repeats that until all are over.
 import copy
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -57,7 +57,7 @@ class Lineup:
             for number, member in members.items()
             if isinstance(member, Agent) and not isinstance(member, Untraced)
         }
-        self.players = {n: player for n, player in members.items() if n not in agents}
+        self.players: dict[int, Any] = {n: m for n, m in members.items() if n not in agents}
         self.agents = {n: Fitted(as_pytree(a), game_for(a, env)) for n, a in agents.items()}
         self.env = game_for_all(agents.values(), env)
 

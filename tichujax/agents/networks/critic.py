@@ -13,7 +13,8 @@ from tichujax.agents.networks.contract import Hindsight, Network
 from tichujax.agents.networks.mlp import MLP
 from tichujax.core import Env, State
 
-# Its values are [..., heads, seats]. The heads are a seat's return and its chance to win a wager.
+# The critic's values are [..., heads, seats]. One head is a seat's return, and the other is its
+# probability of winning a wager, such as a Tichu call.
 RETURN, WAGER = 0, 1
 
 

@@ -77,8 +77,8 @@ class PolicyNetwork(nnx.Module):
         self, inputs: Inputs, output: ThreeChoices, hindsight: Hindsight
     ) -> dict[str, Array]:
         """Return the cross-entropy of the forecast against the critic's target for the wager."""
-        logit, chance = output.scores.forecast, hindsight.wager
-        return {"forecast_loss": jax.nn.softplus(logit) - chance * logit}
+        logit, target = output.scores.forecast, hindsight.wager
+        return {"forecast_loss": jax.nn.softplus(logit) - target * logit}
 
     def inherit(self, narrow: "PolicyNetwork") -> "PolicyNetwork":
         """Return this network with a narrower one's weights, so that both give the same scores."""

@@ -71,8 +71,8 @@ class Policy(ABC):
         """Return a loss that grows without bound as the probability of a legal gamble vanishes.
 
         It keeps a learner exploring risky declarations, such as Doppelkopf's solos. Under an
-        entropy bonus alone their chance falls exponentially with what they lose at first, so the
-        play that makes them pay is never learned. Under a barrier it falls in inverse proportion.
+        entropy bonus alone their odds fall exponentially with what they lose at first, so the
+        play that makes them pay is never learned. Under a barrier they fall in inverse proportion.
         """
         total: Array | float = 0.0
         for action in gambles:

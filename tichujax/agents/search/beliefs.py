@@ -128,8 +128,8 @@ class Likelihood:
     def _log_prob(self, state: State, action: Array) -> Array:
         actions, logits = self.policy.options(state)
         softened = jax.nn.softmax(logits / self.temperature, where=actions >= 0)
-        chance = jnp.where(actions == action, softened, 0).sum()
-        return jnp.log((1 - _NOISE) * chance + _NOISE / (actions >= 0).sum()).astype(jnp.float32)
+        prob = jnp.where(actions == action, softened, 0).sum()
+        return jnp.log((1 - _NOISE) * prob + _NOISE / (actions >= 0).sum()).astype(jnp.float32)
 
 
 def by_likelihood(

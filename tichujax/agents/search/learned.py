@@ -49,7 +49,7 @@ class CardBelief:
     network: Any
     env: Env = field(metadata={"static": True})
 
-    def draw(self, key: Array, state: State, seat: Array, samples: int) -> State:
+    def draw(self, key: Array, state: Any, seat: Array, samples: int) -> State:
         start_key, swap_key, deal_key = jax.random.split(key, 3)
         starts = UniformBelief(self.env).draw(start_key, inner_state(state), seat, samples)
         first = jax.tree.map(lambda x: x[0], starts)

@@ -12,7 +12,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from tichujax.arena.players.player import Player, PlayerError, SeatView, quote_action
 from tichujax.arena.players.program import Program
@@ -35,7 +34,7 @@ def has_memory(player: Player) -> bool:
 
 
 @jit_method
-def sightings(env: Env, before: State, action: ArrayLike) -> Array:
+def sightings(env: Env, before: State, action: Any) -> Array:
     """Return what each seat learns of a move, as int32[num_players], for `PlayerSeat.see`."""
     seats = jnp.arange(env.num_players, dtype=jnp.int32)
     seen = jax.vmap(lambda seat: env.seen_action(before, action, seat))(seats)
@@ -81,7 +80,7 @@ class PlayerSeat:
         with contextlib.suppress(*[PlayerError] if error_type else []):
             self.close()
 
-    def _number(self, answer: object) -> int:
+    def _number(self, answer: Any) -> int:
         numeric = isinstance(answer, int | np.generic | np.ndarray | Array)
         if not numeric or np.shape(answer) or np.asarray(answer).dtype.kind not in "iu":
             raise self._error(f"chose {quote(answer)}, which is neither an action nor its name")
