@@ -43,6 +43,7 @@ def test_engine_agrees_on_tichu_simple():
 
 
 @pytest.mark.slow
+@pytest.mark.optimised  # a match has thousands of steps
 def test_engine_agrees_on_tichu_match():
     seen = compare("tichu_match", rounds=200, seed=0)
     assert {"match won", "match out of rounds"} <= set(seen)
