@@ -87,11 +87,6 @@ class Findings(NamedTuple):
         return self.tests[-1][ENTRANTS[0]][ROUNDS]
 
 
-def mean(by_deal: np.ndarray) -> tuple[float, float]:
-    """Return the mean, and the half-width of its 95% interval."""
-    return estimate(by_deal)
-
-
 def _share_of_win(points: np.ndarray) -> np.ndarray:
     best = points == points.max(-1, keepdims=True)
     return best[..., 0] / best.sum(-1)
@@ -110,7 +105,7 @@ def as_text(findings: Findings) -> str:
     others = [("rule bidding", findings.rule_bidding), (findings.ppo_name, findings.ppo)]
     games = [["against three rule agents", "games won", "points a round", "exact bids"]]
     for name, scores in entrants + others:
-        points = "{:+.1f} ± {:.1f}".format(*mean(scores.points))
+        points = "{:+.1f} ± {:.1f}".format(*estimate(scores.points))
         games.append([name, _share(scores.wins), points, _share(scores.exact_bids.mean(1))])
 
     compared = [max(entrants, key=lambda named: named[1].wins.mean()), *others]
@@ -121,7 +116,7 @@ def as_text(findings: Findings) -> str:
 
 
 def _share(by_deal: np.ndarray) -> str:
-    return "{:.1%} ± {:.1%}".format(*mean(by_deal))
+    return "{:.1%} ± {:.1%}".format(*estimate(by_deal))
 
 
 def draw(findings: Findings, folder: Path) -> None:
@@ -197,7 +192,7 @@ def _panels(
 def _plot(
     axes: "Axes", x: np.ndarray, samples: Iterable[np.ndarray], name: str, **style: Any
 ) -> None:
-    means, intervals = np.transpose([mean(by_deal) for by_deal in samples])
+    means, intervals = np.transpose([estimate(by_deal) for by_deal in samples])
     (line,) = axes.plot(x, means, marker=".", label=name, **style)
     axes.fill_between(x, means - intervals, means + intervals, color=line.get_color(), alpha=0.1)
 
