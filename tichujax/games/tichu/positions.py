@@ -6,7 +6,7 @@ another not, so several guesses are offered.
 
 import random
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from tichujax.core.notation import MOVE, Deal, Position, Script
 from tichujax.games.tichu import text_input
@@ -27,9 +27,6 @@ from tichujax.games.tichu.position_text import (
 from tichujax.games.tichu.state import NOBODY
 from tichujax.support.errors import TichujaxError
 
-if TYPE_CHECKING:
-    from tichujax.games.tichu.env import Tichu
-
 _NAMES = "Next", "Partner", "Previous", "You"
 _SUBJECTS = "the next player", "your partner", "the previous player", "your seat"
 _GUESSES = 64
@@ -43,11 +40,11 @@ class Guess(NamedTuple):
     gifts: list[tuple[int, int]]  # the giver and the card, in order, as far as the person has got
 
 
-def read_position(env: "Tichu", text: str) -> Position:
+def read_position(env: Any, text: str) -> Position:
     return Position(ME, _NAMES, _SUBJECTS, _scripts(env, text))
 
 
-def _scripts(env: "Tichu", text: str) -> Iterator[Script]:
+def _scripts(env: Any, text: str) -> Iterator[Script]:
     description = read_description(text)
     holdings = holdings_of(description)
     calls, standing = _calls(description, holdings), (description.score or (0, 0))[::-1]

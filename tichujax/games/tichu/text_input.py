@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,9 +25,6 @@ from tichujax.games.tichu.host_cards import as_int, plays_by_ranks, ranks_of, re
 from tichujax.games.tichu.picture import CARD_NAMES, receiver
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError
-
-if TYPE_CHECKING:
-    from tichujax.games.tichu.env import Tichu
 
 RANKS = {name.lower(): rank for rank, name in enumerate(RANK_NAMES)}
 RANKS |= {"t": 10, "jack": 11, "queen": 12, "king": 13, "ace": 14}
@@ -74,7 +71,7 @@ def _read_word(word: str) -> Iterator[TypedCard]:
         raise TichujaxError(f"{quote(word)} {NO_CARD}")
 
 
-def gifts(env: "Tichu", state: TichuState, named: Sequence[TypedCard]) -> list[Move]:
+def gifts(env: Any, state: TichuState, named: Sequence[TypedCard]) -> list[Move]:
     """Return a move for each named card, for the seats that have yet to get a gift."""
     owed = (int(state.current_player) - receiver(state)) % 4
     if len(named) > owed:
@@ -88,7 +85,7 @@ def gifts(env: "Tichu", state: TichuState, named: Sequence[TypedCard]) -> list[M
     return list(map(Move, actions, chosen))
 
 
-def play(env: "Tichu", state: TichuState, named: Sequence[TypedCard], bomb: bool) -> Move:
+def play(env: Any, state: TichuState, named: Sequence[TypedCard], bomb: bool) -> Move:
     """Return the play that the named cards make.
 
     Where they leave a choice, prefer the highest Phoenix, no bomb, and the engine's suits.

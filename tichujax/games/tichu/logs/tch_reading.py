@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tichujax.core import make
 from tichujax.core.notation import CutOff, Damage, Lines, Script, quote
@@ -17,10 +17,6 @@ from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import CARDS, RULES_MARKER, SEATS, read_cards, write_cards
 from tichujax.support.errors import TichujaxError
-
-if TYPE_CHECKING:
-    from tichujax.games.tichu.env import Tichu
-
 
 # Splitting the lines into rounds
 
@@ -149,7 +145,7 @@ class _RoundParser:
         self.rest, self.transcriber = iter(text.whole_lines), Transcriber()
         self.ran_out = False  # the error is that the lines end too soon
 
-    def parse(self, env: "Tichu") -> Script:
+    def parse(self, env: Any) -> Script:
         transcriber = self.transcriber
         if self.text.fault:
             transcriber.line, reason = self.text.fault

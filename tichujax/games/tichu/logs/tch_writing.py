@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import write_options
-
-if TYPE_CHECKING:
-    from tichujax.games.tichu.env import Tichu
 
 _write_play = lru_cache(maxsize=2**12)(words.write_cards)
 _SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]
@@ -54,7 +51,7 @@ def _plain(name: str) -> str:
     return printable("_".join(name.replace(":", " ").replace("--", " ").split()))[:60]
 
 
-def _marker(env: "Tichu", earlier: int) -> list[str]:
+def _marker(env: Any, earlier: int) -> list[str]:
     """Return the line that names any rules but the default, and a match's round number."""
     number = {"round": earlier + 1} if env.id == "tichu_match" else {}
     rules = re.sub("[:,]", " ", write_options(env.id, written_options(env) | number))
@@ -83,7 +80,7 @@ def _exchange(seats: list[str], names: list[str], moves: np.ndarray) -> list[str
     return [*calls, words.EXCHANGE, *gifts]
 
 
-def _bombs(seats: list[str], hands: Cards, env: "Tichu") -> list[str]:
+def _bombs(seats: list[str], hands: Cards, env: Any) -> list[str]:
     def has_bomb(hand: int) -> bool:
         a, b, c, d = suits = [hand >> shift & NATURAL_RANKS for shift in _SUIT_SHIFTS]
         return bool(a & b & c & d) or (env.full_bombs and any(map(run_tops, suits)))
