@@ -58,16 +58,17 @@ def test_an_agent_refuses_to_be_compiled():
 
 
 def test_the_networks_values_sum_to_zero():
-    shapes = new_network(jax.random.key(0), 4, (8,))
+    shapes = jax.eval_shape(lambda key: new_network(key, 4, (8,)), jax.random.key(0))
     random = np.random.default_rng(0)
     network = jax.tree.map(lambda x: random.normal(size=x.shape).astype("f"), shapes)
     ranges = random.dirichlet(np.ones(4), (5, 2))
-    values = predict(network, ranges, np.array([0, 0.5, 1, 4, 50]))
+    values = np.asarray(jax.jit(predict)(network, ranges, np.array([0, 0.5, 1, 4, 50])))
     assert (values * ranges).sum((1, 2)) == pytest.approx(0, abs=1e-4)
     assert not values[0].any()
     assert values[1:].all()
 
 
+@pytest.mark.slow
 def test_deepstack_reaches_the_mark_of_deepstack_leduc(capsys):
     report = json.loads(
         run(capsys, "exploitability", "deepstack", "--game", "nolimit_leduc", "--json")
@@ -85,6 +86,7 @@ def test_nested_solving_is_five_times_less_exploitable_than_translation():
     assert 5 * solving.exploitability < translating.exploitability
 
 
+@pytest.mark.slow
 def test_pluribus_searches_kuhn_poker_to_near_an_equilibrium(tmp_path):
     save_agent(tichujax.load_agent("pluribus", "kuhn:players=3"), tmp_path / "copy.safetensors")
     agent = tichujax.load_agent(tmp_path / "copy.safetensors", "kuhn:players=3")

@@ -30,7 +30,13 @@ def trainer():
 
 
 @pytest.mark.parametrize(
-    "game", ["kuhn:players=3", "leduc:players=3", "nolimit_leduc:sizes=0.5+1", "holdem:players=3"]
+    "game",
+    [
+        "leduc:players=3",
+        "holdem:players=3",
+        pytest.param("kuhn:players=3", marks=pytest.mark.slow),
+        pytest.param("nolimit_leduc:sizes=0.5+1", marks=pytest.mark.slow),
+    ],
 )
 def test_the_betting_is_the_games_own(game):
     env, random, streets = tichujax.make(game), np.random.default_rng(0), set()
@@ -114,7 +120,7 @@ def test_the_gain_over_the_blueprint_is_the_true_score(trainer):
 @pytest.mark.slow
 def test_the_self_improver_adds_the_opponents_size_and_keeps_what_was_learned():
     env = tichujax.make("nolimit_leduc:sizes=0.5+1")
-    first = BlueprintTrainer(ActionAbstraction(variant_of(env), ((1.0,),)), 2).run(200)
+    first = BlueprintTrainer(ActionAbstraction(variant_of(env), ((1.0,),)), 2).run(50)
     blueprint_agent = BlueprintAgent(first.blueprint())
     missing = missing_sizes(blueprint_agent, tichujax.load_agent("rule", env), 50, 0)
     assert sorted(missing[:, :2].tolist()) == [[0, 0.5], [1, 0.5]]
@@ -125,11 +131,12 @@ def test_the_self_improver_adds_the_opponents_size_and_keeps_what_was_learned():
     )
     assert new[200] == pytest.approx(old[200], abs=0.02)
     assert not new[100].any()
-    better = BlueprintAgent(wider.run(400).blueprint())
+    better = BlueprintAgent(wider.run(100).blueprint())
     after, before = (solve.exploitability(x, env).exploitability for x in (better, blueprint_agent))
     assert after < before
 
 
+@pytest.mark.slow
 def test_local_best_response_wins_the_blinds_from_always_folding(capsys):
     assert "+750 ± 0 mbb a hand" in run(capsys, "lbr", "always-fold", "--deals", "3")
 

@@ -1,4 +1,4 @@
-"""AIVAT keeps the mean and takes out the noise."""
+"""AIVAT is unbiased, and removes most of the variance."""
 
 import json
 
@@ -22,12 +22,10 @@ def moments(game, strategies, seat, table):
         reach[:, node], mover = reach[:, tree.parent[node]], tree.mover[tree.parent[node]]
         if mover >= 0:
             reach[mover, node] *= strategies[int(mover != seat)][node]
-    chances = game.counts.reshape(game.joint_shape) * reach[0, :, :, None] * reach[1, :, None]
-    chances, values = chances[tree.leaves] / len(game.hands), table[tree.leaves]
-    mean = np.average(values[chances > 0], weights=chances[chances > 0])
-    return mean, np.sqrt(
-        np.average((values - mean)[chances > 0] ** 2, weights=chances[chances > 0])
-    )
+    probs = game.counts.reshape(game.joint_shape) * reach[0, :, :, None] * reach[1, :, None]
+    probs, values = probs[tree.leaves] / len(game.hands), table[tree.leaves]
+    mean = np.average(values[probs > 0], weights=probs[probs > 0])
+    return mean, np.sqrt(np.average((values - mean)[probs > 0] ** 2, weights=probs[probs > 0]))
 
 
 def results(game, seat):

@@ -66,8 +66,8 @@ class Plain:
         strategy = self.strategy(tuple(line))
         for total, move in zip([None] * faces + [high, *totals], strategy, strict=True):
             assert " " not in move or move.endswith(f" {total - before:g}")
-            chances = strategy[move][self.rows]
-            theirs = reach if player == self.hero else reach * chances
+            probs = strategy[move][self.rows]
+            theirs = reach if player == self.hero else reach * probs
             if total is None:
                 loss = spot.pot / 2 + paid[player]
                 values = (-loss if player == self.hero else loss) * self.apart @ theirs
@@ -76,7 +76,7 @@ class Plain:
             else:
                 raised = [high, total] if player else [total, high]
                 values = self.turn([*line, move], board, theirs, raised, before, 1 - player)
-            after[move] = values, values * chances
+            after[move] = values, values * probs
         whole, weighted = np.array(list(after.values())).swapaxes(0, 1)
         if player != self.hero:
             return whole.sum(0)
@@ -135,7 +135,7 @@ def test_values_sum_to_zero_and_follow_from_the_moves(street, line):
     weights = ranges * (ranges[::-1] @ apart())
     assert (weights * values).sum() / weights[0].sum() == pytest.approx(0, abs=0.05)
     player, moves = answer.grid(line).player, answer.strategy(line).items()
-    after = sum(chances * answer.values(f"{line}, {move}")[player] for move, chances in moves)
+    after = sum(probs * answer.values(f"{line}, {move}")[player] for move, probs in moves)
     held = ranges[player] > 0
     assert after[held] == pytest.approx(values[player, held], abs=0.05)
 
