@@ -100,7 +100,7 @@ class Holdem(Env[HoldemState]):
         blinds = jnp.asarray(betting.standard_blinds(self.players))
         hands, board, stacks = map(jnp.asarray, (hands, board, stacks))
         stakes = Stakes(stacks, blinds, 0 * blinds, jnp.int32(BIG_BLIND))
-        return new_hand(hands, board, stakes, jnp.zeros(self.players, bool))
+        return new_hand(hands, board, stakes, jnp.zeros(self.players, jnp.int32))
 
     def _step(self, state: HoldemState, action: Array) -> HoldemState:
         return apply_move(state, action == actions.FOLD, actions.totals(state.betting)[action])
