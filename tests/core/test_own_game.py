@@ -143,6 +143,7 @@ def test_a_cell_that_runs_again_replaces_its_game():
     assert tichujax.make("mine").reward_scale == 2
 
 
+@pytest.mark.slow
 def test_an_env_is_trained_on_measured_against_random_and_resumed(tmp_path):
     env = Kuhn(stake=0.5)
     sizes = {"num_envs": 64, "hidden": (16,), "critic_hidden": (16,), "eval_deals": 2000}
