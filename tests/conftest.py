@@ -28,6 +28,8 @@ def _compile_once(tmp_path_factory):
 def pytest_runtest_setup(item):
     """Compile unoptimised, in a third of the time, unless the test is marked. Subprocesses too."""
     quick = item.get_closest_marker("optimised") is None
+    if not quick and jax.config.read("jax_disable_most_optimizations"):
+        jax.clear_caches()  # or `jit` would reuse what an earlier test compiled unoptimised
     jax.config.update("jax_disable_most_optimizations", quick)
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = str(quick)
 

@@ -20,7 +20,7 @@ from tichujax.support.serialisation import serialisable
 class Agent(Protocol):
     """An agent is any object with a pure `act` that works under `jit` and `vmap`."""
 
-    def act(self, key: Array, state: State) -> Array:
+    def act(self, key: Array, state: Any) -> Array:
         """Return a legal action for `state.current_player`, using only what that seat knows."""
 
 

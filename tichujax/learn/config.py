@@ -108,9 +108,9 @@ class SelfPlayConfig(Config):
             return None
         network = look_up(self.network, self.hidden)[0] if self.network else agent.network
         same_class = type(agent.critic) is getattr(network, "critic_class", Critic)
-        return agent.critic if same_class and agent.objective == self.objective else None
+        return agent.critic if same_class and agent.objective == self.critic_objective else None
 
     @property
-    def objective(self) -> Objective:
+    def critic_objective(self) -> Objective:
         """The return that this run's critic learns to predict."""
         return Objective(stored_name(self.reward), float(self.discount))

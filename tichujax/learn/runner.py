@@ -118,7 +118,7 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
             self.mixed,
             critic,
             is_mixed=self.mixed,
-            objective=self.config.objective,
+            objective=self.config.critic_objective,
         )
 
     def pairing(self, carry: Carry) -> Pairing:

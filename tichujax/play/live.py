@@ -299,7 +299,8 @@ class LiveGame:
         if len(legal) == 1:
             return legal[0]
         self.wait_for("compiling the players' view")
-        return self._chairs[seat][1].choose(state, self.env.observe(jax.device_put(state)), legal)
+        observation = jax.device_get(self.env.observe(jax.device_put(state)))
+        return self._chairs[seat][1].choose(state, observation, legal)
 
     def _tell_players(self) -> None:
         """Show each player the new steps. After an undo, it is restarted and shown them all."""
