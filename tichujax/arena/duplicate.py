@@ -1,12 +1,12 @@
 """Matches on duplicate deals: each deal is played once in every seating, to reduce variance."""
 
 import contextlib
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from numbers import Integral
 
 from tichujax.arena import lockstep
 from tichujax.arena.deals import Deals, Given, deals_of
-from tichujax.arena.results import Batch, Breakdown, Games, Result, Stopped, breakdown_of, sums_of
+from tichujax.arena.results import Breakdown, Games, Result, Stopped, breakdown_of, sums_of
 from tichujax.arena.tables import Lineup, Side, play_compiled
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
@@ -49,12 +49,9 @@ def breakdown(
     return match(Lineup(env, first, second), deals_of(env, deals, seed), tables, on_games)
 
 
-def play(
-    env: Env, first: Side, second: Side, deals: Given, seed: int
-) -> Generator[Games, None, None]:
+def play(env: Env, first: Side, second: Side, deals: Given, seed: int) -> Iterator[Games]:
     """Yield the games that `evaluate` would play, a batch at a time."""
-    batches = _batches(Lineup(env, first, second), deals_of(env, deals, seed), None)
-    return (batch.games for batch in batches)
+    return _batches(Lineup(env, first, second), deals_of(env, deals, seed), None)
 
 
 def match(
@@ -64,17 +61,17 @@ def match(
     sums = []
     try:
         with contextlib.closing(_batches(lineup, deals, tables)) as batches:
-            for batch in batches:
+            for games in batches:
                 if on_games:
-                    on_games(batch.games)
-                sums.append(sums_of(lineup.env, batch))
+                    on_games(games)
+                sums.append(sums_of(lineup.env, games))
     except Stopped as stop:
         stop.result = breakdown_of(lineup.env, sums).result if sums else None
         raise
     return breakdown_of(lineup.env, sums)
 
 
-def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
+def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
     if tables is not None and not (isinstance(tables, Integral) and 1 <= tables <= _MOST_TABLES):
         raise TichujaxError(f"tables must be from 1 to {_MOST_TABLES:,}, not {tables!r}")
     return lockstep.play(lineup, deals, tables) if lineup.players else play_compiled(lineup, deals)

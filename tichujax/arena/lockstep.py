@@ -12,20 +12,20 @@ from tichujax.agents.base import Agent, Untraced
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.player import PlayerError
 from tichujax.arena.players.seat import PlayerSeat, has_memory, sightings
-from tichujax.arena.results import Batch, Stopped
+from tichujax.arena.results import Games, Stopped
 from tichujax.arena.tables import (
     Lineup,
     Seating,
     Table,
-    batch_at,
     check_legal,
     deal_tables,
+    games_at,
     take_turn,
 )
 from tichujax.compute.compiling import jit_method
+from tichujax.compute.ops import rows
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
-from tichujax.pictures import game_at
 
 _TABLES = 128
 _TABLES_WITH_COPIES = 8  # Each copy of a player may be a process.
@@ -33,7 +33,7 @@ _TABLES_WITH_COPIES = 8  # Each copy of a player may be a process.
 Seated = list[dict[int, PlayerSeat]]  # by table and seat
 
 
-def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, None, None]:
+def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
     """Yield the finished games batch by batch. A table keeps its players from deal to deal."""
     env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
     default = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
@@ -58,7 +58,7 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Batch, N
 
 def _play_batch(
     lineup: Lineup, seating: Seating, seated: Seated, starts: Starts, tables: Table
-) -> Generator[Batch, None, None]:
+) -> Generator[Games, None, None]:
     """Play one batch. After a failure, yield the deals that were finished, and then raise."""
     env, stop = lineup.env, None
     dealt = ~np.asarray(tables.state.terminated)
@@ -82,12 +82,12 @@ def _play_batch(
         stop = Stopped(str(error))
         stop.__cause__ = error.__cause__
 
-    played, seatings = batch_at(env, starts, seating, tables, np.hstack(log)), len(env.seatings)
+    played, seatings = games_at(env, starts, seating, tables, np.hstack(log)), len(env.seatings)
     over = np.asarray(tables.state.terminated).reshape(-1, seatings).all(1).repeat(seatings)
     if (dealt & over).any():
-        yield played if (dealt & over).all() else played.only(dealt & over)
+        yield played if (dealt & over).all() else rows(played, dealt & over)
     if stop:
-        stop.unfinished = None if over.all() else played.games.only(~over)
+        stop.unfinished = None if over.all() else rows(played, ~over)
         raise stop
 
 
@@ -104,9 +104,9 @@ def _ask(env: Env, seated: Seated, tables: Table) -> np.ndarray:
             if len(legal) == 1:
                 chosen[row] = legal[0]
             elif isinstance(mover.player, Untraced):
-                chosen[row] = mover.player.act(tables.key[row], game_at(states, row))
+                chosen[row] = mover.player.act(tables.key[row], rows(states, row))
             else:
-                chosen[row] = mover.choose(game_at(states, row), observations[row], legal)
+                chosen[row] = mover.choose(rows(states, row), observations[row], legal)
     return chosen
 
 

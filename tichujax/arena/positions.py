@@ -13,8 +13,8 @@ from tichujax.agents.search.beliefs import UniformBelief
 from tichujax.agents.search.learned import DECOYS, LearnedBelief, contrastive_loss
 from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
 from tichujax.compute.compiling import jit_method, jit_of_pytree, key_from
-from tichujax.compute.ops import rarely
-from tichujax.core import Env, State
+from tichujax.compute.ops import rarely, rows
+from tichujax.core import Env, State, VectorEnv
 from tichujax.core.history import history_of, inner_state, with_history
 
 SURPRISE = f"nats to find the true deal among {DECOYS + 1}"
@@ -36,7 +36,7 @@ def positions(
     """
     env = with_history(env, max(history_of(env), history_needed(agent)))
     agent, (key, deal_key) = as_pytree(agent), jax.random.split(key)
-    states, kept, seen = _deal(env, jax.random.split(deal_key, games)), None, np.zeros(games)
+    states, kept, seen = VectorEnv(env, games).reset(deal_key), None, np.zeros(games)
     rng = np.random.default_rng(np.asarray(jax.random.bits(key, (2,), jnp.uint32)))
     for _, (found, free) in play_to_end(env, partial(_play, env, agent), (states, key)):
         counts = np.cumsum(free if choices_only else ~found.terminated, 0)
@@ -45,7 +45,7 @@ def positions(
         seen += counts[-1]
         number = rng.random((each, games)) * np.maximum(seen, 1)
         turn = (counts[:, None] <= number).sum(0) % TURNS_PER_CALL
-        new = jax.tree.map(lambda x, turn=turn: x[turn, np.arange(games)], found)
+        new = rows(found, (turn, np.arange(games)))
         kept = new if kept is None else kept
         jax.tree.map(partial(_replace, number < counts[-1]), kept, new)
     return kept
@@ -53,11 +53,6 @@ def positions(
 
 def _replace(where: np.ndarray, old: np.ndarray, new: np.ndarray) -> None:
     old[where] = new[where]
-
-
-@jit_method
-def _deal(env: Env, keys: Array) -> State:
-    return jax.vmap(env.reset)(keys)
 
 
 @jit_method
@@ -92,7 +87,7 @@ def placing(
     for first in range(0, games, batch):
         play_key, draw_key = jax.random.split(jax.random.fold_in(stream, first))
         states = inner_state(positions(belief.env, agent, play_key, batch, choices_only=True))
-        found.append(_measures(belief, draw_key, jax.tree.map(lambda x: x[0], states)))
+        found.append(_measures(belief, draw_key, rows(states, 0)))
     return {name: np.concatenate([part[name] for part in found])[:games] for name in found[0]}
 
 
@@ -102,9 +97,8 @@ def _measures(belief: LearnedBelief, key: Array, states: State) -> dict[str, Arr
 
     def measure(position: tuple[Array, State]) -> dict[str, Array]:
         (key, state), seat = position, position[1].current_player
-        found = {
-            SURPRISE: jnp.array([np.log(DECOYS + 1), contrastive_loss(belief, key, state, seat)])
-        }
+        loss = contrastive_loss(belief, key, state, seat)
+        found = {SURPRISE: jnp.array([np.log(DECOYS + 1), loss])}
         if dealer is None:
             return found
 

@@ -4,9 +4,8 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -29,20 +28,13 @@ _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 def as_text(env: Env, standings: Standings) -> str:
     """Return a tournament's standings as Markdown tables, which also read well in a terminal."""
-
-    def plus_minus(mean: float, interval: float) -> str:
-        return f"{mean:+.{env.decimals}f} ± {interval:.{env.decimals}f}"
-
     names = list(standings.results)
     scores, wins = [["points a round", *names, "total", "rank", "rating"]], [["games won", *names]]
     for a, row in standings.results.items():
-        cells = (plus_minus(row[b].mean, row[b].ci95) if b in row else "" for b in names)
-        total, rating = plus_minus(*standings.totals[a]), plus_minus(*standings.ratings[a])
+        cells = (_points(env, row[b].mean, row[b].ci95) if b in row else "" for b in names)
+        total, rating = _points(env, *standings.totals[a]), _points(env, *standings.ratings[a])
         scores.append([a, *cells, total, str(standings.ranks[a]), rating])
-        rates = (
-            f"{row[b].win_rate:.1%} ± {row[b].win_rate_ci95:.1%}" if b in row else "" for b in names
-        )
-        wins.append([a, *rates])
+        wins.append([a, *(_won(row[b]) if b in row else "" for b in names)])
 
     styles = [["for a seat in a round", *names, "people"]]
     for event in env.event_names:
@@ -82,8 +74,8 @@ def save(standings: Standings, folder: Path) -> None:
     _draw_heat_map(picture, standings)
 
 
-def _write_csv(path: Path, rows: Iterable[dict]) -> None:
-    rows, text = list(rows), io.StringIO()
+def _write_csv(path: Path, rows: list[dict]) -> None:
+    text = io.StringIO()
     lines = [list(rows[0]), *([row[column] for column in rows[0]] for row in rows)]
     csv.writer(text).writerows(map(_cell, line) for line in lines)
     storage.write_whole(path, text.getvalue().encode())
@@ -98,9 +90,8 @@ def _draw_heat_map(path: Path, standings: Standings) -> None:
     from matplotlib.figure import Figure
 
     names = list(standings.results)
-    means = np.array(
-        [[row[b].mean if b in row else np.nan for b in names] for row in standings.results.values()]
-    )
+    rows = standings.results.values()
+    means = np.array([[row[b].mean if b in row else np.nan for b in names] for row in rows])
     side, limit = 3 + 0.7 * len(names), max(np.nanmax(np.abs(means)), 1)
     figure = Figure(figsize=(side + 1, side), layout="constrained")
     axes = figure.add_subplot(title="points a round of each row against each column")
@@ -116,14 +107,9 @@ def _draw_heat_map(path: Path, standings: Standings) -> None:
     storage.save_figure(path, figure)
 
 
-class _Table(NamedTuple):
-    caption: str
-    rows: list[list[str]]
-
-
 def as_markdown(env: Env, card: Scorecard) -> str:
     """Return a benchmark's scorecard as Markdown tables."""
-    tables = (f"{table.caption}\n\n{markdown(table.rows)}" for table in _tables(env, card))
+    tables = (f"{caption}\n\n{markdown(rows)}" for caption, rows in _tables(env, card))
     return "\n\n".join([printable(_heading(card)), *tables])
 
 
@@ -158,18 +144,11 @@ def _heading(card: Scorecard) -> str:
     )
 
 
-def _tables(env: Env, card: Scorecard) -> Iterator[_Table]:
-    """Yield each table that the scorecard has figures for."""
-
-    def points(mean: float, ci95: float) -> str:
-        return f"{mean:+.{env.decimals}f}" + _interval(ci95, f".{env.decimals}f")
-
-    def cells(result: Result) -> list[str]:
-        won = f"{result.win_rate:.1%}" + _interval(result.win_rate_ci95, ".1%")
-        return [points(result.mean, result.ci95), won]
+def _tables(env: Env, card: Scorecard) -> Iterator[tuple[str, list[list[str]]]]:
+    """Yield the caption and rows of each table that the scorecard has figures for."""
 
     def listing(head: str, games: str, results: Mapping[str, Result]) -> list[list[str]]:
-        rows = ([name, *cells(result)] for name, result in results.items())
+        rows = ([name, _points(env, r.mean, r.ci95), _won(r)] for name, r in results.items())
         return [[head, "points a round", f"{games} won"], *rows]
 
     ladder, protocol = card.method.ladder, protocol_for(env)
@@ -177,36 +156,45 @@ def _tables(env: Env, card: Scorecard) -> Iterator[_Table]:
     rows = listing("against", "games", {rung: figures.result for rung, figures in ladder.items()})
     rows[0] += map(_spoken, parts)
     for row, figures in zip(rows[1:], ladder.values(), strict=True):
-        row += (points(*figures.parts[part]) for part in parts)
-    yield _Table("The ladder, and where the points come from." if parts else "The ladder.", rows)
+        row += (_points(env, *figures.parts[part]) for part in parts)
+    yield "The ladder, and where the points come from." if parts else "The ladder.", rows
 
     if calls := ladder[protocol.anchor].calls:
         rows = [["against", *(head for call in calls for head in (_spoken(call), "won"))]]
         for rung, figures in ladder.items():
             shares = (share for call in figures.calls.values() for share in call)
             rows.append([rung, *("" if math.isnan(x) else f"{x:.1%}" for x in shares)])
-        yield _Table("The share of hands that call, and of those calls that are won.", rows)
+        yield "The share of hands that call, and of those calls that are won.", rows
 
     for role in env.role_names:
         if results := {rung: f.roles[role] for rung, f in ladder.items() if role in f.roles}:
-            yield _Table(f"As {_spoken(role)}.", listing("against", "games", results))
+            yield f"As {_spoken(role)}.", listing("against", "games", results)
 
     if card.method.matches:
         caption = f"Whole matches, {2 * card.match_deals:,} against each."
-        yield _Table(caption, listing("against", "matches", card.method.matches))
+        yield caption, listing("against", "matches", card.method.matches)
 
     as_team = f"against {protocol.anchor}"
     if protocol.team_role:
         as_team += f" as {protocol.team_role}s"
     if card.method.partners:
         caption = f"With an unfamiliar partner, {as_team}."
-        yield _Table(caption, listing("partner", "games", card.method.partners))
+        yield caption, listing("partner", "games", card.method.partners)
 
     if card.cross_play:
         rows = [["points a round", *card.cross_play]]
-        rows += ([a, *(cells(r)[0] for r in row.values())] for a, row in card.cross_play.items())
+        for a, results in card.cross_play.items():
+            rows.append([a, *(_points(env, r.mean, r.ci95) for r in results.values())])
         seating = f"as partners, {as_team}" if has_teams(env) else "against each other"
-        yield _Table(f"Cross-play: row and column {seating}, with intervals over the deals.", rows)
+        yield f"Cross-play: row and column {seating}, with intervals over the deals.", rows
+
+
+def _points(env: Env, mean: float, ci95: float) -> str:
+    return f"{mean:+.{env.decimals}f}" + _interval(ci95, f".{env.decimals}f")
+
+
+def _won(result: Result) -> str:
+    return f"{result.win_rate:.1%}" + _interval(result.win_rate_ci95, ".1%")
 
 
 def _interval(half: float, style: str) -> str:

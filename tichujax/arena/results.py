@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass
-from operator import itemgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
@@ -48,21 +47,13 @@ class Games(NamedTuple):
     returns: np.ndarray  # float32[n, num_players]
     rounds: np.ndarray  # int32[n]
     events: np.ndarray  # int32[n, 2, env.event_names]: of the first side and of the second
-
-    def only(self, rows: slice | np.ndarray) -> "Games":
-        return jax.tree.map(itemgetter(rows), self)
-
-
-class Batch(NamedTuple):
-    """A batch of finished games, with what a `Breakdown` needs besides."""
-
-    games: Games
     parts: np.ndarray  # float32[n, env.part_names, num_players]: of the returns
     roles: np.ndarray  # int32[n, num_players]: at the end, as are the sides
     sides: np.ndarray
 
-    def only(self, rows: slice | np.ndarray) -> "Batch":
-        return jax.tree.map(itemgetter(rows), self)
+    def centred(self) -> "Games":
+        """Return the games with each table's mean return subtracted. It is 0 in a zero-sum game."""
+        return self._replace(returns=self.returns - self.returns.mean(1, keepdims=True))
 
 
 class Stopped(TichujaxError):
@@ -160,33 +151,30 @@ class Sums(NamedTuple):
     roles: np.ndarray  # [role_names, 4]: points, wins, rounds and games
 
 
-def sums_of(env: Env, batch: Batch) -> Sums:
+def sums_of(env: Env, games: Games) -> Sums:
     """Reduce a batch to its totals by deal, so that the games need not be kept."""
 
     def each_deal(by_game: np.ndarray) -> np.ndarray:
-        deals = len(by_game) // len(env.seatings)
-        return np.moveaxis(
-            by_game.reshape(deals, len(env.seatings), *by_game.shape[1:]).sum(1), 0, -1
-        )
+        by_seating = by_game.reshape(deals, len(env.seatings), *by_game.shape[1:])
+        return np.moveaxis(by_seating.sum(1), 0, -1)
 
-    games, event = batch.games, env.event_names.index
+    deals, event = len(games.seats) // len(env.seatings), env.event_names.index
     calls = np.array([[event(name), event(name + _WON)] for name in _calls_of(env)], int)
-    roles = [_in_role(env, batch, role) for role in range(len(env.role_names))]
+    roles = [_in_role(env, games, role) for role in range(len(env.role_names))]
     return Sums(
         by_deal(env, games),
-        each_deal(points_of(env, batch.parts, games.seats[:, None])),
+        each_deal(points_of(env, games.parts, games.seats[:, None])),
         each_deal(games.events[:, 0, calls.reshape(-1, 2)]),
         each_deal(games.rounds * games.seats.sum(1)),
         each_deal(np.stack(roles, 1)),
     )
 
 
-def _in_role(env: Env, batch: Batch, role: int) -> np.ndarray:
+def _in_role(env: Env, games: Games, role: int) -> np.ndarray:
     """Return [games, 4], as in `Sums.roles`. Sides that tie share a win, but partners do not."""
-    games = batch.games
-    seats = games.seats & (batch.roles == role)
+    seats = games.seats & (games.roles == role)
     best, held = games.returns == games.returns.max(1, keepdims=True), seats.any(1)
-    fellows = (batch.sides[:, :, None] == batch.sides[:, None]) & best[:, None]
+    fellows = (games.sides[:, :, None] == games.sides[:, None]) & best[:, None]
     winners = (best / np.maximum(fellows.sum(2), 1)).sum(1)
     wins = (best & seats).any(1) / winners
     return np.stack([points_of(env, games.returns, seats), wins, games.rounds * held, held], 1)

@@ -19,10 +19,10 @@ from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, g
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
 from tichujax.arena.players.player import Player, quote_action
-from tichujax.arena.results import Batch, Games, Stopped, points_of, ratio_estimate
+from tichujax.arena.results import Games, Stopped, points_of, ratio_estimate
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
-from tichujax.compute.ops import on_cpu, rarely, select
+from tichujax.compute.ops import on_cpu, rarely, rows, select
 from tichujax.core import Env, State, WithHistory
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
@@ -218,7 +218,7 @@ def play_to_end(
         yield carry, jax.device_get(log)
 
 
-def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
+def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
     """Play the deals among agents on all devices, and yield the finished games batch by batch."""
     env, size = lineup.env, min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
     seating = Seating.of(lineup, size)
@@ -229,8 +229,8 @@ def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Batch, None, None]:
             tables = later
             log.append(actions)
         check_legal(env, tables, seating)
-        played = batch_at(env, starts, seating, tables, np.hstack(log))
-        yield played.only(slice((deals.count - first) * len(env.seatings)))
+        played = games_at(env, starts, seating, tables, np.hstack(log))
+        yield rows(played, slice((deals.count - first) * len(env.seatings)))
 
 
 @cache
@@ -268,15 +268,14 @@ def check_legal(env: Env, tables: Table, seating: Seating) -> None:
         raise Stopped(f"the {side} agent chose an illegal action: {quote_action(env, action)}")
 
 
-def batch_at(
+def games_at(
     env: Env, starts: Starts, seating: Seating, tables: Table, actions: np.ndarray
-) -> Batch:
+) -> Games:
     """Bring the tables' totals to the host, as a batch of games."""
-    totals = jax.device_get((tables.returns, tables.rounds, tables.events))
     alike = [np.zeros_like(seating.who)] * 2
     places = _roles_and_sides(env, tables.state) if len(env.role_names) > 1 else alike
-    details = jax.device_get((tables.parts, *places))
-    return Batch(Games(starts, seating.first, actions, *totals), *details)
+    totals = jax.device_get((tables.returns, tables.rounds, tables.events, tables.parts, *places))
+    return Games(starts, seating.first, actions, *totals)
 
 
 @jit_method

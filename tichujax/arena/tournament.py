@@ -69,32 +69,21 @@ def tournament(
             seat_rounds[name] += played.rounds @ seats.sum(1)
         views = {(a, b): played} | ({(b, a): played._replace(seats=~played.seats)} if swaps else {})
         for pair, games in views.items():
-            scores[pair], leads[pair] = by_deal(env, games), _leads(env, games)
+            scores[pair], leads[pair] = by_deal(env, games), _margins(by_deal(env, games.centred()))
 
     results = {a: {b: summarise(env, scores[a, b]) for b in names if b != a} for a in names}
     margins = {pair: _margins(score) for pair, score in scores.items()}
     totals = {a: np.sum([margins[a, b] for b in results[a]], 0) for a in names}
-    # The least-squares ratings of a full table, with a mean of zero.
-    ratings = {
-        a: np.sum([leads[a, b] - leads[b, a] for b in results[a]], 0) / (2 * len(names))
-        for a in names
-    }
+    net_leads = {a: np.sum([leads[a, b] - leads[b, a] for b in results[a]], 0) for a in names}
+    rates = {a: (events[a] / seat_rounds[a]).tolist() for a in names}
     return Standings(
         results=results,
         totals={a: estimate(totals[a]) for a in names},
         ranks={a: sum(_place(results, a, b) for b in results[a]) for a in names},
-        ratings={a: estimate(ratings[a]) for a in names},
-        styles={
-            a: dict(zip(env.event_names, (events[a] / seat_rounds[a]).tolist(), strict=True))
-            for a in names
-        },
+        # The least-squares ratings of a full table, with a mean of zero.
+        ratings={a: estimate(net_leads[a] / (2 * len(names))) for a in names},
+        styles={a: dict(zip(env.event_names, rates[a], strict=True)) for a in names},
     )
-
-
-def _leads(env: Env, games: Games) -> np.ndarray:
-    """Return margins over the table's mean, which is not zero if all seats can gain at once."""
-    above_mean = games.returns - games.returns.mean(1, keepdims=True)
-    return _margins(by_deal(env, games._replace(returns=above_mean)))
 
 
 def _margins(scores: np.ndarray) -> np.ndarray:

@@ -81,8 +81,7 @@ def evaluate_response(run: Run, deals: int) -> Exploit:
     env = make(config.game)
 
     def note(games: Games) -> None:
-        above_table = games.returns - games.returns.mean(1, keepdims=True)
-        scores.append(by_deal(env, games._replace(returns=above_table)))
+        scores.append(by_deal(env, games.centred()))
 
     evaluate(env, run.agent, frozen_agent(config.opponent, env), deals, config.seed, note)
     found = summarise(env, np.hstack(scores))

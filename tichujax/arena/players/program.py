@@ -63,10 +63,11 @@ class Program:
         if self._process is None:
             self._process = Process(self.command, self.time_limit)
             self._ask(_hello_message(self.env), "protocol", VERSION)
-        self._unsent.append(_start_message(seat))
+        self._unsent.append({"type": "start", "seat": seat})
 
     def see(self, seat: int, action: int) -> None:
-        self._unsent.append(_see_message(self.env, seat, action))
+        move = None if action == HIDDEN else _move(self.env, action)
+        self._unsent.append({"type": "see", "seat": seat, "move": move})
 
     def choose(self, view: SeatView) -> int | str:
         self._requests += 1
@@ -103,7 +104,9 @@ class Program:
 
     def _take_unsent(self) -> bytes:
         messages, self._unsent = self._unsent, []
-        return "".join(f"{json.dumps(message, default=_plain)}\n" for message in messages).encode()
+        # A game may leave NumPy's numbers in its scene.
+        lines = (json.dumps(message, default=lambda x: x.tolist()) for message in messages)
+        return "".join(f"{line}\n" for line in lines).encode()
 
 
 def check_time_limit(seconds: object) -> None:
@@ -111,11 +114,6 @@ def check_time_limit(seconds: object) -> None:
         raise TichujaxError(
             f"the time limit must be above 0 and at most {_LONGEST_LIMIT:,} s, not {seconds!r}"
         )
-
-
-def _plain(value: np.generic | np.ndarray) -> object:
-    """Convert NumPy's numbers, which a game may leave in its scene, for JSON."""
-    return value.tolist()
 
 
 def _words(command: str | Sequence[str | os.PathLike[str]]) -> list[str]:
@@ -143,14 +141,6 @@ def _hello_message(env: Env) -> Message:
         "num_players": int(env.num_players),
         "num_actions": int(env.num_actions),
     }
-
-
-def _start_message(seat: int) -> Message:
-    return {"type": "start", "seat": seat}
-
-
-def _see_message(env: Env, seat: int, action: int) -> Message:
-    return {"type": "see", "seat": seat, "move": None if action == HIDDEN else _move(env, action)}
 
 
 def _choose_message(view: SeatView, request: int) -> Message:

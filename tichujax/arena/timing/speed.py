@@ -5,13 +5,14 @@ legal action, the move, and fresh deals for the games that end. A game with a co
 is timed with that in place of the mask, and so is its peer.
 """
 
+import contextlib
 import math
 import platform
 import random
 import sys
 import time
 from collections.abc import Callable, Sequence
-from importlib import import_module, metadata
+from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -82,14 +83,22 @@ def benchmark(
         size = min(headline.batch_size, _DENSE_BATCH)
         announce(f"compiling and timing {game} with the dense mask at batch {size:,}")
         report["dense"] = _in_fresh_process(env, size, seconds, dense=True)._asdict()
-    versions = {"tichujax": __version__, "python": platform.python_version()}
-    versions |= {package: metadata.version(package) for package in ("jax", "jaxlib")}
+    versions = versions_of("jax", "jaxlib")
     if env.spec.peer and find_spec("pyspiel"):
         # In some processes OpenSpiel runs at half its speed throughout, so the best one counts.
-        rate = max(fresh.call(_time_peer_of, env, seconds / 2) for _ in range(_PEER_PROCESSES))
+        rate = max(fresh.call(time_peer, env, seconds / 2) for _ in range(_PEER_PROCESSES))
         report |= {"peer": env.spec.peer, "peer_steps_per_cpu_second": rate}
-        versions["open_spiel"] = getattr(import_module("pyspiel"), "__version__", "unknown")
+        versions |= versions_of("open_spiel")
     return report | {"batches": [batch._asdict() for batch in batches], "versions": versions}
+
+
+def versions_of(*packages: str) -> dict[str, str]:
+    """Return the versions of tichujax, of Python, and of those packages that are installed."""
+    versions = {"tichujax": __version__, "python": platform.python_version()}
+    for package in packages:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            versions[package] = metadata.version(package)
+    return versions
 
 
 def is_compact(env: Env) -> bool:
@@ -159,11 +168,8 @@ def time_loop(
     key = jax.random.key(0)
     began = time.perf_counter()
     first = devices.jit(start, (WHOLE,), SPLIT)
-    run = (
-        devices.jit(stretch, (SPLIT,), SPLIT, donate_argnums=0)
-        .lower(first.eval_shape(key))
-        .compile()
-    )
+    jitted = devices.jit(stretch, (SPLIT,), SPLIT, donate_argnums=0)
+    run = jitted.lower(first.eval_shape(key)).compile()
     compile_seconds = time.perf_counter() - began
 
     first = first.lower(key).compile()
@@ -193,21 +199,15 @@ def time_loop(
     )
 
 
-def _time_peer_of(env: Env, seconds: float) -> float | None:
-    return time_peer(str(env.spec.peer), seconds, dense=not is_compact(env))
-
-
-def time_peer(name: str, seconds: float, dense: bool = True) -> float | None:
-    """Return an OpenSpiel game's decisions a CPU-second, or None if it is not installed.
+def time_peer(env: Env, seconds: float) -> float:
+    """Return the decisions a CPU-second of the most similar game in OpenSpiel.
 
     Dealing is paid for but not counted, as in `time_batch`.
     """
-    try:
-        import pyspiel
-        from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
-    except ImportError:
-        return None
-    game = pyspiel.load_game(name)
+    import pyspiel
+    from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
+
+    game, dense = pyspiel.load_game(env.spec.peer), not is_compact(env)
     # Some games, such as oh_hell, have only the tensor with the whole history.
     observe = (make_observation(game) or make_observation(game, INFO_STATE_OBS_TYPE)).set_from
     mask = np.zeros(game.num_distinct_actions(), bool)

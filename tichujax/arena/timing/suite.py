@@ -10,7 +10,6 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,16 +20,9 @@ import numpy as np
 import psutil
 from jax import Array
 
-from tichujax import __version__, catalog
-from tichujax.arena.timing import fresh
-from tichujax.arena.timing.speed import (
-    LEAST_STEPS,
-    BatchSpeed,
-    cpu_seconds_since,
-    peak_memory_mb,
-    time_batch,
-    time_loop,
-)
+from tichujax import catalog
+from tichujax.arena.timing import fresh, speed
+from tichujax.arena.timing.speed import BatchSpeed, cpu_seconds_since
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import Devices, cores
 from tichujax.compute.ops import on_cpu
@@ -66,7 +58,7 @@ class Suite:
             "format": FORMAT,
             "format_version": VERSION,
             "machine": {"system": platform.platform(), "cores": os.cpu_count()},
-            "versions": _versions(),
+            "versions": speed.versions_of(*_PACKAGES),
             "finished": False,
             **{section: [] for section in ("checks", "batches", "python", "learners")},
         }
@@ -92,7 +84,7 @@ class Suite:
         self._save()
 
     def _batches(self, games: Sequence[Env], sizes: Sequence[int]) -> list[_Job]:
-        timers: dict[str, Any] = {game.full_id: (time_batch, game) for game in games}
+        timers: dict[str, Any] = {game.full_id: (speed.time_batch, game) for game in games}
         if find_spec("pgx"):
             timers[BRIDGE] = time_bridge, games[0]
         return [
@@ -134,7 +126,7 @@ class Suite:
         if job.section == "batches" and smaller:
             if "missing" in smaller[-1]:
                 return "skipped, like a smaller batch"
-            steps = LEAST_STEPS * job.row["batch_size"]
+            steps = speed.LEAST_STEPS * job.row["batch_size"]
             if steps > _MAX_BATCH_SECONDS * smaller[-1]["steps_per_second"]:
                 return "skipped, as it would take too long"
         return None if self._time_left() else _LATE
@@ -144,14 +136,6 @@ class Suite:
 
     def _save(self) -> None:
         storage.write_whole(self.out, (json.dumps(self.report, indent=2) + "\n").encode())
-
-
-def _versions() -> dict[str, str]:
-    versions = {"tichujax": __version__, "python": platform.python_version()}
-    for package in _PACKAGES:
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            versions[package] = metadata.version(package)
-    return versions
 
 
 def summary(report: dict[str, Any]) -> list[str]:
@@ -241,7 +225,7 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
         "steps_per_second": steps / (time.perf_counter() - began),
         "steps_per_cpu_second": steps / cpu_seconds_since(cpu_began),
         "start_seconds": start_seconds,  # This covers compiling and the first iteration.
-        "peak_memory_mb": peak_memory_mb(),
+        "peak_memory_mb": speed.peak_memory_mb(),
         "device": str(learner.devices),
     }
 
@@ -315,7 +299,7 @@ def time_bridge(_: Env, batch_size: int, seconds: float) -> BatchSpeed:
     def start(key: Array) -> Any:
         return jax.tree.map(jnp.asarray, jax.vmap(bridge.init)(jax.random.split(key, share)))
 
-    return time_loop(devices, batch_size, start, step, seconds)
+    return speed.time_loop(devices, batch_size, start, step, seconds)
 
 
 def _bridge_table() -> np.ndarray:
