@@ -42,13 +42,16 @@ _COMMANDS = {
     "measuring this machine's speed": {
         "bench": ("bench:main", "time the environment, in steps a second"),
     },
+    "reproducing papers": catalog.PAPERS,
 }
-_USAGE = "usage: tichujax COMMAND [FLAGS]\n\nCard games in JAX. Each command has its own --help."
-_COMMON_FLAGS = {
-    "--import MODULE": "first import a module or .py file that registers games or networks",
-    "--no-cache": "neither read nor write the cache of compiled programs",
-    "--version": "print the version of tichujax",
-}
+_USAGE = """usage: tichujax COMMAND [FLAGS]
+
+Card games in JAX. Each command has its own --help.
+
+flags:
+  --import MODULE   first import a module or .py file that registers games or networks
+  --no-cache        neither read nor write the cache of compiled programs
+  --version         print the version of tichujax"""
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -63,26 +66,18 @@ def _run(argv: list[str]) -> None:
     if argv[:1] in ([], ["-h"], ["--help"]):
         print(_help())
         sys.exit(0)
-    summaries = {name: text for group in _summaries().values() for name, text in group.items()}
+    commands = {name: entry for group in _COMMANDS.values() for name, entry in group.items()}
+    summaries = {name: summary for name, (_, summary) in commands.items()}
     name, rest = choose(summaries, argv, "", "Card games in JAX.")
     if name in catalog.PAPERS:
         pkgutil.resolve_name(f"{__name__}.papers:main")(name, rest)
     else:
-        (function,) = (group[name][0] for group in _COMMANDS.values() if name in group)
-        pkgutil.resolve_name(f"{__name__}.{function}")(rest)
-
-
-def _summaries() -> dict[str, dict[str, str]]:
-    groups = _COMMANDS | {"reproducing papers": catalog.PAPERS}
-    return {
-        heading: {name: summary for name, (_, summary) in group.items()}
-        for heading, group in groups.items()
-    }
+        pkgutil.resolve_name(f"{__name__}.{commands[name][0]}")(rest)
 
 
 def _help() -> str:
     lines = [_USAGE]
-    for heading, group in ({"flags": _COMMON_FLAGS} | _summaries()).items():
+    for heading, group in _COMMANDS.items():
         lines.append(f"\n{heading}:")
-        lines += [f"  {name:18}{summary}" for name, summary in group.items()]
+        lines += [f"  {name:18}{summary}" for name, (_, summary) in group.items()]
     return "\n".join(lines)

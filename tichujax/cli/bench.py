@@ -7,10 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
+from tichujax.arena.report import markdown
 from tichujax.arena.timing.speed import HEADLINE_BATCH, benchmark, check_settings
 from tichujax.arena.timing.suite import Suite, summary
 from tichujax.cli.terminal import parse, say
@@ -98,15 +95,12 @@ def _run_suite(flags: Flags, sizes: list[int], out: Path) -> None:
 
 def _print_table(report: dict[str, Any]) -> None:
     columns = {key: column for key, column in _COLUMNS.items() if report[key] is not None}
-    table = Table(box=box.SIMPLE_HEAD)
-    for heading, _ in columns.values():
-        table.add_column(heading, justify="right")
+    rows = [[heading for heading, _ in columns.values()]]
     for batch in report["batches"]:
-        table.add_row(*(format(batch[key], style) for key, (_, style) in columns.items()))
-
+        rows.append([format(batch[key], style) for key, (_, style) in columns.items()])
     versions = ", ".join(f"{name} {version}" for name, version in report["versions"].items())
     print(f"{report['game']} on {report['device']} ({versions})")
-    Console().print(table)
+    print(f"\n{markdown(rows)}\n")
     if dense := report.get("dense"):
         print(
             "That is with the legal actions in compact form. With the dense mask, at batch "

@@ -54,18 +54,11 @@ def main(argv: Sequence[str]) -> None:
     agent = load_agent(flags.agent, env)
     response = LocalBestResponse(env, agent, flags.raises, STREETS.index(flags.street))
     hands = range(2 * flags.deals)
-    shown = track(
-        hands, "playing", console=console, transient=True, disable=not console.is_terminal
-    )
+    hidden = not console.is_terminal
+    shown = track(hands, "playing", console=console, transient=True, disable=hidden)
     chips = np.reshape([response.winnings(number, flags.seed) for number in shown], (-1, 2))
     mbb, half = estimate(chips.mean(1) * 1000 / BIG_BLIND)
-    found = {
-        "agent": flags.agent,
-        "game": env.full_id,
-        "hands": len(hands),
-        "mbb": mbb,
-        "ci95": half,
-    }
+    about = {"agent": flags.agent, "game": env.full_id, "hands": len(hands)}
     text = f"wins {mbb:+,.0f} ± {half:,.0f} mbb a hand from {printable(flags.agent)}"
     whole = f"a local best response {text} (95%; {len(hands):,} hands)"
-    print(json.dumps(as_json(found)) if flags.json else whole)
+    print(json.dumps(as_json(about | {"mbb": mbb, "ci95": half})) if flags.json else whole)

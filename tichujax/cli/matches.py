@@ -4,7 +4,7 @@ import contextlib
 import json
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -77,10 +77,8 @@ def _details(env: Env, figures: Breakdown) -> Iterator[str]:
         parts = (f"{_label(name)} {_points(env, *part)}" for name, part in figures.parts.items())
         yield f"  points from: {', '.join(parts)}"
     calls = [
-        f"{_label(name)} on {rate:.1%} of hands, {success:.0%} won"
-        if rate
-        else f"no {_label(name)}"
-        for name, (rate, success) in figures.calls.items()
+        f"{_label(name)} on {rate:.1%} of hands, {won:.0%} won" if rate else f"no {_label(name)}"
+        for name, (rate, won) in figures.calls.items()
     ]
     if calls:
         yield f"  its calls: {'; '.join(calls)}"
@@ -139,16 +137,18 @@ def run_eval(argv: Sequence[str]) -> None:
         raise TichujaxError("--aivat needs fair random deals, so it cannot go with --deals-from")
     scorer = Aivat(env, first) if flags.aivat else None
     played: list[Games] = []
+    sizes: list[int] = []
 
     def keep(games: Games) -> None:
         if scorer:
             scorer.add(games)
-        count(len(games.seats) // len(env.seatings))
+        sizes.append(len(games.seats) // len(env.seatings))
+        _show_status(f"played {counted(sum(sizes), 'deal')} ...")
         if flags.record is not None:
             played.append(games)
 
     try:
-        with _ending_programs(first, second), _deal_counter() as count:
+        with _ending_programs(first, second), _status_line():
             deals = flags.deals_for(env)
             result = breakdown(env, first, second, deals, flags.seed, keep, tables=flags.tables)
     except Stopped as stop:
@@ -164,24 +164,17 @@ def run_eval(argv: Sequence[str]) -> None:
 
 
 @contextlib.contextmanager
-def _deal_counter() -> Iterator[Callable[[int], None]]:
-    """Yield a function that counts the deals played, and shows their number in a terminal."""
-    done = 0
-
-    def show(text: str) -> None:
-        if sys.stderr.isatty():
-            print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
-
-    def count(deals: int) -> None:
-        nonlocal done
-        done += deals
-        show(f"played {counted(done, 'deal')} ...")
-
-    show("compiling and playing ...")
+def _status_line() -> Iterator[None]:
+    _show_status("compiling and playing ...")
     try:
-        yield count
+        yield
     finally:
-        show("")
+        _show_status("")
+
+
+def _show_status(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
 
 
 def _print_result(

@@ -68,19 +68,11 @@ def run_search(argv: Sequence[str]) -> None:
     policy = load_agent(name, env)
     check_deals(flags.deals)
     check_seed(flags.seed)
-    searchers = [
-        with_search(
-            policy,
-            env,
-            samples=samples,
-            candidates=flags.candidates,
-            depth=flags.depth,
-            caution=flags.caution,
-            min_probability=flags.min_probability,
-        )
-        for samples in (flags.samples if flags.strong is None else ())
-    ]
-    if flags.strong is not None:
+    if flags.strong is None:
+        shared = ("candidates", "depth", "caution", "min_probability")
+        options = {option: getattr(flags, option) for option in shared}
+        searchers = [with_search(policy, env, samples=n, **options) for n in flags.samples]
+    else:
         searchers = [named_search(policy, env, ",".join(flags.strong))]
     print(f"search against plain {printable(name)} in {env.full_id}, with 95% intervals")
     print("samples  CPU-ms a decision  points a round       games won   rounds", flush=True)
@@ -131,12 +123,8 @@ class MeasureFlags(Settings):
 
 
 def run_belief(argv: Sequence[str]) -> None:
-    command, rest = choose(
-        _BELIEF_COMMANDS,
-        argv,
-        "belief",
-        "A belief predicts where the hidden cards are, so that search samples likely deals.",
-    )
+    about = "A belief predicts where the hidden cards are, so that search samples likely deals."
+    command, rest = choose(_BELIEF_COMMANDS, argv, "belief", about)
     if command == "train":
         _train(parse(TrainFlags, rest, "belief train"))
     else:

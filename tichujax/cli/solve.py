@@ -23,7 +23,7 @@ from tichujax.solve.solver import MOST_ITERATIONS
 from tichujax.support.errors import printable
 from tichujax.support.settings import Settings
 
-_DEFAULT_ITERATIONS, _DEFAULT_SAMPLED_ITERATIONS = 1000, 1_000_000
+_ITERATIONS, _SAMPLED_ITERATIONS = 1000, 1_000_000  # by default
 
 
 @dataclass(frozen=True)
@@ -92,9 +92,7 @@ def _run(solver: Solver, flags: SolveFlags) -> None:
         most = MOST_ITERATIONS if flags.iterations is None else flags.iterations
         solver.run_to(flags.target, most)
     else:
-        default = (
-            _DEFAULT_ITERATIONS if flags.method in CFR_VARIANTS else _DEFAULT_SAMPLED_ITERATIONS
-        )
+        default = _ITERATIONS if flags.method in CFR_VARIANTS else _SAMPLED_ITERATIONS
         solver.run(default if flags.iterations is None else flags.iterations)
 
 

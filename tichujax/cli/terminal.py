@@ -20,7 +20,7 @@ from typing import Annotated, Any, NoReturn, TypeVar, Union, get_args
 
 import docstring_parser
 import tyro
-from tyro.conf import UseAppendAction, arg
+from tyro.conf import UseAppendAction, arg, subcommand
 from tyro.constructors import ConstructorRegistry, PrimitiveConstructorSpec, PrimitiveTypeInfo
 
 import tichujax
@@ -116,12 +116,10 @@ def choose(
     words = enumerate(zip(["", *argv], argv, strict=False))
     at = next((n for n, (last, word) in words if word in choices and last != "--import"), len(argv))
     kinds = tuple(
-        Annotated[
-            dataclasses.make_dataclass(name, []), tyro.conf.subcommand(name, description=text)
-        ]
+        Annotated[dataclasses.make_dataclass(name, []), subcommand(name, description=text)]
         for name, text in choices.items()
     )
-    chosen = "chosen", Annotated[Union[kinds], tyro.conf.arg(name="")]  # noqa: UP007
+    chosen = "chosen", Annotated[Union[kinds], arg(name="")]  # noqa: UP007
     _read(_with_common([chosen], about), argv[: at + 1], command)
     return argv[at], argv[:at] + argv[at + 1 :]
 
@@ -201,10 +199,8 @@ def _parser_for(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
     if info.type is int:
         return PrimitiveConstructorSpec(1, "INT", _parse_int, lambda x: type(x) is int, _as_words)
     if str in kinds and any(getattr(kind, "__name__", "") == "Env" for kind in kinds):
-        either = str | tichujax.Env
-        return PrimitiveConstructorSpec(
-            1, "STR", "".join, lambda x: isinstance(x, either), _as_words
-        )
+        game = str | tichujax.Env
+        return PrimitiveConstructorSpec(1, "STR", "".join, lambda x: isinstance(x, game), _as_words)
     if str in kinds and any(getattr(kind, "__name__", "") in ("Agent", "Reward") for kind in kinds):
         return PrimitiveConstructorSpec(1, "NAME", _parse_name, lambda x: True, _as_words)
     return None
