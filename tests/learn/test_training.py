@@ -216,7 +216,7 @@ def test_weights_without_their_checkpoint_are_not_trained_over(run, capsys):
 def test_a_bare_resume_takes_the_latest_run_of_that_learner(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     configs = [learn.PPOConfig(seed=np.int64(1)), learn.PPOConfig(), learn.DQNConfig()]
-    runs = [RunFolder(storage.new_folder(f"{config.name}-tichu")) for config in configs]
+    runs = [RunFolder(storage.made(None, f"{config.name}-tichu")) for config in configs]
     assert [run.path.name for run in runs] == ["ppo-tichu-1", "ppo-tichu-2", "dqn-tichu-1"]
     for run, config, age in zip(runs, configs, (2, 3, 1), strict=True):
         run.write_config(config)

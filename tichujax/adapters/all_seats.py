@@ -80,9 +80,8 @@ class AllSeats(AECEnv):
         if seat == self._outcome.mover:
             observation, mask = self._outcome.observation, self._outcome.mask.astype(np.int8)
         else:  # The mask tells of the mover's hand, so no one else may see it.
-            observation = (
-                packing_of(self.game).outcome(self._ask(rows[0], seat=seat)[0]).observation
-            )
+            answer = self._ask(rows[0], seat=seat)[0]
+            observation = packing_of(self.game).outcome(answer).observation
             mask = np.zeros(self.game.num_actions, np.int8)
         return {"observation": np.array(observation), "action_mask": mask}
 
@@ -141,9 +140,8 @@ def _program(game: Env) -> Callable[[np.ndarray], Array]:
         def turn(loop: tuple[Any, ...]) -> tuple[Any, ...]:
             _, row, state, action, rows = loop
             state = select((moves == 1) | (row > 0), game.step(state, action), state)
-            outcome = packing.outcome_of(
-                state, jnp.where(seat == _MOVER, state.current_player, seat)
-            )
+            viewer = jnp.where(seat == _MOVER, state.current_player, seat)
+            outcome = packing.outcome_of(state, viewer)
             rows = jax.lax.dynamic_update_index_in_dim(rows, pack(state, outcome), row, 0)
             goes_on = (outcome.mask.sum() == 1) & ~state.terminated & (row + 1 < _ROWS)
             return goes_on, row + 1, state, outcome.mask.argmax().astype(jnp.int32), rows

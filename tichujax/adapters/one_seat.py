@@ -59,11 +59,8 @@ class OneSeat(gymnasium.Env):
         self._buffer: np.ndarray | None = None
         self._state: State | None = None  # the buffer's, once it is asked for
         self._owed = 0.0  # what the seat has earned since its last step
-        self.spec = EnvSpec(
-            f"tichujax/{game.id}-v{game.version}",
-            entry_point=f"{__name__}:OneSeat",
-            kwargs=given | options,
-        )
+        name = f"tichujax/{game.id}-v{game.version}"
+        self.spec = EnvSpec(name, entry_point=f"{__name__}:OneSeat", kwargs=given | options)
 
     @property
     def game_state(self) -> Any:
@@ -135,11 +132,8 @@ class OneSeat(gymnasium.Env):
     def _shown(self) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {
-            "action_mask": self.action_masks().astype(np.int8),
-            "illegal": self._outcome.illegal,
-        }
-        return np.array(self._outcome.observation), info
+        outcome, mask = self._outcome, self.action_masks().astype(np.int8)
+        return np.array(outcome.observation), {"action_mask": mask, "illegal": outcome.illegal}
 
 
 def _is_name(agent: Any) -> bool:

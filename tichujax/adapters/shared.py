@@ -123,9 +123,7 @@ class Packing:
         self.game = game
         with jax_defaults(game):
             state = jax.eval_shape(lambda: game.reset(key_from(0)))
-            outcome = jax.eval_shape(
-                lambda state: self.outcome_of(state, state.current_player), state
-            )
+            outcome = jax.eval_shape(self.outcome_of, state, state.current_player)
         self._leaves, self._tree = jax.tree.flatten(state)
         self._outcome = np.dtype([(n, x.dtype, x.shape) for n, x in outcome._asdict().items()])
         self._size = sum(leaf.size * leaf.dtype.itemsize for leaf in self._leaves)

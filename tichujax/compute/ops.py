@@ -64,14 +64,17 @@ def rarely(
     has to wait for the host to decide on each chunk, so there all rows are computed, unless `make`
     `is_heavy`.
     """
-    if not (on_cpu() or is_heavy) or _is_on_explicit_mesh(condition):
+    # JAX will not gather rows along a mesh's explicit axes.
+    if not (on_cpu() or is_heavy) or jax.typeof(condition).sharding.mesh.explicit_axes:
         return select(condition, make(argument), otherwise)
     condition, argument, otherwise = varying_alike((condition, argument, otherwise))
-    make = _then_vary(make)
+
+    def make_varying(argument: Any) -> T:
+        return varying_alike(make(argument), argument)
 
     @jax.custom_batching.custom_vmap
     def single(condition: Array, argument: Any, otherwise: T) -> T:
-        return jax.lax.cond(condition, lambda: make(argument), lambda: otherwise)
+        return jax.lax.cond(condition, lambda: make_varying(argument), lambda: otherwise)
 
     @single.def_vmap
     def batched(size: int, is_batched: Any, needed: Array, argument: Any, result: T) -> Any:
@@ -79,7 +82,7 @@ def rarely(
         chunk = min(size, at_once or max(size // chunks, 4))
         place = jnp.where(needed, jnp.cumsum(needed) - 1, 2 * size)
         queue = jnp.full(size + chunk, size).at[place].set(jnp.arange(size), mode="drop")
-        make_all = jax.vmap(make, (_axes(is_batched[1]),), axis_size=chunk)
+        make_all = jax.vmap(make_varying, (_axes(is_batched[1]),), axis_size=chunk)
 
         def fill(turn: Array, result: T) -> T:
             rows = jax.lax.dynamic_slice(queue, (turn * chunk,), (chunk,))  # padded with `size`
@@ -135,15 +138,6 @@ def _varies_along(x: object) -> frozenset[str]:
     kind: Any = jax.typeof(x) if isinstance(x, jax.core.Tracer) else None
     manual = getattr(kind, "manual_axis_type", None)  # older JAX has `vma` in its place
     return manual.varying if manual else getattr(kind, "vma", frozenset())
-
-
-def _then_vary(make: Callable[[Any], T]) -> Callable[[Any], T]:
-    return lambda argument: varying_alike(make(argument), argument)
-
-
-def _is_on_explicit_mesh(x: Array) -> bool:
-    """Tell whether `x` lies on a mesh with explicit axes, along which JAX will not gather rows."""
-    return bool(jax.typeof(x).sharding.mesh.explicit_axes)
 
 
 def _axes(is_batched: Any) -> Any:

@@ -41,38 +41,35 @@ class Playouts(NamedTuple):
 def check_env(env: Env | str, seed: int = 0) -> None:
     """Play random games, and raise a `TichujaxError` that names the first rule that is broken."""
     env = make(env)
-    with jax_defaults(env), _reporting(env):
-        _check_constants(env)
-        first = _check_first_states(env, seed)
-        with _rule("step, observe and legal_action_mask work under jit and vmap"):
-            jax.eval_shape(partial(_play_one, env), rows(first, 0))
-        with _rule("seen_action and is_aside work under jit and vmap"):
-            recent = WithHistory(env, 2)
-            jax.eval_shape(lambda key: recent.step(recent.reset(key), 0), keys(seed)[0])
-        games = play_out(env, first, seed)
-        _check_views(env, games)
-        _check_endings(env, games)
-        _check_choices(env, games.positions, seed)
-        _check_measures(env, games)
-        _check_names(env)
-        _check_notation(inner_game(env), seed)
-        if env.supplies("resample"):
-            _check_resample(env, games.positions, seed)
-
-
-@contextlib.contextmanager
-def _reporting(env: Env) -> Iterator[None]:
     try:
-        yield
+        with jax_defaults(env):
+            _check_all(env, seed)
     except _Broken as broken:
-        message = f"{env.full_id} breaks the rule that {broken}"
-        raise TichujaxError(message) from broken.__cause__
+        raise TichujaxError(f"{env.full_id} breaks the rule that {broken}") from broken.__cause__
+
+
+def _check_all(env: Env, seed: int) -> None:
+    _check_constants(env)
+    first = _check_first_states(env, seed)
+    with _rule("step, observe and legal_action_mask work under jit and vmap"):
+        for method in (lambda state: env.step(state, 0), env.observe, env.legal_action_mask):
+            jax.eval_shape(method, rows(first, 0))
+    with _rule("seen_action and is_aside work under jit and vmap"):
+        recent = WithHistory(env, 2)
+        jax.eval_shape(lambda key: recent.step(recent.reset(key), 0), keys(seed)[0])
+    games = play_out(env, first, seed)
+    _check_views(env, games)
+    _check_endings(env, games)
+    _check_choices(env, games.positions, seed)
+    _check_measures(env, games)
+    _check_names(env)
+    _check_notation(inner_game(env), seed)
+    if env.supplies("resample"):
+        _check_resample(env, games.positions, seed)
 
 
 class _Broken(Exception):
     """The game breaks the rule that the message states."""
-
-    pass
 
 
 def _require(holds: Any, rule: str) -> None:
@@ -96,16 +93,11 @@ def _same(first: Any, second: Any) -> bool:
     return jax.tree.all(jax.tree.map(partial(np.array_equal, equal_nan=True), first, second))
 
 
-def _play_one(env: Env, state: State) -> Any:
-    return env.step(state, 0), env.observe(state), env.legal_action_mask(state)
-
-
 def _check_constants(env: Env) -> None:
     for name in ("num_players", "num_actions", "max_steps", "version"):
         value = getattr(env, name)
-        _require(
-            isinstance(value, Integral) and int(value) > 0, f"{name} is a whole number from 1 up"
-        )
+        is_count = isinstance(value, Integral) and int(value) > 0
+        _require(is_count, f"{name} is a whole number from 1 up")
     _require(0 < env.reward_scale < math.inf, "reward_scale is above 0")
     seatings = np.asarray(env.seatings)
     each_once = seatings.shape[1:] == (env.num_players,) and (seatings.sum(0) == 1).all()
@@ -176,9 +168,8 @@ def _check_endings(env: Env, games: Playouts) -> None:
     for actions in (masked, mask.argmax(1) - env.num_actions, mask.argmax(1) + env.num_actions):
         after = step(states, actions.astype(np.int32))
         paid = after.rewards[np.arange(GAMES), states.current_player] < 0
-        _require(
-            after.terminated & after.illegal & paid, "an illegal action ends the game, at a cost"
-        )
+        ended = after.terminated & after.illegal
+        _require(ended & paid, "an illegal action ends the game, at a cost")
 
 
 def _check_choices(env: Env, states: State, seed: int) -> None:
@@ -192,9 +183,8 @@ def _check_choices(env: Env, states: State, seed: int) -> None:
         chosen, forced, moves = each(choices)(keys(seed), states)
     mask, actions = each(env.legal_action_mask)(states), env.action_structure.action_at
     for name, action in chosen.items():
-        _require(
-            (mask & (action[:, None] == np.arange(env.num_actions))).any(1), f"{name} is legal"
-        )
+        is_chosen = action[:, None] == np.arange(env.num_actions)
+        _require((mask & is_chosen).any(1), f"{name} is legal")
     only = np.where(mask.sum(1) == 1, mask.argmax(1), -1)
     _require((forced == -1) | (forced == only), "forced_action is the only legal action, or -1")
     _require(moves == (mask[:, actions] & (actions >= 0)).any(-1), "legal_moves follows the mask")
@@ -231,12 +221,9 @@ def _check_notation(env: Env, seed: int) -> None:
     with _rule("the notation reads back the deals that it writes"):
         notation, first = env.notation, each(env.reset)(keys(seed))
         written = map(notation.write_deal, each(notation.deal_of)(first).tolist())
-        deals = np.array(
-            [notation.read_deal(json.loads(json.dumps(x))) for x in written], np.uint32
-        )
-        start = partial(
-            notation.start, number=jnp.int32(0), standing=jnp.zeros(notation.score_size, jnp.int32)
-        )
+        read = [notation.read_deal(json.loads(json.dumps(x))) for x in written]
+        deals, level = np.array(read, np.uint32), jnp.zeros(notation.score_size, jnp.int32)
+        start = partial(notation.start, number=jnp.int32(0), standing=level)
         _require(_same(each(start)(deals), first), "a recorded deal starts the same game again")
 
 

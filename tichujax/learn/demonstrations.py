@@ -140,9 +140,8 @@ def self_play(agent: Agent, env: Env, games: int, seed: int) -> Iterator[Decisio
         time, game = np.nonzero(free[:, : games - first])
         chosen = jax.tree.map(lambda x, at=(time, game): x[at], states)
         outcome = rewards[time, game, chosen.current_player]
-        yield Decisions(
-            chosen, actions[time, game], np.ones(len(time), bool), first + game, outcome
-        )
+        call_known = np.ones(len(time), bool)
+        yield Decisions(chosen, actions[time, game], call_known, first + game, outcome)
 
 
 @jit_method

@@ -16,12 +16,11 @@ T = TypeVar("T", bound=type)
 
 def serialisable(kind: T) -> T:
     """Decorate a pytree class, so that `flax.serialization` can save and restore it."""
-    after_import(
-        "flax.serialization",
-        lambda flax: flax.register_serialization_state(
-            kind, named_leaves, _restored, override=True
-        ),
-    )
+
+    def register(flax: Any) -> None:
+        flax.register_serialization_state(kind, named_leaves, _restored, override=True)
+
+    after_import("flax.serialization", register)
     return kind
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import io
 import itertools
 import json
 import os
@@ -33,16 +32,6 @@ def named_folder(out: str | os.PathLike[str]) -> Path:
     return expanded(out)
 
 
-def new_folder(name: str) -> Path:
-    """Make `runs/NAME-1`, or the next number that no one else has made."""
-    RUNS.mkdir(exist_ok=True)  # here, a file of that name is an error
-    for number in itertools.count(1):
-        with contextlib.suppress(FileExistsError):
-            (path := RUNS / f"{name}-{number}").mkdir(parents=True)
-            break
-    return path
-
-
 def folder_for_results(
     out: str | os.PathLike[str] | None, files: Iterable[str] = (), overwrite: bool = False
 ) -> Path | None:
@@ -61,11 +50,16 @@ def folder_for_results(
 
 
 def made(folder: Path | None, name: str) -> Path:
-    """Create and return `folder`, or else a new numbered folder under runs/."""
-    if folder is None:
-        return new_folder(name)
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
+    """Create and return `folder`, or else the first of `runs/NAME-1` and so on that is free."""
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+    RUNS.mkdir(exist_ok=True)  # here, a file of that name is an error
+    for number in itertools.count(1):
+        with contextlib.suppress(FileExistsError):
+            (path := RUNS / f"{name}-{number}").mkdir(parents=True)
+            break
+    return path
 
 
 @contextlib.contextmanager
@@ -105,9 +99,8 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def save_figure(path: Path, figure: Any) -> None:
     """Write a matplotlib figure atomically, as a PNG."""
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
-    write_whole(path, image.getvalue())
+    with whole_file(path) as file:
+        figure.savefig(file, format="png", dpi=110)
 
 
 def save_arrays(path: Path, kind: str, version: int, tree: Any, notes: Mapping[str, Any]) -> None:

@@ -220,18 +220,14 @@ def restored_start(learner: Learner, folder: RunFolder) -> Start:
     return Start(carry, counters, history, is_new=False)
 
 
+@dataclass
 class Saver:
     """Writes a run's files while it trains. Before the last save, a failure is only a warning."""
 
-    def __init__(
-        self,
-        learner: Learner,
-        folder: RunFolder,
-        history: list[Metrics],
-        warn: Callable[[str], None],
-    ) -> None:
-        self.learner, self.folder, self.warn = learner, folder, warn
-        self.log = Log(folder.metrics_file, history)
+    learner: Learner
+    folder: RunFolder
+    log: Log
+    warn: Callable[[str], None]
 
     @hosts.leader_only
     def first_save(self, start: Start) -> None:
@@ -250,9 +246,8 @@ class Saver:
         if start.is_new:
             folders.insist(replace, f"{folder.path} is left as it was")
         elif lost := start.counters.iteration - len(start.history):
-            self.warn(
-                f"{folder.metrics_file} has lost {lost:,} lines; the run goes on without them"
-            )
+            loss = f"{folder.metrics_file} has lost {lost:,} lines"
+            self.warn(f"{loss}; the run goes on without them")
         self._attempt(self._write_log_and_config)
 
     @hosts.leader_only
@@ -286,9 +281,8 @@ class Saver:
     def _write_checkpoint(self, folder: RunFolder, carry: Any, counters: Counters) -> None:
         learner = self.learner
         notes = {"game_version": learner.env.version, "settings": learner.config.identity()}
-        folder.write_checkpoint(
-            carry, counters, notes | notes_on(architecture_of(learner.network(carry)))
-        )
+        notes |= notes_on(architecture_of(learner.network(carry)))
+        folder.write_checkpoint(carry, counters, notes)
 
     def _draw(self) -> None:
         history, learner = self.log.history, self.learner

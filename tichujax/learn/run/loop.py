@@ -83,7 +83,8 @@ def train(
             learner = _learner(config, display)
             _check_processes_agree(learner)
             if hosts.leads():
-                given = held.enter_context(folders.claimed(given, _folder_name(config)))
+                name = f"{config.name}-{config.settings()['game']}"  # A game's options have a ":".
+                given = held.enter_context(folders.claimed(given, re.sub(r"\W+", "-", name)))
                 RunFolder(given).check_free(overwrite)
             folder = RunFolder(Path(hosts.exchange(str(given))[0]))
         loop = Loop(learner, folder, display, on_metrics, callback)
@@ -140,30 +141,26 @@ def resume(
         return Loop(learner, saved, display, on_metrics, callback).run(start, tensorboard)
 
 
+@dataclass
 class Loop:
-    """One process's part in a run, from its start or its checkpoint to its last save."""
+    """One process's part in a run, from its start or its checkpoint to its last save.
 
-    def __init__(
-        self,
-        learner: Learner,
-        folder: RunFolder,
-        display: Display,
-        on_metrics: Callable[[Metrics], None] | None,
-        callback: Callback | None,
-    ) -> None:
-        self.learner, self.config, self.env = learner, learner.config, learner.env
-        self.folder, self.display, self.on_metrics = folder, display, on_metrics
-        self.callback, self.callback_stops = callback, False
-        self.counters = Counters()
-        self.history: list[Metrics] = []
-        self.carry: Any = None
-        self.board: reporting.Board | None = None
-        self.resumable = False  # whether the folder has a checkpoint of this run
+    The `carry`, the `counters` and the `history` of metrics are set once the start is loaded.
+    """
+
+    learner: Learner
+    folder: RunFolder
+    display: Display
+    on_metrics: Callable[[Metrics], None] | None
+    callback: Callback | None
+    callback_stops: bool = False
+    board: reporting.Board | None = None
+    resumable: bool = False  # whether the folder has a checkpoint of this run
 
     def run(self, make_start: Callable[[], Start], tensorboard: bool) -> Run:
         """Train to the end. The folder is not changed until the first iteration has succeeded."""
         learner, folder, display = self.learner, self.folder, self.display
-        task = f"training {self.config.name} for {self.env.full_id}"
+        task = f"training {learner.config.name} for {learner.env.full_id}"
         display.say(f"{task} on {learner.devices}, in {folder.path}")
         display.say(*learner.opening_lines())
         try:
@@ -171,7 +168,7 @@ class Loop:
                 start = self._load(make_start)
                 unfinished = self.counters.steps < learner.total_steps
                 first = self._iterate(timed=False) if unfinished else None
-            bar = display.bar(learner.total_steps, self.env.decimals)
+            bar = display.bar(learner.total_steps, learner.env.decimals)
             with deferred_stops() as interrupted, bar:
                 self._first_save(start, tensorboard)
                 del start  # it holds a copy of the carry
@@ -187,7 +184,7 @@ class Loop:
                 self.board.close()
         lines = learner.closing_lines(self.history[-1]) if self.history else []
         display.say(*lines, f"saved {folder.weights_file}")
-        return Run(folder.path, self.config, self.history, self._agent())
+        return Run(folder.path, learner.config, self.history, self._agent())
 
     def _load(self, make_start: Callable[[], Start]) -> Start:
         with hosts.together():
@@ -199,7 +196,8 @@ class Loop:
         return start
 
     def _first_save(self, start: Start, tensorboard: bool) -> None:
-        self.saver = Saver(self.learner, self.folder, self.history, self.display.warn)
+        log = reporting.Log(self.folder.metrics_file, self.history)
+        self.saver = Saver(self.learner, self.folder, log, self.display.warn)
         self.saver.first_save(start)
         self.resumable = True
         if tensorboard and hosts.leads():
@@ -225,7 +223,7 @@ class Loop:
 
     def _iterate(self, timed: bool) -> Metrics:
         """Run one iteration, and return its metrics. The first compiles, so it is not timed."""
-        before, total = self.counters, self.learner.total_steps
+        before, total, evals = self.counters, self.learner.total_steps, self.learner.config.evals
         began = time.perf_counter()
         carry, raw = self.learner.iterate(self.carry, before.iteration, before.steps / total)
         learned = jax.tree.map(lambda value: value.item(), hosts.gathered(raw))
@@ -238,14 +236,12 @@ class Loop:
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(agent)):
             raise self._diverged("the weights are not finite")
 
-        self.carry = carry
-        self.counters = Counters(
-            before.iteration + 1, before.steps + steps, before.seconds + seconds * timed
-        )
+        self.carry, spent = carry, before.seconds + seconds * timed
+        self.counters = Counters(before.iteration + 1, before.steps + steps, spent)
         metrics = dataclasses.asdict(self.counters) | learned
         metrics["steps_per_second"] = round(steps / seconds) if timed else None
-        due = [min(at.steps, total) * self.config.evals // total for at in (before, self.counters)]
-        if self.config.evals and (due[0] < due[1] or not before.iteration):
+        due = [min(at.steps, total) * evals // total for at in (before, self.counters)]
+        if evals and (due[0] < due[1] or not before.iteration):
             metrics |= self._evaluate()
         elif self.counters.steps >= total:
             metrics |= self.learner.validation_metrics(self.carry)
@@ -271,14 +267,13 @@ class Loop:
         return TichujaxError(f"training diverged in iteration {number}: {cause}. {advice}")
 
     def _evaluate(self) -> Metrics:
-        name, *sides = self.learner.pairing(self.carry)
+        learner = self.learner
+        name, *sides = learner.pairing(self.carry)
         first, second = _unsharded(sides)
-        result = evaluate(self.env, first, second, self.config.eval_deals, EVAL_SEED)
+        result = evaluate(learner.env, first, second, learner.config.eval_deals, EVAL_SEED)
         interval = result.ci95 if math.isfinite(result.ci95) else None
         scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
-        return (
-            scores | exploitabilities(self._agent()) | self.learner.validation_metrics(self.carry)
-        )
+        return scores | exploitabilities(self._agent()) | learner.validation_metrics(self.carry)
 
     def _agent(self) -> NetworkAgent:
         return _unsharded(self.learner.agent(self.carry))
@@ -301,12 +296,6 @@ def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
     check_unchanged(saved, config, folder.path)
     check_asked(stored, folder.config_file, [*given, "init"])  # the checkpoint replaces `init`
     return config
-
-
-def _folder_name(config: Config) -> str:
-    return re.sub(
-        r"\W+", "-", f"{config.name}-{config.settings()['game']}"
-    )  # game options have a ":"
 
 
 def _check_inputs_survive(config: Config, out: Path) -> None:

@@ -15,13 +15,8 @@ from jax import Array
 from jax.extend.core import ClosedJaxpr, Jaxpr
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import (
-    Architecture,
-    Network,
-    check_network,
-    policy_of,
-    views_of,
-)
+from tichujax.agents.networks import contract
+from tichujax.agents.networks.contract import Architecture, Network
 from tichujax.compute.resources import device_room, host_room
 from tichujax.core import make
 from tichujax.learn.bc import BCConfig, BCLearner
@@ -63,7 +58,7 @@ def check_fits(learner: Learner, architecture: Architecture | None = None) -> An
     devices, kept = learner.devices, _bytes(carry)
     _check(_COPIES * kept, host_room(), "this process")
     working = _working_bytes(learner, learner.network(carry)) // devices.count
-    check_network(learner.network(carry), learner.env)
+    contract.check_network(learner.network(carry), learner.env)
     first = jax.local_devices()[0]
     if first.platform != "cpu":
         _check(kept // devices.count + working, device_room(), f"the {first.device_kind}")
@@ -81,8 +76,8 @@ def _working_bytes(learner: Learner, network: Network) -> int:
     env, config = learner.env, learner.config
 
     def decide(network: Network, keys: Array) -> Any:
-        views = views_of(network, env, jax.vmap(env.reset)(keys))
-        return views, policy_of(network, env, views).mode()
+        views = contract.views_of(network, env, jax.vmap(env.reset)(keys))
+        return views, contract.policy_of(network, env, views).mode()
 
     traced = jax.jit(decide).trace(network, jax.random.split(jax.random.key(0), _ROWS))
     shown, products = _bytes(traced.out_info[0]) // _ROWS, list(_products(traced.jaxpr.jaxpr))

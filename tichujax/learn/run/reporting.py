@@ -13,15 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rich import progress
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    ProgressColumn,
-    SpinnerColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
 
 from tichujax.learn.evaluation import EXPLOITABILITIES
 from tichujax.learn.learner import Metrics, evaluation_opponent
@@ -97,7 +90,7 @@ class Display:
         self.console = Console(quiet=quiet, markup=False, highlight=False, emoji=False)
         widgets = self.console.is_jupyter and find_spec("ipywidgets") is not None
         self.live = not quiet and (widgets if self.console.is_jupyter else self.console.is_terminal)
-        self.progress: Progress | None = None
+        self.bars: progress.Progress | None = None
 
     def say(self, *lines: str) -> None:
         for line in lines:
@@ -113,9 +106,9 @@ class Display:
         began = time.monotonic()
         if not self.live:
             self.say(f"{task} ...")
-        columns = SpinnerColumn(), TextColumn(task), TimeElapsedColumn()
-        with self._progress(*columns, transient=True) as progress:
-            progress.add_task(task)
+        columns = progress.SpinnerColumn(), progress.TextColumn(task), progress.TimeElapsedColumn()
+        with self._progress(*columns, transient=True) as spinner:
+            spinner.add_task(task)
             yield
         self.say(f"{task} took {time.monotonic() - began:.0f} s")
 
@@ -125,14 +118,14 @@ class Display:
         self.decimals = decimals
         self.total, self.began, self.printed = total, time.monotonic(), time.monotonic()
         self.first_steps: int | None = None
-        columns = BarColumn(bar_width=None), TextColumn("{task.description}", markup=False)
-        with self._progress(*columns, expand=True) as self.progress:
-            self.task = self.progress.add_task("", total=total)
+        text = progress.TextColumn("{task.description}", markup=False)
+        with self._progress(progress.BarColumn(bar_width=None), text, expand=True) as self.bars:
+            self.task = self.bars.add_task("", total=total)
             yield
 
     def update(self, history: list[Metrics]) -> None:
         """Show the progress, the speed and the latest evaluation."""
-        assert self.progress
+        assert self.bars
         if not history:
             return
         last, now = history[-1], time.monotonic()
@@ -153,7 +146,7 @@ class Display:
             if "exploitability_sampling" in scored:
                 parts[-1] += f" (sampling {scored['exploitability_sampling']:.3g})"
         text = "  ".join(parts)
-        self.progress.update(self.task, completed=steps, description=text)
+        self.bars.update(self.task, completed=steps, description=text)
 
         # On a terminal, the evaluations stay on the screen above the bar.
         overdue = now - self.printed > _LINE_SECONDS or steps == self.total
@@ -161,8 +154,8 @@ class Display:
             self.say(f"{last['steps']:>12,} steps  {parts[-1] if self.live else text}")
             self.printed = now
 
-    def _progress(self, *columns: ProgressColumn, **options: bool) -> Progress:
-        return Progress(
+    def _progress(self, *columns: progress.ProgressColumn, **options: bool) -> progress.Progress:
+        return progress.Progress(
             *columns,
             console=self.console if self.live else Console(quiet=True),
             disable=not self.live,
@@ -222,9 +215,7 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
     """Plot the evaluation score, any exploitability, and the losses."""
     from matplotlib.figure import Figure  # not pyplot, which would take over a notebook's backend
 
-    exact = {
-        name: label for name, label in EXPLOITABILITIES.items() if any(name in e for e in history)
-    }
+    exact = [name for name in EXPLOITABILITIES if any(name in entry for entry in history)]
     heights = (2, 2, 1) if exact else (2, 1)
     figure = Figure(figsize=(7, 2 * len(heights) + 2), layout="constrained")
     top, *middle, bottom = figure.subplots(len(heights), sharex=True, height_ratios=heights)
@@ -242,8 +233,8 @@ def draw_curve(path: Path, history: list[Metrics], title: str) -> None:
     top.fill_between(steps, score - interval, score + interval, alpha=0.2)
     top.set(title=title, ylabel=f"points a round against the {opponent}")
     for axes in middle:
-        for name, label in exact.items():
-            axes.plot(*series(name), marker="o", label=label)
+        for name in exact:
+            axes.plot(*series(name), marker="o", label=EXPLOITABILITIES[name])
         axes.set(ylabel="exploitability", yscale="log")
         axes.legend(frameon=False)
     for name in history[-1]:
@@ -270,9 +261,8 @@ def draw_events(path: Path, histories: dict[str, list[Metrics]]) -> None:
         for label, history in histories.items():
             table = np.array([(e["steps"], e["events"][name], e["rounds"]) for e in history], float)
             # The games all start together, so only a long stretch has whole rounds in it.
-            parts = np.array_split(
-                table, int(np.clip(table[:, 2].sum() // 20_000, 1, min(30, len(table))))
-            )
+            stretches = np.clip(table[:, 2].sum() // 20_000, 1, min(30, len(table)))
+            parts = np.array_split(table, int(stretches))
             rates = [part[:, 1].sum() / max(part[:, 2].sum(), 1) for part in parts]
             axes.plot([part[:, 0].mean() / 1e6 for part in parts], rates, ".-", label=label)
     figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=4)
