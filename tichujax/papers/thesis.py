@@ -13,13 +13,8 @@ from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.run.folder import RunFolder
 from tichujax.learn.run.reporting import Display, draw_events
-from tichujax.papers.experiment import (
-    TABLES,
-    Results,
-    refuse_to_replace,
-    save_results,
-    train_or_resume,
-)
+from tichujax.papers import experiment
+from tichujax.papers.experiment import TABLES, Results, train_or_resume
 from tichujax.support import folders, storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Settings
@@ -106,7 +101,7 @@ def _compare(config: ThesisConfig) -> str:
             draw_events(draft / _EVENTS, histories)
 
     with folders.claimed(out):
-        save_results(out, Results(tables, save), "run the same command again")
+        experiment.save_results(out, Results(tables, save), "run the same command again")
     return tables
 
 
@@ -118,4 +113,4 @@ def _check_free(out: Path) -> None:
     if _THESIS_TABLE[0][0].encode() in tables or (not tables and (out / "ppo-bc").is_dir()):
         return
     files = (out / name for name in (TABLES, _EVENTS, *report.FILES))
-    refuse_to_replace(filter(Path.exists, files), "this comparison")
+    experiment.refuse_to_replace(filter(Path.exists, files), "this comparison")

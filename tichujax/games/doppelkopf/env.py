@@ -12,6 +12,7 @@ from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
 from tichujax.games.base import as_method
 from tichujax.games.doppelkopf import cards, features, rules, scoring
+from tichujax.games.doppelkopf import state as states
 from tichujax.games.doppelkopf.rule_agent import rule_action
 from tichujax.games.doppelkopf.spec import SPEC
 from tichujax.games.doppelkopf.state import (
@@ -20,11 +21,7 @@ from tichujax.games.doppelkopf.state import (
     DoppelkopfDealer,
     DoppelkopfState,
     Phase,
-    deal,
-    deal_without_wedding,
     is_re,
-    new_deal,
-    resample,
 )
 from tichujax.games.doppelkopf.text import DoppelkopfNotation
 from tichujax.games.tricks.env import TrickEnv
@@ -55,11 +52,13 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     move_view = as_method(features.move_view)
     score_parts = as_method(scoring.score_parts)
     events = as_method(rules.events)
-    _resample = as_method(resample)
+    _resample = as_method(states.resample)
 
     @compiled
     def reset(self, key: Array) -> DoppelkopfState:
-        return new_deal(deal_without_wedding(key) if self.simple else deal(key), self.simple)
+        return states.new_deal(
+            states.deal_without_wedding(key) if self.simple else states.deal(key), self.simple
+        )
 
     def _observe(self, state: DoppelkopfState, seat: Array) -> Array:
         return features.observe(state, seat)
@@ -75,7 +74,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
 
     def rewind(self, state: DoppelkopfState, actors: Array) -> tuple[DoppelkopfState, Array]:
         hands = cards.DECK.together(state.hands, state.played)
-        return new_deal(hands, self.simple), (actors >= 0).sum()
+        return states.new_deal(hands, self.simple), (actors >= 0).sum()
 
     def sides(self, state: DoppelkopfState) -> Array:
         return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)

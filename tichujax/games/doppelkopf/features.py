@@ -18,35 +18,17 @@ from tichujax.core.env import Bounds
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import cards, rules
+from tichujax.games.doppelkopf import state as states
 from tichujax.games.doppelkopf.cards import (
-    ACE,
     CALL,
-    CARDS,
     DECK,
     DECLARE,
-    FOX,
-    HEART_TEN,
-    JACK,
     NUM_ACTIONS,
     NUM_CARDS,
-    POINTS,
-    QUEEN,
     TRUMP,
     Contract,
 )
-from tichujax.games.doppelkopf.state import (
-    KONTRA,
-    NO_SIDE,
-    RE,
-    SEATS,
-    DoppelkopfState,
-    Phase,
-    friends_and_foes,
-    is_re,
-    known_sides,
-    own_side,
-    seeks_partner,
-)
+from tichujax.games.doppelkopf.state import KONTRA, NO_SIDE, RE, SEATS, DoppelkopfState, Phase
 from tichujax.games.flags import Flags, as_floats, one_hot
 from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
@@ -93,7 +75,7 @@ def observe(state: DoppelkopfState, seat: Array) -> Array:
 
 @kernel
 def _observation_parts(state: DoppelkopfState, seat: Array) -> views.Packed:
-    by_seat = (*known_sides(state, seat), state.called != NO_SIDE)
+    by_seat = (*states.known_sides(state, seat), state.called != NO_SIDE)
     flags = [
         *views.table_flags(state, seat, DECK),
         views.seat_flag(state, seat, state.declarer),
@@ -121,7 +103,10 @@ def _observation_parts(state: DoppelkopfState, seat: Array) -> views.Packed:
 
 _SUITS = np.arange(DECK.num_suits)
 _NOTABLE = np.array(
-    [*(cards.as_kinds(cards.of_rank(rank)) for rank in (JACK, QUEEN, ACE)), 1 << HEART_TEN],
+    [
+        *(cards.as_kinds(cards.of_rank(rank)) for rank in (cards.JACK, cards.QUEEN, cards.ACE)),
+        1 << cards.HEART_TEN,
+    ],
     np.uint32,
 )
 
@@ -152,7 +137,7 @@ def critic_view(state: DoppelkopfState) -> Array:
 def _policy_parts(state: DoppelkopfState) -> views.Packed:
     seat = state.current_player
     hand, hidden = own_hand(state), unseen(state, seat, DECK)
-    flags, numbers = _public(state, *friends_and_foes(state))
+    flags, numbers = _public(state, *states.friends_and_foes(state))
     flags += [*DECK.flags(hand), *DECK.flags(hidden)]
     flags += views.each(from_seat(state.voids, seat)[1:], DECK.num_suits)
     numbers += [*_summary(hand, state), _lengths(hidden, state) / 6]
@@ -161,7 +146,7 @@ def _policy_parts(state: DoppelkopfState) -> views.Packed:
 
 @kernel
 def _critic_parts(state: DoppelkopfState) -> views.Packed:
-    seat, re = state.current_player, is_re(state)
+    seat, re = state.current_player, states.is_re(state)
     hands, friends = from_seat(state.hands, seat), re == pick(re, seat)
     flags, numbers = _public(state, friends, ~friends)
     flags += views.each(hands[:, 0], NUM_CARDS)
@@ -175,12 +160,12 @@ def _public(
     state: DoppelkopfState, friends: Array, foes: Array
 ) -> tuple[list[Flags], list[ArrayLike]]:
     """Return the features besides the hands. The critic gives true sides, the policy known ones."""
-    seat, side, later = state.current_player, own_side(state), yet_to_play(state)
+    seat, side, later = state.current_player, states.own_side(state), yet_to_play(state)
     holds = state.winner == SEATS
     flags = [
         (state.phase == Phase.CONTRACT, 1),
         one_hot(state.contract, len(Contract)),
-        (seeks_partner(state), 1),
+        (states.seeks_partner(state), 1),
         (side == RE, 1),
         *((bits.below(pick(state.calls, own)), 5) for own in (side, 1 - side)),
         *(
@@ -192,7 +177,7 @@ def _public(
         ((later & ~friends & is_void(state.voids, state.led)).any(), 1),
         one_hot(state.led, DECK.num_suits),
         one_hot(state.top, NUM_CARDS),
-        ((state.trick == FOX).any(), 1),
+        ((state.trick == cards.FOX).any(), 1),
         (bits.size(own_hand(state)) <= 2, 1),
     ]
     signs = friends.astype(jnp.int32) - foes
@@ -223,7 +208,10 @@ def move_view(state: DoppelkopfState) -> list[Array]:
     hidden, legal, foe_voids, is_unopposed = _move_basics(state)
     suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
     of_its_suit, is_trump = cards.of_suit(suit, contract), suit == TRUMP
-    legal, takes = bits.has(legal, CARDS), bits.has(cards.taking(state.top, contract), CARDS)
+    legal, takes = (
+        bits.has(legal, cards.CARDS),
+        bits.has(cards.taking(state.top, contract), cards.CARDS),
+    )
     higher = cards.how_many(hidden, beaten_by & of_its_suit)
 
     led = jnp.where(state.led == NO_SUIT, suit, state.led)
@@ -231,7 +219,7 @@ def move_view(state: DoppelkopfState) -> list[Array]:
     ruffed = (led != TRUMP) & (is_void(foe_voids, led) | (still_out < yet_to_play(state).sum()))
     runs_through = (led != TRUMP) & ~ruffed & (is_trump | (higher == 0))
     safe = takes & (is_unopposed | runs_through | is_trump & (higher == 0))
-    worth = (POINTS + 2) // 4
+    worth = (cards.POINTS + 2) // 4
     level = is_trump * (4 - jnp.minimum((higher + 2) // 3, 4))
 
     of_cards = [
@@ -262,6 +250,6 @@ def move_view(state: DoppelkopfState) -> list[Array]:
 @kernel
 def _move_basics(state: DoppelkopfState) -> tuple[Array, ...]:
     """Return the unseen and playable cards, later opponents' voids, and whether none is to play."""
-    rivals = yet_to_play(state) & ~friends_and_foes(state)[0]
+    rivals = yet_to_play(state) & ~states.friends_and_foes(state)[0]
     voids = bits.union(jnp.where(rivals & ~is_void(state.voids, TRUMP), state.voids, 0))
     return unseen(state, state.current_player, DECK), rules.playable(state), voids, ~rivals.any()

@@ -13,13 +13,11 @@ from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards
 from tichujax.games.doppelkopf.cards import (
-    ACE,
     CALL,
     CARDS,
     DECK,
     DECLARE,
     HEART_TEN,
-    NUM_CARDS,
     POINTS,
     TRUMP,
     Contract,
@@ -29,14 +27,14 @@ from tichujax.games.seats import pick
 from tichujax.games.tricks.cards import NO_CARD, best, if_any
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 
-_ACES = cards.as_kinds(cards.of_rank(ACE))
+_ACES = cards.as_kinds(cards.of_rank(cards.ACE))
 _ABOVE_STRENGTH = 64
 
 
 def rule_action(state: DoppelkopfState, mask: Array) -> Array:
     """Declare a contract, call Re or Kontra with a strong hand, or play a card. It never raises."""
     call = CALL + own_side(state)
-    play = jnp.where(mask[call] & _is_strong(state), call, _card(state, mask[:NUM_CARDS]))
+    play = jnp.where(mask[call] & _is_strong(state), call, _card(state, mask[: cards.NUM_CARDS]))
     other = DECLARE + jnp.where(state.phase == Phase.CONTRACT, _contract(state), Contract.NORMAL)
     return jnp.where(state.phase == Phase.PLAY, play, other).astype(jnp.int32)
 

@@ -10,40 +10,22 @@ from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import select
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards, scoring
+from tichujax.games.doppelkopf import state as states
 from tichujax.games.doppelkopf.cards import (
     CALL,
-    CALL_NAMES,
-    CLUB_JACK,
     DECK,
     DECLARE,
-    FOX,
     HAND_SIZE,
     NUM_CARDS,
-    SOLOS,
     Contract,
     Kinds,
-    club_queens,
 )
-from tichujax.games.doppelkopf.state import (
-    KONTRA,
-    NO_SIDE,
-    RE,
-    SEATS,
-    DoppelkopfState,
-    Phase,
-    own_side,
-    seeks_partner,
-)
+from tichujax.games.doppelkopf.state import KONTRA, NO_SIDE, RE, SEATS, DoppelkopfState, Phase
 from tichujax.games.flags import pack_flags
 from tichujax.games.seats import pick, put
+from tichujax.games.tricks import state as tricks
 from tichujax.games.tricks.cards import NO_SUIT
-from tichujax.games.tricks.state import (
-    all_are_played,
-    collect_trick,
-    own_hand,
-    play_card,
-    trick_is_full,
-)
+from tichujax.games.tricks.state import own_hand
 
 _WEDDING_TRICKS = 3
 
@@ -58,8 +40,8 @@ def legal_actions(state: DoppelkopfState) -> Array:
             (jnp.where(playing, playable(state), 0), NUM_CARDS),
             (~playing, 1),
             (declaring & (cards.club_queens(own_hand(state)) == 2), 1),
-            *[(declaring, 1)] * len(SOLOS),
-            (jnp.where(playing, calls, 0), len(CALL_NAMES)),
+            *[(declaring, 1)] * len(cards.SOLOS),
+            (jnp.where(playing, calls, 0), len(cards.CALL_NAMES)),
         ]
     )
 
@@ -77,20 +59,20 @@ def cards_needed(state: DoppelkopfState, level: Array | int) -> Array:
 
 def _calls(state: DoppelkopfState) -> Array:
     """Return the legal calls as bits: Re, Kontra, and the levels from 2 to 5."""
-    side, held = own_side(state), bits.size(own_hand(state))
+    side, held = states.own_side(state), bits.size(own_hand(state))
     ours, theirs = pick(state.calls, side), pick(state.calls, 1 - side)
     in_time = held >= cards_needed(state, ours + 1)
     answers = (theirs > 0) & (held >= cards_needed(state, theirs) - 1)
     opening = jnp.where(in_time | answers, _own_call(side), 0)
     raising = jnp.where(in_time & ~pick(state.late, side), _above(ours), 0)
-    return jnp.where(seeks_partner(state), 0, jnp.where(ours == 0, opening, raising))
+    return jnp.where(states.seeks_partner(state), 0, jnp.where(ours == 0, opening, raising))
 
 
 def _simple_calls(state: DoppelkopfState) -> Array:
     """Return the legal calls of the simple game, where a seat may call before its first card."""
     silent = pick(state.called, state.current_player) == NO_SIDE
     in_time = bits.size(own_hand(state)) == HAND_SIZE
-    return jnp.where(silent & in_time, _own_call(own_side(state)), 0)
+    return jnp.where(silent & in_time, _own_call(states.own_side(state)), 0)
 
 
 def _own_call(side: Array) -> Array:
@@ -100,7 +82,7 @@ def _own_call(side: Array) -> Array:
 
 def _above(level: Array) -> Array:
     """Return the bits of the calls that go beyond a level."""
-    return (bits.low_bits(len(CALL_NAMES)) >> (level + 1)) << (level + 1)
+    return (bits.low_bits(len(cards.CALL_NAMES)) >> (level + 1)) << (level + 1)
 
 
 def apply(state: DoppelkopfState, action: Array, taking: Kinds) -> DoppelkopfState:
@@ -109,10 +91,10 @@ def apply(state: DoppelkopfState, action: Array, taking: Kinds) -> DoppelkopfSta
     state = select(action < DECLARE, _play(before, action, taking), state)
     state = select(before.phase == Phase.CONTRACT, _declare(before, action - DECLARE), state)
     state = select(action >= CALL, _call(before, jnp.maximum(action - CALL, 1)), state)
-    state = select(trick_is_full(state), _take_trick(state), state)
+    state = select(tricks.trick_is_full(state), _take_trick(state), state)
     score = scoring.score(state)
     final = state.replace(phase=Phase.OVER, terminated=True, score=score, rewards=score)
-    return select(all_are_played(state), final, state)
+    return select(tricks.all_are_played(state), final, state)
 
 
 def _declare(state: DoppelkopfState, contract: Array) -> DoppelkopfState:
@@ -130,7 +112,7 @@ def _declare(state: DoppelkopfState, contract: Array) -> DoppelkopfState:
 
 def _call(state: DoppelkopfState, level: Array) -> DoppelkopfState:
     """Make a call. Any call shows the caller's side."""
-    side = own_side(state)
+    side = states.own_side(state)
     late = (level == 1) & (bits.size(own_hand(state)) < cards_needed(state, 1))
     return state.replace(
         calls=put(state.calls, side, level),
@@ -142,17 +124,17 @@ def _call(state: DoppelkopfState, level: Array) -> DoppelkopfState:
 def _play(state: DoppelkopfState, card: Array, taking: Kinds) -> DoppelkopfState:
     suit = cards.suit_of(card, state.contract)
     led = jnp.where(state.led == NO_SUIT, suit, state.led)
-    state = play_card(state, DECK, card, bits.has(taking, card), fails_to_follow=suit != led)
+    state = tricks.play_card(state, DECK, card, bits.has(taking, card), fails_to_follow=suit != led)
     return state.replace(led=led, trick_points=state.trick_points + cards.points(card))
 
 
 def _take_trick(state: DoppelkopfState) -> DoppelkopfState:
     taker = state.winner == SEATS
-    charlie = all_are_played(state) & (state.top == CLUB_JACK)
-    return collect_trick(_find_partner(state)).replace(
+    charlie = tricks.all_are_played(state) & (state.top == cards.CLUB_JACK)
+    return tricks.collect_trick(_find_partner(state)).replace(
         points=state.points + taker * state.trick_points,
         extras=state.extras + (taker & (state.trick_points >= 40)) + (taker & charlie),
-        foxes=state.foxes + (taker[:, None] & (state.trick == FOX)),
+        foxes=state.foxes + (taker[:, None] & (state.trick == cards.FOX)),
         trick_points=0,
     )
 
@@ -162,7 +144,7 @@ def _find_partner(state: DoppelkopfState) -> DoppelkopfState:
     earlier = state.tricks.sum()
     decides = (state.winner != state.declarer) | (earlier == _WEDDING_TRICKS - 1)
     decided = state.replace(partner=state.winner, delay=earlier)
-    return select(seeks_partner(state) & decides, decided, state)
+    return select(states.seeks_partner(state) & decides, decided, state)
 
 
 EVENTS = ("wedding", "silent_wedding", "solo", "re", "kontra", "raise")
@@ -173,7 +155,7 @@ def events(before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Ar
     return jnp.stack(
         [
             action == wedding,
-            (action == DECLARE + Contract.NORMAL) & (club_queens(own_hand(before)) == 2),
+            (action == DECLARE + Contract.NORMAL) & (cards.club_queens(own_hand(before)) == 2),
             (wedding < action) & (action < CALL),
             action == CALL + RE,
             action == CALL + KONTRA,

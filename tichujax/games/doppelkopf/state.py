@@ -13,24 +13,10 @@ from tichujax.core.dealer import Piles
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import cards
-from tichujax.games.doppelkopf.cards import (
-    CLUB_QUEEN,
-    DECK,
-    HAND_SIZE,
-    TRUMP,
-    Contract,
-    club_queens,
-)
+from tichujax.games.doppelkopf.cards import CLUB_QUEEN, DECK, HAND_SIZE, TRUMP, Contract
 from tichujax.games.seats import NOBODY, pick, put
-from tichujax.games.tricks.resample import (
-    TrickDealer,
-    Unseen,
-    affinities,
-    redeal,
-    sample_index,
-    spare_room,
-    unseen_by,
-)
+from tichujax.games.tricks import resample as dealing
+from tichujax.games.tricks.resample import TrickDealer, Unseen
 from tichujax.games.tricks.state import TrickState, initial_fields, is_void, unseen
 
 SEATS = np.arange(4)
@@ -107,7 +93,7 @@ def deal_without_wedding(key: Array) -> Cards:
 
 def is_re(state: DoppelkopfState) -> Array:
     """Return a bool[4] of the seats that truly play for Re. In a normal game that is hidden."""
-    by_queens = club_queens(state.hands | state.played) > 0
+    by_queens = cards.club_queens(state.hands | state.played) > 0
     by_contract = (state.declarer == SEATS) | (state.partner == SEATS)
     return jnp.where(state.contract == Contract.NORMAL, by_queens, by_contract)
 
@@ -164,14 +150,14 @@ def resample(key: Array, state: DoppelkopfState, seat: Array) -> DoppelkopfState
     queens_key, cards_key = jax.random.split(key)
     queen = cards.as_kinds([CLUB_QUEEN])
     suits = cards.of_suit(np.arange(DECK.num_suits), state.contract) & ~queen
-    rest = unseen_by(state, seat, unseen(state, seat, DECK) & suits[:, None])
+    rest = dealing.unseen_by(state, seat, unseen(state, seat, DECK) & suits[:, None])
 
     seen = _queens_seen(state, seat)
     silent = ((seen + _WAYS == 2) & _said_healthy(state)).any(1)
     weights = jnp.where(_fit_the_play(state, seen), _likelihoods(rest), 0)
     weights *= jnp.where(silent, _SILENCE, 1)
-    way = jnp.asarray(_WAYS)[sample_index(jax.random.uniform(queens_key), weights)]
-    piles = redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
+    way = jnp.asarray(_WAYS)[dealing.sample_index(jax.random.uniform(queens_key), weights)]
+    piles = dealing.redeal(cards_key, rest._replace(room=rest.room - way), 3 * HAND_SIZE)
     hands = DECK.canonical(piles) | jnp.where(way[:, None] > np.arange(2), queen, 0)
     return state.replace(hands=put(hands, seat, state.hands[seat]))
 
@@ -187,7 +173,7 @@ class DoppelkopfDealer(TrickDealer):
 
 
 def _queens_seen(state: DoppelkopfState, seat: Array) -> Array:
-    return club_queens(state.played) + (seat == SEATS) * club_queens(state.hands)
+    return cards.club_queens(state.played) + (seat == SEATS) * cards.club_queens(state.hands)
 
 
 def _said_healthy(state: DoppelkopfState) -> Array:
@@ -211,8 +197,8 @@ def _fit_the_play(state: DoppelkopfState, seen: Array) -> Array:
 def _likelihoods(rest: Unseen) -> Array:
     """Estimate the relative number of deals that each placement of the Q♣ leaves, or 0 for none."""
     rooms = rest.room - _WAYS
-    spare = jax.vmap(lambda room: spare_room(rest._replace(room=room)))(rooms)
-    affinity = affinities(rest)
+    spare = jax.vmap(lambda room: dealing.spare_room(rest._replace(room=room)))(rooms)
+    affinity = dealing.affinities(rest)
     one = rest.room * affinity
     two = one * (rest.room - 1) * affinity / 2
     weights = jnp.where(_WAYS == 0, 1, jnp.where(_WAYS == 1, one, two)).prod(1)

@@ -14,48 +14,34 @@ from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.bits import Cards, Ints
 from tichujax.games.doppelkopf import cards, rules
+from tichujax.games.doppelkopf import state as states
 from tichujax.games.doppelkopf.cards import (
-    ACE,
     CARDS,
-    DECK,
-    DECLARE,
     HEART_TEN,
-    JACK,
-    KING,
-    NINE,
     NUM_ACTIONS,
-    POINTS,
-    QUEEN,
-    TEN,
     TRUMP,
     Contract,
     as_kinds,
     of_rank,
 )
-from tichujax.games.doppelkopf.state import (
-    KONTRA,
-    RE,
-    SEATS,
-    DoppelkopfState,
-    Phase,
-    friends_and_foes,
-    is_re,
-    seeks_partner,
-)
+from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState, Phase
 from tichujax.games.flags import as_floats, one_hot
 from tichujax.games.seats import from_seat
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 
-_ALWAYS_HIGH = *of_rank(JACK), *of_rank(QUEEN), HEART_TEN
+_ALWAYS_HIGH = *of_rank(cards.JACK), *of_rank(cards.QUEEN), HEART_TEN
 # These are the trumps from low to high. At each of the first four levels,
 # only one suit's card can be a trump.
-_TRUMP_LEVELS = [as_kinds(set(of_rank(rank)) - {HEART_TEN}) for rank in (NINE, KING, TEN, ACE)]
+_TRUMP_LEVELS = [
+    as_kinds(set(of_rank(rank)) - {HEART_TEN})
+    for rank in (cards.NINE, cards.KING, cards.TEN, cards.ACE)
+]
 _TRUMP_LEVELS += [as_kinds([card]) for card in _ALWAYS_HIGH]
 
 _NUM_TRUMP_LEVELS = len(_TRUMP_LEVELS)
-_HIGH_POINTS = as_kinds({*of_rank(TEN), *of_rank(ACE)} - {HEART_TEN})
+_HIGH_POINTS = as_kinds({*of_rank(cards.TEN), *of_rank(cards.ACE)} - {HEART_TEN})
 
 
 def ranked_suits(kinds: Array, trumps: Ints) -> Array:
@@ -100,18 +86,21 @@ def tactics(state: DoppelkopfState) -> tuple[Array, list[Array]]:
         is_plain * jnp.minimum(still_out, 6) // 2,
         bits.has(own_hand(state)[1], CARDS),
         is_best(legal & ~is_plain, strength),
-        is_best(legal & ~is_plain & (POINTS < 10), -strength),
+        is_best(legal & ~is_plain & (cards.POINTS < 10), -strength),
     ]
     return counts / np.float32(3), [
         *(views.for_actions(feature, 0, NUM_ACTIONS) for feature in of_cards),
-        *(views.for_actions(feature, DECLARE + _SOLOS[0], NUM_ACTIONS) for feature in of_solos),
+        *(
+            views.for_actions(feature, cards.DECLARE + _SOLOS[0], NUM_ACTIONS)
+            for feature in of_solos
+        ),
     ]
 
 
 @kernel
 def _tactics_parts(state: DoppelkopfState) -> tuple[Array, list[Array], Cards, Array, Array]:
     seat, contract = state.current_player, state.contract
-    hand, hidden, trumps = own_hand(state), unseen(state, seat, DECK), cards.trumps(contract)
+    hand, hidden, trumps = own_hand(state), unseen(state, seat, cards.DECK), cards.trumps(contract)
     played = from_seat(state.played, seat)[1:]
     counts = [
         unbeaten(ranked_suits(hand, trumps), ranked_suits(hidden[0], trumps)),
@@ -119,7 +108,7 @@ def _tactics_parts(state: DoppelkopfState) -> tuple[Array, list[Array], Cards, A
         *(cards.how_many(pile, ~trumps & _HIGH_POINTS)[None] for pile in (hand, hidden)),
         *(cards.how_many(played, kinds) for kinds in (trumps, cards.HIGH_TRUMPS, _HIGH_POINTS)),
     ]
-    helpers = yet_to_play(state) & friends_and_foes(state)[0] & ~is_void(state.voids, TRUMP)
+    helpers = yet_to_play(state) & states.friends_and_foes(state)[0] & ~is_void(state.voids, TRUMP)
     voids = bits.union(jnp.where(helpers, state.voids, 0))
     small = jnp.concatenate(counts).astype(jnp.int8), _of_solos(hand, hidden)
     return *small, hidden, rules.playable(state), voids
@@ -152,7 +141,7 @@ def seat_views(state: DoppelkopfState) -> tuple[Array, Array]:
 @kernel
 def _seat_parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
     """Return the table's features, Re's margin in each of the seats' counts, and those counts."""
-    re, trumps = is_re(state), cards.trumps(state.contract)
+    re, trumps = states.is_re(state), cards.trumps(state.contract)
     hands, signs = ranked_suits(state.hands, trumps), jnp.where(re, 1, -1)
     powers = _trick_powers(state, hands[:, 0], trumps)
     holds = state.winner == SEATS
@@ -174,9 +163,9 @@ def _seat_parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
     flags = [
         (state.phase == Phase.CONTRACT, 1),
         one_hot(state.contract, len(Contract)),
-        *((flag, 1) for flag in (seeks_partner(state), re.sum() == 1, state.simple)),
+        *((flag, 1) for flag in (states.seeks_partner(state), re.sum() == 1, state.simple)),
         *((bits.below(state.calls[side]), 3) for side in (RE, KONTRA)),
-        one_hot(state.led, DECK.num_suits),
+        one_hot(state.led, cards.DECK.num_suits),
         *views.each(taken[RE] > _MARKS),
         *views.each(taken[KONTRA] >= _MARKS),
     ]

@@ -15,23 +15,12 @@ from tichujax.core.env import Bounds
 from tichujax.core.notation import quote
 from tichujax.games.base import KernelEnv, as_method
 from tichujax.games.doudizhu import actions, cards, features, rules
+from tichujax.games.doudizhu import state as states
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
 from tichujax.games.doudizhu.rule_agent import rule_action
 from tichujax.games.doudizhu.spec import SPEC
-from tichujax.games.doudizhu.state import (
-    SEATS,
-    Deal,
-    DouDizhuDealer,
-    DouDizhuState,
-    Phase,
-    deal,
-    has_landlord,
-    is_lead,
-    new_auction,
-    new_simple_game,
-    resample,
-)
+from tichujax.games.doudizhu.state import SEATS, DouDizhuDealer, DouDizhuState, Phase, has_landlord
 from tichujax.games.doudizhu.text import DouDizhuNotation
 from tichujax.support.errors import TichujaxError
 
@@ -60,11 +49,11 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     policy_view = as_method(features.policy_view)
     critic_view = as_method(features.critic_view)
     events = as_method(rules.events)
-    _resample = as_method(resample)
+    _resample = as_method(states.resample)
 
     @compiled
     def reset(self, key: Array) -> DouDizhuState:
-        return new_auction(deal(key))
+        return states.new_auction(states.deal(key))
 
     def _move(self, state: DouDizhuState, action: Array, legal: Array) -> DouDizhuState:
         return _moved(state, action, play_of(action), stored(legal), env=self)
@@ -111,7 +100,7 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     @compiled
     def forced_action(self, state: DouDizhuState) -> Array:
         legal = self.legal_set(state)
-        leads = (state.phase == Phase.PLAY) & is_lead(state)
+        leads = (state.phase == Phase.PLAY) & states.is_lead(state)
         last_card = cards.lowest(legal.hand[0])  # the solos are the first actions
         return jnp.where(legal.count == 1, jnp.where(leads, last_card, PASS), -1)
 
@@ -132,10 +121,12 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     def rewind(self, state: DouDizhuState, actors: Array) -> tuple[DouDizhuState, Array]:
         hands, moves = jax.vmap(cards.together)(state.hands, state.played), (actors >= 0).sum()
         if self.simple:
-            return new_simple_game(hands), moves
+            return states.new_simple_game(hands), moves
         taken = (has_landlord(state) & (state.landlord == SEATS))[:, None] * state.kitty
         opener = jnp.where(moves > 0, actors[-moves], state.current_player)
-        return new_auction(Deal(jax.vmap(cards.without)(hands, taken), state.kitty, opener)), moves
+        return states.new_auction(
+            states.Deal(jax.vmap(cards.without)(hands, taken), state.kitty, opener)
+        ), moves
 
     @compiled
     def rule_action(self, state: DouDizhuState) -> Array:
@@ -192,7 +183,7 @@ class DouDizhuSimple(DouDizhu):
 
     @compiled
     def reset(self, key: Array) -> DouDizhuState:
-        return new_simple_game(cards.deal(key, cards.DECK, np.array([20, 17, 17])))
+        return states.new_simple_game(cards.deal(key, cards.DECK, np.array([20, 17, 17])))
 
     @property
     def seatings(self) -> np.ndarray:

@@ -13,6 +13,7 @@ from tichujax.compute.kernel import kernel
 from tichujax.core.env import Bounds
 from tichujax.games.bits import count
 from tichujax.games.doudizhu import cards, tactics
+from tichujax.games.doudizhu import state as states
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, play_of
 from tichujax.games.doudizhu.cards import ACE, BLACK_JOKER, COPIES, NUM_RANKS, TWO, Cards
 from tichujax.games.doudizhu.state import (
@@ -20,12 +21,8 @@ from tichujax.games.doudizhu.state import (
     SEATS,
     DouDizhuState,
     Phase,
-    are_partners,
     has_landlord,
     is_lead,
-    points,
-    shown,
-    unseen,
 )
 from tichujax.games.doudizhu.tactics import NUM_KINDS, Combination
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers, spread
@@ -78,7 +75,9 @@ def last_cards(state: DouDizhuState) -> Cards:
 @kernel
 def _observation_parts(state: DouDizhuState, seat: Array, last: Cards) -> tuple[Cards, Array]:
     to_beat = jnp.where(is_lead(state), 0, pick(last, state.winner))
-    single = jnp.stack([pick(state.hands, seat), unseen(state, seat), shown(state), to_beat])
+    single = jnp.stack(
+        [pick(state.hands, seat), states.unseen(state, seat), states.shown(state), to_beat]
+    )
     piles = jnp.concatenate([single, from_seat(state.played, seat), from_seat(last, seat)])
     seats = state.current_player, state.landlord, state.winner
     by_seat = cards.size(state.hands), state.bids, state.plays, state.let_go
@@ -125,7 +124,7 @@ def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Arr
     seat, seen, top = state.current_player, tactics.outlook_of(state), Combination.of(to_beat)
     sizes, played = from_seat(cards.size(state.hands), seat), from_seat(state.played, seat)
     last, let_go = from_seat(state.last, seat), from_seat(state.let_go, seat)
-    partners = ~is_lead(state) & are_partners(state, seat, state.winner)
+    partners = ~is_lead(state) & states.are_partners(state, seat, state.winner)
     rivals, winners_size = ~is_lead(state) & ~partners, pick(sizes, seats_on(seat, state.winner, 3))
     threats = count(tactics.higher_bodies(seen.hidden, top))
     facts = [
@@ -170,7 +169,7 @@ def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Arr
 @kernel
 def _auction_flags(state: DouDizhuState) -> Array:
     seat = state.current_player
-    bids, known = from_seat(state.bids, seat), tactics.levels_of(shown(state))
+    bids, known = from_seat(state.bids, seat), tactics.levels_of(states.shown(state))
     leads = pick(state.plays, state.landlord)
     flags = [
         (state.phase == Phase.BID, 1),
@@ -201,7 +200,7 @@ def critic_view(state: DouDizhuState) -> Array:
 def stakes(state: DouDizhuState, bombs_double: bool) -> Array:
     """Return what each seat, from the mover on, gets if the landlord wins now; 0 in the auction."""
     stake = has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
-    return from_seat(points(state, stake), state.current_player).astype(jnp.float32)
+    return from_seat(states.points(state, stake), state.current_player).astype(jnp.float32)
 
 
 def _first_seat(state: DouDizhuState) -> Array:

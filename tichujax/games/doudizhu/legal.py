@@ -22,15 +22,7 @@ from tichujax.core.actions import NO_ACTION, LegalSet
 from tichujax.games import bits
 from tichujax.games.bits import Ints
 from tichujax.games.doudizhu import actions, cards, rules
-from tichujax.games.doudizhu.actions import (
-    BIDDING,
-    HIGHEST_BID,
-    PASSING,
-    ROCKET,
-    SHAPES,
-    Play,
-    Shape,
-)
+from tichujax.games.doudizhu.actions import BIDDING, PASSING, ROCKET, SHAPES, Play, Shape
 from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, NUM_RANKS, RED_JOKER, Cards
 from tichujax.games.doudizhu.state import DouDizhuState
 from tichujax.games.seats import pick
@@ -167,7 +159,7 @@ def bodies(hand: Cards, shape: int) -> Array:
     if shape == ROCKET:
         return cards.has_rocket(hand[0]) * (1 << BLACK_JOKER)
     if shape in (PASSING, BIDDING):
-        return jnp.int32(bits.low_bits(1 if shape == PASSING else HIGHEST_BID))
+        return jnp.int32(bits.low_bits(1 if shape == PASSING else actions.HIGHEST_BID))
     return cards.runs(hand[SHAPES[shape].width - 1], SHAPES[shape].length)
 
 

@@ -24,7 +24,6 @@ from tichujax.games.doudizhu.cards import (
     ACE,
     BLACK_JOKER,
     CHAINABLE,
-    JOKERS,
     NUM_RANKS,
     RED_JOKER,
     TWO,
@@ -128,7 +127,7 @@ def partition(hand: Sequence[Array]) -> Partition:
 
     These are no chain, the longest chains, those that spare trios, and two chains that overlap.
     """
-    in_bombs = hand[3] | cards.has_rocket(hand[0]) * JOKERS
+    in_bombs = hand[3] | cards.has_rocket(hand[0]) * cards.JOKERS
     free, none = [ranks & ~in_bombs for ranks in hand[:3]], jnp.int32(0)
     longest, sparing = _in_runs(free[0], 5), _in_runs(free[0] & ~free[2], 5)
     choices = (

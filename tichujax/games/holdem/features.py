@@ -17,19 +17,7 @@ from jax.lax import population_count as count
 from tichujax.core.env import Bounds
 from tichujax.games.holdem import actions, cards
 from tichujax.games.holdem.betting import MOST_CHIPS, RIVER
-from tichujax.games.holdem.cards import (
-    NO_CARD,
-    NUM_CARDS,
-    RANK_BITS,
-    STREETS,
-    Category,
-    category_of,
-    hand_strength,
-    highest,
-    main_ranks,
-    straight_tops,
-    suits_of,
-)
+from tichujax.games.holdem.cards import NO_CARD, NUM_CARDS, RANK_BITS, STREETS, Category
 from tichujax.games.holdem.state import HoldemState
 
 # The observation
@@ -110,23 +98,23 @@ class Holding(NamedTuple):
 
 def holding_of(hand: Array, board: Array) -> Holding:
     """Describe a hand on a board, which has NO_CARD for the cards to come."""
-    own, common = jnp.stack(suits_of(hand)), jnp.stack(suits_of(board))
+    own, common = jnp.stack(cards.suits_of(hand)), jnp.stack(cards.suits_of(board))
     own_ranks, board_ranks = reduce(or_, own), reduce(or_, common)
     with_and_without = jnp.stack([jnp.append(board, x) for x in (hand, 0 * hand + NO_CARD)])
-    strength, board_strength = hand_strength(with_and_without)
-    paired = highest(main_ranks(strength) & own_ranks)
+    strength, board_strength = cards.hand_strength(with_and_without)
+    paired = cards.highest(cards.main_ranks(strength) & own_ranks)
     overcards = count(board_ranks & -(2 * paired))  # the negative has all bits from there up
 
     def completing(ranks: Array) -> Array:
-        return straight_tops(ranks | (1 << np.arange(RANK_BITS, dtype=np.int32)))
+        return cards.straight_tops(ranks | (1 << np.arange(RANK_BITS, dtype=np.int32)))
 
     on_board = completing(board_ranks)
     return Holding(
         high=hand.max() // 4,
         low=hand.min() // 4,
         suited=hand[0] % 4 == hand[1] % 4,
-        category=category_of(strength),
-        board_category=category_of(board_strength),
+        category=cards.category_of(strength),
+        board_category=cards.category_of(board_strength),
         overcards=jnp.where(paired > 0, overcards, 5),
         flush_cards=((own > 0) * count(own | common)).max(),
         board_flush_cards=count(common).max(),

@@ -17,15 +17,8 @@ from tichujax.compute import masks
 from tichujax.core import Env, compiled
 from tichujax.core.env import Bounds
 from tichujax.core.spec import GameSpec
-from tichujax.games.poker.state import (
-    CALLED,
-    FOLDED,
-    JACK,
-    NO_MOVE,
-    PokerState,
-    best_hands,
-    to_call,
-)
+from tichujax.games.poker import state as states
+from tichujax.games.poker.state import CALLED, FOLDED, JACK, NO_MOVE, PokerState, to_call
 from tichujax.games.poker.text import PokerNotation
 from tichujax.support.errors import TichujaxError
 
@@ -127,7 +120,7 @@ class Poker(Env[PokerState]):
         waiting = jnp.where(next_round, ~folded, waiting)
         order = jnp.where(next_round, seats, (seats - state.current_player) % self.players)
 
-        wins = best_hands(state.replace(folded=folded))
+        wins = states.best_hands(state.replace(folded=folded))
         return state.replace(
             current_player=jnp.where(waiting, order, self.players).argmin(),
             rewards=jnp.where(over, wins * paid.sum() / wins.sum() - paid, 0.0),
@@ -202,7 +195,7 @@ class Poker(Env[PokerState]):
         """Return the policy's input, with everyone's rank, the board and the showdown's winners."""
         seats = (state.current_player + jnp.arange(self.players)) % self.players
         ranks = jnp.concatenate([state.cards[seats], state.board])[:, 0] - JACK
-        hidden = jax.nn.one_hot(ranks, self.players + 1).ravel(), best_hands(state)[seats]
+        hidden = jax.nn.one_hot(ranks, self.players + 1).ravel(), states.best_hands(state)[seats]
         return jnp.concatenate([self.policy_view(state), *hidden])
 
     def resample(self, key: Array, state: PokerState, seat: ArrayLike) -> PokerState:

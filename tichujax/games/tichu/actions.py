@@ -12,17 +12,8 @@ from jax import Array
 
 from tichujax.compute.kernel import stored
 from tichujax.compute.ops import lookup
-from tichujax.games.tichu.cards import (
-    ACE,
-    MAHJONG,
-    NATURAL,
-    NUM_RANKS,
-    PHOENIX,
-    RANK_NAMES,
-    Cards,
-    card_id,
-    pack,
-)
+from tichujax.games.tichu import cards
+from tichujax.games.tichu.cards import ACE, MAHJONG, NATURAL, NUM_RANKS, PHOENIX, RANK_NAMES, Cards
 from tichujax.support.errors import TichujaxError
 
 
@@ -132,7 +123,9 @@ def column(of: Callable[[Action], object], dtype: type = np.int32) -> np.ndarray
 
 
 def _needs(action: Action) -> np.ndarray:
-    return pack(card_id(i, rank) for rank, n in Counter(action.held).items() for i in range(n))
+    return cards.pack(
+        cards.card_id(i, rank) for rank, n in Counter(action.held).items() for i in range(n)
+    )
 
 
 KIND = column(lambda action: action.kind)

@@ -18,18 +18,8 @@ from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.kernel import apart
 from tichujax.core import Env
 from tichujax.core.history import inner_game, inner_state
-from tichujax.games.tichu import cards
-from tichujax.games.tichu.actions import (
-    IS_BOMB,
-    IS_PLAY,
-    KIND,
-    LENGTH,
-    NEEDS,
-    PASS,
-    RANK,
-    TICHU,
-    Kind,
-)
+from tichujax.games.tichu import actions, cards
+from tichujax.games.tichu.actions import IS_BOMB, IS_PLAY, KIND, LENGTH, PASS, RANK, TICHU, Kind
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, KING, MAHJONG, PHOENIX, Cards
 from tichujax.games.tichu.features.splits import without
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat, seats_on
@@ -107,7 +97,7 @@ def _look(state: TichuState) -> _Seen:
 @cache
 def _taken() -> np.ndarray:
     """Return Ranks[4, actions]: the ranks of which an action takes at least 1, 2, 3 or 4 cards."""
-    return np.array(cards.suits(NEEDS))  # type: ignore[arg-type]
+    return np.array(cards.suits(actions.NEEDS))  # type: ignore[arg-type]
 
 
 def _after_each_action(held: list[Array]) -> tuple[Array, Array]:

@@ -11,18 +11,10 @@ from tichujax.compute.ops import lookup
 from tichujax.core.env import Bounds
 from tichujax.games.flags import Flags, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
+from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import NUM_RANKS, PHOENIX, Cards
-from tichujax.games.tichu.state import (
-    SEATS,
-    Phase,
-    TichuState,
-    from_seat,
-    of_seat,
-    seat_after,
-    seats_on,
-    team_of,
-)
+from tichujax.games.tichu.state import SEATS, Phase, TichuState, from_seat, of_seat, seats_on
 
 # The 56 cards are 2 to Ace in each of the suits R, G, B, S; then Dog, Mah Jong, Phoenix, Dragon.
 FIELDS: dict[str, tuple[int, ...]] = {
@@ -62,7 +54,7 @@ BOUNDS: Bounds = dict.fromkeys(FIELDS, (0, 1)) | {
 
 def observe(state: TichuState, seat: Array) -> Array:
     words, numbers = _encode(state, seat)
-    passed_on = lookup(state.passed_on, seat_after(seat, SEATS))
+    passed_on = lookup(state.passed_on, states.seat_after(seat, SEATS))
     return jnp.concatenate([spread(words), passed_on.ravel(), numbers])
 
 
@@ -111,7 +103,7 @@ def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
         one_hot(state.table_rank, NUM_RANKS, on_table),
         one_hot(state.wish, NUM_RANKS, state.wish > 0),
     ]
-    standing = jnp.where(team_of(seat) == 0, state.standing, state.standing[::-1])
+    standing = jnp.where(states.team_of(seat) == 0, state.standing, state.standing[::-1])
     hundreds = jnp.clip(standing // 100, -128, 127)
     numbers = [
         sizes,

@@ -14,18 +14,11 @@ from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import select
 from tichujax.core.dealer import Dealer, Piles
 from tichujax.games.tichu import cards, rules
+from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import MAHJONG, NUM_RANKS, Cards
 from tichujax.games.tichu.observation import gifts_received
-from tichujax.games.tichu.state import (
-    SEATS,
-    Phase,
-    TichuState,
-    cards_for,
-    from_seat,
-    of_seat,
-    seats_on,
-)
+from tichujax.games.tichu.state import SEATS, Phase, TichuState, from_seat, of_seat, seats_on
 
 _RECEIVER = (SEATS[:, None] + np.arange(1, 4)) % 4  # [giver, 3], laid out as `state.gifts`
 
@@ -72,7 +65,9 @@ def _collect_hidden(
         card = pool & cards.single(cards.card_id(suit, 0) + state.wished)
         card = jnp.where(state.wished > 0, card, 0)
         allowed = cards.copies(hands, state.wished) < state.wished_at_most
-        hands |= cards_for(_pick_seat(uniforms[suit], (sizes - cards.size(hands)) * allowed), card)
+        hands |= states.cards_for(
+            _pick_seat(uniforms[suit], (sizes - cards.size(hands)) * allowed), card
+        )
         pool &= ~card
 
     room = jnp.concatenate([sizes - cards.size(hands), cards.size(state.face_down)])

@@ -7,18 +7,9 @@ from jax import Array
 from tichujax.compute.kernel import kernel
 from tichujax.core.env import with_the_rest
 from tichujax.games.tichu import cards
+from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.state import (
-    NOBODY,
-    SEATS,
-    Phase,
-    Seats,
-    TichuState,
-    first_from,
-    of_seat,
-    still_in,
-    team_of,
-)
+from tichujax.games.tichu.state import NOBODY, SEATS, Phase, Seats, TichuState, of_seat, still_in
 
 PARTS = ("cards", "double_victory", "tichu", "grand_tichu")
 DOUBLE_VICTORY = 200
@@ -38,15 +29,15 @@ def team_scores(state: TichuState) -> Array:
     """Return int32[2]: the points of seats 0 and 2 and of seats 1 and 3, calls included."""
     teams = np.arange(2)
     left = still_in(state)
-    last = first_from(jnp.int32(0), left)
-    went_first = teams == team_of(state.first_out)
+    last = states.first_from(jnp.int32(0), left)
+    went_first = teams == states.team_of(state.first_out)
 
     # The last player's hand goes to the other team, and their tricks to the first player out.
     tricks = state.points.astype(jnp.int32)
     kept = jnp.where(last == SEATS, 0, tricks)
     hand = cards.points(of_seat(state.hands, last))
     counted = kept[:2] + kept[2:] + went_first * of_seat(tricks, last)
-    counted += (teams != team_of(last)) * hand
+    counted += (teams != states.team_of(last)) * hand
 
     won = jnp.where(is_double_victory(left), DOUBLE_VICTORY * went_first, counted)
     return won + _stakes(state.calls, state.first_out)
@@ -70,7 +61,7 @@ def team_parts(before: TichuState, after: TichuState) -> Array:
     """
     ended, first = after.round > before.round, before.first_out
     is_double = cards.count(still_in(before)) == 3
-    double = DOUBLE_VICTORY * is_double * (np.arange(2) == team_of(first))
+    double = DOUBLE_VICTORY * is_double * (np.arange(2) == states.team_of(first))
     calls = (_stakes(before.calls * (before.calls == stake), first) for stake in (1, 2))
     others = [ended * scores for scores in (double, *calls)]
     return jnp.stack([after.standing - before.standing - sum(others), *others])

@@ -15,19 +15,11 @@ from tichujax.games import bits
 from tichujax.games.base import as_method, require_integer
 from tichujax.games.tricks.env import TrickEnv
 from tichujax.games.wizard import cards, features, rules
+from tichujax.games.wizard import state as states
 from tichujax.games.wizard.cards import DECK
 from tichujax.games.wizard.rule_agent import rule_action
 from tichujax.games.wizard.spec import SPEC
-from tichujax.games.wizard.state import (
-    NO_BID,
-    Deal,
-    Phase,
-    WizardDealer,
-    WizardState,
-    deal,
-    new_round,
-    resample,
-)
+from tichujax.games.wizard.state import NO_BID, Deal, Phase, WizardDealer, WizardState
 from tichujax.games.wizard.text import WizardNotation
 
 
@@ -53,7 +45,7 @@ class Wizard(TrickEnv[WizardState]):
     critic_view = as_method(features.critic_view)
     move_view = as_method(features.move_view)
     standing_view = as_method(features.standing_view)
-    _resample = as_method(resample)
+    _resample = as_method(states.resample)
 
     def __post_init__(self) -> None:
         require_integer(self, "players", 3, 6)
@@ -83,8 +75,10 @@ class Wizard(TrickEnv[WizardState]):
 
     @compiled
     def reset(self, key: Array) -> WizardState:
-        first = deal(key, self.players, self.rounds[0])
-        return new_round(first._replace(key=jnp.zeros_like(first.key)) if self.round else first)
+        first = states.deal(key, self.players, self.rounds[0])
+        return states.new_round(
+            first._replace(key=jnp.zeros_like(first.key)) if self.round else first
+        )
 
     def _observe(self, state: WizardState, seat: Array) -> Array:
         return features.observe(state, seat)
@@ -99,7 +93,9 @@ class Wizard(TrickEnv[WizardState]):
         return features.observation_bounds(self.players)
 
     def rewind(self, state: WizardState, actors: Array) -> tuple[WizardState, Array]:
-        first = new_round(Deal(DECK.together(state.hands, state.played), state.turned, state.key))
+        first = states.new_round(
+            Deal(DECK.together(state.hands, state.played), state.turned, state.key)
+        )
         named_trump = (first.phase == Phase.TRUMP) & (state.phase != Phase.TRUMP)
         moves = named_trump + (state.bids != NO_BID).sum() + bits.size(state.played).sum()
         return first.replace(standing=state.standing, rounds_done=state.rounds_done), moves
@@ -150,7 +146,7 @@ class Wizard(TrickEnv[WizardState]):
 
         def make(seed: tuple[Array, Array]) -> Deal:
             key = jax.random.wrap_key_data(seed[0], impl="threefry2x32")
-            return deal(key, self.players, seed[1] + 1)
+            return states.deal(key, self.players, seed[1] + 1)
 
         unused = Deal(state.hands, state.turned, state.key)
         return rarely(bits.size(state.hands).sum() == 1, make, (state.key, state.round), unused)

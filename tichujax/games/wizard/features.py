@@ -22,22 +22,7 @@ from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 from tichujax.games.wizard import cards, rules
-from tichujax.games.wizard.cards import (
-    ACE,
-    BID,
-    CARDS,
-    DECK,
-    JACK,
-    JESTER,
-    KING,
-    NAME_TRUMP,
-    NUM_ACTIONS,
-    NUM_BIDS,
-    NUM_CARDS,
-    NUM_RANKS,
-    SUIT_CARDS,
-    WIZARD,
-)
+from tichujax.games.wizard.cards import ACE, CARDS, DECK, JACK, JESTER, KING, NUM_ACTIONS, WIZARD
 from tichujax.games.wizard.state import NO_BID, Phase, WizardState
 
 # The observation
@@ -48,7 +33,7 @@ def observation_fields(players: int) -> views.Fields:
     return views.table_fields(players, DECK, (60,)) | {
         "dealer": (players,),
         "phase": (len(Phase),),
-        "turned": (NUM_CARDS,),  # the card that is turned up
+        "turned": (cards.NUM_CARDS,),  # the card that is turned up
         "trump": (4,),
         # The fields above are flags, and those below are numbers.
         "round": (),
@@ -104,7 +89,11 @@ def structure() -> ActionStructure:
     """Return the actions' structure, in which suited cards share weights through their rank."""
     actions = np.arange(NUM_ACTIONS)
     suited, rank = actions < JESTER, cards.rank_of(actions)
-    traits = [suited, suited * (rank - 6) / 6, *(suited & (rank == r) for r in range(NUM_RANKS))]
+    traits = [
+        suited,
+        suited * (rank - 6) / 6,
+        *(suited & (rank == r) for r in range(cards.NUM_RANKS)),
+    ]
     return ActionStructure(actions, np.zeros_like(actions), np.stack(traits, 1).astype(np.float32))
 
 
@@ -189,7 +178,7 @@ def _public(state: WizardState) -> tuple[list[Flags], list[ArrayLike]]:
 
 
 def _of_suit(pile: Cards, suit: Array) -> Cards:
-    return pile & jnp.where(rules.must_follow(suit), pick(SUIT_CARDS, suit), 0)
+    return pile & jnp.where(rules.must_follow(suit), pick(cards.SUIT_CARDS, suit), 0)
 
 
 def _split(pile: Cards, trump: Array) -> tuple[Array, list[Array]]:
@@ -201,7 +190,7 @@ def _split(pile: Cards, trump: Array) -> tuple[Array, list[Array]]:
 def _by_rank(pile: Cards, trump: Array) -> list[Flags]:
     trumps, (a, b, c, d) = _split(pile, trump)
     twice = (a | b) & (c | d) | a & b | c & d
-    return [(ranks, NUM_RANKS) for ranks in (trumps, a | b | c | d, twice)]
+    return [(ranks, cards.NUM_RANKS) for ranks in (trumps, a | b | c | d, twice)]
 
 
 def _summary(hand: Cards, state: WizardState) -> list[ArrayLike]:
@@ -215,7 +204,7 @@ def _summary(hand: Cards, state: WizardState) -> list[ArrayLike]:
     return [
         cards.wizards(hand),
         cards.jesters(hand),
-        *(bits.count(trumps >> rank) / (2 - rank / NUM_RANKS) for rank in (0, 5, JACK, ACE)),
+        *(bits.count(trumps >> rank) / (2 - rank / cards.NUM_RANKS) for rank in (0, 5, JACK, ACE)),
         plain_from(ACE),
         plain_from(KING) / 1.5,
         plain_from(7) / 2,
@@ -262,13 +251,13 @@ def move_view(state: WizardState) -> list[Array]:
         suited & (own & bits.bit(rank) - 1 == 0),
         jnp.minimum(bits.count(own), 4) - 2 * suited,
     ]
-    off = jnp.clip(np.arange(NUM_BIDS) - rough_bid, -5, 5)
+    off = jnp.clip(np.arange(cards.NUM_BIDS) - rough_bid, -5, 5)
     suit_worth = bits.count(held) + bits.count(held >> JACK)
     return [
         *(views.for_actions(feature, 0, NUM_ACTIONS) for feature in of_cards),
-        views.for_actions(suit_worth - suit_worth.max(), NAME_TRUMP, NUM_ACTIONS),
-        views.for_actions(off, BID, NUM_ACTIONS),
-        views.for_actions(off * (off + jnp.sign(off)) // 2, BID, NUM_ACTIONS),
+        views.for_actions(suit_worth - suit_worth.max(), cards.NAME_TRUMP, NUM_ACTIONS),
+        views.for_actions(off, cards.BID, NUM_ACTIONS),
+        views.for_actions(off * (off + jnp.sign(off)) // 2, cards.BID, NUM_ACTIONS),
     ]
 
 

@@ -12,14 +12,9 @@ from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.flags import pack_flags
 from tichujax.games.seats import from_seat, left_of, pick, put
+from tichujax.games.tricks import state as tricks
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT
-from tichujax.games.tricks.state import (
-    all_are_played,
-    collect_trick,
-    own_hand,
-    play_card,
-    trick_is_full,
-)
+from tichujax.games.tricks.state import own_hand
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import BID, DECK, JESTER, NAME_TRUMP, NUM_BIDS, SPECIAL, SUIT_CARDS
 from tichujax.games.wizard.state import Deal, Phase, WizardState, new_round
@@ -54,8 +49,8 @@ def apply(state: WizardState, action: Array) -> WizardState:
     state = select(before.phase == Phase.TRUMP, _name_trump(before, action - NAME_TRUMP), state)
     state = select(before.phase == Phase.BID, _bid(before, action - BID), state)
     state = select(before.phase == Phase.PLAY, _play(before, action), state)
-    state = select(trick_is_full(state), collect_trick(state), state)
-    return select(all_are_played(state), _score(state), state)
+    state = select(tricks.trick_is_full(state), tricks.collect_trick(state), state)
+    return select(tricks.all_are_played(state), _score(state), state)
 
 
 def _name_trump(state: WizardState, suit: Array) -> WizardState:
@@ -75,7 +70,9 @@ def _play(state: WizardState, card: Array) -> WizardState:
     """Play a card. The first card of a trick that is no jester sets the suit."""
     suit = cards.suit_of(card)
     fails_to_follow = must_follow(state.led) & (suit != state.led) & (suit != SPECIAL)
-    state = play_card(state, DECK, card, cards.takes(card, state.top, state.trump), fails_to_follow)
+    state = tricks.play_card(
+        state, DECK, card, cards.takes(card, state.top, state.trump), fails_to_follow
+    )
     return state.replace(led=jnp.where((state.led == NO_SUIT) & (card != JESTER), suit, state.led))
 
 

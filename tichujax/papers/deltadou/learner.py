@@ -10,14 +10,8 @@ from jax import Array
 
 from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import (
-    Architecture,
-    Network,
-    architecture_of,
-    auxiliary_losses,
-    policy_of,
-    views_of,
-)
+from tichujax.agents.networks import contract
+from tichujax.agents.networks.contract import Architecture, Network, policy_of, views_of
 from tichujax.agents.networks.critic import critic_inputs, hindsight
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.search.beliefs import HISTORY
@@ -104,7 +98,7 @@ class DeltaDouLearner(SelfPlayLearner):
 
     def start(self, network: Network | None, architecture: Architecture) -> Carry:
         try:
-            own = architecture if network is None else architecture_of(network)
+            own = architecture if network is None else contract.architecture_of(network)
             jax.eval_shape(lambda: own.build(inner_game(self.env), nnx.Rngs(0)))
         except TichujaxError as error:
             raise TichujaxError(f"DeltaDou shows its network no history: {error}") from None
@@ -147,7 +141,7 @@ def loss(
     log_probs = jax.vmap(policy.log_prob, 1, 1)(actions)
     shares = visits.counts / visits.counts.sum(1, keepdims=True)
     values = critic.values(critic_inputs(critic, game, state), player)
-    own = auxiliary_losses(network, obs, policy, hindsight(target, player))
+    own = contract.auxiliary_losses(network, obs, policy, hindsight(target, player))
     terms = own | {
         "policy_loss": losses.cross_entropy_loss(log_probs, shares),
         "value_loss": losses.value_loss(values, target),

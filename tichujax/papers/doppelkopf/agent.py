@@ -14,18 +14,7 @@ from tichujax.core import Env
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import Doppelkopf, DoppelkopfState, cards
-from tichujax.games.doppelkopf.cards import (
-    ACE,
-    CARDS,
-    DECK,
-    FOX,
-    HEART_TEN,
-    JACK,
-    NUM_CARDS,
-    QUEEN,
-    TEN,
-    TRUMP,
-)
+from tichujax.games.doppelkopf.cards import CARDS, DECK, FOX, HEART_TEN, NUM_CARDS, TRUMP
 from tichujax.games.doppelkopf.state import friends_and_foes
 from tichujax.games.seats import pick
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
@@ -79,9 +68,9 @@ def features(state: DoppelkopfState, card: Array) -> Array:
 
 def _counts(pile: Cards, contract: Array) -> list[Array]:
     trumps = cards.trumps(contract)
-    of_trumps = CARDS, [HEART_TEN], cards.of_rank(QUEEN), cards.of_rank(JACK), [FOX]
+    of_trumps = CARDS, [HEART_TEN], cards.of_rank(cards.QUEEN), cards.of_rank(cards.JACK), [FOX]
     kinds = [cards.as_kinds(some) & trumps for some in of_trumps]
-    kinds += [cards.as_kinds(cards.of_rank(rank)) & ~trumps for rank in (ACE, TEN)]
+    kinds += [cards.as_kinds(cards.of_rank(rank)) & ~trumps for rank in (cards.ACE, cards.TEN)]
     return [cards.how_many(pile, some) for some in kinds]
 
 

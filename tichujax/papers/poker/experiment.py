@@ -15,15 +15,8 @@ from tichujax.compute.compiling import jit_of_pytree
 from tichujax.core import make
 from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS
-from tichujax.papers.poker.blueprint import (
-    Blueprint,
-    BlueprintAgent,
-    Cards,
-    Position,
-    deal,
-    roll_out,
-    winnings,
-)
+from tichujax.papers.poker import blueprint as blueprints
+from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Cards, Position
 from tichujax.papers.poker.ranges import Line, RangeAgent
 from tichujax.papers.poker.resolving import ResolvingAgent
 from tichujax.papers.poker.training import DEALS, BlueprintTrainer
@@ -177,7 +170,7 @@ class _Lookahead:
         gone = np.delete(held, live, 0).ravel().tolist()
         levels = blueprint_agent.blueprint.layout.levels
         given = agent.variant, levels, line.board, ranges, live, _DEALS, random, gone
-        self.hands, cards = deal(*given)
+        self.hands, cards = blueprints.deal(*given)
         self.cards = jax.device_put(cards)
         self.hash_key = jnp.asarray(random.integers(2**32, size=_DEALS, dtype=np.uint32))
 
@@ -212,5 +205,5 @@ class _Lookahead:
 @jit_of_pytree
 def _won(blueprint: Blueprint, start: Position, cards: Cards, hash_key: Array, seat: Ints) -> Array:
     start = jax.tree.map(lambda x: jnp.broadcast_to(x, hash_key.shape), start)
-    end = roll_out(blueprint, start, cards, jnp.arange(len(hash_key)), hash_key)
-    return winnings(end, cards.strengths, seat)
+    end = blueprints.roll_out(blueprint, start, cards, jnp.arange(len(hash_key)), hash_key)
+    return blueprints.winnings(end, cards.strengths, seat)

@@ -22,21 +22,9 @@ from tichujax.papers.poker.blueprint import Blueprint
 from tichujax.papers.poker.ranges import Line, Strategy, normalised, restricted_to
 from tichujax.papers.poker.variant import Bets, Board, Variant
 from tichujax.solve.cfr import REGRETS, STRATEGIES
+from tichujax.solve.spots import walk
 from tichujax.solve.spots.tree import End, Fold, Node, RoundTree
-from tichujax.solve.spots.walk import (
-    DISCOUNTING,
-    Members,
-    Ranking,
-    SpotGame,
-    Sums,
-    Task,
-    Values,
-    members_of,
-    no_values,
-    ranking_of,
-    values_at,
-    walk,
-)
+from tichujax.solve.spots.walk import DISCOUNTING, Members, Ranking, SpotGame, Sums, Task, Values
 
 _OPT_OUT_REGRET = 0.3  # in pots: a hand's initial regret for opting out, so it enters gradually
 WARM_START = 0.02  # in pots: the initial regret of the blueprint's moves
@@ -79,7 +67,7 @@ def resolve(
         enters = carry.regrets[0] / carry.regrets.sum(0).clip(1e-20)
         mixed = (1 - gadget.weight) * ranges[opponent] + gadget.weight * enters * gadget.range
         task = Task(seat, learns, ~learns, t)
-        values, sums = walk(game, task, carry.sums, ranges.at[opponent].set(mixed))
+        values, sums = walk.walk(game, task, carry.sums, ranges.at[opponent].set(mixed))
 
         excess = values.roots - gadget.values
         regrets = jnp.maximum(carry.regrets + jnp.stack([1 - enters, -enters]) * excess, 0)
@@ -89,7 +77,7 @@ def resolve(
         return _Carry(sums, *jax.tree.map(partial(jnp.where, seat == opponent), new, carry[1:]))
 
     regrets = jnp.zeros_like(ranges).at[1].set(_OPT_OUT_REGRET)
-    start = _Carry(sums, regrets, no_values(game, ranges), jnp.float32(0))
+    start = _Carry(sums, regrets, walk.no_values(game, ranges), jnp.float32(0))
     end = jax.lax.fori_loop(0, 2 * iterations + responds, one, start)
     return end.sums, jax.tree.map(lambda x: x / end.weight, end.values)
 
@@ -266,7 +254,7 @@ class Solution(NamedTuple):
             if subgame.depth_limit is not None:
                 values = subgame.depth_limit.after(line.board, values, line.bets.pot, others)
         else:
-            values = values_at(path[-1], self.opponent, self.values, subgame.pot)
+            values = walk.values_at(path[-1], self.opponent, self.values, subgame.pot)
         reach = variant.compatible_weight(others)
         chips = np.divide(values, reach, np.zeros_like(reach), where=reach > 1e-5 * reach.max())
         return chips.clip(-line.bets.stack, line.bets.stack)
@@ -302,11 +290,11 @@ def _pairs(variant: Variant) -> np.ndarray:
 
 @cache
 def _members(variant: Variant) -> Members:
-    return members_of(_pairs(variant))
+    return walk.members_of(_pairs(variant))
 
 
 def _ranking(variant: Variant, board: Board) -> Ranking:
-    return ranking_of(_pairs(variant), variant.strengths_on(board))
+    return walk.ranking_of(_pairs(variant), variant.strengths_on(board))
 
 
 @lru_cache(maxsize=8)

@@ -14,16 +14,10 @@ from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.games.holdem.state import NO_MOVE
+from tichujax.papers.poker import blueprint as blueprints
 from tichujax.papers.poker import sampling
 from tichujax.papers.poker.abstraction import ALL_IN, CALL, FOLD, ActionAbstraction
-from tichujax.papers.poker.blueprint import (
-    Blueprint,
-    Cards,
-    Layout,
-    Position,
-    abstract_state,
-    winnings,
-)
+from tichujax.papers.poker.blueprint import Blueprint, Cards, Layout, Position
 from tichujax.papers.poker.sampling import Infosets
 from tichujax.solve.cfr import STRATEGIES
 
@@ -134,7 +128,7 @@ class _WholeGame:
     def payoff(
         self, states: Position, cards: Cards, deals: Array, traversers: Array, *_: Array
     ) -> Array:
-        return winnings(states.bets, lookup(cards.strengths, deals), traversers)
+        return blueprints.winnings(states.bets, lookup(cards.strengths, deals), traversers)
 
 
 def _shuffled(key: Array, count: int) -> Array:
@@ -162,7 +156,7 @@ def _reachable_states(abstraction: ActionAbstraction) -> Array:
         hash_key = sampling.mixed(jnp.arange(_EXPLORED, dtype=jnp.uint32))
         weights = (jnp.stack(abstraction.offers(now.bets)) != NO_MOVE) * preferences[:, None]
         columns = apart(sampling.drawn, weights, sampling.uniform(hash_key, number))
-        return apart(lambda: now.after(abstraction, columns)), abstract_state(*now)
+        return apart(lambda: now.after(abstraction, columns)), blueprints.abstract_state(*now)
 
     first = jax.tree.map(partial(jnp.full, _EXPLORED, dtype=jnp.int32), start)
     return jax.lax.scan(move, first, jnp.arange(_LONGEST))[1]

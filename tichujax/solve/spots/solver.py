@@ -18,23 +18,11 @@ from tichujax.compute.resources import device_room
 from tichujax.core.notation import quote
 from tichujax.games.holdem.cards import HANDS, NAMES, parse_cards, strengths_on
 from tichujax.solve.cfr import STRATEGIES
+from tichujax.solve.spots import walk
 from tichujax.solve.spots.grid import Grid
 from tichujax.solve.spots.spot import Spot, compatible_weight, naming, unblocked
 from tichujax.solve.spots.tree import DecisionPoint, End, Node, RoundTree, count
-from tichujax.solve.spots.walk import (
-    Leaves,
-    Ranking,
-    SpotGame,
-    Sums,
-    Task,
-    Values,
-    members_of,
-    no_values,
-    on_river,
-    ranking_of,
-    values_at,
-    walk,
-)
+from tichujax.solve.spots.walk import Leaves, Ranking, SpotGame, Sums, Task, Values, on_river
 from tichujax.support.errors import TichujaxError
 from tichujax.support.signals import held_stops
 
@@ -191,7 +179,9 @@ class SpotSolver:
         steps, chips = self._follow(line), np.full((2, len(HANDS)), np.nan)
         for player in range(2):
             values = self._values_on(steps, player)
-            chips[player, self._hands] = values_at(steps[-1].node, player, values, self.spot.pot)
+            chips[player, self._hands] = walk.values_at(
+                steps[-1].node, player, values, self.spot.pot
+            )
         weights = np.array([compatible_weight(other) for other in self._reach(steps)[::-1]])
         known = (weights > 1e-6 * weights.max(1, keepdims=True)) & self._possible(steps[-1])
         return chips / np.where(known, weights, np.nan)
@@ -272,10 +262,12 @@ def _passes(game: SpotGame, sums: Sums, ranges: Array, order: Array) -> tuple[Ar
 
     def one(n: Array, carry: tuple[Array, Values, Sums]) -> tuple[Array, Values, Sums]:
         (roots, _, sums), t = carry, (done + n // 2 + 1).astype(jnp.float32)
-        values, sums = walk(game, Task(n % 2, mode == _LEARNS, mode == _RESPONDS, t), sums, ranges)
+        values, sums = walk.walk(
+            game, Task(n % 2, mode == _LEARNS, mode == _RESPONDS, t), sums, ranges
+        )
         return roots.at[n % 2].set(values.roots[0]), values, sums
 
-    return jax.lax.fori_loop(0, count, one, (ranges[:, 0], no_values(game, ranges), sums))
+    return jax.lax.fori_loop(0, count, one, (ranges[:, 0], walk.no_values(game, ranges), sums))
 
 
 _KEPT_BYTES = 10  # for a move and a hand: the two sums, and the tables' padding
@@ -337,9 +329,9 @@ def game_of(
     def ranking(*river: int) -> Ranking:
         with jax_defaults():
             strengths = _strengths_on(np.array([*spot.board, *river], np.int32))
-        return ranking_of(HANDS[hands], np.asarray(strengths)[hands])
+        return walk.ranking_of(HANDS[hands], np.asarray(strengths)[hands])
 
-    game = SpotGame(tuple(tree.tables(spot.pot) for tree in trees), members_of(HANDS[hands]))
+    game = SpotGame(tuple(tree.tables(spot.pot) for tree in trees), walk.members_of(HANDS[hands]))
     if leaves is not None:
         return game._replace(leaves=leaves)
     if spot.on_river:

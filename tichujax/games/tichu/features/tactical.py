@@ -16,18 +16,9 @@ from jax.lax import population_count as count
 from tichujax.compute.kernel import apart, kernel
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers
 from tichujax.games.tichu import cards
+from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.cards import (
-    ACE,
-    DOG,
-    DRAGON,
-    JACK,
-    NUM_RANKS,
-    PHOENIX,
-    QUEEN,
-    Cards,
-    Ranks,
-)
+from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, PHOENIX, QUEEN, Cards, Ranks
 from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import (
@@ -35,15 +26,9 @@ from tichujax.games.tichu.state import (
     SEATS,
     Phase,
     TichuState,
-    are_opponents,
-    first_from,
     from_seat,
     of_seat,
-    only,
-    seat_after,
     seats_on,
-    still_in,
-    team_of,
 )
 
 _NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
@@ -63,7 +48,7 @@ def standing_view(state: TichuState, head_start: int) -> Array:
     `head_start` is 1,000 less the match's target. A longer match looks like the start of one to
     1,000 until its leader is within 1,000 of the target.
     """
-    ours = team_of(state.current_player) == 0
+    ours = states.team_of(state.current_player) == 0
     shift = jnp.maximum(head_start, -state.standing.max().clip(0))
     totals = shift + jnp.where(ours, state.standing, state.standing[::-1])
     totals = jnp.clip(totals, -1000, 1200).astype(jnp.float32)
@@ -115,11 +100,13 @@ def _stakes(state: TichuState) -> list[Flags]:
     calling = (from_seat(state.calls, seat) > 0) & (state.first_out == NOBODY)
     callers = jnp.where(calling, sizes, 15)  # each open caller's hand size
     rival = jnp.minimum(callers[_NEXT], callers[_PREVIOUS])
-    on_table, theirs = owner != NOBODY, (owner != NOBODY) & are_opponents(seat, owner)
+    on_table, theirs = owner != NOBODY, (owner != NOBODY) & states.are_opponents(seat, owner)
     owners_size = of_seat(sizes, seats_on(seat, owner))
     owner_calls = on_table & of_seat(calling, seats_on(seat, owner))
-    last_to_speak = on_table & (first_from(seat + 1, still_in(state) | only(owner)) == owner)
-    one_out = cards.count(still_in(state)) == 3
+    last_to_speak = on_table & (
+        states.first_from(seat + 1, states.still_in(state) | states.only(owner)) == owner
+    )
+    one_out = cards.count(states.still_in(state)) == 3
     facts = [
         calling[0],
         *(cards_left <= most for cards_left in (rival, callers[_PARTNER]) for most in (1, 3, 14)),
@@ -247,7 +234,9 @@ def seat_views(state: TichuState) -> tuple[Array, Array]:
         return as_floats(words, numbers / 4)
 
     words, numbers = _table_parts(state)
-    return as_floats(words, numbers / 4), jax.vmap(of_one)(seat_after(state.current_player, SEATS))
+    return as_floats(words, numbers / 4), jax.vmap(of_one)(
+        states.seat_after(state.current_player, SEATS)
+    )
 
 
 @kernel
@@ -293,7 +282,7 @@ def _seat_parts(state: TichuState, seat: Array) -> tuple[Array, Array]:
         splits.top(splits.straight_tops(held[0])) > splits.straight_tops(cards.layers(hands[1])[0]),
         splits.top(splits.straight_tops(held[0])) > splits.straight_tops(cards.layers(hands[3])[0]),
     ]
-    flags = [(held[0], NUM_RANKS), *((cards.from_two(ranks), 13) for ranks in held[1:3])]
+    flags = [(held[0], cards.NUM_RANKS), *((cards.from_two(ranks), 13) for ranks in held[1:3])]
     flags += [(fact, 1) for fact in facts]
     lowest = cards.keep_lowest(own.groups[0] >> 1 << 1)
     numbers = [

@@ -16,24 +16,10 @@ from tichujax.games.holdem.cards import HANDS
 from tichujax.papers.experiment import MOST, Results, Resumable
 from tichujax.papers.poker import experiment as poker
 from tichujax.papers.poker.blueprint import Blueprint
-from tichujax.papers.poker.deepstack.agent import (
-    GADGET_WEIGHT,
-    ITERATIONS,
-    DeepStack,
-    sparse_abstraction,
-)
-from tichujax.papers.poker.deepstack.network import (
-    BATCH,
-    Fit,
-    LastStreet,
-    Network,
-    Situations,
-    fitted,
-    mean_error,
-    new_fit,
-    num_classes,
-    solve_batch,
-)
+from tichujax.papers.poker.deepstack import agent as deepstack
+from tichujax.papers.poker.deepstack import network as value_net
+from tichujax.papers.poker.deepstack.agent import DeepStack
+from tichujax.papers.poker.deepstack.network import BATCH, Fit, LastStreet, Network, Situations
 from tichujax.papers.poker.subgame import Gadget, resolve
 from tichujax.papers.poker.variant import Variant, variant_of
 from tichujax.papers.progress import Progress
@@ -109,14 +95,16 @@ class DeepStackPaper(Resumable):
 
         def stretch(number: int, fit: Fit) -> Fit:
             progress.say(f"{game}'s network: {(number - 1) * count:,} of {self.steps:,} steps ...")
-            return fitted(fit, learned, jax.random.fold_in(key, number), count, self.steps)
+            return value_net.fitted(
+                fit, learned, jax.random.fold_in(key, number), count, self.steps
+            )
 
         hidden = self.hidden if game == HOLDEM else tuple(width // 3 for width in self.hidden)
-        start = new_fit(key, num_classes(variant), hidden)
+        start = value_net.new_fit(key, value_net.num_classes(variant), hidden)
         network = progress.repeat(f"{game}'s network", start, _STRETCHES, stretch).network
         agent = DeepStack(variant, network, blueprint)
         agent.effort = self.effort
-        return agent, [game, f"{len(held):,}", f"{mean_error(network, unseen):.1%}"]
+        return agent, [game, f"{len(held):,}", f"{value_net.mean_error(network, unseen):.1%}"]
 
     def _blueprint(self) -> Blueprint:
         found = getattr(load_agent(self.blueprint, make(HOLDEM)), "blueprint", None)
@@ -127,7 +115,12 @@ class DeepStackPaper(Resumable):
     def _situations(self, progress: Progress, variant: Variant) -> Situations:
         game = variant.env.id
         batches = (self.situations if game == HOLDEM else self.leduc_situations) // BATCH
-        solve = partial(solve_batch, sparse_abstraction(variant), _SOLVING[game], seed=self.seed)
+        solve = partial(
+            value_net.solve_batch,
+            deepstack.sparse_abstraction(variant),
+            _SOLVING[game],
+            seed=self.seed,
+        )
 
         def more(number: int, earlier: Situations) -> Situations:
             first = (number - 1) * _BATCHES_A_SAVE
@@ -135,7 +128,7 @@ class DeepStackPaper(Resumable):
             new = map(solve, range(first, min(first + _BATCHES_A_SAVE, batches)))
             return Situations(*map(np.concatenate, zip(earlier, *new, strict=True)))
 
-        rows = np.zeros((0, 2, num_classes(variant)), np.float32)
+        rows = np.zeros((0, 2, value_net.num_classes(variant)), np.float32)
         start, saves = Situations(rows, rows[:, 0, 0], rows), -(-batches // _BATCHES_A_SAVE)
         return progress.repeat(f"{game}'s situations", start, saves, more)
 
@@ -143,7 +136,7 @@ class DeepStackPaper(Resumable):
         def measure() -> np.ndarray:
             progress.say(f"the spot {spot.name} ...")
             share, seconds = turn_exploitability(
-                agent.network, spot, agent.iterations(ITERATIONS[0])
+                agent.network, spot, agent.iterations(deepstack.ITERATIONS[0])
             )
             solver = SpotSolver(spot)
             started = time.process_time()
@@ -185,7 +178,7 @@ def turn_exploitability(network: Network, spot: Spot, iterations: int) -> tuple[
             totals = arriving.sum(-1, keepdims=True).clip(1e-30)
             choosing = np.broadcast_to(spot.ranges[opponent] * unblocked([card]), values.shape)
             opt_out = _columns(values / totals[player], hands)
-            gadget = Gadget(opponent, opt_out, _columns(choosing, hands), GADGET_WEIGHT)
+            gadget = Gadget(opponent, opt_out, _columns(choosing, hands), deepstack.GADGET_WEIGHT)
             river = on_river(whole, number)[0]
             start = no_sums(river), _columns(arriving / totals, hands)
             rivers.append(resolve(river, *start, gadget, 2 * iterations, 0)[0][0][0])

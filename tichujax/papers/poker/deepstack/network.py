@@ -19,16 +19,10 @@ from jax import Array
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.kernel import apart
 from tichujax.learn import optim
+from tichujax.papers.poker import subgame
 from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.ranges import normalised
-from tichujax.papers.poker.subgame import (
-    AbstractActions,
-    Gadget,
-    checked_down,
-    outs,
-    padded_size,
-    resolve,
-)
+from tichujax.papers.poker.subgame import AbstractActions, Gadget, outs, padded_size, resolve
 from tichujax.papers.poker.variant import Board, Variant
 from tichujax.solve.spots.tree import RoundTree
 from tichujax.solve.spots.walk import Members, SpotGame, Sums
@@ -161,7 +155,7 @@ def solve_batch(
         AbstractActions(abstraction), [start._replace(street=variant.streets - 1)], padded_size
     )
     members = Members(meets - np.eye(len(meets), dtype=np.float32), np.eye(len(meets), dtype="f"))
-    showdown = jax.tree_util.Partial(checked_down, margins)
+    showdown = jax.tree_util.Partial(subgame.checked_down, margins)
     game = SpotGame((tree.tables(2 * level),), members, leaves=showdown)
     ranges = ranges.astype(np.float32)
     values = np.asarray(_values(game, ranges, iterations)) - ranges[:, ::-1] @ margins.T / 2

@@ -19,6 +19,7 @@ from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.core import Env
+from tichujax.papers.poker import blueprint as blueprints
 from tichujax.papers.poker import sampling
 from tichujax.papers.poker.abstraction import FOLD, ActionAbstraction
 from tichujax.papers.poker.blueprint import (
@@ -27,9 +28,6 @@ from tichujax.papers.poker.blueprint import (
     BlueprintAgent,
     Cards,
     Position,
-    deal,
-    roll_out,
-    winnings,
 )
 from tichujax.papers.poker.ranges import Line, Strategy, bayes_update, normalised, restricted_to
 from tichujax.papers.poker.resolving import CACHED_LINES, ResolvingAgent, read_parts
@@ -112,7 +110,7 @@ def search(
     # Among six, the cards of those who have folded are taken to be back in the deck.
     seats = [s for s in range(variant.seats) if root.bets.is_live(s) or variant.seats <= 3]
     random = root.generator()
-    hands, cards = deal(variant, levels, root.board, ranges, seats, _POOL, random)
+    hands, cards = blueprints.deal(variant, levels, root.board, ranges, seats, _POOL, random)
     live = np.array([s for s in seats if root.bets.is_live(s)], np.int32)
     tables = _tables(nodes, [numbers[moves] for moves in fixed], capacity, columns)
     pool = _Deals(cards, buckets[hands].astype(np.int32))
@@ -225,8 +223,10 @@ class _Street:
         bets = apart(lambda: jax.tree.map(lambda x: lookup(x, states.node), self.bets))
         bets = bets._replace(street=jnp.where(ended & bets.is_live(traversers), bets.street, OVER))
         start = Position(bets, jnp.full_like(deals, FOLD))
-        end = roll_out(self.blueprint, start, cards.cards, deals, hash_key, states.continuations)
-        return winnings(end, lookup(cards.cards.strengths, deals), traversers)
+        end = blueprints.roll_out(
+            self.blueprint, start, cards.cards, deals, hash_key, states.continuations
+        )
+        return blueprints.winnings(end, lookup(cards.cards.strengths, deals), traversers)
 
 
 class Pluribus(ResolvingAgent):
