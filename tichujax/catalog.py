@@ -111,9 +111,9 @@ AGENT_FORMATS = {
     "strategy": "tichujax.agents.table:read_table",
     "wizard-paper agent": "tichujax.papers.wizard.agent:read",
     "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",
-    "deepstack agent": "tichujax.papers.poker.deepstack.agent:read",
-    "libratus agent": "tichujax.papers.poker.libratus.agent:read",
-    "pluribus agent": "tichujax.papers.poker.pluribus.agent:read",
+    "deepstack agent": "tichujax.papers.poker.deepstack.agent:DeepStack.read",
+    "libratus agent": "tichujax.papers.poker.libratus.agent:Libratus.read",
+    "pluribus agent": "tichujax.papers.poker.pluribus.agent:Pluribus.read",
 }
 
 # For each "+NAME" that a paper adds to an agent's name: the function (agent, env, **options).

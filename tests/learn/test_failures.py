@@ -365,7 +365,7 @@ class Paper(Experiment):
 
     files = ("agents/own",)
 
-    def run(self, say, progress):
+    def run(self, progress):
         load_agent(self.ppo, CONFIG.game)
         seed = progress.once("seed", np.zeros(()), lambda: np.array(self.seed))
 

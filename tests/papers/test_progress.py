@@ -49,9 +49,9 @@ class Squares(Experiment):
     count: int = 3
     data: tuple[str, ...] = ()
 
-    def run(self, say, progress):
+    def run(self, progress):
         def step(number, before):
-            say(f"step {number}")
+            progress.say(f"step {number}")
             return np.append(before, number**2 + self.seed)
 
         def save(folder):

@@ -29,7 +29,7 @@ def moments(game, strategies, seat, table):
 
 
 def results(game, seat):
-    table, points = np.zeros(game.joint_shape), game.tree.payoffs.points[seat]
+    table, points = np.zeros(game.joint_shape), game.tree.points[seat]
     deals = game.counts.reshape(game.joint_shape)[game.tree.leaves] / len(game.hands)
     table[game.tree.leaves] = (points.swapaxes(1, 2) if seat else points) / deals.clip(1e-9)
     return table

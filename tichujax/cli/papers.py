@@ -71,7 +71,7 @@ def _check_free(out: Path, experiment: Resumable, command: str) -> None:
 
 
 def _finish(experiment: Resumable, progress: Progress, out: Path, command: str) -> None:
-    results = experiment.run(say, progress)
+    results = experiment.run(progress)
     print(results.tables, flush=True)
     given = ", ".join(f"{name}={value}" for name, value in experiment.settings().items())
     signed = f"{results.tables}\n\n    {command}: {printable(given)}\n"

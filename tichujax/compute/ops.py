@@ -48,6 +48,15 @@ def places_among(ends: Array, points: Array) -> Array:
     return jnp.searchsorted(ends, points, "right", method="scan" if on_cpu() else "scan_unrolled")
 
 
+def index_at(point: Array, weights: Array) -> Array:
+    """Return which of a few weights, laid end to end, covers a point. A weight of 0 never does."""
+    index, start = jnp.int32(0), jnp.zeros((), weights.dtype)
+    for i in range(len(weights)):
+        index = jnp.where((weights[i] > 0) & (start <= point), i, index)
+        start += weights[i]
+    return index
+
+
 def rarely(
     condition: Array,
     make: Callable[[Any], T],

@@ -3,7 +3,7 @@
 `Cards` is a uint32[2], and a card's *id* is the number of its bit.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 import jax
@@ -84,6 +84,12 @@ def lowest(words: Array) -> Array:
         trailing_zeros = count(~words[i] & (words[i] - 1))
         number = jnp.where(words[i] == 0, number + 32, trailing_zeros)
     return number
+
+
+def one_fewer(held: Sequence[Array], ranks: Ints) -> list[Array]:
+    """Take one card of each of these ranks from `held`, the sets of ranks held once, twice, ..."""
+    higher = [*held[1:], jnp.zeros_like(held[0])]
+    return [(own & ~ranks) | (up & ranks) for own, up in zip(held, higher, strict=True)]
 
 
 def deal(key: Array, deck: ArrayLike, sizes: ArrayLike) -> Cards:

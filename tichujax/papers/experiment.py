@@ -34,8 +34,7 @@ class Resumable(Settings, ABC):
     out: str | None = None
     """The folder for the results and the agents. The default is a new one under runs/."""
     resume: bool = False
-    """Continue the experiment in --out, or else the latest under runs/, with its stored
-    settings."""
+    """Continue the experiment in --out, or else the latest in runs/, with its stored settings."""
     overwrite: bool = False
     """Replace results that are already in --out."""
     seed: int = 0
@@ -52,8 +51,8 @@ class Resumable(Settings, ABC):
         return {k: v for k, v in asdict(self).items() if k not in ("out", "resume", "overwrite")}
 
     @abstractmethod
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
-        """Run the stages that `progress` does not have yet, and announce each through `say`."""
+    def run(self, progress: Progress) -> Results:
+        """Run the stages that `progress` does not have yet, and announce each by its `say`."""
 
 
 @dataclass(frozen=True, kw_only=True)

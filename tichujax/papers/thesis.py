@@ -59,50 +59,44 @@ class ThesisConfig(Settings):
 
     def run(self) -> str:
         """Train whatever is still to be trained, play the tournament, and return the tables."""
-        return _compare(self)
+        out, env, say = storage.named_folder(self.out), make(self.game), Display().say
+        shared: dict[str, Any] = {"game": self.game, "seed": self.seed}
+        cloning = BCConfig(**shared, data=self.data, winners_only=True, epochs=self.epochs, evals=1)
+        shared |= {"total_steps": self.total_steps, "num_envs": self.num_envs}
+        shared |= {"evals": self.evals, "older_opponents": 0.2}
+        clone = str(out.resolve() / "clone")
+        entrants = {
+            "DQN": DQNConfig(**shared),
+            "DQN/BC": DQNConfig(**shared, init=clone),
+            "PPO": PPOConfig(**shared),
+            "PPO/BC": PPOConfig(**shared, init=clone),
+        }
+        check_deals(self.deals)
+        _check_free(out)
 
+        if (out / "dqn-bc").exists():  # An agent has started from the clone, so it must not change.
+            cloned = RunFolder(Path(clone)).read_config(BCConfig)
+            if isinstance(cloned, BCConfig) and cloned.epochs != self.epochs:
+                raise TichujaxError(f"{out} was started with --epochs {cloned.epochs}")
+        train_or_resume(cloning, Path(clone))
+        paths = {name: out / name.lower().replace("/", "-") for name in entrants}
+        runs = {name: train_or_resume(config, paths[name]) for name, config in entrants.items()}
+        agents = {name: run.agent for name, run in runs.items()}
+        agents |= {name: load_agent(name, env) for name in ("random", "rule")}
+        standings = tournament(
+            env, agents, self.deals, self.seed, lambda a, b: say(f"{a} against {b} ...")
+        )
+        tables = f"{report.as_text(env, standings)}\n\n{report.markdown(_THESIS_TABLE)}\n"
+        histories = {name: run.metrics for name, run in runs.items() if run.metrics}
 
-def _compare(config: ThesisConfig) -> str:
-    out, env, display = storage.named_folder(config.out), make(config.game), Display()
-    shared: dict[str, Any] = {"game": config.game, "seed": config.seed}
-    cloning = BCConfig(**shared, data=config.data, winners_only=True, epochs=config.epochs, evals=1)
-    shared |= {"total_steps": config.total_steps, "num_envs": config.num_envs}
-    shared |= {"evals": config.evals, "older_opponents": 0.2}
-    clone = str(out.resolve() / "clone")
-    entrants = {
-        "DQN": DQNConfig(**shared),
-        "DQN/BC": DQNConfig(**shared, init=clone),
-        "PPO": PPOConfig(**shared),
-        "PPO/BC": PPOConfig(**shared, init=clone),
-    }
-    check_deals(config.deals)
-    _check_free(out)
+        def save(draft: Path) -> None:
+            report.save(standings, draft)
+            if env.event_names and histories:
+                draw_events(draft / _EVENTS, histories)
 
-    if (out / "dqn-bc").exists():  # An agent has started from the clone, so it must not change.
-        cloned = RunFolder(Path(clone)).read_config(BCConfig)
-        if isinstance(cloned, BCConfig) and cloned.epochs != config.epochs:
-            raise TichujaxError(f"{out} was started with --epochs {cloned.epochs}")
-    train_or_resume(cloning, Path(clone))
-    runs = {
-        name: train_or_resume(settings, out / name.lower().replace("/", "-"))
-        for name, settings in entrants.items()
-    }
-    agents = {name: run.agent for name, run in runs.items()}
-    agents |= {name: load_agent(name, env) for name in ("random", "rule")}
-    standings = tournament(
-        env, agents, config.deals, config.seed, lambda a, b: display.say(f"{a} against {b} ...")
-    )
-    tables = f"{report.as_text(env, standings)}\n\n{report.markdown(_THESIS_TABLE)}\n"
-    histories = {name: run.metrics for name, run in runs.items() if run.metrics}
-
-    def save(draft: Path) -> None:
-        report.save(standings, draft)
-        if env.event_names and histories:
-            draw_events(draft / _EVENTS, histories)
-
-    with folders.claimed(out):
-        experiment.save_results(out, Results(tables, save), "run the same command again")
-    return tables
+        with folders.claimed(out):
+            experiment.save_results(out, Results(tables, save), "run the same command again")
+        return tables
 
 
 def _check_free(out: Path) -> None:

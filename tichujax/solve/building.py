@@ -17,7 +17,7 @@ from tichujax.compute.ops import rows
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
-from tichujax.solve.tree import CHANCE, LEAF, Payoffs, PublicTree
+from tichujax.solve.tree import CHANCE, LEAF, PublicTree
 from tichujax.support.errors import TichujaxError
 
 MOST_HISTORIES = 10**7  # deals times ways to play one; each is stepped once, to build the tree
@@ -151,12 +151,11 @@ def _grow(env: Any, states: State, cards: np.ndarray) -> GameTree:
         mover=whole.mover.astype(np.int32),
         legal=legal,
         leaves=np.flatnonzero(whole.mover == LEAF).astype(np.int32),
-        payoffs=Payoffs(np.ascontiguousarray(whole.points.swapaxes(0, 1)) / deals),
+        points=np.ascontiguousarray(whole.points.swapaxes(0, 1)) / deals,
         levels=tuple(starts),
     )
-    return GameTree(
-        env, tree, distinct, hands, whole.public, whole.counts, whole.example, whole.keys
-    )
+    tables = whole.public, whole.counts, whole.example, whole.keys
+    return GameTree(env, tree, distinct, hands, *tables)
 
 
 def _check_growth(env: Env, histories: int, cells: int) -> None:
@@ -230,7 +229,7 @@ def _below(
 
     state, returns = rows(here.state, dealt), here.returns[source]
     if len(moving):
-        moved = for_each(_step, env, rows(here.state, moving), actions.astype(np.int32))
+        moved = for_each(type(env).step, env, rows(here.state, moving), actions.astype(np.int32))
         returns[: len(moving)] += moved.rewards
         state = jax.tree.map(lambda *parts: np.concatenate(parts), moved, state)
     legal = np.zeros((len(first), width), bool)
@@ -242,10 +241,6 @@ def _below(
 def _deal(env: Any, number: Array) -> tuple[State, Array]:
     state = env.nth_deal(number)
     return state, jnp.asarray(env.private_cards(state))
-
-
-def _step(env: Env, state: State, action: Array) -> State:
-    return env.step(state, action)
 
 
 def _place(env: Any, state: State) -> tuple[Array, Array]:

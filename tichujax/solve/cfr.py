@@ -90,6 +90,5 @@ def iterate(tree: PublicTree, discounting: Discounting, sums: Sums, done: int, c
         strategies = sums.strategies + discounting.weight(t) * reach[:, seat]
         return Sums(jnp.where(own, regrets, sums[0]), jnp.where(own, strategies, sums[1]))
 
-    return jax.lax.fori_loop(
-        done * tree.num_players, (done + count) * tree.num_players, update, sums
-    )
+    first, stop = done * tree.num_players, (done + count) * tree.num_players
+    return jax.lax.fori_loop(first, stop, update, sums)

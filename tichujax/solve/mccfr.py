@@ -19,6 +19,7 @@ from jax.lax import dynamic_slice, dynamic_update_slice, fori_loop, while_loop
 from jax.typing import ArrayLike
 
 from tichujax.agents.table import mixed
+from tichujax.compute.ops import index_at
 from tichujax.solve.building import GameTree
 from tichujax.solve.cfr import Sums, regret_matching
 from tichujax.solve.tree import CHANCE, LEAF
@@ -50,7 +51,7 @@ def flatten(game: GameTree) -> FlatTree:
     legal = np.zeros((width, nodes, places.max() + 1), bool)
     legal[:, tree.parent[moves], places] = tree.legal[moves].T
     joint = [np.ravel_multi_index(np.roll(hands, -s, 1).T, [width] * seats) for s in range(seats)]
-    points = tree.payoffs.points.reshape(seats, len(tree.leaves), -1)
+    points = tree.points.reshape(seats, len(tree.leaves), -1)
     by_deal = hands.astype(np.int32), np.stack(joint, 1).astype(np.int32)
     return FlatTree(tree.mover, first, legal, *by_deal, game.counts, points)
 
@@ -76,9 +77,8 @@ def _traversals(
     queue = _Queue(jnp.zeros(size, jnp.int32), blank, blank, jnp.zeros((size, 3), jnp.int32))
 
     def traverse(number: Array, carry: tuple[Sums, _Queue]) -> tuple[Sums, _Queue]:
-        hash_key = mixed(
-            mixed(seed + (number >> 32).astype(jnp.uint32)) ^ number.astype(jnp.uint32)
-        )
+        high, low = (number >> 32).astype(jnp.uint32), number.astype(jnp.uint32)
+        hash_key = mixed(mixed(seed + high) ^ low)
         deal = (_uniform(hash_key, -1) * len(flat.hands)).astype(jnp.int32)
         seat = (number % seats).astype(jnp.int32)
         return _Traversal(flat, exploration, hash_key, deal, seat).run(*carry)
@@ -150,7 +150,7 @@ class _Traversal(NamedTuple):
             # Only the next seat's strategy is averaged, so that each seat's is once an iteration.
             share = jnp.where(mover == (self.seat + 1) % flat.hands.shape[1], weight, 0)
             strategies = _added(strategies, share * probs, hand, first)
-            moved = first + _sample(probs, _uniform(self.hash_key, node))
+            moved = first + index_at(_uniform(self.hash_key, node), probs)
             return jnp.where(mover == CHANCE, self.sample_chance(node), moved), strategies
 
         node, strategies = while_loop(others_move, sample, (head.node, strategies))
@@ -183,11 +183,8 @@ class _Traversal(NamedTuple):
         flat, most = self.flat, self.flat.legal.shape[-1]
         hand = _at(flat.hands, self.deal, _at(flat.mover, node))
         legal = _row(flat.legal, most, hand, node, 0)
-        return (
-            hand,
-            regret_matching(_row(regrets, most, hand, _at(flat.first, node)), legal, sum),
-            legal,
-        )
+        own = _row(regrets, most, hand, _at(flat.first, node))
+        return hand, regret_matching(own, legal, sum), legal
 
     def importance_weights(self, probs: Array, legal: Array, node: Array) -> Array:
         """Return the importance weight of each action that is explored, and 0 for the others."""
@@ -195,15 +192,14 @@ class _Traversal(NamedTuple):
             return legal.astype(float)
         uniform = legal / jnp.maximum(legal.sum(), 1)
         probs = self.exploration * uniform + (1 - self.exploration) * probs
-        drawn = jnp.arange(len(legal)) == _sample(probs, _uniform(self.hash_key, node))
+        drawn = jnp.arange(len(legal)) == index_at(_uniform(self.hash_key, node), probs)
         return jnp.where(drawn & legal, 1 / probs, 0)
 
     def sample_chance(self, node: Array) -> Array:
         """Sample a child of a chance node, in proportion to the deals that lead to it."""
         flat, joint = self.flat, _at(self.flat.joint, self.deal, 0)
-        threshold = (_uniform(self.hash_key, node) * _at(flat.counts, node, joint)).astype(
-            jnp.int32
-        )
+        deals = _at(flat.counts, node, joint)
+        threshold = (_uniform(self.hash_key, node) * deals).astype(jnp.int32)
         is_chance = _at(flat.mover, node) == CHANCE
         return while_loop(
             lambda at: is_chance & (at[1] >= _at(flat.counts, at[0], joint)),
@@ -215,13 +211,6 @@ class _Traversal(NamedTuple):
 def _uniform(hash_key: Array, node: ArrayLike) -> Array:
     """Return a uniform number from a hash, since JAX's generator would take most of the time."""
     return mixed(hash_key ^ mixed(jnp.asarray(node + 2).astype(jnp.uint32))) / 2.0**32
-
-
-def _sample(probs: Array, uniform: Array) -> Array:
-    place, total = jnp.int32(0), 0.0
-    for number, prob in enumerate(probs):
-        place, total = jnp.where((prob > 0) & (total <= uniform), number, place), total + prob
-    return place
 
 
 # These use slices, because a gather or a scatter would split the loop into several kernels.

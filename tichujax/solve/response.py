@@ -15,7 +15,7 @@ from tichujax.agents.base import Agent, RandomAgent, Untraced, as_pytree, histor
 from tichujax.agents.table import TableAgent
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.ops import rows, select
-from tichujax.core import Env, State
+from tichujax.core import Env, State, Struct
 from tichujax.core.history import WithHistory, inner_game, with_history
 from tichujax.solve.building import GameTree, for_each, tree_of
 from tichujax.solve.tree import PublicTree, in_float64
@@ -26,9 +26,7 @@ _MOST_SAMPLES = 10**5
 _SETS_AT_ONCE = 256
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class AgentPolicy:
+class AgentPolicy(Struct):
     """An agent, with the means to find its action probabilities in a state."""
 
     agent: Any
@@ -105,6 +103,10 @@ def after_actions(env: Env, state: State, actions: Array) -> State:
     return jax.lax.scan(move, state, actions)[0]
 
 
+def replayed(env: Env, key: Array, actions: Array) -> State:
+    return after_actions(env, env.reset(key), actions)
+
+
 def _state(env: Env, deal: Array, path: Array) -> State:
     first = inner_game(env).nth_deal(deal)  # type: ignore[attr-defined]
     return after_actions(env, env.begin(first) if isinstance(env, WithHistory) else first, path)
@@ -146,10 +148,6 @@ def best_response(agent: Agent, game: Env | str, samples: int = SAMPLES) -> Tabl
     options = np.where(whole.as_table(tree.legal), whole.as_table(own), -np.inf)
     table = np.eye(whole.env.num_actions)[options.argmax(1)]
     return TableAgent.of(whole.env, whole.keys[whole.sets], table)
-
-
-def agent_of(game: GameTree, strategy: np.ndarray) -> TableAgent:
-    return TableAgent.of(game.env, game.keys[game.sets], game.as_table(strategy))
 
 
 def report_on(tree: PublicTree, strategy: ArrayLike, exact: bool = True) -> Report:

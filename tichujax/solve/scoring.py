@@ -12,7 +12,6 @@ from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
-from jax import Array
 
 from tichujax import catalog
 from tichujax.agents import Agent
@@ -20,11 +19,11 @@ from tichujax.arena import evaluate
 from tichujax.arena.players.loading import listed
 from tichujax.arena.results import Games, estimate, points_of
 from tichujax.arena.tables import Side
-from tichujax.core import Env, State, make
+from tichujax.core import Env, make
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
 from tichujax.solve.building import GameTree, for_each, tree_of
-from tichujax.solve.response import AgentPolicy, after_actions, strategy_of
+from tichujax.solve.response import AgentPolicy, replayed, strategy_of
 from tichujax.solve.solver import Solver
 from tichujax.support.errors import TichujaxError
 
@@ -97,7 +96,8 @@ def estimator(env: Env, policy: AgentPolicy | None) -> Callable[[Games], np.ndar
     tables = [estimates(game, strategy, seat, bool(policy)) for seat in range(env.num_players)]
 
     def look_up(games: Games) -> np.ndarray:
-        nodes, hands = game.locate(for_each(_end, env, games.keys, games.actions), games.actions)
+        ends = for_each(replayed, env, games.keys, games.actions)
+        nodes, hands = game.locate(ends, games.actions)
         return np.choose(games.seats.argmax(1), [table[nodes, *hands.T] for table in tables])
 
     return look_up
@@ -118,27 +118,26 @@ def estimates(game: GameTree, strategy: np.ndarray, seat: int, is_known: bool) -
         """Lay an array of [n, hands] along that seat's axis."""
         return np.moveaxis(x.reshape(*x.shape, *[1] * (tree.num_players - 1)), 1, 1 + holder)
 
+    def steps_of(holder: int, here: slice) -> np.ndarray:
+        return np.where(tree.chosen_by(holder)[here], strategy[here], 1)
+
     # From the leaves up, find each node's value times the probability of the deals that reach it.
     totals, probs = np.zeros(shape), game.counts.reshape(shape) / len(game.hands)
-    points = tree.payoffs.points[seat].reshape(-1, *shape[1:])
+    points = tree.points[seat].reshape(-1, *shape[1:])
     totals[tree.leaves] = points.transpose(0, *1 + np.roll(range(tree.num_players), seat))
     for here in reversed(levels):
         shares = totals[here].copy()
         for holder in range(tree.num_players):
-            shares *= along(
-                np.where(_at(here, is_move, movers == holder), strategy[here], 1), holder
-            )
+            shares *= along(steps_of(holder, here), holder)
         np.add.at(totals, tree.parent[here], shares)
     start = totals[0].sum()
 
     if is_known:  # average over the seat's own range ("imaginary observations")
         reach = np.ones(strategy.shape)
         for here in levels:
-            step = np.where(_at(here, is_move, movers == seat), strategy[here], 1)
-            reach[here] = reach[tree.parent[here]] * step
-        totals, probs = (
-            (along(reach, seat) * x).sum(1 + seat, keepdims=True) for x in (totals, probs)
-        )
+            reach[here] = reach[tree.parent[here]] * steps_of(seat, here)
+        own = along(reach, seat)
+        totals, probs = ((own * x).sum(1 + seat, keepdims=True) for x in (totals, probs))
     values = totals / np.where(probs > 0, probs, np.nan)
     counted = is_move & ((movers != seat) | (not is_known))
     found = np.full(values.shape, start)
@@ -146,11 +145,3 @@ def estimates(game: GameTree, strategy: np.ndarray, seat: int, is_known: bool) -
         change = values[here] - values[tree.parent[here]]
         found[here] = found[tree.parent[here]] + (change.T * counted[here]).T
     return np.broadcast_to(found, shape)
-
-
-def _at(here: slice, *conditions: np.ndarray) -> np.ndarray:
-    return np.logical_and(*conditions)[here, None]
-
-
-def _end(env: Env, key: Array, actions: Array) -> State:
-    return after_actions(env, env.reset(key), actions)

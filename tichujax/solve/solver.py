@@ -13,7 +13,7 @@ from tichujax.core import Env
 from tichujax.solve import cfr, mccfr
 from tichujax.solve.building import tree_of
 from tichujax.solve.cfr import CFR_VARIANTS
-from tichujax.solve.response import Report, agent_of, report_on
+from tichujax.solve.response import Report, report_on
 from tichujax.solve.tree import in_float64
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
@@ -42,9 +42,8 @@ class Solver:
         self.information_sets = len(self._game.sets[0])
         with in_float64():
             self._tree = jax.device_put(self._game.tree)
-            self._flat = (
-                None if method in CFR_VARIANTS else jax.device_put(mccfr.flatten(self._game))
-            )
+            samples = method not in CFR_VARIANTS
+            self._flat = jax.device_put(mccfr.flatten(self._game)) if samples else None
             self._sums = cfr.Sums(*jnp.zeros((2, *self._tree.legal.shape)))
             self._iterate(0)  # compiles
 
@@ -75,7 +74,8 @@ class Solver:
 
     def agent(self) -> TableAgent:
         """Return the average strategy as an agent."""
-        return agent_of(self._game, self.strategy())
+        game = self._game
+        return TableAgent.of(game.env, game.keys[game.sets], game.as_table(self.strategy()))
 
     def _iterate(self, count: int) -> cfr.Sums:
         sums, done = self._sums, self.iterations

@@ -7,7 +7,7 @@ parent takes that action with that hand.
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import pairwise
 
 import jax
@@ -16,32 +16,12 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.compiling import jax_defaults
+from tichujax.core import Struct
 
 CHANCE, LEAF = -1, -2  # the values of `mover` at nodes where no seat acts
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Payoffs:
-    """The payoffs at the leaves, with the chance probabilities and card removal folded in."""
-
-    # float[seats, leaves, hands, the next seats' hands]: the points times the deal's probability
-    points: np.ndarray
-
-    def __call__(self, reach: Array, seat: int | Array) -> Array:
-        """Return the seat's counterfactual values, [leaves, hands], from the reach probabilities,
-        [leaves, seats, hands].
-        """
-        leaves, seats, _ = reach.shape
-        others = jnp.ones((leaves, 1))
-        for turn in range(1, seats):
-            others = (others[..., None] * reach[:, None, (seat + turn) % seats]).reshape(leaves, -1)
-        return (self.points[seat] * others[:, None]).sum(-1)
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class PublicTree:
+class PublicTree(Struct):
     """A public tree, numbered level by level from the root, with siblings adjacent."""
 
     parent: np.ndarray  # int32[nodes]; the root is its own parent
@@ -49,14 +29,13 @@ class PublicTree:
     mover: np.ndarray  # int32[nodes]: a seat, CHANCE or LEAF
     legal: np.ndarray  # bool[nodes, hands]: whether that move can be made with this hand
     leaves: np.ndarray  # int32[leaves]: their nodes
-    payoffs: Payoffs
-    levels: tuple[int, ...] = field(
-        metadata={"static": True}
-    )  # each level's first node, and the end
+    # float[seats, leaves, hands, the next seats' hands]: the payoff times the deal's probability
+    points: np.ndarray
+    levels: tuple[int, ...] = field(metadata={"static": True})  # where each starts, and the end
 
     @property
     def num_players(self) -> int:
-        return len(self.payoffs.points)
+        return len(self.points)
 
     def chosen_by(self, seat: int | Array) -> Array:
         """Return bool[nodes, 1]: whether an action of this seat leads to each node."""
@@ -73,9 +52,13 @@ class PublicTree:
 
     def leaf_values(self, reach: Array, seat: int | Array) -> Array:
         """Return the seat's counterfactual values at the leaves, and 0 at other nodes."""
-        return (
-            jnp.zeros(self.legal.shape).at[self.leaves].set(self.payoffs(reach[self.leaves], seat))
-        )
+        reach, count = reach[self.leaves], len(self.leaves)
+        others = jnp.ones((count, 1))
+        for turn in range(1, self.num_players):
+            theirs = reach[:, None, (seat + turn) % self.num_players]
+            others = (others[..., None] * theirs).reshape(count, -1)
+        values = (self.points[seat] * others[:, None]).sum(-1)
+        return jnp.zeros(self.legal.shape).at[self.leaves].set(values)
 
     def values(self, strategy: Array, reach: Array, seat: int | Array) -> Array:
         """Return the seat's counterfactual values, float[nodes, hands]."""
@@ -96,9 +79,8 @@ class PublicTree:
 
         def sweep(_: Array, values: Array) -> Array:
             added = leaf_values.at[self.parent[1:]].add(values[1:])
-            most = jax.ops.segment_max(
-                jnp.where(options, values, -jnp.inf), self.parent, len(leaf_values)
-            )
+            offered = jnp.where(options, values, -jnp.inf)
+            most = jax.ops.segment_max(offered, self.parent, len(leaf_values))
             return jnp.where(most > -jnp.inf, most, added)
 
         return jax.lax.fori_loop(0, len(self.levels) - 2, sweep, leaf_values)

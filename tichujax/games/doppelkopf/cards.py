@@ -139,11 +139,8 @@ def club_queens(pile: Cards) -> Array:
 
 # The actions are the cards, then the contracts, and then the calls.
 SOLOS = tuple(Contract)[Contract.QUEENS :]
-CONTRACT_NAMES = (
-    "healthy",
-    "wedding",
-    *(f"{s.name.lower().replace('_', ' ')} solo" for s in SOLOS),
-)
+_SOLO_NAMES = [f"{solo.name.lower().replace('_', ' ')} solo" for solo in SOLOS]
+CONTRACT_NAMES = ("healthy", "wedding", *_SOLO_NAMES)
 CALL_NAMES = ("re", "kontra", "no 90", "no 60", "no 30", "schwarz")
 
 DECLARE = NUM_CARDS

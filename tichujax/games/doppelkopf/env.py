@@ -15,14 +15,7 @@ from tichujax.games.doppelkopf import cards, features, rules, scoring
 from tichujax.games.doppelkopf import state as states
 from tichujax.games.doppelkopf.rule_agent import rule_action
 from tichujax.games.doppelkopf.spec import SPEC
-from tichujax.games.doppelkopf.state import (
-    KONTRA,
-    RE,
-    DoppelkopfDealer,
-    DoppelkopfState,
-    Phase,
-    is_re,
-)
+from tichujax.games.doppelkopf.state import KONTRA, RE, DoppelkopfDealer, DoppelkopfState, Phase
 from tichujax.games.doppelkopf.text import DoppelkopfNotation
 from tichujax.games.tricks.env import TrickEnv
 
@@ -53,15 +46,13 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     score_parts = as_method(scoring.score_parts)
     events = as_method(rules.events)
     _resample = as_method(states.resample)
+    _observe = staticmethod(features.observe)
+    _legal_actions = staticmethod(rules.legal_actions)
 
     @compiled
     def reset(self, key: Array) -> DoppelkopfState:
-        return states.new_deal(
-            states.deal_without_wedding(key) if self.simple else states.deal(key), self.simple
-        )
-
-    def _observe(self, state: DoppelkopfState, seat: Array) -> Array:
-        return features.observe(state, seat)
+        hands = states.deal_without_wedding(key) if self.simple else states.deal(key)
+        return states.new_deal(hands, self.simple)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
@@ -77,7 +68,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
         return states.new_deal(hands, self.simple), (actors >= 0).sum()
 
     def sides(self, state: DoppelkopfState) -> Array:
-        return jnp.where(is_re(state), RE, KONTRA).astype(jnp.int32)
+        return jnp.where(states.is_re(state), RE, KONTRA).astype(jnp.int32)
 
     @compiled
     def rule_action(self, state: DoppelkopfState) -> Array:
@@ -90,7 +81,7 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     @compiled
     def wager_outcome(self, state: DoppelkopfState) -> tuple[Array, Array]:
         wins = scoring.winners(state)
-        return state.terminated, jnp.where(is_re(state), wins[RE], wins[KONTRA])
+        return state.terminated, jnp.where(states.is_re(state), wins[RE], wins[KONTRA])
 
     @property
     def dealer(self) -> DoppelkopfDealer:
@@ -99,9 +90,6 @@ class Doppelkopf(TrickEnv[DoppelkopfState]):
     @property
     def notation(self) -> DoppelkopfNotation:
         return DoppelkopfNotation(self)
-
-    def _legal_actions(self, state: DoppelkopfState) -> Array:
-        return rules.legal_actions(state)
 
     def _move(self, state: DoppelkopfState, action: Array, legal: Array) -> DoppelkopfState:
         taking = stored(cards.taking(state.top, state.contract))

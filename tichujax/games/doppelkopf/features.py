@@ -19,17 +19,9 @@ from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import cards, rules
 from tichujax.games.doppelkopf import state as states
-from tichujax.games.doppelkopf.cards import (
-    CALL,
-    DECK,
-    DECLARE,
-    NUM_ACTIONS,
-    NUM_CARDS,
-    TRUMP,
-    Contract,
-)
+from tichujax.games.doppelkopf.cards import CALL, DECK, DECLARE, NUM_ACTIONS, TRUMP, Contract
 from tichujax.games.doppelkopf.state import KONTRA, NO_SIDE, RE, SEATS, DoppelkopfState, Phase
-from tichujax.games.flags import Flags, as_floats, one_hot
+from tichujax.games.flags import Features, as_vector, one_hot
 from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_SUIT, is_best
@@ -39,7 +31,7 @@ from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 
 # A pile has a row for the cards that it holds, and one for those that it holds twice. The suits are
 # ♦ ♥ ♠ ♣ and trump, and the sides are Re and then Kontra.
-OBSERVATION_FIELDS = views.table_fields(4, DECK, (2, NUM_CARDS)) | {
+OBSERVATION_FIELDS = views.table_fields(4, DECK, (2, cards.NUM_CARDS)) | {
     "declarer": (4,),  # whose solo or wedding it is
     "bride": (4,),  # who has declared a wedding, even if a solo overrode it
     "simple": (),  # whether the game is `doppelkopf_simple`
@@ -78,8 +70,7 @@ def _observation_parts(state: DoppelkopfState, seat: Array) -> views.Packed:
     by_seat = (*states.known_sides(state, seat), state.called != NO_SIDE)
     flags = [
         *views.table_flags(state, seat, DECK),
-        views.seat_flag(state, seat, state.declarer),
-        views.seat_flag(state, seat, state.bride),
+        *views.seat_flags(state, seat, state.declarer, state.bride),
         (state.simple, 1),
         one_hot(state.phase, len(Phase)),
         one_hot(state.contract, len(Contract)),
@@ -102,20 +93,15 @@ def _observation_parts(state: DoppelkopfState, seat: Array) -> views.Packed:
 # The inputs of networks
 
 _SUITS = np.arange(DECK.num_suits)
-_NOTABLE = np.array(
-    [
-        *(cards.as_kinds(cards.of_rank(rank)) for rank in (cards.JACK, cards.QUEEN, cards.ACE)),
-        1 << cards.HEART_TEN,
-    ],
-    np.uint32,
-)
+_BY_RANK = [cards.of_rank(rank) for rank in (cards.JACK, cards.QUEEN, cards.ACE)]
+_NOTABLE = np.array([cards.as_kinds(some) for some in (*_BY_RANK, [cards.HEART_TEN])])
 
 
 @cache
 def structure() -> ActionStructure:
     """Return the actions' structure. The calls Re and Kontra are wagers on winning the deal."""
     actions = np.arange(NUM_ACTIONS)
-    is_card = actions < NUM_CARDS
+    is_card = actions < cards.NUM_CARDS
     traits = [is_card, *(is_card & (actions % 6 == rank) for rank in range(6))]
     is_solo = (actions > DECLARE + Contract.WEDDING) & (actions < CALL)
     is_raise = actions > CALL + KONTRA
@@ -125,40 +111,30 @@ def structure() -> ActionStructure:
     return ActionStructure(actions, np.zeros_like(actions), shared, wagers, gambles)
 
 
-def policy_view(state: DoppelkopfState) -> Array:
-    return as_floats(*_policy_parts(state))
-
-
-def critic_view(state: DoppelkopfState) -> Array:
-    return as_floats(*_critic_parts(state))
-
-
-@kernel
-def _policy_parts(state: DoppelkopfState) -> views.Packed:
+@as_vector
+def policy_view(state: DoppelkopfState) -> Features:
     seat = state.current_player
     hand, hidden = own_hand(state), unseen(state, seat, DECK)
     flags, numbers = _public(state, *states.friends_and_foes(state))
     flags += [*DECK.flags(hand), *DECK.flags(hidden)]
     flags += views.each(from_seat(state.voids, seat)[1:], DECK.num_suits)
     numbers += [*_summary(hand, state), _lengths(hidden, state) / 6]
-    return views.packed(flags, numbers, jnp.float32)
+    return flags, numbers
 
 
-@kernel
-def _critic_parts(state: DoppelkopfState) -> views.Packed:
+@as_vector
+def critic_view(state: DoppelkopfState) -> Features:
     seat, re = state.current_player, states.is_re(state)
     hands, friends = from_seat(state.hands, seat), re == pick(re, seat)
     flags, numbers = _public(state, friends, ~friends)
-    flags += views.each(hands[:, 0], NUM_CARDS)
+    flags += views.each(hands[:, 0], cards.NUM_CARDS)
     by_seat = [jnp.concatenate(_summary(hands[other], state)) for other in range(4)]
     signs = jnp.where(from_seat(friends, seat), 0.5, -0.5)
     numbers += [*by_seat, sum(signs[other] * by_seat[other] for other in range(4))]
-    return views.packed(flags, numbers, jnp.float32)
+    return flags, numbers
 
 
-def _public(
-    state: DoppelkopfState, friends: Array, foes: Array
-) -> tuple[list[Flags], list[ArrayLike]]:
+def _public(state: DoppelkopfState, friends: Array, foes: Array) -> Features:
     """Return the features besides the hands. The critic gives true sides, the policy known ones."""
     seat, side, later = state.current_player, states.own_side(state), yet_to_play(state)
     holds = state.winner == SEATS
@@ -168,15 +144,12 @@ def _public(
         (states.seeks_partner(state), 1),
         (side == RE, 1),
         *((bits.below(pick(state.calls, own)), 5) for own in (side, 1 - side)),
-        *(
-            views.seat_flag(state, seat, who)
-            for who in (state.declarer, state.leader, state.winner)
-        ),
+        *views.seat_flags(state, seat, state.declarer, state.leader, state.winner),
         *(flag for who in (friends, foes) for flag in views.each(from_seat(who, seat)[1:])),
         *(((who & some).any(), 1) for who in (friends, foes) for some in (holds, later)),
         ((later & ~friends & is_void(state.voids, state.led)).any(), 1),
         one_hot(state.led, DECK.num_suits),
-        one_hot(state.top, NUM_CARDS),
+        one_hot(state.top, cards.NUM_CARDS),
         ((state.trick == cards.FOX).any(), 1),
         (bits.size(own_hand(state)) <= 2, 1),
     ]
@@ -208,10 +181,8 @@ def move_view(state: DoppelkopfState) -> list[Array]:
     hidden, legal, foe_voids, is_unopposed = _move_basics(state)
     suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
     of_its_suit, is_trump = cards.of_suit(suit, contract), suit == TRUMP
-    legal, takes = (
-        bits.has(legal, cards.CARDS),
-        bits.has(cards.taking(state.top, contract), cards.CARDS),
-    )
+    legal = bits.has(legal, cards.CARDS)
+    takes = bits.has(cards.taking(state.top, contract), cards.CARDS)
     higher = cards.how_many(hidden, beaten_by & of_its_suit)
 
     led = jnp.where(state.led == NO_SUIT, suit, state.led)

@@ -12,16 +12,7 @@ from jax import Array
 from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards
-from tichujax.games.doppelkopf.cards import (
-    CALL,
-    CARDS,
-    DECK,
-    DECLARE,
-    HEART_TEN,
-    POINTS,
-    TRUMP,
-    Contract,
-)
+from tichujax.games.doppelkopf.cards import CALL, CARDS, DECLARE, POINTS, TRUMP, Contract
 from tichujax.games.doppelkopf.state import DoppelkopfState, Phase, friends_and_foes, own_side
 from tichujax.games.seats import pick
 from tichujax.games.tricks.cards import NO_CARD, best, if_any
@@ -57,9 +48,8 @@ def _contract(state: DoppelkopfState) -> Array:
 def _is_strong(state: DoppelkopfState) -> Array:
     """Tell whether the mover holds seven trumps, four of them high."""
     hand, trumps = own_hand(state), cards.trumps(state.contract)
-    return (cards.how_many(hand, trumps) >= 7) & (
-        cards.how_many(hand, trumps & cards.HIGH_TRUMPS) >= 4
-    )
+    high = cards.how_many(hand, trumps & cards.HIGH_TRUMPS)
+    return (cards.how_many(hand, trumps) >= 7) & (high >= 4)
 
 
 def _card(state: DoppelkopfState, legal: Array) -> Array:
@@ -74,9 +64,11 @@ def _card(state: DoppelkopfState, legal: Array) -> Array:
     contract, is_last = state.contract, ~yet_to_play(state).any()
     suit, strength, beaten_by = (lookup(table, contract) for table in cards.ranking()[1:])
     of_its_suit = cards.of_suit(suit, contract)
-    is_boss = unseen(state, state.current_player, DECK)[0] & beaten_by & of_its_suit == 0
+    is_boss = unseen(state, state.current_player, cards.DECK)[0] & beaten_by & of_its_suit == 0
     cheapest = best(legal, -(_ABOVE_STRENGTH * (POINTS + 12 * (suit == TRUMP)) + strength))
-    richest = best(if_any(legal & (CARDS != HEART_TEN), legal), _ABOVE_STRENGTH * POINTS - strength)
+    richest = best(
+        if_any(legal & (CARDS != cards.HEART_TEN), legal), _ABOVE_STRENGTH * POINTS - strength
+    )
 
     untouched = bits.union(state.played)[0] & of_its_suit == 0
     aces = legal & bits.has(_ACES, CARDS) & (suit != TRUMP) & untouched
@@ -86,9 +78,8 @@ def _card(state: DoppelkopfState, legal: Array) -> Array:
     taking = legal & bits.has(cards.taking(state.top, contract), CARDS)
     follows = (legal & (suit == state.led)).any()
     contested = ~is_last & follows & ((state.led != TRUMP) | (state.trick_points >= 10))
-    take = jnp.where(
-        taking.any(), best(taking, jnp.where(contested, strength, -strength)), cheapest
-    )
+    merit = jnp.where(contested, strength, -strength)
+    take = jnp.where(taking.any(), best(taking, merit), cheapest)
 
     feeds = pick(friends_and_foes(state)[0], state.winner) & (is_last | is_boss[state.top])
     return jnp.where(state.top == NO_CARD, lead, jnp.where(feeds, richest, take))

@@ -11,15 +11,7 @@ from tichujax.compute.ops import select
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards, scoring
 from tichujax.games.doppelkopf import state as states
-from tichujax.games.doppelkopf.cards import (
-    CALL,
-    DECK,
-    DECLARE,
-    HAND_SIZE,
-    NUM_CARDS,
-    Contract,
-    Kinds,
-)
+from tichujax.games.doppelkopf.cards import CALL, DECK, DECLARE, HAND_SIZE, Contract, Kinds
 from tichujax.games.doppelkopf.state import KONTRA, NO_SIDE, RE, SEATS, DoppelkopfState, Phase
 from tichujax.games.flags import pack_flags
 from tichujax.games.seats import pick, put
@@ -35,15 +27,14 @@ def legal_actions(state: DoppelkopfState) -> Array:
     """Return the legal mask as a uint32[2]. A finished game offers only "healthy"."""
     playing, declaring = state.phase == Phase.PLAY, state.phase == Phase.CONTRACT
     calls = jnp.where(state.simple, _simple_calls(state), _calls(state))
-    return pack_flags(
-        [
-            (jnp.where(playing, playable(state), 0), NUM_CARDS),
-            (~playing, 1),
-            (declaring & (cards.club_queens(own_hand(state)) == 2), 1),
-            *[(declaring, 1)] * len(cards.SOLOS),
-            (jnp.where(playing, calls, 0), len(cards.CALL_NAMES)),
-        ]
-    )
+    parts = [
+        (jnp.where(playing, playable(state), 0), cards.NUM_CARDS),
+        (~playing, 1),
+        (declaring & (cards.club_queens(own_hand(state)) == 2), 1),
+        *[(declaring, 1)] * len(cards.SOLOS),
+        (jnp.where(playing, calls, 0), len(cards.CALL_NAMES)),
+    ]
+    return pack_flags(parts)
 
 
 def playable(state: DoppelkopfState) -> Kinds:
@@ -152,13 +143,7 @@ EVENTS = ("wedding", "silent_wedding", "solo", "re", "kontra", "raise")
 
 def events(before: DoppelkopfState, action: Array, after: DoppelkopfState) -> Array:
     wedding = DECLARE + Contract.WEDDING
-    return jnp.stack(
-        [
-            action == wedding,
-            (action == DECLARE + Contract.NORMAL) & (cards.club_queens(own_hand(before)) == 2),
-            (wedding < action) & (action < CALL),
-            action == CALL + RE,
-            action == CALL + KONTRA,
-            action > CALL + KONTRA,
-        ]
-    )
+    silent = (action == DECLARE + Contract.NORMAL) & (cards.club_queens(own_hand(before)) == 2)
+    solo = (wedding < action) & (action < CALL)
+    calls = action == CALL + RE, action == CALL + KONTRA, action > CALL + KONTRA
+    return jnp.stack([action == wedding, silent, solo, *calls])

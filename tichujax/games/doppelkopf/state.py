@@ -82,9 +82,8 @@ def deal_without_wedding(key: Array) -> Cards:
     seats_key, cards_key = jax.random.split(key)
     pair = jax.random.randint(seats_key, (), 0, 12)
     gets_queen = (pair // 3 == SEATS) | ((pair // 3 + 1 + pair % 3) % 4 == SEATS)
-    rest = bits.deal(
-        cards_key, DECK.full & ~bits.pack(DECK.places[CLUB_QUEEN]), HAND_SIZE - gets_queen
-    )
+    others = DECK.full & ~bits.pack(DECK.places[CLUB_QUEEN])
+    rest = bits.deal(cards_key, others, HAND_SIZE - gets_queen)
     return DECK.canonical(rest | jnp.where(gets_queen[:, None], DECK.pile_of([CLUB_QUEEN]), 0))
 
 

@@ -15,15 +15,7 @@ from tichujax.games import bits
 from tichujax.games.bits import Cards, Ints
 from tichujax.games.doppelkopf import cards, rules
 from tichujax.games.doppelkopf import state as states
-from tichujax.games.doppelkopf.cards import (
-    CARDS,
-    HEART_TEN,
-    NUM_ACTIONS,
-    TRUMP,
-    Contract,
-    as_kinds,
-    of_rank,
-)
+from tichujax.games.doppelkopf.cards import HEART_TEN, TRUMP, Contract, as_kinds, of_rank
 from tichujax.games.doppelkopf.state import KONTRA, RE, SEATS, DoppelkopfState, Phase
 from tichujax.games.flags import as_floats, one_hot
 from tichujax.games.seats import from_seat
@@ -34,10 +26,8 @@ from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 _ALWAYS_HIGH = *of_rank(cards.JACK), *of_rank(cards.QUEEN), HEART_TEN
 # These are the trumps from low to high. At each of the first four levels,
 # only one suit's card can be a trump.
-_TRUMP_LEVELS = [
-    as_kinds(set(of_rank(rank)) - {HEART_TEN})
-    for rank in (cards.NINE, cards.KING, cards.TEN, cards.ACE)
-]
+_LOW_RANKS = cards.NINE, cards.KING, cards.TEN, cards.ACE
+_TRUMP_LEVELS = [as_kinds(set(of_rank(rank)) - {HEART_TEN}) for rank in _LOW_RANKS]
 _TRUMP_LEVELS += [as_kinds([card]) for card in _ALWAYS_HIGH]
 
 _NUM_TRUMP_LEVELS = len(_TRUMP_LEVELS)
@@ -46,10 +36,8 @@ _HIGH_POINTS = as_kinds({*of_rank(cards.TEN), *of_rank(cards.ACE)} - {HEART_TEN}
 
 def ranked_suits(kinds: Array, trumps: Ints) -> Array:
     plain = [((kinds & ~trumps) >> (6 * suit)) & bits.low_bits(6) for suit in range(4)]
-    levels = [
-        ((kinds & trumps & level) != 0).astype(np.uint32) << i
-        for i, level in enumerate(_TRUMP_LEVELS)
-    ]
+    held = [(kinds & trumps & level) != 0 for level in _TRUMP_LEVELS]
+    levels = [flag.astype(np.uint32) << i for i, flag in enumerate(held)]
     return jnp.stack([*plain, sum(levels)], -1)
 
 
@@ -79,22 +67,20 @@ def tactics(state: DoppelkopfState) -> tuple[Array, list[Array]]:
     """Return features of the mover's strength, and further features of each card and each solo."""
     counts, of_solos, hidden, legal, friend_voids = _tactics_parts(state)
     suit, strength = (lookup(table, state.contract) for table in cards.ranking()[1:3])
-    legal, is_plain = bits.has(legal, CARDS), suit != TRUMP
+    legal, is_plain = bits.has(legal, cards.CARDS), suit != TRUMP
     still_out = cards.how_many(hidden, cards.of_suit(suit, state.contract))
     of_cards = [
         is_plain & is_void(friend_voids, suit),
         is_plain * jnp.minimum(still_out, 6) // 2,
-        bits.has(own_hand(state)[1], CARDS),
+        bits.has(own_hand(state)[1], cards.CARDS),
         is_best(legal & ~is_plain, strength),
         is_best(legal & ~is_plain & (cards.POINTS < 10), -strength),
     ]
-    return counts / np.float32(3), [
-        *(views.for_actions(feature, 0, NUM_ACTIONS) for feature in of_cards),
-        *(
-            views.for_actions(feature, cards.DECLARE + _SOLOS[0], NUM_ACTIONS)
-            for feature in of_solos
-        ),
+    by_action = [views.for_actions(x, 0, cards.NUM_ACTIONS) for x in of_cards]
+    by_action += [
+        views.for_actions(x, cards.DECLARE + _SOLOS[0], cards.NUM_ACTIONS) for x in of_solos
     ]
+    return counts / np.float32(3), by_action
 
 
 @kernel
@@ -151,10 +137,8 @@ def _seat_parts(state: DoppelkopfState) -> tuple[views.Packed, Array, Array]:
 
     by_seat = [
         *_strength(hands, re),
-        *(
-            cards.how_many(state.hands, kinds & _HIGH_POINTS)[:, None]
-            for kinds in (trumps, ~trumps)
-        ),
+        cards.how_many(state.hands, trumps & _HIGH_POINTS)[:, None],
+        cards.how_many(state.hands, ~trumps & _HIGH_POINTS)[:, None],
         2 * jnp.stack([holds, state.trick == NO_CARD, powers > (powers * holds).max()], 1),
     ]
     seats = jnp.concatenate(by_seat, 1, dtype=jnp.int32)

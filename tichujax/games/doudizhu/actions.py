@@ -95,9 +95,8 @@ def names() -> tuple[str, ...]:
 
 
 def _ranks_of(number: int) -> range:
-    if special := {ROCKET: range(BLACK_JOKER, 14), PASSING: range(1), BIDDING: range(3)}.get(
-        number
-    ):
+    specials = {ROCKET: range(BLACK_JOKER, 14), PASSING: range(1), BIDDING: range(3)}
+    if special := specials.get(number):
         return special
     _, width, length, *_ = SHAPES[number]
     return range(TWO - length + 1 if length > 1 else int((width <= COPIES).sum()))
@@ -130,9 +129,8 @@ _BUCKET_BITS = 15
 def hash_of(play: Play) -> Array:
     """Return a uint32 hash of a play, which is different for every action."""
     parts = [*(play.cards[..., i] for i in range(4)), play.shape, play.rank]
-    return sum(
-        part.astype(np.uint32) * factor for part, factor in zip(parts, _FACTORS, strict=True)
-    )  # type: ignore[return-value]
+    terms = (part.astype(np.uint32) * factor for part, factor in zip(parts, _FACTORS, strict=True))
+    return sum(terms)  # type: ignore[return-value]
 
 
 def action_of_hash(hashed: Array) -> Array:

@@ -50,6 +50,7 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     critic_view = as_method(features.critic_view)
     events = as_method(rules.events)
     _resample = as_method(states.resample)
+    _observe = staticmethod(features.observe)
 
     @compiled
     def reset(self, key: Array) -> DouDizhuState:
@@ -106,9 +107,6 @@ class DouDizhu(KernelEnv[DouDizhuState]):
 
     # What a seat knows
 
-    def _observe(self, state: DouDizhuState, seat: Array) -> Array:
-        return features.observe(state, seat)
-
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return dict(features.OBSERVATION_FIELDS)
@@ -124,9 +122,8 @@ class DouDizhu(KernelEnv[DouDizhuState]):
             return states.new_simple_game(hands), moves
         taken = (has_landlord(state) & (state.landlord == SEATS))[:, None] * state.kitty
         opener = jnp.where(moves > 0, actors[-moves], state.current_player)
-        return states.new_auction(
-            states.Deal(jax.vmap(cards.without)(hands, taken), state.kitty, opener)
-        ), moves
+        dealt = states.Deal(jax.vmap(cards.without)(hands, taken), state.kitty, opener)
+        return states.new_auction(dealt), moves
 
     @compiled
     def rule_action(self, state: DouDizhuState) -> Array:

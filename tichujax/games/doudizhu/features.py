@@ -16,14 +16,7 @@ from tichujax.games.doudizhu import cards, tactics
 from tichujax.games.doudizhu import state as states
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, play_of
 from tichujax.games.doudizhu.cards import ACE, BLACK_JOKER, COPIES, NUM_RANKS, TWO, Cards
-from tichujax.games.doudizhu.state import (
-    NOT_YET,
-    SEATS,
-    DouDizhuState,
-    Phase,
-    has_landlord,
-    is_lead,
-)
+from tichujax.games.doudizhu.state import NOT_YET, SEATS, DouDizhuState, Phase, is_lead
 from tichujax.games.doudizhu.tactics import NUM_KINDS, Combination
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers, spread
 from tichujax.games.seats import from_seat, left_of, pick, seats_on
@@ -75,9 +68,8 @@ def last_cards(state: DouDizhuState) -> Cards:
 @kernel
 def _observation_parts(state: DouDizhuState, seat: Array, last: Cards) -> tuple[Cards, Array]:
     to_beat = jnp.where(is_lead(state), 0, pick(last, state.winner))
-    single = jnp.stack(
-        [pick(state.hands, seat), states.unseen(state, seat), states.shown(state), to_beat]
-    )
+    hand, hidden = pick(state.hands, seat), states.unseen(state, seat)
+    single = jnp.stack([hand, hidden, states.shown(state), to_beat])
     piles = jnp.concatenate([single, from_seat(state.played, seat), from_seat(last, seat)])
     seats = state.current_player, state.landlord, state.winner
     by_seat = cards.size(state.hands), state.bids, state.plays, state.let_go
@@ -140,11 +132,8 @@ def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Arr
         cards.has_rocket(seen.hidden[0]),
     ]
     numbers = [*(2 * x for x in seen.summary[:-1]), seen.summary[-1] - 6, sizes[0] // 2]
-    numbers += [
-        tactics.high_cards(seen.hidden) // 2 - 4,
-        2 * count(seen.hidden[3]),
-        2 * state.bombs,
-    ]
+    numbers += [tactics.high_cards(seen.hidden) // 2 - 4]
+    numbers += [2 * count(seen.hidden[3]), 2 * state.bombs]
     numbers += [2 * (top.length - 1), jnp.minimum(threats, 8)]
     for other in (1, 2):
         gone = tactics.levels_of(played[other])
@@ -199,12 +188,12 @@ def critic_view(state: DouDizhuState) -> Array:
 
 def stakes(state: DouDizhuState, bombs_double: bool) -> Array:
     """Return what each seat, from the mover on, gets if the landlord wins now; 0 in the auction."""
-    stake = has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
+    stake = states.has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
     return from_seat(states.points(state, stake), state.current_player).astype(jnp.float32)
 
 
 def _first_seat(state: DouDizhuState) -> Array:
-    return jnp.where(has_landlord(state), state.landlord, state.current_player)
+    return jnp.where(states.has_landlord(state), state.landlord, state.current_player)
 
 
 @kernel
@@ -225,7 +214,7 @@ def _table_flags(state: DouDizhuState, to_beat: Array) -> Array:
 def _seat_parts(state: DouDizhuState, seat: Array, to_beat: Array) -> tuple[Array, Array]:
     hands, top = from_seat(state.hands, seat), Combination.of(to_beat)
     hand, size = tactics.levels_of(hands[0]), cards.size(hands[0])
-    alone = ~has_landlord(state) | (state.landlord == seat)
+    alone = ~states.has_landlord(state) | (state.landlord == seat)
     landlords = pick(state.hands, state.landlord)
     faced = [jnp.where(alone, hands[other], landlords) for other in (1, 2)]
     first, second = (tactics.beaten_by(tactics.levels_of(rival), jnp.int32(20)) for rival in faced)

@@ -56,7 +56,8 @@ class Scorer(nnx.Module):
     def __init__(self, inputs: int, width: int, rngs: nnx.Rngs) -> None:
         self.mlp = MLP(inputs, (width,), 1, rngs)
 
-    def __call__(self, context: Array, outlook: Array, actions: Array) -> Array:
+    def __call__(self, decision: tuple[Array, Array], actions: Array) -> Array:
+        context, outlook = decision
         shift, scale = jnp.split(context, 2)
         views = jax.vmap(tactics.action_view, (None, 0))(outlook, jnp.maximum(actions, 0))
         return self.mlp.head(jax.nn.relu(self.mlp.layers[0](views) + shift) * (1 + scale))[:, 0]
@@ -92,7 +93,7 @@ class DouDizhuNetwork(nnx.Module):
         if auction is not None:
             context += self.of_auction(auction)
         rows, fill = (context, outlook), np.float32(0)
-        scores = map_first(_scores, self.scorer, rows, actions, legal.count, fill)
+        scores = map_first(Scorer.__call__, self.scorer, rows, actions, legal.count, fill)
         if auction is not None:
             bids = jnp.clip(actions[..., :_BIDS] - PASS, 0, _BIDS - 1)
             own = jnp.take_along_axis(self.bidder(jnp.concatenate([play, auction], -1)), bids, -1)
@@ -115,7 +116,3 @@ def _encode(game: DouDizhu, state: DouDizhuState) -> Inputs:
     play, outlook = features.play_view(state)
     auction = None if game.simple else features.auction_view(state).astype(jnp.float16)
     return Inputs(play.astype(jnp.float16), auction, outlook, game.legal_set(state))
-
-
-def _scores(scorer: Scorer, row: tuple[Array, Array], actions: Array) -> Array:
-    return scorer(*row, actions)

@@ -17,9 +17,8 @@ from tichujax.games.doudizhu.state import DouDizhuState, Phase, are_partners, is
 
 _CHAIN, _TRIO_CHAIN = map(SHAPES.index, (Shape("chain", 1, 5), Shape("chain of trios", 3, 2)))
 _WORTH_A_BID = np.array([7, 9, 11])  # the totals from which it bids 1, 2 and 3
-_MIXERS = np.array([[0x2545F491, 0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D]], np.uint32) ** np.array(
-    [[1], [2], [3], [4]], np.uint32
-)
+_FACTORS = np.array([0x2545F491, 0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D], np.uint32)
+_MIXERS = _FACTORS ** np.arange(1, 5, dtype=np.uint32)[:, None]
 
 
 def rule_action(state: DouDizhuState, legal: LegalPlays) -> Array:
@@ -32,9 +31,8 @@ def rule_action(state: DouDizhuState, legal: LegalPlays) -> Array:
     first, stop = lookup(legal.firsts, shape), lookup(legal.firsts, shape + 1)
     passing = legal.count - 1
     by_chance = _pseudo_random(state, legal.hand) % legal.count
-    otherwise = jnp.where(
-        are_partners(state, state.current_player, state.winner), passing, by_chance
-    )
+    is_partners = are_partners(state, state.current_player, state.winner)
+    otherwise = jnp.where(is_partners, passing, by_chance)
     action = legal.at(jnp.where(first < stop, first, otherwise))
     return jnp.where(state.phase == Phase.BID, _bid(state, legal.hand), action)
 

@@ -105,9 +105,8 @@ def _score(state: DouDizhuState, scoring: Scoring) -> DouDizhuState:
     doublings = state.bombs * scoring.bombs + (is_spring(state) & scoring.spring)
     stake = state.bid.astype(jnp.int32) << doublings
     stake = jnp.where(state.winner == state.landlord, stake, -stake)
-    return state.replace(
-        phase=Phase.OVER, terminated=True, stake=stake, rewards=points(state, stake)
-    )
+    rewards = points(state, stake)
+    return state.replace(phase=Phase.OVER, terminated=True, stake=stake, rewards=rewards)
 
 
 EVENTS = ("bid", "bomb", "beats_partner", "goes_out", "spring")

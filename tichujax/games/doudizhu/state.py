@@ -131,10 +131,8 @@ def resample(key: Array, state: DouDizhuState, seat: Array) -> DouDizhuState:
     free = cards.without(unseen(state, seat), bound[0] | bound[1] | bound[2])
     sizes = cards.size(jnp.where(own, 0, state.hands)) - cards.size(bound)
     piles = cards.deal(key, free, jnp.append(sizes, jnp.where(is_open, 0, 3)))
-    return state.replace(
-        hands=jnp.where(own, state.hands, jax.vmap(cards.together)(piles[:3], bound)),
-        kitty=jnp.where(is_open, state.kitty, piles[3]),
-    )
+    hands = jnp.where(own, state.hands, jax.vmap(cards.together)(piles[:3], bound))
+    return state.replace(hands=hands, kitty=jnp.where(is_open, state.kitty, piles[3]))
 
 
 class DouDizhuDealer(Dealer):

@@ -17,18 +17,10 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import lookup, select
-from tichujax.games.bits import count, keep_lowest, low_bits
+from tichujax.games.bits import count, keep_lowest, low_bits, one_fewer
 from tichujax.games.doudizhu import actions, cards
 from tichujax.games.doudizhu.actions import PASS, SHAPES
-from tichujax.games.doudizhu.cards import (
-    ACE,
-    BLACK_JOKER,
-    CHAINABLE,
-    NUM_RANKS,
-    RED_JOKER,
-    TWO,
-    Cards,
-)
+from tichujax.games.doudizhu.cards import ACE, CHAINABLE, NUM_RANKS, TWO, Cards
 from tichujax.games.doudizhu.state import DouDizhuState, are_partners, is_lead, unseen
 from tichujax.games.flags import as_floats, one_hot, pack_flags, small_numbers
 from tichujax.games.seats import from_seat, left_of, pick
@@ -147,7 +139,12 @@ def bombs(hand: Sequence[Array]) -> Array:
 def high_cards(hand: Sequence[Array]) -> Array:
     """Return a hand's high-card points: 1 for an ace, 2 for a two, and 3 and 4 for the jokers."""
     aces, twos = (among(hand, 1 << rank) for rank in (ACE, TWO))
-    return aces + 2 * twos + 3 * cards.has(hand[0], BLACK_JOKER) + 4 * cards.has(hand[0], RED_JOKER)
+    return (
+        aces
+        + 2 * twos
+        + 3 * cards.has(hand[0], cards.BLACK_JOKER)
+        + 4 * cards.has(hand[0], cards.RED_JOKER)
+    )
 
 
 def among(hand: Sequence[Array], ranks: Array | int) -> Array:
@@ -163,24 +160,16 @@ def beaten_by(rivals: Sequence[Array], most_cards: Array) -> list[Array]:
 
 def losers(partition: Partition, beaten: Sequence[Array]) -> Array:
     """Count the plays that can be beaten. Each trio takes one such solo or pair along."""
-    loose = count((partition.solos & beaten[0]) | (partition.pairs & beaten[1])) - count(
-        partition.trios
-    )
+    small = (partition.solos & beaten[0]) | (partition.pairs & beaten[1])
+    loose = count(small) - count(partition.trios)
     lone_trios = partition.trios & ~(partition.trios << 1) & ~(partition.trios >> 1)
-    return jnp.maximum(loose, 0) + count(
-        (lone_trios & beaten[2]) | (partition.chain_tops & beaten[3]) << 16
-    )
+    large = (lone_trios & beaten[2]) | (partition.chain_tops & beaten[3]) << 16
+    return jnp.maximum(loose, 0) + count(large)
 
 
 def below_top(ranks: Array) -> Array:
     """Return all the ranks that the highest of these would beat."""
     return jnp.int32(2**31 - 1) >> jax.lax.clz(ranks)
-
-
-def one_fewer(hand: Sequence[Array], ranks: Array) -> list[Array]:
-    """Return the hand less one card of each of these ranks."""
-    above: list[Array | int] = [*hand[1:], 0]
-    return [(own & ~ranks) | (up & ranks) for own, up in zip(hand, above, strict=True)]
 
 
 def _in_runs(ranks: Array, length: int) -> Array:

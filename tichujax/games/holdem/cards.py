@@ -171,10 +171,8 @@ def _strength(c: Array, d: Array, h: Array, s: Array) -> Array:
         (four, Category.FOUR_OF_A_KIND, four, ranks, 1),
         (straight_flush, Category.STRAIGHT_FLUSH, highest(straight_flush), 0, 0),
     ):
-        category, main, rest, kickers = (
-            jnp.where(holds > 0, new, old)
-            for new, old in zip(better, (category, main, rest, kickers), strict=True)
-        )
+        pairs = zip(better, (category, main, rest, kickers), strict=True)
+        category, main, rest, kickers = (jnp.where(holds > 0, new, old) for new, old in pairs)
     unused = rest = rest & ~main
     for n in range(5):
         unused ^= jnp.where(n < kickers, highest(unused), 0)

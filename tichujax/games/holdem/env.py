@@ -48,6 +48,7 @@ class Holdem(Env[HoldemState]):
     rule_action = as_method(rule_action)
     events = as_method(features.events)
     _resample = as_method(resample)
+    _observe = staticmethod(features.observe)
 
     def __post_init__(self) -> None:
         require_integer(self, "players", 2, MOST_PLAYERS)
@@ -128,9 +129,6 @@ class Holdem(Env[HoldemState]):
     @compiled
     def legal_action_mask(self, state: HoldemState) -> Array:
         return actions.legal(state.betting)
-
-    def _observe(self, state: HoldemState, seat: Array) -> Array:
-        return features.observe(state, seat)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:

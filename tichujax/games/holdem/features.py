@@ -15,6 +15,7 @@ from jax import Array
 from jax.lax import population_count as count
 
 from tichujax.core.env import Bounds
+from tichujax.games.flags import joined
 from tichujax.games.holdem import actions, cards
 from tichujax.games.holdem.betting import MOST_CHIPS, RIVER
 from tichujax.games.holdem.cards import NO_CARD, NUM_CARDS, RANK_BITS, STREETS, Category
@@ -54,15 +55,8 @@ def from_seat(values: Array, seat: Array) -> Array:
 
 def observe(state: HoldemState, seat: Array) -> Array:
     betting, board, seats = state.betting, state.open_board, np.arange(len(state.hands))
-    by_seat = [
-        seats == seats[-1],
-        (seats == betting.seat) & ~state.terminated,
-        betting.folded,
-        betting.waiting,
-        betting.raises,
-        betting.bets,
-        betting.behind,
-    ]
+    by_seat = [seats == seats[-1], (seats == betting.seat) & ~state.terminated]
+    by_seat += [betting.folded, betting.waiting, betting.raises, betting.bets, betting.behind]
     parts = [
         cards.flags(state.hands[seat]),
         *map(cards.flags, (board[:3], board[3:4], board[4:])),
@@ -71,7 +65,7 @@ def observe(state: HoldemState, seat: Array) -> Array:
         betting.pot,
         jnp.maximum(betting.last_raise, betting.stakes.min_bet),
     ]
-    return jnp.concatenate([part.ravel().astype(jnp.int32) for part in parts])
+    return joined(parts, jnp.int32)
 
 
 # What a hand holds
@@ -134,9 +128,8 @@ def starting_quality(holding: Holding) -> Array:
 def quality(holding: Holding, cards_to_come: Array) -> Array:
     """Rate a hand after the flop from 0 to 1, by what it has made or else by its draws."""
     one_pair = 0.72 - 0.14 * holding.overcards.clip(max=3) + 0.005 * holding.low
-    adds_one_pair = (holding.category <= Category.TWO_PAIR) & (
-        holding.category == holding.board_category + 1
-    )
+    one_better = holding.category == holding.board_category + 1
+    adds_one_pair = (holding.category <= Category.TWO_PAIR) & one_better
     made = jnp.where(adds_one_pair, one_pair, 0.78 + 0.03 * holding.category)
     made = jnp.where(holding.improves, made, 0.02 * holding.high)
     threatened = (holding.board_flush_cards >= 4) & (holding.category < Category.FLUSH)
@@ -152,15 +145,16 @@ EVENTS = ("fold", "check", "call", "raise", "all_in")
 
 
 def policy_view(state: HoldemState) -> Array:
-    return _joined(*_hand(state, state.hands[state.current_player]), *_table(state))
+    return joined(_hand(state, state.hands[state.current_player]) + _table(state), jnp.float32)
 
 
 def critic_view(state: HoldemState) -> Array:
     """Return the features of every hand and of the table, and who would win a showdown."""
     seat, betting = state.current_player, state.betting
-    hands = jax.vmap(lambda hand: _joined(*_hand(state, hand)))(from_seat(state.hands.T, seat).T)
+    describe = jax.vmap(lambda hand: joined(_hand(state, hand), jnp.float32))
+    hands = describe(from_seat(state.hands.T, seat).T)
     strengths = from_seat(jnp.where(betting.folded, -1, state.strengths), seat)
-    return _joined(hands, *_table(state), strengths == strengths.max())
+    return joined([hands, *_table(state), strengths == strengths.max()], jnp.float32)
 
 
 def events(before: HoldemState, action: Array, after: HoldemState) -> Array:
@@ -194,13 +188,8 @@ def _table(state: HoldemState) -> list[Array]:
     def size(chips: Array) -> Array:
         return jnp.log1p(chips / betting.stakes.min_bet) / 3
 
-    by_seat = [
-        betting.folded,
-        betting.waiting,
-        betting.raises.clip(max=4) / 2,
-        size(betting.bets),
-        size(betting.behind),
-    ]
+    by_seat = [betting.folded, betting.waiting, betting.raises.clip(max=4) / 2]
+    by_seat += [size(betting.bets), size(betting.behind)]
     return [
         cards.flags(state.open_board).reshape(-1, 4).sum(1),
         jnp.arange(RIVER + 1) == betting.street,
@@ -210,7 +199,3 @@ def _table(state: HoldemState) -> list[Array]:
         size(betting.to_call),
         2 * betting.to_call / jnp.maximum(betting.pot + betting.to_call, 1),
     ]
-
-
-def _joined(*parts: Array) -> Array:
-    return jnp.concatenate([part.ravel().astype(jnp.float32) for part in parts])

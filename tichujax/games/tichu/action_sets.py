@@ -3,7 +3,7 @@
 The bits are laid out as by `masks.packed`: action `a` is bit `a // WIDTH` of byte `a % WIDTH`.
 """
 
-from functools import cache
+from functools import cache, partial
 from typing import TypeAlias
 
 import jax
@@ -14,18 +14,9 @@ from jax import Array
 from tichujax.compute import masks
 from tichujax.compute.kernel import apart, kernel
 from tichujax.compute.ops import lookup
+from tichujax.games.tichu import actions as catalogue
 from tichujax.games.tichu import cards
-from tichujax.games.tichu.actions import (
-    IS_BOMB,
-    IS_PLAY,
-    KIND,
-    LENGTH,
-    NEEDS,
-    NUM_ACTIONS,
-    RANK,
-    Kind,
-    column,
-)
+from tichujax.games.tichu.actions import IS_BOMB, IS_PLAY, KIND, LENGTH, NUM_ACTIONS, RANK, Kind
 from tichujax.games.tichu.cards import NUM_RANKS, Cards, Ranks
 
 ActionSet: TypeAlias = Array  # uint8[WIDTH]
@@ -53,11 +44,8 @@ def _as_rows(actions: ActionSet) -> Array:
     plane, byte = np.divmod(np.arange(NUM_ACTIONS, dtype=np.int32).reshape(4, -1), WIDTH)
     round_and_round = jnp.concatenate([actions] * 3)
     starts = byte[:, 0] + _unknown_zero(actions)
-    rows = jax.vmap(
-        lambda at: jax.lax.dynamic_slice(
-            round_and_round, (at,), byte.shape[1:], allow_negative_indices=False
-        )
-    )(starts)
+    row_at = partial(jax.lax.dynamic_slice, round_and_round, allow_negative_indices=False)
+    rows = jax.vmap(lambda at: row_at((at,), byte.shape[1:]))(starts)
     return (rows & (1 << plane).astype(np.uint8)) != 0
 
 
@@ -111,7 +99,7 @@ def of_kind(*kinds: Kind) -> np.ndarray:
 
 
 BOMBS = pack(IS_BOMB)
-_RANKS_USED = column(lambda action: sum(1 << rank for rank in set(action.held)))
+_RANKS_USED = catalogue.column(lambda action: sum(1 << rank for rank in set(action.held)))
 
 
 def containing(rank: Array) -> ActionSet:
@@ -135,7 +123,7 @@ def affordable(rows: Array) -> ActionSet:
 @cache
 def _affordable_by_byte() -> np.ndarray:
     """Return ActionSet[8, 256]: for each byte of a hand and each value, the actions it allows."""
-    needs = NEEDS.astype("<u4").view(np.uint8).T
+    needs = catalogue.NEEDS.astype("<u4").view(np.uint8).T
     lacking = needs[:, None, :] & ~np.arange(256, dtype=np.uint8)[:, None]
     return pack(lacking == 0)
 

@@ -123,9 +123,8 @@ def column(of: Callable[[Action], object], dtype: type = np.int32) -> np.ndarray
 
 
 def _needs(action: Action) -> np.ndarray:
-    return cards.pack(
-        cards.card_id(i, rank) for rank, n in Counter(action.held).items() for i in range(n)
-    )
+    counts = Counter(action.held).items()
+    return cards.pack(cards.card_id(i, rank) for rank, n in counts for i in range(n))
 
 
 KIND = column(lambda action: action.kind)

@@ -18,10 +18,10 @@ from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.kernel import apart
 from tichujax.core import Env
 from tichujax.core.history import inner_game, inner_state
+from tichujax.games.bits import one_fewer
 from tichujax.games.tichu import actions, cards
 from tichujax.games.tichu.actions import IS_BOMB, IS_PLAY, KIND, LENGTH, PASS, RANK, TICHU, Kind
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, KING, MAHJONG, PHOENIX, Cards
-from tichujax.games.tichu.features.splits import without
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat, seats_on
 from tichujax.support.serialisation import serialisable
 
@@ -103,7 +103,7 @@ def _taken() -> np.ndarray:
 def _after_each_action(held: list[Array]) -> tuple[Array, Array]:
     """Return, for each action, the burden of the cards left and how many plays they need."""
     for taken in _taken():
-        held = without(held, taken)
+        held = one_fewer(held, taken)
     has_dog, has_phoenix, has_dragon = (
         cards.has(held[0], card).astype(jnp.int32) for card in (DOG, PHOENIX, DRAGON)
     )
@@ -113,7 +113,7 @@ def _after_each_action(held: list[Array]) -> tuple[Array, Array]:
     runs = tops | (tops >> 1) | (tops >> 2) | (tops >> 3) | (tops >> 4)
     straights = _count(runs & ~(runs << 1))
     burden, plays = _in_groups(plain)
-    beside_runs, plays_beside = _in_groups(without(plain, runs))
+    beside_runs, plays_beside = _in_groups(one_fewer(plain, runs))
     burden = jnp.minimum(burden, beside_runs + 3 * straights)
     plays = jnp.minimum(plays, plays_beside + straights)
     specials = 9 * has_dog - 14 * has_phoenix - 13 * has_dragon

@@ -9,7 +9,7 @@ from jax import Array
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import lookup
 from tichujax.core.env import Bounds
-from tichujax.games.flags import Flags, one_hot, pack_flags, spread
+from tichujax.games.flags import Flags, joined, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
 from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
@@ -112,9 +112,7 @@ def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
         cards.size(state.table_cards),
         state.trick_points,
     ]
-    return pack_flags(flags), jnp.concatenate(
-        [number.astype(jnp.int8).ravel() for number in numbers]
-    )
+    return pack_flags(flags), joined(numbers, jnp.int8)
 
 
 def _card_flags(pile: Cards) -> list[Flags]:

@@ -13,6 +13,7 @@ from jax import Array
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import select
 from tichujax.core.dealer import Dealer, Piles
+from tichujax.games.flags import joined
 from tichujax.games.tichu import cards, rules
 from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
@@ -37,9 +38,8 @@ def with_gifts(key: Array, state: TichuState, seat: Array) -> TichuState:
     """Draw the gifts that `seat` has not seen, as any three of each seat's fourteen cards."""
     own_gifts = cards.union(cards.single(state.gifts[seat]))
     candidates = (state.hands | state.played) & ~own_gifts
-    drawn = jax.vmap(cards.deal, (0, 0, None))(
-        jax.random.split(key, 4), candidates, np.ones(3, int)
-    )
+    keys = jax.random.split(key, 4)
+    drawn = jax.vmap(cards.deal, (0, 0, None))(keys, candidates, np.ones(3, int))
     return _settle(state, seat, drawn)
 
 
@@ -65,9 +65,8 @@ def _collect_hidden(
         card = pool & cards.single(cards.card_id(suit, 0) + state.wished)
         card = jnp.where(state.wished > 0, card, 0)
         allowed = cards.copies(hands, state.wished) < state.wished_at_most
-        hands |= states.cards_for(
-            _pick_seat(uniforms[suit], (sizes - cards.size(hands)) * allowed), card
-        )
+        holder = _pick_seat(uniforms[suit], (sizes - cards.size(hands)) * allowed)
+        hands |= states.cards_for(holder, card)
         pool &= ~card
 
     room = jnp.concatenate([sizes - cards.size(hands), cards.size(state.face_down)])
@@ -144,10 +143,8 @@ class TichuDealer(Dealer):
         """Return the belief network's input. Saved beliefs depend on every number here."""
         state = rules.as_seen_by(state, seat)
         played, calls = _counts(from_seat(state.played, seat)), from_seat(state.calls, seat)
-        gave, received = (
-            _counts(cards.single(gifts))
-            for gifts in (state.gifts[seat], gifts_received(state, seat))
-        )
+        gave = _counts(cards.single(state.gifts[seat]))
+        received = _counts(cards.single(gifts_received(state, seat)))
         passed_on = from_seat(state.passed_on, seat)[1:]
         small = passed_on[:, : Kind.TRIO, None]
         seats = jnp.stack([state.table_owner, state.turn, state.first_out])[:, None]
@@ -167,7 +164,7 @@ class TichuDealer(Dealer):
             state.wished == _RANKS,
             state.wish > 0,
         ]
-        return jnp.concatenate([jnp.ravel(part).astype(jnp.float32) for part in parts])
+        return joined(parts, jnp.float32)
 
     def before_secrets(self, state: TichuState) -> TichuState:
         """Undo the earlier seats' gifts in the exchange, so that search can choose them again."""

@@ -18,15 +18,10 @@ from tichujax.games.tichu.state import Phase, TichuState, of_seat
 
 def rule_action(state: TichuState, mask: Array) -> Array:
     to_partner = cards.size(of_seat(state.hands, state.current_player)) == 13
-    return jnp.select(
-        [
-            state.phase == Phase.BOMB,
-            state.phase == Phase.LEAD,
-            (state.phase == Phase.EXCHANGE) & to_partner,
-        ],
-        [PASS, masks.first(mask, _order(_leading)), masks.first(mask, _order(_highest_gift))],
-        default=masks.first(mask, _order(_lowest)),
-    )
+    gives = (state.phase == Phase.EXCHANGE) & to_partner
+    lead, gift, lowest = (masks.first(mask, _order(x)) for x in (_leading, _highest_gift, _lowest))
+    cases = [state.phase == Phase.BOMB, state.phase == Phase.LEAD, gives]
+    return jnp.select(cases, [PASS, lead, gift], default=lowest)
 
 
 @cache

@@ -6,6 +6,7 @@ from operator import or_
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.games.bits import one_fewer
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Facts, Kind
 from tichujax.games.tichu.cards import Cards, Ranks
@@ -24,14 +25,12 @@ def choose_cards(hand: Cards, action: Facts, suit_bombs: bool) -> Cards:
     chosen = _take(needed, [suit & ~keep for suit, keep in zip(suits, kept, strict=True)])
     kind, run = action.kind, needed[0]
     mixed, bomb = _mix(chosen, run, suits, kept), _suit_bomb(run, suits)
-    return cards.from_suits(
-        [
-            jnp.where(
-                kind == Kind.SUIT_BOMB, as_bomb, jnp.where(kind == Kind.STRAIGHT, plain, rest)
-            )
-            for as_bomb, plain, rest in zip(bomb, mixed, chosen, strict=True)
-        ]
-    )
+
+    def by_kind(as_bomb: Ranks, as_straight: Ranks, otherwise: Ranks) -> Ranks:
+        no_bomb = jnp.where(kind == Kind.STRAIGHT, as_straight, otherwise)
+        return jnp.where(kind == Kind.SUIT_BOMB, as_bomb, no_bomb)
+
+    return cards.from_suits([*map(by_kind, bomb, mixed, chosen)])
 
 
 def cards_fit(hand: Cards, action: Facts, chosen: Cards, suit_bombs: bool) -> Array:
@@ -49,10 +48,8 @@ def _take(needed: list[Ranks], suits: list[Ranks]) -> list[Ranks]:
     """Take the `needed` ranks, given as layers, from the first suits that have them."""
     taken = []
     for suit in suits:
-        take = suit & needed[0]
-        taken.append(take)
-        fewer = [*needed[1:], jnp.uint32(0)]
-        needed = [(now & ~take) | (less & take) for now, less in zip(needed, fewer, strict=True)]
+        taken.append(suit & needed[0])
+        needed = one_fewer(needed, taken[-1])
     return taken
 
 

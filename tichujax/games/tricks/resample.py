@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.compute.ops import varying_alike
+from tichujax.compute.ops import index_at, varying_alike
 from tichujax.core.dealer import Dealer, Piles
 from tichujax.games import bits
 from tichujax.games.bits import Cards
@@ -71,11 +71,7 @@ def redeal(key: Array, unseen: Unseen, most_cards: int) -> Cards:
 
 def sample_index(uniform: Array, weights: Array) -> Array:
     """Turn a uniform number into an index drawn by weight. An index of weight 0 is never drawn."""
-    index, start, point = jnp.int32(0), jnp.float32(0), uniform * weights.sum()
-    for i in range(len(weights)):
-        index = jnp.where((weights[i] > 0) & (start <= point), i, index)
-        start += weights[i]
-    return index
+    return index_at(uniform * weights.sum(), weights)
 
 
 class _Dealing(NamedTuple):
@@ -106,9 +102,8 @@ def _deal_one(dealing: _Dealing, uniform: Array) -> _Dealing:
     could_leave = (takers & ~sets) != 0
     full = bits.union(jnp.where(could_leave & (spare == 0), sets, 0))
     affinities = _refit(dealing.unseen, affinities)
-    holder = sample_index(
-        uniform, jnp.where(bits.has(takers & ~full, holders), room * affinities, 0)
-    )
+    weights = jnp.where(bits.has(takers & ~full, holders), room * affinities, 0)
+    holder = sample_index(uniform, weights)
 
     gets = holders == holder
     return _Dealing(

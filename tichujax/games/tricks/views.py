@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.games.flags import Flags, one_hot, pack_flags, spread
+from tichujax.games.flags import Flags, joined, one_hot, pack_flags, spread
 from tichujax.games.seats import from_seat, pick, seats_on
 from tichujax.games.tricks.cards import Deck
 from tichujax.games.tricks.state import TrickState, unseen
@@ -27,7 +27,7 @@ class Packed(NamedTuple):
 
 
 def packed(flags: Sequence[Flags], numbers: Sequence[ArrayLike], dtype: type) -> Packed:
-    return Packed(pack_flags(flags), jnp.concatenate([jnp.ravel(n).astype(dtype) for n in numbers]))
+    return Packed(pack_flags(flags), joined(numbers, dtype))
 
 
 def as_observation(view: Packed, fields: Fields) -> Array:
@@ -50,10 +50,10 @@ def card_flag(card: Array, deck: Deck) -> list[Flags]:
     return [one_hot(card - at, min(_WIDEST, cards - at)) for at in range(0, cards, _WIDEST)]
 
 
-def seat_flag(state: TrickState, seat: Array, other: Array) -> Flags:
-    """Return the seat `other` as one-hot flags, counted from `seat`."""
+def seat_flags(state: TrickState, seat: Array, *others: Array) -> list[Flags]:
+    """Return each of the `others` as one-hot flags, counted from `seat`."""
     players = len(state.trick)
-    return one_hot(seats_on(seat, other, players), players)
+    return [one_hot(seats_on(seat, other, players), players) for other in others]
 
 
 def table_fields(players: int, deck: Deck, pile: tuple[int, ...]) -> Fields:
@@ -81,8 +81,5 @@ def table_flags(state: TrickState, seat: Array, deck: Deck) -> list[Flags]:
         *(part for other in range(len(trick)) for part in card_flag(trick[other], deck)),
         one_hot(state.led, deck.num_suits),
         *each(from_seat(state.voids, seat), deck.num_suits),
-        *(
-            seat_flag(state, seat, who)
-            for who in (state.current_player, state.leader, state.winner)
-        ),
+        *seat_flags(state, seat, state.current_player, state.leader, state.winner),
     ]

@@ -25,13 +25,8 @@ CARDS = np.arange(NUM_CARDS)
 _RANKS = bits.low_bits(NUM_RANKS)
 _SPECIAL_AT = 2 * NUM_RANKS
 _SUITED = bits.low_bits(_SPECIAL_AT)
-SUIT_CARDS = np.array(
-    [
-        *((_RANKS << (NUM_RANKS * (suit % 2))) * (np.arange(2) == suit // 2) for suit in range(4)),
-        [0b1111 << _SPECIAL_AT] * 2,
-    ],
-    np.uint32,
-)
+_PLAIN = [(_RANKS << (NUM_RANKS * (suit % 2))) * (np.arange(2) == suit // 2) for suit in range(4)]
+SUIT_CARDS = np.array([*_PLAIN, [0b1111 << _SPECIAL_AT] * 2], np.uint32)
 
 
 class _WizardDeck(Deck):
@@ -52,12 +47,8 @@ class _WizardDeck(Deck):
 
     def flags(self, pile: Cards) -> list[Flags]:
         suited, special = pile & _SUITED, pile >> _SPECIAL_AT
-        return [
-            (suited[0], _SPECIAL_AT),
-            (suited[1], _SPECIAL_AT),
-            (special[0], 4),
-            (special[1], 4),
-        ]
+        of_suits = [(suited[0], _SPECIAL_AT), (suited[1], _SPECIAL_AT)]
+        return [*of_suits, (special[0], 4), (special[1], 4)]
 
 
 DECK = _WizardDeck()
@@ -117,9 +108,6 @@ NUM_BIDS = 21  # up to 20 cards each, with three players
 
 NAME_TRUMP = NUM_CARDS
 BID = NAME_TRUMP + len(SUITS)
-ACTION_NAMES = (
-    *DECK.names,
-    *(f"trump {suit}" for suit in SUITS),
-    *(f"bid {n}" for n in range(NUM_BIDS)),
-)
+_BID_NAMES = [f"bid {n}" for n in range(NUM_BIDS)]
+ACTION_NAMES = (*DECK.names, *(f"trump {suit}" for suit in SUITS), *_BID_NAMES)
 NUM_ACTIONS = len(ACTION_NAMES)

@@ -46,6 +46,8 @@ class Wizard(TrickEnv[WizardState]):
     move_view = as_method(features.move_view)
     standing_view = as_method(features.standing_view)
     _resample = as_method(states.resample)
+    _observe = staticmethod(features.observe)
+    _legal_actions = staticmethod(rules.legal_actions)
 
     def __post_init__(self) -> None:
         require_integer(self, "players", 3, 6)
@@ -76,12 +78,8 @@ class Wizard(TrickEnv[WizardState]):
     @compiled
     def reset(self, key: Array) -> WizardState:
         first = states.deal(key, self.players, self.rounds[0])
-        return states.new_round(
-            first._replace(key=jnp.zeros_like(first.key)) if self.round else first
-        )
-
-    def _observe(self, state: WizardState, seat: Array) -> Array:
-        return features.observe(state, seat)
+        first = first._replace(key=jnp.zeros_like(first.key)) if self.round else first
+        return states.new_round(first)
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
@@ -93,9 +91,8 @@ class Wizard(TrickEnv[WizardState]):
         return features.observation_bounds(self.players)
 
     def rewind(self, state: WizardState, actors: Array) -> tuple[WizardState, Array]:
-        first = states.new_round(
-            Deal(DECK.together(state.hands, state.played), state.turned, state.key)
-        )
+        hands = DECK.together(state.hands, state.played)
+        first = states.new_round(Deal(hands, state.turned, state.key))
         named_trump = (first.phase == Phase.TRUMP) & (state.phase != Phase.TRUMP)
         moves = named_trump + (state.bids != NO_BID).sum() + bits.size(state.played).sum()
         return first.replace(standing=state.standing, rounds_done=state.rounds_done), moves
@@ -132,9 +129,6 @@ class Wizard(TrickEnv[WizardState]):
     @property
     def notation(self) -> WizardNotation:
         return WizardNotation(self)
-
-    def _legal_actions(self, state: WizardState) -> Array:
-        return rules.legal_actions(state)
 
     def _move(self, state: WizardState, action: Array, legal: Array) -> WizardState:
         return _moved(state, action, stored(legal), self._next_deal(state), env=self)

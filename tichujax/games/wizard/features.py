@@ -16,7 +16,7 @@ from tichujax.core.actions import ActionStructure
 from tichujax.core.env import Bounds
 from tichujax.games import bits
 from tichujax.games.bits import Cards
-from tichujax.games.flags import Flags, as_floats, one_hot, spread
+from tichujax.games.flags import Features, Flags, as_vector, one_hot, spread
 from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
@@ -55,16 +55,15 @@ def observation_bounds(players: int) -> Bounds:
 
 
 def observe(state: WizardState, seat: Array) -> Array:
-    return views.as_observation(
-        _observation_parts(state, seat), observation_fields(len(state.bids))
-    )
+    fields = observation_fields(len(state.bids))
+    return views.as_observation(_observation_parts(state, seat), fields)
 
 
 @kernel
 def _observation_parts(state: WizardState, seat: Array) -> views.Packed:
     flags = [
         *views.table_flags(state, seat, DECK),
-        views.seat_flag(state, seat, state.dealer),
+        *views.seat_flags(state, seat, state.dealer),
         one_hot(state.phase, len(Phase)),
         *views.card_flag(state.turned, DECK),
         one_hot(state.trump, 4),
@@ -89,20 +88,9 @@ def structure() -> ActionStructure:
     """Return the actions' structure, in which suited cards share weights through their rank."""
     actions = np.arange(NUM_ACTIONS)
     suited, rank = actions < JESTER, cards.rank_of(actions)
-    traits = [
-        suited,
-        suited * (rank - 6) / 6,
-        *(suited & (rank == r) for r in range(cards.NUM_RANKS)),
-    ]
+    traits = [suited, suited * (rank - 6) / 6]
+    traits += [suited & (rank == each) for each in range(cards.NUM_RANKS)]
     return ActionStructure(actions, np.zeros_like(actions), np.stack(traits, 1).astype(np.float32))
-
-
-def policy_view(state: WizardState) -> Array:
-    return as_floats(*_policy_parts(state))
-
-
-def critic_view(state: WizardState) -> Array:
-    return as_floats(*_critic_parts(state))
 
 
 def seat_views(state: WizardState) -> tuple[Array, Array]:
@@ -120,8 +108,8 @@ def standing_view(state: WizardState) -> Array:
     return jnp.concatenate([leads, closest, progress, progress * closest], dtype=jnp.float32)
 
 
-@kernel
-def _policy_parts(state: WizardState) -> views.Packed:
+@as_vector
+def policy_view(state: WizardState) -> Features:
     hand, hidden = own_hand(state), unseen(state, state.current_player, DECK)
     flags, numbers = _public(state)
     flags += [*_by_rank(hand, state.trump), *_by_rank(hidden, state.trump)[:2]]
@@ -129,14 +117,14 @@ def _policy_parts(state: WizardState) -> views.Packed:
     numbers += [cards.wizards(hidden) / 2, cards.jesters(hidden) / 2]
     numbers += [bits.size(_of_suit(hidden, suit)) / 6 for suit in (state.trump, state.led)]
     numbers += [(_rough_bid(state) - _needed(state)[0]) / 2]
-    return views.packed(flags, numbers, jnp.float32)
+    return flags, numbers
 
 
-@kernel
-def _critic_parts(state: WizardState) -> views.Packed:
+@as_vector
+def critic_view(state: WizardState) -> Features:
     hands = from_seat(state.hands, state.current_player)
     flags, numbers = _public(state)
-    return views.packed(flags, numbers + _summary(hands, state), jnp.float32)
+    return flags, numbers + _summary(hands, state)
 
 
 def _needed(state: WizardState) -> Array:
@@ -144,7 +132,7 @@ def _needed(state: WizardState) -> Array:
     return from_seat(jnp.maximum(state.bids, 0) - state.tricks, state.current_player)
 
 
-def _public(state: WizardState) -> tuple[list[Flags], list[ArrayLike]]:
+def _public(state: WizardState) -> Features:
     """Return the flags and numbers that all seats know, for both the policy and the critic."""
     seat, players, top = state.current_player, len(state.bids), state.top
     needed, has_bid = _needed(state), from_seat(state.bids != NO_BID, seat)
@@ -153,8 +141,7 @@ def _public(state: WizardState) -> tuple[list[Flags], list[ArrayLike]]:
     flags = [
         one_hot(state.phase, Phase.OVER),
         one_hot(jnp.minimum(left, 8) - 1, 8),
-        views.seat_flag(state, seat, state.leader),
-        views.seat_flag(state, seat, state.winner),
+        *views.seat_flags(state, seat, state.leader, state.winner),
         *(one_hot(wanted[other], _MOST_NEEDED + 2, has_bid[other]) for other in range(players)),
         *views.each(needed >= left),
         *views.each(is_void(voids, state.trump)),

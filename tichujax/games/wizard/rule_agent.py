@@ -36,9 +36,8 @@ def _bid(state: WizardState, suits: Array) -> Array:
     worth = jnp.where(state.trump == NO_SUIT, _NO_TRUMP_WORTH, _PLAIN_WORTH)
     worth = jnp.where(np.arange(4)[:, None] == state.trump, _TRUMP_WORTH, worth)
     total = (worth * bits.has(suits[:, None], np.arange(NUM_RANKS))).sum()
-    return jnp.minimum(
-        cards.wizards(own_hand(state)) + (total + players // 2) // players, state.round
-    )
+    tricks = cards.wizards(own_hand(state)) + (total + players // 2) // players
+    return jnp.minimum(tricks, state.round)
 
 
 def _card(state: WizardState, legal: Array) -> Array:

@@ -70,9 +70,8 @@ def _play(state: WizardState, card: Array) -> WizardState:
     """Play a card. The first card of a trick that is no jester sets the suit."""
     suit = cards.suit_of(card)
     fails_to_follow = must_follow(state.led) & (suit != state.led) & (suit != SPECIAL)
-    state = tricks.play_card(
-        state, DECK, card, cards.takes(card, state.top, state.trump), fails_to_follow
-    )
+    takes = cards.takes(card, state.top, state.trump)
+    state = tricks.play_card(state, DECK, card, takes, fails_to_follow)
     return state.replace(led=jnp.where((state.led == NO_SUIT) & (card != JESTER), suit, state.led))
 
 

@@ -53,9 +53,8 @@ def deal(key: Array, players: int, cards_each: Array | int) -> Deal:
     sizes = jnp.where(np.arange(players + 1) < players, cards_each, 1)
     piles = bits.deal(shuffle_key, DECK.full, sizes)
     turned = cards.lone_card(piles[players]).astype(jnp.int8)
-    return Deal(
-        DECK.canonical(piles[:players]), turned, jax.random.bits(later_key, (2,), jnp.uint32)
-    )
+    later = jax.random.bits(later_key, (2,), jnp.uint32)
+    return Deal(DECK.canonical(piles[:players]), turned, later)
 
 
 def new_round(deal: Deal) -> WizardState:
@@ -87,9 +86,8 @@ def resample(key: Array, state: WizardState, seat: Array) -> WizardState:
     cards_key, later_key = jax.random.split(key)
     hidden = unseen_by(state, seat, unseen(state, seat, DECK) & SUIT_CARDS)
     hands = DECK.canonical(redeal(cards_key, hidden, _MOST_UNSEEN))
-    return state.replace(
-        hands=put(hands, seat, state.hands[seat]), key=jax.random.bits(later_key, (2,), jnp.uint32)
-    )
+    later = jax.random.bits(later_key, (2,), jnp.uint32)
+    return state.replace(hands=put(hands, seat, state.hands[seat]), key=later)
 
 
 class WizardDealer(TrickDealer):

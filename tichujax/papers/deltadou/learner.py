@@ -24,6 +24,8 @@ from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
 from tichujax.papers.deltadou.search import TreeAgent, Visits, with_tree
 from tichujax.support.errors import TichujaxError
 
+RunnerState = dmc.RunnerState[Visits]
+Batch = dqn.Batch[Visits]
 _AUXILIARY_WEIGHT = 0.5
 
 
@@ -34,8 +36,7 @@ class DeltaDouConfig(dqn.QConfig):
     name = "deltadou"
 
     game: str | Env = "doudizhu_simple"
-    """The game's id and options. Inferring the hidden cards works in DouDizhu, Wizard and
-    Doppelkopf."""
+    """The game's id and options. Hidden cards are inferred in DouDizhu, Wizard and Doppelkopf."""
     init: str | Agent | None = "pretrained"
     """The agent to start from, with its critic: a run's folder, a weights file or pretrained. With
     None, training starts from scratch."""
@@ -62,8 +63,7 @@ class DeltaDouConfig(dqn.QConfig):
     final_epsilon: float = 0.5
     """The probability of sampling a move by its visit count at the end of training."""
     memory: int = 64
-    """How many decisions of each parallel game the replay buffer holds. A whole round should
-    fit."""
+    """How many decisions of each game the replay buffer holds. A whole round should fit."""
     replay_ratio: float = 2.0
     """How many times a decision is learned from, on average."""
 
@@ -116,22 +116,17 @@ def searcher(config: DeltaDouConfig, game: Env, params: ActorCritic) -> TreeAgen
 
 def init(
     config: DeltaDouConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
-) -> dmc.RunnerState[Visits]:
-    """Start as DMC does, with a buffer that holds the search's visits in slot of each action."""
+) -> RunnerState:
+    """Start as DMC does, with a buffer that holds the search's visits in place of each action."""
     state, anchor, env_state, buffer = dmc.init(config, env, params, key, rngs)
     actions = buffer.action[..., None].repeat(searcher(config, env.game, params).candidates, -1)
     visits = Visits(actions, jnp.ones_like(actions))
-    return dmc.RunnerState(
-        state, anchor, env_state, ReplayBuffer(buffer.state, visits, *buffer[2:])
-    )
+    of_visits = ReplayBuffer(buffer.state, visits, *buffer[2:])
+    return dmc.RunnerState(state, anchor, env_state, of_visits)
 
 
 def loss(
-    params: ActorCritic,
-    config: DeltaDouConfig,
-    game: Env,
-    anchor: Network | None,
-    batch: dqn.Batch[Visits],
+    params: ActorCritic, config: DeltaDouConfig, game: Env, anchor: Network | None, batch: Batch
 ) -> tuple[Array, Metrics]:
     """Return the policy's cross-entropy from the visit counts, plus the critic's squared error."""
     (network, critic), (state, visits, target, weight) = params, batch
@@ -155,12 +150,8 @@ def loss(
 
 
 def update(
-    config: DeltaDouConfig,
-    env: SelfPlayEnv,
-    runner: dmc.RunnerState[Visits],
-    key: Array,
-    schedule: Schedule,
-) -> tuple[dmc.RunnerState[Visits], Metrics, Counts]:
+    config: DeltaDouConfig, env: SelfPlayEnv, runner: RunnerState, key: Array, schedule: Schedule
+) -> tuple[RunnerState, Metrics, Counts]:
     """Play one rollout with search, and learn from the buffer's finished rounds."""
     (rollout_key, sample_key), params = jax.random.split(key), runner.train_state.params
     search = searcher(config, env.game, params)
@@ -173,14 +164,11 @@ def update(
         slot = jax.random.categorical(keys[1], jnp.log(visits.counts))
         sampled = jnp.take_along_axis(visits.actions, slot[:, None], 1)[:, 0]
         explores = jax.random.uniform(keys[0], sampled.shape) < config.epsilon_at(schedule.progress)
-        action, obs = (
-            jnp.where(explores, sampled, visits.most_visited),
-            env.observe(params.policy, env_state),
-        )
+        action = jnp.where(explores, sampled, visits.most_visited)
+        obs = env.observe(params.policy, env_state)
         env_state, step = env.step(keys[0], keys[2], env_state, obs, action, greedy=True)
-        stored = ReplayBuffer(
-            games, visits, step.is_learner, jnp.zeros_like(explores), step.outcome
-        )
+        never = jnp.zeros_like(explores)  # The buffer gives no move priority for exploring.
+        stored = ReplayBuffer(games, visits, step.is_learner, never, step.outcome)
         return env_state, (stored, step.counts)
 
     keys = jax.random.split(rollout_key, config.rollout_length)

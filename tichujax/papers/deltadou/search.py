@@ -6,7 +6,7 @@ state in each node, whereas here each simulation brings its own determinization,
 nodes must list their outcomes in advance.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -22,10 +22,9 @@ from tichujax.agents.search.beliefs import Likelihood, UniformBelief, by_likelih
 from tichujax.agents.search.playouts import only_if
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.ops import select, varying_alike
-from tichujax.core import Env, State, make
+from tichujax.core import Env, State, Struct, make
 from tichujax.core.history import state_for, with_history
 from tichujax.support.errors import TichujaxError
-from tichujax.support.serialisation import serialisable
 
 ROOT, NONE = 0, -1
 TO_ROOT = -2  # This is the edge that leads to the root.
@@ -54,9 +53,8 @@ class Tree(NamedTuple):
         """Add a node with these moves. It cannot be reached if `edge` is NONE."""
         exists = actions != NONE
         likely = jax.nn.softmax(logits, where=exists)
-        priors = (1 - _UNIFORM_SHARE) * likely + _UNIFORM_SHARE * exists / jnp.maximum(
-            exists.sum(), 1
-        )
+        uniform = _UNIFORM_SHARE * exists / jnp.maximum(exists.sum(), 1)
+        priors = (1 - _UNIFORM_SHARE) * likely + uniform
         return self._replace(
             edge=self.edge.at[node].set(edge),
             seen=self.seen.at[node].set(seen),
@@ -99,8 +97,7 @@ _MAX_COUNT = 4096
 
 
 class Visits(NamedTuple):
-    """The root's moves and their visit counts, likeliest first. An unused slot has the action
-    -1."""
+    """The root's moves and their visit counts, likeliest first. Unused slots have the action -1."""
 
     actions: Array
     counts: Array
@@ -123,10 +120,7 @@ class _Simulation(NamedTuple):
     options: tuple[Array, Array]
 
 
-@serialisable
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class TreeAgent:
+class TreeAgent(Struct):
     """This agent plays the most visited move. `with_tree` makes it, and explains its fields."""
 
     policy: NetworkAgent
@@ -142,8 +136,7 @@ class TreeAgent:
 
     @jit_of_pytree
     def visits(self, key: Array, state: State) -> Visits:
-        """Search, and return the root's visit counts. A forced move gets one visit and no
-        search."""
+        """Search, and return the root's visit counts. A forced move gets one visit, at no cost."""
         state = state_for(self.env, state)
         forced, first = self.env.forced_action(state), jnp.arange(self.candidates) == 0
         only = jnp.where(first, jnp.maximum(forced, 0), NONE).astype(jnp.int32)
@@ -207,19 +200,16 @@ class TreeAgent:
             )
             after = env.step(state, jnp.where(in_tree, tree.actions[node, slot], sampled))
             taken = sim._replace(path=sim.path.at[node].set(slot), edge=tree.edge_of(node, slot))
-            onward = select(in_tree, taken, sim)._replace(
-                key=key, state=after, points=sim.points + after.rewards[seat]
-            )
+            points = sim.points + after.rewards[seat]
+            onward = select(in_tree, taken, sim)._replace(key=key, state=after, points=points)
             at_leaf = own & ~in_tree
-            return select(
-                ~at_leaf, onward, sim._replace(at_leaf=at_leaf, seen=seen, options=options)
-            )
+            stopped = sim._replace(at_leaf=at_leaf, seen=seen, options=options)
+            return select(~at_leaf, onward, stopped)
 
         path = jnp.full(len(tree.edge), NONE, jnp.int32)
         start = jnp.float32(0), path, jnp.int32(TO_ROOT), jnp.bool_(False), jnp.uint32(0)
-        return jax.lax.while_loop(
-            continues, step, varying_alike(_Simulation(key, deal, *start, no_options))
-        )
+        first = varying_alike(_Simulation(key, deal, *start, no_options))
+        return jax.lax.while_loop(continues, step, first)
 
     def _query_policy(self, key: Array, state: State) -> tuple[Array, tuple[Array, Array]]:
         """Return a move sampled from the policy, and its likeliest moves with their logits."""

@@ -1,6 +1,5 @@
 """The paper's agent: its features, its linear value function, and its file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import jax
@@ -10,7 +9,7 @@ from jax import Array
 
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.compute.compiling import jax_defaults, jit_of_pytree
-from tichujax.core import Env
+from tichujax.core import Env, Struct
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import Doppelkopf, DoppelkopfState, cards
@@ -19,7 +18,6 @@ from tichujax.games.doppelkopf.state import friends_and_foes
 from tichujax.games.seats import pick
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 from tichujax.support import storage
-from tichujax.support.serialisation import serialisable
 
 ENV = Doppelkopf()  # A state knows its own variant, so this also steps doppelkopf_simple.
 NAMES = (
@@ -77,10 +75,7 @@ def _counts(pile: Cards, contract: Array) -> list[Array]:
 _FORMAT, _VERSION = "doppelkopf-paper agent", 1
 
 
-@serialisable
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class LinearAgent:
+class LinearAgent(Struct):
     """This agent plays the card of the highest value. It bids and calls as the rule agent does."""
 
     weights: Array  # float32[NAMES]

@@ -1,6 +1,5 @@
 """The paper's experiment: fit the linear agent, and then play PPO against it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -48,8 +47,7 @@ class DoppelkopfPaper(Experiment):
     rule_games: int = 1000
     """How many games the rule agent plays for the first fit, if there is no --data."""
     batches: int = 5
-    """How many batches of self-play follow. After each, the agent is fitted again to all games so
-    far."""
+    """How many batches of self-play follow. After each, the agent is refitted to all games."""
     batch_games: int = 10_000
     """How many games each batch of self-play has."""
     discount: float = 1.0
@@ -64,9 +62,9 @@ class DoppelkopfPaper(Experiment):
         self.require("deals", at_least=2, at_most=MOST)
         self.require("discount", at_least=0, at_most=1)
 
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+    def run(self, progress: Progress) -> Results:
         random, rule, ppo = (load_agent(name, SIMPLE) for name in ("random", "rule", self.ppo))
-        fits = progress.repeat("fits", _NO_FITS, 1 + self.batches, partial(self._fit, say))
+        fits = progress.repeat("fits", _NO_FITS, 1 + self.batches, partial(self._fit, progress))
         stages = ["records", *(f"batch {batch + 1}" for batch in range(self.batches))]
         fitted = LinearAgent(jnp.asarray(fits.weights[-1]))
 
@@ -83,7 +81,7 @@ class DoppelkopfPaper(Experiment):
         titles = [f"{name} against {opponent}" for name, _, opponent in pairs]
 
         def match(number: int, before: np.ndarray) -> np.ndarray:
-            say(f"{titles[number - 1]} ...")
+            progress.say(f"{titles[number - 1]} ...")
             _, agent, opponent = pairs[number - 1]
             return np.vstack([before, self._score(agent, opponents[opponent])])
 
@@ -94,20 +92,20 @@ class DoppelkopfPaper(Experiment):
         tables = "\n\n".join(map(markdown, (weights, scores, matches)))
         return Results(tables, lambda folder: linear.write(folder / _AGENT, fitted))
 
-    def _fit(self, say: Callable[[str], None], number: int, before: _Fits) -> _Fits:
+    def _fit(self, progress: Progress, number: int, before: _Fits) -> _Fits:
         """Append fit `number`. The first uses the records, and each later one adds a batch."""
         regression, batch = Regression(self.discount), number - 1
         key = jax.random.fold_in(jax.random.key(self.seed), batch)
         if batch:
-            say(f"playing batch {batch} of {self.batches} ...")
+            progress.say(f"playing batch {batch} of {self.batches} ...")
             regression.moments += before.moments
             regression.examples = int(before.examples[-1])
             regression.add(self_play(regression.agent(), key, self.batch_games))
         elif self.data:
             regression.add(recorded(self.data, tally := Tally()))
-            say(_describe_data(tally))
+            progress.say(_describe_data(tally))
         else:
-            say("playing the rule agent's games ...")
+            progress.say("playing the rule agent's games ...")
             regression.add(self_play(load_agent("rule", SIMPLE), key, self.rule_games))
         fitted = regression.agent()
         return _Fits(

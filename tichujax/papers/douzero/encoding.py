@@ -44,11 +44,9 @@ def state_bits(state: DouDizhuState) -> Array:
     landlord = to_beat, played[UP], played[DOWN], size(UP, 17), size(DOWN, 17), bombs, padding
     peasant = played[LANDLORD], played[mate], to_beat, last[LANDLORD], last[mate]
     sizes = size(LANDLORD, 20), size(mate, 17)
-    return jnp.where(
-        seat == LANDLORD,
-        jnp.concatenate([*hands, *landlord]),
-        jnp.concatenate([*hands, *peasant, *sizes, bombs]),
-    )
+    of_landlord = jnp.concatenate([*hands, *landlord])
+    of_peasant = jnp.concatenate([*hands, *peasant, *sizes, bombs])
+    return jnp.where(seat == LANDLORD, of_landlord, of_peasant)
 
 
 def history_bits(moves: Array) -> Array:

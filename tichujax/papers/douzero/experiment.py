@@ -1,13 +1,11 @@
 """DouZero and DeltaDou, trained and then measured as the DouZero paper measures them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
 
 from tichujax.agents import Agent, load_agent
 from tichujax.arena.duplicate import play
@@ -36,8 +34,7 @@ class DouDizhuPaper(Experiment):
     files = ()
 
     ppo: str = "pretrained"
-    """The agent that is compared with, and that DeltaDou starts from: pretrained, or a PPO run's
-    folder."""
+    """The agent to compare with, and to start DeltaDou from: pretrained, or a PPO run's folder."""
     network: str = "douzero"
     """DouZero's network: douzero, or douzero_paper for the paper's size."""
     douzero_steps: int = 20_000_000
@@ -57,7 +54,7 @@ class DouDizhuPaper(Experiment):
         self.require("simulations", at_least=1, at_most=1024)
         self.require("deals", "search_deals", at_least=2, at_most=MOST)
 
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+    def run(self, progress: Progress) -> Results:
         agents = {name: load_agent(name, GAME) for name in ("random", "rule")}
         agents[report.PPO] = load_agent(self.ppo, GAME)
         with_tree(agents[report.PPO], GAME, simulations=self.simulations)  # This checks the agent.
@@ -83,7 +80,7 @@ class DouDizhuPaper(Experiment):
         for pair in report.MATCHES:
             deals = self.search_deals if pair[0] in report.SEARCHING else self.deals
             title = " against ".join(pair)
-            say(f"{title} ...")
+            progress.say(f"{title} ...")
             scores[pair] = self._scores(progress, title, [agents[name] for name in pair], deals)
         return Results(report.tables(GAME, scores, steps, self.ppo_name), lambda folder: None)
 
@@ -105,15 +102,11 @@ class DouDizhuPaper(Experiment):
     def _scores(self, progress: Progress, title: str, sides: list[Agent], deals: int) -> np.ndarray:
         """Return a match's scores as `by_deal` does. It may take hours, so each batch is saved."""
         size = min(deals, _BATCH)
+        stream = jax.random.fold_in(key_from(np.uint32(self.seed)), _STREAM)
 
         def batch(number: int, so_far: np.ndarray) -> np.ndarray:
-            keys = _keys(self.seed, so_far.shape[1] + np.arange(size))
+            keys = jax.vmap(partial(jax.random.fold_in, stream))(so_far.shape[1] + np.arange(size))
             (games,) = play(GAME, sides[0], sides[1], keys, number)
             return np.hstack([so_far, by_deal(GAME, games)])
 
         return progress.repeat(title, np.zeros((3, 0)), -(-deals // size), batch)[:, :deals]
-
-
-def _keys(seed: int, numbers: np.ndarray) -> Array:
-    stream = jax.random.fold_in(key_from(np.uint32(seed)), _STREAM)
-    return jax.vmap(jax.random.fold_in, (None, 0))(stream, numbers)

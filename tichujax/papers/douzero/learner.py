@@ -34,11 +34,9 @@ class DouZeroConfig(dqn.QConfig):
     game: str | Env = "doudizhu_simple"
     """The game's id and options. DouZero plays only doudizhu_simple."""
     objective: Literal["adp", "wp"] = "adp"
-    """The reward: adp is the points, which each bomb doubles, and wp is only the win or the
-    loss."""
+    """The reward: adp is the points, which each bomb doubles, and wp is only winning or losing."""
     network: str | None = "douzero"
-    """The network: douzero, with options as in douzero:lstm=64, or douzero_paper for the paper's
-    size."""
+    """The network: douzero, with options as in douzero:lstm=64, or the larger douzero_paper."""
     hidden: tuple[int, ...] = (96, 64)
     """The widths of the hidden layers of each role's network. douzero_paper has its own."""
     history: int = MOVES
@@ -54,8 +52,7 @@ class DouZeroConfig(dqn.QConfig):
     minibatch_size: int = 1536
     """How many decisions each gradient step learns from. Each role has a third of them."""
     memory: int = 64
-    """How many decisions of each parallel game the replay buffer holds. A whole episode should
-    fit."""
+    """How many decisions of each game the replay buffer holds. A whole episode should fit."""
     critic_hidden: tuple[int, ...] = (64,)
     """The layer widths of a critic that is trained only for later search. Q does not use it."""
 
@@ -108,12 +105,8 @@ def loss(
 
 
 def update(
-    config: DouZeroConfig,
-    env: SelfPlayEnv,
-    runner: dmc.RunnerState[Array],
-    key: Array,
-    schedule: Schedule,
-) -> tuple[dmc.RunnerState[Array], Metrics, Counts]:
+    config: DouZeroConfig, env: SelfPlayEnv, runner: dmc.RunnerState, key: Array, schedule: Schedule
+) -> tuple[dmc.RunnerState, Metrics, Counts]:
     """Add one ε-greedy rollout to the buffer, and learn from the buffer's finished games."""
     (rollout_key, sample_key), network = jax.random.split(key), runner.train_state.params.policy
     env_state, steps, counts = dqn.rollout(
@@ -126,6 +119,5 @@ def update(
 
 
 def result(points: Array, role: Array, objective: str) -> Array:
-    """Return the paper's reward, which is ±1 for every role, and under "adp" doubles for each
-    bomb."""
+    """Return the paper's reward: ±1 for every role, which under "adp" each bomb doubles."""
     return jnp.sign(points) if objective == "wp" else points / jnp.where(role == LANDLORD, 2, 1)

@@ -35,8 +35,7 @@ class Inputs(NamedTuple):
 
 
 class RoleNetwork(nnx.Module):
-    """One role's Q-network. Its first layer is split, so that all actions share the state's
-    part."""
+    """One role's Q-network. Its first layer is split, so all actions share the state's part."""
 
     def __init__(self, bits: int, hidden: Sequence[int], lstm: int, rngs: nnx.Rngs) -> None:
         init = nnx.initializers.he_uniform()
@@ -82,9 +81,8 @@ class DouZeroNetwork(nnx.Module):
         for role, network in enumerate(self.roles):
             own = inputs.role == role
             count = jnp.where(own, inputs.legal.count, 0)
-            found = map_first(
-                RoleNetwork.__call__, network, inputs.situation, actions, count, _LOWEST
-            )
+            rows = inputs.situation
+            found = map_first(RoleNetwork.__call__, network, rows, actions, count, _LOWEST)
             scores = jnp.where(own[..., None], found, scores)
         return Listed(actions, scores, self.num_actions)
 

@@ -39,8 +39,7 @@ _KEY = "Cells are WP / ADP with 95% intervals. Each deal is played from both sid
 def tables(
     env: Env, scores: Mapping[tuple[str, str], np.ndarray], steps: Mapping[str, int], ppo: str
 ) -> str:
-    """Return the tables. `scores` has `by_deal` of each match, and all matches share their
-    deals."""
+    """Return the tables. `scores` has `by_deal` of each match, and all have the same deals."""
 
     def cell(by_deal: np.ndarray | None, sign: str = "") -> str:
         if by_deal is None:

@@ -177,10 +177,8 @@ def estimate(
     start = _Tally(jnp.int32(0), state, jnp.ones(len(hands)), blank, jnp.float32(0))
     even = jnp.float32(1 / env.num_players)
     end, *_ = jax.lax.while_loop(lambda x: x[2], street, (start, even, jnp.bool_(True)))
-    return (
-        jnp.average(_results(inner_state(end.state), seat, hands), weights=end.weights)
-        - end.correction
-    )
+    results = _results(inner_state(end.state), seat, hands)
+    return jnp.average(results, weights=end.weights) - end.correction
 
 
 def _showdowns(

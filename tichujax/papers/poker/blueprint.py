@@ -7,7 +7,7 @@ rolls them out by the blueprint.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from jax import Array
 
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
+from tichujax.core import Struct
 from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.poker.abstraction import CALL, MOST_COLUMNS, ActionAbstraction
 from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, bayes_update, normalised
@@ -66,9 +67,7 @@ def _at_most(x: Ints, most: int) -> Ints:
     return pick(x > most, most, x)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Layout:
+class Layout(Struct):
     """Where each abstract state's rows start, one for each bucket. Unknown states share rows."""
 
     known: np.ndarray  # int32[n]: the numbers of the known abstract states, rising
@@ -115,9 +114,7 @@ def _widths(abstraction: ActionAbstraction, levels: int, abstract_states: np.nda
     return np.array(by_street)[abstract_states // _ALIKE // MOST_COLUMNS]
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True, eq=False)
-class Blueprint:
+class Blueprint(Struct):
     """A strategy for the whole abstract game, quantised to bytes."""
 
     layout: Layout
@@ -137,9 +134,8 @@ class Blueprint:
             rows = first + np.arange(buckets.max() + 1)
             weights = offered(self.table[rows].T, offers)
             table = table + np.float32(prob) * weights / weights.sum(0)
-        return {
-            move: table[column][buckets] for move, column in self.abstraction.moves(bets).items()
-        }
+        columns = self.abstraction.moves(bets)
+        return {move: table[column][buckets] for move, column in columns.items()}
 
 
 def offered(weights: Any, offers: Any) -> Any:
@@ -164,9 +160,8 @@ class BlueprintAgent(RangeAgent):
         if (before := line.before) is None:
             return normalised(np.ones((self.variant.seats, len(self.variant.hands))))
         seat, strategy = before.bets.player, self.strategy(before)
-        ranges = bayes_update(
-            self.ranges(before, viewer), seat, strategy, line.moves[-1], seat == viewer
-        )
+        earlier = self.ranges(before, viewer)
+        ranges = bayes_update(earlier, seat, strategy, line.moves[-1], seat == viewer)
         return normalised(ranges * self.variant.unblocked(line.board))
 
 
@@ -200,9 +195,7 @@ def winnings(bets: Bets, strengths: Array, seat: Array) -> Array:
     shown = [jnp.where(bets.is_live(s), x, -1) for s, x in enumerate(strengths.T)]
     best = reduce(jnp.maximum, shown)
     winners = sum((x == best) * 1 for x in shown)
-    each = (
-        (x == best) * bets.pot / winners - paid for x, paid in zip(shown, bets.paid, strict=True)
-    )
+    each = ((x == best) * bets.pot / winners - bets.paid[s] for s, x in enumerate(shown))
     return sum((seat == s) * chips for s, chips in enumerate(each))  # type: ignore[return-value]
 
 
@@ -246,8 +239,7 @@ def deal(
     random: np.random.Generator,
     gone: Sequence[int] = (),
 ) -> tuple[np.ndarray, Cards]:
-    """Sample hands, int[count, seats], from the ranges of `seats`, and return them with their
-    `Cards`.
+    """Sample hands, int[count, seats], from the ranges of `seats`, and their `Cards`.
 
     Any other seat gets an arbitrary hand. The cards in `gone` are out of the deck.
     """

@@ -1,6 +1,6 @@
 """The stages of training and measuring that the three poker systems' experiments share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +10,13 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.loading import file_stem
+from tichujax.arena.report import markdown
 from tichujax.arena.results import estimate
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.core import make
 from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS
+from tichujax.papers.experiment import Results
 from tichujax.papers.poker import blueprint as blueprints
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Cards, Position
 from tichujax.papers.poker.ranges import Line, RangeAgent
@@ -39,14 +41,14 @@ def file_names(*games: str) -> tuple[str, ...]:
     return tuple(f"{file_stem(make(game))}.safetensors" for game in games)
 
 
-def saver(*agents: ResolvingAgent) -> Callable[[Path], None]:
-    """Return a function that saves these agents in a folder."""
+def results(tables: Iterable[list[list[str]]], note: str, *agents: ResolvingAgent) -> Results:
+    """Return the tables with a note below them, and the agents as the files to save."""
 
     def save(folder: Path) -> None:
         for agent in agents:
             agent.save(folder / f"{file_stem(agent.env)}.safetensors")
 
-    return save
+    return Results("\n\n".join([*map(markdown, tables), note]), save)
 
 
 def train(
@@ -98,10 +100,8 @@ def against_blueprint(
     """Return a table of what the agent wins from its blueprint in hold'em, by AIVAT."""
     play = partial(gain_over_blueprint, agent, seed=seed)
     found = play_hands(progress, "against the blueprint", hands, play)
-    parts: Mapping[str, np.ndarray] = {
-        "all": found.sum(1),
-        **{f"on the {name}": x for name, x in zip(STREETS, found.T, strict=True) if x.any()},
-    }
+    parts = {"all": found.sum(1)}
+    parts |= {f"on the {name}": x for name, x in zip(STREETS, found.T, strict=True) if x.any()}
     title = f"against its blueprint, {hands:,} hands"
     return [[title, "mbb a hand"], *([name, in_mbb(chips)] for name, chips in parts.items())]
 

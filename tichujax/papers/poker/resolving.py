@@ -3,10 +3,9 @@
 import copy
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -30,10 +29,11 @@ class ResolvingAgent(RangeAgent):
 
     format: ClassVar[str]
 
-    def __init__(self, variant: Variant, blueprint: Blueprint | None) -> None:
-        super().__init__(variant)
-        self.blueprint, self.effort = blueprint, 1.0
-        self.blueprint_agent = BlueprintAgent(blueprint) if blueprint else None
+    def __init__(self, basis: Blueprint | Variant, effort: float = 1.0) -> None:
+        """Build the agent on a blueprint or, if it follows none, on the game alone."""
+        super().__init__(basis.abstraction.variant if isinstance(basis, Blueprint) else basis)
+        self.blueprint, self.effort = basis if isinstance(basis, Blueprint) else None, effort
+        self.blueprint_agent = BlueprintAgent(self.blueprint) if self.blueprint else None
         self.forget()
 
     @property
@@ -77,18 +77,23 @@ class ResolvingAgent(RangeAgent):
             notes = {"levels": layout.levels, "menu": sizes}
         write_for_game(path, self.format, _VERSION, _home(self.env), arrays, notes)
 
+    @classmethod
+    def read(cls, path: Path, env: Env) -> Self:
+        """Load an agent of this class from its file."""
+        return cls(read_parts(path, cls.format, env)[0])
 
-def read_parts(path: Path, kind: str, env: Env) -> tuple[Variant, Any, Mapping[str, np.ndarray]]:
-    """Read an agent's file, and return the game, the blueprint if any, and all arrays."""
+
+def read_parts(path: Path, kind: str, env: Env) -> tuple[Blueprint | Variant, dict[str, Any]]:
+    """Read an agent's file, and return its blueprint or else the game, and all of its arrays."""
     arrays, notes = read_for_game(path, kind, _VERSION, _home(env))
     variant = variant_of(env)
     if "menu" not in notes:
-        return variant, None, arrays
+        return variant, arrays
     *sizes, most_raises = notes["menu"]
     bets, raises = (tuple(map(tuple, by_street)) for by_street in sizes)
     abstraction = ActionAbstraction(variant, bets, raises, most_raises)
     layout = Layout.of(abstraction, notes["levels"], arrays["situations"])
-    return variant, Blueprint(layout, arrays["table"]), arrays
+    return Blueprint(layout, arrays["table"]), arrays
 
 
 def _home(env: Env) -> Env:

@@ -15,7 +15,7 @@ from jax import Array, lax
 
 from tichujax.agents.table import mixed
 from tichujax.compute.kernel import apart
-from tichujax.compute.ops import lookup
+from tichujax.compute.ops import index_at, lookup
 from tichujax.solve.cfr import REGRETS, STRATEGIES, regret_matching
 
 _CHUNK = 1024
@@ -48,15 +48,9 @@ class SampledGame(Protocol):
     def step(self, states: Any, columns: Array) -> Any: ...
 
     def payoff(
-        self,
-        states: Any,
-        cards: Any,
-        deals: Array,
-        traversers: Array,
-        hash_key: Array,
-        ended: Array,
+        self, states: Any, cards: Any, deals: Array, seats: Array, key: Array, ended: Array
     ) -> Array:
-        """Return what the traversers win, float32[n], in the states that have `ended`."""
+        """Return what the traversing `seats` win, float32[n], in the states that have `ended`."""
 
 
 class _Branches(NamedTuple):
@@ -98,11 +92,7 @@ def uniform(hash_key: Array, number: int | Array) -> Array:
 
 def drawn(weights: Array, draw: Array) -> Array:
     """Sample a column from each of the weights, [columns, n], given n uniform numbers."""
-    threshold, place, before = draw * _total(weights), jnp.int32(0), 0.0
-    for number, weight in enumerate(weights):
-        place = jnp.where((weight > 0) & (before <= threshold), number, place)
-        before = before + weight
-    return place
+    return index_at(draw * _total(weights), weights)
 
 
 def by_column(table: Array | np.ndarray, rows: Array, columns: int) -> Array:
@@ -189,9 +179,8 @@ class _Iteration(NamedTuple):
             return goes_on * jnp.where(tries_all, every, one)
 
         counts = lax.population_count(bits := apart(tried))
-        learns = jnp.select(
-            [~goes_on | infosets.fixed, tries_all, ~is_traverser], [2, REGRETS, STRATEGIES], 2
-        )
+        cases = [~goes_on | infosets.fixed, tries_all, ~is_traverser]
+        learns = jnp.select(cases, [2, REGRETS, STRATEGIES], 2)
         ended = (places < tail) & (infosets.seat < 0)
         value = apart(self.game.payoff, state, self.cards, deal, traverser, mixed(~hash_key), ended)
         first = tail + _sums_before(counts)

@@ -20,7 +20,7 @@ from tichujax.games.holdem.state import FOLDED
 from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint
 from tichujax.papers.poker.ranges import Line, Strategy, normalised, restricted_to
-from tichujax.papers.poker.variant import Bets, Board, Variant
+from tichujax.papers.poker.variant import Bets, Board, Ints, Variant
 from tichujax.solve.cfr import REGRETS, STRATEGIES
 from tichujax.solve.spots import walk
 from tichujax.solve.spots.tree import End, Fold, Node, RoundTree
@@ -48,12 +48,7 @@ class _Carry(NamedTuple):
 
 @partial(jax.jit, donate_argnames="sums")
 def resolve(
-    game: SpotGame,
-    sums: Sums,
-    ranges: Array,
-    gadget: Gadget,
-    iterations: int | Array,
-    responds: int,
+    game: SpotGame, sums: Sums, ranges: Array, gadget: Gadget, iterations: Ints, responds: int
 ) -> tuple[Sums, Values]:
     """Run Discounted CFR on the gadget game, and return the sums and the opponent's values.
 
@@ -138,18 +133,15 @@ class Subgame:
     """The game from a line on, with an action abstraction for each street or with a depth limit."""
 
     def __init__(
-        self,
-        line: Line,
-        abstractions: Sequence[ActionAbstraction],
-        depth_limit: DepthLimit | None = None,
+        self, line: Line, abstractions: Sequence[ActionAbstraction], limit: DepthLimit | None = None
     ) -> None:
-        self.line, self.variant, self.depth_limit = line, abstractions[0].variant, depth_limit
+        self.line, self.variant, self.depth_limit = line, abstractions[0].variant, limit
         self.pot = 2 * min(line.bets.paid)  # the unit of values: the pot less an uncalled bet
         self.trees = [RoundTree(AbstractActions(abstractions[0]), [line.bets], padded_size)]
         self.boards = [[line.board]]  # by tree
         self.is_all_in = line.bets.level == line.bets.stack  # only a call or a fold is left
         is_last = line.bets.street == self.variant.streets - 1
-        if not (is_last or self.is_all_in) and depth_limit is None:
+        if not (is_last or self.is_all_in) and limit is None:
             actions = AbstractActions(abstractions[1])
             self.trees.append(RoundTree(actions, self._next_starts(), padded_size))
             self.boards.append([(*line.board, c) for c in self.variant.cards_after(line.board)])

@@ -1,6 +1,5 @@
 """Train a blueprint by Monte Carlo CFR in self-play."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
+from tichujax.core import Struct
 from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.poker import blueprint as blueprints
 from tichujax.papers.poker import sampling
@@ -36,9 +36,8 @@ class BlueprintTrainer:
     def __init__(
         self, abstraction: ActionAbstraction, levels: int, seed: int = 0, known: ArrayLike = ()
     ) -> None:
-        self.layout = Layout.of(
-            abstraction, levels, np.union1d(_reachable_states(abstraction), known).astype(np.int32)
-        )
+        states = np.union1d(_reachable_states(abstraction), known).astype(np.int32)
+        self.layout = Layout.of(abstraction, levels, states)
         self.seed, self.iterations = seed, 0
         self.sums: np.ndarray = np.zeros((self.layout.rows, 2, abstraction.columns), np.float32)
         floor = _PRUNED_BELOW * abstraction.variant.stack
@@ -48,23 +47,20 @@ class BlueprintTrainer:
         traversers = np.arange(DEALS, dtype=np.int32) % self.layout.abstraction.variant.seats
         with jax_defaults():
             given = self._game, jnp.array(self.sums), key_from(np.uint32(self.seed))
-            self.sums = np.asarray(
-                sampling.iterate(*given, self.iterations, iterations, traversers)
-            )
+            sums = sampling.iterate(*given, self.iterations, iterations, traversers)
+            self.sums = np.asarray(sums)
         self.iterations += iterations
         return self
 
     def widened(self, abstraction: ActionAbstraction) -> "BlueprintTrainer":
         """Return a trainer for an abstraction with more sizes, warm-started from this one."""
-        sized = [
-            ALL_IN + 1 + abstraction.sizes.index(size) for size in self.layout.abstraction.sizes
-        ]
+        sizes = self.layout.abstraction.sizes
+        sized = [ALL_IN + 1 + abstraction.sizes.index(size) for size in sizes]
         columns = np.array([FOLD, CALL, ALL_IN, *sized])
         known = self.layout.known_under(columns)
         wider = BlueprintTrainer(abstraction, self.layout.levels, self.seed ^ 1, known)
-        wider.sums[np.ix_(wider.layout.rows_of(known), np.arange(2), columns)] = (
-            self.sums * _FADED**2
-        )
+        cells = np.ix_(wider.layout.rows_of(known), np.arange(2), columns)
+        wider.sums[cells] = self.sums * _FADED**2
         wider.iterations = round(self.iterations * _FADED)
         return wider
 
@@ -79,9 +75,7 @@ class BlueprintTrainer:
         return Blueprint(self.layout, np.rint(255 * shares).astype(np.uint8))
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class _WholeGame:
+class _WholeGame(Struct):
     """The whole abstract game, as a `SampledGame`."""
 
     layout: Layout
@@ -97,9 +91,8 @@ class _WholeGame:
 
         def on_one_board(key: Array) -> Cards:
             board_key, hands_key = jax.random.split(key)
-            board, rest = jnp.split(
-                _shuffled(board_key, variant.num_cards), variant.open_cards[-1:]
-            )
+            deck = jax.random.uniform(board_key, (variant.num_cards,)).argsort().astype(jnp.int32)
+            board, rest = jnp.split(deck, variant.open_cards[-1:])
             places = _drawn(hands_key, len(rest), (deals, variant.seats * size))
             hands = apart(lambda: variant.hand_with(rest[places].reshape(-1, size)))
             buckets = [
@@ -129,10 +122,6 @@ class _WholeGame:
         self, states: Position, cards: Cards, deals: Array, traversers: Array, *_: Array
     ) -> Array:
         return blueprints.winnings(states.bets, lookup(cards.strengths, deals), traversers)
-
-
-def _shuffled(key: Array, count: int) -> Array:
-    return jax.random.uniform(key, (count,)).argsort().astype(jnp.int32)
 
 
 def _drawn(key: Array, count: int, shape: tuple[int, int]) -> Array:

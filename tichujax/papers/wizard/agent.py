@@ -1,6 +1,5 @@
 """The paper's agent, which joins a learned bidder to the trick player, and its file."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from jax import Array
 
 from tichujax.agents.files import read_for_game, write_for_game
 from tichujax.compute.compiling import jax_defaults, jit_of_pytree
-from tichujax.core import Env
+from tichujax.core import Env, Struct
 from tichujax.games.wizard import Wizard
 from tichujax.games.wizard.cards import BID
 from tichujax.games.wizard.state import Phase, WizardState
@@ -21,7 +20,6 @@ from tichujax.papers.wizard.hands import NUM_BID_FEATURES, ROUNDS, bid_features
 from tichujax.papers.wizard.outcomes import Outcomes
 from tichujax.papers.wizard.tricks import ONE_ROUND, TrickPlayer, new_evaluator
 from tichujax.support import storage
-from tichujax.support.serialisation import serialisable
 
 _NUMBERS = np.arange(1, ROUNDS + 1)
 
@@ -77,10 +75,7 @@ def _for_each_round(estimator: Estimator) -> Estimator:
 _FORMAT, _VERSION = "wizard-paper agent", 1
 
 
-@serialisable
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class PaperAgent:
+class PaperAgent(Struct):
     """The agent bids and plays cards as in the paper, and names trump as the rule agent does."""
 
     bidder: Bidder

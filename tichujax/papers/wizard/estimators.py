@@ -78,8 +78,7 @@ class Perceptron(_ByGradient):
 
 
 class RadialBasis(_DecayingRate):
-    """An RBF network. As in the paper, its Gaussians are random and fixed, and the output
-    learns."""
+    """An RBF network. As in the paper, only the output learns, over fixed random Gaussians."""
 
     centres: Array  # [units, inputs]
     widths: Array  # [units]

@@ -65,8 +65,7 @@ def _examples(key: Array) -> tuple[Array, Array, Array]:
 
         return state, (jax.vmap(seen_by)(jnp.arange(PLAYERS), state.hands), ~state.terminated)
 
-    state, _ = jax.lax.scan(
-        bid_step, state, jax.random.choice(noise_key, _BID_NOISE, (PLAYERS + 1,))
-    )
+    noise = jax.random.choice(noise_key, _BID_NOISE, (PLAYERS + 1,))
+    state, _ = jax.lax.scan(bid_step, state, noise)
     state, (positions, unfinished) = jax.lax.scan(play_trick, state, length=ROUNDS)
     return positions, state.standing[None] / ONE_ROUND.reward_scale, unfinished[:, None]

@@ -1,6 +1,5 @@
 """The paper's protocol: episodes of training games, each followed by a test on the same deals."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
@@ -54,8 +53,7 @@ class WizardPaper(Experiment):
     runs: int = 3
     """How many times the experiment is repeated, with other deals. The results pool all runs."""
     episodes: int = 10
-    """How many episodes of training each run has. There is a test before the first, and after
-    each."""
+    """How many episodes of training each run has. A test precedes the first, and follows each."""
     games: int = 500
     """How many training games each episode has."""
     deals: int = 100
@@ -71,17 +69,17 @@ class WizardPaper(Experiment):
         self.require("deals", at_least=2, at_most=MOST)
         self.require("samples", at_least=1, at_most=1024)
 
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+    def run(self, progress: Progress) -> Results:
         def measure_ppo() -> tuple[np.ndarray, Array]:
             ppo, rule = load_agent(self.ppo, _ENV), load_agent("rule", _ENV)
-            say(f"{self.ppo_name} against three rule agents ...")
+            progress.say(f"{self.ppo_name} against three rule agents ...")
             batches = list(play(_ENV, ppo, rule, self.runs * self.deals, self.seed))
             keys = jnp.concatenate([games.keys for games in batches])
             return np.concatenate(list(map(points_by_round, batches))), jax.random.key_data(keys)
 
         points, keys = progress.once("ppo", (_PLACEHOLDER,) * 2, measure_ppo)
         by_ppo, test_keys = Scores.of(points), jax.random.wrap_key_data(keys).reshape(self.runs, -1)
-        runs = [self._run_once(run, keys, say, progress) for run, keys in enumerate(test_keys)]
+        runs = [self._run_once(run, keys, progress) for run, keys in enumerate(test_keys)]
         pooled = jax.tree.map(lambda *by_run: np.concatenate(by_run), *(run.tests for run in runs))
         findings = Findings(pooled, self.games, by_ppo, self.ppo_name)
 
@@ -94,26 +92,23 @@ class WizardPaper(Experiment):
 
         return Results(report.as_text(findings), save)
 
-    def _run_once(
-        self, run: int, test_keys: Array, say: Callable[[str], None], progress: Progress
-    ) -> _Run:
+    def _run_once(self, run: int, test_keys: Array, progress: Progress) -> _Run:
         label = f"run {run + 1} of {self.runs}"
         run_key = jax.random.fold_in(jax.random.key(self.seed), run)
         evaluator_key, start_key, *episode_keys = jax.random.split(run_key, 2 + self.episodes)
 
         def prepare() -> tuple[TrickPlayer, Outcomes]:
-            say(f"{label}: fitting the evaluator, and playing the test deals ...")
+            progress.say(f"{label}: fitting the evaluator, and playing the test deals ...")
             fitted = evaluator.fitted(evaluator_key, self.evaluator_rounds)
             player = TrickPlayer(fitted, self.samples)
             return player, outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
 
         blank = TrickPlayer(jax.eval_shape(new_evaluator, run_key), self.samples)
-        player, test = progress.once(
-            f"{label}, test", (blank, Outcomes(*[_PLACEHOLDER] * 4)), prepare
-        )
+        like = blank, Outcomes(*[_PLACEHOLDER] * 4)
+        player, test = progress.once(f"{label}, test", like, prepare)
 
         def episode(number: int, before: _Learning) -> _Learning:
-            say(f"{label}: episode {number} of {self.episodes} ...")
+            progress.say(f"{label}: episode {number} of {self.episodes} ...")
             keys = jax.random.split(episode_keys[number - 1], self.games + 1)
             seats = np.asarray(jax.random.randint(keys[0], (self.games,), 0, PLAYERS))
             games = outcomes(player, keys[1:], seats)

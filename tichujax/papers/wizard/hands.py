@@ -24,16 +24,13 @@ NUM_BID_FEATURES = _CATEGORIES + 2
 
 def card_features(trump: Array) -> Array:
     """Return float32[cards, n]: each card's one-hot category, its plain rank and its trump rank."""
-    plain = np.select(
-        [CARDS == JESTER, CARDS == WIZARD], [0, 1], 2 + np.digitize(_RANK, _PLAIN_BANDS)
-    )
+    bands = 2 + np.digitize(_RANK, _PLAIN_BANDS)
+    plain = np.select([CARDS == JESTER, CARDS == WIZARD], [0, 1], bands)
     trumps = 3 + len(_PLAIN_BANDS) + np.digitize(_RANK, _TRUMP_BANDS)
     height, none, flags = _SUITED * _RANK / ACE, np.zeros(len(CARDS)), np.eye(_CATEGORIES)
-    return jnp.where(
-        (cards.suit_of(CARDS) == trump)[:, None],
-        np.column_stack([flags[trumps], none, height]).astype(np.float32),
-        np.column_stack([flags[plain], height, none]).astype(np.float32),
-    )
+    as_trump = np.column_stack([flags[trumps], none, height]).astype(np.float32)
+    as_plain = np.column_stack([flags[plain], height, none]).astype(np.float32)
+    return jnp.where((cards.suit_of(CARDS) == trump)[:, None], as_trump, as_plain)
 
 
 def summary(hand: Cards, trump: Array) -> Array:

@@ -41,9 +41,8 @@ def outcomes(player: Agent, keys: Array, seats: np.ndarray) -> Outcomes:
     for number in range(1, ROUNDS + 1):
         game, bid = np.divmod(np.arange(len(seats) * (number + 1)), number + 1)
         rows = jax.tree.map(lambda x, at=(game, number - 1): x[at], deals), seats[game], bid
-        played = jax.tree.map(
-            lambda x: x.reshape(len(seats), -1, *x.shape[1:]), _in_batches(player, rows, len(game))
-        )
+        flat = _in_batches(player, rows, len(game))
+        played = jax.tree.map(lambda x: x.reshape(len(seats), -1, *x.shape[1:]), flat)
         bids = np.minimum(np.arange(ROUNDS + 1), number)  # a bid that is too high is brought down
         known = played.features[:, 0], played.rule_bid[:, 0]
         rounds.append(Outcomes(*known, played.tricks[:, bids], played.points[:, bids]))

@@ -123,18 +123,15 @@ def draw(findings: Findings, folder: Path) -> None:
     """Save the `PICTURES` in this folder."""
     for name, make in zip(PICTURES, (_by_game, _by_round, _by_rule_rounds), strict=True):
         figure = make(findings)
-        legend = figure.legend(
-            *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=6
-        )
+        entries = figure.axes[0].get_legend_handles_labels()
+        legend = figure.legend(*entries, loc="outside upper center", ncols=6)
         legend.get_texts()[-1].set(text=printable(findings.ppo_name), parse_math=False)
         storage.save_figure(folder / name, figure)
 
 
 def _by_game(findings: Findings) -> "Figure":
     """Plot the win rate during training, as in the paper's Figures 3, 4, 7 and 8."""
-    titles = _VARIANTS | {
-        f"{variant} mixed": f"{variant}, with rule bidding at first" for variant in _VARIANTS
-    }
+    titles = _VARIANTS | {f"{x} mixed": f"{x}, with rule bidding at first" for x in _VARIANTS}
     figure, panels = _panels(titles, "training games", "games won", rows=2)
     tests = np.arange(len(findings.tests))
     for entrant in ENTRANTS:

@@ -1,6 +1,6 @@
 """Card play: a card's value is that of winning or losing the trick, weighted by their chances."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.ops import rarely
+from tichujax.core import Struct
 from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.seats import pick
@@ -30,9 +31,7 @@ _AT_ONCE = 32  # On a CPU, so many decisions are sampled for at a time.
 _MAX_NEEDED = 3  # The number of tricks still needed is one-hot encoded below this.
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class TrickPlayer:
+class TrickPlayer(Struct):
     """This agent only plays cards. It estimates its chance at a trick from determinizations."""
 
     evaluator: MLP  # from a `position` between tricks to the round's points, over `reward_scale`
@@ -43,9 +42,8 @@ class TrickPlayer:
         holds = cards.takes(CARDS, state.top, state.trump)
         in_doubt = (holds & legal).any() & yet_to_play(state).any()
         sampled = jax.random.split(key, self.samples), state
-        p_win = rarely(
-            in_doubt, _win_probabilities, sampled, holds.astype(jnp.float32), at_once=_AT_ONCE
-        )
+        certain = holds.astype(jnp.float32)
+        p_win = rarely(in_doubt, _win_probabilities, sampled, certain, at_once=_AT_ONCE)
         left = hands.summary(own_hand(state), state.trump) - hands.card_features(state.trump)
 
         def values(wins: bool) -> Array:
@@ -71,13 +69,8 @@ def position(
     """Return the evaluator's input for a seat between tricks. `hand` is a `hands.summary`."""
     bid, left = pick(state.bids, seat), hand[:-2].sum()
     needed = bid - pick(state.tricks, seat) - more_tricks
-    numbers: list[ArrayLike] = [
-        needed / 2,
-        needed / jnp.maximum(left, 1),
-        needed >= left,
-        left / 5,
-        bid / 3,
-    ]
+    pace = needed / jnp.maximum(left, 1)
+    numbers: list[ArrayLike] = [needed / 2, pace, needed >= left, left / 5, bid / 3]
     numbers += [(state.bids.sum() - state.round) / 2, leads, state.trump == NO_SUIT]
     flags = jnp.clip(needed, -1, _MAX_NEEDED) == np.arange(-1, _MAX_NEEDED)
     return jnp.concatenate([hand / 2, jnp.array(numbers), flags], dtype=jnp.float32)

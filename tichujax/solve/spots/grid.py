@@ -85,10 +85,8 @@ class Grid:
             name, x, y = _name(row, column), column * _PIXELS, row * _PIXELS
             shares, left = kinds.get(name, {}), float(x)
             tip = ", ".join(f"{move} {share:.0%}" for move, share in shares.items())
-            parts += [
-                f"<g><title>{escape(f'{name} {tip}')}</title>",
-                _box(x, y, size, size, "#eee"),
-            ]
+            parts.append(f"<g><title>{escape(f'{name} {tip}')}</title>")
+            parts.append(_box(x, y, size, size, "#eee"))
             for share, colour in zip(shares.values(), colours, strict=False):
                 parts.append(_box(left, y, share * size, size, colour))
                 left += share * size

@@ -40,14 +40,8 @@ _STEP = re.compile(
     r"all[- ]?in|(?:(?:bet|raise) ?(?:to )?)?[0-9.]+(?:e[+-][0-9]+)?(?![^ ,;])|[^ ,;]+"
 )
 _SIZED = re.compile(r"(?:bet|raise)? ?(?:to )?([0-9]*\.?[0-9]+(?:e[+-][0-9]+)?)")
-_SHORT = {
-    "f": "fold",
-    "c": "call",
-    "x": "check",
-    "a": "all-in",
-    "allin": "all-in",
-    "all in": "all-in",
-}
+_SHORT = {"f": "fold", "c": "call", "x": "check"}
+_SHORT |= dict.fromkeys(("a", "allin", "all in"), "all-in")
 _NEAR = 0.005  # a typed amount may be off by this share
 
 
@@ -126,9 +120,7 @@ class SpotSolver:
         self.decisions, self._bytes = checked_size(spot, every_hand, looks_ahead)
         self._hands = hands_of(spot, every_hand)
         self._trees = trees_of(spot, looks_ahead)
-        self._pairs = spot.ranges[0] @ compatible_weight(
-            spot.ranges[1]
-        )  # the share that can be dealt
+        self._pairs = spot.ranges[0] @ compatible_weight(spot.ranges[1])  # the share that can meet
         if leaves is not None and jax.tree_util.all_leaves([leaves]):  # a plain function
             leaves = jax.tree_util.Partial(leaves)
         with jax_defaults():
@@ -179,9 +171,8 @@ class SpotSolver:
         steps, chips = self._follow(line), np.full((2, len(HANDS)), np.nan)
         for player in range(2):
             values = self._values_on(steps, player)
-            chips[player, self._hands] = walk.values_at(
-                steps[-1].node, player, values, self.spot.pot
-            )
+            found = walk.values_at(steps[-1].node, player, values, self.spot.pot)
+            chips[player, self._hands] = found
         weights = np.array([compatible_weight(other) for other in self._reach(steps)[::-1]])
         known = (weights > 1e-6 * weights.max(1, keepdims=True)) & self._possible(steps[-1])
         return chips / np.where(known, weights, np.nan)
@@ -215,9 +206,8 @@ class SpotSolver:
         node, strategy_sums = step.node, np.zeros((len(step.node.moves), len(HANDS)))
         board = 0 if step.river is None else self.spot.rivers.index(step.river)
         table = self._sums[step.river is not None]
-        strategy_sums[:, self._hands] = np.asarray(table[board, STRATEGIES, node.point.player])[
-            node.moves
-        ]
+        by_sequence = np.asarray(table[board, STRATEGIES, node.point.player])
+        strategy_sums[:, self._hands] = by_sequence[node.moves]
         strategy_sums[:, ~strategy_sums.any(0)] = 1
         return strategy_sums / strategy_sums.sum(0)
 
@@ -262,9 +252,8 @@ def _passes(game: SpotGame, sums: Sums, ranges: Array, order: Array) -> tuple[Ar
 
     def one(n: Array, carry: tuple[Array, Values, Sums]) -> tuple[Array, Values, Sums]:
         (roots, _, sums), t = carry, (done + n // 2 + 1).astype(jnp.float32)
-        values, sums = walk.walk(
-            game, Task(n % 2, mode == _LEARNS, mode == _RESPONDS, t), sums, ranges
-        )
+        task = Task(n % 2, mode == _LEARNS, mode == _RESPONDS, t)
+        values, sums = walk.walk(game, task, sums, ranges)
         return roots.at[n % 2].set(values.roots[0]), values, sums
 
     return jax.lax.fori_loop(0, count, one, (ranges[:, 0], walk.no_values(game, ranges), sums))

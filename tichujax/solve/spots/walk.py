@@ -166,16 +166,11 @@ def walk(
 ) -> tuple[Values, Sums]:
     """Traverse the game from both ranges at its roots, [2, roots, hands], and update the sums."""
     (round, *_), (table, *later) = game.rounds, sums
-    traverser = task.traverser
-    opponent = 1 - task.traverser
+    traverser, opponent = task.traverser, 1 - task.traverser
     kind = jnp.where(task.learns, REGRETS, STRATEGIES)
     mine, theirs = _at(round.sides, traverser), _at(round.sides, opponent)
-    own, others, strategy_sums = apart(
-        lambda: tuple(
-            _at(table, board, *x)
-            for x in ((kind, traverser), (kind, opponent), (STRATEGIES, opponent))
-        )
-    )
+    parts = (kind, traverser), (kind, opponent), (STRATEGIES, opponent)
+    own, others, strategy_sums = apart(lambda: tuple(_at(table, board, *part) for part in parts))
 
     strategy = _strategy(mine, own)
     reach = _reach(theirs, _strategy(theirs, others), _at(ranges, opponent))
@@ -190,9 +185,8 @@ def walk(
             ends, by_river, later[0] = _over_rivers(game, task, later[0], onward)
         else:
             arriving = lookup(_reach(mine, strategy, _at(ranges, traverser)), mine.ends)
-            ends = _at(
-                game.leaves(round.pots, round.stacks, onward.at[traverser].set(arriving)), traverser
-            )
+            both = onward.at[traverser].set(arriving)
+            ends = _at(game.leaves(round.pots, round.stacks, both), traverser)
             ends, by_river = (ends, None) if game.by_river is None else ends
     sequences, decisions = _back_up(mine, strategy, folds, ends, task.responds)
 
@@ -201,12 +195,10 @@ def walk(
         return jnp.where(task.learns, regrets, own), strategy_sums * older + task.learns * reach
 
     # Earlier strategies are discounted, not later ones weighted up, so that no sum overflows.
-    new_own, new_sums = apart(
-        learned, jnp.where(task.learns, DISCOUNTING.weight(1 - 1 / task.t), 1)
-    )
-    table = _put(
-        _put(table, new_own, board, kind, traverser), new_sums, board, STRATEGIES, opponent
-    )
+    discount = jnp.where(task.learns, DISCOUNTING.weight(1 - 1 / task.t), 1)
+    new_own, new_sums = apart(learned, discount)
+    table = _put(table, new_own, board, kind, traverser)
+    table = _put(table, new_sums, board, STRATEGIES, opponent)
     return Values(sequences[: ranges.shape[1]], decisions, folds, ends, by_river), (table, *later)
 
 

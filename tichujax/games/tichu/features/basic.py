@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import apart, kernel
-from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags
+from tichujax.games.flags import Features, Flags, as_vector, one_hot
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards, Ranks
@@ -21,18 +22,9 @@ _LOW = cards.low_bits(JACK)
 _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
 
 
-def policy_view(state: TichuState) -> Array:
+@as_vector
+def policy_view(state: TichuState) -> Features:
     """Return the features of what the current player knows."""
-    return as_floats(*_policy_parts(state))
-
-
-def critic_view(state: TichuState) -> Array:
-    """Return the features of the whole state, with all four hands open."""
-    return as_floats(*_critic_parts(state))
-
-
-@kernel
-def _policy_parts(state: TichuState) -> tuple[Array, Array]:
     seat = state.current_player
     hand, gave = of_seat(state.hands, seat), of_seat(state.gifts, seat)
     hidden = unseen(state, seat)
@@ -47,19 +39,20 @@ def _policy_parts(state: TichuState) -> tuple[Array, Array]:
         jnp.where(passed_on > 0, 2 - passed_on / 8, 0),
         *_hand_summary(hand),
     ]
-    return pack_flags(flags), _floats(numbers)
+    return flags, numbers
 
 
-@kernel
-def _critic_parts(state: TichuState) -> tuple[Array, Array]:
+@as_vector
+def critic_view(state: TichuState) -> Features:
+    """Return the features of the whole state, with all four hands open."""
     hands = from_seat(state.hands | state.face_down, state.current_player)
     flags, numbers = _public(state)
     flags += [part for seat in range(4) for part in _by_rank(hands[seat], 2)]
     numbers += [*_hand_summary(hands), cards.points(hands) / 25]
-    return pack_flags(flags), _floats(numbers)
+    return flags, numbers
 
 
-def _public(state: TichuState) -> tuple[list[Flags], list[Array]]:
+def _public(state: TichuState) -> Features:
     """Return the flags and numbers that everyone can see, with seats counted from the mover."""
     seat = state.current_player
     sizes, calls = from_seat(cards.size(state.hands), seat), from_seat(state.calls, seat)
@@ -75,7 +68,7 @@ def _public(state: TichuState) -> tuple[list[Flags], list[Array]]:
         *((fresh[other], 1) for other in range(4)),
         *((sizes[other] <= step, 1) for step in _SIZE_STEPS for other in range(4)),
     ]
-    numbers = [
+    numbers: list[ArrayLike] = [
         sizes / 7 - 1,
         from_seat(state.points, seat) / 25,
         state.trick_points / 15,
@@ -101,10 +94,6 @@ def _hand_summary(hand: Cards) -> list[Array]:
     winners = jnp.asarray(sum(cards.count(ranks >> ACE) for ranks in layers))
     top = 32 - jax.lax.clz(layers[0] & splits.PLAIN)
     return [plays / 3 - 1, low_singles / 2, winners / 2, splits.in_bombs(hand) != 0, top / 8 - 1]
-
-
-def _floats(numbers: Sequence[Array]) -> Array:
-    return jnp.concatenate([jnp.ravel(number).astype(jnp.float32) for number in numbers])
 
 
 def _plays_needed(layers: Sequence[Array]) -> tuple[Array, Array]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.lax import population_count as count
 
+from tichujax.games.bits import one_fewer
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.cards import DRAGON, PHOENIX, Cards, Ranks
 
@@ -37,7 +37,7 @@ def best_split(layers: Sequence[Ranks]) -> Split:
 
     tops = straight_tops(layers[0])
     runs = tops | (tops >> 1) | (tops >> 2) | (tops >> 3) | (tops >> 4)
-    straights, rest = count(runs & ~(runs << 1)), without(layers, runs)[:3]
+    straights, rest = count(runs & ~(runs << 1)), one_fewer(layers, runs)[:3]
     plain, with_straights = plays_for(*layers[:3]), straights + plays_for(*rest)
     better = with_straights <= plain
     once, twice, thrice = (jnp.where(better, *pair) for pair in zip(rest, layers, strict=False))
@@ -53,12 +53,6 @@ def straight_tops(ranks: Ranks) -> Ranks:
     """Return the ranks that end five in a row. The Mah Jong may start one, and the Dog may not."""
     ranks = (ranks >> 1) << 1
     return ranks & (ranks << 1) & (ranks << 2) & (ranks << 3) & (ranks << 4)
-
-
-def without(layers: Sequence[Ranks], ranks: Ranks | np.ndarray) -> list[Ranks]:
-    """Return the layers with one card fewer of each of these ranks."""
-    higher = [*layers[1:], jnp.zeros_like(layers[0])]
-    return [(own & ~ranks) | (up & ranks) for own, up in zip(layers, higher, strict=True)]
 
 
 def below_top(ranks: Ranks) -> Ranks:

@@ -14,6 +14,7 @@ from jax import Array
 from jax.lax import population_count as count
 
 from tichujax.compute.kernel import apart, kernel
+from tichujax.games.bits import one_fewer
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers
 from tichujax.games.tichu import cards
 from tichujax.games.tichu import state as states
@@ -21,15 +22,7 @@ from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, PHOENIX, QUEEN, Cards, Ranks
 from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
-from tichujax.games.tichu.state import (
-    NOBODY,
-    SEATS,
-    Phase,
-    TichuState,
-    from_seat,
-    of_seat,
-    seats_on,
-)
+from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat, seats_on
 
 _NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
 _LOW, _COURT = cards.low_bits(8), cards.low_bits(ACE) & ~cards.low_bits(JACK)
@@ -85,7 +78,7 @@ def _situation(state: TichuState) -> tuple[Array, Array]:
         flags += [((group & ~splits.below_top(unbeaten)) != 0, 1)]
         numbers += [2 * count(group & lost), 3 * count(group & ~lost)]
     best = splits.top(held[0])
-    second = splits.top(splits.without(held, best)[0])
+    second = splits.top(one_fewer(held, best)[0])
     over = [~(rank | splits.below_top(rank)) for rank in (best, second)]
     numbers += [jnp.minimum(_among(others, ranks), 8) for ranks in over]
     numbers += [jnp.minimum(_among(others, cards.ranks_above(state.table_rank)), 8)]
@@ -103,9 +96,8 @@ def _stakes(state: TichuState) -> list[Flags]:
     on_table, theirs = owner != NOBODY, (owner != NOBODY) & states.are_opponents(seat, owner)
     owners_size = of_seat(sizes, seats_on(seat, owner))
     owner_calls = on_table & of_seat(calling, seats_on(seat, owner))
-    last_to_speak = on_table & (
-        states.first_from(seat + 1, states.still_in(state) | states.only(owner)) == owner
-    )
+    following = states.first_from(seat + 1, states.still_in(state) | states.only(owner))
+    last_to_speak = on_table & (following == owner)
     one_out = cards.count(states.still_in(state)) == 3
     facts = [
         calling[0],
@@ -144,7 +136,7 @@ def _likely_beaten(hidden: Cards) -> list[Ranks]:
     singles, sets = layers, layers[1:3]
     for many in _MANY_UNSEEN:
         doubt = jnp.where(cards.size(hidden) > many, ~jnp.uint32(0), 0)
-        singles = splits.without(singles, splits.top(singles[0]) & doubt)
+        singles = one_fewer(singles, splits.top(singles[0]) & doubt)
         sets = [ranks & ~(splits.top(ranks) & doubt) for ranks in sets]
     return [splits.below_top(ranks) | 1 for ranks in (singles[0], *sets)]  # the Dog never wins
 
@@ -201,9 +193,8 @@ def _move_features(outlook: _Outlook) -> list[Array]:
 
     def meets(sets: Sequence[Ranks], by_kind: np.ndarray) -> Array:
         """For each move, intersect its ranks in `by_kind` with the set for its own kind of play."""
-        return jnp.asarray(
-            sum(ranks & wanted for ranks, wanted in zip(sets, by_kind, strict=False))
-        )
+        met = (ranks & wanted for ranks, wanted in zip(sets, by_kind, strict=False))
+        return jnp.asarray(sum(met))
 
     losers = splits.losers(splits.best_split(moves.left_by(outlook.held)), outlook.beaten)
     cheaper = meets([group & outlook.cheap for group in outlook.groups], below)
@@ -234,9 +225,8 @@ def seat_views(state: TichuState) -> tuple[Array, Array]:
         return as_floats(words, numbers / 4)
 
     words, numbers = _table_parts(state)
-    return as_floats(words, numbers / 4), jax.vmap(of_one)(
-        states.seat_after(state.current_player, SEATS)
-    )
+    seats = states.seat_after(state.current_player, states.SEATS)
+    return as_floats(words, numbers / 4), jax.vmap(of_one)(seats)
 
 
 @kernel

@@ -1,7 +1,7 @@
 """DeepStack's agent re-solves at every turn, and looks no further than the end of the street."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,8 +31,8 @@ class DeepStack(ContinualResolver):
     format = "deepstack agent"
     returns_gifts = False
 
-    def __init__(self, variant: Variant, network: Network, blueprint: Blueprint | None) -> None:
-        super().__init__(variant, blueprint)
+    def __init__(self, basis: Blueprint | Variant, network: Network, effort: float = 1.0) -> None:
+        super().__init__(basis, effort)
         self.network = network
 
     def first_solution(self, line: Line, ranges: np.ndarray, opponent: int) -> Solution:
@@ -43,9 +43,8 @@ class DeepStack(ContinualResolver):
         if solution.subgame.line == line:
             return solution
         constraint = carried.constraint(GADGET_WEIGHT)
-        return self._lookahead(line).solve(
-            ranges, solution.opponent, self._iterations(line), constraint
-        )
+        subgame = self._lookahead(line)
+        return subgame.solve(ranges, solution.opponent, self._iterations(line), constraint)
 
     def has_solved(self, line: Line) -> bool:
         return False
@@ -62,10 +61,8 @@ class DeepStack(ContinualResolver):
         is_small = self.variant.streets == 2
         return self.iterations(SMALL_ITERATIONS if is_small else ITERATIONS[line.bets.street - 2])
 
-
-def read(path: Path, env: Env) -> DeepStack:
-    """Load a DeepStack agent from its file."""
-    variant, blueprint, arrays = read_parts(path, DeepStack.format, env)
-    layers = range(sum(name.startswith("network.") for name in arrays) // 2)
-    network = [(arrays[f"network.{n}.0"], arrays[f"network.{n}.1"]) for n in layers]
-    return DeepStack(variant, network, blueprint)
+    @classmethod
+    def read(cls, path: Path, env: Env) -> Self:
+        basis, arrays = read_parts(path, cls.format, env)
+        layers = range(sum(name.startswith("network.") for name in arrays) // 2)
+        return cls(basis, [(arrays[f"network.{n}.0"], arrays[f"network.{n}.1"]) for n in layers])

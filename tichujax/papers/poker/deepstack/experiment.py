@@ -1,7 +1,6 @@
 """Train DeepStack, and measure it on no-limit Leduc, on turn spots and in hold'em play."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +8,6 @@ import jax
 import numpy as np
 
 from tichujax.agents import load_agent
-from tichujax.arena.report import markdown
 from tichujax.compute.compiling import key_from
 from tichujax.core import make
 from tichujax.games.holdem.cards import HANDS
@@ -69,7 +67,7 @@ class DeepStackPaper(Resumable):
         self.require("hands", at_least=2, at_most=MOST)
         self.require("effort", at_least=0.001, at_most=999)
 
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+    def run(self, progress: Progress) -> Results:
         turns = [x for x in read_spots(self.spots) if not x.on_river] if self.spots else []
         (agent, river), (small, second) = (self.trained(progress, x) for x in (HOLDEM, LEDUC))
         networks = [["network", "situations", "held-out error, of the pot"], second, river]
@@ -83,7 +81,7 @@ class DeepStackPaper(Resumable):
             head = ["spot", "exploitability, of the pot", "CPU-s", "the full solver's, to the same"]
             tables.append([head, *(self._spot(progress, agent, *x) for x in enumerate(turns))])
         scale = "Before the turn it follows the blueprint. Intervals are 95%, by AIVAT."
-        return Results("\n\n".join([*map(markdown, tables), scale]), poker.saver(small, agent))
+        return poker.results(tables, scale, small, agent)
 
     def trained(self, progress: Progress, game: str) -> tuple[DeepStack, list[str]]:
         """Train the agent for one game, and return it with its network's row of the table."""
@@ -95,15 +93,13 @@ class DeepStackPaper(Resumable):
 
         def stretch(number: int, fit: Fit) -> Fit:
             progress.say(f"{game}'s network: {(number - 1) * count:,} of {self.steps:,} steps ...")
-            return value_net.fitted(
-                fit, learned, jax.random.fold_in(key, number), count, self.steps
-            )
+            stretch_key = jax.random.fold_in(key, number)
+            return value_net.fitted(fit, learned, stretch_key, count, self.steps)
 
         hidden = self.hidden if game == HOLDEM else tuple(width // 3 for width in self.hidden)
         start = value_net.new_fit(key, value_net.num_classes(variant), hidden)
         network = progress.repeat(f"{game}'s network", start, _STRETCHES, stretch).network
-        agent = DeepStack(variant, network, blueprint)
-        agent.effort = self.effort
+        agent = DeepStack(blueprint or variant, network, self.effort)
         return agent, [game, f"{len(held):,}", f"{value_net.mean_error(network, unseen):.1%}"]
 
     def _blueprint(self) -> Blueprint:
@@ -115,12 +111,8 @@ class DeepStackPaper(Resumable):
     def _situations(self, progress: Progress, variant: Variant) -> Situations:
         game = variant.env.id
         batches = (self.situations if game == HOLDEM else self.leduc_situations) // BATCH
-        solve = partial(
-            value_net.solve_batch,
-            deepstack.sparse_abstraction(variant),
-            _SOLVING[game],
-            seed=self.seed,
-        )
+        abstraction = deepstack.sparse_abstraction(variant)
+        solve = partial(value_net.solve_batch, abstraction, _SOLVING[game], seed=self.seed)
 
         def more(number: int, earlier: Situations) -> Situations:
             first = (number - 1) * _BATCHES_A_SAVE
@@ -135,9 +127,8 @@ class DeepStackPaper(Resumable):
     def _spot(self, progress: Progress, agent: DeepStack, number: int, spot: Spot) -> list[str]:
         def measure() -> np.ndarray:
             progress.say(f"the spot {spot.name} ...")
-            share, seconds = turn_exploitability(
-                agent.network, spot, agent.iterations(deepstack.ITERATIONS[0])
-            )
+            iterations = agent.iterations(deepstack.ITERATIONS[0])
+            share, seconds = turn_exploitability(agent.network, spot, iterations)
             solver = SpotSolver(spot)
             started = time.process_time()
             solver.run_to(min(max(share, 1e-3), 1))
@@ -148,8 +139,7 @@ class DeepStackPaper(Resumable):
 
 
 def turn_exploitability(network: Network, spot: Spot, iterations: int) -> tuple[float, float]:
-    """Return the exact exploitability of depth-limited solving of a turn, in pots, and its CPU
-    time.
+    """Return the exact exploitability in pots, and the CPU time, of a depth-limited turn.
 
     The turn is solved with the network as its depth limit. Each river is then re-solved safely from
     the network's values, as in play. The time is that of the turn alone, without compiling.
@@ -158,9 +148,8 @@ def turn_exploitability(network: Network, spot: Spot, iterations: int) -> tuple[
     trees, hands = trees_of(spot, True), hands_of(spot, False)
     whole = game_of(spot, trees, hands, None)
     turn = game_of(spot, trees[:1], np.arange(len(HANDS)), depth_limit)
-    turn = jax.device_put(
-        turn._replace(by_river=depth_limit.empty_output(len(turn.rounds[0].pots)))
-    )
+    buffer = depth_limit.empty_output(len(turn.rounds[0].pots))
+    turn = jax.device_put(turn._replace(by_river=buffer))
     ranges, wins = spot.ranges[:, None].astype(np.float32), []
 
     for player, opponent in ((0, 1), (1, 0)):

@@ -5,7 +5,7 @@ predicts how much more each class wins than if the hand were checked down. The v
 down is computed exactly.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from jax import Array
 
 from tichujax.compute.compiling import jit_of_pytree
 from tichujax.compute.kernel import apart
+from tichujax.core import Struct
 from tichujax.learn import optim
 from tichujax.papers.poker import subgame
 from tichujax.papers.poker.abstraction import ActionAbstraction
@@ -52,9 +53,8 @@ def new_network(key: Array, classes: int, hidden: tuple[int, ...]) -> Network:
     shapes = list(pairwise((inputs, *hidden, 2 * classes)))
     scales = [(2 / rows) ** 0.5 for rows, _ in shapes[:-1]] + [0]
     layers = zip(jax.random.split(key, len(shapes)), shapes, scales, strict=True)
-    return [
-        (jax.random.normal(k, shape) * scale, jnp.zeros(shape[1])) for k, shape, scale in layers
-    ]
+    weights = [jax.random.normal(k, shape) * scale for k, shape, scale in layers]
+    return [(matrix, jnp.zeros(matrix.shape[1])) for matrix in weights]
 
 
 def predict(network: Network, ranges: Array, depths: Array) -> Array:
@@ -74,9 +74,7 @@ def _inputs(ranges: Array, depths: Array) -> Array:
     return jnp.concatenate([parts.reshape(*depths.shape, -1), steps.clip(0, 1)], -1)
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class LastStreet:
+class LastStreet(Struct):
     """The network as the depth limit of the street before the last, on one board."""
 
     network: Network
@@ -93,15 +91,13 @@ class LastStreet:
         """Return the values, [2, ends, hands], and the network's, [2, cards, ends, classes]."""
         hands, cards, _ = self.classes.shape
         flat, rows = self.classes.reshape(hands, -1), ranges.reshape(-1, hands)
-        weights = (
-            apart(jnp.matmul, rows, flat).reshape(2, len(pots), cards, -1).transpose(2, 1, 0, 3)
-        )
+        weights = apart(jnp.matmul, rows, flat)
+        weights = weights.reshape(2, len(pots), cards, -1).transpose(2, 1, 0, 3)
         totals = weights.sum(-1, keepdims=True)
         shares = (weights + 1e-20) / (weights + 1e-20).sum(-1, keepdims=True)
         depths = jnp.broadcast_to(stacks / pots, shares.shape[:2])
-        by_card = (
-            apart(predict, self.network, shares, depths) * totals[:, :, ::-1] * pots[:, None, None]
-        )
+        in_pots = apart(predict, self.network, shares, depths)
+        by_card = in_pots * totals[:, :, ::-1] * pots[:, None, None]
         by_end = by_card.transpose(2, 1, 0, 3).reshape(len(rows), -1)
         more = apart(lambda: by_end @ flat.T).reshape(ranges.shape) / self.outs
         checked = -apart(jnp.matmul, rows, self.checked_down).reshape(ranges.shape)[::-1]
@@ -151,9 +147,8 @@ def solve_batch(
 
     level = _level(variant, random)
     start = variant.start()._replace(paid=(level, level), level=level, turn=1)
-    tree = RoundTree(
-        AbstractActions(abstraction), [start._replace(street=variant.streets - 1)], padded_size
-    )
+    start = start._replace(street=variant.streets - 1)
+    tree = RoundTree(AbstractActions(abstraction), [start], padded_size)
     members = Members(meets - np.eye(len(meets), dtype=np.float32), np.eye(len(meets), dtype="f"))
     showdown = jax.tree_util.Partial(subgame.checked_down, margins)
     game = SpotGame((tree.tables(2 * level),), members, leaves=showdown)
@@ -186,9 +181,8 @@ def _split(random: np.random.Generator, classes: int) -> np.ndarray:
 def _classes(variant: Variant) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the classes' sizes on random boards, their mean compatibility and showdown margins."""
     random, count = np.random.default_rng(_STREAM), num_classes(variant)
-    boards = [
-        random.permutation(variant.num_cards)[: variant.open_cards[-1]] for _ in range(_BOARDS)
-    ]
+    shown = variant.open_cards[-1]
+    boards = [random.permutation(variant.num_cards)[:shown] for _ in range(_BOARDS)]
     each = [classes_on(variant, tuple(board.tolist())) for board in boards]
     sizes, meets = np.array([x.sum(0) for x in each]), variant.compatible.astype(np.float32)
     share = sum(x.T @ meets @ x for x in each[:32]) / (sizes[:32].T @ sizes[:32]).clip(1)

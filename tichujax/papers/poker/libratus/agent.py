@@ -1,15 +1,13 @@
 """Libratus's agent follows a blueprint, and then uses nested safe subgame solving."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from tichujax.core import Env
 from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
 from tichujax.papers.poker.ranges import Line
-from tichujax.papers.poker.resolving import ContinualResolver, ResolvingState, read_parts
+from tichujax.papers.poker.resolving import ContinualResolver, ResolvingState
 from tichujax.papers.poker.subgame import Solution, Subgame
 
 ITERATIONS = 24, 200  # in hold'em, with two streets left and with one
@@ -28,13 +26,9 @@ class Libratus(ContinualResolver):
     blueprint: Blueprint
     blueprint_agent: BlueprintAgent
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint.abstraction.variant, blueprint)
-
     def first_solution(self, line: Line, ranges: np.ndarray, opponent: int) -> Solution:
-        return Subgame(line, self._abstractions(line)).solve(
-            ranges, opponent, 0, start=self.blueprint
-        )
+        subgame = Subgame(line, self._abstractions(line))
+        return subgame.solve(ranges, opponent, 0, start=self.blueprint)
 
     def next_solution(self, line: Line, carried: ResolvingState) -> Solution:
         ranges, solution, street = carried.ranges, carried.solution, line.bets.street
@@ -60,8 +54,3 @@ class Libratus(ContinualResolver):
             return (ActionAbstraction(self.variant, most_raises=line.bets.raises + 3),) * 2
         turn = ActionAbstraction(self.variant, most_raises=line.bets.raises + 2, largest_all_in=3)
         return turn, replace(turn, bets=((0.75,),), raises=((),), most_raises=1)
-
-
-def read(path: Path, env: Env) -> Libratus:
-    """Load a Libratus agent from its file."""
-    return Libratus(read_parts(path, Libratus.format, env)[1])

@@ -1,18 +1,15 @@
 """Train and self-improve Libratus, and measure it exactly on no-limit Leduc and in hold'em play."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
-from jax import Array
 
 from tichujax.agents import Agent, load_agent
 from tichujax.arena.duplicate import play
-from tichujax.arena.report import markdown
-from tichujax.core import Env, make
+from tichujax.core import make
 from tichujax.games.holdem.cards import STREETS
 from tichujax.games.holdem.state import NO_MOVE
 from tichujax.papers.experiment import MOST, Results, Resumable
@@ -21,12 +18,11 @@ from tichujax.papers.poker.abstraction import MOST_COLUMNS, ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent
 from tichujax.papers.poker.lbr import LocalBestResponse
 from tichujax.papers.poker.libratus.agent import Libratus
-from tichujax.papers.poker.resolving import ResolvingAgent
 from tichujax.papers.poker.training import BlueprintTrainer
 from tichujax.papers.poker.variant import variant_of
 from tichujax.papers.progress import Progress
 from tichujax.solve.building import for_each
-from tichujax.solve.response import after_actions
+from tichujax.solve.response import replayed
 
 WIDER = "nolimit_leduc:sizes=0.5+1"
 
@@ -65,15 +61,13 @@ class LibratusPaper(Resumable):
         self.require("hands", "lbr_hands", at_least=2, at_most=MOST)
         self.require("effort", at_least=0.001, at_most=999)
 
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+    def run(self, progress: Progress) -> Results:
         agent, added = self.trained(progress)
         small, exact = self._leduc(progress)
         local = [[f"local best response, {self.lbr_hands:,} hands", "wins, in mbb a hand"]]
         won = {}
-        for name, other in {
-            "from the blueprint": agent.blueprint_agent,
-            "with solving": agent,
-        }.items():
+        agents = {"from the blueprint": agent.blueprint_agent, "with solving": agent}
+        for name, other in agents.items():
             play = partial(LocalBestResponse(agent.env, other, street=2).winnings, seed=self.seed)
             won[name] = poker.play_hands(progress, f"response {name}", self.lbr_hands, play)
             local.append([name, poker.in_mbb(won[name])])
@@ -84,7 +78,7 @@ class LibratusPaper(Resumable):
             f"Hold'em's blueprint has {rows:,} rows, from {self.deals * 3 // 2:,} deals. "
             f"The self-improver added {added}. Intervals are 95%, and hands are scored by AIVAT."
         )
-        return Results("\n\n".join([*map(markdown, tables), scale]), poker.saver(small, agent))
+        return poker.results(tables, scale, small, agent)
 
     def trained(self, progress: Progress) -> tuple[Libratus, str]:
         """Train the hold'em agent, and return it with the sizes that the self-improver added."""
@@ -94,11 +88,12 @@ class LibratusPaper(Resumable):
         poker.train(progress, "hold'em's blueprint", trainer, self.deals)
         trainer, sizes = self._improved(progress, "hold'em", trainer, opponent, self.deals // 2)
         added = [f"{share:.3g} pot on the {STREETS[int(street)]}" for street, share, _ in sizes]
-        return self._agent(trainer.blueprint()), " and ".join(added) or "nothing"
+        return Libratus(trainer.blueprint(), self.effort), " and ".join(added) or "nothing"
 
-    def _leduc(self, progress: Progress) -> tuple[ResolvingAgent, list[list[str]]]:
+    def _leduc(self, progress: Progress) -> tuple[Libratus, list[list[str]]]:
         def row(name: str, blueprint: Blueprint) -> list[str]:
-            agents = {"blueprint": BlueprintAgent(blueprint), "solving": self._agent(blueprint)}
+            agent = Libratus(blueprint, self.effort)
+            agents = {"blueprint": agent.blueprint_agent, "solving": agent}
             found = [poker.exact_report(progress, f"{name}, {how}", x) for how, x in agents.items()]
             return [name, *(f"{report.exploitability:.2f}" for report in found)]
 
@@ -109,7 +104,7 @@ class LibratusPaper(Resumable):
             trainer = BlueprintTrainer(abstraction, levels, self.seed)
             name = f"{name}, {deals:,} deals"
             table.append(row(name, poker.train(progress, name, trainer, deals).blueprint()))
-        small, wider = self._agent(trainer.blueprint()), variant_of(make(WIDER))
+        small, wider = Libratus(trainer.blueprint(), self.effort), variant_of(make(WIDER))
         trainer.layout = replace(trainer.layout, abstraction=replace(abstraction, variant=wider))
         table.append(row("against bets of half the pot too", trainer.blueprint()))
         better, _ = self._improved(progress, "Leduc", trainer, load_agent("rule", wider.env), deals)
@@ -124,11 +119,6 @@ class LibratusPaper(Resumable):
         wider = trainer.widened(with_sizes(trainer.layout.abstraction, sizes[:_ADDED]))
         return poker.train(progress, f"{game}'s self-improver", wider, deals), sizes[:_ADDED]
 
-    def _agent(self, blueprint: Blueprint) -> Libratus:
-        agent = Libratus(blueprint)
-        agent.effort = self.effort
-        return agent
-
 
 def missing_sizes(agent: BlueprintAgent, opponent: Agent, deals: int, seed: int) -> np.ndarray:
     """Return the opponent's first bets that the blueprint lacks, with the commonest first.
@@ -137,7 +127,7 @@ def missing_sizes(agent: BlueprintAgent, opponent: Agent, deals: int, seed: int)
     """
     abstraction, seen = agent.blueprint.abstraction, Counter[tuple[int, Fraction]]()
     for games in play(agent.env, opponent, agent, deals, seed):
-        hands = for_each(_moves, agent.env, games.keys, games.actions)
+        hands = for_each(replayed, agent.env, games.keys, games.actions).moves
         for moves, is_opponent in zip(hands, games.seats, strict=True):
             bets = agent.variant.start()
             for move in moves[moves != NO_MOVE].tolist():
@@ -155,7 +145,3 @@ def with_sizes(abstraction: ActionAbstraction, missing: np.ndarray) -> ActionAbs
         wider = abstraction.with_bets(int(street), share)
         abstraction = wider if wider.columns <= MOST_COLUMNS else abstraction
     return abstraction
-
-
-def _moves(env: Env, key: Array, actions: Array) -> Array:
-    return after_actions(env, env.reset(key), actions).moves.ravel()  # type: ignore[attr-defined]

@@ -1,13 +1,11 @@
-"""Pluribus's agent follows a blueprint before the flop, and then searches each street from its
-start.
+"""Pluribus's agent follows a blueprint before the flop, then searches each street from its start.
 
 The search is the blueprint's own MCCFR, with the end of the street as its depth limit. There each
 seat picks one of four continuation strategies, unseen by the others, and the hand is rolled out.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -18,19 +16,13 @@ from jax import Array
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
-from tichujax.core import Env
+from tichujax.core import Struct
 from tichujax.papers.poker import blueprint as blueprints
 from tichujax.papers.poker import sampling
 from tichujax.papers.poker.abstraction import FOLD, ActionAbstraction
-from tichujax.papers.poker.blueprint import (
-    CONTINUATIONS,
-    Blueprint,
-    BlueprintAgent,
-    Cards,
-    Position,
-)
+from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Cards, Position
 from tichujax.papers.poker.ranges import Line, Strategy, bayes_update, normalised, restricted_to
-from tichujax.papers.poker.resolving import CACHED_LINES, ResolvingAgent, read_parts
+from tichujax.papers.poker.resolving import CACHED_LINES, ResolvingAgent
 from tichujax.papers.poker.sampling import Infosets
 from tichujax.papers.poker.variant import OVER, Bets, Ints, count
 from tichujax.solve.cfr import REGRETS, STRATEGIES
@@ -146,7 +138,7 @@ def _grown(
             return first
         for seat in range(abstraction.variant.seats):
             if bets.is_live(seat) and bets.street < abstraction.variant.streets:
-                onward = dict.fromkeys(range(CONTINUATIONS), len(nodes) + 1)
+                onward = dict.fromkeys(range(blueprints.CONTINUATIONS), len(nodes) + 1)
                 nodes.append(Node(bets, seat, onward, continues=True))
         nodes.append(Node(bets, _ENDED, {}))
         return first
@@ -178,9 +170,7 @@ class _Place(NamedTuple):
     continuations: Ints  # two bits for each seat's continuation
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class _Street:
+class _Street(Struct):
     """One street as a `SampledGame`. After the first three, its arrays have a row for each node."""
 
     blueprint: Blueprint
@@ -212,21 +202,13 @@ class _Street:
         return _Place(lookup(self.children, node, columns), states.continuations + choice)
 
     def payoff(
-        self,
-        states: _Place,
-        cards: _Deals,
-        deals: Array,
-        traversers: Array,
-        hash_key: Array,
-        ended: Array,
+        self, states: _Place, cards: _Deals, deals: Array, seats: Array, key: Array, ended: Array
     ) -> Array:
         bets = apart(lambda: jax.tree.map(lambda x: lookup(x, states.node), self.bets))
-        bets = bets._replace(street=jnp.where(ended & bets.is_live(traversers), bets.street, OVER))
-        start = Position(bets, jnp.full_like(deals, FOLD))
-        end = blueprints.roll_out(
-            self.blueprint, start, cards.cards, deals, hash_key, states.continuations
-        )
-        return blueprints.winnings(end, lookup(cards.cards.strengths, deals), traversers)
+        bets = bets._replace(street=jnp.where(ended & bets.is_live(seats), bets.street, OVER))
+        start, choices = Position(bets, jnp.full_like(deals, FOLD)), states.continuations
+        end = blueprints.roll_out(self.blueprint, start, cards.cards, deals, key, choices)
+        return blueprints.winnings(end, lookup(cards.cards.strengths, deals), seats)
 
 
 class Pluribus(ResolvingAgent):
@@ -235,9 +217,6 @@ class Pluribus(ResolvingAgent):
     format = "pluribus agent"
     blueprint: Blueprint
     blueprint_agent: BlueprintAgent
-
-    def __init__(self, blueprint: Blueprint) -> None:
-        super().__init__(blueprint.abstraction.variant, blueprint)
 
     @property
     def first_street(self) -> int:
@@ -283,8 +262,3 @@ class Pluribus(ResolvingAgent):
         abstraction = replace(self.blueprint.abstraction, largest_all_in=LARGEST_ALL_IN)
         crowded = replace(abstraction, bets=((0.5,),), most_raises=2)
         return crowded if count(root.bets.live) > 3 else abstraction
-
-
-def read(path: Path, env: Env) -> Pluribus:
-    """Load a Pluribus agent from its file."""
-    return Pluribus(read_parts(path, Pluribus.format, env)[1])

@@ -2,14 +2,12 @@
 its first moves with those of the real Pluribus.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from tichujax import records
-from tichujax.arena.report import markdown
 from tichujax.core import make
 from tichujax.games.holdem.cards import hand_index, parse_cards
 from tichujax.games.holdem.state import CALLED, FOLDED
@@ -67,9 +65,8 @@ def comparison_table(agent: RangeAgent, decisions: list[Decision]) -> list[list[
         counts[line.bets.player, 1, np.sign(move) + 1] += 1
         for other, probs in agent.strategy(line).items():
             counts[line.bets.player, 0, np.sign(other) + 1] += probs[hand]
-    table = [
-        ["first move: fold / call / raise, in %", "hands", "our blueprint", "the real Pluribus"]
-    ]
+    title = "first move: fold / call / raise, in %"
+    table = [[title, "hands", "our blueprint", "the real Pluribus"]]
     for seat in _IN_TURN:
         if total := counts[seat, 1].sum():
             rates = (" / ".join(f"{100 * x / total:.0f}" for x in side) for side in counts[seat])
@@ -106,7 +103,7 @@ class PluribusPaper(Resumable):
         self.require("hands", at_least=2, at_most=MOST)
         self.require("effort", at_least=0.001, at_most=999)
 
-    def run(self, say: Callable[[str], None], progress: Progress) -> Results:
+    def run(self, progress: Progress) -> Results:
         real = None if self.histories is None else decisions_in(self.histories)
         agent = self.trained(progress, HOLDEM)
         small = [self.trained(progress, game) for game in SMALL]
@@ -122,7 +119,7 @@ class PluribusPaper(Resumable):
             f"Hold'em's blueprint has {agent.blueprint.layout.rows:,} rows, from {self.deals:,} "
             "deals. Intervals are 95%, and hands are scored by AIVAT."
         )
-        return Results("\n\n".join([*map(markdown, tables), scale]), poker.saver(*small, agent))
+        return poker.results(tables, scale, *small, agent)
 
     def trained(self, progress: Progress, game: str) -> Pluribus:
         variant = variant_of(make(game))
@@ -132,6 +129,4 @@ class PluribusPaper(Resumable):
             abstraction = ActionAbstraction(variant, bets=((1.0,),), most_raises=2)
             deals = self.small_deals
         trainer = BlueprintTrainer(abstraction, self.levels, self.seed)
-        agent = Pluribus(poker.train(progress, game, trainer, deals).blueprint())
-        agent.effort = self.effort
-        return agent
+        return Pluribus(poker.train(progress, game, trainer, deals).blueprint(), self.effort)
