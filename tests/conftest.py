@@ -4,6 +4,7 @@ import os
 import jax
 import psutil
 import pytest
+from jax._src import compiler
 
 from tests.kuhn import FullKuhn, Kuhn
 from tichujax.agents.networks.registry import NETWORKS
@@ -22,6 +23,25 @@ def _compile_once(tmp_path_factory):
     cache = os.environ.get("JAX_COMPILATION_CACHE_DIR", fresh)
     os.environ["JAX_COMPILATION_CACHE_DIR"] = cache
     jax.config.update("jax_compilation_cache_dir", cache)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _quick_emitters():
+    """Unoptimised programs also skip XLA's newer CPU emitters, which double the time to compile.
+
+    XLA_FLAGS would hold for every test, so the option is added to each compilation instead.
+    """
+    if not jax.__version__.startswith("0.10."):  # other releases may lack the option
+        return
+    original = compiler.get_compile_options
+
+    def get_compile_options(*args, **named):
+        if jax.config.read("jax_disable_most_optimizations"):
+            own = named.get("env_options_overrides") or {}
+            named["env_options_overrides"] = {"xla_cpu_use_fusion_emitters": False} | own
+        return original(*args, **named)
+
+    compiler.get_compile_options = get_compile_options
 
 
 @pytest.hookimpl(tryfirst=True)

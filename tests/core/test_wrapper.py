@@ -67,3 +67,7 @@ def test_states_are_unwrapped_whether_given_by_position_or_by_keyword():
     env = tichujax.WithHistory(Strict(), 2)
     state = env.reset(KEY)
     assert env.sides(state).tolist() == env.sides(state=state).tolist() == [0, 1]
+
+
+def test_a_cached_property_is_forwarded_as_a_value():
+    assert Wrapper(Kuhn()).observation_shape == Kuhn().observation_shape == (9,)

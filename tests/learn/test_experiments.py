@@ -1,5 +1,6 @@
 """Frozen agents, best responses, own rewards, callbacks, and playing for the match."""
 
+import dataclasses
 import json
 import sys
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from tests import tiny_game
 from tests.commands import refusal
 from tests.learn.test_learners import CONFIGS, POSITIONS, choices
 from tichujax import TichujaxError, learn
+from tichujax.agents.base import Objective
 from tichujax.agents.networks.distributions import Masked
 from tichujax.cli import main
 from tichujax.learn.evaluation import EVAL_SEED
@@ -42,7 +44,8 @@ def test_a_learner_fits_its_partner_its_reward_and_its_discount(name, tmp_path):
     for coin in range(2):
         assert run.agent.act(KEY, tiny_game.state_at(0, coin)) == coin
         assert run.agent.act(KEY, tiny_game.state_at(1, coin)) == tiny_game.LEFT
-    values = [run.agent.value(tiny_game.state_at(stage, 1))[0] for stage in range(2)]
+    raw = dataclasses.replace(run.agent, objective=Objective())  # `value` gives only points
+    values = [raw.value(tiny_game.state_at(stage, 1))[0] for stage in range(2)]
     np.testing.assert_allclose(values, [0.5 * 3, 3], atol=0.35)
     assert run.metrics[-1]["vs_opponent"] == (1 - 2) / 2  # in the game's own points
 

@@ -46,7 +46,7 @@ class Wrapper(Env[S]):
 
 
 def _forwarded(name: str) -> property | Callable[..., Any]:
-    if not inspect.isroutine(getattr(Env, name, None)):
+    if not inspect.isfunction(getattr(Env, name, None)):
         return property(attrgetter(f"inner.{name}"))
 
     def method(self: Wrapper, *args: Any, **kwargs: Any) -> Any:
