@@ -112,8 +112,9 @@ def select_candidates(
 ) -> Candidates:
     """Return the policy's own move, then the action `also` if it is legal, then the likeliest.
 
-    A policy without `probabilities` gets random legal moves instead. A move's penalty is `trust`
-    times the logarithm of how much less likely the policy finds it than its own move.
+    `also` is a move that the caller wants valued, or `NO_MOVE`. A policy without `probabilities`
+    gets random legal moves instead of its likeliest. A move's penalty is `trust` times the
+    logarithm of how much less likely the policy finds it than its own move.
     """
     own_key, order_key = jax.random.split(key)
     own = policy.act(own_key, state)
@@ -191,7 +192,8 @@ def search(
     """Run up to `stages` stages of sequential halving, and return the sums of all their returns.
 
     `active` is bool[C], for the candidates of the first stage. `stage_fn` is `simulate_stage` with
-    its keywords bound. The search ends early once no candidate is active.
+    its keywords bound. The search ends early once no candidate is active. `caution` is the number
+    of standard errors by which a rival must beat candidate 0.
     """
     Carry: TypeAlias = tuple[Array, Keys, Array, PairedSums]
 
@@ -220,6 +222,7 @@ def halve(
     At most C / 2**stage go on, but never fewer than two by that rule. They are those with the
     highest upper confidence bounds, among those whose bound is above the policy's own move. The
     choice is clear if only that move is left, or if its last rival wins even by a lower bound.
+    Protected candidates always go on, so a search with two of them never ends early.
     """
     upper = jnp.where(active, sums.bound(candidates, _OPTIMISM), -jnp.inf).at[0].set(jnp.inf)
     ranks = jnp.argsort(jnp.argsort(-upper))
@@ -231,7 +234,7 @@ def halve(
 
 
 def summarise(sums: PairedSums, candidates: Candidates, caution: float) -> Verdict:
-    """Return the candidates' values, and choose the best by a lower bound of `caution` errors."""
+    """Return the candidates' values, and choose by gain less penalty and `caution` errors."""
     used = candidates.actions != NO_MOVE
     gains, gain_errors = (x[:, 0].at[0].set(0) for x in (sums.means, sums.standard_errors))
     best = jnp.argmax(jnp.where(used, gains, -jnp.inf))
