@@ -34,6 +34,8 @@ RESERVED_GAMES = (
     "doppelkopf_simple",
 )
 
+GAMES_FOLDER = Path(__file__).parent / "games"  # each game's `recipes` hold files for `--config`
+
 LOG_FORMATS = {
     "tch": "tichujax.games.tichu.logs:Tch",
     "card_play": "tichujax.games.tichu.logs:CardPlay",
@@ -47,6 +49,7 @@ NETWORKS = {
     "gru": "tichujax.agents.networks.examples:HistoryGRU",
     "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
     "tactical": "tichujax.agents.networks.default:TacticalNetwork",
+    "deep": "tichujax.agents.networks.deep:DeepNetwork",
     "doudizhu": "tichujax.games.doudizhu.network:DouDizhuNetwork",
     "sided": "tichujax.games.doppelkopf.network:SidedNetwork",
     "douzero": "tichujax.papers.douzero.network:DouZeroNetwork",
@@ -59,6 +62,10 @@ LEARNERS = {
     "dqn": ("tichujax.learn.dqn:DQNConfig", "self-play with double deep Q-learning"),
     "dmc": ("tichujax.learn.dmc:DMCConfig", "self-play with Deep Monte Carlo"),
     "bc": ("tichujax.learn.bc:BCConfig", "behavioural cloning of logs, records or an agent"),
+    "distill": (
+        "tichujax.learn.distill:DistillConfig",
+        "distillation of a teacher's policy and values",
+    ),
     "nfsp": (
         "tichujax.learn.nfsp:NFSPConfig",
         "neural fictitious self-play, which seeks an equilibrium",

@@ -26,6 +26,8 @@ CHECKSUMS = {
     "tichu-v1": "5497045e53f764eb",
     "tichu-v2": "3bf1f361c7ff6c7d",
     "tichu-v3": "fe16bb23723f1618",
+    "tichu-v4": "0ce7505dc1b7e20a",
+    "tichu-pretrained-small-v1": "2f3141ec45e747d3",
     "wizard-v1": "53e486d071918596",
 }
 

@@ -200,7 +200,9 @@ def test_a_critic_is_kept_for_the_match_but_not_in_another_network():
 @pytest.mark.parametrize("updates", [1, 15, 31, 32, 100, 610, 10_000])
 def test_the_policy_is_frozen_for_a_small_share_of_any_run(updates):
     learner = CONFIGS["ppo"](init="run", total_steps=512 * updates).learner()
-    rates = jax.vmap(lambda n: learner.schedule(Carry(None, n), 0.0))(np.arange(updates))[1]
+    rates = jax.vmap(lambda n: learner.schedule(Carry(None, n), 0.0).learning_rate)(
+        np.arange(updates)
+    )
     assert (rates.policy == 0).mean() <= 1 / 16
     assert rates.policy[-1] == rates.critic[-1] == pytest.approx(0.03)
 
@@ -312,8 +314,8 @@ def test_a_fifth_of_the_tables_have_an_older_team_drawn_evenly_from_the_past():
 
 def test_a_widened_network_scores_as_before():
     env = tichujax.make("tichu")
-    narrow = tichujax.load_agent("pretrained", env).network
-    wide = learn.PPOConfig(init="pretrained", widen=2).learner().initial_network()
+    narrow = tichujax.load_agent("pretrained-v3", env).network
+    wide = learn.PPOConfig(init="pretrained-v3", widen=2).learner().initial_network()
     assert wide.hidden == tuple(2 * width for width in narrow.hidden)
     assert wide.trunk.layers[-1].kernel[...].any(0).all()
     inputs = np.random.default_rng(0).random((5, narrow.trunk.layers[0].in_features)), [1.0]

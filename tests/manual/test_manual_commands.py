@@ -41,7 +41,7 @@ PLACEHOLDERS = {"LEARNER": "ppo", "GAME": "wizard", "RUN": "runs/any", "STEPS": 
 # These flags go last, so they override the manual's. Equal sizes share their compiled programs.
 SELF_PLAY = "--num-envs 16 --minibatch-size 32 --total-steps 256 --evals 0"
 SMALL = {
-    **dict.fromkeys(["ppo", "dqn", "dmc", "douzero"], SELF_PLAY),
+    **dict.fromkeys(["ppo", "dqn", "dmc", "douzero", "distill"], SELF_PLAY),
     **dict.fromkeys(["eval", "tournament", "benchmark", "lbr"], "--deals 2"),
     **dict.fromkeys(["play", "review", "advise", "replay", "convert", "-c"], ""),
     **dict.fromkeys(["tests.referee", "tests.trick_referees"], "--rounds 1"),

@@ -23,7 +23,7 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
 from tichujax.support.settings import read_options
 
-NEWEST = "pretrained"
+NEWEST, SMALL = "pretrained", "pretrained-small"
 
 _BASELINES: dict[str, Callable[[Env], Agent]] = {"random": RandomAgent, "rule": RuleAgent}
 
@@ -151,11 +151,13 @@ def shipped(env: Env) -> dict[str, Path]:
 
 
 def pinned(name: str, env: Env) -> str:
-    """Return the newest versioned name for "pretrained" or a paper's agent, or else `name`."""
-    if name != NEWEST and name not in catalog.PAPER_AGENTS:
+    """Return the newest versioned name of a shipped agent, such as "pretrained", or else `name`."""
+    if name not in (NEWEST, SMALL, *catalog.PAPER_AGENTS):
         return name
     versions = [known for known in shipped(env) if known.startswith(f"{name}-v")]
     if not versions:
-        games = "" if name == NEWEST else f"; it plays {', '.join(catalog.PAPER_AGENTS[name])}"
+        games = (
+            "" if name in (NEWEST, SMALL) else f"; it plays {', '.join(catalog.PAPER_AGENTS[name])}"
+        )
         raise TichujaxError(f"there is no {name} agent for {env.full_id}{games}")
     return versions[-1]

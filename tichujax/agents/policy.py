@@ -176,5 +176,11 @@ def _restored(
     except TichujaxError as error:
         raise TichujaxError(f"{source} cannot be loaded: {error}") from None
     owner = f"the network {architecture_in(notes).name}"
-    leaves = storage.fitting(_arrays(blank), arrays, source, owner)
+    wanted = _arrays(blank)
+    widened = {
+        n: x.astype(np.float32)
+        for n, x in arrays.items()
+        if n in wanted and (x.dtype, wanted[n].dtype) == (np.float16, np.float32)
+    }
+    leaves = storage.fitting(wanted, {**arrays, **widened}, source, owner)
     return jax.tree.unflatten(jax.tree.structure(blank), leaves)

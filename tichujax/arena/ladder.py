@@ -35,12 +35,19 @@ SEED = 1991  # This seeds the deals, on which nothing may be tuned.
 _MOST_AGENTS = 32  # Cross-play grows with the square of their number.
 
 
-def protocol_for(env: Env) -> BenchmarkProtocol:
-    """Return the game's own protocol, or else the general one with the opponents that it has."""
+def protocol_for(env: Env, name: str | None = None) -> BenchmarkProtocol:
+    """Return the game's protocol of this name, or else its newest, which may be the general one."""
     rungs: tuple[str, ...] = ("random", "rule") if env.supplies("rule_action") else ("random",)
     if env.spec.rungs and shipped(env):
         rungs = env.spec.rungs
-    return env.spec.protocols.get(env.full_id, BenchmarkProtocol("general-v1", rungs))
+    known = [env.spec.protocols.get(env.full_id, BenchmarkProtocol("general-v1", rungs))]
+    while earlier := known[-1].earlier:
+        known.append(earlier)
+    for protocol in known:
+        if name in (None, protocol.name):
+            return protocol
+    names = ", ".join(protocol.name for protocol in known)
+    raise TichujaxError(f"{env.full_id} has no protocol {name!r}; choose from {names}")
 
 
 def has_teams(env: Env) -> bool:
@@ -98,36 +105,37 @@ def benchmark(
     agents: Entrant | Sequence[Entrant] | Mapping[str, Entrant],
     deals: int | None = None,
     on_result: Listener | None = None,
+    protocol: str | None = None,
 ) -> Scorecard:
-    """Play the game's protocol, and treat several agents as seeds of one method.
+    """Play the game's newest `protocol` or a named one, with several agents as seeds of a method.
 
     An agent may be given by its name. One whose move changes under `resample` is refused. `deals`
     makes a shorter or longer run, whose figures are not the protocol's. `on_result` is called as
     each pairing ends.
     """
     env = make(env)
-    whole = protocol_for(env)
+    whole = protocol_for(env, protocol)
     if deals is not None and not isinstance(deals, Integral):
         raise TichujaxError(f"deals must be a whole number, not {deals!r}")
-    protocol = whole if deals is None else whole.shortened(int(deals))
-    check_deals(protocol.deals)
+    played = whole if deals is None else whole.shortened(int(deals))
+    check_deals(played.deals)
     entrants = entered(agents, env)
-    field = _Field(env, entrants, protocol.rungs, protocol.deals, on_result)
+    field = _Field(env, entrants, played.rungs, played.deals, on_result)
     checked = {name: field.check(seed) for seed, name in enumerate(entrants)}
 
-    ladders = [{r: field.against(seed, r) for r in protocol.rungs} for seed in field.seeds]
-    partners = [_partners(field, seed, protocol) for seed in field.seeds]
-    matches = _matches(entrants, protocol, on_result)
+    ladders = [{r: field.against(seed, r) for r in played.rungs} for seed in field.seeds]
+    partners = [_partners(field, seed, played) for seed in field.seeds]
+    matches = _matches(entrants, played, on_result)
     scores = [Scores(*three) for three in zip(ladders, partners, matches, strict=True)]
     return Scorecard(
-        protocol=protocol.name,
+        protocol=played.name,
         game=env.full_id,
-        deals=protocol.deals,
-        match_deals=protocol.match_deals,
-        complete=protocol.deals == whole.deals,
+        deals=played.deals,
+        match_deals=played.match_deals,
+        complete=played.deals == whole.deals,
         method=over_seeds(scores),
         agents=dict(zip(entrants, scores, strict=True)),
-        cross_play=_cross_play(field, protocol) if len(entrants) > 1 else {},
+        cross_play=_cross_play(field, played) if len(entrants) > 1 else {},
         checked=checked,
     )
 

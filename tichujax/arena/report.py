@@ -151,7 +151,7 @@ def _tables(env: Env, card: Scorecard) -> Iterator[tuple[str, list[list[str]]]]:
         rows = ([name, _points(env, r.mean, r.ci95), _won(r)] for name, r in results.items())
         return [[head, "points a round", f"{games} won"], *rows]
 
-    ladder, protocol = card.method.ladder, protocol_for(env)
+    ladder, protocol = card.method.ladder, protocol_for(env, card.protocol)
     parts = env.part_names if len(env.part_names) > 1 else ()
     rows = listing("against", "games", {rung: figures.result for rung, figures in ladder.items()})
     rows[0] += map(_spoken, parts)

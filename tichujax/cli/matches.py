@@ -269,6 +269,8 @@ class BenchmarkFlags:
     game: str = "tichu"
     """The game's id and options. The games tichu, wizard, doppelkopf and doudizhu_simple each have
     their own protocol."""
+    protocol: str | None = None
+    """The protocol to play, such as tichu-v1. By default it is the game's newest."""
     deals: int | None = None
     """Play only this many deals for each figure, for a quick look. The tables then say that they
     depart from the protocol."""
@@ -290,7 +292,7 @@ def run_benchmark(argv: Sequence[str]) -> None:
         say(f"{pairing}: {_score(env, result)}")
 
     with _ending_programs(list(agents.values())):
-        card = benchmark(env, agents, flags.deals, tell)
+        card = benchmark(env, agents, flags.deals, tell, flags.protocol)
     if flags.json:
         print(json.dumps({"tichujax": __version__} | as_json(card)))
     else:

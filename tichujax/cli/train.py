@@ -21,7 +21,8 @@ class RunFlags:
     """The flags that say where and how a run takes place, and are no part of its config."""
 
     config: str | None = None
-    """Read the settings from this TOML file or run's folder. Command-line flags override them."""
+    """Take the settings from a TOML file, a run's folder, or a shipped recipe such as tichu-v4 or
+    tichu-gpu-quick. Command-line flags override the file."""
     out: str | None = None
     """The run's folder. By default it is a new one under runs/."""
     resume: bool = False

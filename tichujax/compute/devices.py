@@ -77,8 +77,22 @@ class Devices:
             on_one_device, mesh=self.mesh, in_specs=inputs, out_specs=outputs, check_vma=False
         )
 
-    def jit(self, function: Callable[..., Any], inputs: Any, outputs: Any, **options: Any) -> Any:
-        """Return `spread(function)`, compiled for arguments that already lie on this mesh."""
+    def jit(
+        self,
+        function: Callable[..., Any],
+        inputs: Any,
+        outputs: Any,
+        *,
+        long: bool = False,
+        **options: Any,
+    ) -> Any:
+        """Return `spread(function)`, compiled for arguments that already lie on this mesh.
+
+        On a GPU, tuning Triton's matrix products takes most of the time to compile, and gains about
+        8% of speed. So they are used only for a program that will run for `long`.
+        """
+        if self.mesh.devices[0].platform == "gpu" and not long:
+            options["compiler_options"] = {"xla_gpu_enable_triton_gemm": False}
         if self.mesh.devices[0].platform == "cpu" and self.local >= cores():
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
@@ -89,9 +103,11 @@ class Devices:
             **options,
         )
 
-    def compile(self, function: Callable[..., Any], inputs: Any, outputs: Any) -> Any:
+    def compile(
+        self, function: Callable[..., Any], inputs: Any, outputs: Any, *, long: bool = False
+    ) -> Any:
         """Return `jit(function)` with its arguments put on the mesh first, to avoid recompiling."""
-        compiled, places = self.jit(function, inputs, outputs), self._places(inputs)
+        compiled, places = self.jit(function, inputs, outputs, long=long), self._places(inputs)
         return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
 
     def _places(self, specs: Any) -> Any:

@@ -30,6 +30,16 @@ def device_room() -> float:
     return (first.memory_stats() or {}).get("bytes_limit", math.inf)
 
 
+def accelerator_scale() -> int:
+    """Return how many times a CPU's batch keeps all accelerators busy and fits their memory.
+
+    Memory stands in for speed. JAX takes three quarters of a card, so a T4 gets 4 and an H100 16.
+    """
+    gigabytes = device_room() / 1e9
+    each = next((n for least, n in ((48, 16), (16, 8), (8, 4), (4, 2)) if gigabytes >= least), 1)
+    return each * jax.device_count()
+
+
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _MOUNT = Path("/sys/fs/cgroup")
 

@@ -19,6 +19,7 @@ class BenchmarkProtocol:
     match_rungs: tuple[str, ...] = ()
     match_deals: int = 0
     team_role: str | None = None  # the role in which an agent has a partner, if not in all
+    earlier: "BenchmarkProtocol | None" = None  # the game's protocol before this one
 
     @property
     def anchor(self) -> str:
@@ -49,6 +50,8 @@ class GameSpec:
     """For the network `tactical`: gives further features of a state, and of each move."""
     seat_features: Callable[[Any], tuple[Array, Array]] | None = None
     """For its critic: gives features of the table, and of each seat from the mover on."""
+    raw_features: Callable[[Any], Array] | None = None
+    """For the network `deep`: gives plain facts of a state that the other features sum up."""
 
     pretrained: Path | None = None
     """The folder of the game's shipped weights. Its subfolder `beliefs` has those for search."""
@@ -58,6 +61,8 @@ class GameSpec:
     """Those of `agents` that only serve measurements, which the browser's lobby leaves out."""
     search: Mapping[str, float] = field(default_factory=dict)
     """The settings of `+search` that were tuned for this game."""
+    playout_policy: Path | None = None
+    """The weights of a small agent that makes the playouts' moves for a much larger one."""
 
     protocols: Mapping[str, BenchmarkProtocol] = field(default_factory=dict)
     """The benchmark's protocol for each full id that has one of its own."""

@@ -5,6 +5,7 @@ and `bc.py`. `run/loop.py` has `train` and `resume`.
 """
 
 from tichujax.learn.bc import BCConfig
+from tichujax.learn.distill import DistillConfig
 from tichujax.learn.dmc import DMCConfig
 from tichujax.learn.dqn import DQNConfig
 from tichujax.learn.nfsp import NFSPConfig
@@ -24,6 +25,7 @@ __all__ = [
     "BCConfig",
     "DMCConfig",
     "DQNConfig",
+    "DistillConfig",
     "NFSPConfig",
     "PPOConfig",
     "Run",

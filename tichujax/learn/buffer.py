@@ -44,7 +44,9 @@ class ReplayBuffer(NamedTuple, Generic[T]):
 def empty_buffer(game: Env, games: State, length: int) -> ReplayBuffer[Array]:
     """Return a buffer filled with valid states and actions that have no priority."""
     no = games.terminated
-    outcome = Outcome(games.rewards, ~no, ~no, games.rewards > 0)
+    outcome = Outcome(
+        games.rewards, round_over=~no, wagers_decided=~no, wagers_won=games.rewards > 0
+    )
     opaque = jax.lax.optimization_barrier(games)  # or XLA slowly folds the whole batch's masks
     legal = jax.vmap(game.legal_action_mask)(opaque).argmax(1).astype(jnp.int32)
     first = ReplayBuffer(games, legal, no, no, outcome)
@@ -61,7 +63,7 @@ def sample(key: Array, priorities: Array, shape: tuple[int, int]) -> tuple[Array
     priorities = priorities.ravel()
     ends, count = jnp.cumsum(priorities), shape[0] * shape[1]
     drawn = ((jnp.arange(count) + jax.random.uniform(key)) * (ends[-1] / count)).astype(jnp.int32)
-    index = places_among(ends, jnp.minimum(drawn, ends[-1] - 1))
+    index = places_among(ends, jnp.minimum(drawn, ends[-1] - 1))  # as `searchsorted`
     weight = ends[-1] / jnp.maximum((priorities > 0).sum() * priorities[index], 1)
     return index.reshape(shape[::-1]).T, weight.reshape(shape[::-1]).T
 

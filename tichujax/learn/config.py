@@ -1,19 +1,23 @@
 """The settings that the self-play learners share."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from tichujax.agents.base import Agent, Objective, history_needed
 from tichujax.agents.loading import pinned
 from tichujax.agents.networks.critic import Critic
+from tichujax.agents.networks.precision import fastest_precision
 from tichujax.agents.networks.registry import DEFAULT, look_up
+from tichujax.compute.ops import on_cpu
+from tichujax.compute.resources import accelerator_scale
 from tichujax.core import make
 from tichujax.learn.learner import Config
 from tichujax.learn.opponents import frozen_agent
 from tichujax.learn.own_code import OBJECT_SETTINGS, Reward, stored_name
 from tichujax.support.errors import TichujaxError
-from tichujax.support.settings import flag
+from tichujax.support.settings import Default, flag
 
 _AGENTS = "opponent", "partner"
 
@@ -21,17 +25,27 @@ _AGENTS = "opponent", "partner"
 @dataclass(frozen=True, kw_only=True)
 class SelfPlayConfig(Config):
     length_setting = "total_steps"
+    scales_with_device: ClassVar[bool] = False
 
-    total_steps: int = 20_000_000
+    total_steps: int = Default(20_000_000)
     """How many environment steps to train for, forced moves included."""
-    num_envs: int = 4096
-    """How many games are played side by side."""
+    num_envs: int = Default(4096)
+    """How many games are played side by side. On an accelerator, PPO, DQN and DMC multiply the
+    defaults of this, --minibatch-size and --total-steps by a factor that suits it."""
     rollout_length: int = 8
     """How many decisions each game plays between updates."""
-    minibatch_size: int = 2048
+    minibatch_size: int = Default(2048)
     """How many decisions each gradient step uses."""
     learning_rate: float = 0.02
     """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
+    weight_decay: float = 0.0
+    """The decoupled weight decay of the hidden layers, as a multiple of the learning rate."""
+    averaging: float = 0.0
+    """The saved agent is a moving average of the weights over about this share of the updates so
+    far. With 0 it has the latest weights."""
+    precision: str = "auto"
+    """The precision of the hidden layers' products in training: float32, or bfloat16 with float32
+    accumulation. By default it is the faster one on this hardware."""
     critic_hidden: tuple[int, ...] = (128, 128)
     """The widths of the hidden layers of the critic, which sees all hands. With --init, the saved
     critic is kept, unless you give widths that are neither its own nor these."""
@@ -58,8 +72,13 @@ class SelfPlayConfig(Config):
         super().__post_init__()
         self.require("total_steps", "num_envs", "rollout_length", "minibatch_size", at_least=1)
         self.require("critic_hidden", at_least=1)
-        self.require("learning_rate", "kl", at_least=0)
+        self.require("learning_rate", "weight_decay", "kl", at_least=0)
         self.require("older_opponents", "frozen_share", "discount", at_least=0, at_most=1)
+        self.require("averaging", at_least=0, at_most=1)
+        if self.precision not in ("auto", "float32", "bfloat16"):
+            raise TichujaxError(
+                f"--precision must be auto, float32 or bfloat16, not {self.precision!r}"
+            )
         for name in _AGENTS:  # so that a run keeps its "pretrained" when a newer one ships
             if isinstance(given := getattr(self, name), str):
                 first, plus, rest = given.partition("+")
@@ -93,10 +112,36 @@ class SelfPlayConfig(Config):
             if 0 < config.history < needed:
                 raise TichujaxError(f"{flag(name)} needs --history {needed}, not {config.history}")
             history = max(history, needed)
+        precision = fastest_precision() if self.precision == "auto" else self.precision
         saved, widths = config.initial_critic(), self.critic_hidden
         if saved is not None and widths == type(self).critic_hidden:
             widths = saved.widths
-        return dataclasses.replace(config, history=history, critic_hidden=widths)
+        return dataclasses.replace(
+            config, history=history, critic_hidden=widths, precision=precision
+        )
+
+    def sized(self) -> Self:
+        """Multiply the sizes that were left at their defaults by a factor that suits the devices.
+
+        An update on an accelerator costs about the same however small it is. The run keeps its
+        number of gradient steps, so a size that is given decides the factor for the others.
+        """
+        if not self.scales_with_device or on_cpu():
+            return self
+        sizes = {
+            name: getattr(self, name) for name in ("num_envs", "minibatch_size", "total_steps")
+        }
+        most = accelerator_scale()
+        given = (
+            x // getattr(type(self), name)
+            for name, x in sizes.items()
+            if not isinstance(x, Default)
+        )
+        factor = 2 ** int(math.log2(max(min([most, *given]), 1)))
+        scaled: dict[str, Any] = {
+            name: factor * x for name, x in sizes.items() if isinstance(x, Default)
+        }
+        return dataclasses.replace(self, **scaled)
 
     def initial_critic(self) -> Critic | None:
         """Return the critic from `init`, if it is of this run's class and estimates its return.

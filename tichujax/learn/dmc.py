@@ -27,6 +27,7 @@ from tichujax.learn import dqn, losses, optim
 from tichujax.learn.buffer import ReplayBuffer, sample, take
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
+from tichujax.support.settings import Default
 
 T = TypeVar("T")
 
@@ -39,8 +40,9 @@ class DMCConfig(dqn.QConfig):
     """Train an agent by self-play with Deep Monte Carlo."""
 
     name = "dmc"
+    scales_with_device = True
 
-    num_envs: int = 1024
+    num_envs: int = Default(1024)
     """How many games are played side by side."""
     rollout_length: int = 16
     """How many decisions each game plays between updates."""
@@ -124,7 +126,7 @@ def learn(
     ) -> tuple[optim.TrainState[ActorCritic], Metrics]:
         batch = dqn.Batch(*take((buffer.state, buffer.action, returns), draw[0]), draw[1])
         grads, metrics = optim.grad(loss, state.params, config, env.game, runner.anchor, batch)
-        return optim.apply_gradients(state, grads, schedule.learning_rate, env.devices), metrics
+        return schedule.apply_gradients(state, grads), metrics
 
     state, metrics = jax.lax.scan(gradient_step, runner.train_state, draws)
     metrics = jax.tree.map(jnp.mean, metrics) | {"epsilon": config.epsilon_at(schedule.progress)}

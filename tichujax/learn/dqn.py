@@ -9,8 +9,9 @@ the next player prefers. Q is the critic's value of the state, which sees all ha
 action's advantage, which the policy network gives from what the player knows. So the greedy action
 never depends on hidden cards.
 
-Values, rewards and targets are [..., heads, seats]. The head `RETURN` is the usual one. Any other
-is an auxiliary prediction that the critic learns in the same way, for a network's own losses.
+Values, rewards and targets are [..., heads, seats]. The head `RETURN` is the usual one. The other
+predicts who wins a wager, such as a Tichu call, and is learned in the same way. `env` plays forced
+moves, restarts games, and moves for the seats of agents that do not learn.
 """
 
 from collections.abc import Callable
@@ -44,8 +45,9 @@ _Networks = tuple[optim.TrainState[ActorCritic], ActorCritic]  # the online and 
 class QConfig(SelfPlayConfig):
     """The settings of every learner that has a replay buffer."""
 
-    # An advantage is this times a difference of logits, in units of `env.reward_scale`. It is small
-    # so that a cloned policy is a fair start, and because a larger one kills hidden units.
+    # An advantage is this times the action's logit less the best one, in units of the game's reward
+    # scale. It is small, so that a cloned policy's logits make plausible advantages, and because a
+    # larger one leaves many hidden units dead.
     advantage_scale: ClassVar[float] = 0.025
 
     epsilon: float = 0.3
@@ -72,6 +74,7 @@ class DQNConfig(QConfig):
     """Train an agent by self-play with Double DQN."""
 
     name = "dqn"
+    scales_with_device = True
 
     memory: int = 64
     """How many decisions of each game the replay buffer holds."""
@@ -132,7 +135,9 @@ def rollout(
             explores = jax.random.uniform(keys[0], action.shape) < config.epsilon_at(progress)
             action = jnp.where(explores, jax.vmap(env.game.random_action)(keys[2:], games), action)
 
-        env_state, step = env.step(action_key, keys[1], env_state, obs, action, not boltzmann)
+        env_state, step = env.step(
+            action_key, keys[1], env_state, obs, action, greedy=not boltzmann
+        )
         explored = step.is_learner & (action != policy.mode())
         stored = ReplayBuffer(games, step.action, step.is_learner, explored, step.outcome)
         return env_state, (stored, step.counts)
@@ -149,7 +154,7 @@ def duelling_q(game: Env, critic: Critic, state: State, advantage: Array) -> Arr
 
     The player's side gains the advantage, and the other seats share an equal loss.
     """
-    sides = jax.vmap(game.sides)(state)
+    sides = jax.vmap(game.sides)(state)  # seats with the same number are a team
     allies = sides == of_seat(sides, state.current_player)[:, None]
     count = allies.sum(1, keepdims=True)
     share = jnp.where(allies, 1.0, -count / jnp.maximum(game.num_players - count, 1))
@@ -192,10 +197,16 @@ def td_targets(
     index: Array,
     cut_before: Callable[[ReplayBuffer[Array], Array], Array],
 ) -> Array:
-    """Return the n-step Double DQN targets of the decisions at `index` in the buffer."""
+    """Return the n-step Double DQN targets of the decisions at `index` in the buffer.
+
+    `cut_before(buffer, window)` marks the decisions before which a return ends.
+    """
+    # `index` is flat over [games, time], so index + k is the same game, k decisions later.
     window = index[:, None] + jnp.arange(config.n_step)
     outcome, cut = take(buffer.outcome, window), cut_before(buffer, window)
-    if env.frozen.agents:  # Q knows only the learner's decisions, so end at the last one in reach
+    if env.frozen.agents:
+        # Q is not learned for frozen agents' moves. So bootstrap at the learner's last decision
+        # within n steps, or after n steps if it has none.
         last = config.n_step - take(buffer.is_learner, window + 1)[:, ::-1].argmax(1)
         cut |= jnp.arange(config.n_step) == last[:, None]
     rewards, factor, length = n_step_return(outcome.reward, outcome.done, cut, env.discount)
@@ -255,7 +266,7 @@ def learn(
     env: SelfPlayEnv,
     runner: RunnerState,
     key: Array,
-    learning_rate: ActorCritic,
+    schedule: Schedule,
     cut_before: Callable[[ReplayBuffer[Array], Array], Array] = exploratory_moves,
 ) -> tuple[RunnerState, Metrics]:
     """Take a gradient step on each minibatch that is drawn from the replay buffer."""
@@ -269,7 +280,7 @@ def learn(
         targets = td_targets(config, env, state.params, target, buffer, index, cut_before)
         batch = Batch(*take((buffer.state, buffer.action), index), targets, weight)
         grads, metrics = optim.grad(loss, state.params, config, env.game, runner.anchor, batch)
-        state = optim.apply_gradients(state, grads, learning_rate, env.devices)
+        state = schedule.apply_gradients(state, grads)
         return (state, optim.polyak_update(target, state.params, config.target_rate)), metrics
 
     networks = runner.train_state, runner.target
@@ -286,5 +297,5 @@ def update(
         config, env, policy, runner.env_state, rollout_key, schedule.progress
     )
     runner = runner._replace(env_state=env_state, buffer=runner.buffer.add(steps))
-    runner, metrics = learn(config, env, runner, sample_key, schedule.learning_rate)
+    runner, metrics = learn(config, env, runner, sample_key, schedule)
     return runner, metrics | {"epsilon": config.epsilon_at(schedule.progress)}, counts

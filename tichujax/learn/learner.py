@@ -21,7 +21,7 @@ from tichujax.core.history import LONGEST, history_of, inner_game, with_history
 from tichujax.learn.evaluation import Pairing
 from tichujax.learn.own_code import stored_name
 from tichujax.support.errors import TichujaxError
-from tichujax.support.settings import Settings, check_seed, first_change, flag
+from tichujax.support.settings import Default, Settings, check_seed, first_change, flag
 
 Metrics = dict[str, Any]
 
@@ -112,6 +112,10 @@ class Config(Settings, ABC):
         history = found["history"] or self.history
         return dataclasses.replace(self, network=found["network"], history=history)
 
+    def sized(self) -> Self:
+        """Return the config with the sizes that the user has not set chosen for the devices."""
+        return self
+
     def initial_agent(self) -> NetworkAgent | None:
         """Return the agent that `init` is or names."""
         init, env = self.init, make(self.game)
@@ -132,12 +136,25 @@ class Config(Settings, ABC):
 
 def _grows_from(kind: type, network: Network) -> bool:
     """Tell whether `kind` extends the network's class, and can take over its weights."""
-    return hasattr(kind, "inherit") and type(network) in kind.__mro__[1:]
+    same_trunk = getattr(kind, "trunk_class", None) is getattr(network, "trunk_class", None)
+    return hasattr(kind, "inherit") and same_trunk and type(network) in kind.__mro__[1:]
 
 
-def check_unchanged(saved: Config, asked: Config, folder: Path) -> None:
-    """Refuse to resume a run with other settings than it started with, apart from its length."""
+def check_unchanged(
+    saved: Config, asked: Config, folder: Path, *, defaults_yield: bool = False
+) -> None:
+    """Refuse to resume a run with other settings than it started with, apart from its length.
+
+    With `defaults_yield`, a setting that `asked` leaves at its default takes the run's own value,
+    which another device or an earlier version may have chosen.
+    """
     settings = saved.settings()
+    if defaults_yield:
+        for name in {"num_envs", "minibatch_size"} & settings.keys():
+            if isinstance(getattr(asked, name), Default):
+                del settings[name]
+        for name in {"weight_decay", "averaging", "precision"} & settings.keys():
+            del settings[name]
     del settings[saved.length_setting]
     if change := first_change(settings, asked.settings()):
         raise TichujaxError(
@@ -210,6 +227,10 @@ class Learner(ABC, Generic[C]):
     def validation_metrics(self, carry: Any) -> Metrics:
         """Return slower metrics, which are computed at each evaluation and at the end."""
         return {}
+
+    def sizes(self) -> str:
+        """Return the sizes that may have been chosen for the user, for a run's first line."""
+        return ""
 
     def opening_lines(self) -> list[str]:
         """Return what to tell the user before the run."""

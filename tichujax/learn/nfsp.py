@@ -27,6 +27,7 @@ class NFSPConfig(dqn.DQNConfig):
     """Train an agent by neural fictitious self-play. The saved agent samples its moves."""
 
     name = "nfsp"
+    scales_with_device = False
     advantage_scale = 0.25
 
     hidden: tuple[int, ...] = (64, 64)
@@ -206,9 +207,7 @@ def update(
     response = dqn.RunnerState(
         runner.response, runner.target, runner.anchor, runner.env_state, runner.buffer
     )
-    response, metrics = dqn.learn(
-        config, env, response, response_key, schedule.learning_rate, own_moves
-    )
+    response, metrics = dqn.learn(config, env, response, response_key, schedule, own_moves)
 
     # This rate falls to zero, since the noise of the last steps would stay in the saved policy.
     rate = schedule.learning_rate.policy * (1 - schedule.progress) / 2

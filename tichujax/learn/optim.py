@@ -37,16 +37,23 @@ def train_state(params: Params) -> TrainState[Params]:
 
 
 def apply_gradients(
-    state: TrainState[Params], grads: Params, learning_rate: Any, devices: Devices
+    state: TrainState[Params],
+    grads: Params,
+    learning_rate: Any,
+    devices: Devices,
+    weight_decay: float = 0.0,
 ) -> TrainState[Params]:
     """Average the gradients over devices, and apply one optimiser step to each network.
 
     `learning_rate` is one number, or a prefix of the parameters' pytree, such as one per network.
+    The weight decay is decoupled, as in AdamW, and applies only to the matrices that Muon trains.
     """
     labels = _labels(state.params)
     updates, opt_state = optimiser(labels, devices).update(devices.mean(grads), state.opt_state)
 
     def step(weights: Array, update: Array, rate: Array, label: str) -> Array:
+        if weight_decay and label == MUON:
+            update += weight_decay * weights
         return weights if label == FROZEN else (weights - rate * update).astype(weights.dtype)
 
     rates = jax.tree.broadcast(learning_rate, state.params)

@@ -6,8 +6,9 @@ Seats take turns, so each step of a game is one seat's decision. The policy sees
 knows. The critic sees all hands, and gives a value for every seat at every step. Each seat's return
 is then an ordinary one, and a decision is judged by the advantage of the seat that made it.
 
-Values, rewards and returns are [..., heads, seats]. The head `RETURN` is the usual one. Any other
-is an auxiliary prediction that the critic learns in the same way, for a network's own losses.
+Values, rewards and returns are [..., heads, seats]. The head `RETURN` is the usual one. The other
+predicts who wins a wager, such as a Tichu call, and is learned in the same way. `env` plays forced
+moves, restarts games, and moves for the seats of agents that do not learn.
 """
 
 from dataclasses import dataclass
@@ -39,7 +40,13 @@ class PPOConfig(SelfPlayConfig):
     """Train an agent by self-play with PPO."""
 
     name = "ppo"
+    scales_with_device = True
 
+    weight_decay: float = 0.05
+    """The decoupled weight decay of the hidden layers, as a multiple of the learning rate."""
+    averaging: float = 0.03
+    """The saved agent is a moving average of the weights over about this share of the updates so
+    far. With 0 it has the latest weights."""
     gae_lambda: float = 0.9
     """The λ of generalised advantage estimation (GAE)."""
     clip: float = 0.2
@@ -71,7 +78,7 @@ class PPOConfig(SelfPlayConfig):
 
 class RunnerState(NamedTuple):
     train_state: optim.TrainState[ActorCritic]
-    anchor: Network | None  # the policy that the KL penalty of `kl` or `magnet` pulls toward
+    anchor: Network | None  # for the KL penalty: the first policy, or `magnet`'s moving average
     env_state: EnvState
 
 
@@ -97,24 +104,26 @@ def init(
 def rollout(
     config: PPOConfig, env: SelfPlayEnv, params: ActorCritic, env_state: EnvState, keys: Array
 ) -> tuple[EnvState, Transition]:
-    """Play `rollout_length` decisions in every game. `keys` has a pair for each of them."""
+    """Play `rollout_length` decisions in every game, each with an action key and a deal key."""
 
     def env_step(env_state: EnvState, keys: Array) -> tuple[EnvState, Transition]:
+        action_key, deal_key = keys
         obs = env.observe(params.policy, env_state)
         policy = policy_of(params.policy, env.game, obs)
-        action = policy.sample(seed=keys[0])
+        action = policy.sample(seed=action_key)
 
         explored = jnp.zeros(env.num_envs, bool)
         if config.explore:
-            coin_key, action_key = jax.random.split(keys[0])
+            coin_key, explore_key = jax.random.split(action_key)
             explored = jax.random.bernoulli(coin_key, config.explore, explored.shape)
             explored &= env.is_learner(env_state)
             flatter = policy.flattened(_EXPLORATION_TEMPERATURE)
-            action = jnp.where(explored, flatter.sample(seed=action_key), action)
+            action = jnp.where(explored, flatter.sample(seed=explore_key), action)
 
         critic_obs = critic_inputs(params.critic, env.game, env_state.games)
         value = params.critic.values(critic_obs, env_state.games.current_player)
-        env_state, step = env.step(keys[0], keys[1], env_state, obs, action)
+        # Where another agent has the seat, its move replaces ours in `step.action`.
+        env_state, step = env.step(action_key, deal_key, env_state, obs, action)
         log_prob = policy.log_prob(step.action)
         return env_state, Transition(obs, critic_obs, log_prob, value, explored, step)
 
@@ -133,7 +142,7 @@ def compute_gae(
     """Return generalised advantage estimates (Schulman et al. 2016) for arrays of [time, ...].
 
     `last_value` belongs to the state after the rollout. An advantage that is `ignored` is zero, so
-    the earlier steps bootstrap from the value before that step.
+    the earlier steps bootstrap from the value before that step. `done` and `ignored` broadcast.
     """
     chex.assert_equal_shape([reward, value])
     next_value = jnp.concatenate([value[1:], last_value[None]])
@@ -190,11 +199,13 @@ def policy_loss(
     surrogate = losses.clipped_surrogate_loss(
         log_prob, batch.log_prob, batch.advantage, config.clip
     )
+    # The entropy may be an estimate from the sampled action. A log barrier keeps PPO exploring
+    # risky declarations, such as Doppelkopf's solos.
     entropy = policy.entropy_at(batch.action)
     barrier = policy.log_barrier(batch.obs.legal, env.game.action_structure.gambles)
     loss = surrogate - entropy_coef * (entropy - barrier)
 
-    # A network may bring a regulariser and auxiliary losses of its own.
+    # A network may add a regulariser (`penalty`), and losses on the mover's returns (`hindsight`).
     terms = auxiliary_losses(network, batch.obs, policy, hindsight(batch.returns, batch.player))
     loss += policy.penalty() + _AUXILIARY_WEIGHT * sum(terms.values())
 
@@ -215,9 +226,11 @@ def update(
     (train_state, anchor, env_state), critic = runner, runner.train_state.params.critic
     keys = jax.random.split(key, (config.rollout_length + 1, 2))
     env_state, traj = rollout(config, env, train_state.params, env_state, keys[:-1])
+    # With `win_match`, points become changes in the chance of winning. Otherwise they stay.
     env_state, outcome = env.shape_rewards(env_state, traj.step.outcome, schedule.progress)
 
-    # Advantages and returns. Exploratory moves and the seats of frozen agents get no advantage.
+    # Advantages and returns. Exploratory moves get no advantage, and nor do the seats of a fixed
+    # `opponent` or `partner`.
     games, player = env_state.games, traj.step.player
     last_value = critic.values(critic_inputs(critic, env.game, games), games.current_player)
     ignored = traj.explored[..., None, None] | env.frozen.seats[:, None, :]
@@ -260,7 +273,7 @@ def update(
         state: optim.TrainState[ActorCritic], draws: tuple[Array, Array, Array]
     ) -> tuple[optim.TrainState[ActorCritic], Metrics]:
         grads, metrics = optim.grad(loss, state.params, *draws)
-        return optim.apply_gradients(state, grads, schedule.learning_rate, env.devices), metrics
+        return schedule.apply_gradients(state, grads), metrics
 
     train_state, metrics = jax.lax.scan(gradient_step, train_state, (index, weight, critic_index))
     if config.magnet:

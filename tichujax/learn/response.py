@@ -22,7 +22,7 @@ from tichujax.support.errors import TichujaxError
 BUDGET = 20_000_000  # steps
 
 # At PPO's default rates, a trained network would first lose much of its strength.
-_FINE_TUNING = {"learning_rate": 0.005, "entropy": 0.01}
+_FINE_TUNING = {"learning_rate": 0.005, "entropy": 0.01, "weight_decay": 0.0}
 
 
 @dataclass(frozen=True)

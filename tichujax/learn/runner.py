@@ -12,6 +12,7 @@ from jax import Array
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Architecture, Network
 from tichujax.agents.networks.critic import Critic, critic_for
+from tichujax.agents.networks.precision import with_precision
 from tichujax.agents.policy import NetworkAgent
 from tichujax.compute import hosts
 from tichujax.compute.compiling import key_from
@@ -20,12 +21,13 @@ from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.evaluation import Pairing, WithPartner
 from tichujax.learn.learner import Learner, Metrics
 from tichujax.learn.opponents import OPPONENT, PARTNER
-from tichujax.learn.optim import rate_schedule
+from tichujax.learn.optim import TrainState, apply_gradients, polyak_update, rate_schedule
 from tichujax.learn.selfplay import ENV_SHARDING, Counts, SelfPlayEnv
 from tichujax.support.errors import TichujaxError
 
 __all__ = ["ActorCritic", "Carry", "Metrics", "Schedule", "SelfPlayLearner"]
 
+_LONG_RUN = 4_000_000_000  # steps; about ten minutes of a fast GPU, which repay a slower compiler
 _WARM_UP = 16  # updates, at most, in which only the critic learns after `init`
 _WARM_UP_SHARE = 1 / 32  # of a run's updates, at most
 
@@ -38,8 +40,17 @@ class ActorCritic(NamedTuple):
 
 
 class Schedule(NamedTuple):
+    """Where a run stands at one update, and how that update's gradients are applied."""
+
     progress: Array  # the share of the run that is done, from 0 to 1
     learning_rate: ActorCritic
+    weight_decay: float
+    devices: Devices
+
+    def apply_gradients(
+        self, state: TrainState[ActorCritic], grads: ActorCritic
+    ) -> TrainState[ActorCritic]:
+        return apply_gradients(state, grads, self.learning_rate, self.devices, self.weight_decay)
 
 
 class Carry(NamedTuple):
@@ -47,9 +58,8 @@ class Carry(NamedTuple):
 
     runner: Any  # the algorithm's own named tuple, with a `train_state` and an `env_state`
     updates: Array
-    learning_rate: Array | None = (
-        None  # replaces the config's, so that `make_train` can map over it
-    )
+    averaged: ActorCritic | None = None  # with `averaging`, the weights that are saved
+    learning_rate: Array | None = None  # replaces the config's, for `make_train` to map over
 
 
 class SelfPlayLearner(Learner[SelfPlayConfig]):
@@ -83,8 +93,9 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         updates = config.total_steps / self.rollout_size
         self.repeats = min(max(int(updates // 100), 1), updates_per_call)
         self.warm_up = 0 if config.init is None else min(_WARM_UP, int(_WARM_UP_SHARE * updates))
+        is_long = config.total_steps >= _LONG_RUN
         self._compiled: Callable[[type], Callable[..., Any]] = cache(
-            lambda kind: self.devices.compile(self._repeat, *self._specs(kind))
+            lambda kind: self.devices.compile(self._repeat, *self._specs(kind), long=is_long)
         )
 
     def start(self, network: Network | None, architecture: Architecture) -> Carry:
@@ -105,21 +116,27 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         policy = architecture.build(self.env, rngs) if network is None else network
         new = critic_for(policy, self.env, self.config.critic_hidden, rngs)
         params = ActorCritic(policy, critic if critic and critic.widths == new.widths else new)
-        return Carry(self.init(self.config, self.selfplay, params, deal_key, rngs), jnp.int32(0))
+        params = with_precision(params, self.config.precision)
+        runner = self.init(self.config, self.selfplay, params, deal_key, rngs)
+        return Carry(
+            runner, jnp.int32(0), runner.train_state.params if self.config.averaging else None
+        )
+
+    def sizes(self) -> str:
+        config = self.config
+        return (
+            f", with {config.num_envs:,} games, minibatches of {config.minibatch_size:,} and "
+            f"{config.total_steps:,} steps in {config.precision}"
+        )
 
     def network(self, carry: Carry) -> Network:
         return carry.runner.train_state.params.policy
 
     def agent(self, carry: Carry) -> NetworkAgent:
-        policy, critic = carry.runner.train_state.params
-        return NetworkAgent(
-            policy,
-            self.env,
-            self.mixed,
-            critic,
-            is_mixed=self.mixed,
-            objective=self.config.critic_objective,
-        )
+        params = carry.averaged or carry.runner.train_state.params
+        policy, critic = with_precision(params, "float32")
+        objective, mixed = self.config.critic_objective, self.mixed
+        return NetworkAgent(policy, self.env, mixed, critic, is_mixed=mixed, objective=objective)
 
     def pairing(self, carry: Carry) -> Pairing:
         """If frozen agents sit in all its games, the learner is evaluated as it is trained."""
@@ -159,12 +176,14 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
         rate = self.config.learning_rate if carry.learning_rate is None else carry.learning_rate
         rate *= rate_schedule(progress)
-        return Schedule(progress, ActorCritic(rate * easing, rate))
+        return Schedule(
+            progress, ActorCritic(rate * easing, rate), self.config.weight_decay, self.devices
+        )
 
     def _specs(self, kind: Any) -> tuple[Any, Any]:
         """Return how the arguments and the results of `_repeat` are laid out over the devices."""
         fields = {name: SPLIT if name in self.per_game else WHOLE for name in kind._fields}
-        carry = Carry(kind(**fields | {"env_state": ENV_SHARDING}), WHOLE, WHOLE)  # type: ignore[arg-type]
+        carry = Carry(kind(**fields | {"env_state": ENV_SHARDING}), WHOLE, WHOLE, WHOLE)  # type: ignore[arg-type]
         return (carry, WHOLE, WHOLE, WHOLE), (carry, WHOLE, WHOLE)
 
     def _repeat(
@@ -191,4 +210,7 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         key, schedule = self.devices.own_key(key), self.schedule(carry, progress)
         runner, metrics, counts = self.update(self.config, env, runner, key, schedule)
         counts = jax.tree.map(lambda x: x.sum(0), counts)
-        return carry._replace(runner=runner, updates=updates), metrics, counts
+        if (averaged := carry.averaged) is not None:
+            step_size = 1 / (1 + self.config.averaging * carry.updates)
+            averaged = polyak_update(averaged, runner.train_state.params, step_size)
+        return carry._replace(runner=runner, updates=updates, averaged=averaged), metrics, counts

@@ -76,7 +76,7 @@ def train_or_resume(config: Config, path: Path) -> Run:
     saved = folder.read_config(type(config))
     # The whole folder may have been moved, and with it the run that this one started from.
     asked = replace(config, init=saved.init, network=config.network or saved.network)
-    check_unchanged(saved, asked, path)
+    check_unchanged(saved, asked, path, defaults_yield=True)
     return resume(path, **{config.length_setting: getattr(config, config.length_setting)})
 
 

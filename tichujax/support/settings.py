@@ -35,10 +35,14 @@ class Settings:
                 raise TichujaxError(f"{flag(name)} must be {span}, not {value}")
 
 
+class Default(int):
+    """A whole number that is a setting's default, and so may give way to one that suits better."""
+
+
 def checked(field: dataclasses.Field, value: Any) -> Any:
     """Return `value` converted to the field's type, or raise an error that names the flag."""
     try:
-        return _converted(value, field.type)
+        return value if isinstance(value, Default) else _converted(value, field.type)
     except (TypeError, ValueError, OverflowError):
         raise TichujaxError(
             f"{flag(field.name)} must be {_in_words(field.type)}, not {reprlib.repr(value)}"

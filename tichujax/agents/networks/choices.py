@@ -4,7 +4,7 @@ The first is whether to make a wager, such as a Tichu call, if one is on offer. 
 picks a move, and the third picks a variant of that move.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import jax
@@ -70,11 +70,12 @@ class _Parts(NamedTuple):
     variant_logits: Array  # of that move
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class ThreeChoices(Policy):
     """The distribution that the scores give to the offered wager, moves and variants."""
 
-    structure: ActionStructure
+    structure: ActionStructure = field(metadata={"static": True})
     scores: Scores
     offer: Offer
 
@@ -139,6 +140,16 @@ class ThreeChoices(Policy):
         own, others = self._parts(action), other._parts(action)
         variant = jnp.where(own.wagers, 0, kl_between(own.variant_logits, others.variant_logits))
         return kl_between(self._move_logits, other._move_logits) + variant
+
+    def distillation_loss(self, student: Policy, action: Array) -> Array:
+        """Sum the divergences of the three choices, and that of the forecast."""
+        if not isinstance(student, ThreeChoices):
+            return super().distillation_loss(student, action)
+        forecasts = (
+            jnp.stack([0 * x.scores.forecast, x.scores.forecast], -1) for x in (self, student)
+        )
+        wager = kl_between(self._wager_logits, student._wager_logits) + student.penalty()
+        return self.kl_at(student, action) + wager + kl_between(*forecasts)
 
     def penalty(self) -> Array:
         return _BOLDNESS_WEIGHT * self.scores.boldness**2 * (self.offer.wager >= 0)

@@ -6,7 +6,7 @@ distribution.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -37,11 +37,15 @@ class Inputs(NamedTuple):
 class PolicyNetwork(nnx.Module):
     """An MLP trunk on the game's `policy_view`, with heads for moves, variants and wagers."""
 
+    trunk_class: ClassVar[type] = MLP
+
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         self.structure = structure = env.action_structure
         self.hidden = tuple(hidden)
         shown = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
-        self.trunk = MLP(shown.features.size, hidden, 2 + len(shown.move_features), rngs)
+        self.trunk = self.trunk_class(
+            shown.features.size, hidden, 2 + len(shown.move_features), rngs
+        )
 
         def head(outputs: int) -> nnx.Linear:
             return nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)
@@ -80,7 +84,7 @@ class PolicyNetwork(nnx.Module):
         logit, target = output.scores.forecast, hindsight.wager
         return {"forecast_loss": jax.nn.softplus(logit) - target * logit}
 
-    def inherit(self, narrow: "PolicyNetwork") -> "PolicyNetwork":
+    def inherit(self, narrow: "PolicyNetwork") -> Self:
         """Return this network with a narrower one's weights, so that both give the same scores."""
 
         def inherit(new: Array, old: Array) -> Array:
@@ -102,7 +106,7 @@ class SeatCritic(Critic):
         )
         inputs = env.num_players * width + table.size
         MLP.__init__(self, inputs, hidden, 2 * env.num_players, rngs)
-        _ignore_standing(self, env)
+        ignore_standing(self.layers[0], env)
 
     def encode(self, env: Env, state: State) -> tuple[Array, Array]:
         table, seats = seat_features(env, state)
@@ -111,7 +115,7 @@ class SeatCritic(Critic):
     def __call__(self, inputs: tuple[Array, Array]) -> Array:  # type: ignore[override]
         table, seats = inputs
         embedded = jax.nn.relu(self.seat(seats.reshape(-1, seats.shape[-1])))
-        return super().__call__(jnp.concatenate([embedded.reshape(len(table), -1), table], -1))
+        return self.head(self.embed(jnp.concatenate([embedded.reshape(len(table), -1), table], -1)))
 
     def optimiser_label(self, name: str) -> str:
         return "muon" if name == "seat.kernel" else super().optimiser_label(name)
@@ -124,7 +128,7 @@ class TacticalNetwork(PolicyNetwork):
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         super().__init__(env, hidden, rngs)
-        _ignore_standing(self.trunk, env)
+        ignore_standing(self.trunk.layers[0], env)
 
     def encode(self, env: Env, state: State) -> Inputs:
         features, move_features = tactics(env, state)
@@ -149,7 +153,10 @@ def seat_features(env: Env, state: State) -> tuple[Array, Array]:
     return env.spec.seat_features(inner_state(state))
 
 
-def _ignore_standing(network: MLP, env: Env) -> None:
-    """Zero the weights of the match's score, which single rounds would leave as noise."""
-    kernel, (count,) = network.layers[0].kernel, env.shape_of(env.standing_view)
-    kernel[...] = kernel[...].at[len(kernel[...]) - count :].set(0)
+def ignore_standing(layer: nnx.Linear, env: Env, followed_by: int = 0) -> None:
+    """Zero the layer's weights for the match's standing, which `followed_by` more inputs follow.
+
+    Single rounds never train those weights, so random ones would be noise in a match.
+    """
+    end, (count,) = layer.in_features - followed_by, env.shape_of(env.standing_view)
+    layer.kernel[...] = layer.kernel[...].at[end - count : end].set(0)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import jax
@@ -57,6 +57,12 @@ class Policy(ABC):
         """Return the KL divergence, or a cheaper estimate of it from the sampled `action`."""
         return self.kl_divergence(other)
 
+    def distillation_loss(self, student: "Policy", action: Array) -> Array:
+        """Return the KL divergence from this policy to a student's, given this one's `action`."""
+        if type(student) is type(self):
+            return self.kl_divergence(student)
+        return Policy.kl_divergence(self, student)
+
     def penalty(self) -> Array | float:
         """Return a regulariser that a policy gradient adds to its loss."""
         return 0.0
@@ -96,6 +102,7 @@ class Policy(ABC):
         return call + jnp.where(move_known & ~called, whole - silent, 0)
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Masked(Policy):
     """A softmax over the legal actions, from a logit for each action."""
@@ -103,7 +110,7 @@ class Masked(Policy):
     output: Any
     unmasked: Array
     legal: Array
-    calls: tuple[int, ...]
+    calls: tuple[int, ...] = field(metadata={"static": True})
 
     @property
     def logits(self) -> Array:
@@ -136,13 +143,14 @@ class Masked(Policy):
         return advantage_of(self.logits, action)
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Foreign(Policy):
     """A wrapper for a network's own distribution, such as one of distrax's."""
 
     output: Any
     legal: Array
-    calls: tuple[int, ...]
+    calls: tuple[int, ...] = field(metadata={"static": True})
 
     def sample(self, *, seed: Array) -> Array:
         return jnp.asarray(self.output.sample(seed=seed), jnp.int32)
@@ -236,13 +244,14 @@ def _find(point: Array, weights: Array) -> tuple[Array, Array]:
     return found, point - lookup(starts, found)
 
 
+@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Listed(Policy):
     """A softmax over `env.legal_set(state).listed()`, for games whose mask is too wide."""
 
     actions: Array  # int32[..., n]: -1 in the padding, whose scores do not count
     scores: Array  # float32[..., n]
-    num_actions: int
+    num_actions: int = field(metadata={"static": True})
 
     calls: ClassVar[tuple[int, ...]] = ()  # type: ignore[misc]
 

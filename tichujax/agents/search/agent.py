@@ -3,7 +3,7 @@
 import contextlib
 import glob
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -25,7 +25,7 @@ from tichujax.agents.search.pimc import (
     simulate_stage,
     summarise,
 )
-from tichujax.agents.search.playouts import Playout, ValueFn, playout_returns
+from tichujax.agents.search.playouts import Players, Playout, ValueFn, playout_returns
 from tichujax.compute.compiling import jit_of_pytree, with_jax_defaults
 from tichujax.compute.ops import on_cpu, rarely
 from tichujax.core import Env, State, make
@@ -66,6 +66,7 @@ class SearchAgent:
     stages: int = field(default=1, metadata={"static": True})
     trust: float = field(default=0.0, metadata={"static": True})
     belief: Belief | None = None
+    playout_policy: Agent | None = None
 
     @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:
@@ -148,8 +149,9 @@ class SearchAgent:
         return belief.draw(key, state, seat, samples)
 
     def _play_out(self, playouts: Playout) -> Array:
+        agents = Players(self.playout_policy or self.policy, self.policy)
         return playout_returns(
-            self.policy, playouts, env=self.env, depth=self.depth, value_fn=self.value_fn
+            agents, playouts, env=self.env, depth=self.depth, value_fn=self.value_fn
         )
 
 
@@ -172,6 +174,7 @@ def with_search(
     stages: int = 1,
     trust: float = 0.0,
     belief: Belief | None = None,
+    playout_policy: Agent | None = None,
 ) -> SearchAgent:
     """Return an agent that improves on `policy` by PIMC search, which `pimc.py` describes.
 
@@ -183,10 +186,13 @@ def with_search(
 
     The policy's own move is kept unless another is better by `caution` standard errors, plus
     `trust` points for each factor of e by which the policy finds it less likely. Moves to which the
-    policy gives less than `min_probability` are not tried.
+    policy gives less than `min_probability` are not tried. A cheaper `playout_policy` may make the
+    playouts' moves in its place.
     """
     env = make(env)
-    env = with_history(env, max(history_of(env), history_needed(policy), history_needed(belief)))
+    env = with_history(
+        env, max(history_of(env), *map(history_needed, (policy, belief, playout_policy)))
+    )
     if not env.supplies("resample"):
         raise TichujaxError(f"{env.id} has no resample(key, state, seat), which search needs")
     for name, number, least in (
@@ -214,7 +220,9 @@ def with_search(
     if belief is not None and not isinstance(belief, Belief):
         raise TichujaxError(f"{belief!r} is no belief: it has no draw(key, state, seat, samples)")
     settings = samples, candidates, depth, value, caution, min_probability, stages, trust
-    return SearchAgent(as_pytree(policy), env, *settings, belief)
+    return SearchAgent(
+        as_pytree(policy), env, *settings, belief, playout_policy and as_pytree(playout_policy)
+    )
 
 
 def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchAgent:
@@ -229,7 +237,21 @@ def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchA
         defaults["trust"] *= env.reward_scale
         if "belief" not in options and (file := _shipped_belief(env)):
             defaults["belief"] = load_belief(file, env)
+        if "playout_policy" not in options:
+            defaults["playout_policy"] = _playout_policy(policy, env)
     return with_search(policy, env, **defaults | options)
+
+
+def _playout_policy(policy: Agent, env: Env) -> Agent | None:
+    """Return the game's small shipped agent, if `policy` has over four times its weights."""
+    from tichujax.agents.policy import NetworkAgent, read_weights  # It loads flax, which is slow.
+
+    file = env.spec.playout_policy
+    if not (isinstance(policy, NetworkAgent) and file and file.name.startswith(f"{env.family}-")):
+        return None
+    small = replace(read_weights(file, env), critic=None)
+    own, other = (sum(x.size for x in jax.tree.leaves(agent.network)) for agent in (policy, small))
+    return small if own > 4 * other else None
 
 
 def load_belief(name: str | Path, env: Env | str) -> Belief:
@@ -250,7 +272,7 @@ def named_search(policy: Agent, env: Env, text: str | None) -> SearchAgent:
         name, _, word = (part.strip() for part in option.partition("="))
         if name == "belief" and word:
             options[name] = _named_belief(word, policy, env)
-        elif (name, word) == ("depth", "end"):
+        elif (name, word) in (("depth", "end"), ("playout_policy", "own")):
             options[name] = None
         else:
             options[name] = _number(name, word, option)
@@ -268,7 +290,8 @@ def _number(name: str, word: str, option: str) -> float:
         with contextlib.suppress(ValueError):
             return int(word) if word.isdecimal() else float(word)
     raise TichujaxError(
-        f"search takes NAME=NUMBER for {', '.join(_NUMBERS)}, depth=end, and belief=none, "
+        f"search takes NAME=NUMBER for {', '.join(_NUMBERS)}, depth=end, playout_policy=own, "
+        "and belief=none, "
         f"pretrained, likelihood or a file; not {option!r}"
     )
 

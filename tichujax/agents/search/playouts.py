@@ -29,26 +29,31 @@ class Playout(NamedTuple):
     action: Array
 
 
+class Players(NamedTuple):
+    policy: Agent  # makes the moves of all seats
+    judge: Agent  # its `value` estimates what is still to come where a playout is cut off
+
+
 def playout_returns(
-    policy: Agent, playouts: Playout, *, env: Env, depth: int | None, value_fn: ValueFn | None
+    players: Players, playouts: Playout, *, env: Env, depth: int | None, value_fn: ValueFn | None
 ) -> Array:
     """Return float32[playouts, num_players]: the points from each candidate to the round's end.
 
     With a `depth`, the policy makes only so many moves after the candidate. `value_fn`, or else
-    `policy.value`, then estimates the points that are still to come.
+    `judge.value`, then estimates the points that are still to come.
     """
 
     def ask(policy: Agent, key: Array, number: Array, state: State) -> Array:
         action = policy.act(jax.random.fold_in(key, number), as_taken_by(policy, state))
         return jnp.asarray(action, jnp.int32)
 
-    def bootstrap(policy: Agent, state: State) -> Array:
-        points = jnp.asarray((value_fn or policy.value)(state))  # type: ignore[attr-defined]
+    def bootstrap(judge: Agent, state: State) -> Array:
+        points = jnp.asarray((value_fn or judge.value)(state))  # type: ignore[attr-defined]
         if points.shape != state.rewards.shape:
             raise TichujaxError(f"value must give a number for each seat, not {points.shape}")
         return points.astype(state.rewards.dtype)
 
-    def play_out(policy: Agent, playout: Playout) -> Array:
+    def play_out(players: Players, playout: Playout) -> Array:
         first, seat = playout.state, playout.state.current_player
         this_round = env.rounds_played(first)
         # Moves that the seat has not seen, such as other seats' gifts in Tichu, are taken back so
@@ -64,12 +69,13 @@ def playout_returns(
             return in_round(state) & (depth is None or moves <= depth)
 
         def move(carry: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
-            moves, state, points = carry  # `moves` counts from the candidate on.
+            moves, state, points = carry  # `moves` is 0 until the candidate is played.
             is_root = (moves == 0) & (state.current_player == seat)
+            # This is the candidate or a forced move, or -1 if the policy must choose.
             given = jnp.where(is_root, playout.action, env.forced_action(state)).astype(jnp.int32)
             # Under vmap this body runs until the last playout ends, so `goes_on` is asked again.
             has_choice = goes_on(carry) & (given < 0)
-            asked = policy, playout.key, moves - 1, state
+            asked = players.policy, playout.key, moves - 1, state
             state = env.step(state, only_if(has_choice, ask, asked, given, DECISIONS_AT_ONCE))
             return moves + (is_root | (moves > 0)), state, points + state.rewards
 
@@ -78,13 +84,16 @@ def playout_returns(
         if depth is None:
             return points
         zeros = jnp.zeros_like(points)
-        return points + only_if(in_round(last), bootstrap, (policy, last), zeros, DECISIONS_AT_ONCE)
+        return points + only_if(
+            in_round(last), bootstrap, (players.judge, last), zeros, DECISIONS_AT_ONCE
+        )
 
-    def play_if_wanted(policy: Agent, playout: Playout) -> Array:
+    def play_if_wanted(players: Players, playout: Playout) -> Array:
         zeros = jnp.zeros(env.num_players, jnp.float32)
-        return only_if(playout.wanted, play_out, (policy, playout), zeros, _PLAYOUTS_AT_ONCE)
+        return only_if(playout.wanted, play_out, (players, playout), zeros, _PLAYOUTS_AT_ONCE)
 
-    return map_rows(play_if_wanted, policy, playouts)
+    # This is a vmap over playouts, which merges with an outer vmap into one flat batch.
+    return map_rows(play_if_wanted, players, playouts)
 
 
 def only_if(needed: Array, fn: Callable[..., T], arguments: tuple, otherwise: T, at_once: int) -> T:

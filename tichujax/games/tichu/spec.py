@@ -1,14 +1,19 @@
 """This record tells learners, agents, the arena and the browser about Tichu."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tichujax.core.spec import BenchmarkProtocol, GameSpec
 from tichujax.games.tichu import scoring
-from tichujax.games.tichu.features import tactical
+from tichujax.games.tichu.features import raw, tactical
 from tichujax.games.tichu.heuristic import Heuristic
 
 # The benchmark's frozen opponents, weakest first
 _RUNGS = "random", "rule", "heuristic-v1", "pretrained-v1", "pretrained-v2"
+_V1 = BenchmarkProtocol(
+    "tichu-v1", _RUNGS, match_game="tichu_match", match_rungs=("pretrained-v1",), match_deals=512
+)
+_PRETRAINED = Path(__file__).with_name("pretrained")
 
 SPEC = GameSpec(
     title="Tichu",
@@ -20,7 +25,8 @@ SPEC = GameSpec(
     network="tactical",
     tactics=tactical.tactics,
     seat_features=tactical.seat_views,
-    pretrained=Path(__file__).with_name("pretrained"),
+    raw_features=raw.raw_features,
+    pretrained=_PRETRAINED,
     agents={"heuristic-v1": Heuristic},
     search={
         "samples": 16,
@@ -30,13 +36,10 @@ SPEC = GameSpec(
         "min_probability": 1e-5,
         "trust": 0.005,
     },
+    playout_policy=_PRETRAINED / "tichu-pretrained-small-v1.safetensors",
     protocols={
-        "tichu": BenchmarkProtocol(
-            "tichu-v1",
-            _RUNGS,
-            match_game="tichu_match",
-            match_rungs=("pretrained-v1",),
-            match_deals=512,
+        "tichu": replace(
+            _V1, name="tichu-v2", rungs=(*_RUNGS, "pretrained-v3", "pretrained-v4"), earlier=_V1
         )
     },
     rungs=_RUNGS,

@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tichujax import catalog
 from tichujax.core import Env
 from tichujax.learn.learner import Config
 from tichujax.learn.own_code import check_asked
@@ -34,11 +35,18 @@ def load_config(kind: type[C], path: str | os.PathLike[str], **changes: Any) -> 
     return kind(**settings | changes)
 
 
+def recipes() -> dict[str, Path]:
+    """Return the files of settings that ship with the package, by name."""
+    return {file.stem: file for file in sorted(catalog.GAMES_FOLDER.glob("*/recipes/*.toml"))}
+
+
 def read_settings(
     kind: type[Config], path: str | os.PathLike[str], game: str | Env | None = None
 ) -> dict[str, Any]:
     """Return the file's settings, each with its field's type. `game` overrides the file's game."""
     file = storage.expanded(path)
+    if not file.exists():
+        file = recipes().get(os.fspath(path), file)
     file = RunFolder(file).config_file if file.is_dir() and os.fspath(path) else file
     found = _parsed(file)
     if (learner := found.pop("learner", kind.name)) != kind.name:
@@ -67,7 +75,9 @@ def read_settings(
 
 def _parsed(file: Path) -> dict[str, Any]:
     if not file.is_file():
-        raise TichujaxError(f"there is no file of settings at {file}")
+        raise TichujaxError(
+            f"there is no file of settings at {file}; the recipes are {', '.join(recipes())}"
+        )
     if file.stat().st_size > _MOST_BYTES:
         raise TichujaxError(f"{file} is over 1 MB, and so no file of settings")
     form = "text"

@@ -79,7 +79,7 @@ def train(
             if given:
                 RunFolder(given).check_free(overwrite)
                 _check_inputs_survive(config, given)
-            config = config.settled()
+            config = config.sized().settled()
             learner = _learner(config, display)
             _check_processes_agree(learner)
             if hosts.leads():
@@ -161,7 +161,7 @@ class Loop:
         """Train to the end. The folder is not changed until the first iteration has succeeded."""
         learner, folder, display = self.learner, self.folder, self.display
         task = f"training {learner.config.name} for {learner.env.full_id}"
-        display.say(f"{task} on {learner.devices}, in {folder.path}")
+        display.say(f"{task} on {learner.devices}{learner.sizes()}, in {folder.path}")
         display.say(*learner.opening_lines())
         try:
             with display.waiting("compiling"):

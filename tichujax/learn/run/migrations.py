@@ -14,6 +14,7 @@ T = TypeVar("T")
 # Run folders, from version 1 to 2
 
 _SETTINGS = {"lookahead": "n_step"}
+_BEFORE_THEY_EXISTED = {"weight_decay": 0.0, "averaging": 0.0, "precision": "float32"}
 
 _MOMENTS = r"moments\.(inner_states\.\w+\.inner_state\.(?:0\.)?)"
 _NETWORK = r"(policy|critic)\."
@@ -60,6 +61,8 @@ def stored_config(kind: type[Config], stored: Mapping[str, Any]) -> dict[str, An
     settings: dict[str, Any] = {"network": "default"} | run_settings(stored)
     conversions: dict[object, Callable[[Any], object]] = {int: math.ceil, float: float, bool: bool}
     for field in dataclasses.fields(kind):
+        if field.name in _BEFORE_THEY_EXISTED:
+            settings.setdefault(field.name, _BEFORE_THEY_EXISTED[field.name])
         if field.type in conversions and isinstance(settings.get(field.name), Real):
             settings[field.name] = conversions[field.type](settings[field.name])
     return settings
