@@ -122,9 +122,18 @@ class Dialogue(Generic[S]):
         """Tell whether the current player opens a trick."""
         return False
 
-    def may_ask(self, before: S, move: Move, after: S, seat: int) -> bool:
-        """Tell whether, as far as the others know, this move may get `seat` asked out of turn."""
-        return bool(self.env.supplies("is_aside"))
+    def bombs(self, state: S, legal: Sequence[int]) -> dict[int, str]:
+        """Label those legal actions that are of a kind that can be played out of turn."""
+        if not self.env.supplies("is_aside") or not self.env.is_aside(jax.device_put(state)):
+            return {}
+        return {x: self.label(state, x) for x in legal if x != self.env.notation.decline}
+
+    def last_chances(self, before: S, move: Move, after: S) -> dict[int, bool]:
+        """If this move closes a trick, return the seats that could still bomb it, for all one sees.
+
+        Each maps to whether it loses the trick to an opponent, and has not just passed on it.
+        """
+        return {}
 
     def _hand(self, state: S) -> tuple[Card, ...]:
         seat = int(state.current_player)

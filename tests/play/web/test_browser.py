@@ -131,7 +131,7 @@ def test_a_round_between_two_people_one_of_them_on_a_phone(server, visit):
     for person in itertools.cycle((host, friend)):
         if person.page.locator(RESULT).count():
             break
-        if person.page.locator(f"{DUE}:not(.aside)").count():
+        if person.page.locator(DUE).count():
             person.play_plainly()
         person.page.wait_for_timeout(150)
     assert total(host.page) == total(friend.page) == [*record_of(server, host.page).rounds[0].score]
@@ -163,10 +163,8 @@ def test_each_of_tichus_controls(server, visit):
         page.keyboard.press(key)
     me.press("7")
     expect(page.locator(".notes .badge")).to_have_text("Wish: 7")
-    expect(prompt).to_have_text("Bomb out of turn?")
-    page.clock.run_for(3000)  # the page declines by itself
-    expect(page.locator(".play:not(.beaten) .card")).not_to_have_attribute("data-card", "Mahjong")
-    me.press("Bomb of 5s")
+    assert me.is_due()
+    me.press("Bomb")
     expect(page.locator(".side")).to_contain_text("Trick to Mara: 20 points")
 
     assert me.is_due()

@@ -4,6 +4,10 @@ import asyncio
 import json
 import random
 import re
+import selectors
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import jax
 import pytest
@@ -13,12 +17,13 @@ from tests.sitting import ENV
 from tests.table import Table
 from tichujax import TichujaxError
 from tichujax.games.tichu import card_names
+from tichujax.games.tichu.actions import ACTIONS
 from tichujax.games.tichu.cards import CARD_IDS
 from tichujax.games.tichu.picture import CARD_NAMES
-from tichujax.play.live import LiveGame
-from tichujax.play.steps import legal_actions
-from tichujax.play.web import host
-from tichujax.play.web.config import PACES, Folder, Pace, Place, TableConfig
+from tichujax.play.live import LiveGame, steps_of
+from tichujax.play.steps import legal_actions, steps_in
+from tichujax.play.web.config import PACES, Folder, Place, TableConfig
+from tichujax.play.web.host import Host
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.room import Page, Room
 from tichujax.play.web.session import Session
@@ -33,77 +38,144 @@ def sit(third_hand, seats, own="R9 R10 G10 Phoenix GJ GQ G9"):
     return Session(LiveGame(ENV, seats, 0, past=(start, [])), [])
 
 
-def course(session, viewer, lines):
-    """All that the viewer is sent after each turn, and how long the table then waits."""
-    seen = []
-    for seat, line in lines:
-        session.play(seat, line)
-        while True:
-            seen.append((view_of(session, viewer), session.pause(PACE)))
-            if session.pause(PACE) is None:
-                break
-            session.go_on()
-    return seen
+class Passes:
+    def act(self, key, state):
+        return ENV.notation.decline
 
 
-@pytest.mark.parametrize("viewer", [0, 1, 3])
-def test_among_people_a_held_bomb_changes_nothing_for_the_others(viewer):
-    lines = [(0, "R9"), (1, "pass"), (2, "pass"), (3, "pass"), (0, "G9")]
-    held, none = (course(sit(hand, [None] * 4), viewer, lines) for hand in (BOMB, NO_BOMB))
-    assert held == none
-    assert [pause for _, pause in held] == [PACE.window, None] * len(lines)
+class Bombs:
+    def act(self, key, state):
+        return next(x for x in legal_actions(ENV, state) if ACTIONS[x].is_bomb)
 
 
-def test_declining_a_bomb_sends_the_other_seats_no_message(tmp_path, monkeypatch):
-    async def messages(hand):
-        monkeypatch.setattr(host, "first_state", lambda *_: sit(hand, [None] * 4).game.start)
-        (folder := tmp_path / hand).mkdir()
-        config = TableConfig(
-            "id", "tichu", [Place(name, secret=name) for name in "ABCD"], 0, "slow", 0
-        )
-        table = host.Host(config, Menu(("tichu",), ("random",)), Folder(folder), 0)
-        room, pages = Room(config, [], lambda: table), [Page(place) for place in range(4)]
-        for page in pages:
+class _Skipping(selectors.SelectSelector):
+    """Moves a clock on, where an event loop would wait."""
+
+    now = 0.0
+
+    def select(self, timeout):
+        self.now += timeout or 0
+        return super().select(0)
+
+
+@pytest.fixture(autouse=True)
+def agents_take_no_time(monkeypatch):
+    monkeypatch.setattr("tichujax.play.web.session.time", SimpleNamespace(monotonic=float))
+
+
+@pytest.fixture
+def messages(tmp_path, monkeypatch):
+    """Plays a trick in a room. Returns by person each message, and when it was sent."""
+
+    async def at_once(function, *args):
+        return function(*args)
+
+    monkeypatch.setattr(asyncio, "to_thread", at_once)
+
+    async def play(session, clock):
+        places = [Place(f"P{n}", agent and "random") for n, agent in enumerate(session.game.seats)]
+        config = TableConfig("id", "tichu", places, 0, "normal", 0)
+        folder = Folder(Path(tempfile.mkdtemp(dir=tmp_path)))
+        table = Host(config, Menu(("tichu",), ("random",)), folder, 0)
+        table.session = session
+        room, pages = Room(config, [], lambda: table), {n: Page(n) for n in session.people}
+        sent = {n: [] for n in pages}
+        for n, page in pages.items():
+            page.outbox.put_nowait = lambda text, n=n: sent[n].append((clock.now, text))
             await room.enter(page)
-        await room.hear(pages[0], json.dumps({"do": "move", "turn": 0, "line": "R9"}))
-        if hand == BOMB:
-            decline = pages[2].view["choices"]["buttons"][0]
-            assert decline["label"] == "No bomb"
-            await room.hear(pages[2], json.dumps({"do": "move", "turn": 1} | decline))
-        await room._work(table.go_on)  # the window ends
+        for line in ["R9", *["pass"] * (len(pages) - 1), "G9"]:
+            while not (due := [page for page in pages.values() if page.view["choices"]]):
+                await asyncio.sleep(0.25)
+            request = {"do": "move", "turn": session.turn, "line": line}
+            await room.hear(due[0], json.dumps(request))
+            for page in pages.values():  # what a bomb's holder may still try to say
+                if page.view["bombs"] and not page.view["choices"]:
+                    await room.hear(page, json.dumps(request | {"turn": session.turn, "line": ""}))
         room.close()
-        return [[x.outbox.get_nowait() for _ in range(x.outbox.qsize())] for x in pages]
+        return sent
 
-    monkeypatch.setitem(PACES, "slow", Pace(3600, 3600))
-    held, none = (asyncio.run(messages(hand)) for hand in (BOMB, NO_BOMB))
-    assert [json.loads(text)["turn"] for text in held.pop(2)] == [0, 0, 1, 1, 2]
-    assert held == none[:2] + none[3:]
+    def messages(session):
+        loop = asyncio.SelectorEventLoop(clock := _Skipping())
+        loop.time = lambda: clock.now
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            return runner.run(play(session, clock))
 
-
-def test_an_agents_held_bomb_changes_nothing_either():
-    class Passes:
-        def act(self, key, state):
-            return ENV.notation.decline
-
-    seats = [None, Passes(), Passes(), Passes()]
-    held, none = (course(sit(hand, seats), 0, [(0, "R9")]) for hand in (BOMB, NO_BOMB))
-    assert [view for view, _ in held] == [view for view, _ in none]
-    assert [pause for _, pause in held] == [pause for _, pause in none]
+    return messages
 
 
-def test_a_bomb_is_played_within_the_window_and_declining_does_not_shorten_it():
+@pytest.mark.parametrize("agents", [(), (1, 3), (2, 3), (1, 2, 3)])
+def test_what_a_seat_receives_and_when_does_not_depend_on_who_holds_a_bomb(messages, agents):
+    seats = [Passes() if seat in agents else None for seat in range(4)]
+    held, none = (messages(sit(hand, seats)) for hand in (BOMB, NO_BOMB))
+    if 2 not in agents:
+        assert "Bomb of Ks" in str(held.pop(2))
+        del none[2]
+    assert held == none
+    assert "Trick to" in held[0][-1][1]
+
+
+def waits(session):
+    """Let the table go on until a person must act, and return its pauses."""
+    pauses = []
+    while (pause := session.pause(PACE)) is not None:
+        pauses.append(pause)
+        session.go_on()
+    return pauses
+
+
+def test_among_people_the_table_pauses_only_before_the_trick_is_taken():
+    session, pauses = sit(BOMB, [None] * 4), []
+    for seat, line in enumerate(["R9", "pass", "pass", "pass"]):
+        session.play(seat, line)
+        assert [n for n in range(4) if session.bombs_of(n)] == [2]
+        pauses.append(waits(session))
+    assert pauses == [[], [], [], [PACE.window]]
+    assert not session.bombs_of(2)
+
+
+@pytest.mark.parametrize(("person", "longer"), [(2, 0), (1, PACE.window - 0.6 * PACE.move)])
+def test_a_lone_persons_bomb_adds_one_pause_and_only_to_an_opponents_trick(person, longer):
+    def seconds(hand):
+        hands = ["R9 R10 G10 GJ", "G2 G3 B5 S6", "S2 B3 S5 B6"]
+        start = jax.device_get(Table(*hands[:person], hand, *hands[person:]).state)
+        game = LiveGame(
+            ENV, [None if n == person else Passes() for n in range(4)], 0, past=(start, [])
+        )
+        game.steps += steps_in("R9", ENV.notation.dialogue("ABCD"), start)
+        before = waits(session := Session(game, []))
+        session.play(person, "pass")
+        while not session.dialogue.is_lead(game.state) or session.window:
+            before.append(session.pause(PACE))
+            session.go_on()
+        return sum(before)
+
+    assert seconds(BOMB) - seconds(NO_BOMB) == pytest.approx(longer)
+
+
+@pytest.mark.parametrize("passes", range(4))
+def test_a_bomb_is_played_at_any_point_of_a_trick_and_the_record_replays(passes):
     session = sit(BOMB, [None] * 4)
-    session.play(0, "R9")
-    assert [seat for seat in range(4) if view_of(session, seat)["choices"]] == [2]
-    decline, bomb = view_of(session, 2)["choices"]["buttons"]
-    assert (decline["label"], bomb["label"]) == ("No bomb", "Bomb of Ks")
-    with pytest.raises(TichujaxError, match="not your turn"):
-        session.play(1, "pass")
-    before = view_of(session, 0)
-    session.play(2, decline["line"])
-    assert (view_of(session, 0), session.pause(PACE)) == (before, PACE.window)
-    session.play(2, bomb["line"])
-    assert len(view_of(session, 0)["tricks"][-1]["deeds"][-1]["cards"]) == 4
+    for seat, line in enumerate(["R9", *["pass"] * passes]):
+        session.play(seat, line)
+    assert session.laid_at == 1  # so a tap that crosses a pass still counts
+    ((action, label),) = session.bombs_of(2).items()
+    with pytest.raises(TichujaxError, match="cannot be played now"):
+        session.bomb(1, action)
+    session.bomb(2, action)
+    (trick,) = view_of(session, 0)["tricks"]
+    assert (label, len(trick["deeds"][-1]["cards"])) == ("Bomb of Ks", 4)
+    _, steps = steps_of(session.game.record("ABCD", {}))
+    assert [step.move for step in steps] == [step.move for step in session.game.steps]
+
+
+def test_an_agents_bomb_shows_only_once_it_is_played_and_a_quick_move_does_not_get_past_it():
+    held, none = (sit(hand, [None, None, Bombs(), None]) for hand in (BOMB, NO_BOMB))
+    for session in (held, none):
+        session.play(0, "R9")
+    assert view_of(held, 1) == view_of(none, 1)
+    with pytest.raises(TichujaxError, match="another seat was ahead"):
+        held.play(1, "pass")
+    assert "a bomb!" in view_of(held, 1)["tricks"][-1]["deeds"][-1]["words"]
 
 
 def test_picked_cards_are_named_or_refused_with_the_cause():

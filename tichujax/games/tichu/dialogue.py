@@ -24,13 +24,11 @@ _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
 
 _SMALLEST_BOMB = 4  # cards
 _BUTTONS = {PASS: "Pass", TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
-_DECLINE_BUTTONS = {Phase.GRAND_TICHU: "No, deal the rest", Phase.BOMB: "No bomb"}
 _QUESTIONS = {
     Phase.GRAND_TICHU: "Do you call Grand Tichu on these eight cards?",
     Phase.EXCHANGE: "Pick a card for each of the others",
     Phase.LEAD: "Your lead",
     Phase.FOLLOW: "Play or pass",
-    Phase.BOMB: "Bomb out of turn?",
     Phase.WISH: "Wish for a rank",
     Phase.DRAGON_GIFT: "Who gets the Dragon's trick?",
 }
@@ -170,10 +168,9 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         taking = [ACTIONS[action] for action in legal if ACTIONS[action].ranks]
         ranks = {RANK_NAMES[rank] for action in taking for rank in action.held}
         owed = range((receiver(state) - seat) % 4, 4) if phase == Phase.EXCHANGE else ()
-        pressed = (action for action in legal if phase == Phase.BOMB or not ACTIONS[action].ranks)
         return Choices(
             _QUESTIONS[phase],
-            {action: self._button(state, action) for action in pressed},
+            {action: self._button(state, action) for action in legal if not ACTIONS[action].ranks},
             tuple(card for card in card_names(state.hands[seat]) if FACES[card].rank in ranks),
             several=True,
             slots=tuple(self.names[(seat + on) % 4] for on in owed),
@@ -195,18 +192,22 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
     def is_lead(self, state: TichuState) -> bool:
         return bool(state.phase == Phase.LEAD)
 
-    def may_ask(self, before: TichuState, move: Move, after: TichuState, seat: int) -> bool:
-        action = ACTIONS[move.action]
-        plays = action.is_play and action.rank != DOG and after.phase != Phase.WISH
+    def bombs(self, state: TichuState, legal: Sequence[int]) -> dict[int, str]:
+        return {action: _title(ACTIONS[action]) for action in legal if ACTIONS[action].is_bomb}
+
+    def last_chances(self, before: TichuState, move: Move, after: TichuState) -> dict[int, bool]:
         passes = move.action == PASS and before.phase == Phase.FOLLOW
-        goes_on = (plays or passes or action.kind == Kind.WISH) and after.round == before.round
-        enough = len(card_names(after.hands[seat])) >= _SMALLEST_BOMB
-        return bool(self.env.full_bombs and goes_on and enough)
+        closes = after.phase == Phase.LEAD or after.turn == after.table_owner
+        if not (passes and closes and self.env.full_bombs and self.env.bombs_out_of_turn):
+            return {}
+        owner, mover = int(before.table_owner), int(before.current_player)
+        able = (seat for seat in range(4) if len(card_names(after.hands[seat])) >= _SMALLEST_BOMB)
+        return {seat: seat % 2 != owner % 2 and seat != mover for seat in able}
 
     def _button(self, state: TichuState, number: int) -> str:
         action = ACTIONS[number]
-        if number == PASS and int(state.phase) in _DECLINE_BUTTONS:
-            return _DECLINE_BUTTONS[Phase(int(state.phase))]
+        if number == PASS and state.phase == Phase.GRAND_TICHU:
+            return "No, deal the rest"
         if action.kind == Kind.WISH:
             return RANK_NAMES[action.rank] if action.rank else "No wish"
         if action.kind == Kind.DRAGON_GIFT:

@@ -22,7 +22,7 @@ class Pace(NamedTuple):
     """How long the table waits, in seconds."""
 
     move: float  # how long a move stays in view before an agent makes the next
-    window: float  # how long people have to play out of turn
+    window: float  # how long people have to bomb before an opponent takes a trick
 
 
 PACES = {

@@ -15,7 +15,7 @@ from tichujax.records import Record
 from tichujax.support.errors import TichujaxError
 
 _QUERIES = ("check", "hint")
-_COMMANDS = ("move", "undo", "next", "pace", "name")
+_COMMANDS = ("move", "bomb", "undo", "next", "pace", "name")
 
 
 class Host:
@@ -40,8 +40,10 @@ class Host:
         """Handle a page's request. Return the reply to a query, or None after a command."""
         session, seat = self.session, self.config.seat_of(place)
         verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
-        if verb not in ("pace", "name") and fields.field(request, "turn", int) != session.turn:
-            raise TichujaxError("the game has moved on")
+        if verb not in ("pace", "name"):
+            earliest = session.laid_at if verb == "bomb" else session.turn  # a pass may cross it
+            if not earliest <= fields.field(request, "turn", int) <= session.turn:
+                raise TichujaxError("the game has moved on")
         match verb:
             case "check":
                 cards = fields.texts(request, "cards")
@@ -52,6 +54,8 @@ class Host:
                 return {"type": "hint", "turn": session.turn, **advice}
             case "move":
                 session.play(seat, fields.field(request, "line", str))
+            case "bomb":
+                session.bomb(seat, fields.field(request, "action", int))
             case "undo":
                 session.undo()
             case "next" if session.agree_to_go_on(seat):

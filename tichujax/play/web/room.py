@@ -15,7 +15,7 @@ from tichujax.play.web.config import PACES, TableConfig
 from tichujax.play.web.host import Host
 from tichujax.support.errors import TichujaxError
 
-# A reply's delay is rounded up to a multiple of this many seconds, so that it does not reveal
+# A view's delay is rounded up to a multiple of this many seconds, so that it does not reveal
 # the milliseconds spent on a question out of turn.
 BEAT = 0.02
 
@@ -145,7 +145,8 @@ class Room:
             reply, views, pause = await asyncio.to_thread(
                 self._outcome, host, change, asker, present
             )
-            await asyncio.sleep(began + BEAT * math.ceil((now() - began) / BEAT) - now())
+            if views is not None:
+                await asyncio.sleep(began + BEAT * math.ceil((now() - began) / BEAT) - now())
             if asker and reply:
                 asker.send(reply)
             if views is None:
@@ -153,7 +154,6 @@ class Room:
             if restart or host.session.turn != self._turn:
                 self._turn, self._since = host.session.turn, now()
             for page in self.pages:
-                # A repeated view would tell this page that another seat has declined a bomb.
                 if (view := views.get(page.place)) and (view != page.view or page is asker):
                     page.view = view
                     page.send(view)

@@ -1,8 +1,9 @@
 """One game at a table, without a clock: who may do what, and what happens next.
 
-The engine asks a seat out of turn only if it can act, so the question would betray a bomb. Among
-people, every move that could lead to one is followed by a *window* of fixed length instead. In it,
-each seat sees the game as if the others had declined, and a seat that is asked may play.
+The engine asks a seat out of turn only if it holds a bomb, so waiting for the answer would betray
+that bomb. The session therefore declines all such questions at once, and takes a seat's answer
+back if it bombs before the next move. Only before a trick is taken is there a *window* for bombs,
+whose length depends on nothing that is hidden from any person.
 """
 
 import time
@@ -24,6 +25,8 @@ from tichujax.play.story import Sheet, Story, has_tricks
 from tichujax.play.web.config import Pace
 from tichujax.support.errors import TichujaxError
 
+_CLOSING = 0.6  # how much longer a trick's last move stays in view, as a share of a move's pause
+
 
 class Session:
     """One game at a table. Its `game.seats` has agents, and None for people."""
@@ -33,7 +36,11 @@ class Session:
         self.people = [seat for seat, agent in enumerate(game.seats) if agent is None]
         self.alone = len(self.people) == 1
         self.turn = 0  # counts what all can see happen, so that a late click moves nothing
-        self.window = self._has_waited = False  # whether one is open, or has just closed
+        self.laid_at = 0  # the turn since which a bomb would have met the same cards
+        self.window: Step | None = None  # while one is open: the move that closes the trick
+        self._has_waited = False  # whether a window has just closed
+        self._asked: dict[int, int] = {}  # by person who may bomb: the step that declines for them
+        self._coming: tuple[int, int] | None = None  # an agent's bomb: that step, and its action
         self.ready: set[int] = set()  # the seats that have seen the round's result
         self._think_time: dict[int, float] = {}  # seconds, of each agent's latest choice
         self.name(names)
@@ -57,34 +64,25 @@ class Session:
         """Return the round on the table. A finished one stays until all people are ready."""
         return self.game.rounds[self._closed]
 
-    @property
-    def is_held(self) -> bool:
-        """Return whether the next turn waits for a window, or for an agent's move out of turn."""
-        return self.window or (self._is_aside and self._agent is not None)
-
-    def state_for(self, seat: int) -> State:
-        """Return the state as if all who are asked out of turn before this seat had declined."""
-        state = self.game.state
-        while state.current_player != seat and is_aside(self.env, state):
-            state = self.game.step(state, Move(self.env.notation.decline)).after
-        return state
-
     def decision_of(self, seat: int) -> State | None:
-        """Return the state in which this person may move, or None if they may not."""
-        if self.round.over:
-            return None
-        if self.window:
-            state = self.state_for(seat)
-            return state if is_aside(self.env, state) else None
-        due = self.game.state.current_player == seat and not self._is_forced
-        return self.game.state if due else None
+        """Return the state in which it is this person's turn, or None if it is not."""
+        waits = self.round.over or self.window or self._is_forced
+        return None if waits or self.game.state.current_player != seat else self.game.state
+
+    def bombs_of(self, seat: int) -> dict[int, str]:
+        """Return the bombs that this person may play now, in turn or out of it, by action."""
+        asked = self.game.steps[self._asked[seat]].before if seat in self._asked else None
+        state = asked or self.decision_of(seat)
+        return self.dialogue.bombs(state, legal_actions(self.env, state)) if state else {}
 
     def pause(self, pace: Pace) -> float | None:
         """Return the seconds from the latest move until `go_on`, or None if a person must act."""
         if self.round.over:
             return None
         if self.window:
-            return pace.window
+            return pace.window if self.is_last_chance else pace.move * _CLOSING
+        if self._coming:
+            return pace.move
         if self._agent is None and not self._is_forced:
             return None
         last, seat = self._last_move(), int(self.game.state.current_player)
@@ -92,38 +90,47 @@ class Session:
             return pace.move / 10
         # An instant pass would show that there was no choice, and so no bomb.
         delay = self._think_time.get(seat, 0.0) if self._has_one_move else 0.0
-        if self._has_waited:
-            return delay + pace.move / 4
-        closes_trick = last and self.dialogue.is_lead(self.game.state)
-        return delay + pace.move * (1.6 if closes_trick else 1.0)
+        closes_trick = last and not self._has_waited and self.dialogue.is_lead(self.game.state)
+        return delay + pace.move * (1 + _CLOSING if closes_trick else 1)
+
+    @property
+    def is_last_chance(self) -> bool:
+        """Return whether the window is a long one, because a person's opponent takes the trick.
+
+        A lone person hides a bomb from no other person, and so has no such wait without one.
+        """
+        chances = self.dialogue.last_chances(*self.window) if self.window else {}
+        return any(chances.get(seat) for seat in (self._asked if self.alone else self.people))
 
     def go_on(self) -> None:
-        """Close the window, or make the move of an agent or a person's forced pass."""
-        if self.window:
-            self.window, self._has_waited, self.turn = False, True, self.turn + 1
-            self._decline_for(self.people)
-            return
-        state, began = self.game.state, time.monotonic()
-        action = self._agents_choice() if self._agent else self.env.notation.decline
-        if not self._has_one_move and not self._is_aside:
-            self._think_time[int(state.current_player)] = time.monotonic() - began
-        self._make([self.game.step(state, Move(action))])
+        """Play an agent's bomb, close the window, or make an agent's move or a forced pass."""
+        if self._coming:
+            self._bomb_at(*self._coming)
+        elif self.window:
+            self.window, self._has_waited, self.turn = None, True, self.turn + 1
+            if self.dialogue.is_lead(self.game.state):
+                self._asked, self.laid_at = {}, self.turn
+        else:
+            state, began = self.game.state, time.monotonic()
+            action = self.game.choice_of(self._agent) if self._agent else self.env.notation.decline
+            if not self._has_one_move:
+                self._think_time[int(state.current_player)] = time.monotonic() - began
+            self._make([self.game.step(state, Move(action))])
 
     def play(self, seat: int, line: str) -> None:
         """Make a person's typed move, or raise with the reason why it cannot be made."""
         if (state := self.decision_of(seat)) is None:
             raise TichujaxError("it is not your turn")
         steps = steps_in(line, self.dialogue, state)
-        if self.window:
-            if is_declined(self.env, steps[0]):
-                return  # the window runs its course
-            self._decline_for([other for other in self.people if other != seat])
-            if self.game.state.current_player != seat:
-                self.window = False
-                self.go_on()
-                raise TichujaxError("another seat was ahead of you")
-            steps = steps_in(line, self.dialogue, self.game.state)
+        self._give_way(len(self.game.steps))
         self._make(steps)
+
+    def bomb(self, seat: int, action: int) -> None:
+        """Play one of the bombs from `bombs_of`."""
+        if action not in self.bombs_of(seat):
+            raise TichujaxError("that bomb cannot be played now")
+        self._give_way(place := self._asked.get(seat, len(self.game.steps)))
+        self._bomb_at(place, action)
 
     def can_undo(self) -> bool:
         """Return whether a lone person has a move to take back in the round on the table."""
@@ -135,7 +142,10 @@ class Session:
             among_people = "there is no undo among people"
             raise TichujaxError("you have no move to take back" if self.alone else among_people)
         self.game.undo(self.people[0])
-        self.turn += 1
+        was_bomb = self._is_aside
+        self._make([])
+        if self.window and not was_bomb:
+            self.window, self._asked = None, {}
 
     def agree_to_go_on(self, seat: int) -> bool:
         """Note that a person has seen the result, and return whether the next game is due."""
@@ -149,29 +159,37 @@ class Session:
         self.ready, self._closed, self.turn = set(), self._closed + 1, self.turn + 1
         return False
 
+    def _give_way(self, place: int) -> None:
+        """Play an agent's bomb that is due before this step, and refuse the person's move."""
+        if self._coming and self._coming[0] < place:
+            self.go_on()
+            raise TichujaxError("another seat was ahead of you")
+
+    def _bomb_at(self, place: int, action: int) -> None:
+        del self.game.steps[place:]
+        self._make([self.game.step(self.game.state, Move(action))])
+
     def _make(self, steps: Sequence[Step]) -> None:
         self.game.steps += steps
         self._has_waited, self.turn = False, self.turn + 1
+        if not steps or steps[-1].move.action != self.env.notation.decline:
+            self.laid_at = self.turn
         self._settle()
 
     def _settle(self) -> None:
-        """Open a window if the latest move calls for one, or else let the agents decline."""
-        last = None if self.alone or self.round.over else self._last_move()
-        self.window = last is not None and any(self.dialogue.may_ask(*last, s) for s in self.people)
-        if not self.window:
-            self._decline_for([])
-
-    def _decline_for(self, people: Sequence[int]) -> None:
-        """Decline the questions out of turn for these people, and for agents that say no."""
+        """Decline all questions out of turn, note who may yet bomb, and open any window."""
         game, decline = self.game, self.env.notation.decline
-        while self._is_aside and (
-            self._agents_choice() == decline if self._agent else game.state.current_player in people
-        ):
+        self._asked, self._coming = {}, None
+        while game.steps and is_declined(self.env, game.steps[-1]):  # after an undo or a restart
+            game.steps.pop()
+        while self._is_aside:
+            if self._agent is None:
+                self._asked[int(game.state.current_player)] = len(game.steps)
+            elif (action := game.choice_of(out_of_turn(self._agent))) != decline:
+                self._coming = self._coming or (len(game.steps), action)
             game.steps.append(game.step(game.state, Move(decline)))
-
-    def _agents_choice(self) -> int:
-        agent: Any = self._agent
-        return self.game.choice_of(out_of_turn(agent) if self._is_aside else agent)
+        last = None if self.round.over else self._last_move()
+        self.window = last if last and self.dialogue.last_chances(*last) else None
 
     def _last_move(self) -> Step | None:
         return next((x for x in reversed(self.round.steps) if not is_declined(self.env, x)), None)

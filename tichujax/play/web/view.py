@@ -12,7 +12,7 @@ from tichujax.core.dialogue import Amount, Dialogue, Move
 from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Scene
 from tichujax.play.console import observed
 from tichujax.play.opinion import check_resample, opinion_of
-from tichujax.play.steps import Step, is_aside, legal_actions, steps_in
+from tichujax.play.steps import Step, legal_actions, steps_in
 from tichujax.play.story import Trick
 from tichujax.play.web.session import Session
 from tichujax.support.errors import TichujaxError
@@ -20,9 +20,9 @@ from tichujax.support.errors import TichujaxError
 
 def view_of(session: Session, seat: int) -> dict[str, Any]:
     """Return the game as this seat may see it now."""
-    played, dialogue, held = session.round, session.dialogue, session.is_held
+    played, dialogue, held = session.round, session.dialogue, session.window
     tricks = session.stories[seat].tricks(played.steps)
-    if held:  # what came of the move depends on who is asked
+    if held:  # the trick is not taken yet
         *earlier, (number, deeds) = tricks
         tricks = [*earlier, Trick(number, [*deeds[:-1], deeds[-1]._replace(outcome=())])]
     hands = None
@@ -31,12 +31,14 @@ def view_of(session: Session, seat: int) -> dict[str, Any]:
         table = last_table(played.steps[-1], dialogue, tricks, viewer)
         hands = final_hands(played.steps, dialogue, viewer)
     else:
-        table = seen_at(session.state_for(seat), seat, dialogue, tricks, held)
+        state = held.before if held else session.game.state
+        table = seen_at(state, seat, dialogue, tricks, bool(held))
     decision = session.decision_of(seat)
     return table | {
         "turn": session.turn,
         "you": seat,
-        "window": session.window,
+        "window": session.is_last_chance,
+        "bombs": [{"action": a, "label": name} for a, name in session.bombs_of(seat).items()],
         "choices": None if decision is None else choices_at(decision, dialogue),
         "hands": hands,
     }
@@ -92,7 +94,6 @@ def choices_at(state: State, dialogue: Dialogue) -> dict[str, Any]:
             for action, label in choices.buttons.items()
         ],
         "amount": choices.amount and _amount(choices.amount),
-        "aside": is_aside(dialogue.env, state),
     }
 
 

@@ -8,7 +8,7 @@ const KEYS = [
   ["2 … 9, T, J, Q, K, A", "pick a card of that rank"],
   ["Enter", "play the picked cards, or follow the hint"],
   ["Esc", "put them back"],
-  ["P", "pass"],
+  ["P, B", "pass, bomb"],
   ["H, U", "hint, undo"],
 ];
 

@@ -1,46 +1,49 @@
 // The person's decision: its question, its buttons, and what the picked cards make.
 
 import { card, withChips } from "./cards.js";
-import { button, capital, fill, h } from "./dom.js";
+import { button, capital, fill, h, refill } from "./dom.js";
 import { Hand } from "./hand.js";
 
 const MOST_IN_A_ROW = 3; // more moves than that go on a tray
-const SECONDS_TO_BOMB = 3; // against agents, at least
 
 export class Controls {
   element = h(".controls");
   hand = new Hand(() => this.#picked(), () => this.#confirm());
-  #prompt = h("p.prompt", { "aria-live": "polite" }); #buttons = h(".buttons"); #tray = h(".tray"); #clock = h(".clock");
-  #send; #game; #view; #timer;
+  #prompt = h("p.prompt", { "aria-live": "polite" }); #tray = h(".tray"); #clock = h(".clock");
+  #aids = h(".aids"); #main = h(".main"); #calls = h(".calls");
+  #send; #game; #view;
   #readings = null; // what the server makes of the picked cards
   #isEager = false; // to play them as soon as that is known
   #hint = null; #refusal = ""; #amount = 0;
-  #settled = null; // the turn in which a move has been sent
+  #isSent = false; // whether a move has been sent in this turn
+  #listsBombs = false; // for a person who holds several
 
   constructor(game, send) {
     this.#game = game;
     this.#send = (request) => send({ ...request, turn: this.#view.turn });
-    this.element.append(this.#tray, this.#clock, this.#prompt, this.#buttons);
+    this.element.append(this.#tray, this.#clock, this.#prompt, h(".buttons", this.#aids, this.#main, this.#calls));
   }
 
   /** `anew`: after a lost connection, in which a move or a question may have been lost. */
   show(view, anew) {
-    const isNew = anew || view.turn !== this.#view?.turn, undone = this.#settled === "undo";
-    this.#view = view;
+    const isNew = anew || view.turn !== this.#view?.turn;
     if (isNew) {
-      if (this.#settled !== null) this.hand.picks = [];
-      this.#settled = this.#hint = null;
+      if (this.#view?.hands) this.hand.picks = [];
+      this.#isSent = false;
+      this.#hint = null;
       this.#amount = view.choices?.amount?.least;
     }
-    this.hand.show(view.seats[view.you].cards, this.#choices);
-    if (!isNew) return this.#draw();
-    this.#picked();
-    this.#startClock(undone);
+    this.#view = view;
+    this.#listsBombs &&= view.bombs.length > 1;
+    this.hand.show(view.seats[view.you].cards, view.choices);
+    refill(this.#clock, view.window && view.turn, () => view.window && h("span", { "--seconds": `${view.pace.window}s` }));
+    if (isNew) this.#picked();
+    else this.#draw();
   }
 
   hear(message) {
     if (message.type === "refusal") {
-      this.#settled = null;
+      this.#isSent = false;
       this.#refusal = message.reason;
     } else if (message.turn !== this.#view.turn) {
       return;
@@ -61,7 +64,8 @@ export class Controls {
     const deed = {
       enter: () => (hinted ? this.#move(hinted.line) : this.#confirm()),
       escape: () => this.hand.pickNamed([]),
-      p: () => this.#buttons.querySelector(".decline")?.click(),
+      p: () => this.#main.querySelector(".decline")?.click(),
+      b: this.#bombs.length ? () => this.#bomb() : null,
       h: () => this.#askForHint(),
       u: () => this.undo(),
     }[key.toLowerCase()];
@@ -70,14 +74,15 @@ export class Controls {
   }
 
   undo() {
-    if (!this.#view.undo || this.#settled !== null) return;
-    this.stopClock();
-    this.#settled = "undo";
-    this.#send({ do: "undo" });
+    if (this.#view.undo) this.#command({ do: "undo" });
   }
 
   get #choices() {
-    return this.#settled === null ? this.#view.choices : null;
+    return this.#isSent ? null : this.#view.choices;
+  }
+
+  get #bombs() {
+    return this.#isSent ? [] : this.#view.bombs;
   }
 
   get #names() {
@@ -97,7 +102,6 @@ export class Controls {
   }
 
   #picked() {
-    if (this.#view.alone) this.stopClock();
     if (this.#hint?.cards.join() !== this.#names.filter(Boolean).join()) this.#hint = null;
     this.#readings = null;
     this.#isEager = false;
@@ -114,50 +118,45 @@ export class Controls {
   }
 
   #move(line) {
-    if (!this.#choices) return;
-    if (this.#view.alone) this.stopClock();
-    this.#settled = this.#view.turn;
-    this.#send({ do: "move", line });
+    if (this.#choices) this.#command({ do: "move", line });
+  }
+
+  /** Plays the only bomb, or else lists them. */
+  #bomb() {
+    if (this.#bombs.length === 1) return this.#command({ do: "bomb", action: this.#bombs[0].action });
+    this.#listsBombs = !this.#listsBombs;
+    this.#draw();
+  }
+
+  #command(request) {
+    if (this.#isSent) return;
+    this.#isSent = true;
+    this.#listsBombs = false;
+    this.#send(request);
     this.#draw();
   }
 
   #askForHint() {
-    if (!this.#choices || !this.#view.alone) return;
-    this.stopClock();
-    this.#send({ do: "hint" });
-  }
-
-  /** Among people the server closes the window. Against agents the page declines, unless one stirs. */
-  #startClock(undone) {
-    const { window, pace, choices } = this.#view;
-    const declines = !window && !undone && choices?.aside && !this.#names.length && !document.hidden;
-    const seconds = window ? pace.window : Math.max(2 * pace.window, SECONDS_TO_BOMB);
-    this.stopClock();
-    if (window || declines) this.#clock.append(h("span", { "--seconds": `${seconds}s` }));
-    if (declines) this.#timer = setTimeout(() => this.key("p"), 1000 * seconds);
-  }
-
-  stopClock() {
-    clearTimeout(this.#timer);
-    fill(this.#clock);
+    if (this.#choices && this.#view.alone) this.#send({ do: "hint" });
   }
 
   #draw() {
-    const choices = this.#choices, of = (kind) => choices?.buttons.filter((x) => x.kind === kind) ?? [];
-    const press = (move) => this.#button(move, move.kind, choices.aside && move.kind === "move" && "bomb");
-    const moves = of("move").map(press), crowded = moves.length > MOST_IN_A_ROW;
-    const canHint = this.#view.alone && this.#game.coached;
+    const { alone, undo, turn } = this.#view, choices = this.#choices, bombs = this.#bombs;
+    const of = (kind) => choices?.buttons.filter((x) => x.kind === kind).map((move) => this.#button(move, kind)) ?? [];
+    const moves = of("move"), crowded = moves.length > MOST_IN_A_ROW, listed = this.#listsBombs && bombs;
+    const state = [choices, this.#hint, this.hand.picks];
     this.element.classList.toggle("due", Boolean(choices));
-    this.element.classList.toggle("aside", Boolean(choices?.aside));
     if (choices?.amount) this.element.classList.add("with-sizes"); // their room stays, so that the table keeps still
-    this.element.dataset.turn = this.#view.turn;
+    this.element.dataset.turn = turn;
     fill(this.#prompt, this.#words());
-    fill(this.#tray, choices?.slots.length > 0 && this.#slots(), choices?.amount && this.#sizes(), crowded && h(".options", moves));
-    fill(this.#buttons,
-      h(".aids", this.#view.alone && button("Undo", () => this.undo(), "quiet", { disabled: !this.#view.undo }),
-        canHint && button("Hint", () => this.#askForHint(), "quiet", { disabled: !choices })),
-      h(".main", of("decline").map(press), !crowded && moves, choices && this.#confirming()),
-      h(".calls", of("call").map(press)));
+    refill(this.#tray, listed || state, () => (listed
+      ? h(".options", listed.map(({ label, action }) => button(label, () => this.#command({ do: "bomb", action }), "bomb")))
+      : [choices?.slots.length > 0 && this.#slots(), choices?.amount && this.#sizes(), crowded && h(".options", moves)]));
+    refill(this.#aids, [undo, !choices], () => alone && [button("Undo", () => this.undo(), "quiet", { disabled: !undo }),
+      this.#game.coached && button("Hint", () => this.#askForHint(), "quiet", { disabled: !choices })]);
+    refill(this.#main, [state, this.#readings], () => [of("decline"), !crowded && moves, choices && this.#confirming()]);
+    refill(this.#calls, [of("call").length > 0 && state, bombs.length > 0], () =>
+      [of("call"), bombs.length > 0 && button("Bomb", () => this.#bomb(), "bomb")]);
   }
 
   #button(move, ...kinds) {
@@ -169,16 +168,16 @@ export class Controls {
     const flaw = this.#refusal || (choices && !reading && this.#readings?.[0].flaw);
     const text = (words) => withChips(capital(words), this.#game.faces);
     if (flaw) return [this.#readings?.[0].label && h("b", `${this.#readings[0].label}: `), h("span.flaw", text(flaw))];
-    if (!choices) return this.#view.window ? "A moment for bombs …" : this.#view.status;
+    if (!choices) return this.#view.window ? "Last chance for a bomb …" : this.#view.status;
     if (this.#hint) return h("span.hint", "Hint: ", this.#hint.words);
     return h("b", reading?.label ? this.#playable.map(({ label }) => label).join(", or ") : choices.question);
   }
 
   #confirming() {
-    const { amount, cards, slots, aside } = this.#choices, playable = this.#playable;
+    const { amount, cards, slots } = this.#choices, playable = this.#playable;
     if (amount) return button(this.#bet, () => this.#confirm(), "primary confirm");
     if (playable.length > 1) return playable.map((move) => this.#button(move, "primary confirm"));
-    if (!cards.length || (aside && !this.#names.length)) return null;
+    if (!cards.length) return null;
     const disabled = !this.#isComplete || Boolean(this.#readings && !playable.length);
     return button(slots.length ? "Give" : "Play", () => this.#confirm(), "primary confirm", { disabled });
   }
@@ -202,7 +201,7 @@ export class Controls {
       this.#amount = Math.round(size) || 0;
       this.#hint = null;
       for (const field of fields) if (field !== source) field.value = size;
-      fill(this.#buttons.querySelector(".confirm"), this.#bet);
+      fill(this.#main.querySelector(".confirm"), this.#bet);
     };
     const options = { oninput: ({ target }) => set(Number(target.value), target), onkeydown: ({ key }) => key === "Enter" && this.#confirm() };
     const fields = ["range", "number"].map((type) => h("input", { type, ...range, ...options, "aria-label": "Amount", "data-key": type }));

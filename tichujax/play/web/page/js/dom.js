@@ -20,6 +20,15 @@ export function fill(element, ...children) {
   return element;
 }
 
+const drawn = new WeakMap(); // by element: what it was last filled from
+
+/** Fill the element only if its `source` has changed. A button that is replaced under a finger loses the tap. */
+export function refill(element, source, content) {
+  const key = JSON.stringify(source);
+  if (key !== drawn.get(element)) fill(element, content());
+  drawn.set(element, key);
+}
+
 export function button(label, onclick, kind = "", options = {}) {
   return h("button", { type: "button", class: kind, onclick, "data-key": label, ...options }, label);
 }

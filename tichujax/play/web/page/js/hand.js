@@ -25,14 +25,15 @@ export class Hand {
     return this.picks.map((id) => this.#cards.find((held) => held.id === id)?.face);
   }
 
-  /** Cards that stay in the hand stay picked. */
+  /** A card stays picked, unless it or one of the same name has left the hand. */
   show(faces, choices) {
-    const before = new Set(this.#cards.map(({ id }) => id));
+    const before = new Set(this.#cards.map(({ id }) => id)), picked = this.picked, old = this.#cards;
     this.#cards = faces.map((face, n) => ({ face, id: `${face[0]} ${faces.slice(0, n).filter(([name]) => name === face[0]).length}` }));
     const ids = this.#cards.map(({ id }) => id), added = ids.filter((id) => !before.has(id));
     if (added.length || ids.length !== before.size) this.#fresh = new Set(added.length <= 3 && ids.length > 6 ? added : []);
     this.#choices = choices;
-    this.#fit(added.length ? [] : this.picks.map((id) => (ids.includes(id) ? id : null)));
+    const gone = old.filter(({ id }) => !ids.includes(id)).map(({ face }) => face[0]);
+    this.#fit(this.picks.map((id, n) => (gone.includes(picked[n]?.[0]) ? null : id)));
     const layout = ids.join();
     if (layout !== this.element.dataset.layout) this.#layOut(layout);
     this.#mark();

@@ -68,7 +68,7 @@ class Table {
     this.#main.inert = this.#wasInterrupted = false;
     fill(this.#banner, view.trouble && problem(view.trouble));
     this.#drawPanels();
-    document.title = `${view.choices && !view.choices.aside ? "● Your turn · " : ""}${this.#game.title}`;
+    document.title = `${view.choices ? "● Your turn · " : ""}${this.#game.title}`;
     this.#ifChanged(this.#banner, [view.seats.map(({ name }) => name), view.sheet.total, view.over], () => {
       const players = view.seats.map(({ name }) => name).join(", ");
       keepTable({ link: this.#link, title: `${this.#game.title}, ${this.#game.variant}`, players, time: Date.now() });
@@ -82,7 +82,6 @@ class Table {
 
   interrupt(work) {
     this.#main.inert = this.#wasInterrupted = true;
-    this.controls.stopClock();
     fill(this.#banner, progress(work));
   }
 
