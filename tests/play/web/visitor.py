@@ -15,10 +15,16 @@ class Visitor:
     def hand(self):
         return self.page.locator(".hand .card").evaluate_all("x => x.map(c => c.dataset.card)")
 
+    def look(self):
+        """Let enough time pass that the next tap or key is not half of a double one."""
+        self.page.clock.run_for(700)
+
     def press(self, label):
+        self.look()
         self.page.get_by_role("button", name=label, exact=True).click()
 
     def pick(self, *names):
+        self.look()
         for name in names:
             place = self.page.locator(f'.hand .place:has([data-card="{name}"])')
             (place.tap if self._has_touch else place.click)(position={"x": 8, "y": 30})
@@ -26,6 +32,7 @@ class Visitor:
     def is_due(self):
         """Wait for a decision, or else for the round's result."""
         self.page.wait_for_selector(f"{DUE}, {RESULT}", state="attached")
+        self.look()
         return not self.page.locator(RESULT).count()
 
     def follow_hint(self):
@@ -55,6 +62,7 @@ class Visitor:
 
     @contextlib.contextmanager
     def _until_the_next_turn(self):
+        self.look()
         turn = self.page.get_attribute(".controls", "data-turn")
         yield
         self.page.wait_for_selector(f'.controls:not([data-turn="{turn}"])', state="attached")

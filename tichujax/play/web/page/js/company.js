@@ -6,7 +6,8 @@ import { keep } from "./memory.js";
 const KEYS = [
   ["← →, Space", "go to a card, and pick it"],
   ["2 … 9, T, J, Q, K, A", "pick a card of that rank"],
-  ["Enter", "play the picked cards, or follow the hint"],
+  ["0 … 9", "type the amount of a bet"],
+  ["Enter", "play the picked cards or the chosen amount, or follow the hint"],
   ["Esc", "put them back"],
   ["P, B", "pass, bomb"],
   ["H, U", "hint, undo"],

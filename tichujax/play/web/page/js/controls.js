@@ -14,7 +14,8 @@ export class Controls {
   #send; #game; #view;
   #readings = null; // what the server makes of the picked cards
   #isEager = false; // to play them as soon as that is known
-  #hint = null; #refusal = ""; #amount = 0;
+  #hint = null; #refusal = "";
+  #amount = null; // of a bet, once the person or a hint has chosen one
   #isSent = false; // whether a move has been sent in this turn
   #listsBombs = false; // for a person who holds several
 
@@ -29,9 +30,9 @@ export class Controls {
     const isNew = anew || view.turn !== this.#view?.turn;
     if (isNew) {
       if (this.#view?.hands) this.hand.picks = [];
+      if (this.#isSent || !view.choices?.amount) this.#amount = null;
       this.#isSent = false;
       this.#hint = null;
-      this.#amount = view.choices?.amount?.least;
     }
     this.#view = view;
     this.#listsBombs &&= view.bombs.length > 1;
@@ -58,8 +59,14 @@ export class Controls {
     this.#draw();
   }
 
-  /** Whether the key meant anything. */
+  /** Whether the key is used up. A digit goes on to the field for the amount. */
   key(key) {
+    if (this.#choices?.amount && /^\d$/.test(key)) {
+      const field = this.#tray.querySelector("[type=number]");
+      field.value = "";
+      field.focus();
+      return false;
+    }
     const hinted = this.#choices?.buttons.find((move) => this.#isHinted(move));
     const deed = {
       enter: () => (hinted ? this.#move(hinted.line) : this.#confirm()),
@@ -112,7 +119,7 @@ export class Controls {
 
   #confirm() {
     this.#isEager = this.#isComplete && !this.#readings;
-    if (this.#choices?.amount) this.#move(`${this.#choices.amount.words} ${this.#amount}`);
+    if (this.#choices?.amount && this.#amount !== null) this.#move(`${this.#choices.amount.words} ${this.#amount}`);
     else if (this.#playable.length) this.#move((this.#playable.find((move) => this.#isHinted(move)) ?? this.#playable[0]).line);
     else this.#draw();
   }
@@ -175,15 +182,19 @@ export class Controls {
 
   #confirming() {
     const { amount, cards, slots } = this.#choices, playable = this.#playable;
-    if (amount) return button(this.#bet, () => this.#confirm(), "primary confirm");
+    if (amount) return button(this.#bet, () => this.#move(`${amount.words} ${this.#size}`), "primary confirm");
     if (playable.length > 1) return playable.map((move) => this.#button(move, "primary confirm"));
     if (!cards.length) return null;
     const disabled = !this.#isComplete || Boolean(this.#readings && !playable.length);
     return button(slots.length ? "Give" : "Play", () => this.#confirm(), "primary confirm", { disabled });
   }
 
+  get #size() {
+    return this.#amount ?? this.#choices.amount.least;
+  }
+
   get #bet() {
-    return `${capital(this.#choices.amount.words)} ${this.#amount.toLocaleString("en")}`;
+    return `${capital(this.#choices.amount.words)} ${this.#size.toLocaleString("en")}`;
   }
 
   #slots() {
@@ -196,7 +207,7 @@ export class Controls {
   }
 
   #sizes() {
-    const { least, most, marks } = this.#choices.amount, range = { min: least, max: most, value: this.#amount };
+    const { least, most, marks } = this.#choices.amount, range = { min: least, max: most, value: this.#size };
     const set = (size, source) => {
       this.#amount = Math.round(size) || 0;
       this.#hint = null;

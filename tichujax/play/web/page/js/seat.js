@@ -7,6 +7,7 @@ import { bar, button, fill, h, isTaken, problem, progress } from "./dom.js";
 import { Felt } from "./felt.js";
 import { forgetTable, keepTable } from "./memory.js";
 import { result, sheet, tricks } from "./scores.js";
+import { dropSecondTaps } from "./taps.js";
 
 const TABS = ["Tricks", "Score", "Options"];
 const WIDE = matchMedia("(min-width: 1100px)"); // there the side panel is always open
@@ -14,10 +15,15 @@ const WIDE = matchMedia("(min-width: 1100px)"); // there the side panel is alway
 export function seatPage(menu, signal, link) {
   const page = h(".room", bar("tichujax"), h("main.waiting", progress("Connecting")));
   const notice = (...content) => fill(page, bar("tichujax"), h("main.waiting", content));
+  const hasMoved = dropSecondTaps(signal);
+  const send = (request) => {
+    if (request.do !== "check") hasMoved();
+    line.send(request);
+  };
   let table = null;
   const line = new Line(link, (message) => {
     if (message.type === "view") {
-      table ??= new Table(page, menu, link, message, (request) => line.send(request));
+      table ??= new Table(page, menu, link, message, send);
       table.show(message);
     } else if (message.type === "closed") {
       table = null;
