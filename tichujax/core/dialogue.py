@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple
 import jax
 import numpy as np
 
-from tichujax.core.state import HIDDEN, S
+from tichujax.core.state import HIDDEN, S, State
 from tichujax.pictures.scene import Card
 from tichujax.support.errors import TichujaxError
 
@@ -17,6 +17,10 @@ class Move(NamedTuple):
 
     action: int
     cards: int | None = None  # a bit for each card, or None for those that `env.step` takes
+    seat: int | None = None  # None for the current player; any seat may make a declaration
+
+    def mover(self, before: State) -> int:
+        return int(before.current_player) if self.seat is None else self.seat
 
 
 class Amount(NamedTuple):
@@ -74,7 +78,7 @@ class Dialogue(Generic[S]):
 
     def tell(self, before: S, move: Move, after: S, viewer: int | None) -> list[str]:
         """Describe a legal move and its effects as `viewer` sees them. None sees everything."""
-        seat, notation = int(before.current_player), self.env.notation
+        seat, notation = move.mover(before), self.env.notation
         if viewer not in (None, seat):
             state, action = jax.device_put((before, np.int32(move.action)))
             seen = self.env.seen_action(state, action, viewer)
@@ -112,6 +116,11 @@ class Dialogue(Generic[S]):
         """Return the lines for `read` that the picked cards may mean, each with its label."""
         line = " ".join(cards)
         return {line: line}
+
+    @property
+    def declaration(self) -> str:
+        """The label of the button for the game's declaration, if it has one."""
+        return self.env.action_name(self.env.declaration)
 
     def cards_in(self, state: S, move: Move) -> tuple[Card, ...]:
         """Return the cards that a legal move takes from the hand."""

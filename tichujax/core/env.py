@@ -111,6 +111,19 @@ class Env(Rules[S]):
         mask = self.legal_action_mask(state)
         return jnp.where(mask.sum() == 1, mask.argmax(), -1).astype(jnp.int32)
 
+    # A declaration is an action that a seat may also make out of turn, such as a Tichu call. All
+    # seats see it, and it changes neither the turn nor the rewards.
+
+    declaration: ClassVar[int] = -1  # -1 if the game has none
+
+    def may_declare(self, state: S, seat: ArrayLike) -> Array:
+        """Tell whether `seat` may make the game's declaration now, whoever is to move."""
+        return jnp.bool_(False)
+
+    def declare(self, state: S, seat: ArrayLike) -> S:
+        """Return the state after the seat's declaration, or unchanged if it may not make it."""
+        return state
+
     @property
     def notation(self) -> Notation[S]:
         """How records write the game's deals, cards and scores."""

@@ -114,17 +114,41 @@ class WithHistory(Wrapper[HistoryState]):
         self._check(state)
         return self.follow(state, action, self.inner.step(state.inner, action))
 
+    def declare(self, state: HistoryState, seat: ArrayLike) -> HistoryState:
+        """Make the seat's declaration, and log it where it was made."""
+        return self._declare(state, self._checked_seat(seat))
+
     @compiled
-    def follow(self, state: HistoryState, action: ArrayLike, after: State) -> HistoryState:
-        """Log `action` as `step` does, when the inner game has already been stepped to `after`."""
+    def _declare(self, state: HistoryState, seat: Array) -> HistoryState:
+        self._check(state)
+        logged = self.follow(state, self.declaration, self.inner.declare(state.inner, seat), seat)
+        return select(self.may_declare(state, seat), logged, state)
+
+    def __getattr__(self, name: str) -> Any:
+        """Find a game's own names for `declare` and `may_declare`, such as `call_tichu`."""
+        game = type(vars(self).get("inner"))
+        for general in ("declare", "may_declare"):
+            if hasattr(game, name) and getattr(game, name) is getattr(game, general, None):
+                return getattr(self, general)
+        return object.__getattribute__(self, name)
+
+    @compiled
+    def follow(
+        self, state: HistoryState, action: ArrayLike, after: State, mover: ArrayLike | None = None
+    ) -> HistoryState:
+        """Log `action` as `step` does, when the inner game has already been stepped to `after`.
+
+        `mover` is the current player, unless the action is a declaration.
+        """
         self._check(state)
         before, seats = state.inner, jnp.arange(self.num_players, dtype=jnp.int32)
+        mover = before.current_player if mover is None else jnp.asarray(mover)
         action = jnp.clip(jnp.asarray(action).astype(jnp.int32), 0, self.num_actions - 1)
         seen = jax.vmap(lambda seat: self.inner.seen_action(before, action, seat))(seats)
-        seen = jnp.where(seats == before.current_player, action, seen)
+        seen = jnp.where(seats == mover, action, seen)
         aside, hidden = self.inner.is_aside(before), seen == HIDDEN
         secrecy = jnp.where(hidden.any(), jnp.where(aside, _UNNOTICED, _FACE_DOWN), _OPEN)
-        entries = Log(before.current_player, seen, secrecy)
+        entries = Log(mover, seen, secrecy)
 
         def pushed(rows: Array, entry: Array) -> Array:
             column = jnp.broadcast_to(entry, seats.shape).astype(rows.dtype)
@@ -207,8 +231,8 @@ def state_for(env: Env, state: Any) -> Any:
     return state
 
 
-def retraced(env: WithHistory, states: Any, actions: np.ndarray) -> HistoryState:
-    """Add histories to played games, given as states [steps + 1, games] and actions [steps, games].
+def retraced(env: WithHistory, states: Any, moves: np.ndarray) -> HistoryState:
+    """Add histories to played games, given as states [steps + 1, games] and MOVE[steps, games].
 
     The histories start empty. All arrays are NumPy's.
     """
@@ -218,7 +242,8 @@ def retraced(env: WithHistory, states: Any, actions: np.ndarray) -> HistoryState
 
     state = jax.vmap(env.begin)(at(0))
     logs = [state.log]
-    for time, action in enumerate(actions.astype(np.int32)):
-        state = jax.vmap(env.follow)(state, action, at(time + 1))
+    for time, made in enumerate(moves):
+        action, mover = (made[name].astype(np.int32) for name in ("action", "seat"))
+        state = jax.vmap(env.follow)(state, action, at(time + 1), mover)
         logs.append(state.log)
     return _around(states, jax.tree.map(lambda *rows: np.stack(rows), *logs))

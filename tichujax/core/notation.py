@@ -30,6 +30,7 @@ MOVE = np.dtype([("seat", "u1"), ("flags", "u1"), ("action", "<u2"), ("cards", "
 pack_move = struct.Struct("<BBHQ").pack
 UNKNOWN = 1  # flag: the source does not hold this decision, and the move only stands in for it
 ASIDE = 2  # flag: the move answers a question out of turn
+DECLARED = 4  # flag: the move is a declaration out of turn, and so no decision of the engine's
 FORFEIT = 0xFFFF  # the action that stands for any illegal one
 SCORES = range(-100_000, 100_001)
 

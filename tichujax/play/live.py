@@ -55,7 +55,7 @@ class LiveRound:
             gain = _progress(self.env, self.steps[-1].after).standing - first.standing
             returns = np.sum([step.after.rewards for step in self.steps], 0)
             score = notation.score(gain.tolist(), returns.tolist())
-        moves = [(int(before.current_player), 0, *move) for before, move, _ in self.steps]
+        moves = [(x.seat, 0, x.move.action, x.move.cards) for x in self.steps]
         texts = move_texts(self.env, np.array(moves, MOVE))
         return Round(notation.write_deal(first.deal.tolist()), texts, score)
 
@@ -127,11 +127,13 @@ def _played(env: Env, script: Script, start: State) -> list[Step]:
     steps, state, over = list[Step](), start, False
     for seat, _, action, cards in np.frombuffer(script.moves, MOVE).tolist():
         place = f"(move {len(steps) + 1})"
-        if over or seat != state.current_player or action == FORFEIT:
+        movers = range(env.num_players) if action == env.declaration else [state.current_player]
+        if over or seat not in movers or action == FORFEIT:
             raise TichujaxError(f"seat {seat} cannot move so here {place}")
-        steps.append(take_step(env, state, Move(action, cards)))
+        steps.append(take_step(env, state, Move(action, cards, seat)))
         if steps[-1].after.illegal:
-            raise TichujaxError(f"{env.notation.explain(state, action, cards)} {place}")
+            own = state.replace(current_player=np.int32(seat))
+            raise TichujaxError(f"{env.notation.explain(own, action, cards)} {place}")
         state = steps[-1].after
         over = bool(state.terminated or _progress(env, state).rounds_done > script.number)
     if not over and (script.complete or script.score is not None):
@@ -215,8 +217,8 @@ class LiveGame:
         known, state = self._histories.get(env, ([], None))
         if not known or not self._begins_with(known):
             known, state = [], env.begin(self.start)
-        for _, move, after in self.steps[len(known) :]:
-            state = env.follow(state, np.int32(move.action), after)
+        for step in self.steps[len(known) :]:
+            state = env.follow(state, step.move.action, step.after, step.seat)
         self._histories[env] = self.steps.copy(), state
         return jax.device_get(state)
 
@@ -237,7 +239,7 @@ class LiveGame:
         decline = self.env.notation.decline
         for place in reversed(range(len(self.steps))):
             step = self.steps[place]
-            if step.before.current_player != seat or is_declined(self.env, step):
+            if step.seat != seat or is_declined(self.env, step):
                 continue
             if step.move.action == decline and legal_actions(self.env, step.before) == [decline]:
                 continue
@@ -260,13 +262,16 @@ class LiveGame:
         who = f"the agent in seat {self.state.current_player}"
         return legal_choice(self.env, self.state, choice, who)
 
-    def advance(self) -> None:
-        """Play on until one of the caller's seats can do more than pass, or the game is over."""
+    def advance(self, stops: Callable[[], bool] = lambda: False) -> None:
+        """Play on until one of the caller's seats can do more than pass, or the game is over.
+
+        `stops` is asked before each move, and may end the play earlier.
+        """
         if self.state.terminated and not self._chairs:
             return
         try:
             self._tell_players()
-            while not self.state.terminated and (action := self._next_action()) is not None:
+            while not (self.state.terminated or stops() or (action := self._next_action()) is None):
                 self.steps.append(self.step(self.state, Move(action)))
                 self._tell_players()
         except BaseException:
@@ -316,11 +321,11 @@ class LiveGame:
                 chair.start()
             for step in self.steps[len(told) :]:
                 seen = np.asarray(sightings(self.env, step.before, np.int32(step.move.action)))
-                chair.see(int(step.before.current_player), int(seen[seat]))
+                chair.see(step.seat, int(seen[seat]))
                 told.append(step)
 
     def _is_secret_of(self, seat: int, step: Step) -> bool:
-        return bool(step.before.current_player == seat) and is_private(self.env, step)
+        return step.seat == seat and is_private(self.env, step)
 
     def _begins_with(self, steps: Sequence[Step]) -> bool:
         last = len(steps) - 1

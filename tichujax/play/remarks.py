@@ -13,7 +13,7 @@ from tichujax.arena.players.loading import available
 from tichujax.core import Env, State
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import Log, inner_game, inner_state
-from tichujax.core.notation import FORFEIT, UNKNOWN
+from tichujax.core.notation import DECLARED, FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play.console import observed
@@ -90,7 +90,7 @@ class Reviewer:
         dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
         unknown = () if script.calls_known else env.notation.calls
         for time, (mover, flags, action, _) in enumerate(batch.moves_of(row).tolist()):
-            if seat not in (None, mover) or flags & UNKNOWN or action == FORFEIT:
+            if seat not in (None, mover) or flags & (UNKNOWN | DECLARED) or action == FORFEIT:
                 continue
             state = states[time]
             if len(set(legal_actions(env, inner_state(state))).difference(unknown)) < 2:

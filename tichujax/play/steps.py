@@ -28,9 +28,18 @@ class Step(NamedTuple):
     move: Move
     after: State
 
+    @property
+    def seat(self) -> int:
+        return self.move.mover(self.before)
+
 
 def take_step(env: Env, state: State, move: Move) -> Step:
     """Apply a move. If it names no cards, the game picks them."""
+    seat = move.mover(state)
+    if move.action == env.declaration and (seat != state.current_player or is_aside(env, state)):
+        after = jax.device_get(env.declare(on_device(env, state), seat))
+        refused = np.bool_(not may_declare(env, state, seat))
+        return Step(state, Move(move.action, 0, seat), after.replace(illegal=refused))
     before, action = on_device(env, (state, np.int32(move.action)))
     if move.cards is None:
         words = np.asarray(env.notation.cards_of(before, action))
@@ -56,6 +65,21 @@ def legal_choice(env: Env, state: State, action: Any, who: str) -> int:
 def is_aside(env: Env, state: State) -> bool:
     """Return whether the current player is asked out of turn, and may decline."""
     return env.notation.decline >= 0 and not state.terminated and bool(_is_aside(env, state))
+
+
+@lru_cache(_CACHED_STATES)
+def may_declare(env: Env, state: State, seat: int) -> bool:
+    return env.declaration >= 0 and bool(env.may_declare(on_device(env, state), seat))
+
+
+def declaration_of(seat: int, dialogue: Dialogue, state: State) -> Step:
+    """Return the step of the seat's declaration, or raise with the reason why it cannot be made."""
+    if dialogue.env.declaration < 0:
+        raise TichujaxError("it is not your turn")
+    move = Move(dialogue.env.declaration, seat=seat)
+    if (step := take_step(dialogue.env, state, move)).after.illegal:
+        raise TichujaxError(dialogue.refuse(state.replace(current_player=np.int32(seat)), move))
+    return step
 
 
 def is_declined(env: Env, step: Step) -> bool:

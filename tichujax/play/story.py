@@ -19,11 +19,17 @@ class Deed(NamedTuple):
     words: str  # empty, if the viewer sees only what came of it
     cards: tuple[Card, ...]  # the cards that it laid face up
     outcome: tuple[str, ...]
+    declares: bool = False  # a declaration, which can come at any time and so opens no trick
 
 
 class Trick(NamedTuple):
     number: int  # 0 for what comes before the first lead
     deeds: list[Deed]
+
+    @property
+    def last_move(self) -> int | None:
+        """Return the place of the last deed that is no declaration, if there is one."""
+        return max((n for n, deed in enumerate(self.deeds) if not deed.declares), default=None)
 
 
 def has_tricks(dialogue: Dialogue) -> bool:
@@ -47,10 +53,11 @@ class Story:
         tricks = [Trick(0, [])]
         for step, (deed, declines) in self._deeds.items():
             number, deeds = tricks[-1]
-            if self._dialogue.is_lead(step.before) and (not number or any(d.cards for d in deeds)):
+            leads = self._dialogue.is_lead(step.before) and not deed.declares
+            if leads and (not number or any(d.cards for d in deeds)):
                 tricks.append(Trick(number + 1, [deed]))
-            elif declines and deeds:
-                deeds[-1] = deeds[-1]._replace(outcome=deeds[-1].outcome + deed.outcome)
+            elif declines and (last := tricks[-1].last_move) is not None:
+                deeds[last] = deeds[last]._replace(outcome=deeds[last].outcome + deed.outcome)
             elif deed.words or deed.outcome:
                 deeds.append(deed)
         return [trick for trick in tricks if trick.deeds]
@@ -60,19 +67,20 @@ class Story:
         for number, deeds in self.tricks(steps):
             if number:
                 lines.append(f"Trick {number}")
-            for seat, words, _, outcome in deeds:
+            for seat, words, _, outcome, _ in deeds:
                 said = [f"{names[seat]}: {words}"] if words else []
                 lines += [f"  {line}" for line in (*said, *outcome)]
         return "\n".join(lines) or "Nothing has happened yet."
 
     def _deed(self, step: Step) -> tuple[Deed, bool]:
-        dialogue, seat = self._dialogue, int(step.before.current_player)
+        dialogue, seat = self._dialogue, step.seat
         lines, speaker = dialogue.tell(*step, self._viewer), f"{dialogue.names[seat]}: "
         words = lines.pop(0).removeprefix(speaker) if lines and lines[0].startswith(speaker) else ""
         if is_declined(dialogue.env, step):
             return Deed(seat, "", (), tuple(lines)), True
         cards = () if is_private(dialogue.env, step) else dialogue.cards_in(step.before, step.move)
-        return Deed(seat, words, cards, tuple(lines)), False
+        declares = step.move.action == dialogue.env.declaration
+        return Deed(seat, words, cards, tuple(lines), declares), False
 
 
 Rows: TypeAlias = Mapping[str, Sequence[float]]  # by title: a number for each team

@@ -31,7 +31,7 @@ from tichujax.play import console
 from tichujax.play.console import Screen, observed
 from tichujax.play.live import LiveGame, steps_of
 from tichujax.play.opinion import check_resample, opinion_of, weighed_by
-from tichujax.play.steps import legal_actions, steps_in
+from tichujax.play.steps import declaration_of, is_aside, legal_actions, may_declare, steps_in
 from tichujax.play.story import Sheet, Story
 from tichujax.records import Record
 from tichujax.support.errors import TichujaxError, printable
@@ -88,6 +88,8 @@ class Table:
         occupants = [self._load(others[s], time_limit) if s in others else None for s in seats]
         self._game = LiveGame(env, occupants, self.seed, on_wait, past)
         self._sheet = Sheet(self._dialogue)
+        self._waits = False  # whether the others stop while the person may declare out of turn
+        self._passed: State | None = None  # the latest stop from which the person has gone on
         self._told = self._game.last_decision(self.seat) or 0  # how many steps are no longer news
         self._game.advance()
 
@@ -133,10 +135,11 @@ class Table:
     def play(self, text: str) -> Self:
         """Make a typed move, or with "#3" the third of `moves`, and let the others answer.
 
-        A refusal is a `TichujaxError` that says why, and changes nothing.
+        A refusal is a `TichujaxError` that says why, and changes nothing. After "wait", the others
+        stop before each play for as long as the person may call out of turn, and "" lets them on.
         """
         self._move(text)
-        self._game.advance()
+        self._game.advance(self._is_stopped)
         return self
 
     def undo(self) -> Self:
@@ -174,7 +177,7 @@ class Table:
         game, on_wait, display = self._game, self._game.on_wait, console.display()
 
         def refresh() -> None:
-            game.advance()
+            game.advance(self._is_stopped)
             on_change()
             display(self._screen())
 
@@ -182,7 +185,8 @@ class Table:
         try:
             refresh()
             while not game.state.terminated:
-                line = console.prompt(self._dialogue.ask(game.state))
+                stop = self._is_stopped() and f"{self.moves[0].capitalize()}? Enter for no"
+                line = console.prompt(stop or self._dialogue.ask(game.state))
                 if line.strip().lower() in ("quit", "exit"):
                     return
                 try:
@@ -225,20 +229,44 @@ class Table:
         return False
 
     def _move(self, text: str) -> None:
-        self._check_turn()
-        self._game.wait_for("compiling the rules")
-        steps = steps_in(text, self._dialogue, self._game.state)
-        self._told = len(self._game.steps)
-        self._game.steps += steps
+        game, line = self._game, str(text).strip().lower().rstrip("!")
+        if line == "wait" and game.env.declaration >= 0:
+            self._waits = not self._waits
+            return
+        game.wait_for("compiling the rules")
+        if not self._is_stopped():
+            self._check_turn()
+            steps = steps_in(text, self._dialogue, game.state)
+        elif line in ("#1", "yes", "y", self.moves[0]):
+            steps = [declaration_of(self.seat, self._dialogue, game.state)]
+        elif line in ("", "no", "n"):
+            steps, self._passed = [], game.state
+        else:
+            raise TichujaxError(f"it is not your turn: type {self.moves[0]}, or nothing to go on")
+        self._told = len(game.steps)
+        game.steps += steps
+
+    def _is_stopped(self) -> bool:
+        """Return whether another seat's play waits for the person, who may declare before it."""
+        env, state = self._game.env, self._game.state
+        if not self._waits or state is self._passed or state.current_player == self.seat:
+            return False
+        states = state, *(step.before for step in self._game.rounds[-1].steps)
+        has_begun = any(map(self._dialogue.is_lead, states))
+        return has_begun and may_declare(env, state, self.seat) and not is_aside(env, state)
 
     def _legal_actions(self) -> list[int]:
         state = self._game.state
+        if self._is_stopped():
+            return [self._game.env.declaration]
         due = not state.terminated and state.current_player == self.seat
         return legal_actions(self._game.env, state) if due else []
 
     def _check_turn(self) -> None:
         if self._game.state.terminated:
             raise TichujaxError("the game is over")
+        if self._is_stopped():
+            raise TichujaxError("it is not your turn")
         if self._game.state.current_player != self.seat:
             self._game.advance()
             raise TichujaxError("the others were interrupted and have now moved: look again")
@@ -262,13 +290,13 @@ class Table:
 
     def _screen(self) -> Screen:
         game, state, names = self._game, self._game.state, self._dialogue.names
-        has_moved = any(step.before.current_player == self.seat for step in game.steps)
+        has_moved = any(step.seat == self.seat for step in game.steps)
         news = [stand_in_notice(self.env)] if self._has_stand_in and not has_moved else []
         in_parts = len(self.env.part_names) > 1
         endings = {x.steps[-1]: x for x in game.rounds if x.over} if in_parts else {}
         for step in game.steps[self._told :]:
             lines = self._dialogue.tell(*step, self.seat)
-            own = step.before.current_player == self.seat
+            own = step.seat == self.seat and step.move.action != game.env.declaration
             if own and lines and len(legal_actions(game.env, step.before)) == 1:
                 lines[0] += " (forced)"
             news += lines

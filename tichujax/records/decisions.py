@@ -15,7 +15,7 @@ from jax import Array
 from tichujax.compute.compiling import jit_method
 from tichujax.core import Env, State
 from tichujax.core.history import HistoryState, Log, WithHistory, inner_game, retraced
-from tichujax.core.notation import ASIDE, UNKNOWN, Script
+from tichujax.core.notation import ASIDE, DECLARED, UNKNOWN, Script
 from tichujax.records.engine import BATCH, Confirmed, Rejected, Replay, padded, verdicts
 from tichujax.records.files import PathLike
 from tichujax.records.reading import read
@@ -69,7 +69,8 @@ def decisions(
     """Replay logs and records in `env`, and yield the decisions in them.
 
     Unknown, forced and illegal moves are left out. So are damaged rounds, which are counted in
-    `tally`, or else named in a warning.
+    `tally`, or else named in a warning. Agents act only in turn, so a declaration out of turn
+    counts as made at its seat's next decision, or else at its last.
     """
     counts = Tally() if tally is None else tally
     yield from _decisions(paths, env, counts)
@@ -135,24 +136,40 @@ def _alike(a: Env, b: Env) -> bool:
 def _replayed_in(env: Env, rounds: list[Confirmed]) -> tuple[Replay, dict[int, int]]:
     """Return a replay of the rounds in `env`, and the row of each one that fits, by index."""
     first = rounds[0].replay
-    if first.env == env and all(played.replay is first for played in rounds):
+    in_turn = not (first.moves["flags"] & DECLARED)[_made(first)].any()
+    if first.env == env and in_turn and all(played.replay is first for played in rounds):
         return first, {index: played.row for index, played in enumerate(rounds)}
-    replay = Replay(env, [_without_declines(played) for played in rounds])
+    replay = Replay(env, [_for_agents(played) for played in rounds])
     return replay, {row: row for row in range(len(rounds)) if not replay.damage(row)}
 
 
-def _without_declines(played: Confirmed) -> Script:
-    """Drop the declined out-of-turn questions, since another variant asks different ones."""
+def _made(replay: Replay) -> np.ndarray:
+    """Return a bool[time, row] of the moves that were made, as opposed to padding."""
+    return np.arange(len(replay.moves))[:, None] < replay.lengths
+
+
+def _for_agents(played: Confirmed) -> Script:
+    """Drop the declined out-of-turn questions, since another variant asks different ones, and
+    move each declaration to a turn of its seat.
+    """
     script, moves = played.script, played.replay.moves_of(played.row)
     declined = (moves["flags"] & ASIDE != 0) & (moves["action"] == script.env.notation.decline)
-    return dataclasses.replace(script, moves=moves[~declined].tobytes(), terse=True, move_lines=())
+    moves = moves[~declined]
+    order, flags = np.arange(len(moves), dtype=float), moves["flags"].copy()
+    for time in np.flatnonzero(flags & DECLARED):
+        own = np.flatnonzero((moves["seat"] == moves["seat"][time]) & (flags & DECLARED == 0))
+        turns = [x for x in (*own[own < time], *own[own > time][:1]) if not flags[x] & ASIDE]
+        if turns:
+            order[time], moves["flags"][time] = turns[-1] - 0.5, 0
+    ordered = moves[order.argsort()].tobytes()
+    return dataclasses.replace(script, moves=ordered, terse=True, move_lines=())
 
 
 def _gather(replay: Replay, states: State, game_by_row: dict[int, int]) -> Decisions | None:
     """Collect the decisions with a real choice from these rows, or return None for none."""
     rows, games = np.array(list(game_by_row.items()), np.int32).T
-    played = np.arange(len(replay.moves)) < replay.lengths[rows, None]
-    index, time = np.nonzero(played & (replay.moves["flags"].T[rows] & UNKNOWN == 0))
+    decided = _made(replay) & (replay.moves["flags"] & (UNKNOWN | DECLARED) == 0)
+    index, time = np.nonzero(decided.T[rows])
     if not len(index):
         return None
     row = rows[index]
@@ -208,7 +225,7 @@ class Histories:
 
     def of(self, replay: Replay, by_row: dict[int, Confirmed]) -> HistoryState:
         """Return `replay.states`, with a history in each of these rows."""
-        states = retraced(self.env, replay.states, replay.moves["action"])
+        states = retraced(self.env, replay.states, replay.moves)
         for row, (place, script, _, _) in by_row.items():
             log = Log(*(leaf[:, row] for leaf in states.log))
             if self._next == (place.visit, script.record, script.number):

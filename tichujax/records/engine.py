@@ -14,10 +14,10 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.compiling import jit_method
-from tichujax.compute.ops import lookup
+from tichujax.compute.ops import lookup, select
 from tichujax.core import Env, State
 from tichujax.core.history import Log, WithHistory
-from tichujax.core.notation import ASIDE, FORFEIT, MOVE, UNKNOWN, CutOff, Damage, Script
+from tichujax.core.notation import ASIDE, DECLARED, FORFEIT, MOVE, UNKNOWN, CutOff, Damage, Script
 from tichujax.pictures import game_at
 from tichujax.records.record import Record, scripts_of
 from tichujax.support.errors import TichujaxError
@@ -93,15 +93,24 @@ def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rou
         seat, flags, action = move[0] & 255, move[0] >> 8 & 255, move[0] >> 16
         in_turn, interrupts = seat == state.current_player.astype(seat.dtype), flags & ASIDE != 0
         aside = env.is_aside(state)
-        declines = terse & aside & ~(in_turn & interrupts)
+        declaration = action.astype(jnp.int32) == env.declaration
+        declines = terse & aside & ~((in_turn | declaration) & interrupts)
+        declares = declaration & ~declines & (aside | ~in_turn)
+        declarer = jnp.minimum(seat, env.num_players - 1).astype(jnp.int32)
         running &= ~state.terminated & (env.rounds_played(state) == rounds) & (used < size)
-        running &= declines | in_turn & (~terse | (interrupts == aside))
+        running &= jnp.where(
+            declares,
+            (seat < env.num_players) & env.may_declare(state, declarer),
+            declines | in_turn & (~terse | declaration | (interrupts == aside)),
+        )
 
         action = jnp.where(declines, notation.decline, action.astype(jnp.int32))
         action, cards = notation.as_recorded(state, action, jnp.where(declines, 0, move[1:]))
         flags = jnp.where(aside, flags | ASIDE, flags & UNKNOWN)
-        made = as_words(state.current_player, flags, action, cards)
-        state = notation.replay_step(state, action, cards)
+        mover = jnp.where(declares, declarer, state.current_player)
+        made = as_words(mover, jnp.where(declares, flags | DECLARED, flags), action, cards)
+        stepped = notation.replay_step(state, action, cards)
+        state = select(declares, env.declare(state, declarer), stepped)
         cursor = _Cursor(state, running, used + (running & ~declines), length + running)
         return cursor, (made, state, status_of(env, state))
 
@@ -172,13 +181,13 @@ class Replay:
 
         If `env` keeps a history, they have one, which runs on from `log` if that is given.
         """
-        stacked, actions = self.states_of(row), self.moves_of(row)["action"].astype(np.int32)
-        states = [game_at(stacked, time) for time in range(len(actions) + 1)]
+        stacked, moves = self.states_of(row), self.moves_of(row).tolist()
+        states = [game_at(stacked, time) for time in range(len(moves) + 1)]
         if isinstance(env, WithHistory):
             first = env.begin(states[0])
             states[0] = first if log is None else first.replace(log=log)
-            for time, action in enumerate(actions):
-                states[time + 1] = env.follow(states[time], action, states[time + 1])
+            for time, (seat, _, action, _) in enumerate(moves):
+                states[time + 1] = env.follow(states[time], action, states[time + 1], seat)
         return jax.device_get(states)
 
     def damage(self, row: int) -> Damage | None:
@@ -189,9 +198,13 @@ class Replay:
             _, _, action, cards = self.moves[length - 1, row].item()
             return _at(script, used - 1, self.env.notation.explain(state, action, cards))
         if used < self._sizes[row]:
-            seat = np.frombuffer(script.moves, MOVE)["seat"][used]
+            seat, _, action, _ = np.frombuffer(script.moves, MOVE)[used].item()
             if self.over[row]:
                 return _at(script, used, f"seat {seat} moves after the end of the round")
+            if action == self.env.declaration and seat < self.env.num_players:
+                state = jax.tree.map(lambda leaf: leaf[length, row], self.states)
+                own = state.replace(current_player=np.int32(seat))
+                return _at(script, used, self.env.notation.explain(own, action, 0))
             if seat == self.end.seat[row]:
                 return _at(script, used, f"seat {seat} may not play out of turn here")
             due = f"seat {self.end.seat[row]} is to move"

@@ -69,7 +69,8 @@ class _Frames:
                 if action == FORFEIT:
                     yield f"{names[seat]}: an illegal move"
                     continue
-                told = dialogue.tell(states[time], Move(action, cards), states[time + 1], viewer)
+                move = Move(action, cards, seat)
+                told = dialogue.tell(states[time], move, states[time + 1], viewer)
                 yield "  ·  ".join(told) + (" (not in the source)" if flags & UNKNOWN else "")
 
         def view(viewer: int | None) -> dict[str, Any]:

@@ -46,6 +46,7 @@ ph, dr, dog, 1    Phoenix, Dragon, Dog, Mah Jong; ph=9 makes the Phoenix a 9
 bomb 5 6 7 8 9    a bomb in one suit
 pass, p           pass, or say no
 tichu, grand      call Tichu before your first card, or Grand Tichu on eight cards
+wait              stop before the others' plays until your first card, so that you can call
 2 a 3             in the exchange: for the next seat, your partner, the previous seat
 k, none           after the Mah Jong: your wish
 next, previous    after the Dragon: who gets the trick; a seat's number does too"""
@@ -122,7 +123,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
     def tell(
         self, before: TichuState, move: Move, after: TichuState, viewer: int | None
     ) -> list[str]:
-        seat, action = int(before.current_player), ACTIONS[move.action]
+        seat, action = move.mover(before), ACTIONS[move.action]
         cards = self.env.notation.write_cards(move.cards).split()
         private = action.kind == Kind.GIVE or (move.action == PASS and before.phase == Phase.BOMB)
         if action.kind == Kind.GIVE:
@@ -184,6 +185,10 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             return {line: line}
         plays = [ACTIONS[action] for action in sorted(found, reverse=True)]
         return {line.replace("Phoenix", _phoenix(play)): _title(play) for play in plays}
+
+    @property
+    def declaration(self) -> str:
+        return _BUTTONS[TICHU]
 
     def cards_in(self, state: TichuState, move: Move) -> tuple[Card, ...]:
         names = self.env.notation.write_cards(move.cards).split()
@@ -250,9 +255,7 @@ def _why_no_call(state: TichuState) -> str:
         return "you have called already"
     if state.played[seat].any():
         return "Tichu can be called only before you play your first card"
-    if state.phase == Phase.GRAND_TICHU:
-        return "Tichu is called on fourteen cards; for Grand Tichu, type grand"
-    return "you can call Tichu when it is your turn"
+    return "Tichu is called on fourteen cards; for Grand Tichu, type grand"
 
 
 def _why_too_weak(play: Action, table: Action, state: TichuState) -> str:

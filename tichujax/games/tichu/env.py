@@ -25,7 +25,7 @@ from tichujax.games.tichu.actions import Facts, facts
 from tichujax.games.tichu.cards import MAHJONG, Cards
 from tichujax.games.tichu.features import basic, moves, tactical
 from tichujax.games.tichu.host_cards import as_int, readings
-from tichujax.games.tichu.legal import HouseRules, allowed, legal_actions
+from tichujax.games.tichu.legal import HouseRules, allowed, legal_actions, may_call_tichu
 from tichujax.games.tichu.notation import TichuNotation
 from tichujax.games.tichu.resample import TichuDealer, resample
 from tichujax.games.tichu.rule_agent import rule_action
@@ -122,6 +122,25 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         # A subclass's own `_step` takes no cards, so only the engine's choice of suits will do.
         as_step_would = (chosen == self.cards_of(state, action)).all()
         return self.step(state, jnp.where(as_step_would, action, -1))
+
+    def may_call_tichu(self, state: TichuState, seat: ArrayLike) -> Array:
+        """Tell whether `seat` may call Tichu now: on fourteen cards, before it has played one."""
+        return self._may_call_tichu(state, self._checked_seat(seat))
+
+    def call_tichu(self, state: TichuState, seat: ArrayLike) -> TichuState:
+        """Call Tichu for `seat`, whoever is to move. A call that is not allowed changes nothing."""
+        return self._call_tichu(state, self._checked_seat(seat))
+
+    declaration, may_declare, declare = actions.TICHU, may_call_tichu, call_tichu
+
+    @compiled
+    def _may_call_tichu(self, state: TichuState, seat: Array) -> Array:
+        return may_call_tichu(self, state, seat)
+
+    @compiled
+    def _call_tichu(self, state: TichuState, seat: Array) -> TichuState:
+        calls = self.may_call_tichu(state, seat) & (seat == SEATS)
+        return state.replace(calls=jnp.where(calls, 1, state.calls))
 
     @compiled
     def cards_of(self, state: TichuState, action: ArrayLike) -> Cards:

@@ -17,7 +17,7 @@ from tichujax.core.env import OMIT_IF_DEFAULT
 from tichujax.games.tichu import action_sets as sets
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.action_sets import BOMBS, ActionSet, of_kind
-from tichujax.games.tichu.actions import KIND, RANK, Kind, is_bomb
+from tichujax.games.tichu.actions import KIND, RANK, TICHU, Kind, is_bomb
 from tichujax.games.tichu.cards import Ranks
 from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seat_after, seats_where
 from tichujax.support.errors import TichujaxError
@@ -82,9 +82,9 @@ def _bind_to_wish(actions: ActionSet, state: TichuState) -> ActionSet:
     return jnp.where(free, actions, actions & (granting | excused))
 
 
-def _may_call(state: TichuState) -> Array:
+def _may_call(state: TichuState, last_phase: Phase = Phase.FOLLOW) -> Array:
     seat = state.current_player
-    asked = (state.phase >= Phase.EXCHANGE) & (state.phase <= Phase.FOLLOW)
+    asked = (state.phase >= Phase.EXCHANGE) & (state.phase <= last_phase)
     return asked & of_seat((state.calls == 0) & cards.is_empty(state.played), seat)
 
 
@@ -149,6 +149,15 @@ def allowed(house: HouseRules, state: TichuState, actions: ActionSet) -> ActionS
     for ban in _bans(house, state):
         actions = jnp.where(ban.holds, actions & ~sets.pack(ban.actions), actions)
     return actions
+
+
+def may_call_tichu(house: HouseRules, state: TichuState, seat: Array) -> Array:
+    """Return whether `seat` may call Tichu, whoever is to move."""
+    own = state.replace(current_player=seat)
+    may = _may_call(own, last_phase=Phase.DRAGON_GIFT) & ~state.terminated
+    for ban in _bans(house, own):
+        may &= ~jnp.logical_and(ban.holds, ban.actions[TICHU])
+    return may
 
 
 def why_barred(house: HouseRules, state: TichuState, action: int) -> str:

@@ -90,7 +90,8 @@ def _calls(description: Description, holdings: Holdings) -> list[int]:
 def _begin(transcriber: Transcriber, holdings: Holdings, guessed: Guess, calls: list[int]) -> Deal:
     """Return the deal, and transcribe the moves before the first lead."""
     if not holdings.has_exchange:
-        return pack_deal([*map(sum, guessed.hands), 0, 0, 0, 0], (0, 0, *calls, BY_MAHJONG))
+        grand = (stake if stake == _STAKES[Verb.GRAND_TICHU] else 0 for stake in calls)
+        return pack_deal([*map(sum, guessed.hands), 0, 0, 0, 0], (0, 0, *grand, BY_MAHJONG))
     for seat in range(4):
         if calls[seat] == _STAKES[Verb.GRAND_TICHU]:
             transcriber.grand_tichu(seat)
@@ -111,7 +112,7 @@ def _moves(
         try:
             if event.verb not in _STAKES:
                 _follow(transcriber, event)
-            elif event.verb == Verb.TICHU and holdings.has_exchange:
+            elif event.verb == Verb.TICHU:
                 transcriber.tichu(event.seat)
         except TichujaxError as error:
             raise line_error(event.line, error) from None
@@ -121,8 +122,6 @@ def _moves(
     if others_pass and not to_wish:
         transcriber.pass_until(ME)
         _settle_dragon(transcriber, unless=ME)
-    if holdings.has_exchange and not holdings.gave:
-        transcriber.offer_call(ME)
     moves, lines = transcriber.finish()
     return moves[: -MOVE.itemsize] if holdings.is_early or to_wish else moves, lines
 

@@ -119,8 +119,8 @@ def _steps(played: Confirmed) -> list[Step]:
     if not len(moves) or FORFEIT in moves["action"]:
         raise TichujaxError("this round has no move yet, or was ended by an illegal one")
     return [
-        Step(states[time], Move(action, cards), states[time + 1])
-        for time, (_, _, action, cards) in enumerate(moves.tolist())
+        Step(states[time], Move(action, cards, seat), states[time + 1])
+        for time, (seat, _, action, cards) in enumerate(moves.tolist())
     ]
 
 
@@ -130,9 +130,9 @@ def _frames(
     """Yield the table before each move that the seat saw, with two tricks, and at the end."""
     env, story = dialogue.env, Story(dialogue, seat)
     for time, step in enumerate(steps):
-        others = step.before.current_player != seat
+        others = step.seat != seat
         if not (others and (is_declined(env, step) or is_private(env, step))):
-            held = bool(others) and is_aside(env, step.before)
+            held = bool(step.before.current_player != seat) and is_aside(env, step.before)
             table = seen_at(step.before, seat, dialogue, story.tricks(steps[:time])[-2:], held)
             yield table | {"move": time + 1, "you": seat}
     tricks = story.tricks(steps)[-2:]

@@ -10,7 +10,7 @@ from tests.recorded import DATA, needs_data, played, report, run, same
 from tichujax import TichujaxError, records
 from tichujax.core.notation import MOVE
 from tichujax.games.tichu import Phase
-from tichujax.games.tichu.actions import ACTIONS
+from tichujax.games.tichu.actions import ACTIONS, TICHU
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import read_cards
 from tichujax.records import reading
@@ -278,28 +278,46 @@ def test_rounds_after_an_unfinished_match_are_no_part_of_it(tmp_path):
     assert games_in(two + ROUND.replace("bob", "bo")) == [unfinished, plain]
 
 
+EARLY, LATE = ("Schupfen", "Tichu: (2)\nSchupfen"), ("Drache", "Tichu: (2)\nDrache")
+
+
 @pytest.mark.parametrize(
     ("edits", "expected"),
     [
-        (("Schupfen", "Tichu: (2)\nSchupfen"), "2: tichu / 2: give 6"),
-        (("(0)ann: Ma", "Tichu: (2)\n(0)ann: Ma"), "2: tichu / 2: Dragon"),
-        (("(0)ann: Ma", "Tichu: (2)\nTichu: (2)\n(0)ann: Ma"), "2: tichu / 2: Dragon"),
+        (EARLY, "3: pass / 2: tichu / 0: give 3"),
+        ((*EARLY, *LATE), "3: pass / 2: tichu / 0: give 3"),
+        (("(0)ann: Ma\n", "Tichu: (2)\n(0)ann: Ma\n"), "2: tichu / 0: Mahjong"),
+        (("Wunsch", "Tichu: (2)\nTichu: (2)\nWunsch"), "2: tichu / 0: wish 3"),
+        (("(1)bob: B3", "Tichu: (2)\n(1)bob: B3"), "2: tichu / 1: 3"),
         (("cy: Dr\n", "cy: Dr\nTichu: (2)\n"), "2: tichu / 2: Dragon"),
-        (
-            ("Schupfen", "Tichu: (2)\nSchupfen", "Drache", "Tichu: (2)\nDrache"),
-            "2: tichu / 2: give",
-        ),
     ],
 )
-def test_a_call_goes_to_a_decision_that_offers_it(edits, expected, tmp_path):
+def test_a_call_stays_where_it_was_made(edits, expected, tmp_path):
     moves = moves_in(changed(*edits, "200 - 0", "100 - 0"), tmp_path)
     assert expected in moves
     assert moves.count("tichu") == 1
+    records.save(tmp_path / "again.tch", records.load(tmp_path / "round.tch"))
+    assert moves_in((tmp_path / "again.tch").read_text(), tmp_path) == moves
 
 
-def test_a_call_with_no_decision_to_come_goes_to_the_last_one(tmp_path):
-    text = changed("(2)cy: S5", "Tichu: (3)di\n(2)cy: S5", "200 - 0", "200 - -100")
-    assert re.search(r"2: A \[SA\] / (1: pass / )?3: tichu / 3: pass", moves_in(text, tmp_path))
+def test_a_call_may_come_between_a_play_and_a_bomb_out_of_turn(tmp_path):
+    text = OPENING + "(0)ann: Ma\nTichu: (1)\nWunsch:3\n(1)bob: B3\n(2)cy: Dr\nTichu: (3)\n"
+    (tmp_path / "a.tch").write_text(text + "(1)bob: R2 G2 B2 S2\n(2)cy passt.\n")
+    [verdict] = reading.verdicts(reading.read(tmp_path / "a.tch"))
+    assert verdict.cut_off  # and not damaged
+
+
+@pytest.mark.parametrize(
+    ("old", "caller", "score", "table"),
+    [("(0)ann: Ma\n", 2, "100 - 0", "3"), ("(2)cy: S5", 3, "200 - -100", "A")],
+    ids=["the next", "the last"],
+)
+def test_for_cloning_a_call_goes_to_a_turn_of_its_seat(old, caller, score, table, tmp_path):
+    (tmp_path / "a.tch").write_text(changed(old, f"Tichu: ({caller})\n{old}", "200 - 0", score))
+    [made] = records.decisions(tmp_path / "a.tch", played("tichu").env)
+    [time] = np.flatnonzero(made.action == TICHU)
+    assert made.state.current_player[time] == caller
+    assert ACTIONS[made.state.table[time]].name == table
 
 
 AFTER_BOMB = "(1)bob: R2 G2 B2 S2\n(2)cy passt.\n(3)di passt.\n"

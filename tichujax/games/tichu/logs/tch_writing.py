@@ -93,17 +93,18 @@ def _tricks(seats: list[str], moves: np.ndarray, states: TichuState, lead: int) 
     phases, tables, turns = states.phase.tolist(), states.table.tolist(), states.turn.tolist()
     has_cards = states.hands.any(-1).tolist()
     lines: list[str] = []
-    owner = top = 0
+    owner = top = last_pass = 0
     for time, (seat, _, action, cards) in enumerate(moves[lead:].tolist(), lead):
         move, aside = ACTIONS[action], phases[time] == Phase.BOMB
         if cards:
             late = aside and turns[time] == owner and top != 1 << DRAGON
             next_leader = next(s % 4 for s in range(owner, 8) if has_cards[time][s % 4])
             if late and seat == next_leader != owner:
-                lines.pop()  # after the last pass, this bomb would read as a lead
+                del lines[last_pass]  # after the last pass, this bomb would read as a lead
             lines.append(f"{seats[seat]}: {_write_play(cards)} ")
             owner, top = seat, cards
         elif action == PASS and not aside:
+            last_pass = len(lines)
             lines.append(f"{seats[seat]} passt.")
         elif move.kind == Kind.TICHU:
             lines.append(f"Tichu: {seats[seat]}")

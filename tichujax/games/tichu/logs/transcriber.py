@@ -48,10 +48,8 @@ class Transcriber:
         self._phoenix: tuple[int, bytes, int] | None = None  # index, low move, high rank
 
         self._grand: set[int] = set()
-        self._called: set[int] = set()
-        self._waiting: dict[int, int] = {}  # seat: the line of a call that has no place yet
-        self._placed: list[tuple[int, int, int]] = []  # before which move, the seat, the line
-        self._offered = [NOBODY] * 4  # each seat's last move at which it could have called
+        self._calls: dict[int, tuple[int, int]] = {}  # by seat: before which move, and its line
+        self._last_play = 0  # its place among the moves
         self._fresh = [True] * 4  # whether each seat has yet to play a card
         self._just_opened = NOBODY  # the seat whose first play is the last play or pass
 
@@ -78,49 +76,40 @@ class Transcriber:
 
     def finish(self) -> tuple[bytes, Sequence[int]]:
         """Return the packed moves, and the line of each followed by the current line."""
-        for seat in list(self._waiting):
-            self._place_call(seat, self._offered[seat])
-        for before, seat, line in sorted(self._placed, reverse=True):
-            self._moves.insert(before, pack_move(seat, 0, TICHU, 0))
+        for seat, (before, line) in sorted(self._calls.items(), key=lambda x: x[1])[::-1]:
+            # Unless an ordinary move follows, the call leaves the questions for a bomb open.
+            flags = self._moves[before][1] & ASIDE if before < len(self._moves) else ASIDE
+            self._moves.insert(before, pack_move(seat, flags, TICHU, 0))
             self._lines.insert(before, line)
         return b"".join(self._moves), (*self._lines, self.line)
 
     # Calls and the exchange
 
     def grand_tichu(self, seat: int) -> None:
-        if seat in self._called:
+        if seat in self._calls:
             raise TichujaxError(f"seat {seat} calls Grand Tichu after its Tichu")
         self._grand.add(seat)
 
     def tichu(self, seat: int) -> None:
         if seat in self._grand:
             raise TichujaxError(f"seat {seat} calls Tichu after its Grand Tichu")
-        if seat in self._called:
+        if seat in self._calls:
             return
         if not self._fresh[seat] and seat != self._just_opened:
             raise TichujaxError(f"seat {seat} calls Tichu too late: it has played already")
-        self._called.add(seat)
-        self._waiting[seat] = self.line
-        if not self._fresh[seat]:
-            self._place_call(seat, self._offered[seat])
+        before = len(self._moves) if self._wish_at == NOBODY else self._wish_at
+        if self.over or not self._fresh[seat]:  # the site can log a call just after the play
+            before = self._last_play
+        self._calls[seat] = before, self.line
 
     def pick_up(self) -> None:
         """Add the four Grand Tichu decisions, once all of those calls are known."""
         for seat in range(4):
             self._add(pack_move(seat, 0, GRAND_TICHU if seat in self._grand else PASS, 0))
+        self._calls = {seat: (len(self._moves), line) for seat, (_, line) in self._calls.items()}
 
     def give(self, seat: int, card: int) -> None:
-        self.offer_call(seat)
         self._add(pack_move(seat, 0, _GIVE_CARD[card], card))
-
-    def offer_call(self, seat: int) -> None:
-        """Note that the seat may call Tichu before its next move."""
-        self._offered[seat] = len(self._moves)
-        if seat in self._waiting:
-            self._place_call(seat, len(self._moves))
-
-    def _place_call(self, seat: int, before: int) -> None:
-        self._placed.append((before, seat, self._waiting.pop(seat)))
 
     # Tricks
 
@@ -138,12 +127,8 @@ class Transcriber:
         elif self.owner != NOBODY and (seat != self.turn or seat == self.owner):
             flags = ASIDE
 
-        self._just_opened = NOBODY
-        if self._fresh[seat]:
-            if not flags:
-                self.offer_call(seat)
-            self._fresh[seat], self._just_opened = False, seat
-        self._phoenix = None
+        self._just_opened = seat if self._fresh[seat] else NOBODY
+        self._fresh[seat], self._last_play, self._phoenix = False, len(self._moves), None
         if len(plays) > 1:  # read the Phoenix high, but keep the low move in case the next needs it
             low = pack_move(seat, 0, plays[0], cards)
             self._phoenix = len(self._moves), low, ACTIONS[action].rank
@@ -162,8 +147,6 @@ class Transcriber:
 
     def pass_turn(self, seat: int, known: bool = True) -> None:
         self._just_opened = self._wish_at = NOBODY
-        if self._fresh[seat]:
-            self.offer_call(seat)
         self._moves.append(_PASSES[seat] if known else pack_move(seat, UNKNOWN, PASS, 0))
         self._lines.append(self.line)
         if self.owner != NOBODY:
