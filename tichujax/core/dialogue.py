@@ -120,7 +120,7 @@ class Dialogue(Generic[S]):
     @property
     def declaration(self) -> str:
         """The label of the button for the game's declaration, if it has one."""
-        return self.env.action_name(self.env.declaration)
+        return self.env.action_name(self.env.declaration) if self.env.declaration >= 0 else ""
 
     def cards_in(self, state: S, move: Move) -> tuple[Card, ...]:
         """Return the cards that a legal move takes from the hand."""

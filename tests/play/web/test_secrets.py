@@ -208,3 +208,34 @@ def test_a_view_names_no_card_that_its_seat_has_not_seen():
             session.go_on()
     assert views > 100
     assert list(map(len, view_of(session, 0)["hands"])) == [14] * 4
+
+
+@pytest.mark.parametrize("passes", range(4))
+def test_a_call_out_of_turn_shows_at_once_and_betrays_no_bomb(passes):
+    def views(hand):
+        session, seen = sit(hand, [None] * 4), []
+        for seat, line in enumerate(["R9", "pass", "pass", "pass"]):
+            session.play(seat, line)
+            if seat == passes:
+                session.declare(1)
+                assert view_of(session, 0)["seats"][1]["badges"] == ("Tichu",)
+            seen.append((view_of(session, 0), session.pause(PACE)))
+        session.go_on()
+        return [*seen, view_of(session, 0)]
+
+    assert views(BOMB) == views(NO_BOMB)
+
+
+def test_a_call_outlasts_a_bomb_out_of_turn_and_is_offered_only_while_it_is_legal():
+    session = sit(BOMB, [None] * 4)
+    session.play(0, "R9")
+    assert [bool(view_of(session, n)["declaration"]) for n in range(4)] == [False, True, True, True]
+    for seat in (1, 2):
+        session.declare(seat)
+    session.bomb(2, *session.bombs_of(2))
+    moves = session.game.record([], {}).rounds[0].moves
+    assert moves[1:4] == ("1: tichu", "2: tichu", "2: bomb K K K K [RK GK BK SK]")
+    assert view_of(session, 1)["declaration"] is None
+    for seat, reason in (0, "before you play your first card"), (1, "called already"):
+        with pytest.raises(TichujaxError, match=reason):
+            session.declare(seat)

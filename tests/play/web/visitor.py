@@ -39,6 +39,12 @@ class Visitor:
         with self._until_the_next_turn():
             self.page.keyboard.press("h")
             self.page.wait_for_selector(".prompt .hint", state="attached")
+            if self.page.locator(".calls .hinted", has_text="Tichu!").count():  # it ends no turn
+                self.page.keyboard.press("Enter")
+                self.page.wait_for_selector(".calls .hinted", state="detached")
+                if self.page.locator(DUE).count():
+                    self.follow_hint()
+                return
             self.page.keyboard.press("Enter")
 
     def play_round(self):

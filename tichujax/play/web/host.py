@@ -15,7 +15,7 @@ from tichujax.records import Record
 from tichujax.support.errors import TichujaxError
 
 _QUERIES = ("check", "hint")
-_COMMANDS = ("move", "bomb", "undo", "next", "pace", "name")
+_COMMANDS = ("move", "bomb", "declare", "undo", "next", "pace", "name")
 
 
 class Host:
@@ -40,7 +40,7 @@ class Host:
         """Handle a page's request. Return the reply to a query, or None after a command."""
         session, seat = self.session, self.config.seat_of(place)
         verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
-        if verb not in ("pace", "name"):
+        if verb not in ("declare", "pace", "name"):
             earliest = session.laid_at if verb == "bomb" else session.turn  # a pass may cross it
             if not earliest <= fields.field(request, "turn", int) <= session.turn:
                 raise TichujaxError("the game has moved on")
@@ -56,6 +56,8 @@ class Host:
                 session.play(seat, fields.field(request, "line", str))
             case "bomb":
                 session.bomb(seat, fields.field(request, "action", int))
+            case "declare":
+                session.declare(seat)
             case "undo":
                 session.undo()
             case "next" if session.agree_to_go_on(seat):

@@ -20,7 +20,15 @@ from tichujax.core import Env, State
 from tichujax.core.dialogue import Move
 from tichujax.pictures.scene import seat_names
 from tichujax.play.live import LiveGame, LiveRound
-from tichujax.play.steps import Step, is_aside, is_declined, is_private, legal_actions, steps_in
+from tichujax.play.steps import (
+    Step,
+    declaration_of,
+    is_aside,
+    is_declined,
+    is_private,
+    legal_actions,
+    steps_in,
+)
 from tichujax.play.story import Sheet, Story, has_tricks
 from tichujax.play.web.config import Pace
 from tichujax.support.errors import TichujaxError
@@ -63,6 +71,15 @@ class Session:
     def round(self) -> LiveRound:
         """Return the round on the table. A finished one stays until all people are ready."""
         return self.game.rounds[self._closed]
+
+    @property
+    def shown(self) -> State:
+        """Return the state on the table, where a trick is not taken until its window closes."""
+        if not self.window:
+            return self.game.state
+        steps, before = self.game.steps, self.window.before
+        later = self._declarations(steps[steps.index(self.window) :], before)
+        return later[-1].after if later else before
 
     def decision_of(self, seat: int) -> State | None:
         """Return the state in which it is this person's turn, or None if it is not."""
@@ -132,6 +149,10 @@ class Session:
         self._give_way(place := self._asked.get(seat, len(self.game.steps)))
         self._bomb_at(place, action)
 
+    def declare(self, seat: int) -> None:
+        """Make a person's declaration. It leaves the turn alone, and so crosses nobody's move."""
+        self.game.steps.append(declaration_of(seat, self.dialogue, self.game.state))
+
     def can_undo(self) -> bool:
         """Return whether a lone person has a move to take back in the round on the table."""
         place = self.game.last_decision(self.people[0]) if self.alone else None
@@ -166,8 +187,18 @@ class Session:
             raise TichujaxError("another seat was ahead of you")
 
     def _bomb_at(self, place: int, action: int) -> None:
-        del self.game.steps[place:]
+        later, self.game.steps[place:] = self.game.steps[place:], []
+        self.game.steps += self._declarations(later, self.game.state)
         self._make([self.game.step(self.game.state, Move(action))])
+
+    def _declarations(self, steps: Sequence[Step], state: State) -> list[Step]:
+        """Return the declarations among these steps, made anew from another state."""
+        made: list[Step] = []
+        for step in steps:
+            if step.move.action == self.env.declaration:
+                made.append(declaration_of(step.seat, self.dialogue, state))
+                state = made[-1].after
+        return made
 
     def _make(self, steps: Sequence[Step]) -> None:
         self.game.steps += steps

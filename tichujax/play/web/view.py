@@ -12,7 +12,7 @@ from tichujax.core.dialogue import Amount, Dialogue, Move
 from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Scene
 from tichujax.play.console import observed
 from tichujax.play.opinion import check_resample, opinion_of
-from tichujax.play.steps import Step, legal_actions, steps_in
+from tichujax.play.steps import Step, legal_actions, may_declare, steps_in
 from tichujax.play.story import Trick
 from tichujax.play.web.session import Session
 from tichujax.support.errors import TichujaxError
@@ -23,22 +23,23 @@ def view_of(session: Session, seat: int) -> dict[str, Any]:
     played, dialogue, held = session.round, session.dialogue, session.window
     tricks = session.stories[seat].tricks(played.steps)
     if held:  # the trick is not taken yet
-        *earlier, (number, deeds) = tricks
-        tricks = [*earlier, Trick(number, [*deeds[:-1], deeds[-1]._replace(outcome=())])]
+        deeds, last = tricks[-1].deeds, tricks[-1].last_move or 0
+        deeds[last] = deeds[last]._replace(outcome=())
     hands = None
     if played.over:
         viewer = seat if session.keeps_secrets else None
         table = last_table(played.steps[-1], dialogue, tricks, viewer)
         hands = final_hands(played.steps, dialogue, viewer)
     else:
-        state = held.before if held else session.game.state
-        table = seen_at(state, seat, dialogue, tricks, bool(held))
-    decision = session.decision_of(seat)
+        table = seen_at(session.shown, seat, dialogue, tricks, bool(held))
+    decision, env = session.decision_of(seat), session.env
+    declaration = {"action": env.declaration, "label": dialogue.declaration}
     return table | {
         "turn": session.turn,
         "you": seat,
         "window": session.is_last_chance,
         "bombs": [{"action": a, "label": name} for a, name in session.bombs_of(seat).items()],
+        "declaration": declaration if may_declare(env, session.game.state, seat) else None,
         "choices": None if decision is None else choices_at(decision, dialogue),
         "hands": hands,
     }
@@ -92,6 +93,7 @@ def choices_at(state: State, dialogue: Dialogue) -> dict[str, Any]:
         "buttons": [
             {"label": label, "kind": kinds.get(action, "move"), **moves[action]}
             for action, label in choices.buttons.items()
+            if action != dialogue.env.declaration  # which has a button of its own
         ],
         "amount": choices.amount and _amount(choices.amount),
     }

@@ -69,7 +69,7 @@ export class Controls {
     }
     const hinted = this.#choices?.buttons.find((move) => this.#isHinted(move));
     const deed = {
-      enter: () => (hinted ? this.#move(hinted.line) : this.#confirm()),
+      enter: () => (hinted ? this.#move(hinted.line) : this.#isDeclarationHinted ? this.#declare() : this.#confirm()),
       escape: () => this.hand.pickNamed([]),
       p: () => this.#main.querySelector(".decline")?.click(),
       b: this.#bombs.length ? () => this.#bomb() : null,
@@ -108,6 +108,10 @@ export class Controls {
     return action === this.#hint?.action;
   }
 
+  get #isDeclarationHinted() {
+    return Boolean(this.#view.declaration) && this.#isHinted(this.#view.declaration);
+  }
+
   #picked() {
     if (this.#hint?.cards.join() !== this.#names.filter(Boolean).join()) this.#hint = null;
     this.#readings = null;
@@ -135,6 +139,12 @@ export class Controls {
     this.#draw();
   }
 
+  /** It ends no turn, so the picked cards and the other buttons stay. */
+  #declare() {
+    this.#hint = null;
+    this.#send({ do: "declare" });
+  }
+
   #command(request) {
     if (this.#isSent) return;
     this.#isSent = true;
@@ -148,7 +158,7 @@ export class Controls {
   }
 
   #draw() {
-    const { alone, undo, turn } = this.#view, choices = this.#choices, bombs = this.#bombs;
+    const { alone, declaration, undo, turn } = this.#view, choices = this.#choices, bombs = this.#bombs;
     const of = (kind) => choices?.buttons.filter((x) => x.kind === kind).map((move) => this.#button(move, kind)) ?? [];
     const moves = of("move"), crowded = moves.length > MOST_IN_A_ROW, listed = this.#listsBombs && bombs;
     const state = [choices, this.#hint, this.hand.picks];
@@ -162,8 +172,9 @@ export class Controls {
     refill(this.#aids, [undo, !choices], () => alone && [button("Undo", () => this.undo(), "quiet", { disabled: !undo }),
       this.#game.coached && button("Hint", () => this.#askForHint(), "quiet", { disabled: !choices })]);
     refill(this.#main, [state, this.#readings], () => [of("decline"), !crowded && moves, choices && this.#confirming()]);
-    refill(this.#calls, [of("call").length > 0 && state, bombs.length > 0], () =>
-      [of("call"), bombs.length > 0 && button("Bomb", () => this.#bomb(), "bomb")]);
+    refill(this.#calls, [of("call").length > 0 && state, declaration, this.#isDeclarationHinted, bombs.length > 0], () =>
+      [of("call"), declaration && button(declaration.label, () => this.#declare(), ["call", this.#isDeclarationHinted && "hinted"]),
+        bombs.length > 0 && button("Bomb", () => this.#bomb(), "bomb")]);
   }
 
   #button(move, ...kinds) {

@@ -39,7 +39,7 @@ export class Felt {
     fill(this.#middle, table.middle.map(({ cards, label }) => h(".pile", h(".row", cards.map((face) => card(face))), h("small", capital(label)))),
       table.knowledge.length > 0 && h("pre", table.knowledge.join("\n")));
     fill(this.#notes, table.badges.map((text) => h("span.badge", text)), table.notes.map((text) => h("span.note", this.#text(text))));
-    const outcome = deeds.at(-1)?.outcome ?? [];
+    const outcome = deeds.findLast(({ declares }) => !declares)?.outcome ?? [];
     fill(this.#news, (outcome.length ? outcome.slice(-2) : [table.caption]).map((line) => line && h("span", this.#text(line))));
   }
 
