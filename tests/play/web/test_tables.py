@@ -67,7 +67,9 @@ def test_undo_and_hints_are_for_one_person_among_agents(serve):
         lines = {button["action"]: button["line"] for button in start["choices"]["buttons"]}
         seat.ask("move", line=lines[seat.ask("hint")["action"]])
         assert seat.due()["undo"]
-        assert seat.ask("undo") | {"turn": 0} == start
+        crossed = start["turn"] + 1  # sent before the agent's answer had arrived
+        assert seat.view["turn"] > crossed
+        assert seat.ask("undo", turn=crossed) | {"turn": 0} == start
 
     with seated(client, open_table(client, "kuhn", "Ann", "")) as host:
         invited = host.due()["seats"][1]

@@ -40,7 +40,7 @@ class Host:
         """Handle a page's request. Return the reply to a query, or None after a command."""
         session, seat = self.session, self.config.seat_of(place)
         verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
-        if verb not in ("declare", "pace", "name"):
+        if verb not in ("declare", "undo", "pace", "name"):
             earliest = session.laid_at if verb == "bomb" else session.turn  # a pass may cross it
             if not earliest <= fields.field(request, "turn", int) <= session.turn:
                 raise TichujaxError("the game has moved on")

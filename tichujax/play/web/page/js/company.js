@@ -32,7 +32,7 @@ export function invitations(view, menu) {
 }
 
 export function nameForm(name, menu, send) {
-  const field = h("input", { value: name, maxlength: menu.limits.name, placeholder: "Your name", "aria-label": "Your name", autocomplete: "nickname" });
+  const field = h("input", { value: name, maxlength: menu.limits.name, placeholder: "Your name", "aria-label": "Your name", "data-key": "name", autocomplete: "nickname" });
   const onsubmit = (event) => {
     event.preventDefault();
     keep("name", field.value.trim());

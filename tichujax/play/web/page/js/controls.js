@@ -50,7 +50,7 @@ export class Controls {
       return;
     } else if (message.type === "hint") {
       this.#hint = message;
-      this.#amount = this.#choices?.amount?.marks.find(({ action }) => action === message.action)?.size ?? this.#amount;
+      this.#amount = this.#choices?.amount?.marks.find(({ action }) => action === message.action)?.size ?? null;
       return this.hand.pickNamed(message.cards);
     } else if (message.cards.join() === this.#names.join()) {
       this.#readings = message.found;
@@ -67,7 +67,7 @@ export class Controls {
       field.focus();
       return false;
     }
-    const hinted = this.#choices?.buttons.find((move) => this.#isHinted(move));
+    const hinted = this.#amount === null && this.#choices?.buttons.find((move) => this.#isHinted(move));
     const deed = {
       enter: () => (hinted ? this.#move(hinted.line) : this.#isDeclarationHinted ? this.#declare() : this.#confirm()),
       escape: () => this.hand.pickNamed([]),
@@ -221,7 +221,6 @@ export class Controls {
     const { least, most, marks } = this.#choices.amount, range = { min: least, max: most, value: this.#size };
     const set = (size, source) => {
       this.#amount = Math.round(size) || 0;
-      this.#hint = null;
       for (const field of fields) if (field !== source) field.value = size;
       fill(this.#main.querySelector(".confirm"), this.#bet);
     };

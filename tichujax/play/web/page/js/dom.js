@@ -11,12 +11,19 @@ export function svg(spec, ...content) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, content);
 }
 
-/** Replace the children, and keep the focus on the one with the same `data-key`. */
+/** Replace the children. One with the `data-key` of an old one takes over its focus, scrolling and half-typed text. */
 export function fill(element, ...children) {
-  const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
+  const keyed = () => [...element.querySelectorAll("[data-key]")], focused = document.activeElement;
+  const before = new Map(keyed().map((old) => [old.dataset.key, { old, scrolled: old.scrollTop }]));
   element.replaceChildren(...present(children));
-  const keyed = key ? [...element.querySelectorAll("[data-key]")] : [];
-  keyed.find((child) => child.dataset.key === key)?.focus({ preventScroll: true });
+  for (const child of keyed()) {
+    const { old, scrolled } = before.get(child.dataset.key) ?? {};
+    if (old === focused) child.focus({ preventScroll: true });
+    if (scrolled) child.scrollTop = scrolled;
+    if (old?.type !== "text" || old.defaultValue !== child.defaultValue) continue;
+    child.value = old.value;
+    child.setSelectionRange(old.selectionStart, old.selectionEnd);
+  }
   return element;
 }
 

@@ -35,7 +35,7 @@ export function result(view, { onnext, onundo, onhide, coach, isMatch }) {
   return h(".result.panel", { role: "dialog", "aria-label": "The result" },
     h("header", h("h2", view.over ? capital(view.status) : `Round ${rows.length} is over`),
       button("×", onhide, "quiet", { "aria-label": "Look at the table" })),
-    h(".scroll", points(view, parts, sums),
+    h(".scroll", { "data-key": "result" }, points(view, parts, sums),
       h(".hands", view.hands.map((cards, n) => cards.length > 0 &&
         h("div", h("b", { "data-side": view.seats[n].side }, view.seats[n].name), fan(cards))))),
     h("footer", view.undo && button("Undo", onundo, "quiet"), coach && h("a.button", { href: coach }, "Coach"),

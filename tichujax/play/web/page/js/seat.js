@@ -3,7 +3,7 @@
 import { Line } from "./api.js";
 import { invitations, nameForm, options } from "./company.js";
 import { Controls } from "./controls.js";
-import { bar, button, fill, h, isTaken, problem, progress } from "./dom.js";
+import { bar, button, fill, h, isTaken, problem, progress, refill } from "./dom.js";
 import { Felt } from "./felt.js";
 import { forgetTable, keepTable } from "./memory.js";
 import { result, sheet, tricks } from "./scores.js";
@@ -48,7 +48,6 @@ class Table {
   #banner = h(".banner"); #overlay = h(".overlay"); #tabs = h("nav.tabs"); #side = h("aside.side");
   #main; #tab = WIDE.matches ? TABS[0] : null;
   #isResultHidden = false; #wasInterrupted = false;
-  #drawn = new Map(); // by element: what it was last drawn from
 
   constructor(page, menu, link, view, send) {
     this.#menu = menu;
@@ -75,10 +74,8 @@ class Table {
     fill(this.#banner, view.trouble && problem(view.trouble));
     this.#drawPanels();
     document.title = `${view.choices ? "● Your turn · " : ""}${this.#game.title}`;
-    this.#ifChanged(this.#banner, [view.seats.map(({ name }) => name), view.sheet.total, view.over], () => {
-      const players = view.seats.map(({ name }) => name).join(", ");
-      keepTable({ link: this.#link, title: `${this.#game.title}, ${this.#game.variant}`, players, time: Date.now() });
-    });
+    const players = view.seats.map(({ name }) => name).join(", ");
+    keepTable({ link: this.#link, title: `${this.#game.title}, ${this.#game.variant}`, players, time: Date.now() });
   }
 
   openTab(name = WIDE.matches ? TABS[0] : null) {
@@ -104,13 +101,12 @@ class Table {
     const view = this.#view, tab = this.#tab;
     const open = (name) => () => this.openTab(name === tab && !WIDE.matches ? null : name);
     const label = (name) => (name === "Tricks" && this.#game.style === "betting" ? "Moves" : name);
-    this.#ifChanged(this.#tabs, tab, () =>
-      fill(this.#tabs, TABS.map((name) => button(label(name), open(name), "quiet", { "aria-pressed": String(name === tab) }))));
+    refill(this.#tabs, tab, () => TABS.map((name) => button(label(name), open(name), "quiet", { "aria-pressed": String(name === tab) })));
     this.#side.hidden = !tab;
     const sources = { Tricks: view.tricks, Score: view.sheet, Options: [view.name, view.pace, view.finished] };
     const people = view.seats.map(({ name, side, away, ready }) => [name, side, away, ready]);
-    this.#ifChanged(this.#side, [tab, sources[tab], tab !== "Options" && people], () => fill(this.#side, this.#sideContent()));
-    this.#ifChanged(this.#overlay, [people, view.name, view.hands && view.turn, this.#isResultHidden], () => fill(this.#overlay, this.#overlayContent()));
+    refill(this.#side, [tab, sources[tab], tab !== "Options" && people], () => this.#sideContent());
+    refill(this.#overlay, [people, view.name, view.hands && view.turn, this.#isResultHidden], () => this.#overlayContent());
   }
 
   #sideContent() {
@@ -142,12 +138,5 @@ class Table {
 
   get #coachOf() {
     return this.#game.coached ? (row) => `#coach/${this.#link}/${row}` : null;
-  }
-
-  /** Drawing anew would lose what a person is typing, and how far they have scrolled. */
-  #ifChanged(element, source, draw) {
-    const key = JSON.stringify(source);
-    if (key !== this.#drawn.get(element)) draw();
-    this.#drawn.set(element, key);
   }
 }
