@@ -15,7 +15,7 @@ from tichujax.records import Record
 from tichujax.support.errors import TichujaxError
 
 _QUERIES = ("check", "hint")
-_COMMANDS = ("move", "bomb", "declare", "undo", "next", "pace", "name")
+_COMMANDS = ("move", "bomb", "declare", "undo", "skip", "next", "pace", "name")
 
 
 class Host:
@@ -40,7 +40,7 @@ class Host:
         """Handle a page's request. Return the reply to a query, or None after a command."""
         session, seat = self.session, self.config.seat_of(place)
         verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
-        if verb not in ("declare", "undo", "pace", "name"):
+        if verb not in ("declare", "undo", "skip", "pace", "name"):
             earliest = session.laid_at if verb == "bomb" else session.turn  # a pass may cross it
             if not earliest <= fields.field(request, "turn", int) <= session.turn:
                 raise TichujaxError("the game has moved on")
@@ -60,6 +60,8 @@ class Host:
                 session.declare(seat)
             case "undo":
                 session.undo()
+            case "skip":
+                session.skip()
             case "next" if session.agree_to_go_on(seat):
                 self._deal_again()
             case "pace" if place == self.config.host:
@@ -133,6 +135,7 @@ class Host:
             "hosting": place == config.host,
             "pace": {"name": config.pace, **PACES[config.pace]._asdict()},
             "undo": session.can_undo(),
+            "skip": session.can_skip(),
             "over": over,
             "finished": 0 if session.keeps_secrets else config.number + over,
             "sheet": self._sheet(),

@@ -74,14 +74,14 @@ class WarmUp:
         self._started: dict[tuple[Any, ...], Future[None]] = {}
 
     def before(self, config: TableConfig) -> list[Job]:
-        """Start the jobs that this table has to wait for, and return them."""
+        """Start this table's jobs, and return those that it has to wait for before it deals."""
         agents = dict.fromkeys(place.agent for place in config.places if place.agent)
         jobs = [Job("Compiling the rules", self._once(_rules, config.game))]
         jobs += [
             Job(f"Compiling the {x} agent", self._once(_agent, config.game, x)) for x in agents
         ]
         if config.is_solitary and self._menu.has_coach(config.game):
-            jobs.append(Job("Compiling the hints", self._once(_hints, config.game)))
+            self._once(_hints, config.game)
         return jobs
 
     def close(self) -> None:

@@ -20,6 +20,7 @@ from tichujax.support.errors import TichujaxError
 BEAT = 0.02
 
 _BACKLOG = 50  # messages, after which a page counts as gone
+_PING = '{"do":"ping"}'
 
 
 class Job(NamedTuple):
@@ -74,7 +75,9 @@ class Room:
                 await self._work(lambda: None)
 
     async def hear(self, page: Page, text: str) -> None:
-        if host := self.host:
+        if text == _PING:  # answered at once, even while an agent thinks
+            page.send({"type": "pong"})
+        elif host := self.host:
             await self._work(lambda: host.answer(page.place, fields.parsed(text)), page)
 
     async def ask(self, question: Callable[[Host], Any]) -> Any:

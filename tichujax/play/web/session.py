@@ -34,6 +34,7 @@ from tichujax.play.web.config import Pace
 from tichujax.support.errors import TichujaxError
 
 _CLOSING = 0.6  # how much longer a trick's last move stays in view, as a share of a move's pause
+_RECEIVING = 3  # how many such pauses there are to look at the cards from an exchange
 
 
 class Session:
@@ -47,6 +48,7 @@ class Session:
         self.laid_at = 0  # the turn since which a bomb would have met the same cards
         self.window: Step | None = None  # while one is open: the move that closes the trick
         self._has_waited = False  # whether a window has just closed
+        self._skips = False  # whether the agents finish the round without pauses
         self._asked: dict[int, int] = {}  # by person who may bomb: the step that declines for them
         self._coming: tuple[int, int] | None = None  # an agent's bomb: that step, and its action
         self.ready: set[int] = set()  # the seats that have seen the round's result
@@ -96,18 +98,21 @@ class Session:
         """Return the seconds from the latest move until `go_on`, or None if a person must act."""
         if self.round.over:
             return None
+        if not (self.window or self._coming or self._agent or self._is_forced):
+            return None
+        if self._skips:
+            return 0.0
         if self.window:
             return pace.window if self.is_last_chance else pace.move * _CLOSING
         if self._coming:
             return pace.move
-        if self._agent is None and not self._is_forced:
-            return None
         last, seat = self._last_move(), int(self.game.state.current_player)
+        leads = self.dialogue.is_lead(self.game.state)
         if last and is_private(self.env, last):
-            return pace.move / 10
+            return pace.move * _RECEIVING if leads else pace.move / 10
         # An instant pass would show that there was no choice, and so no bomb.
         delay = self._think_time.get(seat, 0.0) if self._has_one_move else 0.0
-        closes_trick = last and not self._has_waited and self.dialogue.is_lead(self.game.state)
+        closes_trick = last and leads and not self._has_waited
         return delay + pace.move * (1 + _CLOSING if closes_trick else 1)
 
     @property
@@ -153,6 +158,17 @@ class Session:
         """Make a person's declaration. It leaves the turn alone, and so crosses nobody's move."""
         self.game.steps.append(declaration_of(seat, self.dialogue, self.game.state))
 
+    def can_skip(self) -> bool:
+        """Return whether agents play on alone, since every person has gone out or folded."""
+        state, names = self.game.state, self.dialogue.names
+        hands = (state.scene((p + 1) % len(names), names).seats[p].cards for p in self.people)
+        return not (self._skips or self.round.over or any(hands))
+
+    def skip(self) -> None:
+        if not self.can_skip():
+            raise TichujaxError("there is nothing to skip")
+        self._skips = True
+
     def can_undo(self) -> bool:
         """Return whether a lone person has a move to take back in the round on the table."""
         place = self.game.last_decision(self.people[0]) if self.alone else None
@@ -163,7 +179,7 @@ class Session:
             among_people = "there is no undo among people"
             raise TichujaxError("you have no move to take back" if self.alone else among_people)
         self.game.undo(self.people[0])
-        was_bomb = self._is_aside
+        was_bomb, self._skips = self._is_aside, False
         self._make([])
         if self.window and not was_bomb:
             self.window, self._asked = None, {}
@@ -205,6 +221,7 @@ class Session:
         self._has_waited, self.turn = False, self.turn + 1
         if not steps or steps[-1].move.action != self.env.notation.decline:
             self.laid_at = self.turn
+        self._skips &= not self.round.over
         self._settle()
 
     def _settle(self) -> None:

@@ -33,11 +33,13 @@ async function request(path, body, signal) {
   throw new Error(answer.reason);
 }
 
-const PATIENCE = 20000; // ms without an answer, after which a connection counts as dropped
+const QUIET = 2000; // ms without a message, after which the server is asked for a sign of life
+const SLOW = 1500; // ms without an answer, after which the person is told
+const PATIENCE = 20000; // ms more, after which a connection counts as dropped
 
-/** A seat's socket, which connects again by itself. A loss is told as the message "dropped". */
+/** A seat's socket, which connects again by itself. A wait is told as the message "slow", and a loss as "dropped". */
 export class Line {
-  #address; #onmessage; #socket; #timer; #failures = 0;
+  #address; #onmessage; #socket; #timer; #failures = 0; #isWaiting = false;
 
   constructor(link, onmessage, signal) {
     this.#address = new URL(`api/seats/${link}`, location.href.replace(/^http/, "ws"));
@@ -49,8 +51,17 @@ export class Line {
   send(request) {
     if (this.#socket.readyState !== WebSocket.OPEN) return;
     this.#socket.send(JSON.stringify(request));
+    if (this.#isWaiting) return;
+    this.#isWaiting = true;
+    this.#after(SLOW, () => {
+      this.#after(PATIENCE, () => this.#drop());
+      this.#onmessage({ type: "slow" });
+    });
+  }
+
+  #after(delay, deed) {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#drop(), PATIENCE);
+    this.#timer = setTimeout(deed, delay);
   }
 
   #connect() {
@@ -60,14 +71,16 @@ export class Line {
       const message = JSON.parse(event.data);
       clearTimeout(this.#timer);
       this.#failures = 0;
+      this.#isWaiting = false;
       if (message.type === "closed") this.#hangUp();
+      else if (message.type !== "busy") this.#after(QUIET, () => this.send({ do: "ping" }));
       this.#onmessage(message);
     };
   }
 
   #drop() {
     this.#hangUp();
-    this.#timer = setTimeout(() => this.#connect(), Math.min(250 * 2 ** this.#failures++, 3000));
+    this.#after(Math.min(250 * 2 ** this.#failures++, 3000), () => this.#connect());
     this.#onmessage({ type: "dropped" });
   }
 

@@ -158,7 +158,7 @@ export class Controls {
   }
 
   #draw() {
-    const { alone, declaration, undo, turn } = this.#view, choices = this.#choices, bombs = this.#bombs;
+    const { alone, declaration, undo, skip, turn } = this.#view, choices = this.#choices, bombs = this.#bombs;
     const of = (kind) => choices?.buttons.filter((x) => x.kind === kind).map((move) => this.#button(move, kind)) ?? [];
     const moves = of("move"), crowded = moves.length > MOST_IN_A_ROW, listed = this.#listsBombs && bombs;
     const state = [choices, this.#hint, this.hand.picks];
@@ -171,7 +171,8 @@ export class Controls {
       : [choices?.slots.length > 0 && this.#slots(), choices?.amount && this.#sizes(), crowded && h(".options", moves)]));
     refill(this.#aids, [undo, !choices], () => alone && [button("Undo", () => this.undo(), "quiet", { disabled: !undo }),
       this.#game.coached && button("Hint", () => this.#askForHint(), "quiet", { disabled: !choices })]);
-    refill(this.#main, [state, this.#readings], () => [of("decline"), !crowded && moves, choices && this.#confirming()]);
+    refill(this.#main, [state, this.#readings, skip], () => [of("decline"), !crowded && moves,
+      choices ? this.#confirming() : skip && button("Skip to the end", () => this.#send({ do: "skip" }))]);
     refill(this.#calls, [of("call").length > 0 && state, declaration, this.#isDeclarationHinted, bombs.length > 0], () =>
       [of("call"), declaration && button(declaration.label, () => this.#declare(), ["call", this.#isDeclarationHinted && "hinted"]),
         bombs.length > 0 && button("Bomb", () => this.#bomb(), "bomb")]);

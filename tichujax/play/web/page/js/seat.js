@@ -34,6 +34,7 @@ export function seatPage(menu, signal, link) {
       if (table) table.interrupt(work);
       else notice(progress(work, message.share), message.work && h("p.faint", "The first table of a game takes longest."));
     } else {
+      table?.warn(message.type === "slow" && "Waiting for the server");
       table?.controls.hear(message);
     }
   }, signal);
@@ -71,7 +72,7 @@ class Table {
     this.#felt.show(view);
     this.controls.show(view, this.#wasInterrupted);
     this.#main.inert = this.#wasInterrupted = false;
-    fill(this.#banner, view.trouble && problem(view.trouble));
+    this.warn();
     this.#drawPanels();
     document.title = `${view.choices ? "● Your turn · " : ""}${this.#game.title}`;
     const players = view.seats.map(({ name }) => name).join(", ");
@@ -85,7 +86,12 @@ class Table {
 
   interrupt(work) {
     this.#main.inert = this.#wasInterrupted = true;
-    fill(this.#banner, progress(work));
+    this.warn(work);
+  }
+
+  /** Shows what the page waits for, or else any trouble at the server. */
+  warn(work) {
+    fill(this.#banner, work ? progress(work) : this.#view.trouble && problem(this.#view.trouble));
   }
 
   key(event) {
