@@ -88,6 +88,10 @@ class Dialogue(Generic[S]):
                 return [f"{self.names[seat]}: a hidden move"]
         return [f"{self.names[seat]}: {self.label(before, move.action)}"]
 
+    def summary(self, steps: Sequence[tuple[S, Move, S]]) -> list[str]:
+        """Explain a finished round's result from its steps, by only what all seats have seen."""
+        return []
+
     @property
     def teams(self) -> tuple[tuple[int, ...], ...]:
         """The seats that share a column of the score sheet."""

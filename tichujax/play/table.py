@@ -292,15 +292,15 @@ class Table:
         game, state, names = self._game, self._game.state, self._dialogue.names
         has_moved = any(step.seat == self.seat for step in game.steps)
         news = [stand_in_notice(self.env)] if self._has_stand_in and not has_moved else []
-        in_parts = len(self.env.part_names) > 1
-        endings = {x.steps[-1]: x for x in game.rounds if x.over} if in_parts else {}
+        endings = {x.steps[-1]: x for x in game.rounds if x.over}
         for step in game.steps[self._told :]:
             lines = self._dialogue.tell(*step, self.seat)
             own = step.seat == self.seat and step.move.action != game.env.declaration
             if own and lines and len(legal_actions(game.env, step.before)) == 1:
                 lines[0] += " (forced)"
-            news += lines
-            if step in endings:
+            summary = self._dialogue.summary(endings[step].steps) if step in endings else []
+            news += [line for line in lines if line not in summary] + summary
+            if step in endings and len(self.env.part_names) > 1:
                 news += self._sheet.text_of_round(endings[step]).splitlines()
         if state.terminated and type(self._dialogue).tell is Dialogue.tell:  # it tells no score
             points = (f"{name} {x:+g}" for name, x in zip(names, game.returns + 0, strict=True))

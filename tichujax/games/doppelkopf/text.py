@@ -24,6 +24,7 @@ from tichujax.games.doppelkopf.cards import (
     Contract,
     ranking,
 )
+from tichujax.games.doppelkopf.scoring import winners
 from tichujax.games.doppelkopf.state import (
     KONTRA,
     NO_SIDE,
@@ -43,6 +44,7 @@ from tichujax.support.errors import TichujaxError
 
 SIDE_NAMES = ("Re", "Kontra")
 
+_winners = jax_defaults()(jax.jit(winners))
 _known_sides = jax_defaults()(jax.jit(jax.vmap(known_sides, (None, 0))))
 
 
@@ -55,7 +57,6 @@ def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> S
     shown = [RE if re[seat] else KONTRA if kontra[seat] else None for seat in range(4)]
     piles, badges = middle_of(state, names, DECK)
     task = "lead" if state.top == NO_CARD else "play"
-    calls = [call_name(state, side) for side in (RE, KONTRA) if state.calls[side]]
     return Scene(
         seats=tuple(_seat(state, seat, viewer, names[seat], shown[seat]) for seat in range(4)),
         viewer=viewer,
@@ -64,8 +65,13 @@ def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> S
         status=status_of(
             state, names, "declare" if state.phase == Phase.CONTRACT else task, state.score
         ),
-        notes=(f"Called: {'; '.join(calls)}",) if calls else (),
+        notes=_called(state),
     )
+
+
+def _called(state: DoppelkopfState) -> tuple[str, ...]:
+    calls = [call_name(state, side) for side in (RE, KONTRA) if state.calls[side]]
+    return (f"Called: {'; '.join(calls)}",) if calls else ()
 
 
 def call_name(state: DoppelkopfState, side: int) -> str:
@@ -134,11 +140,23 @@ re, kontra        before your card: call for your side
             news = "Playing alone" if after.partner == after.declarer else "Joining the wedding"
             yield f"{news}: {names[int(after.partner)]}"
         if after.terminated:
-            re = (np.asarray(self.env.sides(after)) == RE).tolist()
-            for side, members in zip(SIDE_NAMES, (re, [not own for own in re]), strict=True):
-                who = " and ".join(name for name, own in zip(names, members, strict=True) if own)
-                yield f"{side}, {who}: {counted(int(after.points[members].sum()), 'point')}"
+            yield from self._sides(after)
             yield f"The deal is over. {write_scores(after.score, names)}"
+
+    def summary(self, steps: Sequence[tuple[DoppelkopfState, Move, DoppelkopfState]]) -> list[str]:
+        end, lines = steps[-1][2], []
+        if end.contract != Contract.NORMAL:
+            contract = CONTRACT_NAMES[int(end.contract)].capitalize()
+            lines.append(f"{contract} by {self.names[int(end.declarer)]}")
+        won = [side for side, wins in zip(SIDE_NAMES, _winners(end).tolist(), strict=True) if wins]
+        verdict = f"{won[0]} wins" if won else "Both sides miss their calls"
+        return [*lines, *_called(end), *self._sides(end), verdict]
+
+    def _sides(self, end: DoppelkopfState) -> Iterator[str]:
+        re = (np.asarray(self.env.sides(end)) == RE).tolist()
+        for side, members in zip(SIDE_NAMES, (re, [not own for own in re]), strict=True):
+            who = " and ".join(name for name, own in zip(self.names, members, strict=True) if own)
+            yield f"{side}, {who}: {counted(int(end.points[members].sum()), 'card point')}"
 
 
 class DoppelkopfNotation(TrickNotation[DoppelkopfState]):

@@ -196,15 +196,28 @@ a, all-in         bet all that you have"""
         return Choices(self.ask(state), buttons, amount=amount)
 
     def _consequences(self, before: HoldemState, after: HoldemState) -> Iterator[str]:
-        board = [card for card in after.open_board.tolist() if card != NO_CARD]
         if (before.open_board != after.open_board).any():
             title = "Board" if after.terminated else STREETS[int(after.betting.street)].title()
-            yield f"{title}: {write_cards(board, ' ')}"
-        for seat in np.flatnonzero(after.shown).tolist():
-            cards = write_cards(sorted(after.hands[seat], reverse=True), " ")
-            yield f"{self.names[seat]}: shows {cards}, {hand_name(after, seat)}"
+            yield f"{title}: {_board(after)}"
+        yield from self._showdown(after)
         if after.betting.over:
             yield f"Result: {outcome(after, self.names)}"
+
+    def _showdown(self, state: HoldemState) -> Iterator[str]:
+        for seat in np.flatnonzero(state.shown).tolist():
+            cards = write_cards(sorted(state.hands[seat], reverse=True), " ")
+            yield f"{self.names[seat]}: shows {cards}, {hand_name(state, seat)}"
+
+    def summary(self, steps: Sequence[tuple[HoldemState, Move, HoldemState]]) -> list[str]:
+        end = steps[-1][2]
+        lines = [f"Board: {_board(end) or 'no card was dealt'}", *self._showdown(end)]
+        if folded := [self.names[seat] for seat in np.flatnonzero(end.betting.folded)]:
+            lines.append(f"Folded: {', '.join(folded)}")
+        return lines
+
+
+def _board(state: HoldemState) -> str:
+    return write_cards((card for card in state.open_board.tolist() if card != NO_CARD), " ")
 
 
 def why_illegal(env: Any, state: HoldemState, action: int, total: int) -> str:

@@ -9,10 +9,18 @@ from tichujax.compute.compiling import jax_defaults
 from tichujax.core.dialogue import Choices, Dialogue, Move
 from tichujax.games.tichu import scoring, text_input
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
-from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names
-from tichujax.games.tichu.host_cards import beats, readings
+from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names, points
+from tichujax.games.tichu.host_cards import as_int, beats, readings
 from tichujax.games.tichu.legal import why_barred
-from tichujax.games.tichu.picture import CARD_NAMES, FACES, KIND_NAMES, by_team, in_order, receiver
+from tichujax.games.tichu.picture import (
+    CALLS,
+    CARD_NAMES,
+    FACES,
+    KIND_NAMES,
+    by_team,
+    in_order,
+    receiver,
+)
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.pictures.scene import Card, counted
 from tichujax.support.errors import TichujaxError
@@ -33,6 +41,7 @@ _QUESTIONS = {
     Phase.DRAGON_GIFT: "Who gets the Dragon's trick?",
 }
 
+_points = jax_defaults()(jax.jit(points))
 _team_parts = jax_defaults()(jax.jit(scoring.team_parts))
 
 
@@ -157,6 +166,33 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             seats_on = action.rank if action.kind == Kind.DRAGON_GIFT else 0
             taker = names[(int(before.table_owner) + seats_on) % 4]
             yield f"Trick to {taker}: {counted(int(before.trick_points), 'point')}"
+
+    def summary(self, steps: Sequence[tuple[TichuState, Move, TichuState]]) -> list[str]:
+        names, (end, last_move, _) = self.names, steps[-1]  # a match has dealt again after it
+        out = [
+            int(before.current_player)
+            for before, move, _ in steps
+            if move.cards == as_int(before.hands[before.current_player]) != 0
+        ]
+        lines = [
+            f"{CALLS[stake][0]} by {names[seat]}: "
+            + (f"made, +{100 * stake}" if seat == out[0] else f"lost, -{100 * stake}")
+            for seat, stake in enumerate(end.calls.tolist())
+            if stake
+        ]
+        lines.append(f"Out: {', then '.join(names[seat] for seat in out)}")
+        if len(out) == 2:
+            return [*lines, "A double victory, so the cards are not counted"]
+        (last,), action = {*range(4)} - {*out}, ACTIONS[last_move.action]
+        tricks, hand = int(end.points[last]), int(_points(end.hands[last]))
+        if action.kind == Kind.DRAGON_GIFT and (end.current_player + action.rank) % 4 == last:
+            tricks += int(end.trick_points)
+        rivals = " and ".join(names[1 - last % 2 :: 2])
+        return [
+            *lines,
+            f"Last hand, of {names[last]}: {counted(hand, 'point')} to {rivals}",
+            f"Tricks of {names[last]}: {counted(tricks, 'point')} to {names[out[0]]}",
+        ]
 
     # Cards and buttons, for the browser
 

@@ -25,7 +25,7 @@ FACES = {
     else Card(name, name[1:], _SUITS[name[0]])
     for name in CARD_IDS
 }
-_CALLS = ((), ("Tichu",), ("Grand Tichu",))
+CALLS = ((), ("Tichu",), ("Grand Tichu",))
 TASKS = {
     Phase.GRAND_TICHU: "decide on Grand Tichu",
     Phase.EXCHANGE: "give a card",
@@ -72,7 +72,7 @@ def _seat(state: TichuState, seat: int, viewer: int | None, name: str) -> Seat:
         name,
         tuple(FACES[card] if viewer in (None, seat) else FACE_DOWN for card in held),
         labels=points + _ties(state, seat, viewer),
-        badges=_CALLS[int(state.calls[seat])] + out,
+        badges=CALLS[int(state.calls[seat])] + out,
         side=seat % 2,
         to_act=bool(seat == state.current_player and not state.terminated),
     )

@@ -97,11 +97,23 @@ hearts, h         as the dealer, when a wizard is turned up: name the trump suit
 
     def outcome(self, before: WizardState, action: int, after: WizardState) -> Iterator[str]:
         if action < cards.NUM_CARDS and after.top == NO_CARD:
-            takes = cards.takes(action, before.top, before.trump)
-            yield f"Trick to {self.names[int(before.current_player if takes else before.winner)]}"
+            yield f"Trick to {self.names[_taker(before, action)]}"
         if after.rounds_done > before.rounds_done:
             score = write_scores(after.standing - before.standing, self.names)
             yield f"Round {before.round} is over. {score}"
+
+    def summary(self, steps: Sequence[tuple[WizardState, Move, WizardState]]) -> list[str]:
+        before, move, _ = steps[-1]  # the next round may have been dealt after it
+        tricks = before.tricks.tolist()
+        tricks[_taker(before, move.action)] += 1
+        seats = zip(self.names, before.bids.tolist(), tricks, strict=True)
+        return [f"{name}: bid {bid}, took {taken}" for name, bid, taken in seats]
+
+
+def _taker(before: WizardState, last_card: int) -> int:
+    """Return the seat that takes the trick which this card completes."""
+    takes = cards.takes(last_card, before.top, before.trump)
+    return int(before.current_player if takes else before.winner)
 
 
 # A deal's words are the hands, then the turned card plus one, and then the two words of the key.

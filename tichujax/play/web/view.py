@@ -42,6 +42,7 @@ def view_of(session: Session, seat: int) -> dict[str, Any]:
         "declaration": declaration if may_declare(env, session.game.state, seat) else None,
         "choices": None if decision is None else choices_at(decision, dialogue),
         "hands": hands,
+        "summary": dialogue.summary(played.steps) if played.over else [],
     }
 
 

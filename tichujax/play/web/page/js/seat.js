@@ -139,6 +139,7 @@ class Table {
       onhide: hide(true),
       coach: this.#coachOf?.(view.sheet.rows.length - 1),
       isMatch: this.#game.match,
+      faces: this.#game.faces,
     })];
   }
 
