@@ -67,12 +67,15 @@ def agents_take_no_time(monkeypatch):
 def messages(tmp_path, monkeypatch):
     """Plays a trick in a room. Returns by person each message, and when it was sent."""
 
-    async def at_once(function, *args):
-        return function(*args)
-
-    monkeypatch.setattr(asyncio, "to_thread", at_once)
-
     async def play(session, clock):
+        async def work(function, *args):
+            """Each step takes time, a declined question too, and so does each person's view."""
+            made, result = len(session.game.steps), function(*args)
+            if steps := len(session.game.steps) - made:
+                clock.now += 0.003 * steps + 0.004 * len(session.people)
+            return result
+
+        monkeypatch.setattr(asyncio, "to_thread", work)
         places = [Place(f"P{n}", agent and "random") for n, agent in enumerate(session.game.seats)]
         config = TableConfig("id", "tichu", places, 0, "normal", 0)
         folder = Folder(Path(tempfile.mkdtemp(dir=tmp_path)))
@@ -81,7 +84,7 @@ def messages(tmp_path, monkeypatch):
         room, pages = Room(config, [], lambda: table), {n: Page(n) for n in session.people}
         sent = {n: [] for n in pages}
         for n, page in pages.items():
-            page.outbox.put_nowait = lambda text, n=n: sent[n].append((clock.now, text))
+            page.outbox.put_nowait = lambda text, n=n: sent[n].append((round(clock.now, 4), text))
             await room.enter(page)
         for line in ["R9", *["pass"] * (len(pages) - 1), "G9"]:
             while not (due := [page for page in pages.values() if page.view["choices"]]):

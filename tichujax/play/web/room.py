@@ -15,9 +15,9 @@ from tichujax.play.web.config import PACES, TableConfig
 from tichujax.play.web.host import Host
 from tichujax.support.errors import TichujaxError
 
-# A view's delay is rounded up to a multiple of this many seconds, so that it does not reveal
-# the milliseconds spent on a question out of turn.
-BEAT = 0.02
+# A view's delay is rounded up to a multiple of this many seconds, so that it does not reveal the
+# milliseconds spent on a question out of turn. Among people the margin is wider.
+BEAT, BEAT_AMONG_PEOPLE = 0.02, 0.1
 
 _BACKLOG = 50  # messages, after which a page counts as gone
 _PING = '{"do":"ping"}'
@@ -149,7 +149,8 @@ class Room:
                 self._outcome, host, change, asker, present
             )
             if views is not None:
-                await asyncio.sleep(began + BEAT * math.ceil((now() - began) / BEAT) - now())
+                beat = BEAT if host.session.alone else BEAT_AMONG_PEOPLE
+                await asyncio.sleep(began + beat * math.ceil((now() - began) / beat) - now())
             if asker and reply:
                 asker.send(reply)
             if views is None:
