@@ -5,20 +5,24 @@ import io
 import json
 import os
 import sys
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal
 
 import jax
+import numpy as np
 from tyro.conf import Positional
 
-from tichujax import Env, make
+from tichujax import Env, load_agent, make
 from tichujax.arena.players.loading import available, stand_in_notice
+from tichujax.arena.results import estimate
 from tichujax.cli.terminal import parse, say
+from tichujax.pictures import game_at
 from tichujax.pictures.scene import counted
 from tichujax.play.coach import MOST_CHARACTERS, Coach, Lesson, state_from
+from tichujax.play.par import Par
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.decoding import lines_of
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
@@ -50,10 +54,69 @@ class ReviewFlags:
     no_costs: bool = False
     """Skip the search that estimates what each differing move cost, which makes the review much
     faster."""
+    par: bool = False
+    """Compare results and not decisions: give each player's mean result against par, which is what
+    the agent makes of the same deals in all seats. With --json, print each round and seat."""
 
 
 def run_review(argv: Sequence[str]) -> None:
     flags = parse(ReviewFlags, argv, "review")
+    counts: Counter[str] = Counter()
+
+    def rounds() -> Iterator[Confirmed]:
+        for verdict in verdicts(read(flags.file, only=flags.round)):
+            if isinstance(verdict, Rejected):
+                counts["damaged"] += verdict.is_fault
+                print(printable(verdict), file=sys.stderr)
+            else:
+                counts["rounds"] += 1
+                yield verdict
+
+    (_review_results if flags.par else _review_decisions)(flags, rounds())
+    if not counts:
+        raise TichujaxError(f"{flags.file} holds no round to review")
+    if counts["damaged"]:
+        sys.exit(1)
+
+
+def _review_results(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
+    @cache
+    def par_for(env: Env) -> Par:
+        if (name := available(flags.agent, env)) != flags.agent:
+            print(stand_in_notice(env), file=sys.stderr)
+        return Par(env, load_agent(name, env))
+
+    samples = defaultdict[tuple[Env, str], list[np.ndarray]](list)  # of a result and its par
+    for played in rounds:
+        place, script, replay, row = played
+        env, only = script.env, _reviewed_seat(flags, played)
+        if not replay.over[row] or replay.end.illegal[row]:
+            continue
+        pars, results = par_for(env).of(game_at(replay.states_of(row), 0)), replay.returns[row]
+        by_player = defaultdict[str, list[tuple[float, float]]](list)
+        for seat in range(env.num_players) if only is None else [int(env._checked_seat(only))]:
+            name = script.players[seat] if script.players else f"Seat {seat}"
+            by_player[name].append((result := float(results[seat]), pars[seat].mean))
+            if flags.json:
+                where = {"file": place.file, "round": place.round, "seat": seat, "player": name}
+                par, error = (round(number, 4) for number in pars[seat])
+                print(json.dumps(where | {"result": result, "par": par, "par_error": error}))
+        for name, seats in by_player.items():  # one player's seats in a round are one sample
+            samples[env, name].append(np.mean(seats, 0))
+    for (env, name), pairs in () if flags.json else samples.items():
+        (result, par), digits = np.transpose(pairs), f".{max(env.decimals - 1, 0)}f"
+        lead, error = estimate(result - par)
+        interval = f" ± {error:{digits}}" if len(pairs) > 1 else ""
+        print(
+            f"{printable(name)}: {lead:+z{digits}}{interval} a round against par, in "
+            f"{counted(len(pairs), 'round')} of {env.full_id} "
+            f"(result {result.mean():+z{digits}}, par {par.mean():+z{digits}})"
+        )
+    if not samples:
+        say("no round is played to its end, so there is no result to compare")
+
+
+def _review_decisions(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
     agent_names, untraceable = set[str](), set[Env]()
 
     @cache
@@ -81,11 +144,7 @@ def run_review(argv: Sequence[str]) -> None:
     counts: Counter[str] = Counter()
     costly: list[tuple[float, str]] = []
     file = flags.file
-    for verdict in verdicts(read(file, only=flags.round)):
-        if isinstance(verdict, Rejected):
-            counts["damaged"] += verdict.is_fault
-            print(printable(verdict), file=sys.stderr)
-            continue
+    for verdict in rounds:
         env, counts["rounds"] = verdict.script.env, counts["rounds"] + 1
         if verdict.place.file != file and not flags.json:
             print(f"{printable(file := verdict.place.file)}\n")
@@ -100,8 +159,6 @@ def run_review(argv: Sequence[str]) -> None:
             if lesson and lesson.is_costly:
                 where = "" if file == flags.file else f"{printable(file)}: "
                 costly.append((lesson.played.gap, where + _cost_line(remark, lesson)))
-    if not counts:
-        raise TichujaxError(f"{flags.file} holds no round to review")
     if costly and not flags.json:
         lines = (line for _, line in heapq.nlargest(_COSTLIEST, costly))
         print("The costliest:", *lines, sep="\n  ", end="\n\n")
@@ -112,8 +169,6 @@ def run_review(argv: Sequence[str]) -> None:
             f"{counted(counts['decisions'], 'decision')}{share} in "
             f"{counted(counts['rounds'], 'round')}; forced moves are not counted"
         )
-    if counts["damaged"]:
-        sys.exit(1)
 
 
 def _reviewed_seat(flags: ReviewFlags, played: Confirmed) -> int | None:

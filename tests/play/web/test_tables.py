@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.play.web.talking import lines_of, open_table, refusal_of, seated
+from tests.recorded import run
 from tests.sitting import HOSTILE
 from tichujax import records
 from tichujax.play import Table
@@ -188,3 +189,34 @@ def test_among_people_a_poker_hand_stays_secret_unless_it_is_shown_down(serve, g
             _, played, _, *lessons, _ = lines_of(client.post(f"/api/seats/{link}/coach/0"))
             assert json.dumps(dealt[other][0]) not in json.dumps(played)
             assert [lesson["truth"] for lesson in lessons] == [None]
+
+
+def test_the_par_of_a_finished_round_is_that_of_the_review(serve, tmp_path, capsys):
+    client = serve()
+    with seated(client, link := open_table(client, "kuhn", "Mara", "random")) as seat:
+        assert "over" in refusal_of(client.post(f"/api/seats/{link}/par/0"))
+        for _ in range(2):  # in the second deal Mara has the other seat
+            rows = seat.finish()["sheet"]["rows"]
+            turn = seat.view["turn"]
+            seat.socket.send_json({"do": "next", "turn": turn})
+            seat.until(lambda view, turn=turn: view["turn"] > turn)
+        found = [lines_of(client.post(f"/api/seats/{link}/par/{row}"))[0] for row in range(2)]
+    assert [x["result"] for x in found] == [row[0] for row in rows]
+    _, text = run(capsys, "review", tmp_path, "--par", "--agent", "random", "--json")
+    assert [x["par"] for x in found] == pytest.approx(
+        [json.loads(x)["par"] for x in text.splitlines()], abs=1e-4
+    )
+    assert client.get("/api/ci95/3").json() == pytest.approx(4.303, abs=1e-3)
+    assert "two" in refusal_of(client.get("/api/ci95/1"))
+
+
+def test_poker_among_people_has_no_par_since_it_would_tell_of_folded_hands(serve):
+    client = serve()
+    link = open_table(client, "kuhn", "Mara", "Nils")
+    with seated(client, link) as mara:
+        friend = mara.hear()["seats"][1]["link"]
+        with seated(client, friend) as nils:
+            mara.due(), mara.ask("move", line="#2"), nils.due(), nils.ask("move", line="#1")
+            assert nils.due()["sheet"]["number"] is None
+            (answer,) = lines_of(client.post(f"/api/seats/{link}/par/0"))
+    assert answer == {"type": "refusal", "reason": "the par would tell of the others' folded hands"}

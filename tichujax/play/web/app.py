@@ -5,6 +5,7 @@ import contextlib
 import ipaddress
 import socket
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from tichujax.arena.results import ci95
 from tichujax.pictures.cards import EMBLEMS
 from tichujax.play.web import fields, limits, study
 from tichujax.play.web.config import PACES
@@ -58,7 +60,13 @@ def application(
         Route("/api/menu", _menu),
         Route("/api/tables", _new_table, methods=["POST"]),
         Route("/api/seats/{link}/record", _record),
-        Route("/api/seats/{link}/coach/{row:int}", _coach_at_table, methods=["POST"]),
+        Route(
+            "/api/seats/{link}/coach/{row:int}",
+            partial(_of_round, study.last_round),
+            methods=["POST"],
+        ),
+        Route("/api/seats/{link}/par/{row:int}", partial(_of_round, study.par), methods=["POST"]),
+        Route("/api/ci95/{samples:int}", _ci95),
         Route("/api/upload", _contents, methods=["POST"]),
         Route("/api/upload/{round:int}/{seat:int}", _coach_of_upload, methods=["POST"]),
         Route("/api/advice", _advice, methods=["POST"]),
@@ -137,11 +145,18 @@ async def _record(request: Request) -> Response:
     return Response(text, media_type="application/jsonl", headers=saved_as)
 
 
-async def _coach_at_table(request: Request) -> Response:
+async def _of_round(work: Callable[..., study.Messages], request: Request) -> Response:
     lobby, row = request.app.state.lobby, request.path_params["row"]
     room, place = lobby.find(request.path_params["link"])
     played = await room.ask(lambda host: host.played(place, row))
-    return _streamed(request, study.last_round(lobby.menu, *played))
+    return _streamed(request, work(lobby.menu, *played))
+
+
+async def _ci95(request: Request) -> Response:
+    """Say by what a standard error is multiplied for a 95% interval over so many samples."""
+    if not 2 <= (samples := request.path_params["samples"]) <= 10**9:
+        raise TichujaxError("an interval takes from two to a billion samples")
+    return JSONResponse(await asyncio.to_thread(ci95, 1.0, samples))
 
 
 async def _contents(request: Request) -> Response:

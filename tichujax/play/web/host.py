@@ -143,7 +143,10 @@ class Host:
         }
 
     def _sheet(self) -> dict[str, Any]:
-        """Return the score sheet. Its columns keep their order while the seats rotate."""
+        """Return the score sheet. Its columns keep their order while the seats rotate.
+
+        Its number, under which a page keeps the rounds' pars, is None at a table that gets none.
+        """
         config, session, sheet = self.config, self.session, self.session.sheet
         teams = [sorted(map(config.place_of, team)) for team in session.dialogue.teams]
         order = sorted(range(len(teams)), key=teams.__getitem__)
@@ -152,6 +155,7 @@ class Host:
         parts = sheet.parts(session.round) if session.round.over else {}
         return {
             "columns": [[config.seat_of(place) for place in teams[n]] for n in order],
+            "number": None if session.keeps_secrets else config.number - len(config.earlier),
             "rows": rows,
             "total": sheet.total(rows),
             "parts": [[title, [row[n] for n in order]] for title, row in parts.items()],

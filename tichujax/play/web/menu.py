@@ -15,6 +15,7 @@ from tichujax.core.history import inner_game
 from tichujax.core.notation import Notation
 from tichujax.core.registry import available_envs
 from tichujax.play.coach import Coach
+from tichujax.play.par import Par
 from tichujax.play.story import has_tricks
 from tichujax.records.record import check_recordable
 from tichujax.support.errors import TichujaxError
@@ -29,6 +30,7 @@ class Menu:
             check_recordable(env)
         self._loaded: dict[tuple[str, str], Agent] = {}
         self._coaches: dict[str, Coach] = {}
+        self._pars: dict[str, Par] = {}
         # By game: the names that a page is told of.
         self.agents = {
             game: [] if agents else _default_agents(env) for game, env in self.games.items()
@@ -59,6 +61,11 @@ class Menu:
             self._coaches[game] = Coach(self.games[game], self.adviser(game))
         return self._coaches[game]
 
+    def par(self, game: str) -> Par:
+        if game not in self._pars:
+            self._pars[game] = Par(self.games[game], self.adviser(game))
+        return self._pars[game]
+
     @property
     def advised_game(self) -> str | None:
         """Return the first game in which a position can be typed, if there is one."""
@@ -85,6 +92,7 @@ class Menu:
             "agents": self.agents[game],
             "coached": self.has_coach(game),
             "match": env.has_rounds,
+            "decimals": max(env.decimals - 1, 0),
             "style": _style(self.dialogue(game)),
             "faces": self.dialogue(game).faces,
         }

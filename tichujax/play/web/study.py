@@ -1,4 +1,4 @@
-"""Compute the messages of the coach's page and the advice page, one at a time.
+"""Compute the messages of the coach's page, the advice page and the par, one at a time.
 
 The coach reviews a round of a table, or of an uploaded log or record. Uploads are not stored.
 """
@@ -16,6 +16,7 @@ from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import FORFEIT, Damage, Script, log_formats
 from tichujax.pictures.scene import seat_names
 from tichujax.play.coach import Advice
+from tichujax.play.live import Rounds, steps_of
 from tichujax.play.steps import Step, is_aside, is_declined, is_private
 from tichujax.play.story import Story
 from tichujax.play.web import limits
@@ -66,6 +67,17 @@ def last_round(menu: Menu, record: Record, seat: int, keeps_secrets: bool) -> Me
     yield {"type": "busy", "work": "Replaying the round"}
     *_, played = confirmed(check([record]))
     yield from _review(menu, played, seat, viewer=seat if keeps_secrets else None)
+
+
+def par(menu: Menu, record: Record, seat: int, keeps_secrets: bool) -> Messages:
+    """Yield the seat's par and its result in the record's last round."""
+    if keeps_secrets:
+        raise TichujaxError("the par would tell of the others' folded hands")
+    start, steps = steps_of(record)
+    *_, played = (x for x in Rounds(record.env, start).of(steps) if x.over)
+    mean, ci95 = menu.par(menu.name_of(record.env)).of(played.start)[seat]
+    result = sum(float(step.after.rewards[seat]) for step in played.steps)
+    yield {"type": "par", "par": mean, "ci95": ci95, "result": result}
 
 
 def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Messages:

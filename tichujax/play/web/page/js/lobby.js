@@ -4,6 +4,7 @@ import { ask } from "./api.js";
 import { fan } from "./cards.js";
 import { bar, button, capital, fill, h, problem, select } from "./dom.js";
 import { forgetTable, keep, recall } from "./memory.js";
+import { standings } from "./par.js";
 
 const ME = "me", FRIEND = "friend"; // any other sitter is "agent NAME"
 
@@ -66,7 +67,7 @@ export function lobbyPage(menu) {
   choose(menu.games.find((other) => other.game === recall("game")) ?? menu.games[0]);
   drawEarlier();
   const links = h("nav.tabs", h("a.button.quiet", { href: "#coach" }, "Coach"), menu.advised && h("a.button.quiet", { href: "#advice" }, "Advice"));
-  return h(".page", bar("tichujax", links), h("main.lobby", h("h2", "A new table"), tiles, form, earlier));
+  return h(".page", bar("tichujax", links), h("main.lobby", h("h2", "A new table"), tiles, form, standings(menu), earlier));
 }
 
 function optionsOf(game) {

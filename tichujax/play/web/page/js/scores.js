@@ -28,7 +28,7 @@ export function sheet(view, coachOf) {
   return points(view, view.sheet.rows.map((row, n) => [title(n), row]), [["Total", view.sheet.total]]);
 }
 
-export function result(view, { onnext, onundo, onhide, coach, isMatch, faces }) {
+export function result(view, { onnext, onundo, onhide, coach, isMatch, faces, par }) {
   const { parts, rows, total } = view.sheet, waiting = view.seats.filter((seat) => !seat.ready);
   const next = view.over ? (isMatch ? "New match" : "Next deal") : "Next round";
   const sums = [["This round", rows.at(-1)], rows.length > 1 && ["Total", total]].filter(Boolean);
@@ -37,7 +37,7 @@ export function result(view, { onnext, onundo, onhide, coach, isMatch, faces }) 
       button("×", onhide, "quiet", { "aria-label": "Look at the table" })),
     h(".scroll", { "data-key": "result" }, points(view, parts, sums),
       view.summary.length > 0 && h("ul.summary", view.summary.map((line) => h("li", withChips(line, faces)))),
-      h(".hands", view.hands.map((cards, n) => cards.length > 0 &&
+      par, h(".hands", view.hands.map((cards, n) => cards.length > 0 &&
         h("div", h("b", { "data-side": view.seats[n].side }, view.seats[n].name), fan(cards))))),
     h("footer", view.undo && button("Undo", onundo, "quiet"), coach && h("a.button", { href: coach }, "Coach"),
       view.seats[view.you].ready

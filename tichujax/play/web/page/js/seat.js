@@ -6,6 +6,7 @@ import { Controls } from "./controls.js";
 import { bar, button, fill, h, isTaken, problem, progress, refill } from "./dom.js";
 import { Felt } from "./felt.js";
 import { forgetTable, keepTable } from "./memory.js";
+import { Par } from "./par.js";
 import { result, sheet, tricks } from "./scores.js";
 import { dropSecondTaps } from "./taps.js";
 
@@ -45,7 +46,7 @@ export function seatPage(menu, signal, link) {
 }
 
 class Table {
-  #menu; #link; #game; #send; #view; #felt;
+  #menu; #link; #game; #send; #view; #felt; #par;
   #banner = h(".banner"); #overlay = h(".overlay"); #tabs = h("nav.tabs"); #side = h("aside.side");
   #main; #tab = WIDE.matches ? TABS[0] : null;
   #isResultHidden = false; #wasInterrupted = false;
@@ -56,6 +57,7 @@ class Table {
     this.#send = send;
     this.#game = menu.games.find(({ game }) => game === view.game);
     this.#felt = new Felt(this.#game.faces);
+    this.#par = new Par(link, this.#game);
     this.controls = new Controls(this.#game, send);
     this.#main = h("main.table", { class: this.#game.style }, this.#felt.element, this.controls.element, this.controls.hand.element, this.#overlay);
     this.#main.addEventListener("pointerdown", () => WIDE.matches || this.openTab(null));
@@ -70,6 +72,7 @@ class Table {
     }
     this.#view = view;
     this.#felt.show(view);
+    this.#par.show(view);
     this.controls.show(view, this.#wasInterrupted);
     this.#main.inert = this.#wasInterrupted = false;
     this.warn();
@@ -140,6 +143,7 @@ class Table {
       coach: this.#coachOf?.(view.sheet.rows.length - 1),
       isMatch: this.#game.match,
       faces: this.#game.faces,
+      par: this.#par.element,
     })];
   }
 
