@@ -209,3 +209,42 @@ def test_advice_names_a_fault_and_weighs_a_position_that_was_tapped(visit):
         me.press(label)
     expect(page.locator(".answer h2").first).to_have_text("Best: 9")
     assert "±" in page.inner_text(".choices")
+
+
+def test_tichu_is_called_out_of_turn_and_empties_no_exchange_slot(server, visit):
+    host = visit(f"seat/{server.table('tichu_match', 'Mara', 'Nils', 'rule', 'rule')}")
+    link = host.page.get_by_label("The link for Nils").input_value()
+    friend = visit(link.partition("#")[2], **PHONE)
+    for person in (host, friend):
+        assert person.is_due()
+        assert not person.page.get_by_role("button", name="Tichu!", exact=True).count()
+        person.press("No, deal the rest")
+    assert host.is_due()
+    host.pick(*(gifts := host.hand[:3]))
+    for person in (friend, host):  # it is not the friend's turn
+        person.press("Tichu!")
+        expect(person.page.locator(".own .badge")).to_have_text("Tichu")
+        expect(person.page.locator(".calls button")).to_have_count(0)
+    slots = host.page.locator(".slot .card")
+    assert slots.evaluate_all("x => x.map(c => c.dataset.card)") == gifts
+    assert record_of(server, host.page).rounds[0].moves[4:] == ("1: tichu", "0: tichu")
+
+
+def test_a_result_explains_itself_and_the_lobby_keeps_the_result_against_par(server, visit):
+    hands = ["Mahjong", "G5", "BA", "RK S10"]
+    page = (me := visit(**PHONE)).page
+    for calls in (True, False):
+        page.goto(f"{server.address}#seat/{stacked(server, hands, 'Mara', *['rule'] * 3)}")
+        assert me.is_due()
+        if calls:
+            me.press("Tichu!")
+        me.pick("Mahjong")
+        me.press("Play")
+        me.press("No wish")
+        expect(page.locator(".result .summary")).to_contain_text("Out: Mara, then Ben, then Cleo")
+        assert ("Tichu by Mara: made, +100" in page.inner_text(".summary")) == calls
+        expect(page.locator(".par b")).to_have_text(f"{'+100' if calls else '0'} against par.")
+        page.goto(f"{server.address}#")
+    expect(page.locator(".standings b")).to_have_text("Tichu, Match to 1,000: +50 ± 635")
+    me.press("Count anew")
+    expect(page.locator(".standings li")).to_have_count(0)
