@@ -43,12 +43,12 @@ def test_tichu_says_who_called_who_went_out_and_where_the_last_players_points_we
         "Tichu by Ann: made, +100",
         "Tichu by Bob: lost, -100",
         "Out: Ann, then Bob, then Cy",
-        "Last hand, of Di: 20 points to Ann and Cy",
-        "Tricks of Di: 0 points to Ann",
+        "Last hand (Di): 20 points to Ann and Cy",
+        "Tricks of the last player: 0 points to Ann",
     ]
     assert score == (120, -70)
     said, score = summary(table.env, table.state, "3", "5", "dr", "next")
-    assert (said[-1], score) == ("Tricks of Di: 30 points to Ann", (50, 0))
+    assert (said[-1], score) == ("Tricks of the last player: 30 points to Ann", (50, 0))
 
 
 def test_tichu_names_a_double_victory():

@@ -190,8 +190,8 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         rivals = " and ".join(names[1 - last % 2 :: 2])
         return [
             *lines,
-            f"Last hand, of {names[last]}: {counted(hand, 'point')} to {rivals}",
-            f"Tricks of {names[last]}: {counted(tricks, 'point')} to {names[out[0]]}",
+            f"Last hand ({names[last]}): {counted(hand, 'point')} to {rivals}",
+            f"Tricks of the last player: {counted(tricks, 'point')} to {names[out[0]]}",
         ]
 
     # Cards and buttons, for the browser

@@ -49,7 +49,7 @@ export class Par {
   #words({ par, ci95, result }) {
     const { decimals, agents } = this.#game;
     return [h("b", `${signed(result - par, decimals)} against par.`),
-      ` You made ${signed(result)}. With ${agents[0]} agents in all seats, yours makes ${spread(par, ci95, decimals)}.`];
+      ` You made ${signed(result)}. With ${agents[0]} agents in all seats, your seat makes ${spread(par, ci95, decimals)}.`];
   }
 }
 
