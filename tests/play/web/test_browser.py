@@ -162,7 +162,7 @@ def test_each_of_tichus_controls(server, visit):
     for key in ("Escape", "ArrowRight", "Space", "Enter"):
         page.keyboard.press(key)
     me.press("7")
-    expect(page.locator(".notes .badge")).to_have_text("Wish: 7")
+    expect(page.locator(".news .badge")).to_have_text("Wish: 7")
     assert me.is_due()
     me.press("Bomb")
     expect(page.locator(".side")).to_contain_text("Trick to Mara: 20 points")

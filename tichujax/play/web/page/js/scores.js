@@ -48,8 +48,11 @@ export function result(view, { onnext, onundo, onhide, coach, isMatch, faces, pa
 function points(view, rows, sums) {
   const heads = view.sheet.columns.map((team) => {
     const names = team.map((seat) => view.seats[seat].name).join(" & ");
-    return h("th", { scope: "col", "data-side": view.seats[team[0]].side }, names);
+    return h("th", { scope: "col", title: names, "data-side": view.seats[team[0]].side }, names);
   });
-  const line = ([title, numbers]) => h("tr", h("th", { scope: "row" }, title), numbers.map((n) => h("td", plain(n))));
-  return h("table.points", h("thead", h("tr", h("td"), heads)), h("tbody", rows.map(line)), h("tfoot", sums.map(line)));
+  const cell = (number, n) => h("td", { "data-side": heads[n].dataset.side }, plain(number));
+  const line = ([title, numbers]) => h("tr", h("th", { scope: "row" }, title), numbers.map(cell));
+  const digits = Math.max(...[...rows, ...sums].flatMap(([, numbers]) => numbers.map((n) => plain(n).length)));
+  const shape = { class: heads.length > 2 && heads.length * digits > 12 && "many", "--columns": heads.length, "--digits": digits };
+  return h("table.points", shape, h("thead", h("tr", h("td"), heads)), h("tbody", rows.map(line)), h("tfoot", sums.map(line)));
 }
