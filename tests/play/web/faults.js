@@ -18,7 +18,7 @@
   });
   for (const corner of all(".taking .play .corner")) {
     const { x, y, width } = box(corner), found = document.elementsFromPoint(x + width / 2, y + width * 1.6); // its suit
-    if (!found.find((x) => x.matches(".card"))?.contains(corner)) faults.push(`${called(corner)} lies under another card`);
+    if (!found.find((x) => x.matches(".play .card"))?.contains(corner)) faults.push(`${called(corner)} lies under another card`);
   }
   for (const card of all(".play .card, .pile .card")) if (box(card).width < 26) faults.push(`${called(card)} is too small to read`);
   for (const seat of all(".seat")) {

@@ -33,7 +33,8 @@ def fullest(views):
     def text(view):
         said = [seat["labels"] + seat["badges"] for seat in view["seats"]]
         news = [deed["outcome"] for deed in deeds(view)[-1:]]
-        return len(str([said, news, view["notes"], view["badges"], view["middle"]]))
+        amount = view["choices"] and view["choices"]["amount"]
+        return len(str([said, news, view["notes"], view["badges"], view["middle"], amount]))
 
     def cards(view):
         return max((len(deed["cards"]) for deed in deeds(view)), default=0), len(deeds(view))
@@ -41,7 +42,10 @@ def fullest(views):
     kinds = {}
     for view in views:
         choices = view["choices"] or {}
-        tray = *(bool(choices.get(x)) for x in ("slots", "amount")), len(choices.get("buttons", ())) > 4
+        tray = (
+            *(bool(choices.get(x)) for x in ("slots", "amount")),
+            len(choices.get("buttons", ())) > 4,
+        )
         kinds.setdefault((bool(view["hands"]), bool(choices), tray), []).append(view)
     chosen = [max(alike, key=most) for alike in kinds.values() for most in (text, cards)]
     return [view for view in views if any(view is x for x in chosen)]
