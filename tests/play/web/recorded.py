@@ -1,7 +1,6 @@
 """The page without a server: it gets its files from the package, and views that were recorded."""
 
 import contextlib
-import json
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -71,7 +70,9 @@ def page_with(browser, menu, place="seat/recorded", **device):
     def answer(route):
         path = route.request.url.removeprefix(_ADDRESS)
         if path == "api/menu":
-            route.fulfill(content_type="application/json", body=json.dumps(menu))
+            route.fulfill(json=menu)
+        elif path.startswith("api/"):
+            route.fulfill(status=400, json={"reason": "this is a recording"})
         else:
             route.fulfill(path=_FILES / (path or "index.html"))
 
