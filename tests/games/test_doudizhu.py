@@ -13,6 +13,7 @@ from tests.doudizhu_referees.compare import BATCH, choices, compare, started, st
 from tichujax import TichujaxError
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Architecture, policy_of, views_of
+from tichujax.core.dialogue import Move
 from tichujax.games.doudizhu.actions import PASS, SHAPES, plays
 
 FULL, SIMPLE = tichujax.make("doudizhu"), tichujax.make("doudizhu_simple")
@@ -97,6 +98,18 @@ def test_cards_are_read_as_people_type_them():
     assert [SIMPLE.action_name(SIMPLE.parse_action(text)) for text in typed] == [
         *("33344", "BR", "TJQKA", "pass")
     ]
+
+
+def test_a_person_reads_10_as_on_the_card():
+    dialogue = FULL.notation.dialogue(["Ann", "Bob", "Cy"])
+    state = jax.device_get(after("bid 3,6789T")[0])
+    tens = FULL.parse_action("TT")
+    assert dialogue.ask(state) == "Beat 6 7 8 9 10, or pass"
+    assert dialogue.label(state, tens) == "10 10"
+    assert dialogue.read(state, "10 10") == [Move(tens)]
+    assert dialogue.refuse(state, Move(tens)).startswith("6 7 8 9 10 is beaten only")
+    with pytest.raises(TichujaxError, match="'3 10' is no combination"):
+        dialogue.read(state, "3T")
 
 
 def test_who_has_passed_may_bid_later_and_two_passes_end_the_auction():

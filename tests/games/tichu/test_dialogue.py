@@ -122,3 +122,14 @@ def test_nonsense_is_refused_in_printable_words():
             with pytest.raises(TichujaxError) as refusal:
                 DIALOGUE.read(jax.device_get(table.state), line)
             assert str(refusal.value).isprintable()
+
+
+@pytest.mark.parametrize(
+    ("wish", "question"), [("9", "You must meet the wish for 9"), ("K", "Play or pass")]
+)
+def test_passing_is_offered_only_where_a_wish_allows_it(wish, question):
+    state = jax.device_get(
+        Table.around("Mahjong R5", "R9 G6").play("Mahjong", f"wish {wish}").state
+    )
+    assert DIALOGUE.ask(state) == question
+    assert DIALOGUE.choices(state, legal_actions(ENV, state)).question == question

@@ -8,7 +8,7 @@
 
   const toRead = ".taking .play .corner, .climbing .play:not(.beaten) .card, .pile .card";
   const parts = all(`${toRead}, .name, .label, .badge, .bubble, .held, .pile small, .report, .note, .prompt,
-    .controls :is(button, input), .hand .card > .corner > :first-child, .banner > *, .naming, .bar`);
+    .controls :is(button, input), .hand .card > .corner > :first-child, .banner > *, .notice, .bar`);
   parts.forEach((part, n) => {
     if (!holds(screen, box(part))) faults.push(`${called(part)} leaves the screen`);
     for (const other of parts.slice(n + 1)) {

@@ -27,7 +27,7 @@ from tichujax.play.web.host import Host
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.room import Page, Room
 from tichujax.play.web.session import Session
-from tichujax.play.web.view import readings, view_of
+from tichujax.play.web.view import hint, readings, view_of
 
 RULE, PACE = tichujax.load_agent("rule", ENV), PACES["normal"]
 BOMB, NO_BOMB = "RK GK BK SK R4", "RK GK BK SQ R4"
@@ -242,3 +242,10 @@ def test_a_call_outlasts_a_bomb_out_of_turn_and_is_offered_only_while_it_is_lega
     for seat, reason in (0, "before you play your first card"), (1, "called already"):
         with pytest.raises(TichujaxError, match=reason):
             session.declare(seat)
+
+
+def test_the_hint_for_the_exchange_names_who_gets_each_card():
+    start = jax.device_get(Table.at_exchange().state)
+    session = Session(LiveGame(ENV, [None, RULE, RULE, RULE], 0, past=(start, [])), list("ABCD"))
+    words = hint(session, 0, RULE)["words"]
+    assert re.fullmatch(r"for B, give \w+; for C, give \w+; for D, give \w+", words)

@@ -4,13 +4,16 @@ import json
 
 import pytest
 
+from tests.play.web.server import order
 from tests.play.web.talking import lines_of, open_table, refusal_of, seated
 from tests.recorded import run
 from tests.sitting import HOSTILE
 from tichujax import records
 from tichujax.play import Table
 from tichujax.play.web import limits
-from tichujax.play.web.config import Folder
+from tichujax.play.web.config import Folder, config_from
+from tichujax.play.web.host import Host
+from tichujax.play.web.menu import Menu
 
 
 def test_every_move_is_in_a_record_from_which_a_new_server_and_the_terminal_go_on(serve, tmp_path):
@@ -220,3 +223,57 @@ def test_poker_among_people_has_no_par_since_it_would_tell_of_folded_hands(serve
             assert nils.due()["sheet"]["number"] is None
             (answer,) = lines_of(client.post(f"/api/seats/{link}/par/0"))
     assert answer == {"type": "refusal", "reason": "the par would tell of the others' folded hands"}
+
+
+@pytest.mark.parametrize(
+    ("sitters", "names"),
+    [
+        (("Ben", "random", "random"), ["Ben", "Ada", "Cleo"]),
+        (("random", "ADA", "random"), ["Ben", "ADA", "Cleo"]),
+        (("Ann", "Ann", "random"), ["Ann", "2. Ann", "Cleo"]),
+    ],
+)
+def test_people_keep_their_names_and_no_two_places_share_one(sitters, names):
+    config = config_from(order("kuhn:players=3", *sitters), Menu(["kuhn:players=3"], ["random"]), 0)
+    for config.number in range(3):
+        assert [config.names[config.seat_of(place)] for place in range(3)] == names
+
+
+def test_names_and_colours_stay_with_their_players_while_the_deal_moves_on(serve):
+    client = serve()
+    with seated(client, open_table(client, "kuhn", "Ben", "random")) as seat:
+        for _ in range(2):
+            end = seat.finish()
+            players = [end["seats"][n] for (n,) in end["sheet"]["columns"]]
+            assert [(x["name"], x["side"]) for x in players] == [("Ben", 0), ("Ada", 1)]
+            seat.ask("next")
+
+
+def test_a_seat_alone_is_told_of_its_other_pages(serve):
+    client = serve()
+    with seated(client, open_table(client, "kuhn", "Ann", "")) as host:
+        link = host.until(bool)["seats"][1]["link"]
+        with seated(client, link) as friend:
+            assert friend.hear()["pages"] == 1
+            with seated(client, link):
+                assert friend.hear()["pages"] == 2
+                assert host.hear()["pages"] == 1
+            assert friend.hear()["pages"] == 1
+
+
+def test_a_restart_shows_a_result_only_until_it_has_been_left(tmp_path):
+    menu, folder = Menu(["wizard"], ["random"]), Folder(tmp_path)
+    config = config_from(order("wizard", "Ann", "", "", ""), menu, 0)
+    host = Host(config, menu, folder, 0)
+
+    def after_a_restart():
+        return Host(config, menu, folder, 0).view(0, {0: 1})
+
+    while not host.session.round.over:
+        mover = int(host.session.game.state.current_player)
+        host.answer(mover, {"do": "move", "turn": host.session.turn, "line": "#1"})
+    for place in range(4):
+        assert after_a_restart()["hands"]
+        host.answer(place, {"do": "next", "turn": host.session.turn})
+    assert after_a_restart() | {"turn": 0} == host.view(0, {0: 1}) | {"turn": 0}
+    assert not after_a_restart()["hands"]

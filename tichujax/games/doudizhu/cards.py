@@ -54,6 +54,11 @@ def spelled(cards: ArrayLike) -> str:
     return "".join(rank * count for rank, count in zip(RANKS, held, strict=True))
 
 
+def readable(ranks: str) -> str:
+    """Write ranks for a person, whose cards show 10 for T. Spaces then keep the numbers apart."""
+    return " ".join(ranks).replace("T", "10") if "T" in ranks else ranks
+
+
 DECK, NONE = from_counts(COPIES), from_counts(0 * COPIES)
 
 

@@ -156,7 +156,7 @@ class DouDizhu(KernelEnv[DouDizhuState]):
             )
         name = "".join(np.repeat(list(cards.RANKS), counts))
         if name not in known:
-            raise TichujaxError(f"{quote(name)} is no combination")
+            raise TichujaxError(f"{quote(cards.readable(name))} is no combination")
         return known[name]
 
     @property

@@ -29,7 +29,7 @@ _FACES = {rank: Card(rank, rank, "") for rank in cards.RANKS} | {
 @scene_of.register(DouDizhuState)
 def scene(state: DouDizhuState, viewer: int | None, names: Sequence[str]) -> Scene:
     """Describe the table as `viewer` sees it, or with all hands open for None."""
-    settled, kitty = bool(has_landlord(state)), cards.spelled(state.kitty)
+    settled, kitty = bool(has_landlord(state)), cards.readable(cards.spelled(state.kitty))
     middle = [] if settled else [Pile(faces(state.kitty, viewer is None), "Kitty")]
     if not is_lead(state):
         top = actions.plays().cards[state.last[state.winner]]
@@ -88,7 +88,10 @@ pass, p           pass
     def ask(self, state: DouDizhuState) -> str:
         if state.phase == Phase.BID:
             return f"Your bid, {_open_bids(state)}, or pass"
-        return "Your lead" if is_lead(state) else f"Beat {_top(state)}, or pass"
+        return "Your lead" if is_lead(state) else f"Beat {cards.readable(_top(state))}, or pass"
+
+    def label(self, state: DouDizhuState, action: int) -> str:
+        return cards.readable(self.env.action_name(action))
 
     def read(self, state: DouDizhuState, text: str) -> list[Move]:
         word = text.strip().lower()
@@ -112,7 +115,8 @@ pass, p           pass
             f"{self.names[int(before.current_player)]}: {self.label(before, move.action)}{kind}"
         ]
         if before.phase == Phase.BID and after.phase == Phase.PLAY:
-            name, kitty = self.names[int(after.landlord)], cards.spelled(after.kitty)
+            name = self.names[int(after.landlord)]
+            kitty = cards.readable(cards.spelled(after.kitty))
             said.append(f"The landlord is {name}, for {after.bid}, with the kitty {kitty}")
         if after.terminated and not after.stake:
             said.append(status(after, self.names))
@@ -164,13 +168,14 @@ def why_illegal(state: DouDizhuState, action: int) -> str:
         return "the auction is over" if action > PASS else "who leads may not pass"
     hand, wanted = state.hands[state.current_player], actions.plays().cards[action]
     if lacking := cards.spelled(cards.from_counts(cards.counts(wanted) - cards.counts(hand))):
-        return f"the hand lacks {lacking}"
+        return f"the hand lacks {cards.readable(lacking)}"
     if state.top_shape == ROCKET:
         return "nothing beats the rocket"
     shape = SHAPES[int(state.top_shape)]
     size = f" of {len(_top(state))} cards" if shape.length > 1 else ""
     bomb = "the rocket" if state.top_shape == actions.BOMB else "a bomb"
-    return f"{_top(state)} is beaten only by a higher {shape.kind}{size}, or by {bomb}"
+    top = cards.readable(_top(state))
+    return f"{top} is beaten only by a higher {shape.kind}{size}, or by {bomb}"
 
 
 def _top(state: DouDizhuState) -> str:

@@ -71,10 +71,15 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             return f"Give the trick to next ({following}) or previous ({previous})"
         return {
             Phase.GRAND_TICHU: "Grand Tichu? yes or no",
-            Phase.LEAD: "Your lead",
             Phase.BOMB: "Bomb out of turn? Enter for no",
             Phase.WISH: "Wish for a rank, or none",
-        }.get(phase, "Play or pass")
+        }.get(phase) or self._question(state)
+
+    def _question(self, state: TichuState) -> str:
+        is_bound = state.wish and state.phase == Phase.FOLLOW
+        if is_bound and not self.env.legal_action_mask(jax.device_put(state))[PASS]:
+            return f"You must meet the wish for {RANK_NAMES[int(state.wish)]}"
+        return _QUESTIONS[Phase(int(state.phase))]
 
     def label(self, state: TichuState, action: int) -> str:
         name = ACTIONS[action].name
@@ -206,7 +211,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         ranks = {RANK_NAMES[rank] for action in taking for rank in action.held}
         owed = range((receiver(state) - seat) % 4, 4) if phase == Phase.EXCHANGE else ()
         return Choices(
-            _QUESTIONS[phase],
+            self._question(state),
             {action: self._button(state, action) for action in legal if not ACTIONS[action].ranks},
             tuple(card for card in card_names(state.hands[seat]) if FACES[card].rank in ranks),
             several=True,

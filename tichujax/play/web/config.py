@@ -14,7 +14,7 @@ from tichujax.records.jsonl import from_json, to_json
 from tichujax.support.errors import TichujaxError
 from tichujax.support.storage import check_version, write_whole
 
-_AGENTS_NAMES = ("Ada", "Ben", "Cleo", "Dev", "Eli", "Fay")
+_AGENTS_NAMES = ("Ada", "Ben", "Cleo", "Dev", "Eli", "Fay", "Gus", "Hana", "Ivo", "Jo")
 FORMAT = 1
 
 
@@ -62,12 +62,16 @@ class TableConfig:
 
     @property
     def names(self) -> list[str]:
-        """Return the names by seat."""
-        places = map(self.place_of, range(len(self.places)))
-        return [
-            self.places[n].name or ("You" if self.is_solitary else f"Player {n + 1}")
-            for n in places
-        ]
+        """Return the names by seat. Each place has its own, which it keeps from deal to deal."""
+        unnamed = "You" if self.is_solitary else "Player {}"
+        given = [place.name or unnamed.format(n) for n, place in enumerate(self.places, 1)]
+        spare, names = (x for x in _AGENTS_NAMES if x not in given), dict[int, str]()
+        for n in sorted(range(len(given)), key=lambda n: bool(self.places[n].agent)):
+            name = given[n]
+            if name.casefold() in map(str.casefold, names.values()):  # people come first
+                name = next(spare, name) if self.places[n].agent else f"{n + 1}. {name}"
+            names[n] = name
+        return [names[self.place_of(seat)] for seat in range(len(names))]
 
     def seat_of(self, place: int) -> int:
         return (place - self.number) % len(self.places)

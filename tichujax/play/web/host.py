@@ -2,7 +2,7 @@
 
 import dataclasses
 import random
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 from tichujax.play.live import LiveGame, steps_of
@@ -34,7 +34,10 @@ class Host:
     def record(self) -> Record:
         config, session = self.config, self.session
         names = (config.places[config.place_of(s)].agent or x for s, x in enumerate(config.names))
-        return session.game.record(names, {"person": session.people[0]} if session.alone else {})
+        notes = {"person": session.people[0]} if session.alone else {}
+        if not session.round.steps:  # the moves cannot tell that all have seen the last result
+            notes["awaits_first_move"] = True
+        return session.game.record(names, notes)
 
     def answer(self, place: int, request: Any) -> dict[str, Any] | None:
         """Handle a page's request. Return the reply to a query, or None after a command."""
@@ -117,11 +120,16 @@ class Host:
         record = dataclasses.replace(record, players=tuple(config.names))
         return record, config.seat_of(place), self.session.keeps_secrets
 
-    def view(self, place: int, present: Collection[int]) -> dict[str, Any]:
-        """Return all that this place's page is sent. `present` has the places with an open page."""
+    def view(self, place: int, present: Mapping[int, int]) -> dict[str, Any]:
+        """Return all that this place's page is sent. `present` counts the open pages by place."""
         config, session = self.config, self.session
         over = bool(session.game.state.terminated)
-        view = view_of(session, config.seat_of(place))
+        view, sheet = view_of(session, config.seat_of(place)), self._sheet()
+        teams = session.dialogue.teams
+        if all(view["seats"][x]["side"] == n for n, team in enumerate(teams) for x in team):
+            for column, team in enumerate(sheet["columns"]):  # a team's colour moves with it
+                for seat in team:
+                    view["seats"][seat]["side"] = column
         for seat, shown in enumerate(view["seats"]):
             other = config.places[number := config.place_of(seat)]
             shown["agent"], shown["away"] = other.agent, not other.agent and number not in present
@@ -131,6 +139,7 @@ class Host:
             "type": "view",
             "game": config.game,
             "name": config.places[place].name,
+            "pages": present[place],
             "alone": session.alone,
             "hosting": place == config.host,
             "pace": {"name": config.pace, **PACES[config.pace]._asdict()},
@@ -138,7 +147,7 @@ class Host:
             "skip": session.can_skip(),
             "over": over,
             "finished": 0 if session.keeps_secrets else config.number + over,
-            "sheet": self._sheet(),
+            "sheet": sheet,
             "trouble": self.trouble,
         }
 
@@ -181,7 +190,7 @@ class Host:
         agents = [self._menu.agent(config.game, x.agent) if x.agent else None for x in places]
         past = steps_of(record) if record else (first_state(env, self._deal_bits()), [])
         game = LiveGame(env, agents, (config.seed + config.number) % 2**32, past=past)
-        return Session(game, config.names)
+        return Session(game, config.names, bool(record and "awaits_first_move" in record.notes))
 
     def _deal_bits(self) -> int:
         """Return 64 random bits. With a seed they depend only on the game's number."""

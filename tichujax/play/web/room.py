@@ -5,6 +5,7 @@ import contextlib
 import json
 import logging
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
@@ -141,7 +142,7 @@ class Room:
         self, change: Callable[[], Any], asker: Page | None, restart: bool
     ) -> None:
         async with self._lock:
-            now, present = asyncio.get_running_loop().time, {page.place for page in self.pages}
+            now, present = asyncio.get_running_loop().time, Counter(x.place for x in self.pages)
             began, host = now(), self.host
             if host is None:
                 return
@@ -165,7 +166,7 @@ class Room:
             self._changed.set()
 
     def _outcome(
-        self, host: Host, change: Callable[[], Any], asker: Page | None, present: set[int]
+        self, host: Host, change: Callable[[], Any], asker: Page | None, present: Counter[int]
     ) -> tuple[Any, dict[int, Any] | None, float | None]:
         """Make a change, and return the reply, any new views by place, and the next pause."""
         turn = host.session.turn

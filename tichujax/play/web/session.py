@@ -40,7 +40,8 @@ _RECEIVING = 3  # how many such pauses there are to look at the cards from an ex
 class Session:
     """One game at a table. Its `game.seats` has agents, and None for people."""
 
-    def __init__(self, game: LiveGame, names: Sequence[str]) -> None:
+    def __init__(self, game: LiveGame, names: Sequence[str], has_moved_on: bool = False) -> None:
+        """Unless the people have moved on, a round without moves waits behind the last result."""
         self.game, self.env = game, game.env
         self.people = [seat for seat, agent in enumerate(game.seats) if agent is None]
         self.alone = len(self.people) == 1
@@ -59,7 +60,7 @@ class Session:
         self.keeps_secrets = not self.alone and not has_tricks(self.dialogue)
         rounds = game.rounds
         self._closed = len(rounds) - 1  # rounds whose result all have seen
-        if self._closed and not rounds[-1].steps:
+        if self._closed and not (rounds[-1].steps or has_moved_on):
             self._closed -= 1
         self._settle()
 

@@ -168,11 +168,12 @@ def hint(session: Session, seat: int, adviser: Agent) -> dict[str, Any]:
     words: list[str] = []
     cards = []
     try:
-        for _ in choices.slots or [None]:
+        for slot in choices.slots or [None]:
             opinion = opinion_of(adviser, env, game.state_in(env))
             if words and opinion.action in choices.buttons:
                 break
-            words.append(opinion.spelled(partial(dialogue.label, game.state)))
+            to = f"for {slot}, " if slot and opinion.action not in choices.buttons else ""
+            words.append(to + opinion.spelled(partial(dialogue.label, game.state)))
             game.steps.append(step := game.step(game.state, Move(opinion.action)))
             cards += [card.name for card in dialogue.cards_in(step.before, step.move)]
             if opinion.action in choices.buttons:

@@ -2,10 +2,15 @@
 
 import { h, svg } from "./dom.js";
 
-let emblems = {};
+let emblems = {}, named = new Set();
 
 export function useEmblems(given) {
   emblems = given;
+}
+
+/** The players' names stay text, even if a card has the same name. */
+export function useNames(names) {
+  named = new Set(names.join(" ").match(/\w+/g));
 }
 
 export function card([name, rank, emblem], options = {}) {
@@ -35,7 +40,7 @@ export function chip([, rank, emblem]) {
 /** The text, with chips for the cards that it names. A bare rank could be any number, and stays. */
 export function withChips(text, faces) {
   return text.split(/(\w+)/).map((word) => {
-    const face = word.length > 1 && faces.find(([name]) => name === word);
+    const face = word.length > 1 && !named.has(word) && faces.find(([name]) => name === word);
     return face ? chip(face) : word;
   });
 }

@@ -5,7 +5,7 @@ import { keep } from "./memory.js";
 
 const KEYS = [
   ["← →, Space", "go to a card, and pick it"],
-  ["2 … 9, T, J, Q, K, A", "pick a card of that rank"],
+  ["2 … 9, T, J, Q, K, A", "pick a card of that rank, or go to that wish or bid"],
   ["0 … 9", "type the amount of a bet"],
   ["Enter", "play the picked cards or the chosen amount, or follow the hint"],
   ["Esc", "put them back"],

@@ -2,7 +2,7 @@
 
 import { card, withChips } from "./cards.js";
 import { button, capital, fill, h, refill } from "./dom.js";
-import { Hand } from "./hand.js";
+import { Hand, rankOf } from "./hand.js";
 
 const MOST_IN_A_ROW = 3; // more moves than that go on a tray
 
@@ -77,7 +77,17 @@ export class Controls {
       u: () => this.undo(),
     }[key.toLowerCase()];
     deed?.();
-    return Boolean(deed) || this.hand.key(key);
+    return Boolean(deed) || this.#focusOption(key) || this.hand.key(key);
+  }
+
+  /** Where no card is due, keys go to the tray's buttons, such as a wish or a bid. Enter then presses one. */
+  #focusOption(key) {
+    const options = this.#choices?.cards.length ? [] : [...this.#tray.querySelectorAll(".options button")];
+    const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const fits = ({ textContent: label }) => label.split(" ").some((word) => word === rankOf(key) || word[0] === key.toUpperCase());
+    const found = step ? options : options.filter(fits), at = found.indexOf(document.activeElement);
+    found.at(at < 0 ? Math.min(step ?? 0, 0) : (at + (step ?? 1)) % found.length)?.focus();
+    return found.length > 0;
   }
 
   undo() {

@@ -1,6 +1,6 @@
 // The table as one seat sees it: the others around it, and the open trick in the middle.
 
-import { card, fan, withChips } from "./cards.js";
+import { card, fan, useNames, withChips } from "./cards.js";
 import { capital, fill, h } from "./dom.js";
 
 export class Felt {
@@ -18,6 +18,7 @@ export class Felt {
   }
 
   show(table) {
+    useNames(table.seats.map(({ name }) => name));
     const { number = 0, deeds = [] } = table.tricks.at(-1) ?? {};
     const count = table.seats.length, spots = table.seats.map((_, n) => spotOf((n - table.you + count) % count, count));
     const bubbles = this.#bubbles(number, deeds, table);

@@ -6,6 +6,8 @@ import { fill, h } from "./dom.js";
 const RANK_KEYS = { 0: "10", T: "10", 1: "Mahjong", M: "Mahjong" };
 const MOST_IN_A_ROW = 8; // on a phone
 
+export const rankOf = (key) => RANK_KEYS[key.toUpperCase()] ?? key.toUpperCase();
+
 export class Hand {
   element = h(".hand", { role: "group", "aria-label": "Your cards" });
   picks = []; // ids, in the order of picking; with slots, one or null for each
@@ -57,7 +59,7 @@ export class Hand {
       places.at(at < 0 ? Math.min(step, 0) : (at + step) % places.length)?.focus();
       return true;
     }
-    const rank = RANK_KEYS[key.toUpperCase()] ?? key.toUpperCase();
+    const rank = rankOf(key);
     const alike = this.#cards.filter(({ face }) => face[1] === rank).map(({ id }) => id);
     if (!alike.length) return false;
     const next = alike.slice(this.#isSingle ? alike.indexOf(this.picks[0]) + 1 : 0).find((id) => !this.picks.includes(id));

@@ -11,7 +11,8 @@ const ME = "me", FRIEND = "friend"; // any other sitter is "agent NAME"
 export function lobbyPage(menu) {
   const form = h("form.setup.panel", { onsubmit }), tiles = h(".tiles"), earlier = h("section.earlier"), trouble = h(".trouble");
   const name = h("input", { value: recall("name", ""), maxlength: menu.limits.name, placeholder: "Your name", autocomplete: "nickname" });
-  let game, sitters, pace = recall("pace", "normal");
+  const deal = h("button.primary.deal", "Deal");
+  let game, sitters = recall("sitters"), pace = recall("pace", "normal");
 
   function choose(chosen) {
     const seats = chosen.teams.flat().length, before = sitters?.length === seats ? sitters : [ME];
@@ -42,7 +43,7 @@ export function lobbyPage(menu) {
         h("label", h("span", `Seat ${n + 1} `, h("small", role(n))), select(`Seat ${n + 1}`, optionsOf(game), sitter, (value) => seat(n, value))))),
       h(".fields", h("label", h("span", "Your name"), name),
         h("label", h("span", "Pace"), select("Pace", menu.paces.map((x) => [x, capital(x)]), pace, (value) => (pace = value)))),
-      trouble, h("button.primary.deal", "Deal"));
+      trouble, deal);
   }
 
   function drawEarlier() {
@@ -56,10 +57,12 @@ export function lobbyPage(menu) {
   async function onsubmit(event) {
     event.preventDefault();
     const places = sitters.map((x) => (x === ME ? { name: name.value } : x === FRIEND ? { name: "" } : { agent: x.slice("agent ".length) }));
-    for (const [key, value] of Object.entries({ name: name.value.trim(), pace, game: game.game })) keep(key, value);
+    for (const [key, value] of Object.entries({ name: name.value.trim(), pace, game: game.game, sitters })) keep(key, value);
+    deal.disabled = true;
     try {
       location.hash = `seat/${(await ask("tables", { game: game.game, places, host: sitters.indexOf(ME), pace })).link}`;
     } catch (error) {
+      deal.disabled = false;
       fill(trouble, problem(error.message));
     }
   }

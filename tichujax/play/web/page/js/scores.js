@@ -9,6 +9,7 @@ export const signed = (points, decimals) => {
 };
 
 const plain = (points) => signed(points).replace("+", "");
+const teamName = (seats, team) => team.map((seat) => seats[seat].name).join(" & ");
 
 /** The newest first. */
 export function tricks(view, faces) {
@@ -26,6 +27,11 @@ export function tricks(view, faces) {
 export function sheet(view, coachOf) {
   const title = (row) => (coachOf ? h("a", { href: coachOf(row), title: "Ask the coach" }, `Round ${row + 1}`) : `Round ${row + 1}`);
   return points(view, view.sheet.rows.map((row, n) => [title(n), row]), [["Total", view.sheet.total]]);
+}
+
+/** Each team with its total, in one line. */
+export function standing({ seats, sheet: { columns, rows, total } }) {
+  return columns.map((team, n) => teamName(seats, team) + (rows.length ? `: ${plain(total[n])}` : "")).join(", ");
 }
 
 export function result(view, { onnext, onundo, onhide, coach, isMatch, faces, par }) {
@@ -47,7 +53,7 @@ export function result(view, { onnext, onundo, onhide, coach, isMatch, faces, pa
 
 function points(view, rows, sums) {
   const heads = view.sheet.columns.map((team) => {
-    const names = team.map((seat) => view.seats[seat].name).join(" & ");
+    const names = teamName(view.seats, team);
     return h("th", { scope: "col", title: names, "data-side": view.seats[team[0]].side }, names);
   });
   const cell = (number, n) => h("td", { "data-side": heads[n].dataset.side }, plain(number));

@@ -7,7 +7,7 @@ import { bar, button, fill, h, isTaken, problem, progress, refill } from "./dom.
 import { Felt } from "./felt.js";
 import { forgetTable, keepTable } from "./memory.js";
 import { Par } from "./par.js";
-import { result, sheet, tricks } from "./scores.js";
+import { result, sheet, standing, tricks } from "./scores.js";
 import { dropSecondTaps } from "./taps.js";
 
 const TABS = ["Tricks", "Score", "Options"];
@@ -47,9 +47,10 @@ export function seatPage(menu, signal, link) {
 
 class Table {
   #menu; #link; #game; #send; #view; #felt; #par;
-  #banner = h(".banner"); #overlay = h(".overlay"); #tabs = h("nav.tabs"); #side = h("aside.side");
+  #banner = h(".banner"); #notices = h(".notices"); #overlay = h(".overlay"); #tabs = h("nav.tabs"); #side = h("aside.side");
   #main; #tab = WIDE.matches ? TABS[0] : null;
   #isResultHidden = false; #wasInterrupted = false;
+  #asksName = true; #isShared = false; // the notices, which the person can close
 
   constructor(page, menu, link, view, send) {
     this.#menu = menu;
@@ -61,7 +62,7 @@ class Table {
     this.controls = new Controls(this.#game, send);
     this.#main = h("main.table", { class: this.#game.style }, this.#felt.element, this.controls.element, this.controls.hand.element, this.#overlay);
     this.#main.addEventListener("pointerdown", () => WIDE.matches || this.openTab(null));
-    fill(page, bar([this.#game.title, h("small", this.#game.variant)], this.#tabs), this.#banner, this.#main, this.#side);
+    fill(page, bar([this.#game.title, h("small", this.#game.variant)], this.#tabs), h(".strips", this.#banner, this.#notices), this.#main, this.#side);
   }
 
   show(view) {
@@ -70,6 +71,8 @@ class Table {
       this.#isResultHidden = false;
       this.#overlay.classList.toggle("late", Boolean(isLive && view.hands && view.pace.move)); // the last move is seen first
     }
+    // After a lost connection, the other page may be this one's old socket.
+    this.#isShared ||= !view.alone && !this.#wasInterrupted && view.pages > (this.#view?.pages ?? 1);
     this.#view = view;
     this.#felt.show(view);
     this.#par.show(view);
@@ -78,8 +81,7 @@ class Table {
     this.warn();
     this.#drawPanels();
     document.title = `${view.choices ? "● Your turn · " : ""}${this.#game.title}`;
-    const players = view.seats.map(({ name }) => name).join(", ");
-    keepTable({ link: this.#link, title: `${this.#game.title}, ${this.#game.variant}`, players, time: Date.now() });
+    keepTable({ link: this.#link, title: `${this.#game.title}, ${this.#game.variant}`, players: standing(view), time: Date.now() });
   }
 
   openTab(name = WIDE.matches ? TABS[0] : null) {
@@ -102,7 +104,7 @@ class Table {
     if (isTaken(event) || this.#main.inert || (event.key === "Enter" && (control || event.repeat))) return;
     if (this.#view.hands && event.key === "Enter") this.#overlay.querySelector(".next")?.click();
     else if (!this.controls.key(event.key)) return;
-    else if (control && control === document.activeElement) control.blur(); // so that Enter plays
+    else if (control === document.activeElement && !control.closest(".options")) control.blur(); // so that Enter plays
     event.preventDefault();
   }
 
@@ -115,15 +117,25 @@ class Table {
     const sources = { Tricks: view.tricks, Score: view.sheet, Options: [view.name, view.pace, view.finished] };
     const people = view.seats.map(({ name, side, away, ready }) => [name, side, away, ready]);
     refill(this.#side, [tab, sources[tab], tab !== "Options" && people], () => this.#sideContent());
-    refill(this.#overlay, [people, view.name, view.hands && view.turn, this.#isResultHidden], () => this.#overlayContent());
+    refill(this.#overlay, [people, view.hands && view.turn, this.#isResultHidden], () => this.#overlayContent());
+    refill(this.#notices, [view.name, this.#asksName, this.#isShared], () => this.#noticesContent());
+  }
+
+  #noticesContent() {
+    const notice = (kind, content, onclose) =>
+      h(`.notice.${kind}`, content, button("×", () => (onclose(), this.#drawPanels()), "quiet", { "aria-label": "Close" }));
+    return [
+      this.#isShared && notice("shared", h("p", { role: "alert" }, "Your seat has been opened in another page, which sees your cards."), () => (this.#isShared = false)),
+      this.#asksName && !this.#view.name && !this.#view.alone && notice("naming", nameForm("", this.#menu, this.#send), () => (this.#asksName = false)),
+    ];
   }
 
   #sideContent() {
     const view = this.#view;
     if (this.#tab === "Options") return options(view, this.#menu, this.#link, this.#send);
     if (this.#tab === "Score") return sheet(view, this.#coachOf);
-    const standing = view.sheet.rows.length > 0 && h(".standing", sheet({ ...view, sheet: { ...view.sheet, rows: [] } }));
-    return this.#tab && [standing, tricks(view, this.#game.faces)];
+    const totals = view.sheet.rows.length > 0 && h(".standing", sheet({ ...view, sheet: { ...view.sheet, rows: [] } }));
+    return this.#tab && [totals, tricks(view, this.#game.faces)];
   }
 
   #overlayContent() {
@@ -133,8 +145,7 @@ class Table {
       this.#overlay.classList.remove("late");
       this.#drawPanels();
     };
-    const unnamed = !view.name && !view.alone && h(".naming.panel", nameForm("", this.#menu, this.#send));
-    if (!view.hands) return [unnamed, invitations(view, this.#menu)];
+    if (!view.hands) return invitations(view, this.#menu);
     if (this.#isResultHidden) return button("Show the result", hide(false), "primary");
     return [invitations(view, this.#menu), result(view, {
       onnext: () => this.#send({ do: "next", turn: view.turn }),
