@@ -211,7 +211,7 @@ a, all-in         bet all that you have"""
     def summary(self, steps: Sequence[tuple[HoldemState, Move, HoldemState]]) -> list[str]:
         end = steps[-1][2]
         lines = [f"Board: {_board(end) or 'no card was dealt'}", *self._showdown(end)]
-        if folded := [self.names[seat] for seat in np.flatnonzero(end.betting.folded)]:
+        if folded := [self.names[seat] for seat in np.flatnonzero(end.betting.folded).tolist()]:
             lines.append(f"Folded: {', '.join(folded)}")
         return lines
 

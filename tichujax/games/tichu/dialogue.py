@@ -180,7 +180,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             if move.cards == as_int(before.hands[before.current_player]) != 0
         ]
         lines = [
-            f"{CALLS[stake][0]} by {names[seat]}: "
+            f"{''.join(CALLS[stake])} by {names[seat]}: "
             + (f"made, +{100 * stake}" if seat == out[0] else f"lost, -{100 * stake}")
             for seat, stake in enumerate(end.calls.tolist())
             if stake
