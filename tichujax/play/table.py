@@ -292,7 +292,9 @@ class Table:
         game, state, names = self._game, self._game.state, self._dialogue.names
         has_moved = any(step.seat == self.seat for step in game.steps)
         news = [stand_in_notice(self.env)] if self._has_stand_in and not has_moved else []
-        endings = {x.steps[-1]: x for x in game.rounds if x.over}
+        in_parts = len(self.env.part_names) > 1
+        explains = in_parts or type(self._dialogue).summary is not Dialogue.summary
+        endings = {x.steps[-1]: x for x in game.rounds if x.over} if explains else {}
         for step in game.steps[self._told :]:
             lines = self._dialogue.tell(*step, self.seat)
             own = step.seat == self.seat and step.move.action != game.env.declaration
@@ -300,7 +302,7 @@ class Table:
                 lines[0] += " (forced)"
             summary = self._dialogue.summary(endings[step].steps) if step in endings else []
             news += [line for line in lines if line not in summary] + summary
-            if step in endings and len(self.env.part_names) > 1:
+            if step in endings and in_parts:
                 news += self._sheet.text_of_round(endings[step]).splitlines()
         if state.terminated and type(self._dialogue).tell is Dialogue.tell:  # it tells no score
             points = (f"{name} {x:+g}" for name, x in zip(names, game.returns + 0, strict=True))
