@@ -18,7 +18,7 @@ export function seatPage(menu, signal, link) {
   const notice = (...content) => fill(page, bar("tichujax"), h("main.waiting", content));
   const hasMoved = dropSecondTaps(signal);
   const send = (request) => {
-    if (request.do !== "check") hasMoved();
+    if (!["check", "name", "pace"].includes(request.do)) hasMoved();
     line.send(request);
   };
   let table = null;
