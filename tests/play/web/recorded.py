@@ -18,7 +18,7 @@ _FILES = Path(web.__file__).with_name("page")
 _ADDRESS = "http://127.0.0.1:9/"  # every request is answered in the browser
 
 # Takes the place of the socket. `hear(message)` hands the page a message, and `sent` has its own.
-_SOCKET = """
+SOCKET = """
 window.sent = [];
 window.WebSocket = class {
   static OPEN = 1;
@@ -83,7 +83,7 @@ def page_with(browser, menu, place="seat/recorded", **device):
         page.route("**/*", answer)
         page.clock.install(time=0)
         page.clock.pause_at(3600)
-        page.add_init_script(_SOCKET)
+        page.add_init_script(SOCKET)
         page.goto(f"{_ADDRESS}#{place}")
         page.wait_for_selector(".bar")
         yield page

@@ -51,15 +51,19 @@ def fullest(views):
     return [view for view in views if any(view is x for x in chosen)]
 
 
-@pytest.mark.parametrize("game", ROUNDS)
-def test_nothing_is_covered_or_cut_off(browser, game):  # noqa: F811
-    menu, recorded = recording(game, ROUNDS[game])
+def hardest_views(game):
+    _, recorded = recording(game, ROUNDS[game])
     views = fullest(recorded)
     if game == "tichu_match":
         assert all(x in json.dumps(views) for x in ("Grand Tichu", "Wish for a rank", "gave "))
         busy = next(x for x in recorded if x["choices"] and x["caption"] and x["declaration"])
         views.append(busy | {"bombs": [{"action": 0, "label": "Bomb of 5s"}]})  # every button
-    views += [with_long_names(view) for view in views]
+    return views + [with_long_names(view) for view in views]
+
+
+@pytest.mark.parametrize("game", ROUNDS)
+def test_nothing_is_covered_or_cut_off(browser, game):  # noqa: F811
+    menu, views = recording(game, ROUNDS[game])[0], hardest_views(game)
     found = {}
     with page_with(browser, menu) as page:
         page.evaluate(f"(views) => {{ window.views = views; window.faults = {FAULTS} }}", views)
