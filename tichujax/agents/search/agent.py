@@ -25,7 +25,7 @@ from tichujax.agents.search.pimc import (
     simulate_stage,
     summarise,
 )
-from tichujax.agents.search.playouts import Players, Playout, ValueFn, playout_returns
+from tichujax.agents.search.playouts import Playout, ValueFn, playout_returns
 from tichujax.compute.compiling import jit_of_pytree, with_jax_defaults
 from tichujax.compute.ops import on_cpu, rarely
 from tichujax.core import Env, State, make
@@ -149,9 +149,14 @@ class SearchAgent:
         return belief.draw(key, state, seat, samples)
 
     def _play_out(self, playouts: Playout) -> Array:
-        agents = Players(self.playout_policy or self.policy, self.policy)
+        policy = self.policy if self.playout_policy is None else self.playout_policy
         return playout_returns(
-            agents, playouts, env=self.env, depth=self.depth, value_fn=self.value_fn
+            policy,
+            playouts,
+            env=self.env,
+            depth=self.depth,
+            value_fn=self.value_fn,
+            judge=self.policy,
         )
 
 

@@ -29,18 +29,24 @@ class Playout(NamedTuple):
     action: Array
 
 
-class Players(NamedTuple):
+class _Players(NamedTuple):
     policy: Agent  # makes the moves of all seats
     judge: Agent  # its `value` estimates what is still to come where a playout is cut off
 
 
 def playout_returns(
-    players: Players, playouts: Playout, *, env: Env, depth: int | None, value_fn: ValueFn | None
+    policy: Agent,
+    playouts: Playout,
+    *,
+    env: Env,
+    depth: int | None,
+    value_fn: ValueFn | None,
+    judge: Agent | None = None,
 ) -> Array:
     """Return float32[playouts, num_players]: the points from each candidate to the round's end.
 
     With a `depth`, the policy makes only so many moves after the candidate. `value_fn`, or else
-    `judge.value`, then estimates the points that are still to come.
+    the `value` of `judge`, which is by default the policy, then estimates the points to come.
     """
 
     def ask(policy: Agent, key: Array, number: Array, state: State) -> Array:
@@ -53,7 +59,7 @@ def playout_returns(
             raise TichujaxError(f"value must give a number for each seat, not {points.shape}")
         return points.astype(state.rewards.dtype)
 
-    def play_out(players: Players, playout: Playout) -> Array:
+    def play_out(players: _Players, playout: Playout) -> Array:
         first, seat = playout.state, playout.state.current_player
         this_round = env.rounds_played(first)
         # Moves that the seat has not seen, such as other seats' gifts in Tichu, are taken back so
@@ -88,12 +94,12 @@ def playout_returns(
             in_round(last), bootstrap, (players.judge, last), zeros, DECISIONS_AT_ONCE
         )
 
-    def play_if_wanted(players: Players, playout: Playout) -> Array:
+    def play_if_wanted(players: _Players, playout: Playout) -> Array:
         zeros = jnp.zeros(env.num_players, jnp.float32)
         return only_if(playout.wanted, play_out, (players, playout), zeros, _PLAYOUTS_AT_ONCE)
 
     # This is a vmap over playouts, which merges with an outer vmap into one flat batch.
-    return map_rows(play_if_wanted, players, playouts)
+    return map_rows(play_if_wanted, _Players(policy, policy if judge is None else judge), playouts)
 
 
 def only_if(needed: Array, fn: Callable[..., T], arguments: tuple, otherwise: T, at_once: int) -> T:
