@@ -109,7 +109,7 @@ class Caller(ResolvingAgent):
 
 @pytest.mark.slow
 def test_the_gain_over_the_blueprint_is_the_true_score(trainer):
-    agent = Caller(LEDUC, trainer.blueprint())
+    agent = Caller(trainer.blueprint())
     found = np.array([gain_over_blueprint(agent, number, 0).sum() for number in range(120)])
     truth = solve.aivat(LEDUC.env, agent, agent.blueprint_agent, deals=400)
     margin = np.hypot(truth.ci95, 2 * found.std() / len(found) ** 0.5)
