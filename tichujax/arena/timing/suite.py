@@ -214,7 +214,7 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
 
     began = time.perf_counter()
     # A run also starts from NumPy arrays, since weak types would make the iteration compile twice.
-    carry, _ = iterate(jax.device_get(learner.start(None, learner.blueprint)), 0)
+    carry, _ = iterate(jax.device_get(learner.start(None, learner.architecture)), 0)
     start_seconds, iteration, steps = time.perf_counter() - began, 0, 0
     fresh.wait_for_turn()
     began, cpu_began = time.perf_counter(), time.process_time()
