@@ -12,7 +12,7 @@ BUDGETS = {
     "1_environment": {},
     "2_training": {"STEPS": 2000, "NUM_ENVS": 64, "EVALS": 1, "DEALS": 8},
     "3_inside_the_agent": {"DEALS": 256},
-    "4_own_learner": {"STEPS": 200_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
+    "4_own_learner": {"STEPS": 600_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
     "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
 }
 
@@ -68,6 +68,7 @@ def test_the_agent_is_plotted_and_wins_most_of_its_calls(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.optimised
 def test_a_network_of_ones_own_learns_and_so_does_a_learner_of_under_a_hundred_lines(tmp_path):
     cells = read("4_own_learner").cells
     own = [cell.source for cell in cells if "learner" in cell.metadata.get("tags", ())]

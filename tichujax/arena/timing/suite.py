@@ -206,7 +206,8 @@ def fingerprint(env: Env) -> dict[str, str]:
 def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str, Any]:
     """Time a learner's updates at its default settings, without evaluating or saving the agent."""
     sizes = {"games": max(num_envs // 8, 8)} if name == "bc" else {"num_envs": num_envs}
-    learner = pkgutil.resolve_name(catalog.LEARNERS[name][0])(game=env, **sizes).learner()
+    config = pkgutil.resolve_name(catalog.LEARNERS[name][0])(game=env, **sizes)
+    learner = config.settled().learner()
 
     def iterate(carry: Any, iteration: int) -> tuple[Any, int]:
         carry, metrics = jax.block_until_ready(learner.iterate(carry, iteration, 0.5))
