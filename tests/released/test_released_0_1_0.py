@@ -7,7 +7,6 @@ import json
 import shutil
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -40,14 +39,6 @@ def noted(file, *name):
             for line in lines_of(STORED / file)
         ],
     )
-
-
-@pytest.fixture(autouse=True)
-def _unoptimised():
-    before = jax.config.read("jax_disable_most_optimizations")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
 
 
 @noted("games.jsonl", "game")

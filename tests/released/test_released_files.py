@@ -5,7 +5,6 @@ import re
 import shutil
 from pathlib import Path
 
-import jax
 import numpy as np
 import pytest
 from safetensors.numpy import load_file
@@ -24,14 +23,6 @@ def lines_of(file):
 
 
 AGENTS = lines_of(RELEASED / "moves.jsonl")
-
-
-@pytest.fixture(autouse=True)
-def _unoptimised():
-    before = jax.config.read("jax_disable_most_optimizations")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
 
 
 @pytest.mark.parametrize("game", positions.GAMES)

@@ -20,14 +20,6 @@ MANUAL = tomllib.loads((TESTS / "released" / "manual.toml").read_text("utf-8"))
 NOT_SETTINGS = "out resume overwrite config tensorboard coordinator num_processes process_id"
 
 
-@pytest.fixture(autouse=True)
-def _unoptimised():
-    before = jax.config.read("jax_disable_most_optimizations")
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", before)
-
-
 def check(shown, find):
     """Find a name such as "a.b", and for "a.b(x, y=)" check that it takes those arguments."""
     name, is_call, arguments = shown.removesuffix(")").partition("(")
