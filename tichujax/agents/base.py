@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -10,6 +10,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from tichujax.agents.memory import Memory
 from tichujax.core import Env, State
 from tichujax.core.history import history_of, state_for, with_history
 from tichujax.support.errors import TichujaxError
@@ -18,7 +19,11 @@ from tichujax.support.serialisation import serialisable
 
 @runtime_checkable
 class Agent(Protocol):
-    """An agent is any object with a pure `act` that works under `jit` and `vmap`."""
+    """An agent is any object with a pure `act` that works under `jit` and `vmap`.
+
+    An agent with memory also has `initial_memory(key)`, which returns a pytree. Its `act` takes the
+    mover's memory as a third argument, and returns `(action, memory)`.
+    """
 
     def act(self, key: Array, state: Any) -> Array:
         """Return a legal action for `state.current_player`, using only what that seat knows."""
@@ -74,15 +79,25 @@ class RuleAgent:
         return self.env.rule_action(state)
 
 
+class _Wrapper:
+    """A wrapper of an agent, which has `initial_memory` if that agent has."""
+
+    agent: Any
+
+    @property
+    def initial_memory(self) -> Callable[[Array], Memory]:
+        return self.agent.initial_memory
+
+
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False)
-class _Opaque:
+class _Opaque(_Wrapper):
     """A wrapper for an agent that is no pytree. That may change, so each is compiled anew."""
 
     agent: Agent
 
-    def act(self, key: Array, state: State) -> Array:
-        return self.agent.act(key, state)
+    def act(self, key: Array, state: State, *memory: Memory) -> Array:
+        return self.agent.act(key, state, *memory)
 
     @property
     def env(self) -> Env | None:
@@ -141,14 +156,14 @@ def game_for_all(agents: Iterable[Agent], env: Env) -> Env:
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class Fitted:
+class Fitted(_Wrapper):
     """A wrapper that cuts each state's history to that of `env` before its agent sees it."""
 
     agent: Agent
     env: Env = field(metadata={"static": True})
 
-    def act(self, key: Array, state: State) -> Array:
-        return self.agent.act(key, as_taken_by(self, state))
+    def act(self, key: Array, state: State, *memory: Memory) -> Array:
+        return self.agent.act(key, as_taken_by(self, state), *memory)
 
 
 def with_sampling(agent: Agent) -> Agent:

@@ -27,7 +27,7 @@ def check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
     env, count = lineup.env, min(deals.count, _MOST_DEALS)
     alone, deals = lineup.reseated(np.full_like(lineup.who, member)), Deals(count, deals.seed)
     (games,) = play_compiled(alone, deals)
-    actions, (_, tables) = games.actions, deal_tables(env, deals, 0, count)
+    actions, (_, tables) = games.actions, deal_tables(alone, deals, 0, count)
     seating, take_turns = Seating.of(alone, count), turn_taker(env, count)
 
     def moves(tables: Table) -> np.ndarray:

@@ -11,7 +11,7 @@ from jax import Array
 from tichujax.agents.base import Agent, Untraced
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.player import PlayerError
-from tichujax.arena.players.seat import PlayerSeat, has_memory, sightings
+from tichujax.arena.players.seat import PlayerSeat, is_stateful, sightings
 from tichujax.arena.results import Games, Stopped
 from tichujax.arena.tables import (
     Lineup,
@@ -36,7 +36,7 @@ Seated = list[dict[int, PlayerSeat]]  # by table and seat
 def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
     """Yield the finished games batch by batch. A table keeps its players from deal to deal."""
     env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
-    default = _TABLES_WITH_COPIES if any(map(has_memory, lineup.players.values())) else _TABLES
+    default = _TABLES_WITH_COPIES if any(map(is_stateful, lineup.players.values())) else _TABLES
     batch = min(deals.count, max((tables or default) // seatings, 1))
     seating = Seating.of(lineup, batch)
     try:
@@ -50,7 +50,7 @@ def play(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, N
                 for members in seating.who.tolist()
             ]
             for first in range(0, deals.count, batch):
-                dealt = deal_tables(lineup.env, deals, first, batch)
+                dealt = deal_tables(lineup, deals, first, batch)
                 yield from _play_batch(lineup, seating, seated, *dealt)
     except PlayerError as error:  # A player failed in being copied or closed.
         raise Stopped(str(error)) from error.__cause__

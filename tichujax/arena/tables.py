@@ -16,13 +16,14 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, game_for_all
+from tichujax.agents.memory import Memories, ask, has_memory, new_memories
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
 from tichujax.arena.players.player import Player, quote_action
 from tichujax.arena.results import Games, Stopped, points_of, ratio_estimate
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
-from tichujax.compute.ops import on_cpu, rarely, rows, select
+from tichujax.compute.ops import on_cpu, rows, select
 from tichujax.core import Env, State, WithHistory
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
@@ -109,16 +110,28 @@ class Table(NamedTuple):
     rounds: Array
     events: Array
     parts: Array
+    memories: dict[int, Memories]  # by member of the lineup, for those that have memory
 
 
-def deal_tables(env: Env, deals: Deals, first: int, count: int) -> tuple[Starts, Table]:
+def deal_tables(lineup: Lineup, deals: Deals, first: int, count: int) -> tuple[Starts, Table]:
     """Return the starts and the tables of `count` deals from `first` on, each in every seating.
 
     Tables past the last deal only pad the batch, and are over from the start.
     """
-    numbers = first + np.arange(count).repeat(len(env.seatings))
+    env, numbers = lineup.env, first + np.arange(count).repeat(len(lineup.env.seatings))
     starts, tables = _deal(env, np.uint32(deals.seed), numbers, deals.starts_at(numbers))
+    if agents := {number: agent for number, agent in lineup.agents.items() if has_memory(agent)}:
+        sides = Seating.of(lineup, count).first
+        tables = tables._replace(memories=_new_memories(env, agents, tables.key, sides))
     return starts, tables._replace(state=tables.state.replace(terminated=numbers >= deals.count))
+
+
+@jit_method
+def _new_memories(
+    env: Env, agents: Mapping[int, Agent], keys: Array, sides: np.ndarray
+) -> dict[int, Memories]:
+    """A deal has one key in all its seatings, so a side starts each with the same memory."""
+    return {n: jax.vmap(partial(new_memories, a, env))(keys, sides) for n, a in agents.items()}
 
 
 @jit_method
@@ -136,7 +149,7 @@ def _deal(
         events = jnp.zeros((2, len(env.event_names)), jnp.int32)
         zero, returns = jnp.int32(0), jnp.zeros_like(state.rewards)
         parts = jnp.zeros((len(env.part_names), env.num_players), returns.dtype)
-        return start, Table(state, choices, zero, returns, zero, events, parts)
+        return start, Table(state, choices, zero, returns, zero, events, parts, {})
 
     return jax.vmap(deal)(numbers, starts)
 
@@ -155,53 +168,47 @@ def take_turn(
         events = table.events + events * (is_first == np.array([[True], [False]]))
         returns, rounds = table.returns + after.rewards, env.rounds_played(after)
         parts = table.parts + env.score_parts(before, after)
-        moved = Table(after, table.key, action, returns, rounds, events, parts)
+        moved = Table(after, table.key, action, returns, rounds, events, parts, table.memories)
         return select(before.terminated, table, moved), jnp.where(before.terminated, -1, action)
 
     keys = jax.vmap(jax.random.split)(tables.key)
     is_first, who = (jax.vmap(jnp.take)(x, tables.state.current_player) for x in seating)
-    chosen = _select_actions(env, agents, who, keys[:, 1], tables.state)
+    chosen, memories = _select_actions(env, agents, who, tables._replace(key=keys[:, 1]))
     actions = jnp.where(jnp.less(given, 0), chosen, given)
-    return jax.vmap(move)(tables._replace(key=keys[:, 0]), is_first, actions)
+    return jax.vmap(move)(tables._replace(key=keys[:, 0], memories=memories), is_first, actions)
 
 
 def _select_actions(
-    env: Env, agents: Mapping[int, Agent], who: Array, keys: Array, states: State
-) -> Array:
+    env: Env, agents: Mapping[int, Agent], who: Array, tables: Table
+) -> tuple[Array, dict[int, Memories]]:
     """Run each agent only at the tables where it is to move and has more than one legal action."""
-    actions = jax.vmap(env.forced_action)(states).astype(jnp.int32)
-    free = (actions < 0) & ~states.terminated
+    actions = jax.vmap(env.forced_action)(tables.state).astype(jnp.int32)
+    free = (actions < 0) & ~tables.state.terminated
 
-    def ask(actions: Array, duty: tuple[Agent, Array]) -> tuple[Array, None]:
-        agent, is_due = duty
-
-        def at_table(due: Array, key: Array, state: State, action: Array) -> Array:
-            if not on_cpu():  # An accelerator asks all tables, and a search skips those that end.
-                state = state.replace(terminated=~due)
-            return rarely(due, partial(_act, agent), (key, state), action, _CHUNKS)
-
-        return jax.vmap(at_table)(is_due, keys, states, actions), None
+    def run(actions: Array, duty: tuple[Agent, Array, Memories]) -> tuple[Array, Memories]:
+        agent, due, memories = duty
+        # An accelerator asks all tables, and a search skips those that have ended.
+        states = tables.state if on_cpu() else tables.state.replace(terminated=~due)
+        ask_all = jax.vmap(partial(ask, agent, env, chunks=_CHUNKS))
+        return ask_all(tables.key, states, memories, due, actions)
 
     # Agents that differ only in their weights are stacked, and compiled once for all of them.
     kinds = [
         (jax.tree.structure(a), [*map(jax.typeof, jax.tree.leaves(a))]) for a in agents.values()
     ]
-    alike: dict[int, list[tuple[Agent, Array]]] = {}
-    for kind, (number, agent) in zip(kinds, agents.items(), strict=True):
-        alike.setdefault(kinds.index(kind), []).append((agent, free & (who == number)))
-    for duties in alike.values():
+    alike: dict[int, list[int]] = {}
+    for kind, number in zip(kinds, agents, strict=True):
+        alike.setdefault(kinds.index(kind), []).append(number)
+    memories = {}
+    for numbers in alike.values():
+        duties = [(agents[n], free & (who == n), tables.memories.get(n)) for n in numbers]
         if len(duties) == 1:
-            actions, _ = ask(actions, duties[0])
+            actions, memories[numbers[0]] = run(actions, duties[0])
         else:
-            actions, _ = jax.lax.scan(ask, actions, jax.tree.map(lambda *x: jnp.stack(x), *duties))
-    return actions
-
-
-def _act(agent: Agent, turn: tuple[Array, State]) -> Array:
-    action = jnp.asarray(agent.act(*turn))
-    if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
-        raise TichujaxError(f"act must return one integer, not {action.dtype}{action.shape}")
-    return action.astype(jnp.int32)
+            stacked = jax.tree.map(lambda *x: jnp.stack(x), *duties)
+            actions, later = jax.lax.scan(run, actions, stacked)
+            memories |= {number: rows(later, place) for place, number in enumerate(numbers)}
+    return actions, {number: memories[number] for number in tables.memories}
 
 
 def play_to_end(
@@ -224,7 +231,7 @@ def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
     seating = Seating.of(lineup, size)
     take_turns = partial(turn_taker(env, size), lineup.agents, seating)
     for first in range(0, deals.count, size):
-        (starts, tables), log = deal_tables(env, deals, first, size), []
+        (starts, tables), log = deal_tables(lineup, deals, first, size), []
         for later, actions in play_to_end(env, take_turns, tables):
             tables = later
             log.append(actions)
@@ -254,7 +261,7 @@ def traced_result(lineup: Lineup, deals: Deals) -> tuple[Array, Array]:
     tables = jax.lax.while_loop(
         lambda tables: ~tables.state.terminated.all(),
         lambda tables: take_turn(env, lineup.agents, seating, tables)[0],
-        deal_tables(env, deals, 0, deals.count)[1],
+        deal_tables(lineup, deals, 0, deals.count)[1],
     )
     by_table = points_of(env, tables.returns, seating.first), tables.rounds
     return ratio_estimate(*(x.reshape(deals.count, -1).sum(1) for x in by_table))

@@ -25,6 +25,11 @@ def is_typed_key(value: Any) -> bool:
     return not plain and isinstance(value, Array) and jax.dtypes.issubdtype(dtype, _KEY)
 
 
+def with_raw_keys(tree: Any) -> Any:
+    """Replace each random key in a pytree by its data, since NumPy and files can hold only that."""
+    return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, tree)
+
+
 @dataclass_transform(frozen_default=True, eq_default=False)
 class Struct:
     """The base class of frozen dataclasses that are pytrees."""

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import Agent
+from tichujax.agents.memory import Memory, act, initial_memory
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena.deals import Deals
 from tichujax.arena.tables import Lineup, traced_result
@@ -40,9 +41,16 @@ class WithPartner:
     partner: Any
     env: Env = field(metadata={"static": True})
 
-    def act(self, key: Array, state: State) -> Array:
+    def initial_memory(self, key: Array) -> tuple[Memory, Memory]:
+        return initial_memory(self.learner, key), initial_memory(self.partner, key)
+
+    def act(
+        self, key: Array, state: State, memory: tuple[Memory, Memory]
+    ) -> tuple[Array, tuple[Memory, Memory]]:
         is_learner = jnp.isin(state.current_player, self.env.seatings.argmax(1))
-        return jnp.where(is_learner, self.learner.act(key, state), self.partner.act(key, state))
+        own, own_memory = act(self.learner, key, state, memory[0])
+        other, other_memory = act(self.partner, key, state, memory[1])
+        return jnp.where(is_learner, own, other), (own_memory, other_memory)
 
 
 def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:

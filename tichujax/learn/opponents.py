@@ -4,6 +4,7 @@ import itertools
 import os
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -12,14 +13,17 @@ from jax import Array
 
 from tichujax.agents.base import Agent, Fitted, as_pytree, game_for
 from tichujax.agents.loading import load_agent
+from tichujax.agents.memory import Memories, act, ask, has_memory, new_memories, refuse_memory
 from tichujax.agents.networks.contract import Network, View, policy_of
-from tichujax.compute.ops import rarely, select
+from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game
-from tichujax.core.state import is_typed_key
+from tichujax.core.state import with_raw_keys
 from tichujax.support.errors import TichujaxError
 
 LEARNER, PARTNER, OPPONENT = 0, 1, 2
+
+ByAgent: TypeAlias = dict[int, Memories]
 
 _SLOTS = 8  # older policies; a fixed number, so that a checkpoint suits any number of devices
 _CHUNKS = 8  # a frozen agent is asked about its games in this many parts, and only where it moves
@@ -80,19 +84,20 @@ class OlderPolicies:
         def by_slot(x: Array) -> Array:
             return x[-count:].reshape(groups, count // groups, *x.shape[1:])
 
-        def act(network: Network, obs: View, key: Array | None) -> Array:
+        def choose(network: Network, obs: View, key: Array | None) -> Array:
             policy = policy_of(network, self.env, obs)
             return policy.mode() if key is None else policy.sample(seed=key)
 
         keys = None if key is None else jax.random.split(jax.random.fold_in(key, _SLOTS), groups)
-        older = jax.vmap(act)(stack, jax.tree.map(by_slot, obs), keys).ravel()
+        older = jax.vmap(choose)(stack, jax.tree.map(by_slot, obs), keys).ravel()
         return jnp.where(self.learner_moves(player), action, action.at[-count:].set(older))
 
 
 class FrozenAgents:
     """A partner and an opponent that do not learn, seated in the first `num_games` of a batch.
 
-    Their arrays are passed to the methods as `weights`, so that they are not compiled in.
+    Their arrays are passed to the methods as `weights`, so that they are not compiled in. Those
+    that have memory have it in every game, as `memories[PARTNER]` and `memories[OPPONENT]`.
     """
 
     def __init__(
@@ -103,7 +108,7 @@ class FrozenAgents:
         num_games: int,
         num_envs: int,
     ) -> None:
-        given = {PARTNER: partner, OPPONENT: opponent}
+        self.env, given = env, {PARTNER: partner, OPPONENT: opponent}
         self.agents = {who: frozen_agent(x, env) for who, x in given.items() if x is not None}
         self.num_games = num_games if self.agents else 0
         self.seating = np.full((num_envs, env.num_players), LEARNER)
@@ -134,22 +139,45 @@ class FrozenAgents:
             return jnp.ones(player.shape, bool)
         return jnp.any(~self.seats & (player[..., None] == np.arange(self.seats.shape[1])), axis=-1)
 
-    def act(self, weights: list[Array] | None, key: Array, games: State, action: Array) -> Array:
+    def new_memories(
+        self, weights: list[Array] | None, key: Array, ended: Array, old: ByAgent | None = None
+    ) -> ByAgent:
+        """Return the memories, which are new in each game that has `ended`, or if none are `old`.
+
+        The opponent's seats are one side. The partner's are one side in each team.
+        """
+        agents = {who: x for who, x in self.with_weights(weights).items() if has_memory(x)}
+        if not agents:
+            return {}
+        teams = self.env.seatings.argmax(0)
+        sides = {PARTNER: 1 + teams, OPPONENT: 0 * teams}
+
+        def new(key: Array) -> ByAgent:
+            return {who: new_memories(x, self.env, key, sides[who]) for who, x in agents.items()}
+
+        memories = jax.vmap(new)(jax.random.split(key, len(ended)))
+        return memories if old is None else select(ended, memories, old)
+
+    def act(
+        self,
+        weights: list[Array] | None,
+        key: Array,
+        games: State,
+        memories: ByAgent,
+        action: Array,
+    ) -> tuple[Array, ByAgent]:
         """Replace the learner's action in each game where a frozen agent is to move."""
         if not self.agents:
-            return action
-        count = self.num_games
-        games, chosen = jax.tree.map(lambda x: x[:count], (games, action.astype(jnp.int32)))
-        due = jax.vmap(jnp.take)(self.seating[:count], games.current_player)
-        turns = jax.random.split(key, count), games
+            return action, memories
+        seated, keys = slice(self.num_games), jax.random.split(key, self.num_games)
+        games, chosen, own = rows((games, action.astype(jnp.int32), memories), seated)
+        mover = jax.vmap(jnp.take)(self.seating[seated], games.current_player)
+        later = {}
         for who, agent in self.with_weights(weights).items():
-            ask = partial(_ask_if, partial(action_of, agent))
-            chosen = jax.vmap(ask)(due == who, turns, chosen)
-        return action.at[:count].set(chosen)
-
-
-def _ask_if(act: partial[Array], due: Array, turn: tuple[Array, State], otherwise: Array) -> Array:
-    return rarely(due, act, turn, otherwise, _CHUNKS)
+            ask_all = jax.vmap(partial(ask, agent, self.env, chunks=_CHUNKS))
+            chosen, later[who] = ask_all(keys, games, own.get(who), mover == who, chosen)
+        changed = chosen, {who: later[who] for who in memories}
+        return jax.tree.map(lambda old, new: old.at[seated].set(new), (action, memories), changed)
 
 
 def frozen_agent(given: str | Agent, env: Env) -> Fitted:
@@ -158,8 +186,7 @@ def frozen_agent(given: str | Agent, env: Env) -> Fitted:
     agent = load_agent(given, game) if isinstance(given, str | os.PathLike) else given
     if isinstance(own := getattr(agent, "env", None), Env) and own.family != game.family:
         raise TichujaxError(f"a frozen agent plays {own.full_id}, not {game.full_id}")
-    fitted = Fitted(as_pytree(agent), game_for(agent, game))
-    return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, fitted)
+    return with_raw_keys(Fitted(as_pytree(agent), game_for(agent, game)))
 
 
 def seatings(env: Env, partner: bool, opponent: bool) -> np.ndarray:
@@ -182,8 +209,6 @@ def seatings(env: Env, partner: bool, opponent: bool) -> np.ndarray:
 
 
 def action_of(agent: Agent, turn: tuple[Array, State]) -> Array:
-    """Return the agent's action for a key and a state, and refuse one that is not an integer."""
-    action = jnp.asarray(agent.act(*turn))
-    if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
-        raise TichujaxError(f"act must return one integer, not {action.dtype}{action.shape}")
-    return action.astype(jnp.int32)
+    """Return the action of an agent without memory, for a key and a state."""
+    refuse_memory(agent, "this asks for moves one position at a time")
+    return act(agent, *turn)[0]

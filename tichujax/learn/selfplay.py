@@ -19,7 +19,7 @@ from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, State, VectorEnv
 from tichujax.learn import match
 from tichujax.learn.config import SelfPlayConfig
-from tichujax.learn.opponents import FrozenAgents, OlderPolicies
+from tichujax.learn.opponents import ByAgent, FrozenAgents, OlderPolicies
 from tichujax.learn.optim import TrainState
 from tichujax.learn.own_code import Reward, reward_function
 from tichujax.support.errors import TichujaxError
@@ -32,12 +32,13 @@ class EnvState(NamedTuple):
     games: State
     older: Network | None  # a stack of the policy's earlier weights, with `older_opponents`
     frozen: list[Array] | None  # the weights of `opponent` and `partner`
+    memories: ByAgent  # of those of them that have memory, as [games, seats, ...]
     win_model: TrainState[match.WinModel] | None = None  # with `win_match`
     score: match.Score | None = None  # likewise
 
 
-# Each device has its own games and their scores, and a copy of the rest.
-ENV_SHARDING = EnvState(SPLIT, WHOLE, WHOLE, WHOLE, SPLIT)  # type: ignore[arg-type]
+# Each device has its own games with their memories and scores, and a copy of the rest.
+ENV_SHARDING = EnvState(SPLIT, WHOLE, WHOLE, SPLIT, WHOLE, SPLIT)  # type: ignore[arg-type]
 
 
 class Outcome(NamedTuple):
@@ -96,7 +97,9 @@ class SelfPlayEnv:
         """Deal the games of all devices."""
         games = VectorEnv(self.game, self.config.num_envs).reset(key)
         model = match.init(self.game, games, rngs) if self.config.win_match else (None, None)
-        return EnvState(games, self.older.init(policy), self.frozen.weights(), *model)
+        weights, frozen_key = self.frozen.weights(), jax.random.fold_in(key, _FROZEN_STREAM)
+        memories = self.frozen.new_memories(weights, frozen_key, games.terminated)
+        return EnvState(games, self.older.init(policy), weights, memories, *model)
 
     def observe(self, network: Network, state: EnvState) -> View:
         """Return the network's inputs and the legal actions, for each game's current player."""
@@ -124,17 +127,18 @@ class SelfPlayEnv:
         games, player = state.games, state.games.current_player
         action = self.older.act(state.older, None if greedy else action_key, obs, player, action)
         frozen_key = jax.random.fold_in(action_key, _FROZEN_STREAM)
-        action = self.frozen.act(state.frozen, frozen_key, games, action)
+        action, memories = self.frozen.act(state.frozen, frozen_key, games, state.memories, action)
 
         last, outcome, counts = jax.vmap(partial(_decision, self.game, self.reward))(games, action)
         if not on_cpu():  # fused with the sums below, the rules would run on one GPU processor
             counts = jax.lax.optimization_barrier(counts)
         counts = jax.tree.map(lambda x: x.sum(0, jnp.int32), counts)
         games = VectorEnv(self.game, self.num_envs).restart(deal_key, last)
+        memories = self.frozen.new_memories(state.frozen, frozen_key, last.terminated, memories)
         if self.config.win_match:
             outcome = outcome._replace(standing=match.public_standing(self.game, games))
         step = TimeStep(player, self.is_learner(state), action, outcome, counts)
-        return state._replace(games=games), step
+        return state._replace(games=games, memories=memories), step
 
     def shape_rewards(
         self, state: EnvState, outcome: Outcome, progress: Array

@@ -22,7 +22,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.distributions import Foreign, Masked, Policy
 from tichujax.agents.networks.registry import look_up, name_of
 from tichujax.core import Env, State
-from tichujax.core.state import is_typed_key
+from tichujax.core.state import with_raw_keys
 from tichujax.support.errors import TichujaxError
 from tichujax.support.storage import named_leaves
 
@@ -44,8 +44,7 @@ class Architecture:
         network = kind(env, rngs=rngs, **keywords)
         network.eval()  # Dropout would draw the same mask each time, and a batch norm see one row.
         network.architecture = self
-        # Some layers keep a random key, and NumPy and files can hold only its data.
-        return jax.tree.map(lambda x: jax.random.key_data(x) if is_typed_key(x) else x, network)
+        return with_raw_keys(network)  # Some layers keep a random key.
 
 
 def architecture_of(network: Network) -> Architecture:

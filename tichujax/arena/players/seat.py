@@ -28,7 +28,7 @@ _UNNOTICED = -2  # This stands for a move that a seat must not even know was mad
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
-def has_memory(player: Player) -> bool:
+def is_stateful(player: Player) -> bool:
     """Return whether the player keeps something of a game, and so needs a copy for each seat."""
     return any(hasattr(player, method) for method in ("start", "see", "close"))
 
@@ -50,7 +50,7 @@ class PlayerSeat:
         title = player if isinstance(player, Program) else f"the player {type(player).__name__}"
         self._title = f"{title} in seat {seat}"
         self._dialogue = env.notation.dialogue(seat_names((), env.num_players))
-        self.player = self._copy_of(player) if has_memory(player) else player
+        self.player = self._copy_of(player) if is_stateful(player) else player
 
     def start(self) -> None:
         self._call("start", self.seat)
