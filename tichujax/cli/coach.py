@@ -21,7 +21,7 @@ from tichujax.arena.results import estimate
 from tichujax.cli.terminal import parse, say
 from tichujax.pictures import game_at
 from tichujax.pictures.scene import counted
-from tichujax.play.coach import MOST_CHARACTERS, Coach, Lesson, state_from
+from tichujax.play.coach import MOST_CHARACTERS, Coach, Lesson, read_position
 from tichujax.play.par import Par
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.decoding import lines_of
@@ -230,7 +230,7 @@ class AdviseFlags:
 def run_advise(argv: Sequence[str]) -> None:
     flags = parse(AdviseFlags, argv, "advise")
     position, env = _position_text(flags.position), make(flags.game)
-    state_from(env, position)  # This refuses an impossible position before the agent is loaded.
+    read_position(env, position)  # This refuses an impossible one before the agent is loaded.
     say("thinking ...")
     for number, advice in enumerate(Coach(env, flags.agent).advise(position)):
         if flags.json:

@@ -5,7 +5,7 @@ import json
 import re
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias
@@ -75,12 +75,17 @@ class CutOff(Damage):
 
 
 class Position(NamedTuple):
-    """A point in a round, as far as one seat knows it."""
+    """A point in a round at which a person is to move, as far as they know it.
 
-    seat: int
+    If they do not know all that has been played, `state` holds just one guess at that. Whatever is
+    estimated must then average over `redraw(key, state)`, which guesses anew. It is a pytree, and
+    also takes the states that the person's next decisions lead to.
+    """
+
+    state: Any  # its hidden cards are guessed
     names: tuple[str, ...]  # by seat
-    subjects: tuple[str, ...]  # what a message says in place of "seat 0", and so on
-    scripts: Iterable[Script]  # guesses at the whole round; any that the engine confirms will do
+    assumptions: tuple[str, ...] = ()  # sentences on what the person has left open
+    redraw: Callable[[Array, Any], Any] | None = None
 
 
 class LogFormat(Protocol):
@@ -158,8 +163,12 @@ class Notation(ABC, Generic[S]):
         """Return the game's `Dialogue` for a table whose seats have these names."""
         return Dialogue(self.env, names)
 
-    def read_position(self, text: str) -> Position:
-        """Parse a position that a person has typed, or raise a `TichujaxError`."""
+    def round_game(self) -> Any:
+        """Return the game whose episodes are single rounds under this game's rules."""
+        return self.env
+
+    def read_position(self, text: str, env: Any) -> Position:
+        """Parse a typed position into a state of `env`: this game, with or without a history."""
         raise TichujaxError(f"{self.env.id} has no way to type a position")
 
     # For games whose actions leave the exact cards open
@@ -191,6 +200,12 @@ def quote(text: object) -> str:
     """Return a file's text in quotes, shortened to fit in a message."""
     shown = repr(text)
     return shown if len(shown) <= 60 else f"{shown[:56]}..."
+
+
+def with_names(reason: str, names: Sequence[str]) -> str:
+    """Replace "seat 0" and so on in a message by the players' names, as far as there are any."""
+    seats = {f"seat {seat}": name for seat, name in enumerate(names)}
+    return re.sub(r"\bseat [0-9]+", lambda seat: seats.get(seat[0], seat[0]), reason)
 
 
 def not_json(error: json.JSONDecodeError) -> str:

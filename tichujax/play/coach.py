@@ -4,11 +4,11 @@ It searches over determinizations: deals that fit all that the seat knew. It rev
 rounds, and advises on typed positions. Every error is half the width of a 95% interval.
 """
 
+import copy
 import dataclasses
-import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
@@ -18,17 +18,18 @@ from tichujax import catalog
 from tichujax.agents import Agent
 from tichujax.agents.base import predicts_points
 from tichujax.agents.search import SearchAgent, with_strong_search
+from tichujax.agents.search.beliefs import Belief, UniformBelief
 from tichujax.arena.results import ci95
 from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game, inner_state, state_for
+from tichujax.core.notation import Position
 from tichujax.pictures import game_at, text
 from tichujax.pictures.scene import Scene
 from tichujax.play.opinion import opinion_of, percent
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.play.steps import legal_actions
 from tichujax.records import Record
-from tichujax.records.engine import Replay
 from tichujax.records.reading import Confirmed, check, confirmed
 from tichujax.support.errors import TichujaxError, printable
 
@@ -63,13 +64,15 @@ class Advice:
     choices: tuple[Choice, ...]  # the best first
     hidden: dict[str, tuple[float, ...]]  # by the name of an unseen card: its chance at each seat
     decimals: int
+    assumptions: tuple[str, ...] = field(default=(), kw_only=True)  # about a typed position
 
     def points(self, number: float, error: float, sign: str = "") -> str:
         return f"{number:{sign}.{self.decimals}f} ± {error:.{self.decimals}f}"
 
     def as_json(self) -> dict[str, Any]:
         choices = [_rounded(choice._asdict()) for choice in self.choices]
-        return {"seat": self.seat, "choices": choices, "hidden": _rounded(self.hidden)}
+        assumed = {"assumptions": list(self.assumptions)} if self.assumptions else {}
+        return {"seat": self.seat, "choices": choices, "hidden": _rounded(self.hidden)} | assumed
 
     def __repr__(self) -> str:
         rows = [("", "points", "behind", "agent")]
@@ -84,7 +87,8 @@ class Advice:
             f"  {label:{widths[0]}}   {'   '.join(map(str.rjust, figures, widths[1:]))}".rstrip()
             for label, *figures in rows
         )
-        lines = [self.scene.status, *text.known(self.scene), *self._likely(), "", *table]
+        assumed = (f"  assumed {sentence}" for sentence in self.assumptions)
+        lines = [self.scene.status, *text.known(self.scene), *self._likely(), *assumed, "", *table]
         return "\n".join(map(printable, lines))
 
     def _likely(self) -> list[str]:
@@ -191,8 +195,18 @@ class Coach:
 
     def advise(self, position: str) -> list[Advice]:
         """Advise on a typed position, and after the best choice on the rest of that turn."""
-        state, names = state_from(self._search.env, position)
-        return list(self._turn(state, self.env.notation.dialogue(names)))
+        state, names, assumptions, redraw = read_position(self._search.env, position)
+        coach, search = copy.copy(self), self._search
+        if redraw:
+            belief = _Forgetful(redraw, search.belief or UniformBelief(search.env))
+            coach._search = dataclasses.replace(search, belief=belief)
+        turn = []
+        for advice in coach._turn(state, self.env.notation.dialogue(names)):
+            scene = advice.scene
+            if redraw:  # The points that each seat has taken are not known.
+                scene = scene._replace(seats=tuple(x._replace(labels=()) for x in scene.seats))
+            turn.append(dataclasses.replace(advice, scene=scene, assumptions=assumptions))
+        return turn
 
     def _turn(self, state: State, dialogue: Dialogue) -> Iterator[Advice]:
         for _ in range(_LONGEST_TURN):
@@ -256,36 +270,22 @@ def advise(position: str, agent: Agent | str = "pretrained") -> list[Advice]:
     return Coach(getattr(agent, "env", catalog.ADVICE_GAME), agent).advise(position)
 
 
-def state_from(env: Env, text: str) -> tuple[State, tuple[str, ...]]:
-    """Return a state that fits a typed position, with guessed hidden cards, and the names."""
+def read_position(env: Env, text: str) -> Position:
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise TichujaxError(f"a position is a text of at most {MOST_CHARACTERS:,} characters")
-    position = env.notation.read_position(text)
-    try:
-        replay = Replay(inner_game(env), list(position.scripts))
-        state = replay.timeline(_fitting(replay, position.seat), env)[-1]
-        while state.current_player != position.seat and _is_aside(env, state):
-            state = jax.device_get(env.step(jax.device_put(state), np.int32(env.notation.decline)))
-        if state.current_player != position.seat:
-            raise TichujaxError(f"it is not your turn: seat {state.current_player} is to move")
-    except TichujaxError as error:
-        reworded = re.sub(r"\bseat (\d)", lambda seat: position.subjects[int(seat[1])], str(error))
-        raise TichujaxError(reworded) from None
-    return state, position.names
+    return env.notation.read_position(text, env)
 
 
-def _fitting(replay: Replay, seat: int) -> int:
-    """Return the row of a guess that replays, preferring one in which the seat is to move."""
-    damages = [replay.damage(row) for row in range(len(replay.scripts))]
-    sound = [row for row, damage in enumerate(damages) if damage is None]
-    if not sound:
-        line, reason, _ = max(filter(None, damages))  # of the guess that got furthest
-        raise TichujaxError(f"line {line}: {reason}")
-    fitting = (row for row in sound if replay.end.seat[row] == seat and not replay.over[row])
-    if replay.over[row := next(fitting, sound[-1])]:
-        raise TichujaxError("the round is over")
-    return row
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _Forgetful:
+    """A belief that draws the unremembered plays anew for each deal, and then the hidden hands."""
 
+    redraw: Any  # of a `Position`
+    belief: Belief
 
-def _is_aside(env: Env, state: State) -> bool:
-    return bool(inner_game(env).is_aside(inner_state(state)))
+    def draw(self, key: jax.Array, state: State, seat: jax.Array, samples: int) -> State:
+        def one(keys: jax.Array) -> State:
+            return game_at(self.belief.draw(keys[0], self.redraw(keys[1], state), seat, 1), 0)
+
+        return jax.vmap(one)(jax.random.split(key, (samples, 2)))

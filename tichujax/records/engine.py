@@ -124,10 +124,11 @@ def _advance(env: Env, cursors: _Cursor, ahead: Any, sizes: Any, terse: Any, rou
 class Replay:
     """A replay of up to `BATCH` scripts of one game, each to its end or first illegal move.
 
-    Arrays have time on their first axis, if at all, and then a row for each script.
+    Arrays have time on their first axis, if at all, and then a row for each script. For scripts
+    that start in mid-round, `fields` replace those of the first states, with a row for each.
     """
 
-    def __init__(self, env: Env, scripts: Sequence[Script]) -> None:
+    def __init__(self, env: Env, scripts: Sequence[Script], **fields: Any) -> None:
         self.env, self.scripts = env, scripts
         sizes = padded([len(script.moves) // MOVE.itemsize for script in scripts]).astype(np.int32)
         written = b"".join([*(script.moves for script in scripts), bytes(MOVE.itemsize)])
@@ -141,6 +142,9 @@ class Replay:
             padded([script.number for script in scripts]).astype(np.int32),
             padded([script.standing or level for script in scripts]).astype(np.int32),
         )
+        for name, rows in fields.items():
+            rows = jnp.asarray(padded(rows), getattr(self._first_state, name).dtype)
+            self._first_state = self._first_state.replace(**{name: rows})
         zeros = np.zeros(BATCH, np.int32)
         cursors = _Cursor(self._first_state, np.arange(BATCH) < len(scripts), zeros, zeros)
         strides = []

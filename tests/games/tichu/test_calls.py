@@ -15,7 +15,7 @@ from tests.table import ALL_PASS, EVEN_EXCHANGE, Table
 from tichujax import TichujaxError, play, records
 from tichujax.games.tichu import Phase
 from tichujax.games.tichu.actions import TICHU
-from tichujax.play.coach import state_from
+from tichujax.play.coach import read_position
 
 HANDS = "R9 R10 Mahjong", "G2 G3", "RK GK BK SK R4", "S2 B3"
 
@@ -124,6 +124,6 @@ def test_a_record_with_a_late_call_is_refused(read):
 def test_a_typed_position_has_the_call_where_it_was_made():
     env = tichujax.WithHistory(ENV, 3)
     text = "hand: 2 2 5 6 7 8 9 10 q q k a ph dr; previous: 1; next: tichu; previous: wish 9"
-    state, _ = state_from(env, text)
+    state = read_position(env, text).state
     names = [(seat, ENV.action_name(action)) for seat, action in env.history(state).tolist()]
     assert names == [(3, "Mahjong"), (1, "tichu"), (3, "wish 9")]

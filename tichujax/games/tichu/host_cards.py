@@ -24,6 +24,11 @@ def as_int(words: ArrayLike) -> int:
     return low | high << 32
 
 
+def as_words(cards: int) -> np.ndarray:
+    """Convert a set of cards to its two 32-bit words."""
+    return np.array([cards & 0xFFFFFFFF, cards >> 32], np.uint32)
+
+
 def shared_cards(piles: Sequence[int]) -> int:
     """Return the cards that are in more than one pile."""
     seen = twice = 0

@@ -1,5 +1,6 @@
 """This module converts Tichu's deals, cards and scores to and from the form that records hold."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.compute.ops import select
+from tichujax.core import make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.notation import Deal, Notation, Position, quote, whole_numbers
-from tichujax.games.tichu import actions, cards, positions, rules
+from tichujax.games.tichu import actions, cards, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, RANK_NAMES
 from tichujax.games.tichu.dialogue import TichuDialogue
@@ -22,7 +24,7 @@ from tichujax.games.tichu.host_cards import (
     readings,
     shared_cards,
 )
-from tichujax.games.tichu.legal import OFFERED, why_barred
+from tichujax.games.tichu.legal import OFFERED, HouseRules, why_barred
 from tichujax.games.tichu.picture import TASKS
 from tichujax.games.tichu.state import Phase, TichuState, new_round
 from tichujax.support.errors import TichujaxError
@@ -131,8 +133,14 @@ class TichuNotation(Notation[TichuState]):
     def dialogue(self, names: Sequence[str]) -> Dialogue[TichuState]:
         return TichuDialogue(self.env, names)
 
-    def read_position(self, text: str) -> Position:
-        return positions.read_position(self.env, text)
+    def round_game(self) -> Any:
+        house = {rule.name: getattr(self.env, rule.name) for rule in dataclasses.fields(HouseRules)}
+        return make("tichu", **house) if hasattr(self.env, "max_rounds") else self.env
+
+    def read_position(self, text: str, env: Any) -> Position:
+        from tichujax.games.tichu.positions import read_position  # It loads all of `records`.
+
+        return read_position(env, text)
 
     def cards_of(self, state: TichuState, action: Array) -> Array:
         return self.env.cards_of(state, action)

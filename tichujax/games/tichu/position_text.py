@@ -1,6 +1,8 @@
 """This module reads a position that a person types, and works out who has held which card.
 
-A position has lines such as `hand: 2 2 5 j dr`, `partner: tichu` and `next: 7 7`.
+A position has lines such as `hand: 2 2 5 j dr`, `partner: tichu` and `next: 7 7`. With a line such
+as `cards: 5 9 0` it may start in mid-round. The cards that were played before its first typed play
+are then called the *earlier* cards.
 """
 
 import random
@@ -21,8 +23,9 @@ NEXT, PARTNER, PREVIOUS, ME = range(4)
 
 _SEATS = {"next": NEXT, "partner": PARTNER, "previous": PREVIOUS, "prev": PREVIOUS}
 _SEATS |= {"me": ME, "i": ME, "you": ME}
-_PILES = {"hand": "hand", "dealt": "dealt", "gave": "gave", "got": "got", "received": "got"}
-_MOST_POINTS = 9999
+_PILES = {name: name for name in ("hand", "dealt", "gave", "got", "gone", "unplayed")}
+_PILES |= {"received": "got"}
+_FACTS = "cards", "out", "wish", "score"
 
 
 @dataclass(eq=False)
@@ -61,12 +64,23 @@ class Event:
 class Description:
     """A description holds everything that the person has typed."""
 
-    piles: dict[str, list[Card]] = field(default_factory=dict)  # hand, dealt, gave and got
+    piles: dict[str, list[Card]] = field(default_factory=dict)  # by the names in `_PILES`
     events: list[Event] = field(default_factory=list)
-    score: tuple[int, int] | None = None  # of the person's team, and of the other
+    lines: dict[str, int] = field(default_factory=dict)  # where each pile or fact is
+    counts: list[int] = field(default_factory=list)  # the cards that the other seats hold now
+    out: list[int] = field(default_factory=list)  # seats, in the order of going out
+    wish: int = 0  # a rank that is still wished for from an earlier trick
+    score: tuple[int, int] = (0, 0)  # of the person's team, and of the other
+
+    @property
+    def plays(self) -> list[Event]:
+        return [event for event in self.events if event.cards]
 
     def played_by(self, seat: int) -> list[Card]:
         return [card for event in self.events if event.seat == seat for card in event.cards]
+
+    def error(self, key: str, reason: str) -> TichujaxError:
+        return line_error(self.lines[key], reason)
 
 
 def line_error(line: int, reason: object) -> TichujaxError:
@@ -74,53 +88,93 @@ def line_error(line: int, reason: object) -> TichujaxError:
 
 
 def read_description(text: str) -> Description:
-    description = Description()
-    for line, written in enumerate(text.splitlines(), 1):
-        for part in written.partition("#")[0].split(";"):
+    """Read the lines. They are numbered as in an editor, or by their `;` if there is only one."""
+    description, lines = Description(), [line.partition("#")[0] for line in text.splitlines()]
+    for line, written in enumerate(lines[0].split(";") if len(lines) == 1 else lines, 1):
+        for part in written.split(";"):
             try:
-                if words := text_input.words_in(part.replace(":", " ").replace("!", " ")):
-                    _note(description, line, words[0], words[1:])
+                if words := text_input.words_in(re.sub("[:!]", " ", part)):
+                    _note(description, line, *words)
             except TichujaxError as error:
-                raise line_error(
-                    line, str(error).replace(text_input.NO_CARD, "is not a card")
-                ) from None
+                reason = str(error).replace(text_input.NO_CARD, "is not a card")
+                raise line_error(line, reason) from None
+    wishing = (e for e in description.plays if any(card.rank == MAHJONG for card in e.cards))
+    if description.wish and (play := next(wishing, None)):  # so the wish is no earlier one
+        event = Event(description.lines["wish"], play.seat, Verb.WISH, number=description.wish)
+        description.events.insert(description.events.index(play) + 1, event)
+        description.wish = 0
     return description
 
 
-def _note(description: Description, line: int, key: str, words: list[str]) -> None:
+def _note(description: Description, line: int, key: str, *rest: str) -> None:
+    key, words = _PILES.get(key, key), list(rest)
+    if key not in (*_SEATS, *_PILES, *_FACTS):
+        raise TichujaxError(
+            "a line starts with hand, dealt, gave, got, cards, out, gone, unplayed, wish, score, "
+            f"or for a move with me, next, partner or previous, not {quote(key)}"
+        )
+    if not words and key != "hand":
+        return
     if key in _SEATS:
         description.events += _events(line, _SEATS[key], words)
-    elif key == "score":
+        return
+    if key in description.lines and key not in ("gone", "unplayed"):
+        raise TichujaxError(f"there is a line for {key} already")
+    description.lines[key] = line
+    if key == "score":
         description.score = _score(words)
-    elif key not in _PILES:
-        raise TichujaxError(
-            f"a line starts with hand, dealt, gave, got, score, me, next, partner or previous, "
-            f"not {quote(key)}"
-        )
-    elif _PILES[key] in description.piles:
-        raise TichujaxError(f"there is a line for {_PILES[key]} already")
+    elif key == "cards":
+        description.counts = _counts(words)
+    elif key == "wish":
+        description.wish = _wish(words)
+    elif key == "out":
+        if not all(_SEATS.get(word, ME) != ME for word in words):
+            raise TichujaxError("out names next, partner or previous, in the order of going out")
+        description.out = [_SEATS[word] for word in words]
     else:
-        named = text_input.read_cards(words) if words else []
-        description.piles[_PILES[key]] = [Card(c.rank, c.card, line) for c in named]
+        pile = description.piles.setdefault(key, [])
+        pile += [Card(c.rank, c.card, line) for c in words and text_input.read_cards(words)]
 
 
 def _score(words: list[str]) -> tuple[int, int]:
-    numbers = [word for word in words if word not in ("-", "to")]
-    if len(numbers) != 2 or not all(re.fullmatch(r"[-+]?[0-9]{1,4}", n) for n in numbers):
-        raise TichujaxError(f"the score is your team's and the other's, up to {_MOST_POINTS:,}")
-    return int(numbers[0]), int(numbers[1])
+    number = "([-+]?[0-9]{1,4})"
+    if not (score := re.fullmatch(f"{number}(?: | ?[-/] ?| to ){number}", " ".join(words))):
+        raise TichujaxError("the score is your team's and the other's, up to 9,999")
+    if int(score[1]) % 5 or int(score[2]) % 5:
+        raise TichujaxError("a team's score is always a multiple of 5")
+    return int(score[1]), int(score[2])
+
+
+def _counts(words: list[str]) -> list[int]:
+    """Read the three counts, either in the order of play or each after the name of its seat."""
+    seats, counts = list(range(ME)), words
+    if words[0] in _SEATS:
+        seats, counts = [_SEATS.get(word, ME) for word in words[::2]], words[1::2]
+    numbers = {str(number): number for number in range(15)} | {"out": 0}
+    if sorted(seats) != list(range(ME)) or len(counts) != ME or not set(counts) <= set(numbers):
+        raise TichujaxError(
+            "cards needs three numbers from 0 to 14: how many the next player, your partner and "
+            "the previous player hold now"
+        )
+    return [numbers[counts[seats.index(seat)]] for seat in range(ME)]
+
+
+def _wish(words: list[str]) -> int:
+    if words != ["none"] and text_input.RANKS.get(" ".join(words)) not in NATURAL:
+        raise TichujaxError("a wish is for a rank from 2 to A, or for none")
+    return text_input.RANKS.get(words[0], 0)
 
 
 def _events(line: int, seat: int, words: list[str]) -> list[Event]:
     """Return the events of one line, which may hold a call, a play and its wish."""
     words = [word for word in words if word not in ("play", "plays", "call", "calls", "for")]
-    if words in (["grand"], ["grand", "tichu"]):
-        return [Event(line, seat, Verb.GRAND_TICHU)]
+    if not words:
+        return []
+    if words[0] == "grand":
+        rest = words[2:] if words[1:2] == ["tichu"] else words[1:]
+        return [Event(line, seat, Verb.GRAND_TICHU), *_events(line, seat, rest)]
     if words[:1] == ["tichu"]:
-        return [
-            Event(line, seat, Verb.TICHU),
-            *(_events(line, seat, words[1:]) if words[1:] else []),
-        ]
+        return [Event(line, seat, Verb.TICHU), *_events(line, seat, words[1:])]
     if words in (["pass"], ["passes"], ["p"]):
         return [Event(line, seat, Verb.PASS)]
     if words == ["no", "bomb"]:
@@ -130,11 +184,9 @@ def _events(line: int, seat: int, words: list[str]) -> list[Event]:
             raise TichujaxError("the Dragon's trick goes to me, next, partner or previous")
         return [Event(line, seat, Verb.DRAGON_GIFT, number=_SEATS[words[-1]])]
     if "wish" in words:
-        before, wish = words[: words.index("wish")], " ".join(words[words.index("wish") + 1 :])
-        if wish != "none" and text_input.RANKS.get(wish) not in NATURAL:
-            raise TichujaxError("a wish is for a rank from 2 to A, or for none")
-        wishing = Event(line, seat, Verb.WISH, number=text_input.RANKS.get(wish, 0))
-        return [*(_events(line, seat, before) if before else []), wishing]
+        at = words.index("wish")
+        wishing = Event(line, seat, Verb.WISH, number=_wish(words[at + 1 :]))
+        return [*_events(line, seat, words[:at]), wishing]
     named = text_input.read_cards([word for word in words if word != "bomb"])
     cards, wild = [Card(c.rank, c.card, line) for c in named], max(c.wild for c in named)
     return [Event(line, seat, Verb.BOMB if "bomb" in words else Verb.PLAY, cards, wild)]
@@ -148,57 +200,102 @@ _SUIT_TRIES = 500
 class Holdings(NamedTuple):
     """These are the cards that each seat is known to have held."""
 
-    dealt: list[Card]  # the person's 8 or 14; without gifts, their 14 after the exchange
+    dealt: list[Card]  # the person's, as far as known; without gifts, those after the exchange
     gave: list[Card]  # of those, for the next seat, the partner and the previous seat
     got: list[Card]  # the gifts from those seats, if known
     others: list[list[Card]]  # each other seat's known cards, apart from the person's gift
-    has_exchange: bool  # False: play has begun, and the person has not said what the gifts were
+    gone: list[Card]  # the earlier cards that the person remembers
+    unplayed: list[Card]  # cards that some other seat still holds
+    sizes: list[int]  # of the four hands before the first typed play
+
+    @property
+    def earlier(self) -> int:
+        """The number of earlier cards."""
+        return 56 - sum(self.sizes)
 
     @property
     def is_early(self) -> bool:
         """Whether the person has yet to decide on Grand Tichu."""
-        return len(self.dealt) == 8
+        return len(self.dealt) == 8 and not self.earlier
+
+    @property
+    def held(self) -> list[Card]:
+        """The person's hand before the first typed play."""
+        return [card for card in (*self.dealt, *self.got) if card not in (*self.gave, *self.gone)]
 
     @property
     def cards(self) -> list[Card]:
-        return [*self.dealt, *self.got, *(card for pile in self.others for card in pile)]
+        """Each known card, once."""
+        piles = self.dealt, self.got, *self.others, self.gone, self.unplayed
+        return list(dict.fromkeys(card for pile in piles for card in pile))
 
 
 def holdings_of(description: Description) -> Holdings:
     """Work out who has held which card, and give every card of the description a suit."""
-    dealt, gave, got = _own_cards(description)
-    others = []
+    plays, piles = description.plays, description.piles
+    gone, unplayed = list(piles.get("gone", [])), piles.get("unplayed", [])
+    if description.wish and all(card.rank != MAHJONG for card in gone):
+        gone.append(Card(MAHJONG, 0, description.lines["wish"]))
+    for distinct in (*piles.values(), [*(card for play in plays for card in play.cards), *gone]):
+        _check_deck(distinct)
+    for key, given in (("out", description.out), ("wish", description.wish), ("gone", gone)):
+        if given and not description.counts:
+            raise description.error(key, f"{key} needs the others' counts too, as in cards: 5 9 0")
+
+    dealt, gave, got, spent = _own_cards(description)
+    sizes, others = [14] * 4, []
     for seat in range(ME):
         gift = gave[seat : seat + 1]
-        for event in description.events:
+        for event in plays:
             if event.seat == seat:
                 event.cards = [_taken(gift, card) or card for card in event.cards]
-        others.append([card for card in description.played_by(seat) if card not in gave])
+        played = description.played_by(seat)
+        if description.counts:
+            sizes[seat] = description.counts[seat] + len(played)
+        if description.counts and sizes[seat] > 14:
+            reason = f"seat {seat} has played {len(played)}, so it holds at most {14 - len(played)}"
+            raise description.error("cards", reason)
+        others.append([card for card in played if card not in gave])
         if len(others[seat]) > (room := 13 if gave else 14):
-            unplayed = f", and still has your {gift[0]}" if gift else ""
-            raise line_error(
-                others[seat][room].line, f"seat {seat} has no card left to play{unplayed}"
-            )
-    first = next((event for event in description.events if event.cards), None)
-    holdings = Holdings(dealt, gave, got, others, has_exchange=bool(gave) or not first)
-    if first and first.seat != ME and all(card.rank != MAHJONG for card in holdings.cards):
-        if len(others[first.seat]) == (13 if gave else 14):
-            raise line_error(
-                first.line, "the first lead is the Mah Jong's, which that seat never had"
-            )
-        others[first.seat].append(Card(MAHJONG, 0, first.line))
+            still = f", and still has your {gift[0]}" if gift else ""
+            reason = f"seat {seat} has no card left to play{still}"
+            raise line_error(others[seat][room].line, reason)
+    sizes[ME] = len(dealt) + len(got) - len(gave) - len(spent) if description.counts else 14
+
+    # A gift whose receiver has not been seen to play it may be among the gone or unplayed cards.
+    open_gifts = [card for seat, card in enumerate(gave) if card not in description.played_by(seat)]
+    counts = description.counts or sizes
+    known = spent + [card for card in open_gifts if not counts[gave.index(card)]]
+    kept = [card for card in open_gifts if sizes[gave.index(card)] == 14]
+    playable = [card for card in (*spent, *open_gifts) if card not in kept]
+    gone = list(dict.fromkeys([*(_taken(playable, card) or card for card in gone), *known]))
+    holdable = [card for card in open_gifts if card not in gone]
+    unplayed = list(dict.fromkeys([*(_taken(holdable, card) or card for card in unplayed), *kept]))
+
+    holdings = Holdings(dealt, gave, got, others, gone, unplayed, sizes)
+    leader = plays[0].seat if plays and not holdings.earlier else ME
+    if leader != ME and all(card.rank != MAHJONG for card in holdings.cards):
+        if len(others[leader]) == (13 if gave else 14):
+            reason = "the first lead is the Mah Jong's, which that seat never had"
+            raise line_error(plays[0].line, reason)
+        others[leader].append(Card(MAHJONG, 0, plays[0].line))
     _check_deck(holdings.cards)
+    hidden = sum(sizes[:ME]) - sum(len(description.played_by(seat)) for seat in range(ME))
+    for name, cards, most in (("gone", gone, holdings.earlier), ("unplayed", unplayed, hidden)):
+        if len(cards) > most:
+            reason = f"{len(cards)} cards are known to be {name}, but the counts allow for {most}"
+            raise line_error(cards[-1].line, reason)
     _choose_suits(description, holdings)
     return holdings
 
 
-def _own_cards(description: Description) -> tuple[list[Card], list[Card], list[Card]]:
-    """Return the cards that the person was dealt, gave and got."""
+def _own_cards(description: Description) -> tuple[list[Card], ...]:
+    """Return the cards that the person was dealt, gave and got, and the earlier ones they got."""
     piles, played = description.piles, description.played_by(ME)
     if ("hand" in piles) == ("dealt" in piles):
         raise TichujaxError("give either your hand as it is now, or your cards as they were dealt")
     gave, got = piles.get("gave", []), piles.get("got", [])
-    has_begun = any(event.cards for event in description.events)
+    has_begun = bool(description.plays or description.counts)
     for name, gifts in (("gave", gave), ("got", got)):
         if len(gifts) > 3 or (len(gifts) < 3 and (got or (gave and has_begun))):
             reason = f"{name} needs three cards: the next player's, your partner's, the previous's"
@@ -206,28 +303,36 @@ def _own_cards(description: Description) -> tuple[list[Card], list[Card], list[C
 
     if len(gave) == 3 and not got:
         raise line_error(gave[0].line, "the exchange is over, so say what you got too")
-    cards = piles["hand" if "hand" in piles else "dealt"]
-    gone = [] if "dealt" in piles else played if got or has_begun else gave
-    is_current = bool(gone) and len(cards) + len(gone) == 14
-    whole = [*cards, *gone] if is_current else cards
-    if len(whole) != 14 and (len(whole) != 8 or gave or has_begun):
-        more = f", and {len(gone)} more have left your hand" if gone else ""
-        line = cards[0].line if cards else 1
-        raise line_error(line, f"that is {len(cards)} cards{more}, but a player gets 14")
+    cards = piles[key := "hand" if "hand" in piles else "dealt"]
+    left = [] if "dealt" in piles else played if got or has_begun else gave
+    may_be_short = bool(description.counts) and "hand" in piles
+    is_current = len(cards) + len(left) in range(1 if may_be_short else 14, 15)
+    whole = [*cards, *left] if is_current else cards
+    if not is_current and len(cards) != 14 and (len(cards) != 8 or gave or has_begun):
+        _check_deck([*cards, *left])
+        reason = f"that is {len(cards)} cards"
+        reason += f", and {len(left)} more have left your hand" if left else ""
+        reason += ", but a player gets 14"
+        if len(cards) + len(left) < 14 and "hand" in piles:
+            reason += "; to start in mid-round, add the others' counts, as in cards: 5 9 0"
+        raise description.error(key, reason)
 
+    spent = []
     if "hand" in piles and got:
         held, kept = list(whole), list(whole)
+        spent = [card for card, match in _matched(list(whole), got).items() if not match]
+        kept += (spent := spent[: 14 - len(whole)])
         got = _all_taken(kept, got, "you got {}, but neither hold it nor have played it")
         dealt = [*kept, *gave]
     else:
         dealt, held = whole, list(whole)
         gave = _all_taken(held, gave, "you gave {}, which you did not hold")
         held += got
-    if not is_current:  # else the cards of the person's plays are those in `held` already
+    if not (is_current and left):  # else the cards of the person's plays are those in `held`
         for event in description.events:
             if event.seat == ME:
                 event.cards = _all_taken(held, event.cards, "you play {}, which you do not hold")
-    return dealt, gave, got
+    return dealt, gave, got, spent
 
 
 def _taken(pile: list[Card], named: Card) -> Card | None:
@@ -240,8 +345,12 @@ def _taken(pile: list[Card], named: Card) -> Card | None:
     return card
 
 
+def _matched(pile: list[Card], named: list[Card]) -> dict[Card, Card | None]:
+    return {card: _taken(pile, card) for card in sorted(named, key=lambda card: not card.bit)}
+
+
 def _all_taken(pile: list[Card], named: list[Card], lacking: str) -> list[Card]:
-    found = {card: _taken(pile, card) for card in sorted(named, key=lambda card: not card.bit)}
+    found = _matched(pile, named)
     for card, match in found.items():
         if match is None:
             raise line_error(card.line, lacking.format(card))
@@ -253,10 +362,9 @@ def _check_deck(cards: list[Card]) -> None:
     for card in sorted(cards, key=lambda card: card.line):
         if card.rank not in NATURAL:
             card.bit = 1 << card.rank
-        if card.bit in seen:
-            raise line_error(
-                card.line, f"there is only one {card}, and line {seen[card.bit]} has it"
-            )
+        if line := seen.get(card.bit):
+            where = "this line has it twice" if line == card.line else f"line {line} has it"
+            raise line_error(card.line, f"there is only one {card}, and {where}")
         if card.bit:
             seen[card.bit] = card.line
         ranks[card.rank] += 1
@@ -270,8 +378,7 @@ def _choose_suits(description: Description, holdings: Holdings) -> None:
     bombs = [event for event in runs if event.verb == Verb.BOMB]
     open_cards, rng = [card for card in holdings.cards if not card.bit], random.Random(0)
     meant = _in_suit_runs(holdings.cards) | {card for bomb in bombs for card in bomb.cards}
-    held = [card for card in (*holdings.dealt, *holdings.got) if card not in holdings.gave]
-    piles = [holdings.dealt, held, *(event.cards for event in runs)]
+    piles = [holdings.dealt, holdings.held, *(event.cards for event in runs)]
     for _ in range(_SUIT_TRIES):
         for card in open_cards:
             card.bit = 0

@@ -5,6 +5,8 @@ kept only as a cap on each seat's cards of the wished rank. That a seat could no
 a straight, steps or a full house, or with the Phoenix, is not kept.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,6 +15,8 @@ from jax import Array
 from tichujax.compute.kernel import kernel
 from tichujax.compute.ops import select
 from tichujax.core.dealer import Dealer, Piles
+from tichujax.core.history import inner_state
+from tichujax.core.state import Struct
 from tichujax.games.flags import joined
 from tichujax.games.tichu import cards, rules
 from tichujax.games.tichu import state as states
@@ -109,6 +113,74 @@ def _passed_round(gifts: Cards, direction: int) -> Cards:
     """Rearrange Cards[4, 3] from giver to receiver, or back if the direction is -1."""
     slots = [jnp.roll(gifts[:, slot], direction * (slot + 1), axis=0) for slot in range(3)]
     return jnp.stack(slots, axis=1)
+
+
+# Dealing the cards that a person does not remember
+
+
+class Unremembered(Struct):
+    """What a person knows of a round whose earlier plays they have not all kept in mind.
+
+    A call deals the cards that are not `seen` anew: to the other hands, and to the earlier plays.
+    """
+
+    seen: Cards  # the person's hand, and the plays that they know in full
+    gone: Cards  # known to be among the earlier plays
+    unplayed: Cards  # known to be in another hand
+    gifts: Cards  # [4]: known to have gone to each seat in the exchange
+    dragon: Array  # int8[4]: how the points change if the other opponent got the Dragon's trick
+
+    @jax.jit
+    def __call__(self, key: Array, state: Any) -> Any:
+        game = inner_state(state)
+        deal_key, tricks_key, dragon_key = jax.random.split(key, 3)
+
+        def try_again(last: tuple[Array, Cards, Array]) -> tuple[Array, Cards, Array]:
+            key, next_key = jax.random.split(last[0])
+            return next_key, *self._deal(key, game)
+
+        start = deal_key, jnp.stack([game.hands, game.played]), jnp.bool_(False)
+        _, (hands, played), _ = jax.lax.while_loop(lambda last: ~last[2], try_again, start)
+        # Each seat is taken to have won as many of the earlier cards as it has played.
+        earlier = played & ~self.seen
+        won = cards.points(cards.deal(tricks_key, cards.union(earlier), cards.size(earlier)))
+        points = game.points + won + jax.random.bernoulli(dragon_key) * self.dragon
+        dealt = game.replace(hands=hands, played=played, points=points.astype(jnp.int8))
+        dealt = rules.ask_after(dealt, game.current_player)
+        return dealt if game is state else state.replace(inner=dealt)
+
+    def _deal(self, key: Array, state: TichuState) -> tuple[Cards, Array]:
+        """Return the hands and the played cards as Cards[2, 4], and whether every card fitted.
+
+        Cards are placed one by one in proportion to the room, which makes the deal uniform. Gifts
+        and cards of the wished rank go first, and only where they can be.
+        """
+        piles = jnp.stack([state.hands, state.played])
+        pool, known = cards.union(piles.reshape(8, 2)) & ~self.seen, self.unplayed | self.gone
+        sides = jnp.stack([self.unplayed, self.gone]) & pool
+        deck = cards.single(jnp.asarray(list(cards.CARD_IDS.values()))) & pool
+        is_wished = (cards.copies(deck, state.wished) > 0) & (state.wished > 0)
+        all_gifts = cards.union(self.gifts)
+        order = jnp.argsort(~is_wished & cards.is_empty(deck & all_gifts))
+
+        def place(carry: tuple[Cards, Array, Array], given: tuple[Cards, Array, Array]) -> Any:
+            (dealt, room, spare), (card, is_wished, key) = carry, given
+            is_open = cards.is_empty(card & known)  # It may be in a hand, or else gone.
+            side = jnp.where(is_open, spare, cards.size(card & sides))
+            seats = (cards.size(card & self.gifts) > 0) | cards.is_empty(card & all_gifts)
+            capped = is_wished & (cards.copies(dealt[0], state.wished) >= state.wished_at_most)
+            weights = room * (side / jnp.maximum(room.sum(1), 1))[:, None] * seats
+            weights = weights.at[0].multiply(~capped).ravel() * cards.size(card)
+            pile = (jax.random.categorical(key, jnp.log(weights)) == np.arange(8)) & (weights > 0)
+            pile = pile.reshape(2, 4)
+            dealt |= jnp.where(pile[..., None], card, 0)
+            return (dealt, room - pile, spare - is_open * pile.any(1)), None
+
+        room = cards.size(piles & pool)
+        start = piles & self.seen, room, room.sum(1) - cards.size(sides)
+        placed = deck[order], is_wished[order], jax.random.split(key, len(deck))
+        (dealt, room, _), _ = jax.lax.scan(place, start, placed)
+        return dealt, ~room.any()
 
 
 # Dealing by a belief

@@ -4,7 +4,7 @@ import itertools
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -12,7 +12,6 @@ from tichujax.core import make
 from tichujax.core.notation import CutOff, Damage, Lines, Script, quote
 from tichujax.games.tichu.cards import NATURAL
 from tichujax.games.tichu.host_cards import pack_deal
-from tichujax.games.tichu.legal import HouseRules
 from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import CARDS, RULES_MARKER, SEATS, read_cards, write_cards
@@ -297,8 +296,7 @@ class _Game:
         self.rules, number = _rules(text.marker)
         self.env: Any = make(self.rules)
         if number not in (None, 1):  # apart from its match, a round stands for itself
-            house = {rule.name: getattr(self.env, rule.name) for rule in fields(HouseRules)}
-            self.env, number = make("tichu", **house), None
+            self.env, number = self.env.notation.round_game(), None
         self.numbered = number is not None
         self.first = first  # how many rounds of the file come before this game
         self.group = text.fingerprint()

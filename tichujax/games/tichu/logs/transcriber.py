@@ -34,14 +34,15 @@ _OVER = {0, 1, 2, 4, 8, 0b0101, 0b1010}  # the sets of seats with cards at which
 class Transcriber:
     """A transcriber takes a round's events in order. Set `line` to each event's line first."""
 
-    def __init__(self, suit_bombs: bool = True) -> None:
+    def __init__(self, suit_bombs: bool = True, sizes: Sequence[int] = (14,) * 4) -> None:
         self.line = 0
         self.owner = NOBODY  # the seat that made the top play
         self.turn = NOBODY
         self.suit_bombs = suit_bombs
-        self._sizes = [14] * 4
-        self._in = 0b1111  # the seats with cards
+        self._sizes = list(sizes)
+        self._in = sum(1 << seat for seat in range(4) if sizes[seat])  # the seats with cards
         self._table = 0  # the top play's cards
+        self._top, self._to_beat = PASS, MAHJONG  # its lowest reading, and the rank to beat
         self._moves: list[bytes] = []
         self._lines: list[int] = []
         self._wish_at = NOBODY  # the move that a logged wish would replace
@@ -69,10 +70,14 @@ class Transcriber:
     def owner_is_out(self) -> bool:
         return self.owner != NOBODY and not self._in >> self.owner & 1
 
+    @property
+    def next_leader(self) -> int:
+        """The seat that leads if all pass on the top play."""
+        return _NEXT[self._in][self.owner] if self.owner_is_out else self.owner
+
     def is_beaten_by(self, action: int) -> bool:
-        """Return whether the action may beat the table, on which a Phoenix counts as low."""
-        table = ACTIONS[readings(self._table, self.suit_bombs)[0]]
-        return beats(ACTIONS[action], table, MAHJONG if table.rank == PHOENIX else table.rank)
+        """Return whether the action beats the top play, in which an open Phoenix counts as low."""
+        return beats(ACTIONS[action], ACTIONS[self._top], self._to_beat)
 
     def finish(self) -> tuple[bytes, Sequence[int]]:
         """Return the packed moves, and the line of each followed by the current line."""
@@ -137,7 +142,9 @@ class Transcriber:
         self._sizes[seat] -= cards.bit_count()
         if self._sizes[seat] <= 0:
             self._in &= ~(1 << seat)
-        self.owner, self._table, self._wish_at = seat, cards, NOBODY
+        self.owner, self._table, self._top, self._wish_at = seat, cards, plays[0], NOBODY
+        if cards != 1 << PHOENIX:  # The same cards beat a single Phoenix as beat the card below.
+            self._to_beat = ACTIONS[self._top].rank
         self.turn = seat if self._in in _OVER else _NEXT[self._in | 1 << seat][seat]
         if cards == 1 << DOG:
             self.take()
@@ -164,7 +171,7 @@ class Transcriber:
     def take(self) -> None:
         """Clear the table, so that a bomb from now on is a lead."""
         self.owner = self.turn = NOBODY
-        self._table, self._phoenix = 0, None
+        self._table, self._phoenix, self._to_beat = 0, None, MAHJONG
 
     def wish(self, rank: int) -> None:
         if self._wish_at != NOBODY:
@@ -190,7 +197,7 @@ class Transcriber:
     def logged_play(self, seat: int, cards: int, meant: int | None = None) -> None:
         """Add a logged play. If a trick's winner is out, the next leader's bomb is a lead."""
         abandoned = self.all_passed and self.owner_is_out
-        if abandoned and seat == _NEXT[self._in][self.owner] and not self.gift_owed:
+        if abandoned and seat == self.next_leader and not self.gift_owed:
             self.take()
         self.play(seat, cards, meant=meant)
 
