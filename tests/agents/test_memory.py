@@ -7,10 +7,16 @@ import pytest
 
 import tichujax
 from tests.recall import PERFECT, RECALL, SEATS, TURNS, WRONG, Drawn
-from tichujax import TichujaxError, learn
+from tichujax import TichujaxError, adapters, arena, learn, solve
 from tichujax.agents.flax import nnx
 from tichujax.arena.duplicate import evaluate, play
+from tichujax.arena.positions import positions
+from tichujax.arena.timing.speed import thinking_time
+from tichujax.core.history import with_history
 from tichujax.learn.evaluation import Pairing, WithPartner, traced_scores
+from tichujax.play import Table
+from tichujax.play.opinion import opinion_of
+from tichujax.play.par import Par
 
 RANDOM = tichujax.load_agent("random", RECALL)
 
@@ -72,9 +78,9 @@ def test_frozen_agents_keep_a_memory_for_each_episode():
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        (lambda memory: 0, r"must return \(action, memory\)"),
-        (lambda memory: (0, memory + 0.5), r"like initial_memory's int32\[\], not float32\[\]"),
-        (lambda memory: (0, [memory]), "like initial_memory's"),
+        (lambda memory: 0, "must return a pair"),
+        (lambda memory: (0, memory + 0.5), r"like the one it got, int32\[\], not float32\[\]"),
+        (lambda memory: (0, [memory]), "like the one it got"),
         (lambda memory: (0.0, memory), "one integer"),
     ],
 )
@@ -83,3 +89,78 @@ def test_a_wrong_answer_is_named(answer, cause):
     agent.act = lambda key, state, memory: answer(memory)
     with pytest.raises(TichujaxError, match=cause):
         evaluate(RECALL, agent, RANDOM, 8)
+
+
+class Peeks(Drawn):
+    """Notes the next seat's coin, but never lets that change a move in the same turn."""
+
+    def act(self, key, state, memory):
+        action, _ = super().act(key, state, memory)
+        return action, state.coins[(state.current_player + 1) % SEATS]
+
+
+class PeeksLater(Drawn):
+    """Reads the next seat's coin, but only with a memory that no fresh one is like."""
+
+    def act(self, key, state, memory):
+        coin = state.coins[(state.current_player + 1) % SEATS]
+        return jnp.where(memory > 2, coin, 0), memory + 1
+
+
+def test_the_benchmark_carries_memory_and_finds_a_cheat_in_it():
+    assert arena.benchmark(RECALL, PERFECT, deals=16).method.ladder["random"].result.mean == 1
+    with pytest.raises(TichujaxError, match=r"refused as a cheat.* its memory changed"):
+        arena.benchmark(RECALL, Peeks(), deals=16)
+    with pytest.raises(TichujaxError, match=r"refused as a cheat.* its move changed"):
+        arena.benchmark(RECALL, PeeksLater(), deals=16)
+
+
+def test_transitions_and_positions_are_from_play_with_memory():
+    steps = learn.collect_transitions(RECALL, [PERFECT, WRONG, WRONG, PERFECT], games=8)
+    assert steps.rewards.sum(0).tolist() == [8, -8, -8, 8]
+    states = positions(RECALL, PERFECT, jax.random.key(0), games=64)
+    assert set(states.rewards.sum(-1).ravel().tolist()) == {0, 1}
+
+
+def test_the_gymnasium_adapter_carries_the_others_memories():
+
+    env = adapters.gymnasium_env(RECALL, seat=0, others=[PERFECT, PERFECT, WRONG])
+    for seed in range(8):
+        env.reset(seed=seed)
+        ends = [env.step(0)[2] for _ in range(TURNS)]
+        assert ends == [False] * (TURNS - 1) + [True]
+        assert env._outcome.rewards[1:].tolist() == [1, 1, -1]
+    with pytest.raises(TichujaxError, match="cannot take over"):
+        env.game_state = env.game_state
+
+
+@pytest.mark.parametrize("history", [0, 2])
+def test_at_the_table_memory_survives_an_undo_and_a_reopened_record(history):
+    env = with_history(RECALL, history)
+    for seed in range(3):
+        table = Table(env, PERFECT, seed=seed)
+        for _ in range(3):
+            table.play("#1")
+        table.undo().undo().play("#1")
+        reopened = Table.resume(table.record, PERFECT)
+        for game in (table, reopened):
+            while game.moves:
+                game.play("#1")
+            assert game._game.returns[1:].tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda: tichujax.agents.with_search(PERFECT, RECALL),
+        lambda: tichujax.agents.with_search(RANDOM, RECALL, playout_policy=PERFECT),
+        lambda: solve.exploitability(Drawn(), "kuhn"),
+        lambda: opinion_of(PERFECT, RECALL, None),
+        lambda: Par(RECALL, PERFECT),
+        lambda: thinking_time(RECALL, PERFECT),
+        lambda: learn.BCConfig(game=RECALL, agent="tests.recall:PERFECT").learner(),
+    ],
+)
+def test_where_memory_cannot_be_carried_it_is_refused(use):
+    with pytest.raises(TichujaxError, match=r"^.* cannot use an agent with memory$"):
+        use()

@@ -1,8 +1,8 @@
 """One seat among fixed agents, as a Gymnasium environment."""
 
-import functools
 import os
 from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -14,11 +14,12 @@ from jax import Array
 
 from tichujax.adapters import refuse_late_fork, shared
 from tichujax.adapters.inline import home, inlined
-from tichujax.adapters.shared import pack, packing_of, typed
+from tichujax.adapters.shared import pack, packing_of, typed, unpack
 from tichujax.agents import Agent, load_agent
-from tichujax.agents.base import as_pytree
+from tichujax.agents.base import Fitted, as_pytree, game_for, history_needed
 from tichujax.agents.loading import weights_of
-from tichujax.compute.compiling import jax_defaults
+from tichujax.agents.memory import Memories, ask, has_memory, new_memories
+from tichujax.compute.compiling import jax_defaults, jit_method
 from tichujax.core import Env, State, make
 from tichujax.core.history import WithHistory, history_of, inner_state, state_for, with_history
 from tichujax.support.errors import TichujaxError
@@ -29,11 +30,18 @@ _MOST_DEALS = 1000  # that may end before the seat's first turn
 class _Table(NamedTuple):
     """Everything that a compiled step depends on, which is the key of its cache."""
 
-    game: Env  # with the longest history that anyone needs
+    env: Env  # with the longest history that anyone needs
     agent_at: tuple[int, ...]  # by seat, counted from 1; 0 for the caller
-    games: tuple[Env, ...]  # by agent: the game whose states it takes
     tree: Any  # of the agents
     weights: tuple[Any, ...]  # the shapes of its leaves
+    has_memory: bool
+
+    def new_memories(self, key: Array, weights: list[Array]) -> list[Memories]:
+        agents = jax.tree.unflatten(self.tree, weights)
+        return [new_memories(agent, self.env, typed(key)) for agent in agents]
+
+
+_new_memories = jit_method(_Table.new_memories)
 
 
 class OneSeat(gymnasium.Env):
@@ -58,6 +66,7 @@ class OneSeat(gymnasium.Env):
         self._others, self._by_turn = _different(game, others)
         self._buffer: np.ndarray | None = None
         self._state: State | None = None  # the buffer's, once it is asked for
+        self._memories: list[Memories] = [None] * len(self._others)  # by agent
         self._owed = 0.0  # what the seat has earned since its last step
         name = f"tichujax/{game.id}-v{game.version}"
         self.spec = EnvSpec(name, entry_point=f"{__name__}:OneSeat", kwargs=given | options)
@@ -66,13 +75,15 @@ class OneSeat(gymnasium.Env):
     def game_state(self) -> Any:
         """The game's state, or None before `reset`."""
         if self._state is None and self._buffer is not None:
-            whole = jax.device_put(packing_of(self._seated[0].game).state(self._buffer))
+            whole = jax.device_put(packing_of(self._seated[0].env).state(self._buffer))
             self._state = state_for(self.game, whole)
         return self._state
 
     @game_state.setter
     def game_state(self, state: State) -> None:
-        game = self._seated[0].game
+        game = self._seated[0].env
+        if self._seated[0].has_memory:
+            raise TichujaxError("an agent with memory cannot take over a game in progress")
         longer = isinstance(game, WithHistory) and game != self.game
         whole = game.begin(inner_state(state)) if longer else state  # type: ignore[attr-defined]
         self._buffer, self._state = np.asarray(pack(whole)), state
@@ -83,10 +94,12 @@ class OneSeat(gymnasium.Env):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         refuse_late_fork()
         super().reset(seed=seed)
-        game = self._seated[0].game
+        table, weights = self._seated
         for _ in range(_MOST_DEALS):
             self._owed = 0.0
-            self._run(packing_of(game).deal(shared.new_key(self.np_random)), None)
+            if table.has_memory:
+                self._memories = _new_memories(table, shared.new_key(self.np_random), weights)
+            self._run(packing_of(table.env).deal(shared.new_key(self.np_random)), None)
             if not self._outcome.terminated:
                 return self._shown()
         raise TichujaxError(f"with these agents, games end before seat {self.seat} has a turn")
@@ -105,28 +118,30 @@ class OneSeat(gymnasium.Env):
     def render(self) -> Any:
         return self.render_mode and shared.render(self.render_mode, self.game_state, self.seat)
 
-    @functools.cached_property
+    @cached_property
     def _seated(self) -> tuple[_Table, list[Array]]:
         """The table and the agents' arrays, loaded late because a fork must precede JAX's start."""
         agents = [load_agent(a, self.game) if _is_name(a) else a for a in self._others]
-        own = (getattr(agent, "env", None) for agent in agents)
-        games = tuple(game if isinstance(game, Env) else self.game for game in own)
-        game = with_history(self.game, max(map(history_of, (self.game, *games))))
-        weights, tree = jax.tree.flatten([as_pytree(agent) for agent in agents])
+        fitted = [Fitted(as_pytree(agent), game_for(agent, self.game)) for agent in agents]
+        game = with_history(self.game, max(history_of(self.game), *map(history_needed, agents)))
+        weights, tree = jax.tree.flatten(fitted)
         weights = jax.device_put(weights, home())
         agent_at = tuple(np.roll([0, *self._by_turn], self.seat).tolist())
-        return _Table(game, agent_at, games, tree, tuple(map(jax.typeof, weights))), weights
+        shapes = tuple(map(jax.typeof, weights))
+        return _Table(game, agent_at, tree, shapes, any(map(has_memory, agents))), weights
 
     def _run(self, buffer: np.ndarray, action: int | None) -> None:
         """Make the move, if there is one, and let the others play up to the seat's next turn."""
         table, weights = self._seated
-        packing, key = packing_of(table.game), shared.new_key(self.np_random).view(np.int32)
+        packing, key = packing_of(table.env), shared.new_key(self.np_random).view(np.int32)
         request = packing.request(buffer, action is not None, action or 0, *key)
-        buffer = np.asarray(_program(table)(request, weights))
+        buffer = np.asarray(_program(table)(request, weights, self._memories))
         outcome = packing.outcome(buffer)
         if outcome.illegal and outcome.mover != self.seat:
             raise TichujaxError(f"the agent at seat {outcome.mover} made an illegal move")
         self._buffer, self._outcome, self._state = buffer, outcome, None
+        if table.has_memory:
+            self._memories = unpack(self._memories, buffer[len(packing.blank) :])
         self._owed += float(outcome.rewards[self.seat])
 
     def _shown(self) -> tuple[np.ndarray, dict[str, Any]]:
@@ -163,35 +178,39 @@ def _check(game: Env, agent: Any) -> None:
         load_agent(name, game)
 
 
-@functools.lru_cache(64)
+@lru_cache(64)
 def _program(table: _Table) -> Callable[..., Array]:
     """Compile a step that makes the given move, and plays the others up to the seat's next turn."""
-    game, packing, seat = table.game, packing_of(table.game), table.agent_at.index(0)
+    game, packing, seat = table.env, packing_of(table.env), table.agent_at.index(0)
 
-    def advance(request: Array, weights: list[Array]) -> Array:
+    def advance(request: Array, weights: list[Array], memories: list[Memories]) -> Array:
         order = packing.numbers(request)  # whether a move is given, that move, and a key
         agents, agent_at = jax.tree.unflatten(table.tree, weights), jnp.array(table.agent_at)
 
         def goes_on(turn: tuple[Any, ...]) -> Array:
-            given, _, state, _ = turn
+            given, _, state, *_ = turn
             return given | (~state.terminated & (agent_at[state.current_player] > 0))
 
         def move(turn: tuple[Any, ...]) -> tuple[Any, ...]:
-            given, key, state, rewards = turn
+            given, key, state, rewards, memories = turn
             later, own = jax.random.split(typed(key))
 
-            def act(agent: Agent, its_game: Env) -> Callable[[], Array]:
-                return lambda: jnp.int32(agent.act(own, state_for(its_game, state)))
+            def act(number: int) -> tuple[Array, list[Memories]]:
+                action, new = ask(agents[number], game, own, state, memories[number])
+                return action, [*memories[:number], new, *memories[number + 1 :]]
 
-            acts = [lambda: order[1], *map(act, agents, table.games)]
-            action = jax.lax.switch(jnp.where(given, 0, agent_at[state.current_player]), acts)
+            acts = [lambda: (order[1], memories), *(partial(act, n) for n in range(len(agents)))]
+            mover = jnp.where(given, 0, agent_at[state.current_player])
+            action, memories = jax.lax.switch(mover, acts)
             after, key = game.step(state, action), jnp.where(given, key, jax.random.key_data(later))
-            return np.False_, key, after, rewards + after.rewards
+            return np.False_, key, after, rewards + after.rewards, memories
 
         state, given = packing.state(request), order[0] == 1
         first = given, order[2:].view(np.uint32), state, jnp.where(given, 0, state.rewards)
-        _, _, state, rewards = jax.lax.while_loop(goes_on, move, first)
-        return pack(state, packing.outcome_of(state, seat)._replace(rewards=rewards))
+        _, _, state, rewards, memories = jax.lax.while_loop(goes_on, move, (*first, memories))
+        return pack(state, packing.outcome_of(state, seat)._replace(rewards=rewards), memories)
 
     with jax_defaults(game):
-        return inlined(advance, packing.request(packing.blank, 0, 0, 0, 0), list(table.weights))
+        request, weights = packing.request(packing.blank, 0, 0, 0, 0), list(table.weights)
+        memories = jax.eval_shape(table.new_memories, np.zeros(2, np.uint32), weights)
+        return inlined(advance, request, weights, memories)

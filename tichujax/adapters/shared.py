@@ -124,9 +124,9 @@ class Packing:
         with jax_defaults(game):
             state = jax.eval_shape(lambda: game.reset(key_from(0)))
             outcome = jax.eval_shape(self.outcome_of, state, state.current_player)
-        self._leaves, self._tree = jax.tree.flatten(state)
+        self._state = state
         self._outcome = np.dtype([(n, x.dtype, x.shape) for n, x in outcome._asdict().items()])
-        self._size = sum(leaf.size * leaf.dtype.itemsize for leaf in self._leaves)
+        self._size = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state))
         self.blank = np.zeros(self._size + self._outcome.itemsize, np.uint8)  # like an answer
 
     def deal(self, key: np.ndarray) -> np.ndarray:
@@ -154,12 +154,7 @@ class Packing:
 
     def state(self, buffer: Any) -> Any:
         """Unpack the state from a buffer, which may be traced or NumPy's."""
-        leaves, start = [], 0
-        for leaf in self._leaves:
-            stop = start + leaf.size * leaf.dtype.itemsize
-            leaves.append(buffer[start:stop].view(leaf.dtype).reshape(leaf.shape))
-            start = stop
-        return jax.tree.unflatten(self._tree, leaves)
+        return unpack(self._state, buffer)
 
 
 packing_of = functools.lru_cache(64)(Packing)
@@ -169,6 +164,16 @@ packing_of = functools.lru_cache(64)(Packing)
 def pack(*trees: Any) -> Array:
     """Join the leaves of these pytrees into one array of bytes."""
     return jnp.concatenate([jnp.ravel(leaf).view(np.uint8) for leaf in jax.tree.leaves(trees)])
+
+
+def unpack(like: Any, buffer: Any) -> Any:
+    """Return the pytree that was packed at the start of a buffer, in the shapes of `like`."""
+    leaves, start = [], 0
+    for leaf in jax.tree.leaves(like):
+        stop = start + leaf.size * leaf.dtype.itemsize
+        leaves.append(buffer[start:stop].view(leaf.dtype).reshape(leaf.shape))
+        start = stop
+    return jax.tree.unflatten(jax.tree.structure(like), leaves)
 
 
 def typed(key: Array) -> Array:

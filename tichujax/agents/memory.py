@@ -5,9 +5,9 @@ Whoever plays a game calls `new_memories` when an episode begins, and `ask` for 
 any agent: the memories of one that has none are None.
 """
 
+from functools import partial
 from typing import Any, TypeAlias
 
-import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -19,8 +19,10 @@ from tichujax.core import Env, State
 from tichujax.core.state import is_typed_key, with_raw_keys
 from tichujax.support.errors import TichujaxError
 
-Memory: TypeAlias = chex.ArrayTree | None  # one seat's
-Memories: TypeAlias = chex.ArrayTree | None  # all seats', as [num_players, ...], with keys as data
+# One seat's memory, and those of all seats as [num_players, ...]. Outside the agent's own methods,
+# a random key in them is held as its data.
+Memory: TypeAlias = Any
+Memories: TypeAlias = Any
 
 _STREAM = 0x3E3021  # This keeps the keys of `initial_memory` apart from those of the moves.
 
@@ -38,23 +40,42 @@ def refuse_memory(agent: object, reason: str) -> None:
 
 def initial_memory(agent: Any, key: Array) -> Memory:
     """Return one seat's memory at the start of an episode."""
-    return jax.tree.map(jnp.asarray, agent.initial_memory(key)) if has_memory(agent) else None
+    if not has_memory(agent):
+        return None
+    return with_raw_keys(jax.tree.map(jnp.asarray, agent.initial_memory(key)))
+
+
+def as_arguments(agent: Any, memory: Memory) -> tuple[Memory, ...]:
+    """Return what the agent's methods take after the state: its memory, or nothing."""
+    if not has_memory(agent):
+        return ()
+
+    def typed(like: Array, x: Array) -> Array:
+        return jax.random.wrap_key_data(x, impl="threefry2x32") if is_typed_key(like) else x
+
+    like = jax.eval_shape(lambda: agent.initial_memory(key_from(0)))
+    return (jax.tree.map(typed, like, memory),)
+
+
+def split_answer(answer: Any, memory: Memory, method: str) -> tuple[Any, Memory]:
+    """Return the result and the next memory that a `method` gave, which must be like `memory`."""
+    if not (isinstance(answer, tuple) and len(answer) == 2):
+        raise TichujaxError(f"with initial_memory, {method} must return a pair: result, memory")
+    later = with_raw_keys(jax.tree.map(jnp.asarray, answer[1]))
+    old, new = (jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", m) for m in (memory, later))
+    if new != old:
+        raise TichujaxError(f"{method} must return a memory like the one it got, {old}, not {new}")
+    return answer[0], later
 
 
 def act(agent: Any, key: Array, state: State, memory: Memory = None) -> tuple[Array, Memory]:
     """Return the agent's action as an int32, and the mover's next memory. Check both."""
+    action = agent.act(key, state, *as_arguments(agent, memory))
     if has_memory(agent):
-        answer = agent.act(key, state, memory)
-        if not (isinstance(answer, tuple) and len(answer) == 2):
-            raise TichujaxError("an agent with initial_memory must return (action, memory)")
-        action, later = jax.tree.map(jnp.asarray, answer)
-        if (new := _types(later)) != (old := _types(memory)):
-            raise TichujaxError(f"act must return a memory like initial_memory's {old}, not {new}")
-    else:
-        action, later = agent.act(key, state), None
+        action, memory = split_answer(action, memory, "act")
     if (action := jnp.asarray(action)).shape or not jnp.issubdtype(action.dtype, jnp.integer):
         raise TichujaxError(f"act must return one integer, not {action.dtype}{action.shape}")
-    return action.astype(jnp.int32), later
+    return action.astype(jnp.int32), memory
 
 
 def new_memories(agent: object, env: Env, key: Array, sides: ArrayLike | None = None) -> Memories:
@@ -66,7 +87,20 @@ def new_memories(agent: object, env: Env, key: Array, sides: ArrayLike | None = 
         return None
     sides = jnp.asarray(env.seatings.argmax(0) if sides is None else sides, jnp.uint32)
     keys = jax.vmap(jax.random.fold_in, (None, 0))(jax.random.fold_in(key, _STREAM), sides)
-    return with_raw_keys(jax.vmap(lambda key: initial_memory(agent, key))(keys))
+    return jax.vmap(partial(initial_memory, agent))(keys)
+
+
+def remembering(env: Env, state: State) -> Array:
+    """Return a bool[num_players] of whose memory changes with the next move: the mover's.
+
+    A forced move changes none, so that an agent plays alike whether or not a caller skips those.
+    """
+    return (jnp.arange(env.num_players) == state.current_player) & (env.forced_action(state) < 0)
+
+
+def remember(env: Env, state: State, memory: Memory, memories: Memories) -> Memories:
+    """Return all seats' memories, with the `memory` that the mover has after acting in `state`."""
+    return None if memories is None else select(remembering(env, state), memory, memories)
 
 
 def ask(
@@ -77,34 +111,16 @@ def ask(
     memories: Memories,
     due: Array | None = None,
     otherwise: ArrayLike = -1,
-    **chunking: int,
+    **chunking: Any,
 ) -> tuple[Array, Memories]:
-    """Return the agent's action in one game, and the memories with the mover's brought up to date.
+    """Return the agent's action in one game, and all seats' memories after it.
 
-    Unless it is `due`, the action is `otherwise`; `chunking` goes to `rarely`. A forced move leaves
-    the memory as it was, so that an agent plays alike whether or not a caller skips such moves.
+    If it is not `due` to move, the action is `otherwise`. `chunking` has the options of `rarely`.
     """
-
-    def decide(turn: tuple[Array, State, Memory]) -> tuple[Array, Memory]:
-        key, state, stored = turn
-        like = jax.eval_shape(lambda: initial_memory(agent, key_from(0)))
-        action, memory = act(agent, key, state, jax.tree.map(_as_type_of, like, stored))
-        return action, with_raw_keys(memory)
-
-    turn = key, state, (own := rows(memories, state.current_player))
+    turn = key, state, (memory := rows(memories, state.current_player))
     if due is None:
-        action, own = decide(turn)
+        action, memory = act(agent, *turn)
     else:
-        action, own = rarely(due, decide, turn, (jnp.asarray(otherwise), own), **chunking)
-    if memories is None:
-        return action, None
-    chose = (jnp.arange(env.num_players) == state.current_player) & (env.forced_action(state) < 0)
-    return action, select(chose, own, memories)
-
-
-def _types(memory: Memory) -> object:
-    return jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", memory)
-
-
-def _as_type_of(like: Array, data: Array) -> Array:
-    return jax.random.wrap_key_data(data, impl="threefry2x32") if is_typed_key(like) else data
+        skipped = jnp.asarray(otherwise), memory
+        action, memory = rarely(due, lambda turn: act(agent, *turn), turn, skipped, **chunking)
+    return action, remember(env, state, memory, memories)

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed
+from tichujax.agents.base import Agent, Fitted, as_pytree, game_for, history_needed
+from tichujax.agents.memory import Memories, ask, new_memories
 from tichujax.agents.search.beliefs import UniformBelief
 from tichujax.agents.search.learned import DECOYS, LearnedBelief, contrastive_loss
 from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
 from tichujax.compute.compiling import jit_method, jit_of_pytree, key_from
-from tichujax.compute.ops import rarely, rows
+from tichujax.compute.ops import rows
 from tichujax.core import Env, State, VectorEnv
 from tichujax.core.history import history_of, inner_state, with_history
 
@@ -24,7 +25,7 @@ ERROR = "squared error of a card's chances"
 _STREAM = 0xBE11EF  # This keeps the games apart from those that a belief has learned from.
 _DRAWS = 32
 _GAMES_AT_ONCE = 1024
-_DECISIONS_AT_ONCE = 64
+_AT_ONCE = 64  # decisions
 
 
 def positions(
@@ -35,10 +36,11 @@ def positions(
     With `choices_only`, forced moves are left out.
     """
     env = with_history(env, max(history_of(env), history_needed(agent)))
-    agent, (key, deal_key) = as_pytree(agent), jax.random.split(key)
+    agent, (key, deal_key) = Fitted(as_pytree(agent), game_for(agent, env)), jax.random.split(key)
     states, kept, seen = VectorEnv(env, games).reset(deal_key), None, np.zeros(games)
     rng = np.random.default_rng(np.asarray(jax.random.bits(key, (2,), jnp.uint32)))
-    for _, (found, free) in play_to_end(env, partial(_play, env, agent), (states, key)):
+    memories = jax.vmap(partial(new_memories, agent, env))(jax.random.split(key, games))
+    for _, (found, free) in play_to_end(env, partial(_play, env, agent), (states, memories, key)):
         counts = np.cumsum(free if choices_only else ~found.terminated, 0)
 
         # This is reservoir sampling: each place takes a new turn by their share of all so far.
@@ -57,22 +59,18 @@ def _replace(where: np.ndarray, old: np.ndarray, new: np.ndarray) -> None:
 
 @jit_method
 def _play(
-    env: Env, agent: Agent, carry: tuple[State, Array]
-) -> tuple[tuple[State, Array], tuple[State, Array]]:
-    def ask(turn: tuple[Agent, Array, State]) -> Array:
-        agent, key, state = turn
-        return jnp.asarray(agent.act(key, as_taken_by(agent, state)), jnp.int32)
-
-    def move(key: Array, state: State) -> tuple[State, tuple[State, Array]]:
-        forced = env.forced_action(state).astype(jnp.int32)
+    env: Env, agent: Agent, carry: tuple[State, Memories, Array]
+) -> tuple[tuple[State, Memories, Array], tuple[State, Array]]:
+    def move(game: tuple[State, Memories], key: Array) -> tuple[Any, tuple[State, Array]]:
+        (state, memories), forced = game, env.forced_action(game[0]).astype(jnp.int32)
         free = (forced < 0) & ~state.terminated
-        action = rarely(free, ask, (agent, key, state), forced, at_once=_DECISIONS_AT_ONCE)
-        return env.step(state, action), (state, free)
+        action, memories = ask(agent, env, key, state, memories, free, forced, at_once=_AT_ONCE)
+        return (env.step(state, action), memories), (state, free)
 
-    states, (key, own) = carry[0], jax.random.split(carry[1])
-    keys = jax.random.split(own, (TURNS_PER_CALL, len(states.terminated)))
-    states, turns = jax.lax.scan(lambda states, keys: jax.vmap(move)(keys, states), states, keys)
-    return (states, key), turns
+    key, own = jax.random.split(carry[2])
+    keys = jax.random.split(own, (TURNS_PER_CALL, len(carry[0].terminated)))
+    games, turns = jax.lax.scan(jax.vmap(move), carry[:2], keys)
+    return (*games, key), turns
 
 
 def placing(

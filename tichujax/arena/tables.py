@@ -229,7 +229,7 @@ def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
     """Play the deals among agents on all devices, and yield the finished games batch by batch."""
     env, size = lineup.env, min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
     seating = Seating.of(lineup, size)
-    take_turns = partial(turn_taker(env, size), lineup.agents, seating)
+    take_turns = partial(turn_taker(env, size), lineup.agents, seating, TURNS_PER_CALL)
     for first in range(0, deals.count, size):
         (starts, tables), log = deal_tables(lineup, deals, first, size), []
         for later, actions in play_to_end(env, take_turns, tables):
@@ -242,17 +242,20 @@ def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
 
 @cache
 def turn_taker(env: Env, deals: int) -> Callable[..., tuple[Table, Array]]:
-    """Compile `(agents, seating, tables) -> tables, actions[tables, TURNS_PER_CALL]`."""
+    """Compile `(agents, seating, turns, tables) -> tables, actions[tables, TURNS_PER_CALL]`."""
 
     def take_turns(
-        agents: Mapping[int, Agent], seating: Seating, tables: Table
+        agents: Mapping[int, Agent], seating: Seating, turns: Array, tables: Table
     ) -> tuple[Table, Array]:
-        tables, actions = jax.lax.scan(
-            lambda tables, _: take_turn(env, agents, seating, tables), tables, length=TURNS_PER_CALL
-        )
+        def turn(number: Array, so_far: tuple[Table, Array]) -> tuple[Table, Array]:
+            tables, actions = take_turn(env, agents, seating, so_far[0])
+            return tables, so_far[1].at[number].set(actions)
+
+        none = jnp.full((TURNS_PER_CALL, len(seating.who)), -1, jnp.int32)
+        tables, actions = jax.lax.fori_loop(0, turns, turn, (tables, none))
         return tables, actions.T
 
-    return Devices(deals, alone=True).compile(take_turns, (WHOLE, SPLIT, SPLIT), SPLIT)
+    return Devices(deals, alone=True).compile(take_turns, (WHOLE, SPLIT, WHOLE, SPLIT), SPLIT)
 
 
 def traced_result(lineup: Lineup, deals: Deals) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ from jax import Array
 from tichujax.agents import load_agent
 from tichujax.agents.base import as_pytree, history_needed
 from tichujax.agents.flax import nnx
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.networks.contract import Architecture, Network, policy_of, views_of
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
@@ -131,6 +132,8 @@ class BCLearner(Learner[BCConfig]):
         if not config.data or config.agent != "rule" or self.env.supplies("rule_action"):
             teacher = as_pytree(load_agent(config.agent, self.env))
         agents = [agent for agent in (teacher, *self.compared.values()) if agent is not None]
+        for agent in agents:
+            refuse_memory(agent, "cloning asks about one position at a time")
         history = max([config.history, *map(history_needed, agents)])
         dataset = Dataset(with_history(self.env, history), config.winners_only)
         if config.data:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import Agent
-from tichujax.agents.memory import Memory, act, initial_memory
+from tichujax.agents.memory import Memory, act, has_memory, initial_memory
 from tichujax.agents.policy import NetworkAgent
 from tichujax.arena.deals import Deals
 from tichujax.arena.tables import Lineup, traced_result
@@ -63,9 +63,9 @@ def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
 def exploitabilities(agent: NetworkAgent) -> dict[str, float]:
     """Return the exact exploitability of the agent, and of its sampling form if it is greedy.
 
-    The result is empty for a game that is too large to solve.
+    The result is empty for a game that is too large to solve, and for a recurrent network.
     """
-    if not _has_tree(inner_game(agent.env)):
+    if has_memory(agent) or not _has_tree(inner_game(agent.env)):
         return {}
     forms = [agent] if agent.sample else [agent, replace(agent, sample=True)]
     reports = (exploitability(form, agent.env) for form in forms)

@@ -13,13 +13,14 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, Fitted, RandomAgent, RuleAgent, game_for_all, unwrapped
+from tichujax.agents.memory import Memories, Memory, act, as_arguments, new_memories, remember
 from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
 from tichujax.compute.compiling import jit_method, key_from
-from tichujax.compute.ops import rarely
+from tichujax.compute.ops import rarely, rows
 from tichujax.compute.resources import host_room
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game, state_for
-from tichujax.learn.opponents import action_of, frozen_agent
+from tichujax.learn.opponents import frozen_agent
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
@@ -102,16 +103,22 @@ def _check_room(first: Transitions, games: int) -> None:
         )
 
 
+class _Game(NamedTuple):
+    state: State
+    key: Array  # for the agents' choices
+    memories: list[Memories]  # by agent
+
+
 def _batches(env: Env, agents: list[Fitted], games: int, seed: int) -> Iterator[Transitions]:
     """Yield the transitions of successive batches of games."""
     size = min(games, _GAMES_AT_ONCE)
     for first in range(0, games, size):
         numbers = first + np.arange(size, dtype=np.uint32)
-        tables, parts = _deal(env, np.uint32(seed), numbers, numbers >= games), []
-        for (later, _), (live, rows) in play_to_end(env, partial(_play, env, agents), tables):
-            states = later
-            rows = rows._replace(game=np.broadcast_to(numbers.astype(np.int32), live.shape))
-            parts.append([array[live] for array in rows])
+        tables, parts = _deal(env, agents, np.uint32(seed), numbers, numbers >= games), []
+        for later, (live, steps) in play_to_end(env, partial(_play, env, agents), tables):
+            states = later.state
+            steps = steps._replace(game=np.broadcast_to(numbers.astype(np.int32), live.shape))
+            parts.append(rows(steps, live))
         for seat in np.asarray(states.current_player)[np.asarray(states.illegal)][:1]:
             raise TichujaxError(f"the agent in seat {seat} chose an illegal action")
         arrays = list(map(np.concatenate, zip(*parts, strict=True)))
@@ -120,47 +127,55 @@ def _batches(env: Env, agents: list[Fitted], games: int, seed: int) -> Iterator[
 
 
 @jit_method
-def _deal(env: Env, seed: Any, numbers: Any, spare: Any) -> tuple[State, Array]:
-    """Return each numbered game's first state and key. The `spare` ones start as finished."""
+def _deal(env: Env, agents: list[Fitted], seed: Any, numbers: Any, spare: Any) -> _Game:
+    """Start each numbered game. The `spare` ones start as finished."""
 
-    def deal(number: Array, is_spare: Array) -> tuple[State, Array]:
+    def deal(number: Array, is_spare: Array) -> _Game:
         stream = jax.random.fold_in(key_from(seed), _STREAM)
         cards, choices = jax.random.split(jax.random.fold_in(stream, number))
-        return env.reset(cards).replace(terminated=is_spare), choices
+        memories = [new_memories(agent, env, choices) for agent in agents]
+        return _Game(env.reset(cards).replace(terminated=is_spare), choices, memories)
 
     return jax.vmap(deal)(numbers, spare)
 
 
 @jit_method
-def _play(env: Env, agents: list[Fitted], tables: Any) -> tuple[Any, tuple[Array, Transitions]]:
+def _play(env: Env, agents: list[Fitted], games: _Game) -> tuple[_Game, tuple[Array, Transitions]]:
     """Play some steps of every game, and return which rows are of live games, with the rows."""
 
-    def step(table: tuple[State, Array]) -> tuple[Any, tuple[Array, Transitions]]:
-        before, (key, later) = table[0], jax.random.split(table[1])
+    def step(game: _Game) -> tuple[_Game, tuple[Array, Transitions]]:
+        before, (key, later), memories = game.state, jax.random.split(game.key), [*game.memories]
         seat, mask = before.current_player, env.legal_action_mask(before)
-        choice = mask.argmax().astype(jnp.int32), jnp.float32(0)  # if it is forced
+        choice = env.forced_action(before).astype(jnp.int32), jnp.float32(0)
+        free = (choice[0] < 0) & ~before.terminated
         for number, agent in enumerate(agents):
-            is_due = (seat % len(agents) == number) & ~before.terminated & (mask.sum() > 1)
-            choice = rarely(is_due, partial(_choose, agent), (key, before, mask), choice, _CHUNKS)
+            due, own = free & (seat % len(agents) == number), rows(memories[number], seat)
+            turn = key, before, mask, own
+            choice, own = rarely(due, partial(_choose, agent), turn, (choice, own), _CHUNKS)
+            memories[number] = remember(env, before, own, memories[number])
         after = env.step(before, choice[0])
         over = after.terminated | (env.rounds_played(after) > env.rounds_played(before))
         seen = env.observe(before), mask
         row = Transitions(None, seat, *seen, *choice, after.rewards, over, after.terminated)
-        return (after, later), (~before.terminated, row)
+        return _Game(after, later, memories), (~before.terminated, row)
 
-    return jax.lax.scan(lambda tables, _: jax.vmap(step)(tables), tables, length=TURNS_PER_CALL)
+    return jax.lax.scan(lambda games, _: jax.vmap(step)(games), games, length=TURNS_PER_CALL)
 
 
-def _choose(fitted: Fitted, turn: tuple[Array, State, Array]) -> tuple[Array, Array]:
-    """Return the agent's action, and the log-probability with which it chose that."""
-    (key, state, mask), agent = turn, unwrapped(fitted.agent)
-    action = action_of(fitted, (key, state))
+def _choose(
+    fitted: Fitted, turn: tuple[Array, State, Array, Memory]
+) -> tuple[tuple[Array, Array], Memory]:
+    """Return the agent's action with the log-probability of that choice, and its next memory."""
+    (key, state, mask, memory), agent = turn, unwrapped(fitted.agent)
+    action, later = act(fitted, key, state, memory)
     if isinstance(agent, RandomAgent):
         probability: Any = 1 / mask.sum()
     elif isinstance(agent, RuleAgent) or getattr(agent, "sample", True) is False:
         probability = 1.0
     elif hasattr(agent, "probabilities"):
-        probability = agent.probabilities(state_for(fitted.env, state))[action]
+        own = state_for(fitted.env, state)
+        probability = agent.probabilities(own, *as_arguments(agent, memory))[action]
     else:
         probability = jnp.nan
-    return action, jnp.log(probability).astype(jnp.float32)
+    log_prob = jnp.where(mask.sum() > 1, jnp.log(probability), 0)
+    return (action, log_prob.astype(jnp.float32)), later

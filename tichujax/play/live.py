@@ -5,10 +5,10 @@ turns a record back into one.
 """
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import numpy as np
@@ -17,9 +17,10 @@ from jax.typing import ArrayLike
 
 from tichujax.agents import Agent
 from tichujax.agents.base import game_for
+from tichujax.agents.memory import Memories, ask, has_memory, new_memories
 from tichujax.arena.players.player import Player, PlayerError
 from tichujax.arena.players.seat import PlayerSeat, sightings
-from tichujax.compute.compiling import jit_method, key_from
+from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.dialogue import Move
 from tichujax.core.history import WithHistory, inner_game
@@ -36,6 +37,8 @@ from tichujax.play.steps import (
 from tichujax.records import Record, Round
 from tichujax.records.record import move_texts, scripts_of
 from tichujax.support.errors import TichujaxError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,7 +195,7 @@ class LiveGame:
         self.steps = list(past[1])  # their states are those of the game without a history
         self._rounds = Rounds(self.env, self.start)
         # Each of these caches holds the steps that it has seen, to notice an undo.
-        self._histories: dict[Env, tuple[list[Step], Any]] = {}
+        self._folds: dict[Hashable, tuple[list[Step], Any]] = {}
         self._chairs: dict[int, tuple[list[Step], PlayerSeat]] = {}
 
     @property
@@ -214,12 +217,7 @@ class LiveGame:
         """Return the current state, with the history that `env` keeps, if it keeps one."""
         if not isinstance(env, WithHistory):
             return self.state
-        known, state = self._histories.get(env, ([], None))
-        if not known or not self._begins_with(known):
-            known, state = [], env.begin(self.start)
-        for step in self.steps[len(known) :]:
-            state = env.follow(state, step.move.action, step.after, step.seat)
-        self._histories[env] = self.steps.copy(), state
+        state = self._fold(env, lambda: env.begin(self.start), partial(_followed, env))
         return jax.device_get(state)
 
     def record(self, names: Iterable[str], notes: Mapping[str, Any]) -> Record:
@@ -257,8 +255,13 @@ class LiveGame:
     def choice_of(self, agent: Agent) -> int:
         """Return the agent's action for the current player. Asking again gives the same one."""
         self.wait_for(f"compiling the moves of {type(agent).__name__}")
-        own = on_device(self.env, self.state_in(game_for(agent, self._given_env)))
-        choice = agent.act(_key_at(np.uint32(self.seed), np.uint32(len(self.steps))), own)
+        env, key = game_for(agent, self._given_env), self._key_at(len(self.steps))
+        own = on_device(self.env, self.state_in(env))
+        if has_memory(agent):
+            with jax_defaults(env):
+                choice = ask(agent, env, key, own, self._memories_of(agent, env))[0]
+        else:
+            choice = agent.act(key, own)
         who = f"the agent in seat {self.state.current_player}"
         return legal_choice(self.env, self.state, choice, who)
 
@@ -293,6 +296,43 @@ class LiveGame:
         if work not in self._waited_for and self.on_wait:
             self.on_wait(work)
         self._waited_for.add(work)
+
+    def _memories_of(self, agent: Agent, env: Env) -> Memories:
+        """Return the memories that the agent has from the current player's earlier turns.
+
+        It is asked again at each of them, so its memory is right after an undo or from a record.
+        """
+        seat = int(self.state.current_player)
+
+        def begin() -> tuple[State, Memories]:
+            state = env.begin(self.start) if isinstance(env, WithHistory) else self.start
+            return state, new_memories(agent, env, _keys(np.uint32(self.seed))[1])
+
+        def follow(
+            before: tuple[State, Memories], number: int, step: Step
+        ) -> tuple[State, Memories]:
+            state, memories = before
+            if step.seat == seat == step.before.current_player:
+                own = on_device(self.env, state)
+                memories = ask(agent, env, self._key_at(number), own, memories)[1]
+            return _followed(env, state, number, step), memories
+
+        return self._fold((id(agent), seat), begin, follow)[1]
+
+    def _fold(
+        self, name: Hashable, begin: Callable[[], T], follow: Callable[[T, int, Step], T]
+    ) -> T:
+        """Fold the numbered steps into a value, going on from the last one of this `name`."""
+        known, value = self._folds.get(name, ([], None))
+        if not known or not self._begins_with(known):
+            known, value = [], begin()
+        for number, step in enumerate(self.steps[len(known) :], len(known)):
+            value = follow(value, number, step)
+        self._folds[name] = self.steps.copy(), value
+        return value
+
+    def _key_at(self, step: int) -> Array:
+        return _key_at(np.uint32(self.seed), np.uint32(step))
 
     def _next_action(self) -> int | None:
         state = self.state
@@ -330,6 +370,13 @@ class LiveGame:
     def _begins_with(self, steps: Sequence[Step]) -> bool:
         last = len(steps) - 1
         return not steps or (last < len(self.steps) and steps[last] is self.steps[last])
+
+
+def _followed(env: Env, state: State, _: int, step: Step) -> State:
+    """Return the state after the step, with the history of `env`, if it keeps one."""
+    if isinstance(env, WithHistory):
+        return env.follow(state, step.move.action, step.after, step.seat)
+    return step.after
 
 
 def _keys(seed: ArrayLike) -> Array:

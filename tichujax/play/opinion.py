@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.search import SearchAgent, Verdict, with_strong_search
 from tichujax.arena.results import ci95
 from tichujax.compute.compiling import jit_method, key_from
@@ -52,6 +53,7 @@ def check_resample(env: Env, purpose: str) -> None:
 
 def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:
     """Ask the agent in a determinization, so that not even one that peeks sees hidden cards."""
+    refuse_memory(agent, "a hint or a review asks about one position at a time")
     sampled, key = _determinize(env, state)
     action = legal_choice(
         inner_game(env), inner_state(sampled), agent.act(key, sampled), "the agent"

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, as_pytree, game_for, with_sampling
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.search import SearchAgent
 from tichujax.agents.search.playouts import Playout, playout_returns
@@ -27,6 +28,7 @@ class Par:
     """
 
     def __init__(self, env: Env, agent: Agent) -> None:
+        refuse_memory(agent, "the par of a deal comes from the playouts of search")
         policy = agent.policy if isinstance(agent, SearchAgent) else agent
         if isinstance(policy, NetworkAgent) and policy.critic is not None:
             policy = with_sampling(policy)

@@ -12,6 +12,7 @@ from jax.interpreters.partial_eval import dce_jaxpr
 from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, RandomAgent, Untraced, as_pytree, history_needed
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.table import TableAgent
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.ops import rows, select
@@ -40,6 +41,7 @@ class AgentPolicy(Struct):
         own = getattr(agent, "env", None)
         if isinstance(own, Env) and own.family != env.family:
             raise TichujaxError(f"the agent plays {own.full_id}, not {env.full_id}")
+        refuse_memory(agent, "a best response needs a policy that depends only on the position")
         if isinstance(agent, Untraced):
             return cls(agent, 0)
         if not _uses_key(wrapped := as_pytree(agent), with_history(env, history_needed(agent))):

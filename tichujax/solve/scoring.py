@@ -15,6 +15,7 @@ import numpy as np
 
 from tichujax import catalog
 from tichujax.agents import Agent
+from tichujax.agents.memory import has_memory
 from tichujax.arena import evaluate
 from tichujax.arena.players.loading import listed
 from tichujax.arena.results import Games, estimate, points_of
@@ -66,7 +67,8 @@ class Aivat:
                 f"not for {env.full_id}"
             )
         member = listed(first)[0]
-        policy = AgentPolicy.of(member, env) if isinstance(member, Agent) else None
+        can_be_asked = isinstance(member, Agent) and not has_memory(member)
+        policy = AgentPolicy.of(member, env) if can_be_asked else None
         self.policy = policy if policy and policy.is_exact else None
         make_estimator = pkgutil.resolve_name(entry) if entry else estimator
         self.estimates: Callable[[Games], np.ndarray] = make_estimator(env, self.policy)

@@ -15,6 +15,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, as_pytree, as_taken_by, history_needed, predicts_points
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.search.beliefs import Belief, UniformBelief, by_likelihood
 from tichujax.agents.search.pimc import (
     NO_MOVE,
@@ -198,6 +199,8 @@ def with_search(
     env = with_history(
         env, max(history_of(env), *map(history_needed, (policy, belief, playout_policy)))
     )
+    for agent in (policy, playout_policy):
+        refuse_memory(agent, "search cannot know what other seats remember of their hidden cards")
     if not env.supplies("resample"):
         raise TichujaxError(f"{env.id} has no resample(key, state, seat), which search needs")
     for name, number, least in (

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import history_needed
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.search.playouts import DECISIONS_AT_ONCE, only_if
 from tichujax.compute.ops import map_rows, varying_alike
 from tichujax.core import Env, State, make
@@ -145,6 +146,7 @@ def by_likelihood(
         raise TichujaxError(
             f"{game.id} has no rewind(state, actors), which inference from the moves needs"
         )
+    refuse_memory(policy, "inference cannot know what other seats remember of their hidden cards")
     if not hasattr(policy, "options"):
         raise TichujaxError(f"inference needs a network's agent, not {type(policy).__name__}")
     for name, number, most in (("pool", pool, _MOST_POOL), ("moves", moves, HISTORY)):

@@ -25,6 +25,7 @@ from jax import Array
 from tichujax import __version__
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import game_for
+from tichujax.agents.memory import refuse_memory
 from tichujax.arena.timing import fresh
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices, use_a_device_for_each_core
@@ -257,6 +258,7 @@ def _in_fresh_process(env: Env, batch_size: int, seconds: float, dense: bool = F
 
 def thinking_time(env: Env | str, agent: Agent, seed: int = 0) -> float:
     """Return the mean CPU-seconds of an unforced decision, over whole games of self-play."""
+    refuse_memory(agent, "thinking_time times act(key, state)")
     env = game_for(agent, make(env))
     key, times = key_from(seed), list[float]()
     while len(times) <= _DECISIONS:

@@ -16,6 +16,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import history_needed, predicts_points
+from tichujax.agents.memory import refuse_memory
 from tichujax.agents.networks.distributions import draw
 from tichujax.agents.policy import NetworkAgent
 from tichujax.agents.search.beliefs import Likelihood, UniformBelief, by_likelihood
@@ -235,6 +236,7 @@ def with_tree(
     `candidates` moves, and `exploration` is PUCT's constant, in units of `env.reward_scale`.
     """
     env = make(env)
+    refuse_memory(policy, "search cannot know what other seats remember of their hidden cards")
     if not isinstance(policy, NetworkAgent) or not predicts_points(policy):
         raise TichujaxError(
             "tree search needs a network's agent with a critic of the game's points, as from "

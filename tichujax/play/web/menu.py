@@ -8,6 +8,7 @@ from tichujax import catalog
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import Untraced
 from tichujax.agents.loading import shipped
+from tichujax.agents.memory import has_memory
 from tichujax.arena.players.loading import available
 from tichujax.core import Env, make
 from tichujax.core.dialogue import Dialogue
@@ -52,9 +53,10 @@ class Menu:
         return self.agent(game, self.agents[game][0])
 
     def has_coach(self, game: str) -> bool:
-        """Return whether the game has a coach and hints, which need a jittable adviser."""
+        """Return whether the game has a coach and hints, which need an adviser fit for search."""
         first = self._loaded.get((game, self.agents[game][0]))
-        return self.games[game].supplies("resample") and not isinstance(first, Untraced)
+        is_fit = not (isinstance(first, Untraced) or has_memory(first))
+        return self.games[game].supplies("resample") and is_fit
 
     def coach(self, game: str) -> Coach:
         if game not in self._coaches:
