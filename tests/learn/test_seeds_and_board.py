@@ -1,5 +1,7 @@
 """Training under `vmap`, and metrics for TensorBoard."""
 
+import dataclasses
+import re
 import struct
 from operator import itemgetter
 
@@ -39,6 +41,35 @@ def test_one_call_trains_an_agent_for_each_seed(name, tmp_path):
     np.testing.assert_array_equal(loaded.network.moves.kernel[...], kernels[1])
     with pytest.raises(TichujaxError, match="a batch of agents"):
         save_agent(agents, tmp_path / "all.safetensors")
+
+
+def test_a_sweep_trains_as_the_same_settings_in_the_config_do():
+    changes = {"entropy": 0.3, "clip": 0.002, "gae_lambda": 0.5, "magnet": 0.2, "discount": 0.8}
+    changes |= {"explore": 0.1, "weight_decay": 0.5, "averaging": 0.5, "learning_rate": 0.01}
+    config = CONFIGS["ppo"](total_steps=6000)
+    wanted = learn.make_train(dataclasses.replace(config, **changes))(3).agent.network
+    # The first run has all of the changes, and each of the others halves one of them.
+    factors = 1 - np.eye(len(changes) + 1, len(changes), -1) / 2
+    values = dict(zip(changes, (factors * list(changes.values())).T, strict=True))
+    agents, _ = jax.vmap(learn.make_train(config))(jnp.full(len(factors), 3), **values)
+    gaps = np.abs(agents.network.moves.kernel[...] - wanted.moves.kernel[...]).max((1, 2))
+    assert gaps[0] < 1e-5
+    assert (gaps[1:] > 1e-4).all(), gaps
+    assert agents.critic is None
+
+
+@pytest.mark.parametrize("kind", [learn.NFSPConfig, learn.DMCConfig, learn.DistillConfig])
+def test_every_continuous_setting_can_be_traced(kind):
+    more = {"agent": "pretrained-v1"} if kind is learn.DistillConfig else {"game": "tiny"}
+    train = learn.make_train(kind(num_envs=16, hidden=(8,), **more))
+    with pytest.raises(TichujaxError, match="but not over hidden") as refused:
+        train(0, hidden=3)
+    names = set(re.search("map over (.*), but", str(refused.value))[1].split(", ")) - {"kl"}
+    names -= {"discount"} if kind is learn.DistillConfig else set()
+    assert {"learning_rate", "weight_decay"} < names
+    assert "steps" in train.eval_shape(0, **dict.fromkeys(names, 0.1)).metrics
+    with pytest.raises(TichujaxError, match="needs --init"):
+        train(0, kl=0.1)
 
 
 def test_what_cannot_be_trained_or_saved_is_named(tmp_path):

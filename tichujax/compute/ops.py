@@ -39,6 +39,11 @@ def rows(tree: T, index: Any) -> T:
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
+def is_on(setting: ArrayLike) -> bool:
+    """Tell whether a setting may be other than zero. One that a sweep maps over always may."""
+    return isinstance(setting, Array) or bool(setting)
+
+
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 

@@ -22,6 +22,7 @@ from tichujax.agents.networks.critic import critic_inputs
 from tichujax.agents.networks.distributions import Policy
 from tichujax.agents.networks.precision import with_precision
 from tichujax.agents.policy import NetworkAgent
+from tichujax.compute.ops import is_on
 from tichujax.core import State, make
 from tichujax.core.history import state_for
 from tichujax.learn import buffer, losses, optim
@@ -129,7 +130,7 @@ def loss(
     student = policy_of(params.policy, env.game, batch.obs)
     if batch.policy is None:
         divergence = -student.log_prob(batch.action)
-    elif config.temperature == 1:
+    elif not is_on(config.temperature - 1):
         divergence = batch.policy.distillation_loss(student, batch.action)
     else:
         teacher, flat = (x.flattened(config.temperature) for x in (batch.policy, student))

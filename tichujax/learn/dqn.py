@@ -28,6 +28,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of, views_of
 from tichujax.agents.networks.critic import RETURN, Critic, critic_inputs, hindsight, of_seat
 from tichujax.agents.networks.distributions import Policy
+from tichujax.compute.ops import is_on
 from tichujax.core import Env, State
 from tichujax.learn import losses, optim
 from tichujax.learn.buffer import ReplayBuffer, empty_buffer, sample, take
@@ -104,7 +105,8 @@ def init(
     config: QConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
 ) -> RunnerState:
     """Start the optimiser and the target network on the new networks, and deal the games."""
-    env_state, anchor = env.reset(key, params.policy, rngs), params.policy if config.kl else None
+    env_state = env.reset(key, params.policy, rngs)
+    anchor = params.policy if is_on(config.kl) else None
     buffer = empty_buffer(env.game, env_state.games, config.memory)
     return RunnerState(optim.train_state(params), params, anchor, env_state, buffer)
 
@@ -131,7 +133,7 @@ def rollout(
         policy = policy_of(network, env.game, obs)
         action_key = jax.random.fold_in(keys[0], 1) if boltzmann else keys[0]
         action = policy.sample(seed=action_key) if boltzmann else policy.mode()
-        if config.epsilon or config.final_epsilon:
+        if is_on(config.epsilon + config.final_epsilon):
             explores = jax.random.uniform(keys[0], action.shape) < config.epsilon_at(progress)
             action = jnp.where(explores, jax.vmap(env.game.random_action)(keys[2:], games), action)
 

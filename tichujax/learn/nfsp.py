@@ -15,6 +15,7 @@ from jax import Array
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, policy_of, views_of
 from tichujax.compute.kernel import apart
+from tichujax.compute.ops import is_on
 from tichujax.core import Env, State
 from tichujax.learn import dqn, optim
 from tichujax.learn.buffer import ReplayBuffer, take
@@ -156,7 +157,7 @@ def rollout(
         obs = env.observe(average, runner.env_state)
         q = policy_of(response, env.game, obs)
         greedy = best = q.mode()
-        if config.temperature:
+        if is_on(config.temperature):
             best = q.flattened(config.temperature * (1 - 0.9 * progress)).sample(seed=keys[6])
         random = jax.vmap(env.game.random_action)(jax.random.split(keys[1], env.num_envs), games)
         explores = jax.random.uniform(keys[2], greedy.shape) < config.epsilon_at(progress)

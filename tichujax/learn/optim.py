@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import ADAM, FROZEN, MUON, labels_of
 from tichujax.compute.devices import Devices
-from tichujax.compute.ops import on_cpu
+from tichujax.compute.ops import is_on, on_cpu
 
 Params = TypeVar("Params")  # a network, or a tuple of networks
 Aux = TypeVar("Aux")
@@ -52,7 +52,7 @@ def apply_gradients(
     updates, opt_state = optimiser(labels, devices).update(devices.mean(grads), state.opt_state)
 
     def step(weights: Array, update: Array, rate: Array, label: str) -> Array:
-        if weight_decay and label == MUON:
+        if is_on(weight_decay) and label == MUON:
             update += weight_decay * weights
         return weights if label == FROZEN else (weights - rate * update).astype(weights.dtype)
 

@@ -24,6 +24,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import Network, View, auxiliary_losses, policy_of
 from tichujax.agents.networks.critic import RETURN, critic_inputs, hindsight, of_seat
 from tichujax.compute.devices import Devices
+from tichujax.compute.ops import is_on
 from tichujax.learn import buffer, losses, optim
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
@@ -97,7 +98,7 @@ def init(
     config: PPOConfig, env: SelfPlayEnv, params: ActorCritic, key: Array, rngs: nnx.Rngs
 ) -> RunnerState:
     """Start the optimiser on the new networks, and deal the games."""
-    anchor = params.policy if config.kl or config.magnet else None
+    anchor = params.policy if is_on(config.kl + config.magnet) else None
     return RunnerState(optim.train_state(params), anchor, env.reset(key, params.policy, rngs))
 
 
@@ -113,7 +114,7 @@ def rollout(
         action = policy.sample(seed=action_key)
 
         explored = jnp.zeros(env.num_envs, bool)
-        if config.explore:
+        if is_on(config.explore):
             coin_key, explore_key = jax.random.split(action_key)
             explored = jax.random.bernoulli(coin_key, config.explore, explored.shape)
             explored &= env.is_learner(env_state)
@@ -211,8 +212,8 @@ def policy_loss(
 
     if anchor is not None:
         kl = policy_of(anchor, env.game, batch.obs).kl_at(policy, batch.action)
-        loss += (config.magnet or config.kl) * kl
-        terms = terms | {"magnet_kl" if config.magnet else "init_kl": kl}
+        loss += (config.magnet + config.kl) * kl
+        terms = terms | {"magnet_kl" if is_on(config.magnet) else "init_kl": kl}
 
     update_kl = losses.approx_kl(log_prob, batch.log_prob)
     terms = terms | {"policy_loss": surrogate, "entropy": entropy, "update_kl": update_kl}
@@ -276,7 +277,7 @@ def update(
         return schedule.apply_gradients(state, grads), metrics
 
     train_state, metrics = jax.lax.scan(gradient_step, train_state, (index, weight, critic_index))
-    if config.magnet:
+    if is_on(config.magnet):
         anchor = optim.polyak_update(anchor, train_state.params.policy, _MAGNET_STEP_SIZE)
     runner = RunnerState(train_state, anchor, env_state)
     return runner, jax.tree.map(jnp.mean, metrics), traj.step.counts

@@ -17,6 +17,7 @@ from tichujax.agents.policy import NetworkAgent
 from tichujax.compute import hosts
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
+from tichujax.compute.ops import is_on
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.evaluation import Pairing, WithPartner
 from tichujax.learn.learner import Learner, Metrics
@@ -59,7 +60,6 @@ class Carry(NamedTuple):
     runner: Any  # the algorithm's own named tuple, with a `train_state` and an `env_state`
     updates: Array
     averaged: ActorCritic | None = None  # with `averaging`, the weights that are saved
-    learning_rate: Array | None = None  # replaces the config's, for `make_train` to map over
 
 
 class SelfPlayLearner(Learner[SelfPlayConfig]):
@@ -118,9 +118,8 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         params = ActorCritic(policy, critic if critic and critic.widths == new.widths else new)
         params = with_precision(params, self.config.precision)
         runner = self.init(self.config, self.selfplay, params, deal_key, rngs)
-        return Carry(
-            runner, jnp.int32(0), runner.train_state.params if self.config.averaging else None
-        )
+        averaged = runner.train_state.params if is_on(self.config.averaging) else None
+        return Carry(runner, jnp.int32(0), averaged)
 
     def sizes(self) -> str:
         config = self.config
@@ -174,8 +173,7 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
     def schedule(self, carry: Carry, progress: Array) -> Schedule:
         """Return the learning rates. A policy from `init` first waits for the critic to adjust."""
         easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
-        rate = self.config.learning_rate if carry.learning_rate is None else carry.learning_rate
-        rate *= rate_schedule(progress)
+        rate = self.config.learning_rate * rate_schedule(progress)
         return Schedule(
             progress, ActorCritic(rate * easing, rate), self.config.weight_decay, self.devices
         )
@@ -183,7 +181,7 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
     def _specs(self, kind: Any) -> tuple[Any, Any]:
         """Return how the arguments and the results of `_repeat` are laid out over the devices."""
         fields = {name: SPLIT if name in self.per_game else WHOLE for name in kind._fields}
-        carry = Carry(kind(**fields | {"env_state": ENV_SHARDING}), WHOLE, WHOLE, WHOLE)  # type: ignore[arg-type]
+        carry = Carry(kind(**fields | {"env_state": ENV_SHARDING}), WHOLE, WHOLE)  # type: ignore[arg-type]
         return (carry, WHOLE, WHOLE, WHOLE), (carry, WHOLE, WHOLE)
 
     def _repeat(

@@ -1,5 +1,7 @@
 """A whole run as one pure function, so that `vmap` trains several agents at once."""
 
+import copy
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,6 +19,9 @@ from tichujax.learn.run.memory import check_fits
 from tichujax.learn.runner import Carry, SelfPlayLearner
 from tichujax.support.errors import TichujaxError
 
+# These settings decide the shapes of arrays, so that runs which differ in them cannot be batched.
+_SIZES = "keep", "replay_ratio", "cloning_ratio", "epochs", "older_opponents", "frozen_share"
+
 
 class Trained(NamedTuple):
     agent: NetworkAgent
@@ -32,9 +37,10 @@ class _Run(NamedTuple):
 
 @jax_defaults()
 def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..., Trained]:
-    """Return a whole run as a compiled function `train(seed, learning_rate=None)`.
+    """Return a whole run as a compiled function `train(seed, learning_rate=None, **settings)`.
 
-    It writes no files. With `evaluate`, it evaluates `config.evals` times, as `learn.train` does.
+    The keywords replace continuous settings of the config, such as `entropy`, and may be traced.
+    The run writes no files. With `evaluate`, it evaluates `config.evals` times, as `learn.train` does.
     """
     if not isinstance(config, SelfPlayConfig):
         raise TichujaxError(
@@ -52,12 +58,6 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     stages = config.evals if evaluate else 1
     stage_ends = -(-config.total_steps * np.arange(1, stages + 1) // stages)
 
-    @jax.jit  # so that it is traced only once, for its shapes and for the loop
-    def iterate(carry: Carry, seed: Array, steps: Array) -> tuple[Carry, dict[str, Array]]:
-        progress = steps / config.total_steps
-        carry, metrics, counts = learner.iteration(carry, seed, progress, learner.repeats)
-        return carry, metrics | {"steps": steps + counts.steps}
-
     @jax.jit
     def evaluation(carry: Carry) -> dict[str, Array]:
         pairing = learner.pairing(carry)
@@ -65,15 +65,22 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
 
     @jax.jit
     @jax_defaults()
-    def train(seed: ArrayLike, learning_rate: ArrayLike | None = None) -> Trained:
+    def train(
+        seed: ArrayLike, learning_rate: ArrayLike | None = None, **settings: ArrayLike
+    ) -> Trained:
         seed = _scalar(seed, "a seed is one integer", jnp.integer).astype(jnp.uint32)
-        carry, zero = learner.first_carry(*networks, learner.architecture, seed), jnp.int32(0)
-        if learning_rate is not None:
-            rate = _scalar(learning_rate, "a learning rate is one number", jnp.number)
-            carry = carry._replace(learning_rate=rate.astype(jnp.float32))
+        settings |= {} if learning_rate is None else {"learning_rate": learning_rate}
+        swept = _with_settings(learner, settings)
+        carry, zero = swept.first_carry(*networks, learner.architecture, seed), jnp.int32(0)
+
+        @jax.jit  # so that it is traced only once, for its shapes and for the loop
+        def iterate(carry: Carry, steps: Array) -> tuple[Carry, dict[str, Array]]:
+            progress = steps / config.total_steps
+            carry, metrics, counts = swept.iteration(carry, seed, progress, learner.repeats)
+            return carry, metrics | {"steps": steps + counts.steps}
 
         def advance(run: _Run) -> _Run:
-            carry, metrics = iterate(run.carry, seed, run.steps)
+            carry, metrics = iterate(run.carry, run.steps)
             log = _logged(run.log, run.iterations, metrics)
             return _Run(metrics["steps"], run.iterations + 1, carry, log)
 
@@ -84,14 +91,33 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
                 log=_logged(run.log, run.iterations - 1, evaluation(run.carry))
             ), None
 
-        names = iterate.eval_shape(carry, seed, zero)[1] | evaluation.eval_shape(carry)
+        names = iterate.eval_shape(carry, zero)[1] | evaluation.eval_shape(carry)
         log = {name: jnp.full(most_iterations, jnp.nan) for name in names}
         run, _ = jax.lax.scan(
             stage, _Run(zero, zero, carry, log), jnp.asarray(stage_ends, jnp.int32)
         )
-        return Trained(learner.agent(run.carry), run.log)
+        agent = learner.agent(run.carry)
+        if "discount" in settings:  # An agent names its critic's discount, which cannot be traced.
+            agent = dataclasses.replace(agent, critic=None)
+        return Trained(agent, run.log)
 
     return train
+
+
+def _with_settings(learner: SelfPlayLearner, settings: dict[str, ArrayLike]) -> SelfPlayLearner:
+    """Return a copy of the learner whose config has traced values for these settings."""
+    config = copy.copy(learner.config)
+    known = [f.name for f in dataclasses.fields(config) if f.type is float and f.name not in _SIZES]
+    if unknown := sorted(settings.keys() - known):
+        raise TichujaxError(f"a run can map over {', '.join(known)}, but not over {unknown[0]}")
+    # A traced value cannot be checked, but whether its setting goes with the others can.
+    dataclasses.replace(config, **dict[str, Any].fromkeys(settings, 0.5))
+    for name, value in settings.items():
+        vars(config)[name] = _scalar(value, f"{name} is one number", jnp.number).astype(jnp.float32)
+    learner = copy.copy(learner)
+    learner.selfplay = copy.copy(learner.selfplay)
+    learner.config = learner.selfplay.config = config
+    return learner
 
 
 def _scalar(value: Any, rule: str, kind: Any) -> Array:
