@@ -50,7 +50,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         reader = catalog.AGENT_FORMATS.get(storage.kind_of(file), catalog.AGENT_FORMATS["weights"])
         return pkgutil.resolve_name(reader)(file, env)
     if isinstance(name, str):
-        if (agent := _with_suffix(name, env)) is not None:
+        if (agent := with_suffix(name, env)) is not None:
             return agent
         if is_import_name(name):
             return import_bot(name, env, (Agent,), "an agent", "no act(key, state)")
@@ -82,18 +82,20 @@ def save_agent(agent: Agent, path: str | os.PathLike[str]) -> None:
     write_weights(destination(path, "weights"), agent)
 
 
-def _with_suffix(name: str, env: Env) -> Agent | None:
+def with_suffix(
+    name: str, env: Env, load: Callable[[str, Env], Agent] = load_agent
+) -> Agent | None:
     """Return the agent for a name that ends in a known "+suffix", or None for any other name."""
     if found := re.fullmatch(r"(.+)\+sample", name):
-        return with_sampling(load_agent(found[1], env))
+        return with_sampling(load(found[1], env))
     if found := re.fullmatch(r"(.+)\+search(?::(.*))?", name):
-        return named_search(load_agent(found[1], env), env, found[2])
+        return named_search(load(found[1], env), env, found[2])
     if found := re.fullmatch(rf"(.+)\+({'|'.join(catalog.AGENT_SUFFIXES)})(?::(.*))?", name):
-        policy = load_agent(found[1], env)
+        policy = load(found[1], env)
         wrap = pkgutil.resolve_name(catalog.AGENT_SUFFIXES[found[2]])
         return wrap(policy, env, **read_options(found[2], found[3] or "", wrap.__kwdefaults__, {}))
     if found := re.fullmatch(r"(.+)\+(blueprint|effort.*)", name):
-        if not isinstance(agent := load_agent(found[1], env), Untraced):
+        if not isinstance(agent := load(found[1], env), Untraced):
             takers = ", ".join(catalog.PAPER_AGENTS)
             raise TichujaxError(f"+{found[2]} is for the agents of {takers}")
         return agent.varied(found[2])

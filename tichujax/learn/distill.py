@@ -2,12 +2,13 @@
 
 The student plays fresh games against itself, and the teacher labels every decision in them. So the
 student is corrected in the positions that its own play leads to, as in DAgger (Ross et al. 2011).
-A teacher that is not a network labels each decision with its action alone.
+A teacher that is not a network labels each decision with its action alone, unless it searches:
+then `expert.py` trains the student on the search's action weights.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import chex
 import jax
@@ -16,51 +17,63 @@ from jax import Array
 
 from tichujax.agents.base import Agent, Fitted
 from tichujax.agents.flax import nnx
-from tichujax.agents.loading import pinned
+from tichujax.agents.loading import pinned, with_suffix
 from tichujax.agents.networks.contract import View, policy_of, views_of
 from tichujax.agents.networks.critic import critic_inputs
 from tichujax.agents.networks.distributions import Policy
 from tichujax.agents.networks.precision import with_precision
 from tichujax.agents.policy import NetworkAgent
+from tichujax.agents.search.agent import Searcher
 from tichujax.compute.ops import is_on
 from tichujax.core import State, make
 from tichujax.core.history import state_for
 from tichujax.learn import buffer, losses, optim
-from tichujax.learn.config import SelfPlayConfig
+from tichujax.learn.dqn import QConfig
+from tichujax.learn.expert import ExpertIteration
 from tichujax.learn.opponents import action_of, frozen_agent
 from tichujax.learn.own_code import stored_name
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
 from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import Default
 
 _VALUED_SHARE = 0.25  # of the games are labelled by the teacher's critic, which costs as much again
+_WITH_SEARCH = {"total_steps": 200_000, "num_envs": 128, "minibatch_size": 512}
 
 
 @dataclass(frozen=True, kw_only=True)
-class DistillConfig(SelfPlayConfig):
+class DistillConfig(QConfig):
     """Train a student network to play and to judge positions as a teacher does."""
 
     name = "distill"
 
     agent: str | Agent = "pretrained"
-    """The teacher, named as for `tichujax eval`."""
-    epochs: float = 2.0
+    """The teacher, named as for `tichujax eval`. One with +search or +tree teaches the search's
+    action weights. For expert iteration, self+search searches with the student's own networks."""
+    replay_ratio: float = 2.0
     """How often each labelled decision is learned from, on average."""
     temperature: float = 1.0
     """Both policies' logits are divided by this in the loss. Above 1, it weighs the teacher's order
     of the unlikely moves more."""
-    total_steps: int = 5_000_000
-    """How many environment steps to train for, forced moves included."""
-    num_envs: int = 2048
-    """How many games are played side by side."""
-    minibatch_size: int = 1024
-    """How many decisions each gradient step uses."""
+    total_steps: int = Default(5_000_000)
+    """How many environment steps to train for, forced moves included. With search the default is
+    200,000."""
+    num_envs: int = Default(2048)
+    """How many games are played side by side. With search the default is 128."""
+    minibatch_size: int = Default(1024)
+    """How many decisions each gradient step uses. With search the default is 512."""
+    epsilon: float = 0.5
+    """With search, the share of moves that are drawn by their weights, at the start. The others are
+    those with the most weight."""
+    final_epsilon: float = 0.5
+    """With search, the share of drawn moves at the end."""
+    memory: int = 128
+    """With search, how many decisions of each game the replay buffer holds. A round should fit."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.agent, str):  # so that a run keeps its teacher when a newer one ships
             object.__setattr__(self, "agent", pinned(self.agent, make(self.game)))
-        self.require("epochs", at_least=0.01, at_most=64)
         self.require("temperature", at_least=0.1, at_most=100)
         if self.kl or self.win_match or self.reward is not None or self.discount != 1:
             raise TichujaxError(
@@ -71,9 +84,33 @@ class DistillConfig(SelfPlayConfig):
     def settings(self) -> dict[str, Any]:
         return super().settings() | {"agent": stored_name(self.agent)}
 
+    def sized(self) -> Self:
+        """A search makes each decision far dearer, so it gets smaller defaults."""
+        if (teacher := self._teacher()) and not isinstance(teacher.agent, Searcher):
+            return self
+        unset = (name for name in _WITH_SEARCH if isinstance(getattr(self, name), Default))
+        return replace(self, **dict[str, Any]((name, _WITH_SEARCH[name]) for name in unset))
+
     def learner(self) -> SelfPlayLearner:
-        teacher = with_precision(frozen_agent(self.agent, make(self.game)), self.precision)
+        if (teacher := self._teacher()) is None:
+            return ExpertIteration(self, self._own_search)
+        if isinstance(search := teacher.agent, Searcher):
+            return ExpertIteration(self, lambda _: search)
         return SelfPlayLearner(self, partial(init, teacher), update)
+
+    def _teacher(self) -> Fitted | None:
+        """Return the teacher, or None if it is the student's own search."""
+        if isinstance(self.agent, str) and self.agent.partition("+")[0] == "self":
+            return None
+        return with_precision(frozen_agent(self.agent, make(self.game)), self.precision)
+
+    def _own_search(self, student: NetworkAgent) -> Searcher:
+        search = with_suffix(str(self.agent), student.env, lambda *_: student)
+        if not isinstance(search, Searcher):
+            raise TichujaxError(
+                f"--agent {self.agent} is no search: write self+search or self+tree"
+            )
+        return search
 
 
 class RunnerState(NamedTuple):
@@ -163,7 +200,7 @@ def update(
         return env_state, (labelled, step.counts)
 
     env_state, played = jax.lax.scan(env_step, env_state, keys[:-1])
-    (labelled, counts), (steps, size) = played, env.minibatch_shape(config.epochs)
+    (labelled, counts), (steps, size) = played, env.minibatch_shape(config.replay_ratio)
     # Each epoch visits the decisions once, in an order that spreads a game over the minibatches.
     order = jax.random.permutation(keys[-1, 0], labelled.action.size)
     index = jnp.resize(order, (steps, size))

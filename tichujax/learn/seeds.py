@@ -20,7 +20,7 @@ from tichujax.learn.runner import Carry, SelfPlayLearner
 from tichujax.support.errors import TichujaxError
 
 # These settings decide the shapes of arrays, so that runs which differ in them cannot be batched.
-_SIZES = "keep", "replay_ratio", "cloning_ratio", "epochs", "older_opponents", "frozen_share"
+_SIZES = "keep", "replay_ratio", "cloning_ratio", "older_opponents", "frozen_share"
 
 
 class Trained(NamedTuple):
@@ -40,7 +40,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     """Return a whole run as a compiled function `train(seed, learning_rate=None, **settings)`.
 
     The keywords replace continuous settings of the config, such as `entropy`, and may be traced.
-    The run writes no files. With `evaluate`, it evaluates `config.evals` times, as `learn.train` does.
+    With `evaluate`, it evaluates `config.evals` times, as `learn.train` does. It writes no files.
     """
     if not isinstance(config, SelfPlayConfig):
         raise TichujaxError(

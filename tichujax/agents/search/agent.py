@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -50,6 +50,23 @@ _STRONG = {
 }
 
 
+class ActionWeights(NamedTuple):
+    """A search's moves, with the policy's own first, and their weights. Unused places have 0."""
+
+    actions: Array
+    weights: Array
+
+    @property
+    def best(self) -> Array:
+        return jnp.take_along_axis(self.actions, self.weights.argmax(-1)[..., None], -1)[..., 0]
+
+
+@runtime_checkable
+class Searcher(Protocol):
+    def action_weights(self, key: Array, state: State) -> ActionWeights:
+        """Search, and return the target that expert iteration trains a policy on."""
+
+
 @serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -81,6 +98,12 @@ class SearchAgent:
         `also` is a legal action that must be among the candidates. It is played in every stage.
         """
         return self._search(key, state, jnp.asarray(also, jnp.int32), fewest=1)
+
+    @jit_of_pytree
+    def action_weights(self, key: Array, state: State) -> ActionWeights:
+        """Return the candidates with their `weights`, at the cost of `act`."""
+        verdict = self._search(key, state, jnp.int32(NO_MOVE), fewest=2)
+        return ActionWeights(verdict.actions, verdict.weights)
 
     @with_jax_defaults
     def imagine(

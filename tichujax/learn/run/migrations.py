@@ -35,6 +35,7 @@ _ARRAYS: tuple[tuple[str, str | None], ...] = (
     (r"shared\.(?:response\.)?target\.0\.(.*)", r"runner.target.policy.\1"),
     (r"shared\.(?:response\.)?target\.1\.(.*)", r"runner.target.critic.\1"),
     (r"shared\.(?:response\.)?anchor\.(.*)", r"runner.anchor.\1"),
+    (r"local\.1\.action\.counts", r"local.1.action.weights"),
     (r"local\.1\.own", r"local.1.is_learner"),
     (r"local\.1\.(.*)", r"runner.buffer.\1"),
     (r"nfsp\.games\.(.*)", r"runner.env_state.games.\1"),

@@ -19,6 +19,7 @@ from tichujax.agents.base import history_needed, predicts_points
 from tichujax.agents.memory import refuse_memory
 from tichujax.agents.networks.distributions import draw
 from tichujax.agents.policy import NetworkAgent
+from tichujax.agents.search.agent import ActionWeights
 from tichujax.agents.search.beliefs import Likelihood, UniformBelief, by_likelihood
 from tichujax.agents.search.playouts import only_if
 from tichujax.compute.compiling import jit_of_pytree
@@ -97,17 +98,6 @@ _TREES_AT_ONCE, _STATES_AT_ONCE = 32, 16
 _MAX_COUNT = 4096
 
 
-class Visits(NamedTuple):
-    """The root's moves and their visit counts, likeliest first. Unused slots have the action -1."""
-
-    actions: Array
-    counts: Array
-
-    @property
-    def most_visited(self) -> Array:
-        return jnp.take_along_axis(self.actions, self.counts.argmax(-1)[..., None], -1)[..., 0]
-
-
 class _Simulation(NamedTuple):
     """This is the state of one simulation on its way down the tree."""
 
@@ -133,20 +123,20 @@ class TreeAgent(Struct):
 
     @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:
-        return self.visits(key, state).most_visited
+        return self.action_weights(key, state).best
 
     @jit_of_pytree
-    def visits(self, key: Array, state: State) -> Visits:
+    def action_weights(self, key: Array, state: State) -> ActionWeights:
         """Search, and return the root's visit counts. A forced move gets one visit, at no cost."""
         state = state_for(self.env, state)
         forced, first = self.env.forced_action(state), jnp.arange(self.candidates) == 0
         only = jnp.where(first, jnp.maximum(forced, 0), NONE).astype(jnp.int32)
-        needed, plain = (forced < 0) & ~state.terminated, Visits(only, first.astype(jnp.int32))
+        needed, plain = (forced < 0) & ~state.terminated, ActionWeights(only, first.astype("i4"))
         return only_if(needed, TreeAgent._at_root, (self, key, state), plain, _TREES_AT_ONCE)
 
-    def _at_root(self, key: Array, state: State) -> Visits:
+    def _at_root(self, key: Array, state: State) -> ActionWeights:
         tree = self.tree(key, state)
-        return Visits(tree.actions[ROOT], tree.visits[ROOT])
+        return ActionWeights(tree.actions[ROOT], tree.visits[ROOT])
 
     def tree(self, key: Array, state: State) -> Tree:
         """Build the tree. The first simulation adds the root, and each later one adds a node."""
