@@ -1,6 +1,8 @@
 """The coach's costs are the known ones, and it tells a seat nothing that the seat did not know."""
 
+import contextlib
 import json
+import sys
 from functools import cache
 
 import jax
@@ -10,7 +12,8 @@ import pytest
 from tests.commands import refusal
 from tests.recorded import run
 from tests.sitting import ENV, finished
-from tichujax import TichujaxError, records
+from tichujax import TichujaxError, cli, records
+from tichujax.games.tichu.cards import CARD_IDS
 from tichujax.play import Table
 from tichujax.play.coach import Coach
 
@@ -45,6 +48,15 @@ def test_a_cost_is_what_the_better_move_would_have_won():
     assert review.result == 0
     with pytest.raises(TichujaxError, match="reviews one Record of tichu"):
         coach().review(table.record, seat=0)
+
+
+def test_review_lists_the_damage_before_it_reviews(capsys, tmp_path):
+    table = Table("tiny", "rule", seat=0, seed=0, adviser="rule").play("left").play("left")
+    records.save(path := tmp_path / "game.jsonl", table.record)
+    path.write_text(path.read_text() + path.read_text()[:-9])
+    with pytest.raises(SystemExit), contextlib.redirect_stderr(sys.stdout):
+        cli.main(["review", str(path), "--agent", "rule", "--no-costs"])
+    assert capsys.readouterr().out.startswith(f"{path}, round 2, line 2: ")
 
 
 def test_a_hint_can_give_points():
@@ -103,6 +115,20 @@ def test_advice_keeps_to_the_wish_from_a_text_or_a_file(capsys, tmp_path):
     choices = json.loads(typed.splitlines()[0])["choices"]
     assert {choice["label"] for choice in choices} == {"9", "tichu"}
     assert [choice["gap"] > 0 for choice in choices] == [False, True]
+
+
+@pytest.mark.slow
+def test_advice_in_mid_round_averages_over_the_cards_that_may_be_gone():
+    """The last opponent holds one of three cards, and the other two are gone."""
+    kept = "R2", "Dragon", "RA", "G3"
+    gone = " ".join(name for name in CARD_IDS if name not in (*kept, "SK"))
+    (advice,) = coach().advise(f"hand: r2 sk; cards: 1 0 0; out: partner; gone: {gone}")[:1]
+    for name in kept[1:]:
+        assert advice.hidden[name] == pytest.approx((1 / 3, 0, 0, 0), abs=0.1)
+    assert "you leave 2 of them unnamed" in str(advice)
+    assert advice.as_json()["assumptions"] == list(advice.assumptions)
+    assert not any(seat.labels for seat in advice.scene.seats)  # such as made-up points
+    assert min(choice.error for choice in advice.choices) > 0
 
 
 def test_a_position_that_is_impossible_or_missing_gets_one_line(capsys):

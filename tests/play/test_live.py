@@ -107,7 +107,7 @@ def test_what_a_record_names_is_never_run(name, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"moves": ("1: pass",)}, r"round 1 of the record: seat 1 cannot move so here \(move 1\)"),
+        ({"moves": ("1: pass",)}, r"round 1 of the record: person cannot move so here \(move 1\)"),
         ({"moves": ("0: give 5 [R5]",)}, "has to decide on Grand Tichu"),
         ({"moves": ("0: pass",)}, "it is not over"),
         ({"score": (1, 2)}, r"its score is .*, not \[1, 2\]"),

@@ -100,7 +100,7 @@ def test_a_whole_round_in_the_terminal(keyboard, capsys):
     keyboard += ["help", "hint", HOSTILE, "list", "table", *["#1"] * 100]
     code, screen = run(capsys, *PLAY, "--out", "game.tch")
     assert code == 0
-    for words in ("exact suits", "Hint: no Grand Tichu", "First say whether", "Round 1 is over"):
+    for words in ("exact suits", "Hint: no Grand Tichu", "First say whether", "The round is over"):
         assert words in screen
     assert "\x1b" not in screen
     assert not list(Path().glob("*.jsonl"))

@@ -2,6 +2,7 @@
 
 import heapq
 import io
+import itertools
 import json
 import os
 import sys
@@ -25,6 +26,7 @@ from tichujax.play.coach import MOST_CHARACTERS, Coach, Lesson, read_position
 from tichujax.play.par import Par
 from tichujax.play.remarks import Remark, Reviewer
 from tichujax.records.decoding import lines_of
+from tichujax.records.engine import BATCH
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
 from tichujax.support.errors import TichujaxError, printable
 
@@ -64,13 +66,14 @@ def run_review(argv: Sequence[str]) -> None:
     counts: Counter[str] = Counter()
 
     def rounds() -> Iterator[Confirmed]:
-        for verdict in verdicts(read(flags.file, only=flags.round)):
-            if isinstance(verdict, Rejected):
-                counts["damaged"] += verdict.is_fault
-                print(printable(verdict), file=sys.stderr)
-            else:
-                counts["rounds"] += 1
-                yield verdict
+        checked = verdicts(read(flags.file, only=flags.round))
+        while batch := list(itertools.islice(checked, BATCH)):  # Its damage is listed at once.
+            for verdict in batch:
+                counts["rounds"] += isinstance(verdict, Confirmed)
+                if isinstance(verdict, Rejected):
+                    counts["damaged"] += verdict.is_fault
+                    print(printable(verdict), file=sys.stderr)
+            yield from (verdict for verdict in batch if isinstance(verdict, Confirmed))
 
     (_review_results if flags.par else _review_decisions)(flags, rounds())
     if not counts:
@@ -213,7 +216,11 @@ class AdviseFlags:
 
     tichujax advise "hand: 2 2 5 6 7 8 9 10 q q k a ph dr; partner: tichu; previous: 1 wish 9"
 
-    A position may also have the lines gave, got, score, me and next. Passes may be left out.
+    tichujax advise "hand: 4 9 9 k dr; cards: 3 0 6; gone: ph a a; previous: q"
+
+    The second starts in mid-round: cards says how many the next player, your partner and the
+    previous player hold. A position may also have the lines out, unplayed, wish, gave, got, score,
+    me and next. Passes may be left out.
     """
 
     position: Positional[str]

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,7 @@ from jax import Array
 from tichujax import catalog
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.state import S
+from tichujax.pictures.scene import seat_names
 from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import Registry
 from tichujax.support.storage import named_leaves
@@ -68,6 +69,11 @@ class Damage(NamedTuple):
     line: int
     reason: str
     record: int = -1
+
+    def naming(self, players: Sequence[str], seats: int) -> Self:
+        """Return the damage with players' names in place of seats' numbers, if all are known."""
+        names = seat_names(players, seats) if len(players) == seats else ()
+        return self._replace(reason=with_names(self.reason, names))
 
 
 class CutOff(Damage):

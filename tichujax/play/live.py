@@ -115,7 +115,8 @@ def steps_of(record: Record) -> tuple[State, list[Step]]:
                 steps[-1] = steps[-1]._replace(after=state)
             steps += _played(env, script, state)
         except TichujaxError as error:
-            raise TichujaxError(f"round {number} of the record: {error}") from None
+            reason = Damage(0, str(error)).naming(record.players, env.num_players).reason
+            raise TichujaxError(f"round {number} of the record: {reason}") from None
     if start is None:
         raise TichujaxError("the record holds no round")
     return start, steps

@@ -331,8 +331,10 @@ def _judge(batch: list[tuple[Place, Script | Damage]]) -> Iterator[Confirmed | R
             yield Rejected(place, item)
             continue
         played, rows = replays[item.env]
-        damage = played.damage(row := next(rows))
-        yield Rejected(place, damage) if damage else Confirmed(place, item, played, row)
+        if damage := played.damage(row := next(rows)):
+            yield Rejected(place, damage.naming(item.players, item.env.num_players))
+        else:
+            yield Confirmed(place, item, played, row)
 
 
 def _judge_ending(verdict: Confirmed) -> Confirmed | Rejected:

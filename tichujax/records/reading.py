@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from tichujax.core.notation import Damage, Lines, LogFormat, Script, log_formats
+from tichujax.core.notation import Damage, Lines, Script, log_formats
 from tichujax.records.engine import (
     Confirmed,
     Place,
@@ -60,13 +60,12 @@ def read(
     """
     if only is not None and only < 1:
         raise TichujaxError(f"rounds count from 1, so there is no round {only}")
-    formats: list[Any] = [JsonLines(), *log_formats()]
-    suffixes, visits = tuple(dict.fromkeys(kind.suffix for kind in formats)), itertools.count()
+    suffixes, visits = tuple(dict.fromkeys(kind.suffix for kind in _formats())), itertools.count()
     for path in existing(paths):
         empty = True
         for file, lines in text_files(path, suffixes):
             visit, needed = next(visits), file == str(path) or _promises_games(file, suffixes)
-            for number, item in _numbered(lines, formats, only, needed):
+            for number, item in numbered_rounds(lines, only, needed):
                 empty &= isinstance(item, Skipped)
                 yield Place(file, visit, number), item
         if empty:
@@ -86,12 +85,16 @@ def record_of(played: Iterable[Confirmed]) -> Record:
     return Record(env, tuple(rounds), tuple(script.players), script.notes, script.group, finished)
 
 
-def _numbered(
-    lines: Lines, formats: Sequence[LogFormat], only: int | None, needed: bool
+def _formats() -> list[Any]:
+    return [JsonLines(), *log_formats()]
+
+
+def numbered_rounds(
+    lines: Lines, only: int | None = None, needed: bool = True
 ) -> Iterator[tuple[int | None, Script | Damage]]:
     """Yield one file's numbered rounds. Having none is a fault only if it is `needed`."""
     try:
-        for number, item in enumerate(rounds_in(lines, formats), 1):
+        for number, item in enumerate(rounds_in(lines, _formats()), 1):
             if only in (None, number):
                 yield number, item
             if only == number:

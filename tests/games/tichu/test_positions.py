@@ -302,7 +302,7 @@ def test_the_drawn_deals_keep_to_the_gifts_and_to_what_a_wish_has_shown():
         ("hand: 2 3 4", "to start in mid-round, add the others' counts"),
         ("hand: 2; gone: 3", "line 2: gone needs the others' counts"),
         ("hand: 2; cards: 3 4", "line 2: cards needs three numbers"),
-        ("hand: 2; cards: 14 4 4; next: 3", "line 2: the next player has played 1, so it holds"),
+        ("hand: 2; cards: 14 4 4; next: 3", "line 2: the next player has played 1, and so holds"),
         ("hand: 2; cards: 0 4 0", "line 2: the round is over"),
         ("hand: 2; cards: 0 0 4", "line 2: two are out, so say who was first"),
         ("hand: 2; cards: 1 0 4; out: next", "line 3: the next player is not out"),

@@ -195,9 +195,18 @@ def test_the_coach_after_a_round_and_for_an_upload(server, visit, tmp_path):
     (letter := tmp_path / "letter.txt").write_text("Dear coach")
     page.set_input_files("[type=file]", letter)
     expect(page.locator(".problem")).to_contain_text("holds no round")
-    page.set_input_files("[type=file]", download.value.path())
+    assert not page.input_value("[type=file]")  # or choosing the same file again would do nothing
+    letter.write_text((record := download.value.path().read_text()) + record[:-20])
+    page.set_input_files("[type=file]", letter)
+    expect(page.locator(".flaws li")).to_contain_text("Round 2, line 2: this is not one whole")
     expect(page.locator(".review.done .detail h2")).to_contain_text("Better:")
     assert page.inner_text(".detail h2") in found
+
+    page.set_viewport_size({"width": 375, "height": 560})
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator(".detail h2")).not_to_be_in_viewport()
+    page.click(".costliest button")
+    expect(page.locator(".detail h2")).to_be_in_viewport(ratio=1)
 
 
 def test_advice_names_a_fault_and_weighs_a_position_that_was_tapped(visit):
@@ -209,6 +218,28 @@ def test_advice_names_a_fault_and_weighs_a_position_that_was_tapped(visit):
         me.press(label)
     expect(page.locator(".answer h2").first).to_have_text("Best: 9")
     assert "±" in page.inner_text(".choices")
+
+
+def test_a_position_in_mid_round_is_tapped_on_a_phone(visit):
+    page = (me := visit("advice", **PHONE | {"viewport": {"width": 375, "height": 667}})).page
+    box = page.get_by_role("button", name="4 star").bounding_box()
+    assert min(box["width"], box["height"]) >= 44
+    for label in ("4 star", "9 jade", "Dragon", "Cards", "3", "0", "6", "Gone", "4 star", "Hand"):
+        me.press(label)
+    expect(page.locator(".entered b")).to_have_text("Hand, 3 cards:")
+    me.press("Advise")
+    expect(page.locator(".problem")).to_contain_text("Line 3: there is only one 4, and line 1")
+    expect(page.locator(".problem .chip svg")).to_have_count(1)
+    for label in ("4 star", "Phoenix", "Previous", "Q sword", "Advise"):  # a second tap takes back
+        me.press(label)
+    assert (
+        page.input_value("textarea")
+        == "hand: R4 G9 Dragon\ncards: 3 0 6\ngone: Phoenix\nprevious: SQ"
+    )
+    expect(page.locator(".assumed")).to_contain_text("you leave 42 of them unnamed")
+    for is_stale in (True, False):
+        me.press("Q sword")
+        expect(page.locator(".outdated")).to_be_visible(visible=is_stale)
 
 
 def test_tichu_is_called_out_of_turn_and_empties_no_exchange_slot(server, visit):

@@ -1,16 +1,18 @@
 """A table from game to game, on the smallest game that there is."""
 
+import itertools
 import json
 
 import pytest
 
+from tests.games.tichu.logs.test_tch import ROUND
 from tests.play.web.server import order
 from tests.play.web.talking import lines_of, open_table, refusal_of, seated
 from tests.recorded import run
 from tests.sitting import HOSTILE
 from tichujax import records
 from tichujax.play import Table
-from tichujax.play.web import limits
+from tichujax.play.web import limits, study
 from tichujax.play.web.config import Folder, config_from
 from tichujax.play.web.host import Host
 from tichujax.play.web.menu import Menu
@@ -139,7 +141,7 @@ def test_the_coach_looks_at_a_round_that_is_over_and_at_an_upload(serve, monkeyp
     )
 
     file = client.get(f"/api/seats/{link}/record").content
-    listed = client.post("/api/upload", content=file).json()
+    listed = lines_of(client.post("/api/upload", content=file))[1]["rounds"]
     assert listed == [{"names": ["Ann", "random"], "seat": 0}]
     assert lines_of(client.post("/api/upload/1/0", content=file))[3:-1] == lessons
 
@@ -151,9 +153,27 @@ def test_the_coach_looks_at_a_round_that_is_over_and_at_an_upload(serve, monkeyp
     assert "holds no round" in reason(b"\x1f\x8b\x08\x00")
     assert "tests.kuhn" in reason(json.dumps(json.loads(file) | {"game": "tests.kuhn:Kuhn"}))
     other = lines_of(serve(("leduc",)).post("/api/upload/1/0", content=file))
-    assert other[-1]["reason"] == "this server was not started with --games kuhn"
+    assert other[-1]["reason"].endswith("this server was not started with --games kuhn")
     monkeypatch.setattr(limits, "UPLOADED_ROUNDS", 2)
-    assert "2 rounds at most" in refusal_of(client.post("/api/upload", content=file * 3))
+    assert (
+        "2 rounds at most" in lines_of(client.post("/api/upload", content=file * 3))[-1]["reason"]
+    )
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize(("game", "end"), [("tichu", "The round"), ("tichu_match", "Round 2")])
+def test_a_logs_damage_is_listed_at_once_and_a_match_takes_its_rounds(serve, game, end):
+    client, wrong = serve((game,)), ROUND.replace("(2)cy: Dr", "(3)di: RA")
+    log = (ROUND * 2 + wrong + ROUND[: ROUND.index("(2)cy: S3")]).encode()
+    *sound, damaged, cut = lines_of(client.post("/api/upload", content=log))[1]["rounds"]
+    assert sound == [{"names": ["ann", "bob", "cy", "di"], "seat": 0}] * 2
+    assert damaged["damage"] == "round 3, line 119: di moves out of turn: cy is to move"
+    assert (damaged["cut_off"], cut["cut_off"]) == (False, True)
+    _, played = itertools.islice(study.uploaded_round(client.lobby.menu, log, 2, 0), 2)
+    assert (played["game"], played["result"]) == (game, 200)
+    assert played["frames"][-1]["tricks"][-1]["deeds"][-1]["outcome"][0].startswith(
+        f"{end} is over"
+    )
 
 
 def test_a_poker_system_takes_a_seat_but_does_not_coach(serve):

@@ -157,7 +157,8 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         seat, names = int(before.current_player), self.names
         if after.round > before.round:
             score = by_team(after.standing - before.standing, names)
-            yield f"Round {int(after.round)} is over. {score}"
+            title = f"Round {int(after.round)}" if self.env.has_rounds else "The round"
+            yield f"{title} is over. {score}"
             return
         if viewer is not None and before.phase == Phase.EXCHANGE != after.phase:
             givers = [((viewer + on) % 4, 3 - on) for on in range(1, 4)]

@@ -253,7 +253,9 @@ def holdings_of(description: Description) -> Holdings:
         if description.counts:
             sizes[seat] = description.counts[seat] + len(played)
         if description.counts and sizes[seat] > 14:
-            reason = f"seat {seat} has played {len(played)}, so it holds at most {14 - len(played)}"
+            reason = (
+                f"seat {seat} has played {len(played)}, and so holds at most {14 - len(played)}"
+            )
             raise description.error("cards", reason)
         others.append([card for card in played if card not in gave])
         if len(others[seat]) > (room := 13 if gave else 14):

@@ -191,7 +191,7 @@ def _calls(description: Description, holdings: Holdings) -> list[int]:
         if verb in _STAKES and calls[seat]:
             raise line_error(line, f"seat {seat} has called already")
         if verb in _STAKES and seat in played and not holdings.earlier:
-            raise line_error(line, f"seat {seat} calls too late: it has played already")
+            raise line_error(line, f"seat {seat} calls too late, after playing a card")
         calls[seat] += _STAKES.get(verb, 0)
         played |= {seat} if cards else set()
     return calls

@@ -161,7 +161,7 @@ async def _ci95(request: Request) -> Response:
 
 async def _contents(request: Request) -> Response:
     upload = await _body(request, limits.UPLOAD)
-    return JSONResponse(await asyncio.to_thread(study.contents, upload))
+    return _streamed(request, study.contents(request.app.state.lobby.menu, upload))
 
 
 async def _coach_of_upload(request: Request) -> Response:

@@ -4,6 +4,7 @@ The coach reviews a round of a table, or of an uploaded log or record. Uploads a
 """
 
 import asyncio
+import dataclasses
 import io
 import itertools
 import json
@@ -13,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from tichujax.core.dialogue import Dialogue, Move
-from tichujax.core.notation import FORFEIT, Damage, Script, log_formats
+from tichujax.core.notation import FORFEIT, Damage, Script
 from tichujax.pictures.scene import seat_names
 from tichujax.play.coach import Advice
 from tichujax.play.live import Rounds, steps_of
@@ -24,9 +25,8 @@ from tichujax.play.web.menu import Menu
 from tichujax.play.web.view import last_table, seen_at, table_of
 from tichujax.records import Record
 from tichujax.records.decoding import lines_of
-from tichujax.records.engine import Confirmed, Place, check, confirmed, verdicts
-from tichujax.records.jsonl import JsonLines
-from tichujax.records.sections import rounds_in
+from tichujax.records.engine import Confirmed, Place, Rejected, check, confirmed, verdicts
+from tichujax.records.reading import numbered_rounds
 from tichujax.support.errors import TichujaxError
 
 _FILE = "the file"
@@ -82,7 +82,9 @@ def par(menu: Menu, record: Record, seat: int, keeps_secrets: bool) -> Messages:
 
 def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Messages:
     yield {"type": "busy", "work": "Replaying the round"}
-    yield from _review(menu, round_of(upload, number, menu), seat, viewer=None)
+    if not 1 <= number <= len(rounds := _rounds(menu, upload)):
+        raise TichujaxError(f"{_FILE} has no round {number}: its last is {len(rounds)}")
+    yield from _review(menu, next(confirmed(verdicts([rounds[number - 1]]))), seat, viewer=None)
 
 
 def position(menu: Menu, text: str) -> Messages:
@@ -157,34 +159,36 @@ def _frames(
     yield table | {"move": len(steps) + 1, "you": seat}
 
 
-def contents(upload: bytes) -> list[dict[str, Any]]:
-    """Return each uploaded round's names and default seat, or else what is wrong with it."""
-    return [_entry(item) for item in _rounds(upload)]
+def contents(menu: Menu, upload: bytes) -> Messages:
+    """Replay all uploaded rounds, and yield each one's names and default seat, or its damage."""
+    yield {"type": "busy", "work": "Checking the rounds"}
+    yield {"type": "contents", "rounds": list(map(_entry, verdicts(_rounds(menu, upload))))}
 
 
-def round_of(upload: bytes, number: int, menu: Menu) -> Confirmed:
-    """Replay an uploaded round, counted from 1. Only a game on the menu reaches the engine."""
-    if not 1 <= number <= len(rounds := _rounds(upload)):
-        raise TichujaxError(f"{_FILE} has no round {number}: its last is {len(rounds)}")
-    if isinstance(item := rounds[number - 1], Script):
-        menu.name_of(item.env)
-    return next(confirmed(verdicts([(Place(_FILE, 0, number), item)])))
-
-
-def _rounds(upload: bytes) -> list[Script | Damage]:
-    formats: list[Any] = [JsonLines(), *log_formats()]
-    found = rounds_in(lines_of(io.BytesIO(upload)), formats)
-    try:
-        rounds = list(itertools.islice(found, limits.UPLOADED_ROUNDS + 1))
-    except TichujaxError as error:
-        raise TichujaxError(f"{_FILE}: {error}") from None
+def _rounds(menu: Menu, upload: bytes) -> list[tuple[Place, Script | Damage]]:
+    """Return the rounds as scripts of games on the menu, since only those may reach the engine."""
+    found = numbered_rounds(lines_of(io.BytesIO(upload)))
+    rounds = list(itertools.islice(found, limits.UPLOADED_ROUNDS + 1))
     if len(rounds) > limits.UPLOADED_ROUNDS:
         raise TichujaxError(f"an upload may have {limits.UPLOADED_ROUNDS} rounds at most")
-    return rounds
+    if rounds[0][0] is None and isinstance(whole := rounds[0][1], Damage):
+        raise TichujaxError(f"{_FILE}: {whole.reason}")
+    return [(Place(_FILE, 0, number), _on_offer(menu, item)) for number, item in rounds]
 
 
-def _entry(item: Script | Damage) -> dict[str, Any]:
-    if isinstance(item, Damage):
-        return {"damage": f"line {item.line}: {item.reason}" if item.line else item.reason}
-    names, person = seat_names(item.players, item.env.num_players), item.notes.get("person")
+def _on_offer(menu: Menu, item: Script | Damage) -> Script | Damage:
+    """Return the round in its own game, or else in one whose rounds have the same rules."""
+    if isinstance(item, Damage) or item.env in menu.games.values():
+        return item
+    for env in menu.games.values():
+        if env.notation.round_game() == item.env.notation.round_game():
+            return dataclasses.replace(item, env=env, ends_game=None)
+    return Damage(0, f"this server was not started with --games {item.env.full_id}", item.record)
+
+
+def _entry(verdict: Confirmed | Rejected) -> dict[str, Any]:
+    if isinstance(verdict, Rejected):
+        return {"damage": str(verdict).removeprefix(f"{_FILE}, "), "cut_off": verdict.cut_off}
+    script, person = verdict.script, verdict.script.notes.get("person")
+    names = seat_names(script.players, script.env.num_players)
     return {"names": names, "seat": person if type(person) is int else 0}

@@ -163,20 +163,24 @@ def test_any_name_can_be_written(tmp_path):
 
 DAMAGE = {
     "a wrong score": (changed("200 - 0", "0 - 200"), 49, "logged 0 - 200, right 200 - 0"),
-    "the Dragon to the own team": (changed("an: (3)", "an: (0)"), 26, "to its own team"),
+    "the Dragon to the own team": (
+        changed("an: (3)", "an: (0)"),
+        26,
+        "cy gives the Dragon's trick to the wrong team",
+    ),
     "the Dragon kept": (changed("Drache an: (3)di\n", ""), 26, "has to give the Dragon's trick"),
     "a late call": (changed("(2)cy: Dr", "Tichu: (0)ann\n(2)cy: Dr"), 21, "too late"),
-    "an ignored wish": (changed(")bob: B3", ")bob: S4"), 20, "seat 1 ignores the wish for 3"),
+    "an ignored wish": (changed(")bob: B3", ")bob: S4"), 20, "bob ignores the wish for 3"),
     "a wish from nowhere": (changed("(2)cy: Dr", "Wunsch:4\n(2)cy: Dr"), 21, "not follow the Mah"),
     "a play after the end": (changed("Ergebnis", "(3)di: RA\nErgebnis"), 49, "after the end"),
     "a play after the score": (ROUND + "(3)di: RA\n", 50, "after the end"),
-    "a play out of turn": (changed("(2)cy: Dr", "(3)di: RA"), 21, "seat 3 moves out of turn"),
+    "a play out of turn": (changed("(2)cy: Dr", "(3)di: RA"), 21, "di moves out of turn: cy is to"),
     "a gift without the Dragon": (
         changed("(2)cy: S3", "Drache an: (1)\n(2)cy: S3"),
         32,
         "none is owed",
     ),
-    "a pass out of turn": (changed("R4\n(3)di passt.\n", "R4\n"), 28, "seat 0 moves out of turn"),
+    "a pass out of turn": (changed("R4\n(3)di passt.\n", "R4\n"), 28, "ann moves out of turn"),
     "a card played twice": (changed(")bob: R3", ")bob: B3"), 43, "B3 is played twice"),
     "a card twice in a play": (changed("G4 R4", "G4 G4"), 27, "G4 is there twice"),
     "a card dealt twice": (changed("GK RA", "GK SA"), 10, "SA is dealt twice"),
@@ -193,7 +197,7 @@ DAMAGE = {
     "Tichu after Grand Tichu": (
         changed("Schupfen", "Grosses Tichu: (0)ann\nTichu: (0)ann\nSchupfen"),
         12,
-        "after its Grand Tichu",
+        "ann calls Tichu after Grand Tichu",
     ),
     "a long line": (changed("(1)bob: B3", f"(1){'b' * 1000}: B3"), 20, "1,000 characters"),
     "a long round": (changed("Wunsch", "Tichu: (1)\n" * 2000 + "Wunsch"), 1001, "1,000 lines"),

@@ -281,7 +281,7 @@ def read(lines: Lines) -> Iterator[Script | Damage]:
             script = parser.parse(game.env)
         except TichujaxError as error:
             kind = CutOff if is_last and parser.ran_out else Damage
-            yield kind(parser.transcriber.line, str(error), record)
+            yield kind(parser.transcriber.line, str(error), record).naming(text.players, 4)
         else:
             script.number, script.standing, script.group = number, standing, game.group
             script.record, script.cut_off = record, is_last and parser.ran_out

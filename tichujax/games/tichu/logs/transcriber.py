@@ -92,16 +92,16 @@ class Transcriber:
 
     def grand_tichu(self, seat: int) -> None:
         if seat in self._calls:
-            raise TichujaxError(f"seat {seat} calls Grand Tichu after its Tichu")
+            raise TichujaxError(f"seat {seat} calls Grand Tichu after Tichu")
         self._grand.add(seat)
 
     def tichu(self, seat: int) -> None:
         if seat in self._grand:
-            raise TichujaxError(f"seat {seat} calls Tichu after its Grand Tichu")
+            raise TichujaxError(f"seat {seat} calls Tichu after Grand Tichu")
         if seat in self._calls:
             return
         if not self._fresh[seat] and seat != self._just_opened:
-            raise TichujaxError(f"seat {seat} calls Tichu too late: it has played already")
+            raise TichujaxError(f"seat {seat} calls Tichu too late, after playing a card")
         before = len(self._moves) if self._wish_at == NOBODY else self._wish_at
         if self.over or not self._fresh[seat]:  # the site can log a call just after the play
             before = self._last_play
@@ -184,7 +184,7 @@ class Transcriber:
         if not self.gift_owed:
             raise TichujaxError("a Dragon's trick is given away, but none is owed")
         if (seats_on := (receiver - self.owner) & 3) not in _GIFT:
-            raise TichujaxError(f"seat {self.owner} gives the Dragon's trick to its own team")
+            raise TichujaxError(f"seat {self.owner} gives the Dragon's trick to the wrong team")
         self._add(pack_move(self.owner, flags, _GIFT[seats_on], 0))
         self.take()
 

@@ -35,6 +35,12 @@ export function review(menu, path, body, signal) {
     show(Math.min(Math.max(next, 0), round.frames.length - 1));
   }
 
+  /** On a phone the verdict lies below the table, and would be out of sight. */
+  function toVerdict(next) {
+    browse(next);
+    if (detail.getBoundingClientRect().top > innerHeight / 2) detail.scrollIntoView();
+  }
+
   function toDecision(way) {
     const beyond = (decisions ?? []).filter((move) => way * (move - round.frames[place].move) > 0);
     if (beyond.length) browse(placeOf(beyond.at(Math.min(way, 0))));
@@ -50,7 +56,7 @@ export function review(menu, path, body, signal) {
   }
 
   function drawOverview() {
-    const now = round.frames[place].move, onpick = (move) => browse(placeOf(move));
+    const now = round.frames[place].move, onpick = (move) => toVerdict(placeOf(move));
     const item = ({ move, played, choices: [best], decimals }) =>
       h("li", h("button", { type: "button", "data-key": move, "aria-pressed": String(move === now), onclick: () => onpick(move) },
         h("span", h("small", `Move ${move} `), h("b", played.label), " instead of ", h("b", best.label)),
