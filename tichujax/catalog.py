@@ -123,6 +123,9 @@ AGENT_FORMATS = {
     "pluribus agent": "tichujax.papers.poker.pluribus.agent:Pluribus.read",
 }
 
+# The class of the agent "a | b", which loads its own members by name.
+POOL = "tichujax.agents.pool:Pool"
+
 # For each "+NAME" that a paper adds to an agent's name: the function (agent, env, **options).
 AGENT_SUFFIXES = {"tree": "tichujax.papers.deltadou.search:with_tree"}
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
@@ -88,6 +88,10 @@ class _Wrapper:
     def initial_memory(self) -> Callable[[Array], Memory]:
         return self.agent.initial_memory
 
+    @property
+    def skips_ended_games(self) -> bool:
+        return self.agent.skips_ended_games
+
 
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False)
@@ -115,8 +119,18 @@ def as_pytree(agent: Agent) -> Agent:
 
 
 def unwrapped(agent: Agent) -> Agent:
-    """Return the agent that `as_pytree` was given."""
-    return agent.agent if isinstance(agent, _Opaque) else agent
+    """Return the agent that `as_pytree` or `Fitted` was given."""
+    return unwrapped(agent.agent) if isinstance(agent, _Wrapper) else agent
+
+
+def grouped(agents: Mapping[int, Agent]) -> tuple[tuple[int, ...], ...]:
+    """Group the numbers of agents that differ only in their arrays' values, and can be stacked."""
+    # The structures of two dataclasses can be equal in JAX 0.10, but their hashes are not.
+    alike: dict[object, list[int]] = {}
+    for number, agent in agents.items():
+        leaves, structure = jax.tree.flatten(agent)
+        alike.setdefault((structure, *map(jax.typeof, leaves)), []).append(number)
+    return tuple(map(tuple, alike.values()))
 
 
 class Objective(NamedTuple):

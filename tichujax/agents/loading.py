@@ -8,16 +8,27 @@ import inspect
 import os
 import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from tichujax import catalog
 from tichujax.agents import table
-from tichujax.agents.base import Agent, RandomAgent, RuleAgent, Untraced, with_sampling
+from tichujax.agents.base import (
+    Agent,
+    Fitted,
+    RandomAgent,
+    RuleAgent,
+    Untraced,
+    as_pytree,
+    game_for,
+    with_sampling,
+)
 from tichujax.agents.files import destination, file_at
 from tichujax.agents.search.agent import named_search
 from tichujax.core import Env, make
+from tichujax.core.history import inner_game
+from tichujax.core.state import with_raw_keys
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.registry import import_outside
@@ -36,6 +47,7 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
     Any of these can be given search, as in "rule+search" or "rule+search:samples=64,candidates=4".
     With "+sample", a network draws its moves from its policy; "+tree" is DeltaDou's search.
     The poker games have "deepstack", "libratus" and "pluribus", with "+blueprint" or "+effort=2".
+    Names joined as in "rule | 3*runs/a" give a `Pool` with those weights.
     """
     env = make(env)
     if name == "rule" and not env.supplies("rule_action"):
@@ -50,6 +62,9 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         reader = catalog.AGENT_FORMATS.get(storage.kind_of(file), catalog.AGENT_FORMATS["weights"])
         return pkgutil.resolve_name(reader)(file, env)
     if isinstance(name, str):
+        if "|" in name:
+            weights, names = zip(*members_in(name), strict=True)
+            return pkgutil.resolve_name(catalog.POOL)(names, env, weights)
         if (agent := with_suffix(name, env)) is not None:
             return agent
         if is_import_name(name):
@@ -59,6 +74,28 @@ def load_agent(name: str | os.PathLike[str], env: Env) -> Agent:
         f"unknown agent {str(name)!r}: give {', '.join(known)}, "
         "a run's folder, a weights file or module:name"
     )
+
+
+def frozen_agent(given: str | os.PathLike[str] | Agent, env: Env) -> Fitted:
+    """Return the agent as a pytree that takes the game's states, with any long enough history."""
+    game = inner_game(env)
+    agent = load_agent(given, game) if isinstance(given, str | os.PathLike) else given
+    if isinstance(own := getattr(agent, "env", None), Env) and own.family != game.family:
+        raise TichujaxError(f"a frozen agent plays {own.full_id}, not {game.full_id}")
+    return with_raw_keys(Fitted(as_pytree(agent), game_for(agent, game)))
+
+
+def members_in(name: str) -> list[tuple[str, str]]:
+    """Split a pool's name, such as "rule | 3*runs/a", into weights and names. Others have one."""
+    if "|" not in name or storage.expanded(name).exists():
+        return [("1", name)]
+    parts = (re.fullmatch(r"(?:([^*]*)\*)?(.*)", part, re.DOTALL) for part in name.split("|"))
+    return [((part[1] or "1").strip(), part[2].strip()) for part in parts if part]
+
+
+def pool_name(members: Iterable[tuple[object, object]]) -> str:
+    """Return the name that `members_in` splits into these weights and names."""
+    return " | ".join(str(name) if str(w) == "1" else f"{w}*{name}" for w, name in members)
 
 
 def weights_of(name: str | os.PathLike[str], env: Env) -> Path:

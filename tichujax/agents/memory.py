@@ -120,6 +120,9 @@ def ask(
     turn = key, state, (memory := rows(memories, state.current_player))
     if due is None:
         action, memory = act(agent, *turn)
+    elif hasattr(agent, "skips_ended_games"):  # A pool needs the whole batch, to sort it by member.
+        answer = act(agent, key, state.replace(terminated=~due), memory)
+        action, memory = select(due, answer, (jnp.asarray(otherwise), memory))
     else:
         skipped = jnp.asarray(otherwise), memory
         action, memory = rarely(due, lambda turn: act(agent, *turn), turn, skipped, **chunking)

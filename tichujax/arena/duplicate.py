@@ -4,6 +4,10 @@ import contextlib
 from collections.abc import Callable, Generator, Iterator
 from numbers import Integral
 
+import numpy as np
+
+from tichujax.agents.base import unwrapped
+from tichujax.agents.pool import Pool
 from tichujax.arena import lockstep
 from tichujax.arena.deals import Deals, Given, deals_of
 from tichujax.arena.results import Breakdown, Games, Result, Stopped, breakdown_of, sums_of
@@ -44,7 +48,7 @@ def breakdown(
     *,
     tables: int | None = None,
 ) -> Breakdown:
-    """Return `evaluate`'s result, with the parts of its score, and its calls and roles."""
+    """Return `evaluate`'s result, with the parts of its score, its calls, roles and members."""
     env = make(env)
     return match(Lineup(env, first, second), deals_of(env, deals, seed), tables, on_games)
 
@@ -58,7 +62,7 @@ def match(
     lineup: Lineup, deals: Deals, tables: int | None, on_games: Callable[[Games], None] | None
 ) -> Breakdown:
     """Play checked deals with a checked lineup, and return the first side's figures."""
-    sums = []
+    sums, pools = [], _labels_of_pools(lineup)
     try:
         with contextlib.closing(_batches(lineup, deals, tables)) as batches:
             for games in batches:
@@ -66,9 +70,19 @@ def match(
                     on_games(games)
                 sums.append(sums_of(lineup.env, games))
     except Stopped as stop:
-        stop.result = breakdown_of(lineup.env, sums).result if sums else None
+        stop.result = breakdown_of(lineup.env, sums, {}).result if sums else None
         raise
-    return breakdown_of(lineup.env, sums)
+    return breakdown_of(lineup.env, sums, pools)
+
+
+def _labels_of_pools(lineup: Lineup) -> dict[int, list[str]]:
+    """Label the members of each pool that is seated, as "with NAME" or "against NAME"."""
+    first = lineup.who[np.resize(lineup.env.seatings, lineup.who.shape)]
+    return {
+        number: [f"{'with' if number in first else 'against'} {name}" for name in pool.names]
+        for number, fitted in lineup.agents.items()
+        if isinstance(pool := unwrapped(fitted), Pool) and number in lineup.who
+    }
 
 
 def _batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:

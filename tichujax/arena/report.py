@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,7 +42,12 @@ def as_text(env: Env, standings: Standings) -> str:
         rates = (f"{standings.styles[a][event]:.3f}" for a in names)
         people = f"{env.spec.human_rates[event]:.3f}" if event in env.spec.human_rates else ""
         styles.append([event.replace("_", " "), *rates, people])
-    return "\n\n".join(markdown(table) for table in (scores, wins, styles) if len(table) > 1)
+    members = [["by a pool's member", "points a round"]]
+    for a, b in itertools.permutations(names, 2):
+        for label, result in standings.members[a].get(b, {}).items():
+            members.append([f"{a} against {b}: {label}", _points(env, result.mean, result.ci95)])
+    tables = scores, wins, members, styles
+    return "\n\n".join(markdown(table) for table in tables if len(table) > 1)
 
 
 def markdown(rows: Sequence[Sequence[str]]) -> str:

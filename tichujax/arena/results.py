@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, field, is_dataclass
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
@@ -50,6 +50,7 @@ class Games(NamedTuple):
     parts: np.ndarray  # float32[n, env.part_names, num_players]: of the returns
     roles: np.ndarray  # int32[n, num_players]: at the end, as are the sides
     sides: np.ndarray
+    drawn: dict[int, np.ndarray] | None = None  # int32[n] for each pool in the lineup: its member
 
     def centred(self) -> "Games":
         """Return the games with each table's mean return subtracted. It is 0 in a zero-sum game."""
@@ -133,12 +134,13 @@ class Calls(NamedTuple):
 
 @dataclass(frozen=True)
 class Breakdown:
-    """The first side's result, split by the parts of the score, by call and by role."""
+    """The first side's result, split by the parts of the score, by call, by role and by member."""
 
     result: Result
     parts: dict[str, Estimate]  # points a round, which sum to `result.mean`
     calls: dict[str, Calls]
     roles: dict[str, Result]  # over its games in each role that it had; empty if there is only one
+    members: dict[str, Result] = field(default_factory=dict)  # "with NAME" or "against NAME"
 
 
 class Sums(NamedTuple):
@@ -149,6 +151,7 @@ class Sums(NamedTuple):
     calls: np.ndarray  # [calls, 2]: made and won
     seat_rounds: np.ndarray
     roles: np.ndarray  # [role_names, 4]: points, wins, rounds and games
+    drawn: dict[int, np.ndarray] | None  # as in `Games`; a deal's seatings draw the same member
 
 
 def sums_of(env: Env, games: Games) -> Sums:
@@ -167,6 +170,7 @@ def sums_of(env: Env, games: Games) -> Sums:
         each_deal(games.events[:, 0, calls.reshape(-1, 2)]),
         each_deal(games.rounds * games.seats.sum(1)),
         each_deal(np.stack(roles, 1)),
+        jax.tree.map(lambda members: members[:: len(env.seatings)], games.drawn),
     )
 
 
@@ -184,8 +188,8 @@ def _calls_of(env: Env) -> list[str]:
     return [name for name in env.event_names if name + _WON in env.event_names]
 
 
-def breakdown_of(env: Env, batches: list[Sums]) -> Breakdown:
-    """Return the breakdown of a match from the totals of its batches."""
+def breakdown_of(env: Env, batches: list[Sums], pools: Mapping[int, list[str]]) -> Breakdown:
+    """Return a match's breakdown from its batches' totals, and the labels of its pools' members."""
     sums = jax.tree.map(lambda *rows: np.concatenate(rows, -1), *batches)
     parts = (estimate(points, sums.scores[2]) for points in sums.parts)
     calls = (
@@ -197,11 +201,18 @@ def breakdown_of(env: Env, batches: list[Sums]) -> Breakdown:
         for name, (points, wins, rounds, games) in zip(env.role_names, sums.roles, strict=True)
         if len(env.role_names) > 1 and games.any()
     }
+    members = {
+        label: summarise(env, sums.scores[:, met])
+        for pool, labels in pools.items()
+        for label in labels
+        if (met := np.array(labels)[sums.drawn[pool]] == label).any()
+    }
     return Breakdown(
         summarise(env, sums.scores),
         dict(zip(env.part_names, parts, strict=True)),
         dict(zip(_calls_of(env), calls, strict=True)),
         roles,
+        members,
     )
 
 
@@ -209,6 +220,7 @@ def as_json(figures: Any) -> Any:
     """Convert figures for JSON: records become objects, and NaN becomes null."""
     if isinstance(figures, Breakdown):
         details = {"parts": figures.parts, "calls": figures.calls, "roles": figures.roles}
+        details |= {"members": figures.members} if figures.members else {}
         return as_json(vars(figures.result) | details)
     if isinstance(figures, Estimate | Calls):
         return as_json(figures._asdict())

@@ -15,8 +15,9 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, game_for_all
+from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, game_for_all, grouped
 from tichujax.agents.memory import Memories, ask, has_memory, new_memories
+from tichujax.agents.pool import Drawn
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
 from tichujax.arena.players.player import Player, quote_action
@@ -193,14 +194,8 @@ def _select_actions(
         return ask_all(tables.key, states, memories, due, actions)
 
     # Agents that differ only in their weights are stacked, and compiled once for all of them.
-    kinds = [
-        (jax.tree.structure(a), [*map(jax.typeof, jax.tree.leaves(a))]) for a in agents.values()
-    ]
-    alike: dict[int, list[int]] = {}
-    for kind, number in zip(kinds, agents, strict=True):
-        alike.setdefault(kinds.index(kind), []).append(number)
     memories = {}
-    for numbers in alike.values():
+    for numbers in grouped(agents):
         duties = [(agents[n], free & (who == n), tables.memories.get(n)) for n in numbers]
         if len(duties) == 1:
             actions, memories[numbers[0]] = run(actions, duties[0])
@@ -285,7 +280,12 @@ def games_at(
     alike = [np.zeros_like(seating.who)] * 2
     places = _roles_and_sides(env, tables.state) if len(env.role_names) > 1 else alike
     totals = jax.device_get((tables.returns, tables.rounds, tables.events, tables.parts, *places))
-    return Games(starts, seating.first, actions, *totals)
+    drawn = {
+        number: (np.asarray(memory.member) * (seating.who == number)).max(1)
+        for number, memory in tables.memories.items()
+        if isinstance(memory, Drawn)
+    }
+    return Games(starts, seating.first, actions, *totals, drawn or None)
 
 
 @jit_method

@@ -24,6 +24,7 @@ class Standings:
     ranks: dict[str, int]  # the sum of its places in each opponent's column: lower is better
     ratings: dict[str, Estimate]  # in points a round; the difference of two predicts the lead
     styles: dict[str, dict[str, float]]  # how often each event occurs, for one seat in one round
+    members: dict[str, dict[str, dict[str, Result]]]  # [agent][opponent], as in a `Breakdown`
 
 
 def tournament(
@@ -39,9 +40,7 @@ def tournament(
     env, names = make(env), list(agents)
     if len(names) < 2:
         raise TichujaxError("a tournament needs at least two different agents")
-    dealt = deals_of(env, deals, seed)
-    # Where the seatings swap two teams, one match gives both agents' scores.
-    swaps = len(env.seatings) == 2 and (env.seatings[0] != env.seatings[1]).all()
+    dealt, swaps = deals_of(env, deals, seed), swaps_sides(env)
     pairs = itertools.combinations(names, 2) if swaps else itertools.permutations(names, 2)
     lineups = {(a, b): Lineup(env, agents[a], agents[b]) for a, b in pairs}
     so_far: dict[tuple[str, str], Result] = {}
@@ -49,6 +48,7 @@ def tournament(
     leads: dict[tuple[str, str], np.ndarray] = {}
     events = {name: np.zeros(len(env.event_names)) for name in names}
     seat_rounds = dict.fromkeys(names, 0)
+    members: dict[str, dict[str, dict[str, Result]]] = {name: {} for name in names}
     batches: list[Games] = []
 
     def keep(games: Games) -> None:
@@ -59,10 +59,11 @@ def tournament(
             on_pair(a, b)
         batches.clear()
         try:
-            so_far[a, b] = match(lineup, dealt, tables, keep).result
+            found = match(lineup, dealt, tables, keep)
         except Stopped as stop:
             stop.pairs = so_far | ({(a, b): stop.result} if stop.result else {})
             raise
+        so_far[a, b], members[a][b] = found.result, found.members
         played = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
         for side, (name, seats) in enumerate(((a, played.seats), (b, ~played.seats))):
             events[name] += played.events[:, side].sum(0)
@@ -83,7 +84,13 @@ def tournament(
         # The least-squares ratings of a full table, with a mean of zero.
         ratings={a: estimate(net_leads[a] / (2 * len(names))) for a in names},
         styles={a: dict(zip(env.event_names, rates[a], strict=True)) for a in names},
+        members=members,
     )
+
+
+def swaps_sides(env: Env) -> bool:
+    """Tell whether the seatings swap two teams, so that one match gives both sides' scores."""
+    return len(env.seatings) == 2 and bool((env.seatings[0] != env.seatings[1]).all())
 
 
 def _margins(scores: np.ndarray) -> np.ndarray:

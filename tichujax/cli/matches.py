@@ -70,9 +70,10 @@ def _summary(env: Env, a: str, b: str, result: Result) -> str:
 
 
 def _details(env: Env, figures: Breakdown) -> Iterator[str]:
-    """Yield the lines that break a result down by role, by source of points and by call."""
-    for role, result in figures.roles.items():
-        yield f"  as {_label(role)}: {_score(env, result)} ({result.rounds:,} rounds)"
+    """Yield the lines that break a result down by role, member, source of points and call."""
+    roles = {f"as {_label(role)}": result for role, result in figures.roles.items()}
+    for label, result in (roles | figures.members).items():
+        yield f"  {printable(label)}: {_score(env, result)} ({result.rounds:,} rounds)"
     if len(figures.parts) > 1:
         parts = (f"{_label(name)} {_points(env, *part)}" for name, part in figures.parts.items())
         yield f"  points from: {', '.join(parts)}"
@@ -114,7 +115,7 @@ class EvalFlags(MatchFlags):
     a: Positional[str]
     """The agent to measure: random, rule, pretrained, a run's folder, a weights file, module:name,
     or a program such as "cmd:node bot.js". To name one for each seat of its side, write "rule &
-    my_bots:Greedy"."""
+    my_bots:Greedy". A pool, which draws a member for each deal, is written "rule | 3*runs/a"."""
     b: Positional[str]
     """The opponent, which is named in the same way."""
     record: str | None = None

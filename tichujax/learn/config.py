@@ -2,19 +2,20 @@
 
 import dataclasses
 import math
+import os
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from tichujax.agents.base import Agent, Objective, history_needed
-from tichujax.agents.loading import pinned
+from tichujax.agents.loading import frozen_agent, members_in, pinned, pool_name
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.precision import fastest_precision
 from tichujax.agents.networks.registry import DEFAULT, look_up
+from tichujax.agents.pool import Pool
 from tichujax.compute.ops import on_cpu
 from tichujax.compute.resources import accelerator_scale
-from tichujax.core import make
+from tichujax.core import Env, make
 from tichujax.learn.learner import Config
-from tichujax.learn.opponents import frozen_agent
 from tichujax.learn.own_code import OBJECT_SETTINGS, Reward, stored_name
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Default, flag
@@ -54,7 +55,8 @@ class SelfPlayConfig(Config):
     kl: float = 0.0
     """The coefficient of a KL penalty toward the policy from --init."""
     opponent: str | Agent | None = None
-    """A frozen agent to train against, named as for `tichujax eval`."""
+    """A frozen agent to train against, named as for `tichujax eval`. It may be a pool, such as
+    "rule | 3*runs/a", or in Python a list or a dict of weights."""
     partner: str | Agent | None = None
     """A frozen agent for the other seats of the learner's team."""
     frozen_share: float = 1.0
@@ -69,6 +71,9 @@ class SelfPlayConfig(Config):
     """The discount factor γ. It applies at each decision of any seat, but not at forced moves."""
 
     def __post_init__(self) -> None:
+        for name in _AGENTS:
+            if isinstance(given := getattr(self, name), list | dict):
+                object.__setattr__(self, name, _pool(given, make(self.game)))
         super().__post_init__()
         self.require("total_steps", "num_envs", "rollout_length", "minibatch_size", at_least=1)
         self.require("critic_hidden", at_least=1)
@@ -81,8 +86,7 @@ class SelfPlayConfig(Config):
             )
         for name in _AGENTS:  # so that a run keeps its "pretrained" when a newer one ships
             if isinstance(given := getattr(self, name), str):
-                first, plus, rest = given.partition("+")
-                object.__setattr__(self, name, pinned(first, make(self.game)) + plus + rest)
+                object.__setattr__(self, name, _pinned(given, make(self.game)))
         if self.kl and self.init is None:
             raise TichujaxError("--kl pulls toward the policy from --init, so it needs --init")
         if self.frozen_share < 1 and self.opponent is None and self.partner is None:
@@ -159,3 +163,15 @@ class SelfPlayConfig(Config):
     def critic_objective(self) -> Objective:
         """The return that this run's critic learns to predict."""
         return Objective(stored_name(self.reward), float(self.discount))
+
+
+def _pool(members: list[Any] | dict[Any, float], env: Env) -> str | Pool:
+    """Return a pool's name if its members have names, since a run can store and resume that."""
+    if len(members) < 2 or not all(isinstance(x, str | os.PathLike) for x in members):
+        return Pool(members, env)
+    return pool_name((members[x] if isinstance(members, dict) else 1, x) for x in members)
+
+
+def _pinned(name: str, env: Env) -> str:
+    parts = ((weight, *member.partition("+")) for weight, member in members_in(name))
+    return pool_name((w, pinned(first, env) + plus + rest) for w, first, plus, rest in parts)

@@ -17,7 +17,7 @@ from jax import Array
 
 from tichujax.agents.base import Agent, Fitted
 from tichujax.agents.flax import nnx
-from tichujax.agents.loading import pinned, with_suffix
+from tichujax.agents.loading import frozen_agent, pinned, with_suffix
 from tichujax.agents.networks.contract import View, policy_of, views_of
 from tichujax.agents.networks.critic import critic_inputs
 from tichujax.agents.networks.distributions import Policy
@@ -30,7 +30,7 @@ from tichujax.core.history import state_for
 from tichujax.learn import buffer, losses, optim
 from tichujax.learn.dqn import QConfig
 from tichujax.learn.expert import ExpertIteration
-from tichujax.learn.opponents import action_of, frozen_agent
+from tichujax.learn.opponents import action_of
 from tichujax.learn.own_code import stored_name
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv

@@ -1,7 +1,6 @@
 """The other agents in a learner's games: its own older policies, and frozen agents."""
 
 import itertools
-import os
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
@@ -11,14 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.agents.base import Agent, Fitted, as_pytree, game_for
-from tichujax.agents.loading import load_agent
+from tichujax.agents.base import Agent
+from tichujax.agents.loading import frozen_agent
 from tichujax.agents.memory import Memories, act, ask, has_memory, new_memories, refuse_memory
 from tichujax.agents.networks.contract import Network, View, policy_of
 from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State
-from tichujax.core.history import inner_game
-from tichujax.core.state import with_raw_keys
 from tichujax.support.errors import TichujaxError
 
 LEARNER, PARTNER, OPPONENT = 0, 1, 2
@@ -178,15 +175,6 @@ class FrozenAgents:
             chosen, later[who] = ask_all(keys, games, own.get(who), mover == who, chosen)
         changed = chosen, {who: later[who] for who in memories}
         return jax.tree.map(lambda old, new: old.at[seated].set(new), (action, memories), changed)
-
-
-def frozen_agent(given: str | Agent, env: Env) -> Fitted:
-    """Return the agent as a pytree that takes the game's states, with any long enough history."""
-    game = inner_game(env)
-    agent = load_agent(given, game) if isinstance(given, str | os.PathLike) else given
-    if isinstance(own := getattr(agent, "env", None), Env) and own.family != game.family:
-        raise TichujaxError(f"a frozen agent plays {own.full_id}, not {game.full_id}")
-    return with_raw_keys(Fitted(as_pytree(agent), game_for(agent, game)))
 
 
 def seatings(env: Env, partner: bool, opponent: bool) -> np.ndarray:

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from tichujax.agents.loading import members_in
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
 from tichujax.support.errors import TichujaxError
@@ -42,7 +43,7 @@ def check_asked(
     for setting in (*CODE_SETTINGS, *_OF_PAPERS, "init"):
         value = None if setting in given else stored.get(setting)
         names = list(filter(None, value if isinstance(value, tuple | list) else [value]))
-        for name in names:
+        for _, name in (member for entry in names for member in members_in(entry)):
             imported = None if setting == "init" else _IMPORTED.fullmatch(name)
             if imported and imported[1] not in modules:
                 raise TichujaxError(

@@ -8,12 +8,11 @@ import numpy as np
 
 from tichujax.agents import Agent
 from tichujax.agents.files import file_at
-from tichujax.agents.loading import weights_of
+from tichujax.agents.loading import frozen_agent, weights_of
 from tichujax.arena import evaluate
 from tichujax.arena.deals import check_deals
 from tichujax.arena.results import Games, by_deal, summarise
 from tichujax.core import Env, make
-from tichujax.learn.opponents import frozen_agent
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.run.loop import Run, train
 from tichujax.support import storage

@@ -13,6 +13,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.base import Agent, Fitted, RandomAgent, RuleAgent, game_for_all, unwrapped
+from tichujax.agents.loading import frozen_agent
 from tichujax.agents.memory import Memories, Memory, act, as_arguments, new_memories, remember
 from tichujax.arena.tables import TURNS_PER_CALL, play_to_end
 from tichujax.compute.compiling import jit_method, key_from
@@ -20,7 +21,6 @@ from tichujax.compute.ops import rarely, rows
 from tichujax.compute.resources import host_room
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game, state_for
-from tichujax.learn.opponents import frozen_agent
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed

@@ -13,12 +13,14 @@ from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, RandomAgent, Untraced, as_pytree, history_needed
 from tichujax.agents.memory import refuse_memory
+from tichujax.agents.pool import Pool
 from tichujax.agents.table import TableAgent
 from tichujax.compute.compiling import jax_defaults, key_from
 from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State, Struct
 from tichujax.core.history import WithHistory, inner_game, with_history
 from tichujax.solve.building import GameTree, for_each, tree_of
+from tichujax.solve.cfr import normalised
 from tichujax.solve.tree import PublicTree, in_float64
 from tichujax.support.errors import TichujaxError
 
@@ -136,14 +138,39 @@ def exploitability(agent: Agent, game: Env | str, samples: int = SAMPLES) -> Rep
     A stochastic agent without `probabilities` is sampled `samples` times at each information set.
     """
     whole = tree_of(game)
-    policy = AgentPolicy.of(agent, whole.env, samples)
-    return report_on(whole.tree, strategy_of(policy, whole), policy.is_exact)
+    return report_on(whole.tree, *_strategy(agent, whole, samples))
+
+
+def _strategy(agent: Agent, game: GameTree, samples: int) -> tuple[np.ndarray, bool]:
+    """Return the agent's strategy on the tree, and whether it is exact.
+
+    A pool's strategy weighs each member by its own probability of reaching a decision (Kuhn's
+    theorem). That is exact where each seat draws a member of its own.
+    """
+    if not isinstance(agent, Pool):
+        policy = AgentPolicy.of(agent, game.env, samples)
+        return strategy_of(policy, game), policy.is_exact
+    sums, is_exact = np.zeros(game.tree.legal.shape), True
+    for weight, member in zip(agent.weights.tolist(), agent.members, strict=True):
+        if weight:
+            strategy, exact = _strategy(member, game, samples)
+            with in_float64():
+                sums += weight * np.asarray(_own_reach(game.tree, strategy))
+            is_exact &= exact
+    with in_float64():
+        return np.asarray(normalised(game.tree, sums)), is_exact
+
+
+@jax.jit
+def _own_reach(tree: PublicTree, strategy: Array) -> Array:
+    """Return each move's probability by the choices of the seat that makes it, [nodes, hands]."""
+    return tree.reach(strategy)[jnp.arange(len(strategy)), tree.mover[tree.parent].clip(0)]
 
 
 def best_response(agent: Agent, game: Env | str, samples: int = SAMPLES) -> TableAgent:
     """Return the agent that wins the most, in any seat, when `agent` plays all other seats."""
     whole = tree_of(game)
-    tree, strategy = whole.tree, strategy_of(AgentPolicy.of(agent, whole.env, samples), whole)
+    tree, strategy = whole.tree, _strategy(agent, whole, samples)[0]
     with in_float64():
         values = np.asarray(_values(tree, strategy)[1])
     own = values[tree.mover[tree.parent].clip(0), np.arange(len(tree.parent))]

@@ -18,8 +18,9 @@ import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.agents.loading import members_in
 from tichujax.agents.policy import NetworkAgent
-from tichujax.arena import evaluate
+from tichujax.arena import breakdown
 from tichujax.compute import hosts
 from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env
@@ -270,9 +271,11 @@ class Loop:
         learner = self.learner
         name, *sides = learner.pairing(self.carry)
         first, second = _unsharded(sides)
-        result = evaluate(learner.env, first, second, learner.config.eval_deals, EVAL_SEED)
-        interval = result.ci95 if math.isfinite(result.ci95) else None
-        scores = {f"vs_{name}": result.mean, f"vs_{name}_ci95": interval}
+        found = breakdown(learner.env, first, second, learner.config.eval_deals, EVAL_SEED)
+        interval = found.result.ci95 if math.isfinite(found.result.ci95) else None
+        scores: Metrics = {f"vs_{name}": found.result.mean, f"vs_{name}_ci95": interval}
+        if found.members:
+            scores["members"] = {label: result.mean for label, result in found.members.items()}
         return scores | exploitabilities(self._agent()) | learner.validation_metrics(self.carry)
 
     def _agent(self) -> NetworkAgent:
@@ -302,7 +305,8 @@ def _check_inputs_survive(config: Config, out: Path) -> None:
     """Refuse to write a run into the folder from which it reads an agent."""
     for name in ("init", "opponent", "partner", "agent"):
         given = config.settings().get(name) or ""
-        for source in {given, given.partition("+")[0]} - {""}:
+        members = {member for _, member in members_in(given)}
+        for source in {given, *members, *(x.partition("+")[0] for x in members)} - {""}:
             path = storage.expanded(source).resolve()
             if path.exists() and out.resolve() == (path if path.is_dir() else path.parent):
                 raise TichujaxError(
