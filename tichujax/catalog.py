@@ -46,6 +46,7 @@ LOG_FORMATS = {
 NETWORKS = {
     "default": "tichujax.agents.networks.default:PolicyNetwork",
     "mlp": "tichujax.agents.networks.examples:ObservationMLP",
+    "lstm": "tichujax.agents.networks.examples:RecurrentLSTM",
     "gru": "tichujax.agents.networks.examples:HistoryGRU",
     "transformer": "tichujax.agents.networks.examples:HistoryTransformer",
     "tactical": "tichujax.agents.networks.default:TacticalNetwork",

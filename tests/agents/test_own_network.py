@@ -19,9 +19,10 @@ from tichujax.agents.networks.contract import (
     Architecture,
     View,
     check_network,
+    first_memory,
     labels_of,
     policy_of,
-    views_of,
+    view_of,
 )
 from tichujax.agents.networks.distributions import Masked
 from tichujax.agents.policy import NetworkAgent
@@ -144,8 +145,8 @@ def test_our_networks_take_any_batch_axes(name, batch):
 
     def probabilities():
         network = Architecture(name, (8, 8)).build(env, nnx.Rngs(0))
-        view = views_of(network, env, jax.vmap(env.reset)(jax.random.split(KEY, 1)))
-        view = jax.tree.map(lambda x: jnp.broadcast_to(x[0], (*batch, *x.shape[1:])), view)
+        view = view_of(network, env, env.reset(KEY), first_memory(network))
+        view = jax.tree.map(lambda x: jnp.broadcast_to(x, (*batch, *x.shape)), view)
         policy = policy_of(network, env, view)
         return policy.probs, policy.log_prob(policy.sample(seed=KEY)), policy.entropy()
 

@@ -1,7 +1,7 @@
 """A network as an agent, and the file of its weights."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,13 @@ from jax import Array
 from tichujax.agents.base import Objective, predicts_points
 from tichujax.agents.files import file_at, read_for_game, write_for_game
 from tichujax.agents.flax import nnx
+from tichujax.agents.memory import Memory, has_memory
 from tichujax.agents.networks.contract import (
     Architecture,
     Network,
     architecture_of,
-    policy_of,
+    first_memory,
+    run_network,
     view_of,
 )
 from tichujax.agents.networks.critic import RETURN, Critic, critic_for
@@ -50,25 +52,32 @@ class NetworkAgent:
     is_mixed: bool = field(default=False, metadata={"static": True})
     objective: Objective = field(default=Objective(), metadata={"static": True})  # of the critic
 
-    @jit_of_pytree
-    def act(self, key: Array, state: State) -> Array:
-        policy = self._policy(state)
-        return policy.sample(seed=key) if self.sample else policy.mode()
+    @property
+    def initial_memory(self) -> Callable[[Array], Memory]:
+        """Only a recurrent network's agent has this. Its other methods then take a memory too."""
+        begin = self.network.initial_memory
+        return lambda key: begin()
 
     @jit_of_pytree
-    def probabilities(self, state: State) -> Array:
+    def act(self, key: Array, state: State, memory: Memory = None) -> Any:
+        policy, later = self._run(state, memory)
+        action = policy.sample(seed=key) if self.sample else policy.mode()
+        return (action, later) if has_memory(self) else action
+
+    @jit_of_pytree
+    def probabilities(self, state: State, memory: Memory = None) -> Array:
         """Return the policy as float32[num_actions], with 0 for each illegal action."""
-        return self._policy(state).probs
+        return self._run(state, memory)[0].probs
 
     @jit_of_pytree
-    def options(self, state: State) -> tuple[Array, Array]:
+    def options(self, state: State, memory: Memory = None) -> tuple[Array, Array]:
         """Return actions, padded with -1, and their logits. Some networks list only the legal."""
-        return self._policy(state).options()
+        return self._run(state, memory)[0].options()
 
     @jit_of_pytree
-    def forecast(self, state: State) -> Array:
+    def forecast(self, state: State, memory: Memory = None) -> Array:
         """Return the mover's probability of winning a wager: in Tichu, of going out first."""
-        output = self._policy(state).output
+        output = self._run(state, memory)[0].output
         if not hasattr(output, "forecast"):
             raise TichujaxError(f"{type(self.network).__name__} makes no forecast")
         return output.forecast
@@ -90,10 +99,10 @@ class NetworkAgent:
             )
         return jnp.where(state.terminated, 0.0, values[0, RETURN] * self.env.reward_scale)
 
-    def _policy(self, state: State) -> Policy:
-        view = view_of(self.network, self.env, state_for(self.env, state))
+    def _run(self, state: State, memory: Memory) -> tuple[Policy, Memory]:
+        view = view_of(self.network, self.env, state_for(self.env, state), memory)
         with full_precision():
-            return policy_of(self.network, self.env, view)
+            return run_network(self.network, self.env, view)
 
 
 def write_weights(path: Path, agent: NetworkAgent) -> None:
@@ -118,7 +127,8 @@ def check_savable(agent: NetworkAgent) -> None:
     if not hasattr(agent.network, "architecture"):  # It was made by hand, with unknown options.
         state = agent.env.reset(jax.random.key(0))
         twin = dataclasses.replace(loaded, critic=agent.critic, sample=agent.sample)
-        if not np.allclose(twin.probabilities(state), agent.probabilities(state), atol=1e-6):
+        policies = [x.probabilities(state, first_memory(x.network)) for x in (twin, agent)]
+        if not np.allclose(policies[0], policies[1], atol=1e-6):
             raise TichujaxError(f"{problem}, which plays differently")
 
 

@@ -21,6 +21,7 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Default, flag
 
 _AGENTS = "opponent", "partner"
+_RECURRENT_FACTOR = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +34,9 @@ class SelfPlayConfig(Config):
     num_envs: int = Default(4096)
     """How many games are played side by side. On an accelerator, PPO, DQN and DMC multiply the
     defaults of this, --minibatch-size and --total-steps by a factor that suits it."""
-    rollout_length: int = 8
-    """How many decisions each game plays between updates."""
+    rollout_length: int = Default(8)
+    """How many decisions each game plays between updates. A recurrent network's gradients reach
+    back this far, so its default is eight times this, with an eighth of --num-envs."""
     minibatch_size: int = Default(2048)
     """How many decisions each gradient step uses."""
     learning_rate: float = 0.02
@@ -89,6 +91,8 @@ class SelfPlayConfig(Config):
                 object.__setattr__(self, name, _pinned(given, make(self.game)))
         if self.kl and self.init is None:
             raise TichujaxError("--kl pulls toward the policy from --init, so it needs --init")
+        if self.is_recurrent:
+            self._fit_recurrent()
         if self.frozen_share < 1 and self.opponent is None and self.partner is None:
             raise TichujaxError("--frozen-share needs --opponent or --partner")
         if self.win_match and self.reward is not None:
@@ -98,6 +102,19 @@ class SelfPlayConfig(Config):
                 f"--num-envs times --rollout-length must be at most {2**25:,}: "
                 "a rollout takes about 3 kB a decision"
             )
+
+    def _fit_recurrent(self) -> None:
+        """Refuse what would need a second network's memory, and lengthen the default rollout."""
+        for name in ("older_opponents", "kl", "magnet"):
+            if getattr(self, name, 0):
+                raise TichujaxError(
+                    f"{flag(name)} keeps no memory for the earlier policy that it needs, so it "
+                    f"cannot train the recurrent network {self.network}"
+                )
+        if isinstance(self.rollout_length, Default):
+            object.__setattr__(self, "rollout_length", self.rollout_length * _RECURRENT_FACTOR)
+            if isinstance(self.num_envs, Default):
+                object.__setattr__(self, "num_envs", Default(self.num_envs // _RECURRENT_FACTOR))
 
     def settings(self) -> dict[str, Any]:
         settings = super().settings()

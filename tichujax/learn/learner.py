@@ -12,6 +12,7 @@ from tichujax import catalog
 from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
 from tichujax.agents.loading import load_agent, weights_of
+from tichujax.agents.memory import has_memory
 from tichujax.agents.networks.contract import Architecture, Network, architecture_of
 from tichujax.agents.networks.registry import default_network, look_up, name_of
 from tichujax.agents.policy import NetworkAgent, check_savable, read_weights
@@ -38,6 +39,7 @@ class Config(Settings, ABC):
 
     name: ClassVar[str]
     preparation: ClassVar[str] = ""  # a message to show if making the learner takes a while
+    takes_recurrent: ClassVar[bool] = False  # whether it can train a network with memory
     length_setting: ClassVar[str]  # the one setting that a resumed run may change
     incidental: ClassVar[tuple[str, ...]] = ("evals", "eval_deals")  # no checkpoint depends on them
 
@@ -53,7 +55,7 @@ class Config(Settings, ABC):
     widen: int = 1
     """Make the hidden layers of --init this many times as wide, without changing its play."""
     network: str | None = None
-    """The policy's network, such as mlp, gru:width=32 or your own. By default it is the game's."""
+    """The policy's network, such as mlp, lstm:width=32 or your own. By default the game's own."""
     history: int = 0
     """How many of the latest moves the network can see."""
     evals: int = 10
@@ -71,14 +73,21 @@ class Config(Settings, ABC):
                 raise TichujaxError(f"the game has a history of {history}, not {self.history}")
             object.__setattr__(self, "history", history)
             object.__setattr__(self, "game", inner_game(make(self.game)))
-        if self.network is not None:
-            look_up(self.network, self.hidden)
+        if self.is_recurrent and not self.takes_recurrent:
+            raise TichujaxError(
+                f"the network {self.network} is recurrent, so only PPO can train it"
+            )
         self.require("history", at_least=0, at_most=LONGEST)
         check_seed(self.seed)
         self.require("hidden", "widen", "eval_deals", at_least=1)
         self.require("evals", at_least=0)
         if self.widen > 1 and self.init is None:
             raise TichujaxError("--widen grows the network from --init, so it needs --init")
+
+    @property
+    def is_recurrent(self) -> bool:
+        """Whether the network that `network` names has memory. An unknown name is refused."""
+        return self.network is not None and has_memory(look_up(self.network, self.hidden)[0])
 
     def settings(self) -> dict[str, Any]:
         """Return the fields as JSON stores them, with names in place of objects."""

@@ -25,7 +25,7 @@ from tichujax.agents.networks.contract import Network, View, auxiliary_losses, p
 from tichujax.agents.networks.critic import RETURN, critic_inputs, hindsight, of_seat
 from tichujax.compute.devices import Devices
 from tichujax.compute.ops import is_on
-from tichujax.learn import buffer, losses, optim
+from tichujax.learn import buffer, losses, optim, recurrent
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv, TimeStep
@@ -42,6 +42,7 @@ class PPOConfig(SelfPlayConfig):
 
     name = "ppo"
     scales_with_device = True
+    takes_recurrent = True
 
     weight_decay: float = 0.05
     """The decoupled weight decay of the hidden layers, as a multiple of the learning rate."""
@@ -125,6 +126,7 @@ def rollout(
         value = params.critic.values(critic_obs, env_state.games.current_player)
         # Where another agent has the seat, its move replaces ours in `step.action`.
         env_state, step = env.step(action_key, deal_key, env_state, obs, action)
+        env_state = recurrent.remember(params.policy, env_state, obs, step)
         log_prob = policy.log_prob(step.action)
         return env_state, Transition(obs, critic_obs, log_prob, value, explored, step)
 
@@ -250,12 +252,11 @@ def update(
     batch = Batch(traj.obs, player, traj.step.action, traj.log_prob, advantage, returns)
 
     # The policy's minibatches are drawn by priority, with weights that keep its gradient unbiased.
-    # The critic's are drawn uniformly.
+    # The critic's are drawn uniformly. A recurrent policy's hold the whole rollouts of some games.
     (policy_key, critic_key), shape = keys[-1], env.minibatch_shape(config.keep)
-    on_policy = traj.step.is_learner & ~traj.explored
-    index, weight = buffer.sample(
-        policy_key, on_policy * priorities(advantage, traj.log_prob), shape
-    )
+    on_policy, is_recurrent = traj.step.is_learner & ~traj.explored, traj.obs.memory is not None
+    sample = recurrent.sample_games if is_recurrent else buffer.sample
+    index, weight = sample(policy_key, on_policy * priorities(advantage, traj.log_prob), shape)
     critic_index = jax.random.bits(critic_key, shape) % player.size
     entropy_coef = config.entropy * (1 - 0.75 * schedule.progress)
 
@@ -263,6 +264,9 @@ def update(
         params: ActorCritic, index: Array, weight: Array, critic_index: Array
     ) -> tuple[Array, Metrics]:
         minibatch = buffer.take(batch, index)
+        if is_recurrent:
+            obs = recurrent.replay(params.policy, runner.env_state, traj.obs, traj.step, index)
+            minibatch = minibatch._replace(obs=obs)
         total, metrics = policy_loss(
             params.policy, config, env, anchor, minibatch, weight, entropy_coef
         )

@@ -12,10 +12,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Network, View, views_of
+from tichujax.agents.memory import Memories, remembering
+from tichujax.agents.networks.contract import Network, View, first_memory, views_of
 from tichujax.agents.networks.critic import RETURN
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
-from tichujax.compute.ops import on_cpu
+from tichujax.compute.ops import on_cpu, rows
 from tichujax.core import Env, State, VectorEnv
 from tichujax.learn import match
 from tichujax.learn.config import SelfPlayConfig
@@ -33,12 +34,13 @@ class EnvState(NamedTuple):
     older: Network | None  # a stack of the policy's earlier weights, with `older_opponents`
     frozen: list[Array] | None  # the weights of `opponent` and `partner`
     memories: ByAgent  # of those of them that have memory, as [games, seats, ...]
+    policy_memories: Memories  # likewise of a recurrent policy; `recurrent.remember` updates them
     win_model: TrainState[match.WinModel] | None = None  # with `win_match`
     score: match.Score | None = None  # likewise
 
 
 # Each device has its own games with their memories and scores, and a copy of the rest.
-ENV_SHARDING = EnvState(SPLIT, WHOLE, WHOLE, SPLIT, WHOLE, SPLIT)  # type: ignore[arg-type]
+ENV_SHARDING = EnvState(SPLIT, WHOLE, WHOLE, SPLIT, SPLIT, WHOLE, SPLIT)  # type: ignore[arg-type]
 
 
 class Outcome(NamedTuple):
@@ -78,6 +80,8 @@ class TimeStep(NamedTuple):
     action: Array  # the one that was played
     outcome: Outcome
     counts: Counts
+    remembering: Array | None = None  # for a recurrent policy, bool[seats]: whose memory changes
+    terminated: Array | None = None  # likewise, whether the game has ended and been dealt anew
 
 
 class SelfPlayEnv:
@@ -99,11 +103,14 @@ class SelfPlayEnv:
         model = match.init(self.game, games, rngs) if self.config.win_match else (None, None)
         weights, frozen_key = self.frozen.weights(), jax.random.fold_in(key, _FROZEN_STREAM)
         memories = self.frozen.new_memories(weights, frozen_key, games.terminated)
-        return EnvState(games, self.older.init(policy), weights, memories, *model)
+        shape = games.rewards.shape  # [games, seats]
+        own = jax.tree.map(lambda x: jnp.broadcast_to(x, shape + x.shape), first_memory(policy))
+        return EnvState(games, self.older.init(policy), weights, memories, own, *model)
 
     def observe(self, network: Network, state: EnvState) -> View:
-        """Return the network's inputs and the legal actions, for each game's current player."""
-        return views_of(network, self.game, state.games)
+        """Return the network's inputs, legal actions and memory, for each game's current player."""
+        memory = jax.vmap(rows)(state.policy_memories, state.games.current_player)
+        return views_of(network, self.game, state.games, memory)
 
     def is_learner(self, state: EnvState) -> Array:
         """Tell for each game whether the learner is to move, and not another agent."""
@@ -138,6 +145,9 @@ class SelfPlayEnv:
         if self.config.win_match:
             outcome = outcome._replace(standing=match.public_standing(self.game, games))
         step = TimeStep(player, self.is_learner(state), action, outcome, counts)
+        if state.policy_memories is not None:
+            seats = jax.vmap(partial(remembering, self.game))(state.games)
+            step = step._replace(remembering=seats, terminated=last.terminated)
         return state._replace(games=games, memories=memories), step
 
     def shape_rewards(

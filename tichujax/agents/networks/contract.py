@@ -5,6 +5,7 @@ class MyNetwork(nnx.Module):
     def __call__(self, inputs): ...         # logits, or a distribution over the legal actions
 
     def encode(self, env, state): ...       # the rest is optional
+    def initial_memory(self): ...           # then __call__(inputs, memory) -> output, memory
     def optimiser_label(self, name): ...
     def auxiliary_losses(self, inputs, output, hindsight): ...
     critic_class = MyCritic                 # a subclass of Critic
@@ -12,6 +13,7 @@ class MyNetwork(nnx.Module):
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -19,6 +21,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
+from tichujax.agents.memory import Memory, has_memory, split_answer
 from tichujax.agents.networks.distributions import Foreign, Masked, Policy
 from tichujax.agents.networks.registry import look_up, name_of
 from tichujax.core import Env, State
@@ -59,24 +62,48 @@ class View(NamedTuple):
 
     inputs: Any  # any pytree
     legal: Any  # bool[num_actions]; None for a network that needs no mask
+    memory: Memory = None  # the mover's, for a recurrent network
 
 
-def view_of(network: Network, env: Env, state: State) -> View:
+def first_memory(network: Network) -> Memory:
+    """Return a seat's memory at the start of an episode, or None if the network has none."""
+    return jax.tree.map(jnp.asarray, network.initial_memory()) if has_memory(network) else None
+
+
+def view_of(network: Network, env: Env, state: State, memory: Memory = None) -> View:
     """Return the network's view of one state, by its `encode` or the game's `policy_view`."""
     encode = getattr(network, "encode", None)
     inputs = encode(env, state) if encode else env.policy_view(state)
     needs_mask = getattr(network, "needs_mask", True)
-    return View(inputs, env.legal_action_mask(state) if needs_mask else None)
+    return View(inputs, env.legal_action_mask(state) if needs_mask else None, memory)
 
 
-def views_of(network: Network, env: Env, states: State) -> View:
+def views_of(network: Network, env: Env, states: State, memory: Memory = None) -> View:
     """Return the network's view of a batch of states."""
-    return jax.vmap(lambda state: view_of(network, env, state))(states)
+    return jax.vmap(partial(view_of, network, env))(states, memory)
+
+
+def output_of(network: Network, inputs: Any, memory: Memory) -> tuple[Any, Memory]:
+    """Run the network, and return its output and its next memory."""
+    if not has_memory(network):
+        return _copy(network)(inputs), None
+    if memory is None:
+        raise TichujaxError(f"{type(network).__name__} is recurrent, and was given no memory here")
+    return split_answer(_copy(network)(inputs, memory), memory, "__call__")
 
 
 def policy_of(network: Network, env: Env, view: View) -> Policy:
     """Run the network, and return its output as a distribution over the legal actions."""
-    output = _copy(network)(view.inputs)
+    return run_network(network, env, view)[0]
+
+
+def run_network(network: Network, env: Env, view: View) -> tuple[Policy, Memory]:
+    """Return the network's policy, and its next memory."""
+    output, memory = output_of(network, view.inputs, view.memory)
+    return _as_policy(network, env, view, output), memory
+
+
+def _as_policy(network: Network, env: Env, view: View, output: Any) -> Policy:
     if isinstance(output, Policy):
         return output
     if view.legal is None:
@@ -146,7 +173,7 @@ def check_network(network: Network, env: Env) -> None:
             raise TichujaxError(f"{name}.encode uses {array}, which learns only in __call__")
 
     def act(network: Network, state: State) -> Array:
-        return policy_of(network, env, view_of(network, env, state)).mode()
+        return policy_of(network, env, view_of(network, env, state, first_memory(network))).mode()
 
     try:
         jax.eval_shape(act, network, state)

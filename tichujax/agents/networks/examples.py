@@ -1,4 +1,4 @@
-"""Three small networks to copy and change. Each gives one logit for every action."""
+"""Four small networks to copy and change. Each gives one logit for every action."""
 
 import math
 from collections.abc import Sequence
@@ -29,14 +29,38 @@ class ObservationMLP(MLP):
         return super().__call__(x * jax.lax.rsqrt(1 + jnp.abs(x)))  # Scores would drown the flags.
 
 
+class RecurrentLSTM(nnx.Module):
+    """An MLP on the game's `policy_view` and on an LSTM, which runs over the seat's own choices."""
+
+    def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, width: int = 64) -> None:
+        _check_width(width)
+        self.hidden, (features,) = tuple(hidden), env.shape_of(env.policy_view)
+        self.embedding = nnx.Linear(features, width, rngs=rngs)
+        self.cell = nnx.OptimizedLSTMCell(width, width, rngs=rngs)
+        self.mlp = MLP(features + width, hidden, env.num_actions, rngs)
+
+    def initial_memory(self) -> tuple[Array, Array]:
+        zeros = jnp.zeros(self.cell.hidden_features, jnp.float32)
+        return zeros, zeros
+
+    def __call__(
+        self, features: Array, memory: tuple[Array, Array]
+    ) -> tuple[Array, tuple[Array, Array]]:
+        features = features.astype(jnp.float32)
+        memory, summary = self.cell(memory, jax.nn.relu(self.embedding(features)))
+        return self.mlp(jnp.concatenate([features, summary], -1)), memory
+
+    def optimiser_label(self, name: str) -> str:
+        return self.mlp.optimiser_label(name.removeprefix("mlp."))
+
+
 class _OverHistory(nnx.Module):
     """An MLP on the game's `policy_view` and on a summary of the last moves, made by `read`."""
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs, width: int) -> None:
         if not isinstance(env, WithHistory):
             raise TichujaxError(f"{type(self).__name__} reads the last moves: give --history N")
-        if width < 1:
-            raise TichujaxError(f"width must be at least 1, not {width}")
+        _check_width(width)
         self.hidden, init = tuple(hidden), nnx.initializers.normal(0.5)
         # Row 0 is for the -1 of an empty or hidden entry.
         self.actors = nnx.Embed(env.num_players + 1, width, embedding_init=init, rngs=rngs)
@@ -109,3 +133,8 @@ class _Block(nnx.Module):
     def __call__(self, x: Array, context: Array) -> Array:
         x += self.attention(self.before_attention(x), self.before_attention(context))
         return x + self.mlp(self.before_mlp(x))
+
+
+def _check_width(width: int) -> None:
+    if width < 1:
+        raise TichujaxError(f"width must be at least 1, not {width}")

@@ -76,7 +76,8 @@ def _working_bytes(learner: Learner, network: Network) -> int:
     env, config = learner.env, learner.config
 
     def decide(network: Network, keys: Array) -> Any:
-        views = contract.views_of(network, env, jax.vmap(env.reset)(keys))
+        memory = contract.first_memory(network)
+        views = jax.vmap(lambda key: contract.view_of(network, env, env.reset(key), memory))(keys)
         return views, contract.policy_of(network, env, views).mode()
 
     traced = jax.jit(decide).trace(network, jax.random.split(jax.random.key(0), _ROWS))
