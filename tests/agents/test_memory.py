@@ -159,6 +159,7 @@ def test_at_the_table_memory_survives_an_undo_and_a_reopened_record(history):
         lambda: Par(RECALL, PERFECT),
         lambda: thinking_time(RECALL, PERFECT),
         lambda: learn.BCConfig(game=RECALL, agent="tests.recall:PERFECT").learner(),
+        lambda: learn.DistillConfig(game=RECALL, agent=PERFECT).learner(),
     ],
 )
 def test_where_memory_cannot_be_carried_it_is_refused(use):

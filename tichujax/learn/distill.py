@@ -18,6 +18,7 @@ from jax import Array
 from tichujax.agents.base import Agent, Fitted
 from tichujax.agents.flax import nnx
 from tichujax.agents.loading import frozen_agent, pinned, with_suffix
+from tichujax.agents.memory import act, refuse_memory
 from tichujax.agents.networks.contract import View, policy_of, views_of
 from tichujax.agents.networks.critic import critic_inputs
 from tichujax.agents.networks.distributions import Policy
@@ -30,7 +31,6 @@ from tichujax.core.history import state_for
 from tichujax.learn import buffer, losses, optim
 from tichujax.learn.dqn import QConfig
 from tichujax.learn.expert import ExpertIteration
-from tichujax.learn.opponents import action_of
 from tichujax.learn.own_code import stored_name
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
@@ -96,6 +96,7 @@ class DistillConfig(QConfig):
             return ExpertIteration(self, self._own_search)
         if isinstance(search := teacher.agent, Searcher):
             return ExpertIteration(self, lambda _: search)
+        refuse_memory(teacher, "distillation asks its teacher about one position at a time")
         return SelfPlayLearner(self, partial(init, teacher), update)
 
     def _teacher(self) -> Fitted | None:
@@ -147,8 +148,8 @@ def label(
 ) -> Labelled:
     """Ask the teacher about the current decision of every game."""
     if not isinstance(agent := teacher.agent, NetworkAgent):
-        turns = jax.random.split(key, env.num_envs), games
-        return Labelled(obs, jax.vmap(partial(action_of, teacher))(turns), None, None)
+        action, _ = jax.vmap(partial(act, teacher))(jax.random.split(key, env.num_envs), games)
+        return Labelled(obs, action, None, None)
 
     seen = state_for(agent.env, games)
     policy = policy_of(agent.network, agent.env, views_of(agent.network, agent.env, seen))

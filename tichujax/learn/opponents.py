@@ -12,7 +12,7 @@ from jax import Array
 
 from tichujax.agents.base import Agent
 from tichujax.agents.loading import frozen_agent
-from tichujax.agents.memory import Memories, act, ask, has_memory, new_memories, refuse_memory
+from tichujax.agents.memory import Memories, ask, has_memory, new_memories
 from tichujax.agents.networks.contract import Network, View, policy_of
 from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State
@@ -194,9 +194,3 @@ def seatings(env: Env, partner: bool, opponent: bool) -> np.ndarray:
             row[list(seats)] = LEARNER
             rows.append(row)
     return np.array(rows)
-
-
-def action_of(agent: Agent, turn: tuple[Array, State]) -> Array:
-    """Return the action of an agent without memory, for a key and a state."""
-    refuse_memory(agent, "this asks for moves one position at a time")
-    return act(agent, *turn)[0]

@@ -11,6 +11,7 @@ from tests.play.web.talking import lines_of, open_table, refusal_of, seated
 from tests.recorded import run
 from tests.sitting import HOSTILE
 from tichujax import records
+from tichujax.core.registry import GAMES
 from tichujax.play import Table
 from tichujax.play.web import limits, study
 from tichujax.play.web.config import Folder, config_from
@@ -46,6 +47,23 @@ def test_the_deal_moves_on_and_the_sheet_adds_up(serve, tmp_path):
         assert seat.view["sheet"]["total"] == [sum(results), -sum(results)]
     (saved := tmp_path / "saved.jsonl").write_text(client.get(f"/api/seats/{link}/record").text)
     assert [x.rounds[0].score[x.players.index("Ann")] for x in records.load(saved)] == results
+
+
+def test_an_agent_keeps_its_memory_at_a_table_that_a_new_server_reopens(
+    serve, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(GAMES.entries, "recall", "tests.recall:Recall")
+    offer = ("recall",), (agent := "tests.recall:PERFECT",)
+    client = serve(*offer)
+    with seated(client, link := open_table(client, "recall", "Ann", *[agent] * 3)) as seat:
+        for _ in range(2):
+            seat.due()
+            seat.ask("move", line="heads")
+        seat.due()
+    with seated(serve(*offer), link) as seat:
+        seat.finish()
+    (record,) = records.load(tmp_path)
+    assert Table.resume(record, agent)._game.returns[1:].tolist() == [1, 1, 1]
 
 
 def test_a_seeded_server_deals_on_after_a_restart_as_an_unbroken_one_would(serve, tmp_path):
