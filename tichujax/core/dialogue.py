@@ -55,6 +55,15 @@ class Dialogue(Generic[S]):
 
     guide: ClassVar[str] = "Type a move as the list spells it."
 
+    @property
+    def seat_names(self) -> Sequence[str]:
+        """The names at the table: the players', and then that of any dummy."""
+        return self.names
+
+    def seat_of(self, before: S, move: Move) -> int:
+        """Return the seat for which a move is made, as an index into `seat_names`."""
+        return move.mover(before)
+
     def ask(self, state: S) -> str:
         """Return the prompt for the current player."""
         return "Your move"
@@ -111,7 +120,7 @@ class Dialogue(Generic[S]):
 
     def choices(self, state: S, legal: Sequence[int]) -> Choices:
         """Offer each legal action as the card in the hand that has its label, or as a button."""
-        held = {card.name for card in self._hand(state)}
+        held = {card.name for card in self.hand(state)}
         labels = {action: self.label(state, action) for action in legal}
         buttons = {action: label for action, label in labels.items() if label not in held}
         return Choices(self.ask(state), buttons, tuple(x for x in labels.values() if x in held))
@@ -129,7 +138,7 @@ class Dialogue(Generic[S]):
     def cards_in(self, state: S, move: Move) -> tuple[Card, ...]:
         """Return the cards that a legal move takes from the hand."""
         label = self.label(state, move.action)
-        return tuple(card for card in self._hand(state) if card.name == label)[:1]
+        return tuple(card for card in self.hand(state) if card.name == label)[:1]
 
     def is_lead(self, state: S) -> bool:
         """Tell whether the current player opens a trick."""
@@ -148,6 +157,7 @@ class Dialogue(Generic[S]):
         """
         return {}
 
-    def _hand(self, state: S) -> tuple[Card, ...]:
-        seat = int(state.current_player)
-        return state.scene(seat, self.names).seats[seat].cards
+    def hand(self, state: S) -> tuple[Card, ...]:
+        """Return the cards from which the current player chooses."""
+        scene = state.scene(seat := int(state.current_player), self.names)
+        return scene.seats[seat if scene.plays_for is None else scene.plays_for].cards

@@ -49,6 +49,7 @@ class Scene(NamedTuple):
     badges: tuple[str, ...] = ()  # in the middle, such as a wish
     status: str = ""  # who is to do what, or how it ended
     notes: tuple[str, ...] = ()
+    plays_for: int | None = None  # another seat whose cards the viewer plays now, such as a dummy
 
 
 def seat_names(players: Sequence[str], count: int) -> tuple[str, ...]:

@@ -260,7 +260,7 @@ class Coach:
             counts.update(
                 {(c.name, n) for n, at in enumerate(seats) if n != seat for c in at.cards}
             )
-        seats_ = range(self.env.num_players)
+        seats_ = range(len(dialogue.seat_names))
         names = sorted({name for name, _ in counts if name})
         return {name: tuple(counts[name, n] / _DETERMINIZATIONS for n in seats_) for name in names}
 

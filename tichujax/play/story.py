@@ -63,7 +63,7 @@ class Story:
         return [trick for trick in tricks if trick.deeds]
 
     def text(self, steps: Sequence[Step]) -> str:
-        names, lines = self._dialogue.names, []
+        names, lines = self._dialogue.seat_names, []
         for number, deeds in self.tricks(steps):
             if number:
                 lines.append(f"Trick {number}")
@@ -73,8 +73,8 @@ class Story:
         return "\n".join(lines) or "Nothing has happened yet."
 
     def _deed(self, step: Step) -> tuple[Deed, bool]:
-        dialogue, seat = self._dialogue, step.seat
-        lines, speaker = dialogue.tell(*step, self._viewer), f"{dialogue.names[seat]}: "
+        dialogue, seat = self._dialogue, self._dialogue.seat_of(step.before, step.move)
+        lines, speaker = dialogue.tell(*step, self._viewer), f"{dialogue.seat_names[seat]}: "
         words = lines.pop(0).removeprefix(speaker) if lines and lines[0].startswith(speaker) else ""
         if is_declined(dialogue.env, step):
             return Deed(seat, "", (), tuple(lines)), True

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple, SupportsInt
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import stored
 from tichujax.compute.ops import lookup
@@ -144,9 +146,12 @@ class Facts(NamedTuple):
     needs: Cards
 
 
-def facts(action: Array) -> Facts:
+FACTS = np.column_stack([KIND, RANK, NEEDS]).astype(np.uint32)
+
+
+def facts(action: Array, table: np.ndarray = FACTS) -> Facts:
     action = stored(action)
-    row = stored(lookup(np.column_stack([KIND, RANK, NEEDS]).astype(np.uint32), action))
+    row = stored(lookup(table, action))
     return Facts(action, row[0].astype(np.int32), row[1].astype(np.int32), row[2:])
 
 
@@ -154,10 +159,19 @@ def is_bomb(kind: Array) -> Array:
     return (kind == Kind.FOUR_BOMB) | (kind == Kind.SUIT_BOMB)
 
 
-def action_name(action: SupportsInt) -> str:
+def rank_to_beat(rank: Array, before: ArrayLike) -> Array:
+    """Return the table's rank after a play of this rank.
+
+    A single Phoenix is half a rank up, which needs no room of its own: the same cards beat it as
+    beat the card below.
+    """
+    return jnp.where(rank == PHOENIX, jnp.maximum(before, MAHJONG), rank)
+
+
+def action_name(action: SupportsInt, actions: Sequence[Action] = ACTIONS) -> str:
     if not 0 <= int(action) < NUM_ACTIONS:
         raise TichujaxError(f"there is no action {int(action)}: ids run to {NUM_ACTIONS - 1}")
-    return ACTIONS[int(action)].name
+    return actions[int(action)].name
 
 
 def parse_action(text: str) -> int:

@@ -42,6 +42,8 @@ NATURAL = range(2, ACE + 1)  # the ranks that come in four suits
 NATURAL_RANKS = sum(1 << rank for rank in NATURAL)
 RANK_NAMES = ("Dog", "Mahjong", *map(str, range(2, 11)), "J", "Q", "K", "A", "Phoenix", "Dragon")
 SUIT_NAMES = "RGBS"  # red stars, green jade, blue pagodas, black swords
+NUMBER_NAMES = {2: "two", 3: "three", 4: "four", 6: "six", 8: "eight", 9: "nine", 10: "ten"}
+NUMBER_NAMES |= {14: "fourteen"}
 _UPPER_SUIT = 15  # how far a word's second suit is shifted
 
 
@@ -75,18 +77,20 @@ def parse_cards(names: str | Iterable[str]) -> np.ndarray:
 
 
 def parse_hands(hands: Sequence[str | Iterable[str]]) -> np.ndarray:
-    """Return Cards[4] from the card names of four hands."""
-    if isinstance(hands, str) or len(hands) != 4:
-        raise TichujaxError(f"expected a list of four hands, not {hands!r}")
+    """Return Cards[seats] from the card names of four hands, or of Tientsin's six."""
+    if isinstance(hands, str) or len(hands) not in (4, 6):
+        raise TichujaxError(f"expected a list of four hands, or of six, not {hands!r}")
     parsed = np.array([parse_cards(hand) for hand in hands])
-    check_hands(parsed)
+    check_hands(parsed, len(hands))
     return parsed
 
 
-def check_hands(hands: np.ndarray) -> None:
-    """Refuse anything but four disjoint hands of 1 to 14 cards."""
-    if hands.shape != (4, 2):
-        raise TichujaxError(f"expected the cards of four hands, got the shape {hands.shape}")
+def check_hands(hands: np.ndarray, seats: int) -> None:
+    """Refuse anything but a hand of 1 to 14 cards for each seat, with no card in two of them."""
+    if hands.shape != (seats, 2):
+        raise TichujaxError(
+            f"expected the cards of {NUMBER_NAMES[seats]} hands, got the shape {hands.shape}"
+        )
     for seat, hand in enumerate(hands):
         if (hand & ~DECK).any():
             raise TichujaxError(f"seat {seat}'s hand has bits that are no cards")

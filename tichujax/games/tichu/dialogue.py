@@ -4,12 +4,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from tichujax.compute.compiling import jax_defaults
 from tichujax.core.dialogue import Choices, Dialogue, Move
 from tichujax.games.tichu import scoring, text_input
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
-from tichujax.games.tichu.cards import DOG, DRAGON, NATURAL, RANK_NAMES, card_names, points
+from tichujax.games.tichu.cards import (
+    DOG,
+    DRAGON,
+    NATURAL,
+    NUMBER_NAMES,
+    RANK_NAMES,
+    card_names,
+    points,
+)
 from tichujax.games.tichu.host_cards import as_int, beats, readings
 from tichujax.games.tichu.legal import why_barred
 from tichujax.games.tichu.picture import (
@@ -19,7 +28,8 @@ from tichujax.games.tichu.picture import (
     KIND_NAMES,
     by_team,
     in_order,
-    receiver,
+    receivers,
+    seen_by,
 )
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.pictures.scene import Card, counted
@@ -27,14 +37,14 @@ from tichujax.support.errors import TichujaxError
 
 _NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
 _GRAND = ("grand tichu", "grand", "gt")
-_SEATS_ON = {"next": 1, "left": 1, "previous": 3, "right": 3}
+_DIRECTIONS = {"left": "next", "right": "previous"}
 _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
 
 _SMALLEST_BOMB = 4  # cards
 _BUTTONS = {PASS: "Pass", TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
 _QUESTIONS = {
-    Phase.GRAND_TICHU: "Do you call Grand Tichu on these eight cards?",
-    Phase.EXCHANGE: "Pick a card for each of the others",
+    Phase.GRAND_TICHU: "Do you call Grand Tichu on these {first} cards?",
+    Phase.EXCHANGE: "Pick a card for each of the {others}",
     Phase.LEAD: "Your lead",
     Phase.FOLLOW: "Play or pass",
     Phase.WISH: "Wish for a rank",
@@ -60,15 +70,22 @@ wait              stop before the others' plays until your first card, so that y
 k, none           after the Mah Jong: your wish
 next, previous    after the Dragon: who gets the trick; a seat's number does too"""
 
+    @property
+    def seat_names(self) -> Sequence[str]:
+        return self.env.state_class.seat_names(self.names)
+
+    def seat_of(self, before: TichuState, move: Move) -> int:
+        player = move.mover(before)
+        return int(seen_by(before, player).seat_in_play(np.int32(player)))
+
     def ask(self, state: TichuState) -> str:
-        seat, phase = int(state.current_player), Phase(int(state.phase))
+        phase, names = Phase(int(state.phase)), self.seat_names
         if phase == Phase.EXCHANGE:
-            waiting = [self.names[(seat + on) % 4] for on in range(1, 4)]
-            waiting = waiting[(receiver(state) - seat) % 4 - 1 :]
+            waiting = [names[seat] for seat in receivers(state)]
             return f"Give a card {'each ' if waiting[1:] else ''}to {', '.join(waiting)}"
         if phase == Phase.DRAGON_GIFT:
-            following, previous = self.names[(seat + 1) % 4], self.names[seat - 1]
-            return f"Give the trick to next ({following}) or previous ({previous})"
+            offers = (f"{word} ({names[seat]})" for word, seat in self._takers(state).values())
+            return f"Give the {'lead' if state.table == PASS else 'trick'} to {' or '.join(offers)}"
         return {
             Phase.GRAND_TICHU: "Grand Tichu? yes or no",
             Phase.BOMB: "Bomb out of turn? Enter for no",
@@ -79,10 +96,32 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         is_bound = state.wish and state.phase == Phase.FOLLOW
         if is_bound and not self.env.legal_action_mask(jax.device_put(state))[PASS]:
             return f"You must meet the wish for {RANK_NAMES[int(state.wish)]}"
-        return _QUESTIONS[Phase(int(state.phase))]
+        if state.phase == Phase.DRAGON_GIFT and state.table == PASS:
+            return "Which partner leads?"
+        others = {(1, 3): "opponents", (2, 4): "partners"}.get(state.receivers, "others")
+        question = _QUESTIONS[Phase(int(state.phase))]
+        return question.format(first=NUMBER_NAMES[state.first_cards], others=others)
+
+    def _takers(self, state: TichuState) -> dict[int, tuple[str, int]]:
+        """Map each action that gives a trick away to its word, such as "next", and to that seat.
+
+        The Dragon's trick goes to an opponent. In Tientsin, the Dog's lead goes to a partner.
+        """
+        gifts = ((n, x) for n, x in enumerate(self.env.action_list) if x.kind == Kind.DRAGON_GIFT)
+        return {
+            number: (gift.name.split()[-1], (int(state.mover) + gift.rank) % len(state.seats))
+            for number, gift in sorted(gifts, key=lambda pair: pair[1].rank)
+            if gift.rank % 2 == (state.table != PASS)
+        }
+
+    def _no_taker(self, state: TichuState) -> str:
+        words = " or ".join(word for word, _ in self._takers(state).values())
+        if state.table == PASS:
+            return f"the Dog's lead must go to a partner: {words}"
+        return f"the Dragon's trick must go to an opponent: {words}"
 
     def label(self, state: TichuState, action: int) -> str:
-        name = ACTIONS[action].name
+        name = self.env.action_list[action].name
         return _DECLINES.get(Phase(int(state.phase)), name) if action == PASS else name
 
     # Reading
@@ -101,7 +140,11 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         if phase == Phase.GRAND_TICHU:
             raise TichujaxError("first say whether you call Grand Tichu: yes or no")
         if phase == Phase.DRAGON_GIFT:
-            return [_dragon_gift(state, words[-1] if words else "")]
+            word = _DIRECTIONS.get(last := "".join(words[-1:]), last)
+            for action, (direction, seat) in self._takers(state).items():
+                if word in (direction, str(seat)):
+                    return [Move(action)]
+            raise TichujaxError(self._no_taker(state))
         if "wish" in words:
             raise TichujaxError("you are asked for a wish once you have played the Mah Jong")
         if phase == Phase.EXCHANGE:
@@ -116,13 +159,17 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         if reason := why_barred(self.env, state, move.action):
             return reason
         if play.kind == Kind.GRAND_TICHU:
-            return "Grand Tichu is called on the first eight cards only"
+            return (
+                f"Grand Tichu is called on the first {NUMBER_NAMES[state.first_cards]} cards only"
+            )
         if play.kind == Kind.TICHU:
             return _why_no_call(state)
         if phase == Phase.EXCHANGE:
-            return "you cannot pass: everyone gives away three cards"
+            return (
+                f"you cannot pass: everyone gives away {NUMBER_NAMES[len(state.receivers)]} cards"
+            )
         if phase == Phase.DRAGON_GIFT:
-            return "the Dragon's trick must go to an opponent: next or previous"
+            return self._no_taker(state)
         if phase == Phase.LEAD and not play.is_play:
             return "you have the lead, so you cannot pass"
         if phase == Phase.BOMB and not play.is_bomb:
@@ -137,48 +184,51 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
     def tell(
         self, before: TichuState, move: Move, after: TichuState, viewer: int | None
     ) -> list[str]:
-        seat, action = move.mover(before), ACTIONS[move.action]
+        names, action = self.seat_names, self.env.action_list[move.action]
         cards = self.env.notation.write_cards(move.cards).split()
         private = action.kind == Kind.GIVE or (move.action == PASS and before.phase == Phase.BOMB)
         if action.kind == Kind.GIVE:
-            deed = f"{cards[0]} to {self.names[receiver(before)]}"
+            deed = f"{cards[0]} to {names[receivers(before)[0]]}"
         elif action.is_play:
             deed = " ".join(in_order(cards, action)).replace("Phoenix", _phoenix(action))
             deed += ", a bomb!" if action.is_bomb else ""
         else:
             calls = {TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
             deed = calls.get(move.action) or self.label(before, move.action)
-        said = [] if private and viewer not in (None, seat) else [f"{self.names[seat]}: {deed}"]
+        hidden = private and viewer not in (None, move.mover(before))
+        said = [] if hidden else [f"{names[self.seat_of(before, move)]}: {deed}"]
         return [*said, *self._outcome(before, action, after, viewer)]
 
     def _outcome(
         self, before: TichuState, action: Action, after: TichuState, viewer: int | None
     ) -> Iterator[str]:
-        seat, names = int(before.current_player), self.names
+        seat, names = int(before.mover), self.seat_names
         if after.round > before.round:
             score = by_team(after.standing - before.standing, names)
             title = f"Round {int(after.round)}" if self.env.has_rounds else "The round"
             yield f"{title} is over. {score}"
             return
         if viewer is not None and before.phase == Phase.EXCHANGE != after.phase:
-            givers = [((viewer + on) % 4, 3 - on) for on in range(1, 4)]
-            got = (f"{CARD_NAMES[int(after.gifts[g, slot])]} from {names[g]}" for g, slot in givers)
-            yield f"Received {', '.join(got)}"
+            for own in dict.fromkeys(map(int, after.seats_of(np.int32(viewer)))):
+                givers = [((own - on) % len(names), on - 1) for on in after.receivers[::-1]]
+                got = (f"{CARD_NAMES[int(after.gifts[g, i])]} from {names[g]}" for g, i in givers)
+                yield f"{'Received' if own == viewer else 'The dummy received'} {', '.join(got)}"
         if action.is_play and not card_names(after.hands[seat]):
             yield f"Out{' first' if after.first_out == seat else ''}: {names[seat]}"
-        if action.is_play and action.rank == DOG:
-            yield f"The Dog hands the lead to {names[int(after.current_player)]}"
+        hands_over = action.is_play or action.kind == Kind.DRAGON_GIFT
+        if hands_over and before.table == PASS and after.phase == Phase.LEAD:
+            yield f"The Dog hands the lead to {names[int(after.mover)]}"
         elif before.table != PASS and after.table == PASS:
             seats_on = action.rank if action.kind == Kind.DRAGON_GIFT else 0
-            taker = names[(int(before.table_owner) + seats_on) % 4]
+            taker = names[(int(before.table_owner) + seats_on) % len(names)]
             yield f"Trick to {taker}: {counted(int(before.trick_points), 'point')}"
 
     def summary(self, steps: Sequence[tuple[TichuState, Move, TichuState]]) -> list[str]:
-        names, (end, last_move, _) = self.names, steps[-1]  # a match has dealt again after it
+        names, (end, last_move, _) = self.seat_names, steps[-1]  # a match has dealt again after it
         out = [
-            int(before.current_player)
+            int(before.mover)
             for before, move, _ in steps
-            if move.cards == as_int(before.hands[before.current_player]) != 0
+            if move.cards == as_int(before.hands[before.mover]) != 0
         ]
         lines = [
             f"{''.join(CALLS[stake])} by {names[seat]}: "
@@ -187,11 +237,12 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             if stake
         ]
         lines.append(f"Out: {', then '.join(names[seat] for seat in out)}")
-        if len(out) == 2:
-            return [*lines, "A double victory, so the cards are not counted"]
-        (last,), action = {*range(4)} - {*out}, ACTIONS[last_move.action]
+        if 2 * len(out) == len(names):
+            victory = self.env.part_names[1].replace("_", " ")
+            return [*lines, f"A {victory}, so the cards are not counted"]
+        (last,), action = {*range(len(names))} - {*out}, self.env.action_list[last_move.action]
         tricks, hand = int(end.points[last]), int(_points(end.hands[last]))
-        if action.kind == Kind.DRAGON_GIFT and (end.current_player + action.rank) % 4 == last:
+        if action.kind == Kind.DRAGON_GIFT and (end.mover + action.rank) % len(names) == last:
             tricks += int(end.trick_points)
         rivals = " and ".join(names[1 - last % 2 :: 2])
         return [
@@ -207,16 +258,16 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         return tuple(sorted(FACES.values(), key=lambda card: RANK_NAMES.index(card.rank)))
 
     def choices(self, state: TichuState, legal: Sequence[int]) -> Choices:
-        seat, phase = int(state.current_player), Phase(int(state.phase))
-        taking = [ACTIONS[action] for action in legal if ACTIONS[action].ranks]
+        actions, hand = self.env.action_list, card_names(state.hands[state.mover])
+        taking = [actions[action] for action in legal if actions[action].ranks]
         ranks = {RANK_NAMES[rank] for action in taking for rank in action.held}
-        owed = range((receiver(state) - seat) % 4, 4) if phase == Phase.EXCHANGE else ()
+        owed = receivers(state) if state.phase == Phase.EXCHANGE else ()
         return Choices(
             self._question(state),
-            {action: self._button(state, action) for action in legal if not ACTIONS[action].ranks},
-            tuple(card for card in card_names(state.hands[seat]) if FACES[card].rank in ranks),
+            {action: self._button(state, action) for action in legal if not actions[action].ranks},
+            tuple(card for card in hand if FACES[card].rank in ranks),
             several=True,
-            slots=tuple(self.names[(seat + on) % 4] for on in owed),
+            slots=tuple(self.seat_names[seat] for seat in owed),
         )
 
     def readings(self, state: TichuState, cards: Sequence[str]) -> dict[str, str]:
@@ -240,37 +291,47 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         return bool(state.phase == Phase.LEAD)
 
     def bombs(self, state: TichuState, legal: Sequence[int]) -> dict[int, str]:
-        return {action: _title(ACTIONS[action]) for action in legal if ACTIONS[action].is_bomb}
+        return {
+            action: _title(ACTIONS[action])
+            for action in legal
+            if self.env.action_list[action].is_bomb
+        }
 
     def last_chances(self, before: TichuState, move: Move, after: TichuState) -> dict[int, bool]:
         passes = move.action == PASS and before.phase == Phase.FOLLOW
         closes = after.phase == Phase.LEAD or after.turn == after.table_owner
         if not (passes and closes and self.env.full_bombs and self.env.bombs_out_of_turn):
             return {}
-        owner, mover = int(before.table_owner), int(before.current_player)
-        able = (seat for seat in range(4) if len(card_names(after.hands[seat])) >= _SMALLEST_BOMB)
-        return {seat: seat % 2 != owner % 2 and seat != mover for seat in able}
+        sizes = [len(card_names(hand)) for hand in after.hands]
+        loses, chances = 1 - int(before.table_owner) % 2, {}
+        for player in range(len(self.names)):
+            if able := [x for x in after.seats_of(np.int32(player)) if sizes[x] >= _SMALLEST_BOMB]:
+                chances[player] = player % 2 == loses and any(x != before.mover for x in able)
+        return chances
 
     def _button(self, state: TichuState, number: int) -> str:
-        action = ACTIONS[number]
+        action = self.env.action_list[number]
         if number == PASS and state.phase == Phase.GRAND_TICHU:
             return "No, deal the rest"
         if action.kind == Kind.WISH:
             return RANK_NAMES[action.rank] if action.rank else "No wish"
         if action.kind == Kind.DRAGON_GIFT:
-            return f"Give it to {self.names[(int(state.current_player) + action.rank) % 4]}"
+            return f"Give it to {self.seat_names[self._takers(state)[number][1]]}"
         return _BUTTONS.get(number) or _title(action)
 
     # The score sheet
 
     @property
     def teams(self) -> tuple[tuple[int, ...], ...]:
-        return (0, 2), (1, 3)
+        if len(self.names) % 2:  # Threechu's teams change from round to round
+            return super().teams
+        return tuple(tuple(range(team, len(self.names), 2)) for team in range(2))
 
     def score(self, before: TichuState, after: TichuState) -> dict[str, Any]:
         """Return each team's own points by part. The rewards are only their difference."""
-        names = (part.replace("tichu", "Tichu") for part in scoring.PARTS)
-        return dict(zip(names, jax.device_get(_team_parts(before, after)), strict=True))
+        names = (part.replace("tichu", "Tichu") for part in self.env.part_names)
+        parts = np.asarray(_team_parts(before, after))[:, [team[0] % 2 for team in self.teams]]
+        return dict(zip(names, parts, strict=True))
 
 
 def _without(words: Sequence[str], *fillers: str) -> list[str]:
@@ -284,20 +345,14 @@ def _wish(word: str) -> Move:
     return Move(ACTIONS.index(Action(Kind.WISH, rank or 0)))
 
 
-def _dragon_gift(state: TichuState, word: str) -> Move:
-    by_number = {str((int(state.current_player) + on) % 4): on for on in (1, 3)}
-    if seats_on := (_SEATS_ON | by_number).get(word):
-        return Move(ACTIONS.index(Action(Kind.DRAGON_GIFT, seats_on)))
-    raise TichujaxError("the Dragon's trick must go to an opponent: next or previous")
-
-
 def _why_no_call(state: TichuState) -> str:
-    seat = state.current_player
+    seat = int(state.mover)
     if state.calls[seat]:
         return "you have called already"
     if state.played[seat].any():
         return "Tichu can be called only before you play your first card"
-    return "Tichu is called on fourteen cards; for Grand Tichu, type grand"
+    size = NUMBER_NAMES[state.hand_sizes[seat]]
+    return f"Tichu is called on {size} cards; for Grand Tichu, type grand"
 
 
 def _why_too_weak(play: Action, table: Action, state: TichuState) -> str:

@@ -31,7 +31,7 @@ from tichujax.games.tichu.resample import TichuDealer, resample
 from tichujax.games.tichu.rule_agent import rule_action
 from tichujax.games.tichu.scoring import MATCH_POINTS
 from tichujax.games.tichu.spec import SPEC
-from tichujax.games.tichu.state import SEATS, Phase, TichuState, deal_round, new_round, of_seat
+from tichujax.games.tichu.state import Phase, TichuState, of_seat
 from tichujax.games.tichu.suit_choice import cards_fit, choose_cards
 from tichujax.support.errors import TichujaxError
 
@@ -52,11 +52,15 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     reward_scale = 100.0
     full_bombs: ClassVar[bool] = True  # one-suit bombs, and bombs out of turn
     target = MATCH_POINTS  # the total that wins a match
+    state_class: ClassVar[type[TichuState]] = TichuState
+    action_list: ClassVar[tuple[actions.Action, ...]] = actions.ACTIONS
+    fact_table: ClassVar[np.ndarray] = actions.FACTS
 
     @property
     def max_steps(self) -> int:
-        # There are 20 opening steps, and 56 plays with three passes and 16 bomb questions each.
-        return 20 + 56 * 4 * 5 + 2
+        # A seat has five opening steps. After each of 56 plays come passes and bomb questions.
+        seats = len(self.state_class.seats)
+        return 5 * seats + 56 * seats * (seats + 1) + 2
 
     @property
     def illegal_penalty(self) -> float:
@@ -64,7 +68,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def reset(self, key: Array) -> TichuState:
-        return deal_round(key)
+        return self.state_class.deal_round(key)
 
     @with_jax_defaults
     def reset_from(self, hands: ArrayLike, first_eight: ArrayLike | None = None) -> TichuState:
@@ -73,37 +77,39 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         `hands` holds fourteen cards a seat, as from `parse_hands`. `first_eight` says which
         of them come first; by default, eight that are picked without regard to rank.
         """
-        _check_hands(hands, size=14)
+        kind = self.state_class
+        _check_hands(hands, kind, kind.hand_sizes)
         hands = jnp.asarray(hands, jnp.uint32)
         if first_eight is None:
             keys = jax.random.wrap_key_data(hands, impl="threefry2x32")
-            first_eight = jax.vmap(lambda key, hand: cards.deal(key, hand, np.array([8]))[0])(
-                keys, hands
-            )
-        _check_hands(first_eight, size=8, within=hands)
+            deal = jax.vmap(cards.deal, (0, 0, None))
+            first_eight = deal(keys, hands, np.array([kind.first_cards]))[:, 0]
+        _check_hands(first_eight, kind, [kind.first_cards] * len(hands), within=hands)
         first_eight = jnp.asarray(first_eight, jnp.uint32)
-        return _seeded(new_round(first_eight, hands & ~first_eight))
+        return _seeded(kind.new_round(first_eight, hands & ~first_eight))
 
     @with_jax_defaults
     def reset_after_exchange(
         self,
         hands: ArrayLike,
         leader: ArrayLike | None = None,
-        calls: ArrayLike | Sequence[int] = (0, 0, 0, 0),
+        calls: ArrayLike | Sequence[int] | None = None,
     ) -> TichuState:
         """Start from given hands, at the first lead. Hands may be short, for a puzzle.
 
         The holder of the Mah Jong leads, unless `leader` names a seat; with neither, seat 0.
         `calls` gives each seat's call: 0 for none, 1 for Tichu, 2 for Grand Tichu.
         """
-        _check_hands(hands)
-        _check_values("calls", calls, shape=(4,), below=3)
-        state = new_round(hands, jnp.zeros((4, 2)))
+        kind, seats = self.state_class, len(self.state_class.seats)
+        calls = [0] * seats if calls is None else calls
+        _check_hands(hands, kind)
+        _check_values("calls", calls, shape=(seats,), below=3)
+        state = kind.new_round(hands, jnp.zeros((seats, 2)))
         led = cards.holds(cards.union(state.hands), MAHJONG)
         started = rules.start_play(state).replace(calls=jnp.asarray(calls), mahjong_led=led)
         if leader is not None:
-            _check_values("leader", leader, shape=(), below=4)
-            started = started.replace(current_player=leader, turn=leader, mahjong_led=False)
+            _check_values("leader", leader, shape=(), below=seats)
+            started = started.asking_seat(jnp.asarray(leader), turn=leader, mahjong_led=False)
         return _seeded(select(True, started, state))
 
     def step_cards(self, state: TichuState, action: ArrayLike, chosen: ArrayLike) -> TichuState:
@@ -135,17 +141,17 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def _may_call_tichu(self, state: TichuState, seat: Array) -> Array:
-        return may_call_tichu(self, state, seat)
+        return may_call_tichu(self, state, _seat_in_play(state, seat))
 
     @compiled
     def _call_tichu(self, state: TichuState, seat: Array) -> TichuState:
-        calls = self.may_call_tichu(state, seat) & (seat == SEATS)
+        calls = self.may_call_tichu(state, seat) & (_seat_in_play(state, seat) == state.seats)
         return state.replace(calls=jnp.where(calls, 1, state.calls))
 
     @compiled
     def cards_of(self, state: TichuState, action: ArrayLike) -> Cards:
         """Return the exact cards that `step` takes for a legal action."""
-        return _cards_of(state, facts(jnp.asarray(action)), env=self)
+        return _cards_of(state, facts(jnp.asarray(action), self.fact_table), env=self)
 
     def _observe(self, state: TichuState, seat: Array) -> Array:
         return observation.observe(rules.as_seen_by(state, seat), seat)
@@ -159,12 +165,12 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return dict(observation.FIELDS)
+        return observation.fields(len(self.state_class.seats))
 
     @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
     @property
     def observation_bounds(self) -> Bounds:
-        return dict(observation.BOUNDS)
+        return dict.fromkeys(self.observation_fields, (0, 1)) | observation.NUMBER_BOUNDS
 
     @compiled
     def legal_action_mask(self, state: TichuState) -> Array:
@@ -186,11 +192,11 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @compiled
     def private_actions(self, state: TichuState, seat: Array) -> Array:
-        gifts = state.gifts[seat]
+        gifts = state.gifts[seat][np.array(state.receivers) - 1]
         return jnp.where(gifts >= 0, actions.GIVE + cards.rank_of(gifts), HIDDEN)
 
     def sides(self, state: TichuState) -> Array:
-        return jnp.asarray(SEATS % 2)
+        return jnp.asarray(np.arange(self.num_players) % 2)
 
     @shortcut("legal_action_mask")
     @compiled
@@ -202,7 +208,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return rule_action(state, self.legal_action_mask(state))
 
     def action_name(self, action: ArrayLike) -> str:
-        return actions.action_name(action)  # type: ignore[arg-type]
+        return actions.action_name(action, self.action_list)  # type: ignore[arg-type]
 
     def parse_action(self, text: str) -> int:
         return actions.parse_action(text)
@@ -214,7 +220,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     def describe_action(self, action: ArrayLike) -> dict[str, Any]:
         """Return an action's `kind` and `rank`, its cards' `ranks`, and the `phoenix`'s rank."""
-        kind, rank, ranks, wild = actions.ACTIONS[self.parse_action(self.action_name(action))]
+        kind, rank, ranks, wild = self.action_list[self.parse_action(self.action_name(action))]
         return {"kind": kind.name.lower(), "rank": rank, "ranks": [*ranks], "phoenix": wild or None}
 
     @property
@@ -251,14 +257,14 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @property
     def seatings(self) -> np.ndarray:
-        return np.arange(2)[:, None] == SEATS % 2
+        return np.arange(2)[:, None] == np.arange(self.num_players) % 2
 
     def phase_of(self, state: TichuState) -> Array:
         return state.phase
 
     @compiled
     def events(self, before: TichuState, action: Array, after: TichuState) -> Array:
-        return scoring.events(before, facts(action).kind, after)
+        return scoring.events(before, facts(action, self.fact_table).kind, after)
 
     @compiled
     def score_parts(self, before: TichuState, after: TichuState) -> Array:
@@ -272,15 +278,15 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return state.round.astype(jnp.int32)
 
     @property
-    def dealer(self) -> TichuDealer:
-        return TichuDealer(self)
+    def dealer(self) -> TichuDealer | None:
+        return TichuDealer(self) if self.state_class is TichuState else None
 
     @property
     def notation(self) -> TichuNotation:
         return TichuNotation(self)
 
     def wager_outcome(self, state: TichuState) -> tuple[Array, Array]:
-        return state.first_out >= 0, state.first_out == SEATS
+        return state.first_out >= 0, state.first_out == np.arange(self.num_players)
 
     @compiled
     def _legal_actions(self, state: TichuState) -> ActionSet:
@@ -297,7 +303,10 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     def _move(
         self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
     ) -> TichuState:
-        return _moved(state, facts(action), stored(legal), exact, env=self)
+        return _moved(state, facts(action, self.fact_table), stored(legal), exact, env=self)
+
+    def _rules(self, state: TichuState, action: Facts, chosen: Cards) -> TichuState:
+        return rules.apply(state, action, chosen, self.full_bombs and self.bombs_out_of_turn)
 
 
 @dataclass(frozen=True)
@@ -334,7 +343,7 @@ class TichuMatch(Tichu):
     @compiled
     def reset(self, key: Array) -> TichuState:
         deal_key, later_key = jax.random.split(key)
-        return deal_round(deal_key).replace(key=jax.random.bits(later_key, (2,)))
+        return TichuState.deal_round(deal_key).replace(key=jax.random.bits(later_key, (2,)))
 
     def _move(
         self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
@@ -353,20 +362,23 @@ class TichuMatch(Tichu):
 
 @kernel
 def _cards_of(state: TichuState, action: Facts, *, env: Tichu) -> Cards:
-    return choose_cards(of_seat(state.hands, state.current_player), action, env.full_bombs)
+    return choose_cards(of_seat(state.hands, state.mover), action, env.full_bombs)
 
 
 @kernel
 def _moved(
     state: TichuState, action: Facts, legal: Array, exact: Cards | None, *, env: Tichu
 ) -> TichuState:
-    hand = of_seat(state.hands, state.current_player)
+    hand = of_seat(state.hands, state.mover)
     if exact is None:
         exact = choose_cards(hand, action, env.full_bombs)
     else:
         legal &= cards_fit(hand, action, exact, env.full_bombs)
-    moved = rules.apply(state, action, exact, env.full_bombs and env.bombs_out_of_turn)
-    return env._uphold_contract(state, moved, legal)
+    return env._uphold_contract(state, env._rules(state, action, exact), legal)
+
+
+def _seat_in_play(state: TichuState, player: Array) -> Array:
+    return rules.as_seen_by(state, player).seat_in_play(player)
 
 
 # Hands that a user gives
@@ -382,19 +394,22 @@ def _is_bits(given: object) -> bool:
     return all(dtype.kind in "iu" for dtype in dtypes)
 
 
-def _check_hands(hands: ArrayLike, size: int | None = None, within: Array | None = None) -> None:
+def _check_hands(
+    hands: ArrayLike, kind: type[TichuState], sizes: Sequence[int] = (), within: Array | None = None
+) -> None:
     """Refuse hands that cannot be dealt. Traced arrays have no values, and go unchecked."""
     if any(isinstance(array, jax.core.Tracer) for array in (hands, within)):
         return
     if not _is_bits(hands):
         raise TichujaxError("hands are bits, not names: make them with parse_hands")
-    hands = np.asarray(hands)
-    cards.check_hands(hands)
-    for seat, hand in enumerate(hands):
-        if size and (held := len(cards.card_names(hand))) != size:
+    hands, whole = np.asarray(hands), np.asarray(hands if within is None else within)
+    cards.check_hands(hands, len(kind.seats))
+    for seat, size in enumerate(sizes):
+        if (held := len(cards.card_names(hands[seat]))) != size:
             raise TichujaxError(f"seat {seat} has {held} cards where it needs {size}")
-        if within is not None and (foreign := cards.card_names(hand & ~np.asarray(within)[seat])):
-            raise TichujaxError(f"{foreign[0]} is not among seat {seat}'s fourteen cards")
+        if foreign := cards.card_names(hands[seat] & ~whole[seat]):
+            dealt = cards.NUMBER_NAMES[kind.hand_sizes[seat]]
+            raise TichujaxError(f"{foreign[0]} is not among seat {seat}'s {dealt} cards")
 
 
 def _check_values(

@@ -22,7 +22,7 @@ from tichujax.games.bits import one_fewer
 from tichujax.games.tichu import actions, cards
 from tichujax.games.tichu.actions import IS_BOMB, IS_PLAY, KIND, LENGTH, PASS, RANK, TICHU, Kind
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, KING, MAHJONG, PHOENIX, Cards
-from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat, seats_on
+from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat
 from tichujax.support.serialisation import serialisable
 
 _NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
@@ -192,7 +192,7 @@ def _leads(seen: _Seen) -> Array:
 
 def _follows(state: TichuState, seen: _Seen) -> Array:
     """Return each play's merit beside a pass at 0. Only low or final plays go over the partner."""
-    owner = seats_on(state.current_player, state.table_owner)
+    owner = state.seats_on(state.current_player, state.table_owner)
     left = of_seat(seen.sizes, owner)
     urge = _ANY_TRICK + state.trick_points.astype(jnp.int32) // 5
     urge += _FOR_A_CALL * (seen.racing[0] | seen.racing[owner])

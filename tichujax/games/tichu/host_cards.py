@@ -1,6 +1,5 @@
 """Outside JAX, as in logs and typed moves, a set of cards is one integer with a bit for each id."""
 
-import struct
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
@@ -11,7 +10,7 @@ from tichujax.core.notation import Deal
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 
-BY_MAHJONG = 4  # in a deal, in place of the seat that leads
+BY_MAHJONG = 4  # in a deal, the number of seats stands in place of the seat that leads
 
 _SUITS = [sum(1 << cards.card_id(suit, rank) for rank in cards.NATURAL) for suit in range(4)]
 _RANK_OF_BIT = {1 << rank: rank for rank in range(cards.NUM_RANKS)}
@@ -39,8 +38,8 @@ def shared_cards(piles: Sequence[int]) -> int:
 
 
 def pack_deal(piles: Sequence[int], rest: Deal = (0, 0, 0, 0, 0, 0, BY_MAHJONG)) -> Deal:
-    """Return a record's deal from the four hands and the four piles that lie face down."""
-    return (*struct.unpack("<16I", struct.pack("<8Q", *piles)), *rest)
+    """Return a record's deal from the hands and the piles that lie face down."""
+    return (*np.array(piles, "<u8").view("<u4").tolist(), *rest)
 
 
 @cache

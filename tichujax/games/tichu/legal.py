@@ -18,11 +18,12 @@ from tichujax.games.tichu import action_sets as sets
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.action_sets import BOMBS, ActionSet, of_kind
 from tichujax.games.tichu.actions import KIND, RANK, TICHU, Kind, is_bomb
-from tichujax.games.tichu.cards import Ranks
-from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seat_after, seats_where
+from tichujax.games.tichu.cards import Cards, Ranks
+from tichujax.games.tichu.state import Phase, Seats, TichuState, of_seat, seats_where
 from tichujax.support.errors import TichujaxError
 
 _PLAY_KINDS = tuple(Kind)[: Kind.PASS]
+_TICHU = of_kind(Kind.TICHU)
 
 # The kinds of action in each phase. A Tichu call comes on top of these.
 OFFERED = {
@@ -37,53 +38,61 @@ OFFERED = {
 }
 
 
-class _Situation(NamedTuple):
-    """This is the mover's hand and right to call, in the form that `action_sets` looks up."""
+class Holding(NamedTuple):
+    """This is a hand in the form that `action_sets` looks up."""
 
-    hand_rows: Array
+    rows: Array
     suits: list[Ranks]
     lone: list[Ranks]  # by suit: the ranks that no other suit has
-    may_call: Array
+
+
+def holding(hand: Cards) -> Holding:
+    suits = [suit & cards.NATURAL_RANKS for suit in cards.suits(hand)]
+    return Holding(sets.hand_rows(hand), suits, [suit & ~cards.layers(hand)[1] for suit in suits])
 
 
 @kernel
-def _situation(state: TichuState) -> _Situation:
-    hand = of_seat(state.hands, state.current_player)
-    suits = [suit & cards.NATURAL_RANKS for suit in cards.suits(hand)]
-    lone = [suit & ~cards.layers(hand)[1] for suit in suits]
-    return _Situation(sets.hand_rows(hand), suits, lone, _may_call(state))
+def _situation(state: TichuState) -> tuple[Holding, Array]:
+    return holding(of_seat(state.hands, state.mover)), _may_call(state, state.mover)
 
 
 def legal_actions(state: TichuState, suit_bombs: bool) -> ActionSet:
+    """Return the mover's legal actions, before any house rule."""
+    hand, may_call = _situation(state)
+    table = state.table, state.table_rank, state.binding_wish
+    return moves(hand, state.phase, *table, suit_bombs) | jnp.where(may_call, _TICHU, 0)
+
+
+def moves(
+    hand: Holding, phase: Array, table: Array, rank: Array, wish: Array, suit_bombs: bool
+) -> ActionSet:
     """Return the actions that the phase offers, the hand can make, and the table and wish allow."""
-    situation = _situation(state)
-    offered = lookup(np.array([of_kind(*OFFERED[phase]) for phase in Phase]), state.phase)
-    actions = offered & _held(situation, suit_bombs) & sets.beating(state.table, state.table_rank)
-    return _bind_to_wish(actions, state) | jnp.where(situation.may_call, of_kind(Kind.TICHU), 0)
+    offered = lookup(np.array([of_kind(*OFFERED[phase]) for phase in Phase]), phase)
+    actions = offered & _held(hand, suit_bombs) & sets.beating(table, rank)
+    return _bind_to_wish(actions, wish, phase)
 
 
-def _held(situation: _Situation, suit_bombs: bool) -> ActionSet:
+def _held(hand: Holding, suit_bombs: bool) -> ActionSet:
     """Return the actions that the hand can make. A run in one suit is only ever a bomb."""
-    actions = sets.affordable(situation.hand_rows)
+    actions = sets.affordable(hand.rows)
     if not suit_bombs:
         return actions & ~of_kind(Kind.SUIT_BOMB)
-    in_one_suit = reduce(or_, map(sets.runs_within, situation.suits))
-    only_in_one_suit = reduce(or_, map(sets.runs_within, situation.lone))
+    in_one_suit = reduce(or_, map(sets.runs_within, hand.suits))
+    only_in_one_suit = reduce(or_, map(sets.runs_within, hand.lone))
     no_bomb = of_kind(Kind.SUIT_BOMB) & ~in_one_suit
     no_straight = of_kind(Kind.STRAIGHT) & only_in_one_suit
     return actions & ~(no_bomb | no_straight)
 
 
-def _bind_to_wish(actions: ActionSet, state: TichuState) -> ActionSet:
+def _bind_to_wish(actions: ActionSet, wish: Array, phase: Array) -> ActionSet:
     """On an ordinary turn, whoever can play the wished rank must; a follower may bomb instead."""
-    granting = sets.containing(state.wish)
-    free = sets.is_empty(actions & granting) | (state.phase == Phase.BOMB)
-    excused = jnp.where(state.phase == Phase.FOLLOW, BOMBS, 0)
+    granting = sets.containing(wish)
+    free = sets.is_empty(actions & granting) | (phase == Phase.BOMB)
+    excused = jnp.where(phase == Phase.FOLLOW, BOMBS, 0)
     return jnp.where(free, actions, actions & (granting | excused))
 
 
-def _may_call(state: TichuState, last_phase: Phase = Phase.FOLLOW) -> Array:
-    seat = state.current_player
+def _may_call(state: TichuState, seat: Array, last_phase: Phase = Phase.FOLLOW) -> Array:
     asked = (state.phase >= Phase.EXCHANGE) & (state.phase <= last_phase)
     return asked & of_seat((state.calls == 0) & cards.is_empty(state.played), seat)
 
@@ -109,7 +118,7 @@ def bombers(state: TichuState) -> Seats:
 
 @dataclass(frozen=True, kw_only=True)
 class HouseRules:
-    """These options of all three games cover the rules that differ from table to table."""
+    """These options cover the rules that differ from table to table."""
 
     bombs_out_of_turn: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
     grand_tichu: bool = field(default=True, metadata=OMIT_IF_DEFAULT)
@@ -138,7 +147,7 @@ def _bans(house: HouseRules, state: TichuState) -> Iterator[_Ban]:
     if not house.tichu_in_exchange:
         yield _Ban(state.phase == Phase.EXCHANGE, tichu, "Tichu waits until the exchange is over")
     if house.one_call_a_team:
-        called: Array = of_seat(state.calls, seat_after(state.current_player, 2)) > 0
+        called = (seats_where(state.calls > 0) & state.partners(state.mover)) != 0
         yield _Ban(called, tichu | grand_tichu, "a team has one call, and the partner has made it")
     if not house.wishes:
         yield _Ban(True, (KIND == Kind.WISH) & (RANK > 0), "this game has no wishes")
@@ -153,8 +162,8 @@ def allowed(house: HouseRules, state: TichuState, actions: ActionSet) -> ActionS
 
 def may_call_tichu(house: HouseRules, state: TichuState, seat: Array) -> Array:
     """Return whether `seat` may call Tichu, whoever is to move."""
-    own = state.replace(current_player=seat)
-    may = _may_call(own, last_phase=Phase.DRAGON_GIFT) & ~state.terminated
+    own = state.asking_seat(seat)
+    may = _may_call(state, seat, last_phase=Phase.DRAGON_GIFT) & ~state.terminated
     for ban in _bans(house, own):
         may &= ~jnp.logical_and(ban.holds, ban.actions[TICHU])
     return may

@@ -13,10 +13,9 @@ from tichujax.core.dialogue import Dialogue
 from tichujax.core.notation import Deal, Notation, Position, quote, whole_numbers
 from tichujax.games.tichu import actions, cards, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
-from tichujax.games.tichu.cards import CARD_IDS, RANK_NAMES
+from tichujax.games.tichu.cards import CARD_IDS, NUMBER_NAMES, RANK_NAMES
 from tichujax.games.tichu.dialogue import TichuDialogue
 from tichujax.games.tichu.host_cards import (
-    BY_MAHJONG,
     as_int,
     beats,
     pack_deal,
@@ -25,79 +24,107 @@ from tichujax.games.tichu.host_cards import (
     shared_cards,
 )
 from tichujax.games.tichu.legal import OFFERED, HouseRules, why_barred
-from tichujax.games.tichu.picture import TASKS
-from tichujax.games.tichu.state import Phase, TichuState, new_round
+from tichujax.games.tichu.picture import task
+from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError
 
-# A deal's words: hands[4, 2], face-down cards[4, 2], key[2], calls[4], a leader or BY_MAHJONG.
-_HANDS, _FACE_DOWN, _KEY, _CALLS, _LEADER = slice(8), slice(8, 16), slice(16, 18), slice(18, 22), 22
 _BITS = {name: 1 << card for name, card in CARD_IDS.items()}
 
 
 class TichuNotation(Notation[TichuState]):
-    deal_size = 23
+    """A deal's words are the hands, the face-down cards, the key, the calls and the leader.
+
+    If the holder of the Mah Jong leads, the last word is the number of seats.
+    """
+
     score_size = 2
     calls = (actions.TICHU,)
     decline = actions.PASS
 
+    @property
+    def deal_size(self) -> int:  # type: ignore[override]
+        return 5 * self._seats + 3
+
+    @property
+    def _seats(self) -> int:
+        return len(self.env.state_class.seats)
+
+    @property
+    def _pile_names(self) -> tuple[str, str]:
+        first = self.env.state_class.first_cards
+        return (
+            ("first_eight", "last_six") if first == 8 else (f"first_{NUMBER_NAMES[first]}", "rest")
+        )
+
+    def _parts(self, deal: Any) -> tuple[Any, ...]:
+        n = self._seats
+        return deal[: 4 * n], deal[4 * n : 4 * n + 2], deal[4 * n + 2 : -1], deal[-1]
+
     def deal_of(self, state: TichuState) -> Array:
         named = (state.phase == Phase.LEAD) & ~state.mahjong_led
-        leader = jnp.where(named, state.current_player, BY_MAHJONG)
+        leader = jnp.where(named, state.mover, self._seats)
         parts = (state.hands, state.face_down, state.key, state.calls, leader)
         return jnp.concatenate([part.ravel().astype(jnp.uint32) for part in parts])
 
     def start(self, deal: Array, number: Array, standing: Array) -> TichuState:
-        state = new_round(deal[_HANDS].reshape(4, 2), deal[_FACE_DOWN].reshape(4, 2))
-        state = state.replace(key=deal[_KEY], calls=deal[_CALLS].astype(jnp.int8))
-        playing, leader = rules.start_play(state), deal[_LEADER]
-        named = playing.replace(current_player=leader, turn=leader, mahjong_led=False)
+        piles, key, calls, leader = self._parts(deal)
+        state = self.env.state_class.new_round(*piles.reshape(2, -1, 2))
+        state = state.replace(key=key, calls=calls.astype(jnp.int8))
+        playing = rules.start_play(state)
+        named = playing.asking_seat(leader, turn=leader, mahjong_led=False)
         state = select(cards.is_empty(state.face_down[0]), playing, state)
-        state = select(leader != BY_MAHJONG, named, state)
+        state = select(leader != self._seats, named, state)
         in_match = state.replace(round=number, standing=standing)
         return select(hasattr(self.env, "max_rounds"), in_match, state)
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
-        first, rest = (
-            [self.write_cards(low | high << 32) for low, high in zip(*[iter(w)] * 2, strict=True)]
-            for w in (deal[_HANDS], deal[_FACE_DOWN])
-        )
-        fields: dict[str, Any]
-        fields = {"first_eight": first, "last_six": rest} if rest[0] else {"after_exchange": first}
-        if any(deal[_CALLS]):
-            fields["calls"] = list(deal[_CALLS])
-        if deal[_LEADER] != BY_MAHJONG:
-            fields["leader"] = deal[_LEADER]
-        if any(deal[_KEY]):
-            fields["key"] = list(deal[_KEY])
+        words, key, calls, leader = self._parts(deal)
+        pairs = zip(words[::2], words[1::2], strict=True)
+        piles = [self.write_cards(low | high << 32) for low, high in pairs]
+        first, rest = piles[: self._seats], piles[self._seats :]
+        dealt = dict(zip(self._pile_names, (first, rest), strict=True))
+        fields: dict[str, Any] = dealt if rest[0] else {"after_exchange": first}
+        if any(calls):
+            fields["calls"] = list(calls)
+        if leader != self._seats:
+            fields["leader"] = leader
+        if any(key):
+            fields["key"] = list(key)
         return fields
 
     def read_deal(self, fields: Mapping[str, Any]) -> Deal:
-        late = "after_exchange" in fields
-        known = ("after_exchange", "calls", "leader") if late else ("first_eight", "last_six")
+        late, n, kind = "after_exchange" in fields, self._seats, self.env.state_class
+        known = ("after_exchange", "calls", "leader") if late else self._pile_names
         if strange := [name for name in fields if name not in (*known, "key")]:
             raise TichujaxError(f"this deal cannot have the field {quote(strange[0])}")
         if late:
-            piles = [*self._piles(fields, "after_exchange", range(1, 15)), 0, 0, 0, 0]
+            piles = self._piles(fields, "after_exchange", [range(1, 15)] * n) + [0] * n
         else:
-            piles = self._piles(fields, "first_eight", [8]) + self._piles(fields, "last_six", [6])
+            piles = self._piles(fields, known[0], [[kind.first_cards]] * n)
+            piles += self._piles(
+                fields, known[1], [[x - kind.first_cards] for x in kind.hand_sizes]
+            )
         if twice := shared_cards(piles):
             raise TichujaxError(f"{self.write_cards(twice).split()[0]} is dealt twice")
         leader = fields.get("leader")
         if leader is None:
-            leader = BY_MAHJONG if sum(piles) & _BITS["Mahjong"] else 0
-        elif type(leader) is not int or leader not in range(4):
-            raise TichujaxError(f"the leader must be a seat from 0 to 3, not {quote(leader)}")
+            leader = n if sum(piles) & _BITS["Mahjong"] else 0
+        elif type(leader) is not int or leader not in range(n):
+            raise TichujaxError(f"the leader must be a seat from 0 to {n - 1}, not {quote(leader)}")
         key = whole_numbers("key", fields.get("key", [0, 0]), 2, range(2**32))
-        calls = whole_numbers("calls", fields.get("calls", [0] * 4), 4, range(3))
+        calls = whole_numbers("calls", fields.get("calls", [0] * n), n, range(3))
         return pack_deal(piles, (*key, *calls, leader))
 
-    def _piles(self, fields: Mapping[str, Any], name: str, sizes: Sequence[int]) -> list[int]:
+    def _piles(
+        self, fields: Mapping[str, Any], name: str, sizes: Sequence[Sequence[int]]
+    ) -> list[int]:
         texts = fields.get(name)
-        if not isinstance(texts, list) or [*map(type, texts)] != [str] * 4:
-            raise TichujaxError(f"the deal's {name} must be four texts, each a seat's cards")
+        if not isinstance(texts, list) or [*map(type, texts)] != [str] * len(sizes):
+            count = NUMBER_NAMES[len(sizes)]
+            raise TichujaxError(f"the deal's {name} must be {count} texts, each a seat's cards")
         piles = [self.read_cards(text) for text in texts]
         for seat, pile in enumerate(piles):
-            if pile.bit_count() not in sizes:
+            if pile.bit_count() not in sizes[seat]:
                 raise TichujaxError(f"seat {seat} has {pile.bit_count()} cards in {name}")
         return piles
 
@@ -105,14 +132,14 @@ class TichuNotation(Notation[TichuState]):
         return state.standing
 
     def explain(self, state: TichuState, action: int, cards: int) -> str:
-        seat, move = int(state.current_player), ACTIONS[action]
+        seat, move = int(state.mover), self.env.action_list[action]
         phase = Phase(int(state.phase))
         if reason := why_barred(self.env, state, action):
             return f"seat {seat} cannot {_verb(move)}: {reason}"
         if move.kind == Kind.TICHU:
             return f"seat {seat} may not call Tichu here"
-        if move.kind not in OFFERED[phase]:
-            return f"seat {seat} has to {TASKS[phase]}, so it cannot {_verb(move)}"
+        if move.kind not in OFFERED[phase] or (move.kind == Kind.DRAGON_GIFT and not cards):
+            return f"seat {seat} has to {task(state)}, so it cannot {_verb(move)}"
         if lacking := cards & ~as_int(state.hands[seat]):
             card = self.write_cards(lacking & -lacking)
             if lacking & -lacking & sum(map(as_int, state.played)):
@@ -138,6 +165,8 @@ class TichuNotation(Notation[TichuState]):
         return make("tichu", **house) if hasattr(self.env, "max_rounds") else self.env
 
     def read_position(self, text: str, env: Any) -> Position:
+        if self.env.state_class is not TichuState:
+            return super().read_position(text, env)
         from tichujax.games.tichu.positions import read_position  # It loads all of `records`.
 
         return read_position(env, text)

@@ -9,7 +9,7 @@ from jax import Array
 from tichujax.compute.compiling import jax_defaults
 from tichujax.core.state import scene_of
 from tichujax.games.tichu import rules
-from tichujax.games.tichu.actions import ACTIONS, Action, Kind
+from tichujax.games.tichu.actions import ACTIONS, PASS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, PHOENIX, RANK_NAMES, card_names
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
@@ -26,7 +26,7 @@ FACES = {
     for name in CARD_IDS
 }
 CALLS = ((), ("Tichu",), ("Grand Tichu",))
-TASKS = {
+_TASKS = {
     Phase.GRAND_TICHU: "decide on Grand Tichu",
     Phase.EXCHANGE: "give a card",
     Phase.LEAD: "lead",
@@ -39,53 +39,69 @@ TASKS = {
 _as_seen_by = jax_defaults()(jax.jit(rules.as_seen_by))
 
 
+def seen_by(state: TichuState, viewer: int | None) -> TichuState:
+    """Hide who else is asked for a bomb, which would tell the viewer that this seat holds one."""
+    if state.phase == Phase.BOMB and viewer not in (None, state.current_player):
+        return jax.device_get(_as_seen_by(state, np.int32(viewer)))
+    return state
+
+
 @scene_of.register(TichuState)
 def scene(state: TichuState, viewer: int | None, names: Sequence[str]) -> Scene:
-    # To show who is asked for a bomb would tell the viewer that this seat holds one.
-    if state.phase == Phase.BOMB and viewer not in (None, state.current_player):
-        state = jax.device_get(_as_seen_by(state, np.int32(viewer)))
+    state, names = seen_by(state, viewer), state.seat_names(names)
+    own = None if viewer is None else int(state.seat_in_play(np.int32(viewer)))
+    shown = state.seats if viewer is None else state.open_to(np.int32(viewer))
+    seats = (_seat(state, seat, seat in shown, own, name) for seat, name in enumerate(names))
     return Scene(
-        seats=tuple(_seat(state, seat, viewer, names[seat]) for seat in range(4)),
+        seats=tuple(seats),
         viewer=viewer,
         middle=_trick(state, names),
         badges=(f"Wish: {RANK_NAMES[int(state.wish)]}",) if state.wish else (),
         status=_status(state, names),
         notes=(by_team(state.standing, names),) if state.round else (),
+        plays_for=None if own == viewer else own,
     )
 
 
 def by_team(points: Array, names: Sequence[str]) -> str:
-    return ", ".join(f"{names[team]} and {names[team + 2]}: {points[team]}" for team in range(2))
+    return ", ".join(f"{' and '.join(names[team::2])}: {points[team]}" for team in range(2))
 
 
-def receiver(state: TichuState) -> int:
-    """Return the seat that gets the current player's next card in the exchange."""
-    seat = int(state.current_player)
-    return (seat + 1 + int((state.gifts[seat] >= 0).sum())) % 4
+def receivers(state: TichuState) -> list[int]:
+    """Return the seats that have yet to get a gift from the mover, in order."""
+    seat = int(state.mover)
+    owed = (on for on in state.receivers if state.gifts[seat, on - 1] < 0)
+    return [(seat + on) % len(state.seats) for on in owed]
 
 
-def _seat(state: TichuState, seat: int, viewer: int | None, name: str) -> Seat:
+def task(state: TichuState) -> str:
+    if state.phase == Phase.DRAGON_GIFT and state.table == PASS:  # only in Tientsin
+        return "hand the lead to a partner"
+    return _TASKS[Phase(int(state.phase))]
+
+
+def _seat(state: TichuState, seat: int, is_open: bool, own: int | None, name: str) -> Seat:
     held = card_names(state.hands[seat])
     out = () if held else ("out first" if seat == state.first_out else "out",)
     points = (counted(int(state.points[seat]), "point"),) if state.phase > Phase.EXCHANGE else ()
     return Seat(
         name,
-        tuple(FACES[card] if viewer in (None, seat) else FACE_DOWN for card in held),
-        labels=points + _ties(state, seat, viewer),
+        tuple(FACES[card] if is_open else FACE_DOWN for card in held),
+        labels=points + _ties(state, seat, own),
         badges=CALLS[int(state.calls[seat])] + out,
         side=seat % 2,
-        to_act=bool(seat == state.current_player and not state.terminated),
+        to_act=bool(seat == state.mover and not state.terminated),
     )
 
 
-def _ties(state: TichuState, seat: int, viewer: int | None) -> tuple[str, ...]:
-    """Return labels that mark the viewer's partner, and the cards exchanged with this seat."""
-    if viewer is None or viewer == seat:
+def _ties(state: TichuState, seat: int, own: int | None) -> tuple[str, ...]:
+    """Return labels that mark the viewer's partners, and the cards exchanged with this seat."""
+    if own is None or own == seat:
         return ()
-    got = int(state.gifts[viewer, (seat - viewer) % 4 - 1])
-    gave = int(state.gifts[seat, (viewer - seat) % 4 - 1]) if state.phase > Phase.EXCHANGE else -1
-    gifts = (("got", got), ("gave", gave))
-    partner = ("partner",) if seat == viewer ^ 2 else ()
+    on = (seat - own) % len(state.seats)
+    gave = int(state.gifts[seat, -on]) if state.phase > Phase.EXCHANGE else -1
+    gifts = (("got", int(state.gifts[own, on - 1])), ("gave", gave))
+    partner = () if on % 2 else ("partner",)
     return partner + tuple(f"{verb} {CARD_NAMES[card]}" for verb, card in gifts if card >= 0)
 
 
@@ -117,7 +133,5 @@ def _status(state: TichuState, names: Sequence[str]) -> str:
         lead = int(state.standing[0] - state.standing[1])
         winners = " and ".join(names[1::2] if lead < 0 else names[::2])
         return f"{winners} win by {abs(lead)}" if lead else "The game ends level"
-    task = TASKS[Phase(int(state.phase))]
-    if state.phase == Phase.EXCHANGE:
-        task += f" to {names[receiver(state)]}"
-    return f"{names[int(state.current_player)]} to {task}"
+    receiver = f" to {names[receivers(state)[0]]}" if state.phase == Phase.EXCHANGE else ""
+    return f"{names[int(state.mover)]} to {task(state)}{receiver}"

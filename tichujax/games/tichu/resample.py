@@ -5,6 +5,8 @@ kept only as a cap on each seat's cards of the wished rank. That a seat could no
 a straight, steps or a full house, or with the Phoenix, is not kept.
 """
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import jax
@@ -23,9 +25,7 @@ from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import MAHJONG, NUM_RANKS, Cards
 from tichujax.games.tichu.observation import gifts_received
-from tichujax.games.tichu.state import SEATS, Phase, TichuState, from_seat, of_seat, seats_on
-
-_RECEIVER = (SEATS[:, None] + np.arange(1, 4)) % 4  # [giver, 3], laid out as `state.gifts`
+from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
 
 
 @jax.jit
@@ -33,31 +33,35 @@ def resample(key: Array, state: TichuState, seat: Array) -> TichuState:
     """Return a random state that `seat` cannot tell from this one."""
     wish_key, cards_key, gifts_key, future_key = jax.random.split(key, 4)
     state, pool, room = _collect_hidden(state, seat, jax.random.uniform(wish_key, (4,), "float32"))
-    piles = cards.deal(cards_key, pool, room)
-    state = state.replace(hands=state.hands | piles[:4], face_down=piles[4:])
+    hands, face_down = cards.deal(cards_key, pool, room).reshape(2, -1, 2)
+    state = state.replace(hands=state.hands | hands, face_down=face_down)
     return with_gifts(gifts_key, state, seat).replace(key=jax.random.bits(future_key, (2,)))
 
 
 def with_gifts(key: Array, state: TichuState, seat: Array) -> TichuState:
-    """Draw the gifts that `seat` has not seen, as any three of each seat's fourteen cards."""
-    own_gifts = cards.union(cards.single(state.gifts[seat]))
-    candidates = (state.hands | state.played) & ~own_gifts
-    keys = jax.random.split(key, 4)
-    drawn = jax.vmap(cards.deal, (0, 0, None))(keys, candidates, np.ones(3, int))
+    """Draw the gifts that `seat` has not seen, as any of the cards that each seat has held."""
+    candidates, n = (state.hands | state.played) & ~_given_by(state, seat), len(state.seats)
+    keys = jax.random.split(key, n)
+    drawn = jax.vmap(cards.deal, (0, 0, None))(keys, candidates, np.ones(n - 1, int))
     return _settle(state, seat, drawn)
 
 
 def known_to(state: TichuState, seat: Array) -> Cards:
-    """Return the cards that `seat` can place: its hand, its gifts and a leader's Mah Jong."""
-    known = of_seat(state.hands, seat) | cards.union(cards.single(of_seat(state.gifts, seat)))
-    return known | jnp.where(state.mahjong_led, cards.pack([MAHJONG]), 0)
+    """Return the cards that `seat` can place: open hands, its gifts and a leader's Mah Jong."""
+    known = reduce(or_, (of_seat(state.hands, shown) for shown in state.open_to(seat)))
+    return known | _given_by(state, seat) | jnp.where(state.mahjong_led, cards.pack([MAHJONG]), 0)
+
+
+def _given_by(state: TichuState, player: Array) -> Cards:
+    gifts = (cards.single(of_seat(state.gifts, seat)) for seat in state.seats_of(player))
+    return reduce(or_, map(cards.union, gifts))
 
 
 @kernel
 def _collect_hidden(
     state: TichuState, seat: Array, uniforms: Array
 ) -> tuple[TichuState, Cards, Array]:
-    """Return the state without the cards to deal, those cards, and the room in the eight piles."""
+    """Return the state without the cards to deal, those cards, and the room in each pile."""
     state = as_dealt_to(state, seat)
     known = known_to(state, seat)
     hands = state.hands & known
@@ -70,7 +74,7 @@ def _collect_hidden(
         card = jnp.where(state.wished > 0, card, 0)
         allowed = cards.copies(hands, state.wished) < state.wished_at_most
         holder = _pick_seat(uniforms[suit], (sizes - cards.size(hands)) * allowed)
-        hands |= states.cards_for(holder, card)
+        hands |= states.cards_for(state, holder, card)
         pool &= ~card
 
     room = jnp.concatenate([sizes - cards.size(hands), cards.size(state.face_down)])
@@ -88,7 +92,7 @@ def as_dealt_to(state: TichuState, seat: Array) -> TichuState:
 def _pick_seat(uniform: Array, weights: Array) -> Array:
     total = weights.sum()
     place = jnp.minimum((uniform * total).astype(jnp.int32), total - 1)
-    ends = (np.tri(4, dtype=np.int32) * weights).sum(1)
+    ends = (np.tri(len(weights), dtype=np.int32) * weights).sum(1)
     return (ends <= place).sum()
 
 
@@ -97,7 +101,10 @@ def _settle(state: TichuState, seat: Array, drawn: Cards) -> TichuState:
     """Fill in the gifts that `seat` has not seen from `drawn`, and who else may yet bomb."""
     exchanging = state.phase == Phase.EXCHANGE
     drawn_ids = cards.id_of(jnp.where(exchanging, drawn, _passed_round(drawn, -1)))
-    seen = (seat == SEATS)[:, None] | ((seat == _RECEIVER) & ~exchanging)
+    givers = state.seats[:, None]
+    receivers = (givers + state.seats[1:]) % len(givers)
+    own = state.seats_of(seat)
+    seen = reduce(or_, ((each == givers) | ((each == receivers) & ~exchanging) for each in own))
     gifts = jnp.where(seen | (state.gifts < 0), state.gifts, drawn_ids).astype(jnp.int8)
     state = state.replace(gifts=gifts)
 
@@ -106,12 +113,12 @@ def _settle(state: TichuState, seat: Array, drawn: Cards) -> TichuState:
         hands=state.hands & ~jax.vmap(cards.union)(given),
         face_down=jax.vmap(cards.union)(_passed_round(given, 1)),
     )
-    return rules.ask_after(select(exchanging, laid_down, state), seat)
+    return rules.ask_after(select(exchanging, laid_down, state), state.seat_in_play(seat))
 
 
 def _passed_round(gifts: Cards, direction: int) -> Cards:
-    """Rearrange Cards[4, 3] from giver to receiver, or back if the direction is -1."""
-    slots = [jnp.roll(gifts[:, slot], direction * (slot + 1), axis=0) for slot in range(3)]
+    """Rearrange the gifts from giver to receiver, or back if the direction is -1."""
+    slots = [jnp.roll(gifts[:, on - 1], direction * on, axis=0) for on in range(1, len(gifts))]
     return jnp.stack(slots, axis=1)
 
 
@@ -231,7 +238,7 @@ class TichuDealer(Dealer):
             from_seat(cards.size(state.hands), seat)[1:, None] > np.arange(14),
             calls[:, None] > np.arange(2),
             from_seat(state.points, seat) / 25,
-            (seats_on(seat, seats) == SEATS) & (seats >= 0),
+            (state.seats_on(seat, seats) == state.seats) & (seats >= 0),
             state.phase == np.arange(len(Phase)),
             state.wished == _RANKS,
             state.wish > 0,
@@ -240,7 +247,7 @@ class TichuDealer(Dealer):
 
     def before_secrets(self, state: TichuState) -> TichuState:
         """Undo the earlier seats' gifts in the exchange, so that search can choose them again."""
-        earlier = (state.current_player > SEATS)[:, None]
+        earlier = (state.current_player > state.seats)[:, None]
         gave = jnp.where(earlier, jax.vmap(cards.union)(cards.single(state.gifts)), 0)
         undone = state.replace(
             hands=state.hands | gave,

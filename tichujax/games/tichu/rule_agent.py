@@ -11,13 +11,12 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute import masks
-from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import ACTIONS, PASS, Action, Kind
-from tichujax.games.tichu.state import Phase, TichuState, of_seat
+from tichujax.games.tichu.state import Phase, TichuState
 
 
 def rule_action(state: TichuState, mask: Array) -> Array:
-    to_partner = cards.size(of_seat(state.hands, state.current_player)) == 13
+    to_partner = (state.giving_to(state.mover) & 1) == 0
     gives = (state.phase == Phase.EXCHANGE) & to_partner
     lead, gift, lowest = (masks.first(mask, _order(x)) for x in (_leading, _highest_gift, _lowest))
     cases = [state.phase == Phase.BOMB, state.phase == Phase.LEAD, gives]

@@ -7,70 +7,68 @@ from jax import Array
 from tichujax.compute.kernel import kernel
 from tichujax.core.env import with_the_rest
 from tichujax.games.tichu import cards
-from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.state import NOBODY, SEATS, Phase, Seats, TichuState, of_seat, still_in
+from tichujax.games.tichu.state import NOBODY, Phase, TichuState, of_seat, still_in, team_of
 
 PARTS = ("cards", "double_victory", "tichu", "grand_tichu")
-DOUBLE_VICTORY = 200
-_TEAM_SEATS = 0b0101, 0b1010
 MATCH_POINTS = 1000
+_TEAMS = np.arange(2)
 
 
-def is_double_victory(left: Seats) -> Array:
-    return (left == _TEAM_SEATS[0]) | (left == _TEAM_SEATS[1])
+def is_double_victory(state: TichuState) -> Array:
+    """Tell whether one team is wholly out, and the other wholly in."""
+    left = still_in(state)
+    return (left == state.team(0)) | (left == state.team(1))
 
 
-def round_is_over(left: Seats) -> Array:
-    return (cards.count(left) <= 1) | is_double_victory(left)
+def round_is_over(state: TichuState) -> Array:
+    return (cards.count(still_in(state)) <= 1) | is_double_victory(state)
 
 
 def team_scores(state: TichuState) -> Array:
-    """Return int32[2]: the points of seats 0 and 2 and of seats 1 and 3, calls included."""
-    teams = np.arange(2)
-    left = still_in(state)
-    last = states.first_from(jnp.int32(0), left)
-    went_first = teams == states.team_of(state.first_out)
-
-    # The last player's hand goes to the other team, and their tricks to the first player out.
-    tricks = state.points.astype(jnp.int32)
-    kept = jnp.where(last == SEATS, 0, tricks)
-    hand = cards.points(of_seat(state.hands, last))
-    counted = kept[:2] + kept[2:] + went_first * of_seat(tricks, last)
-    counted += (teams != states.team_of(last)) * hand
-
-    won = jnp.where(is_double_victory(left), DOUBLE_VICTORY * went_first, counted)
-    return won + _stakes(state.calls, state.first_out)
+    """Return int32[2]: the points of the even seats and of the odd seats, calls included."""
+    last = state.first_from(jnp.int32(0), still_in(state))
+    tricks = (state.heirs(last) == _TEAMS[:, None]) * state.points.astype(jnp.int32)
+    last_hand = (team_of(last) != _TEAMS) * cards.points(of_seat(state.hands, last))
+    won = jnp.where(is_double_victory(state), _victory(state), tricks.sum(1) + last_hand)
+    return won + _stakes(state, state.calls)
 
 
-def _stakes(calls: Array, first_out: Array) -> Array:
+def _victory(state: TichuState) -> Array:
+    """Return int32[2]: the points for a double victory, which are 100 for each of the winners."""
+    return 100 * len(state.seats[::2]) * (team_of(state.first_out) == _TEAMS)
+
+
+def _stakes(state: TichuState, calls: Array) -> Array:
     """Return int32[2]: the points that each team wins or loses by these calls."""
-    stakes = jnp.where(first_out == SEATS, 100, -100) * calls.astype(jnp.int32)
-    return stakes[:2] + stakes[2:]
+    stakes = jnp.where(state.first_out == state.seats, 100, -100) * calls.astype(jnp.int32)
+    return stakes.reshape(-1, 2).sum(0)
 
 
-def rewards(scores: Array) -> Array:
-    """Give each seat its team's score less the other team's."""
-    return ((scores[0] - scores[1]) * np.array([1, -1, 1, -1])).astype(jnp.float32)
+def rewards(state: TichuState, scores: Array) -> Array:
+    """Give each player its share of its team's score less the other team's."""
+    return ((scores[0] - scores[1]) * np.array(state.payouts)).astype(jnp.float32)
+
+
+def _ends_in_double_victory(before: TichuState, after: TichuState) -> Array:
+    """In a match `after` is already the next deal, so the seats are read from `before`."""
+    left = cards.count(still_in(before)) - 1
+    return (after.round > before.round) & (left == len(before.seats) // 2)
 
 
 def team_parts(before: TichuState, after: TichuState) -> Array:
-    """Return int32[PARTS, 2]: what a step has scored for each team.
-
-    In a match `after` is already the next deal, so the calls and seats are read from `before`.
-    """
-    ended, first = after.round > before.round, before.first_out
-    is_double = cards.count(still_in(before)) == 3
-    double = DOUBLE_VICTORY * is_double * (np.arange(2) == states.team_of(first))
-    calls = (_stakes(before.calls * (before.calls == stake), first) for stake in (1, 2))
-    others = [ended * scores for scores in (double, *calls)]
+    """Return int32[PARTS, 2]: what a step has scored for each team."""
+    calls = (_stakes(before, before.calls * (before.calls == stake)) for stake in (1, 2))
+    others = [_ends_in_double_victory(before, after) * _victory(before)]
+    others += [(after.round > before.round) * scores for scores in calls]
     return jnp.stack([after.standing - before.standing - sum(others), *others])
 
 
 @kernel
 def parts(before: TichuState, after: TichuState) -> Array:
-    """Return float32[PARTS, 4]: each seat's reward for a step, split into its parts."""
-    return with_the_rest(after.rewards, *map(rewards, team_parts(before, after)[1:]))
+    """Return float32[PARTS, players]: each player's reward for a step, split into its parts."""
+    scores = team_parts(before, after)
+    return with_the_rest(after.rewards, *(rewards(before, scores[part]) for part in (1, 2, 3)))
 
 
 # Events, which are counted to describe a style of play
@@ -99,6 +97,5 @@ def events(before: TichuState, kind: Array, after: TichuState) -> Array:
     counted = (kind != Kind.PASS) | (before.phase == Phase.FOLLOW)
     did = counted & (kind == np.arange(Kind.GRAND_TICHU + 1))
     went_first = (before.first_out == NOBODY) & (after.first_out != NOBODY)
-    won = went_first & (of_seat(before.calls, before.current_player) == np.array([1, 2]))
-    double = (after.round > before.round) & (cards.count(still_in(before)) == 3)
-    return jnp.concatenate([did, won, double[None]])
+    won = went_first & (of_seat(before.calls, before.mover) == np.array([1, 2]))
+    return jnp.concatenate([did, won, _ends_in_double_victory(before, after)[None]])

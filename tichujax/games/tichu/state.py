@@ -1,7 +1,14 @@
-"""This module has the state of a Tichu game, its first deal, and the arithmetic of seats."""
+"""This module has the state of a Tichu game, its first deal, and the arithmetic of seats.
 
+A *seat* is the place of one hand, and a *player* decides for it. The two have the same number, but
+for Threechu's dummy. Even seats play against odd ones.
+"""
+
+from collections.abc import Sequence
 from enum import IntEnum
-from typing import TypeAlias
+from functools import reduce
+from operator import or_
+from typing import ClassVar, Self, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,14 +16,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.core import State
+from tichujax.games.seats import NOBODY, from_seat, pick  # noqa: F401  (Tichu finds them here)
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import PASS, Kind
 from tichujax.games.tichu.cards import Cards
 
 Seats: TypeAlias = Array  # a set of seats: bit s stands for seat s
-
-SEATS = np.arange(4)
-NOBODY = -1
 
 
 class Phase(IntEnum):
@@ -33,12 +38,22 @@ class Phase(IntEnum):
 
 
 class TichuState(State):
-    """The state holds the whole game, hidden cards included. Arrays by seat start at seat 0."""
+    """The state holds the whole game, hidden cards included. Arrays by seat start at seat 0.
+
+    The class says how the table is laid out, so the states of Threechu and Tientsin are subclasses.
+    """
+
+    seats: ClassVar[np.ndarray] = np.arange(4)
+    payouts: ClassVar[tuple[float, ...]] = 1, -1, 1, -1  # each player's share of team 0's lead
+    first_cards: ClassVar[int] = 8  # on which Grand Tichu is called
+    hand_sizes: ClassVar[tuple[int, ...]] = 14, 14, 14, 14
+    grand_callers: ClassVar[range] = range(4)
+    receivers: ClassVar[tuple[int, ...]] = 1, 2, 3  # how many seats on each of a seat's gifts goes
 
     phase: Array  # int8: a Phase
 
     hands: Cards  # [4]
-    face_down: Cards  # [4]: on their way to each seat: the last six cards, then the gifts
+    face_down: Cards  # [4]: on their way to each seat: the rest of the deal, then the gifts
     played: Cards  # [4]
     gifts: Array  # int8[giver, 3]: card ids for the next seat, the partner, the previous; or -1
     calls: Array  # int8[4]: 0, 1 for Tichu or 2 for Grand Tichu: the stake in hundreds
@@ -66,60 +81,117 @@ class TichuState(State):
     round: Array  # int16: how many rounds are finished
     key: Array  # uint32[2]: deals a match's later rounds
 
+    @classmethod
+    def new_round(cls, hands: ArrayLike, face_down: ArrayLike, **more: Array) -> Self:
+        """Return a round at its first decision, which is whether seat 0 calls Grand Tichu."""
+        zero, n = jnp.int8(0), len(cls.seats)
+        return cls(
+            current_player=jnp.int32(0),
+            rewards=jnp.zeros(len(cls.payouts), jnp.float32),
+            terminated=jnp.bool_(False),
+            illegal=jnp.bool_(False),
+            phase=jnp.int8(Phase.GRAND_TICHU),
+            hands=jnp.asarray(hands, jnp.uint32),
+            face_down=jnp.asarray(face_down, jnp.uint32),
+            played=jnp.zeros((n, 2), jnp.uint32),
+            gifts=jnp.full((n, n - 1), -1, jnp.int8),
+            calls=jnp.zeros(n, jnp.int8),
+            points=jnp.zeros(n, jnp.int8),
+            first_out=jnp.int8(NOBODY),
+            table=jnp.int16(PASS),
+            table_cards=jnp.zeros(2, jnp.uint32),
+            table_kind=jnp.int8(Kind.PASS),
+            table_rank=zero,
+            table_owner=jnp.int8(NOBODY),
+            trick_points=zero,
+            turn=zero,
+            last_actor=zero,
+            asking=zero,
+            wish=zero,
+            passed_on=jnp.zeros((n, Kind.FOUR_BOMB), jnp.int8),
+            wished=zero,
+            wished_at_most=jnp.full(n, 4, jnp.int8),
+            mahjong_led=jnp.bool_(False),
+            standing=jnp.zeros(2, jnp.int32),
+            round=jnp.int16(0),
+            key=jnp.zeros(2, jnp.uint32),
+            **more,
+        )
 
-def new_round(hands: ArrayLike, face_down: ArrayLike) -> TichuState:
-    """Return a round at its first decision, which is whether seat 0 calls Grand Tichu."""
-    zero = jnp.int8(0)
-    return TichuState(
-        current_player=jnp.int32(0),
-        rewards=jnp.zeros(4, jnp.float32),
-        terminated=jnp.bool_(False),
-        illegal=jnp.bool_(False),
-        phase=jnp.int8(Phase.GRAND_TICHU),
-        hands=jnp.asarray(hands, jnp.uint32),
-        face_down=jnp.asarray(face_down, jnp.uint32),
-        played=jnp.zeros((4, 2), jnp.uint32),
-        gifts=jnp.full((4, 3), -1, jnp.int8),
-        calls=jnp.zeros(4, jnp.int8),
-        points=jnp.zeros(4, jnp.int8),
-        first_out=jnp.int8(NOBODY),
-        table=jnp.int16(PASS),
-        table_cards=jnp.zeros(2, jnp.uint32),
-        table_kind=jnp.int8(Kind.PASS),
-        table_rank=zero,
-        table_owner=jnp.int8(NOBODY),
-        trick_points=zero,
-        turn=zero,
-        last_actor=zero,
-        asking=zero,
-        wish=zero,
-        passed_on=jnp.zeros((4, Kind.FOUR_BOMB), jnp.int8),
-        wished=zero,
-        wished_at_most=jnp.full(4, 4, jnp.int8),
-        mahjong_led=jnp.bool_(False),
-        standing=jnp.zeros(2, jnp.int32),
-        round=jnp.int16(0),
-        key=jnp.zeros(2, jnp.uint32),
-    )
+    @classmethod
+    def deal_round(cls, key: Array) -> Self:
+        first = np.full(len(cls.seats), cls.first_cards)
+        piles = cards.deal(key, cards.DECK, np.append(first, cls.hand_sizes - first))
+        return cls.new_round(piles[: len(first)], piles[len(first) :])
 
+    # The arithmetic of seats
 
-def deal_round(key: Array) -> TichuState:
-    piles = cards.deal(key, cards.DECK, np.repeat([8, 6], 4))
-    return new_round(piles[:4], piles[4:])
+    def seat_after(self, seat: Array, steps: ArrayLike = 1) -> Array:
+        return self._round_the_table(seat + steps)
+
+    def seats_on(self, seat: Array, other: Array) -> Array:
+        """Return how many seats after `seat` the other sits."""
+        return self._round_the_table(other - seat)
+
+    def first_from(self, seat: Array, among: Seats) -> Array:
+        """Return the first seat that is `among` these, going round from `seat` itself."""
+        among = among.astype(jnp.int32)
+        ahead = (among | among << len(self.seats)) >> self._round_the_table(seat)
+        return self.seat_after(seat, cards.count((ahead & -ahead) - 1))
+
+    def _round_the_table(self, number: Array) -> Array:
+        return number & 3 if len(self.seats) == 4 else number % len(self.seats)
+
+    def team(self, team: int) -> int:
+        """Return the set of the seats of team 0 or 1."""
+        return sum(1 << seat for seat in self.seats[team::2].tolist())
+
+    def partners(self, seat: Array) -> Seats:
+        return (self.team(0) << team_of(seat)) & ~only(seat)
+
+    def giving_to(self, seat: Array) -> Array:
+        """Return how many seats on the seat's next gift goes."""
+        return pick(np.array(self.receivers), (of_seat(self.gifts, seat) >= 0).sum())
+
+    # What else a variant may change. These methods take the arrays of JAX or of NumPy.
+
+    @property
+    def mover(self) -> Array:
+        """The seat for which the current player decides."""
+        return self.seat_in_play(self.current_player)
+
+    def asking_seat(self, seat: ArrayLike, **changes: object) -> Self:
+        """Return a changed copy in which this seat is the mover."""
+        return self.replace(current_player=seat, **changes)
+
+    def seat_in_play(self, player: Array) -> Array:
+        return player
+
+    def seats_of(self, player: Array) -> list[Array]:
+        """Return the seats for which the player decides. A seat may be listed twice."""
+        return [player]
+
+    def open_to(self, player: Array) -> list[Array]:
+        """Return the seats whose cards the player sees. A seat may be listed twice."""
+        return [player]
+
+    @classmethod
+    def seat_names(cls, players: Sequence[str]) -> Sequence[str]:
+        return players
+
+    @property
+    def binding_wish(self) -> Array:
+        """The rank that the mover must play if it can, or 0."""
+        return self.wish
+
+    def heirs(self, last: Array) -> Array:
+        """Return the team that scores each seat's tricks. The last one's go to the first out."""
+        return jnp.where(last == self.seats, team_of(self.first_out), self.seats % 2)
 
 
 def exchange_is_over(state: TichuState) -> Array:
     """Return whether the last seat has chosen its last gift."""
-    return state.gifts[3, 2] >= 0
-
-
-def seat_after(seat: Array, steps: ArrayLike = 1) -> Array:
-    return (seat + steps) & 3
-
-
-def seats_on(seat: Array, other: Array) -> Array:
-    """Return how many seats after `seat` the other sits, from 0 to 3."""
-    return (other - seat) & 3
+    return state.gifts[-1, state.receivers[-1] - 1] >= 0
 
 
 def team_of(seat: Array) -> Array:
@@ -136,16 +208,8 @@ def only(seat: Array) -> Seats:
 
 
 def seats_where(flags: Array) -> Seats:
-    """Return the set of seats whose flag in bool[4] is true."""
-    a, b, c, d = (flags[seat].astype(jnp.int32) << seat for seat in range(4))
-    return a | b | c | d
-
-
-def first_from(seat: Array, among: Seats) -> Array:
-    """Return the first seat that is `among` these, going round from `seat` itself."""
-    among = among.astype(jnp.int32)
-    ahead = (among | among << 4) >> (seat & 3)
-    return (seat + cards.count((ahead & -ahead) - 1)) & 3
+    """Return the set of the seats whose flag is true."""
+    return reduce(or_, (flags[seat].astype(jnp.int32) << seat for seat in range(len(flags))))
 
 
 def still_in(state: TichuState) -> Seats:
@@ -155,18 +219,14 @@ def still_in(state: TichuState) -> Seats:
 
 def of_seat(values: Array, seat: ArrayLike) -> Array:
     """Return `values[seat]`, computed with selects because a `@kernel` cannot index."""
+    if len(values) != 4:
+        return pick(values, seat)
     seat = jnp.asarray(seat)
     even = seat & 1 == 0
     low, high = jnp.where(even, values[0], values[1]), jnp.where(even, values[2], values[3])
     return jnp.where(seat & 2 == 0, low, high)
 
 
-def cards_for(seat: Array, given: Cards) -> Cards:
-    """Return Cards[4] with `given` at `seat` and nothing elsewhere."""
-    return jnp.where((seat == SEATS)[:, None], given, 0)
-
-
-def from_seat(values: Array, seat: Array) -> Array:
-    """Rotate an array by seat so that `seat` comes first."""
-    values = jnp.where(seat & 1 == 0, values, jnp.roll(values, -1, axis=0))
-    return jnp.where(seat & 2 == 0, values, jnp.roll(values, -2, axis=0))
+def cards_for(state: TichuState, seat: Array, given: Cards) -> Cards:
+    """Return cards for each seat: `given` at `seat`, and nothing elsewhere."""
+    return jnp.where((seat == state.seats)[:, None], given, 0)

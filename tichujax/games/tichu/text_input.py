@@ -22,7 +22,7 @@ from tichujax.games.tichu.cards import (
     card_id,
 )
 from tichujax.games.tichu.host_cards import as_int, plays_by_ranks, ranks_of, readings
-from tichujax.games.tichu.picture import CARD_NAMES, receiver
+from tichujax.games.tichu.picture import CARD_NAMES, receivers
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError
 
@@ -73,7 +73,7 @@ def _read_word(word: str) -> Iterator[TypedCard]:
 
 def gifts(env: Any, state: TichuState, named: Sequence[TypedCard]) -> list[Move]:
     """Return a move for each named card, for the seats that have yet to get a gift."""
-    owed = (int(state.current_player) - receiver(state)) % 4
+    owed = len(receivers(state))
     if len(named) > owed:
         raise TichujaxError(f"that is {len(named)} cards, and you have {owed} left to give")
     ways = _ways(state, named)
@@ -111,7 +111,7 @@ def play(env: Any, state: TichuState, named: Sequence[TypedCard], bomb: bool) ->
 
 def _ways(state: TichuState, named: Sequence[TypedCard]) -> list[tuple[int, ...]]:
     """List the ways to take the named cards from the hand, each as one bit for every card."""
-    hand = as_int(state.hands[state.current_player])
+    hand = as_int(state.hands[state.mover])
     exact = [card.card for card in named if card.card]
     for bit in exact:
         name = CARD_NAMES[bit.bit_length() - 1]

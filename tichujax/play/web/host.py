@@ -130,7 +130,7 @@ class Host:
             for column, team in enumerate(sheet["columns"]):  # a team's colour moves with it
                 for seat in team:
                     view["seats"][seat]["side"] = column
-        for seat, shown in enumerate(view["seats"]):
+        for seat, shown in enumerate(view["seats"][: session.env.num_players]):  # not a dummy
             other = config.places[number := config.place_of(seat)]
             shown["agent"], shown["away"] = other.agent, not other.agent and number not in present
             shown["link"] = config.link(number) if shown["away"] and place == config.host else None

@@ -50,7 +50,7 @@ class Session:
         self.window: Step | None = None  # while one is open: the move that closes the trick
         self._has_waited = False  # whether a window has just closed
         self._skips = False  # whether the agents finish the round without pauses
-        self._asked: dict[int, int] = {}  # by person who may bomb: the step that declines for them
+        self._asked: dict[int, list[int]] = {}  # by person who may bomb: the steps that decline
         self._coming: tuple[int, int] | None = None  # an agent's bomb: that step, and its action
         self.ready: set[int] = set()  # the seats that have seen the round's result
         self._think_time: dict[int, float] = {}  # seconds, of each agent's latest choice
@@ -91,9 +91,18 @@ class Session:
 
     def bombs_of(self, seat: int) -> dict[int, str]:
         """Return the bombs that this person may play now, in turn or out of it, by action."""
-        asked = self.game.steps[self._asked[seat]].before if seat in self._asked else None
-        state = asked or self.decision_of(seat)
-        return self.dialogue.bombs(state, legal_actions(self.env, state)) if state else {}
+        return {action: name for action, (_, name) in self._bombs(seat).items()}
+
+    def _bombs(self, seat: int) -> dict[int, tuple[int, str]]:
+        """Return each bomb's step and name. A person who has a dummy is asked for both hands."""
+        steps = self.game.steps
+        asked = {place: steps[place].before for place in self._asked.get(seat, [])}
+        return {
+            action: (place, name)
+            for place, state in (asked or {len(steps): self.decision_of(seat)}).items()
+            if state
+            for action, name in self.dialogue.bombs(state, legal_actions(self.env, state)).items()
+        }
 
     def pause(self, pace: Pace) -> float | None:
         """Return the seconds from the latest move until `go_on`, or None if a person must act."""
@@ -150,9 +159,9 @@ class Session:
 
     def bomb(self, seat: int, action: int) -> None:
         """Play one of the bombs from `bombs_of`."""
-        if action not in self.bombs_of(seat):
+        if action not in (bombs := self._bombs(seat)):
             raise TichujaxError("that bomb cannot be played now")
-        self._give_way(place := self._asked.get(seat, len(self.game.steps)))
+        self._give_way(place := bombs[action][0])
         self._bomb_at(place, action)
 
     def declare(self, seat: int) -> None:
@@ -233,7 +242,7 @@ class Session:
             game.steps.pop()
         while self._is_aside:
             if self._agent is None:
-                self._asked[int(game.state.current_player)] = len(game.steps)
+                self._asked.setdefault(int(game.state.current_player), []).append(len(game.steps))
             elif (action := game.choice_of(out_of_turn(self._agent))) != decline:
                 self._coming = self._coming or (len(game.steps), action)
             game.steps.append(game.step(game.state, Move(decline)))

@@ -73,6 +73,7 @@ def table_of(scene: Scene, tricks: Sequence[Trick], taken: bool) -> dict[str, An
     names = [seat.name for seat in scene.seats]
     return {
         "seats": [seat._asdict() for seat in scene.seats],
+        "plays_for": scene.plays_for,
         "middle": [pile._asdict() for pile in scene.middle if pile not in shown],
         "caption": ", ".join(pile.label for pile in shown if pile.label not in names),
         "badges": [badge for badge in scene.badges if badge != LAST_TRICK],
@@ -131,7 +132,7 @@ def final_hands(
     if viewer is not None:
         known = _last_scene(steps[-1], dialogue, viewer).seats
         return [tuple(card for card in seat.cards if card != FACE_DOWN) for seat in known]
-    hands: list[tuple[Card, ...]] = [()] * len(dialogue.names)
+    hands: list[tuple[Card, ...]] = [()] * len(dialogue.seat_names)
     for step in steps:
         seats = step.before.scene(None, dialogue.names).seats
         hands = [max(seat.cards, old, key=len) for seat, old in zip(seats, hands, strict=True)]
@@ -143,7 +144,7 @@ def final_hands(
 def readings(session: Session, seat: int, cards: Sequence[str]) -> list[dict[str, Any]]:
     """Return each play that the picked cards may be, with its name and why it is illegal, if so."""
     state, dialogue = _decision(session, seat), session.dialogue
-    held = Counter(card.name for card in state.scene(seat, dialogue.names).seats[seat].cards)
+    held = Counter(card.name for card in dialogue.hand(state))
     if not cards or Counter(cards) - held:
         raise TichujaxError("pick cards of your own")
 

@@ -16,7 +16,7 @@ from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards, Ranks
 from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
-from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat, seats_on
+from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
 
 _LOW = cards.low_bits(JACK)
 _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
@@ -25,13 +25,13 @@ _SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
 @as_vector
 def policy_view(state: TichuState) -> Features:
     """Return the features of what the current player knows."""
-    seat = state.current_player
+    seat = state.mover
     hand, gave = of_seat(state.hands, seat), of_seat(state.gifts, seat)
     hidden = unseen(state, seat)
-    flags, numbers = _public(state)
-    flags += [*_by_rank(hand, 4), *_by_rank(hidden, 4), (cards.from_two(splits.in_bombs(hand)), 13)]
+    flags, numbers = public(state)
+    flags += [*by_rank(hand, 4), *by_rank(hidden, 4), (cards.from_two(splits.in_bombs(hand)), 13)]
     flags += [(~cards.is_empty(cards.single(gave[i]) & hidden), 1) for i in range(3)]
-    flags += [one_hot(cards.size(hand) - 12, 3, state.phase == Phase.EXCHANGE)]
+    flags += [one_hot(3 - state.giving_to(seat), 3, state.phase == Phase.EXCHANGE)]
     passed_on = from_seat(state.passed_on, seat)[1:, : Kind.FULL_HOUSE]
     numbers += [
         _rank_of(gave) / 8,
@@ -44,29 +44,29 @@ def policy_view(state: TichuState) -> Features:
 
 @as_vector
 def critic_view(state: TichuState) -> Features:
-    """Return the features of the whole state, with all four hands open."""
-    hands = from_seat(state.hands | state.face_down, state.current_player)
-    flags, numbers = _public(state)
-    flags += [part for seat in range(4) for part in _by_rank(hands[seat], 2)]
+    """Return the features of the whole state, with all hands open."""
+    hands = from_seat(state.hands | state.face_down, state.mover)
+    flags, numbers = public(state)
+    flags += [part for seat in range(len(hands)) for part in by_rank(hands[seat], 2)]
     numbers += [*_hand_summary(hands), cards.points(hands) / 25]
     return flags, numbers
 
 
-def _public(state: TichuState) -> Features:
+def public(state: TichuState) -> Features:
     """Return the flags and numbers that everyone can see, with seats counted from the mover."""
-    seat = state.current_player
+    seat, n = state.mover, len(state.seats)
     sizes, calls = from_seat(cards.size(state.hands), seat), from_seat(state.calls, seat)
     fresh = from_seat(cards.is_empty(state.played), seat)
     flags = [
         one_hot(state.phase, Phase.OVER),
         one_hot(state.table_kind, Kind.PASS, state.table_kind != Kind.PASS),
         (cards.below(state.table_rank), DRAGON),
-        one_hot(seats_on(seat, state.table_owner), 4, state.table_owner >= 0),
-        one_hot(seats_on(seat, state.first_out), 4, state.first_out >= 0),
+        one_hot(state.seats_on(seat, state.table_owner), n, state.table_owner >= 0),
+        one_hot(state.seats_on(seat, state.first_out), n, state.first_out >= 0),
         (state.wish > 0, 1),
-        *((calls[other] >= stake, 1) for stake in (1, 2) for other in range(4)),
-        *((fresh[other], 1) for other in range(4)),
-        *((sizes[other] <= step, 1) for step in _SIZE_STEPS for other in range(4)),
+        *((calls[other] >= stake, 1) for stake in (1, 2) for other in range(n)),
+        *((fresh[other], 1) for other in range(n)),
+        *((sizes[other] <= step, 1) for step in _SIZE_STEPS for other in range(n)),
     ]
     numbers: list[ArrayLike] = [
         sizes / 7 - 1,
@@ -78,7 +78,7 @@ def _public(state: TichuState) -> Features:
     return flags, numbers
 
 
-def _by_rank(pile: Cards, depth: int) -> list[Flags]:
+def by_rank(pile: Cards, depth: int) -> list[Flags]:
     once, *more = cards.layers(pile)[:depth]
     return [(once, NUM_RANKS), *((cards.from_two(ranks), 13) for ranks in more)]
 
@@ -104,7 +104,7 @@ def _plays_needed(layers: Sequence[Array]) -> tuple[Array, Array]:
 
 def move_view(state: TichuState) -> list[Array]:
     """Return six features for each move: what it does to the hand, and whether it can be beaten."""
-    return apart(_move_features, _move_basics(state), state.table_rank)
+    return apart(move_features, _move_basics(state), state.table_rank)
 
 
 class _MoveBasics(NamedTuple):
@@ -118,7 +118,7 @@ class _MoveBasics(NamedTuple):
     low_singles: Array
 
 
-def _move_features(basics: _MoveBasics, table_rank: Array) -> list[Array]:
+def move_features(basics: _MoveBasics, table_rank: Array) -> list[Array]:
     held, hidden, in_bombs, size, plays, singles = basics
     takes = moves.tables().takes  # [4, moves]: ranks from which a move takes 1, 2, 3, 4 cards
     span = np.bitwise_or.reduce(takes)
@@ -143,10 +143,12 @@ def _move_features(basics: _MoveBasics, table_rank: Array) -> list[Array]:
 
 @kernel
 def _move_basics(state: TichuState) -> _MoveBasics:
-    seat = state.current_player
-    hand = of_seat(state.hands, seat)
+    return move_basics(of_seat(state.hands, state.mover), unseen(state, state.mover))
+
+
+def move_basics(hand: Cards, unseen: Cards) -> _MoveBasics:
     held = [ranks.astype(jnp.uint16) for ranks in splits.plain_layers(hand)]
-    hidden = [splits.in_16_bits(ranks) for ranks in cards.layers(unseen(state, seat))[:3]]
+    hidden = [splits.in_16_bits(ranks) for ranks in cards.layers(unseen)[:3]]
     plays, singles = (number.astype(jnp.int8) for number in _plays_needed(held))
     in_bombs = splits.in_bombs(hand).astype(jnp.uint16)
     return _MoveBasics(held, hidden, in_bombs, cards.size(hand), plays, singles)

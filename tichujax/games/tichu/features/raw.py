@@ -16,7 +16,7 @@ _HAND_SIZES = np.array([5, 7, 8, 10, 11, 12, 13])  # the steps that the basic fe
 
 def raw_features(state: TichuState) -> Array:
     """Return each seat's played ranks, the gifts, the wish, and the sizes of table and hands."""
-    seat = state.current_player
+    seat = state.mover
     once, twice, thrice, _ = (x[:, None] for x in cards.layers(from_seat(state.played, seat)))
     plain = _RANKS[_PLAIN]
     gifts = jnp.concatenate([of_seat(state.gifts, seat), gifts_received(state, seat)]).astype(

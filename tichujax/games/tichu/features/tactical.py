@@ -5,6 +5,8 @@ critic's features measure each hand against the opponents' true hands.
 """
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import jax
@@ -22,7 +24,7 @@ from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, PHOENIX, QUEEN, Cards, Ranks
 from tichujax.games.tichu.features import moves, splits
 from tichujax.games.tichu.observation import gifts_received, unseen
-from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat, seats_on
+from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat
 
 _NEXT, _PARTNER, _PREVIOUS = 1, 2, 3
 _LOW, _COURT = cards.low_bits(8), cards.low_bits(ACE) & ~cards.low_bits(JACK)
@@ -41,7 +43,7 @@ def standing_view(state: TichuState, head_start: int) -> Array:
     `head_start` is 1,000 less the match's target. A longer match looks like the start of one to
     1,000 until its leader is within 1,000 of the target.
     """
-    ours = states.team_of(state.current_player) == 0
+    ours = states.team_of(state.mover) == 0
     shift = jnp.maximum(head_start, -state.standing.max().clip(0))
     totals = shift + jnp.where(ours, state.standing, state.standing[::-1])
     totals = jnp.clip(totals, -1000, 1200).astype(jnp.float32)
@@ -53,7 +55,7 @@ def standing_view(state: TichuState, head_start: int) -> Array:
 @kernel
 def _situation(state: TichuState) -> tuple[Array, Array]:
     """Return the policy's features of the state, as packed flags and small numbers."""
-    seat = state.current_player
+    seat = state.mover
     hand, hidden = of_seat(state.hands, seat), unseen(state, seat)
     played, received = from_seat(state.played, seat), gifts_received(state, seat)
     gave = of_seat(state.gifts, seat)
@@ -88,15 +90,15 @@ def _situation(state: TichuState) -> tuple[Array, Array]:
 
 def _stakes(state: TichuState) -> list[Flags]:
     """Flag whose call is still open, who is about to go out, and whether it is up to the mover."""
-    seat, owner = state.current_player, state.table_owner
+    seat, owner = state.mover, state.table_owner
     sizes = from_seat(cards.size(state.hands), seat)
     calling = (from_seat(state.calls, seat) > 0) & (state.first_out == NOBODY)
     callers = jnp.where(calling, sizes, 15)  # each open caller's hand size
     rival = jnp.minimum(callers[_NEXT], callers[_PREVIOUS])
     on_table, theirs = owner != NOBODY, (owner != NOBODY) & states.are_opponents(seat, owner)
-    owners_size = of_seat(sizes, seats_on(seat, owner))
-    owner_calls = on_table & of_seat(calling, seats_on(seat, owner))
-    following = states.first_from(seat + 1, states.still_in(state) | states.only(owner))
+    owners_size = of_seat(sizes, state.seats_on(seat, owner))
+    owner_calls = on_table & of_seat(calling, state.seats_on(seat, owner))
+    following = state.first_from(seat + 1, states.still_in(state) | states.only(owner))
     last_to_speak = on_table & (following == owner)
     one_out = cards.count(states.still_in(state)) == 3
     facts = [
@@ -156,7 +158,7 @@ class _Outlook(NamedTuple):
 
 @kernel
 def _outlook(state: TichuState) -> _Outlook:
-    seat = state.current_player
+    seat = state.mover
     held, hidden = splits.plain_layers(of_seat(state.hands, seat)), unseen(state, seat)
     once, twice, thrice, _ = cards.layers(hidden)
     own, beaten = splits.best_split(held), _likely_beaten(hidden)
@@ -214,7 +216,7 @@ def _move_features(outlook: _Outlook) -> list[Array]:
     return [jnp.asarray(feature, jnp.int8) for feature in features]
 
 
-# The critic's features, which compare each hand with the two hands that oppose it
+# The critic's features, which compare each hand with the hands that oppose it
 
 
 def seat_views(state: TichuState) -> tuple[Array, Array]:
@@ -225,7 +227,7 @@ def seat_views(state: TichuState) -> tuple[Array, Array]:
         return as_floats(words, numbers / 4)
 
     words, numbers = _table_parts(state)
-    seats = states.seat_after(state.current_player, states.SEATS)
+    seats = state.seat_after(state.mover, state.seats)
     return as_floats(words, numbers / 4), jax.vmap(of_one)(seats)
 
 
@@ -247,13 +249,15 @@ def _seat_parts(state: TichuState, seat: Array) -> tuple[Array, Array]:
     hand, held = hands[0], cards.layers(hands[0])
     size, call = cards.size(hand), of_seat(state.calls, seat)
     own = splits.best_split(splits.plain_layers(hand))
-    rivals = [a | b for a, b in zip(_groups(hands[1]), _groups(hands[3]), strict=True)]
+    theirs = (_groups(hands[on]) for on in range(1, len(hands), 2))
+    rivals = [reduce(or_, groups) for groups in zip(*theirs, strict=True)]
     beaten = [splits.below_top(ranks) | 1 for ranks in rivals]
     losers = splits.losers(own, beaten).astype(jnp.int32)
     winners = sum(cards.count(ranks & ~beaten[0]) for ranks in held)
     higher = cards.ranks_above(state.table_rank) * (state.table_owner != NOBODY)
     answers = _of_tables_kind(_groups(hand), held[0], state) & higher
     easy_answers = _of_tables_kind(own.groups, held[0], state) & higher
+    straight = splits.top(splits.straight_tops(held[0]))
     facts = [
         *(size <= most for most in (0, 1, 2, 3, 5)),
         *(losers <= most for most in (0, 1)),
@@ -269,8 +273,7 @@ def _seat_parts(state: TichuState, seat: Array) -> tuple[Array, Array]:
         (easy_answers & splits.PLAIN) != 0,
         cards.has(held[0], state.wish) & (state.wish > 0),
         (own.groups[0] & beaten[0]) == 0,
-        splits.top(splits.straight_tops(held[0])) > splits.straight_tops(cards.layers(hands[1])[0]),
-        splits.top(splits.straight_tops(held[0])) > splits.straight_tops(cards.layers(hands[3])[0]),
+        *(straight > splits.straight_tops(cards.layers(hands[on])[0]) for on in (1, -1)),
     ]
     flags = [(held[0], cards.NUM_RANKS), *((cards.from_two(ranks), 13) for ranks in held[1:3])]
     flags += [(fact, 1) for fact in facts]

@@ -36,7 +36,7 @@ export class Controls {
     }
     this.#view = view;
     this.#listsBombs &&= view.bombs.length > 1;
-    this.hand.show(view.seats[view.you].cards, view.choices);
+    this.hand.show(view.seats[view.plays_for ?? view.you].cards, view.choices);
     refill(this.#clock, view.window && view.turn, () => view.window && h("span", { "--seconds": `${view.pace.window}s` }));
     if (isNew) this.#picked();
     else this.#draw();

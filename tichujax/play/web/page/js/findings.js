@@ -45,5 +45,5 @@ export function hiddenCards({ hidden, truth, seat }, seats, faces) {
 }
 
 export function ownCards(table) {
-  return fan(table.seats[table.you].cards, { class: "own-cards" });
+  return fan(table.seats[table.plays_for ?? table.you].cards, { class: "own-cards" });
 }
