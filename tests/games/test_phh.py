@@ -92,13 +92,13 @@ def test_hands_count_as_rounds_however_they_are_joined(file, capsys, encoding):
         (ENDS, "[1100, 799, 1101]", "wrong score"),
         (ENDS, "[1102.5, 799, 1098.5]", "wrong score"),
         (ENDS, "[1101, 799, 1110]", "end with 10 more"),
-        (ENDS, "[1101, 790, 1100]", "wrong score: logged -210 for seat 1"),  # no rake from a fold
+        (ENDS, "[1101, 790, 1100]", "wrong score: logged -210 for bob"),  # no rake from a fold
         (ENDS, "[1200, 799, 990]", "wrong score"),
         ("antes = [0, 0, 0]", "antes = [0, 9, 0]\nante_trimming_status = true", "be trimmed"),
         ("cbr 201", "cbr 201.0000001", "too finely divided"),
         ("'NT'", "'PO'", "the variant is 'PO'"),
         ("cbr 201", "cbr 150", "cannot raise to 150"),
-        ("'p3 cbr 201', 'p1 cc'", "'p1 cc', 'p3 cbr 201'", "seat 0"),
+        ("'p3 cbr 201', 'p1 cc'", "'p1 cc', 'p3 cbr 201'", "Zoë moves out of turn: cy is"),
         ("'p2 cc',\n  'd db 2c7d9c'", "'d db 2c7d9c', 'p2 cc'", "dealt are for the flop"),
         ("db Jd", "db As", "As is dealt twice"),
         ("sm AhKs", "sm AdKd", "are not the two cards of p3"),

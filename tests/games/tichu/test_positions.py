@@ -138,7 +138,7 @@ def test_a_history_and_a_score_reach_the_state():
         [2, ENV.parse_action("wish none")],
         [3, ENV.parse_action("4")],
     ]
-    for score in ("450 -20", "450 to -20", "450--20"):
+    for score in ("450 -20", "450 to -20", "450 \N{EN DASH} \N{MINUS SIGN}20."):
         state = state_from(MATCH, f"{HAND}; score: {score}")
         assert state.standing.tolist() == [-20, 450]  # the person is in the second team
 
@@ -303,6 +303,11 @@ def test_the_drawn_deals_keep_to_the_gifts_and_to_what_a_wish_has_shown():
         ("hand: 2; gone: 3", "line 2: gone needs the others' counts"),
         ("hand: 2; cards: 3 4", "line 2: cards needs three numbers"),
         ("hand: 2; cards: 14 4 4; next: 3", "line 2: the next player has played 1, and so holds"),
+        ("hand: 2; table: 3", "line 2: say who has played the cards on the table"),
+        ("hand: 2; next: 3 cards", "line 2: the others' counts go on one line"),
+        ("hand: ; cards: 3-4-4", "line 1: you hold no card"),
+        ("hand: 2; cards: 1 0 4; next: 3; partner: pass", "line 4: your partner is out"),
+        ("hand: 2; cards: partner out, next 1, prev 4; out: prev", "previous player is not out"),
         ("hand: 2; cards: 0 4 0", "line 2: the round is over"),
         ("hand: 2; cards: 0 0 4", "line 2: two are out, so say who was first"),
         ("hand: 2; cards: 1 0 4; out: next", "line 3: the next player is not out"),

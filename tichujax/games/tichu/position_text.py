@@ -26,6 +26,7 @@ _SEATS |= {"me": ME, "i": ME, "you": ME}
 _PILES = {name: name for name in ("hand", "dealt", "gave", "got", "gone", "unplayed")}
 _PILES |= {"received": "got"}
 _FACTS = "cards", "out", "wish", "score"
+_PLAIN = str.maketrans(":!.\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "   ---")
 
 
 @dataclass(eq=False)
@@ -93,7 +94,7 @@ def read_description(text: str) -> Description:
     for line, written in enumerate(lines[0].split(";") if len(lines) == 1 else lines, 1):
         for part in written.split(";"):
             try:
-                if words := text_input.words_in(re.sub("[:!]", " ", part)):
+                if words := text_input.words_in(part.translate(_PLAIN)):
                     _note(description, line, *words)
             except TichujaxError as error:
                 reason = str(error).replace(text_input.NO_CARD, "is not a card")
@@ -108,6 +109,10 @@ def read_description(text: str) -> Description:
 
 def _note(description: Description, line: int, key: str, *rest: str) -> None:
     key, words = _PILES.get(key, key), list(rest)
+    if key == "table":
+        raise TichujaxError("say who has played the cards on the table, as in previous: 7 7")
+    if key in _SEATS and {"out", "cards", "card"} & set(words):
+        raise TichujaxError("the others' counts go on one line, as in cards: 5 9 0; 0 means out")
     if key not in (*_SEATS, *_PILES, *_FACTS):
         raise TichujaxError(
             "a line starts with hand, dealt, gave, got, cards, out, gone, unplayed, wish, score, "
@@ -147,7 +152,7 @@ def _score(words: list[str]) -> tuple[int, int]:
 
 def _counts(words: list[str]) -> list[int]:
     """Read the three counts, either in the order of play or each after the name of its seat."""
-    seats, counts = list(range(ME)), words
+    seats, counts = list(range(ME)), re.split("[-/ ]+", " ".join(words))
     if words[0] in _SEATS:
         seats, counts = [_SEATS.get(word, ME) for word in words[::2]], words[1::2]
     numbers = {str(number): number for number in range(15)} | {"out": 0}
@@ -306,6 +311,8 @@ def _own_cards(description: Description) -> tuple[list[Card], ...]:
     if len(gave) == 3 and not got:
         raise line_error(gave[0].line, "the exchange is over, so say what you got too")
     cards = piles[key := "hand" if "hand" in piles else "dealt"]
+    if description.counts and not cards and not played:
+        raise description.error(key, "you hold no card, so you have no move to make")
     left = [] if "dealt" in piles else played if got or has_begun else gave
     may_be_short = bool(description.counts) and "hand" in piles
     is_current = len(cards) + len(left) in range(1 if may_be_short else 14, 15)
@@ -315,7 +322,7 @@ def _own_cards(description: Description) -> tuple[list[Card], ...]:
         reason = f"that is {len(cards)} cards"
         reason += f", and {len(left)} more have left your hand" if left else ""
         reason += ", but a player gets 14"
-        if len(cards) + len(left) < 14 and "hand" in piles:
+        if len(cards) + len(left) < 14 and key == "hand" and not description.counts:
             reason += "; to start in mid-round, add the others' counts, as in cards: 5 9 0"
         raise description.error(key, reason)
 

@@ -267,6 +267,8 @@ def _follow(transcriber: Transcriber, event: Event) -> list[str]:
     elif event.verb == Verb.PASS:
         if transcriber.owner == NOBODY:
             raise TichujaxError("there is nothing on the table to pass on")
+        if transcriber.is_out(seat) and not transcriber.over:
+            raise TichujaxError(f"seat {seat} is out, and so does not pass")
         transcriber.pass_until(seat)
         transcriber.logged_pass(seat)
     else:

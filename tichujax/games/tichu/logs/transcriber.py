@@ -68,12 +68,15 @@ class Transcriber:
 
     @property
     def owner_is_out(self) -> bool:
-        return self.owner != NOBODY and not self._in >> self.owner & 1
+        return self.owner != NOBODY and self.is_out(self.owner)
 
     @property
     def next_leader(self) -> int:
         """The seat that leads if all pass on the top play."""
         return _NEXT[self._in][self.owner] if self.owner_is_out else self.owner
+
+    def is_out(self, seat: int) -> bool:
+        return not self._in >> seat & 1
 
     def is_beaten_by(self, action: int) -> bool:
         """Return whether the action beats the top play, in which an open Phoenix counts as low."""
