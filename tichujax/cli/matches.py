@@ -3,12 +3,12 @@
 import contextlib
 import json
 import signal
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from rich.console import Console
 from tyro.conf import Positional
 
 from tichujax import Agent, Env, __version__, make, records
@@ -139,17 +139,18 @@ def run_eval(argv: Sequence[str]) -> None:
     scorer = Aivat(env, first) if flags.aivat else None
     played: list[Games] = []
     sizes: list[int] = []
+    status = Console(stderr=True).status("compiling and playing ...")
 
     def keep(games: Games) -> None:
         if scorer:
             scorer.add(games)
         sizes.append(len(games.seats) // len(env.seatings))
-        _show_status(f"played {counted(sum(sizes), 'deal')} ...")
+        status.update(f"played {counted(sum(sizes), 'deal')} ...")
         if flags.record is not None:
             played.append(games)
 
     try:
-        with _ending_programs(first, second), _status_line():
+        with _ending_programs(first, second), status:
             deals = flags.deals_for(env)
             result = breakdown(env, first, second, deals, flags.seed, keep, tables=flags.tables)
     except Stopped as stop:
@@ -162,20 +163,6 @@ def run_eval(argv: Sequence[str]) -> None:
         raise
     _print_result(flags, env, result, scorer.score() if scorer else None)
     _save_games(flags, env, played)
-
-
-@contextlib.contextmanager
-def _status_line() -> Iterator[None]:
-    _show_status("compiling and playing ...")
-    try:
-        yield
-    finally:
-        _show_status("")
-
-
-def _show_status(text: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r{text:40}\r", end="", file=sys.stderr, flush=True)
 
 
 def _print_result(

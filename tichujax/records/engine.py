@@ -198,7 +198,7 @@ class Replay:
         """Return what is wrong with the script in this row, or None if it replays as written."""
         script, used, length = self.scripts[row], self._used[row], self.lengths[row]
         if self.end.illegal[row] and self.moves[length - 1, row]["action"] != FORFEIT:
-            state = jax.tree.map(lambda leaf: leaf[length - 1, row], self.states)
+            state = game_at(self.states_of(row), length - 1)
             _, _, action, cards = self.moves[length - 1, row].item()
             return _at(script, used - 1, self.env.notation.explain(state, action, cards))
         if used < self._sizes[row]:
@@ -206,8 +206,7 @@ class Replay:
             if self.over[row]:
                 return _at(script, used, f"seat {seat} moves after the end of the round")
             if action == self.env.declaration and seat < self.env.num_players:
-                state = jax.tree.map(lambda leaf: leaf[length, row], self.states)
-                own = state.replace(current_player=np.int32(seat))
+                own = game_at(self.states_of(row), length).replace(current_player=np.int32(seat))
                 return _at(script, used, self.env.notation.explain(own, action, 0))
             if seat == self.end.seat[row]:
                 return _at(script, used, f"seat {seat} may not play out of turn here")

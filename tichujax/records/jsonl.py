@@ -100,7 +100,7 @@ def from_json(text: str, games: Callable[[], Sequence[str]] = GAMES.names) -> Re
     except ValueError:
         raise TichujaxError("the JSON has too long a number") from None
     _check_nesting(fields if isinstance(fields, dict) else [fields])
-    version = _field(fields, "tichujax_record", int)
+    version = field_of(fields, "tichujax_record", int)
     if version > FORMAT:
         raise TichujaxError(
             f"the record has format {version}, but this release reads up to {FORMAT}: "
@@ -109,24 +109,24 @@ def from_json(text: str, games: Callable[[], Sequence[str]] = GAMES.names) -> Re
     if version < 1:
         raise TichujaxError(f"there is no record format {version}")
     env = _env(fields, games)
-    players = _texts(fields, "players", [])
+    players = texts_of(fields, "players", [])
     if len(players) not in (0, env.num_players):
         raise TichujaxError(f"{len(players)} players are named, for {env.num_players} seats")
-    if not (rounds := _field(fields, "rounds", list)):
+    if not (rounds := field_of(fields, "rounds", list)):
         raise TichujaxError("the record holds no round")
     return Record(
         env,
         tuple(map(_round, rounds)),
         players,
-        _field(fields, "notes", dict, {}),
-        _field(fields, "group", int, None),
-        _field(fields, "finished", bool, True),
+        field_of(fields, "notes", dict, {}),
+        field_of(fields, "group", int, None),
+        field_of(fields, "finished", bool, True),
     )
 
 
 def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
     """Make the record's game. Only a registered name is accepted, so no file names code."""
-    game, options = _field(fields, "game", str), _field(fields, "options", dict, {})
+    game, options = field_of(fields, "game", str), field_of(fields, "options", dict, {})
     name, _, _ = game.partition(":")
     if name not in GAMES.entries and name not in games():
         raise TichujaxError(
@@ -134,7 +134,7 @@ def _env(fields: Any, games: Callable[[], Sequence[str]]) -> Env:
             "(on the command line, with --import MODULE)"
         )
     kind = GAMES.get(name)
-    if (version := _field(fields, "game_version", int)) != kind.version:
+    if (version := field_of(fields, "game_version", int)) != kind.version:
         raise TichujaxError(
             f"the record is of {name} version {quote(version)}, but this release plays version "
             f"{kind.version}"
@@ -178,16 +178,17 @@ def _check_nesting(value: Any) -> None:
 
 
 def _round(fields: Any) -> Round:
-    score = _field(fields, "score", list, None)
+    score = field_of(fields, "score", list, None)
     return Round(
-        _field(fields, "deal", dict),
-        _texts(fields, "moves"),
+        field_of(fields, "deal", dict),
+        texts_of(fields, "moves"),
         None if score is None else tuple(score),
-        _field(fields, "calls_known", bool, True),
+        field_of(fields, "calls_known", bool, True),
     )
 
 
-def _field(fields: Any, name: str, kind: type, default: Any = _REQUIRED) -> Any:
+def field_of(fields: Any, name: str, kind: type, default: Any = _REQUIRED) -> Any:
+    """Return a field of a parsed JSON object, or raise if it is missing or of another type."""
     if not isinstance(fields, dict):
         raise TichujaxError(f"expected an object with the field {name!r}, not {quote(fields)}")
     value = fields.get(name)
@@ -198,8 +199,8 @@ def _field(fields: Any, name: str, kind: type, default: Any = _REQUIRED) -> Any:
     return default if value is None else value
 
 
-def _texts(fields: Any, name: str, default: Any = _REQUIRED) -> tuple[str, ...]:
-    values = _field(fields, name, list, default)
+def texts_of(fields: Any, name: str, default: Any = _REQUIRED) -> tuple[str, ...]:
+    values = field_of(fields, name, list, default)
     if not set(map(type, values)) <= {str}:
         raise TichujaxError(f"the field {name!r} must be a list of texts")
     return tuple(values)

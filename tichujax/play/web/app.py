@@ -28,6 +28,7 @@ from tichujax.play.web.host import Host
 from tichujax.play.web.lobby import Lobby
 from tichujax.play.web.room import Page
 from tichujax.play.web.study import CoachQueue
+from tichujax.records.jsonl import field_of
 from tichujax.support.errors import TichujaxError
 
 
@@ -171,7 +172,7 @@ async def _coach_of_upload(request: Request) -> Response:
 
 
 async def _advice(request: Request) -> Response:
-    text = fields.field(fields.parsed(await _body(request, limits.MESSAGE)), "position", str)
+    text = field_of(fields.parsed(await _body(request, limits.MESSAGE)), "position", str)
     return _streamed(request, study.position(request.app.state.lobby.menu, text))
 
 

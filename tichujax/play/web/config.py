@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from tichujax.play.web import fields
 from tichujax.play.web.menu import Menu
 from tichujax.records import Record
-from tichujax.records.jsonl import from_json, to_json
+from tichujax.records.jsonl import field_of, from_json, to_json
 from tichujax.support.errors import TichujaxError
 from tichujax.support.storage import check_version, write_whole
 
@@ -93,14 +93,14 @@ class TableConfig:
 def config_from(request: Any, menu: Menu, seed: int) -> TableConfig:
     """Validate a page's request for a new table, and return the table's config."""
     game = fields.one_of(request, "game", menu.games)
-    wanted, count = fields.field(request, "places", list), menu.games[game].num_players
+    wanted, count = field_of(request, "places", list), menu.games[game].num_players
     if len(wanted) != count:
         raise TichujaxError(f"{game} has {count} seats, not {len(wanted)}")
     places = [
         _place(number, wanted_place, menu.agents[game])
         for number, wanted_place in enumerate(wanted)
     ]
-    host = fields.field(request, "host", int)
+    host = field_of(request, "host", int)
     if host not in range(count) or places[host].agent:
         raise TichujaxError("the host must have a person's seat")
     return TableConfig(

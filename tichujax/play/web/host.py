@@ -12,6 +12,7 @@ from tichujax.play.web.menu import Menu
 from tichujax.play.web.session import Session, first_state
 from tichujax.play.web.view import hint, readings, view_of
 from tichujax.records import Record
+from tichujax.records.jsonl import field_of, texts_of
 from tichujax.support.errors import TichujaxError
 
 _QUERIES = ("check", "hint")
@@ -45,20 +46,20 @@ class Host:
         verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
         if verb not in ("declare", "undo", "skip", "pace", "name"):
             earliest = session.laid_at if verb == "bomb" else session.turn  # a pass may cross it
-            if not earliest <= fields.field(request, "turn", int) <= session.turn:
+            if not earliest <= field_of(request, "turn", int) <= session.turn:
                 raise TichujaxError("the game has moved on")
         match verb:
             case "check":
-                cards = fields.texts(request, "cards")
+                cards = texts_of(request, "cards")
                 found = readings(session, seat, cards)
                 return {"type": "readings", "turn": session.turn, "cards": cards, "found": found}
             case "hint":
                 advice = hint(session, seat, self._menu.adviser(self.config.game))
                 return {"type": "hint", "turn": session.turn, **advice}
             case "move":
-                session.play(seat, fields.field(request, "line", str))
+                session.play(seat, field_of(request, "line", str))
             case "bomb":
-                session.bomb(seat, fields.field(request, "action", int))
+                session.bomb(seat, field_of(request, "action", int))
             case "declare":
                 session.declare(seat)
             case "undo":
