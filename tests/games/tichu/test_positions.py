@@ -198,6 +198,8 @@ def test_a_dragons_trick_that_is_left_out_goes_to_either_opponent():
     _, deals = drawn(text.format(""))
     assert {tuple(row) for row in deals.points.tolist()} == {(25, 0, 0, 0), (0, 0, 25, 0)}
     assert (deals.points[:, 0] > 0).mean() == pytest.approx(0.5, abs=0.07)
+    _, deals = drawn(text.format("").replace("next: 1", "next: 3"))
+    assert share(deals.hands, "Mahjong").tolist() == [1, 0, 0, 0]  # it had the first lead
     said = read_position(ENV, text.format("partner: dragon to next"))
     assert (said.assumptions, said.redraw, said.state.points.tolist()) == ((), None, [25, 0, 0, 0])
 

@@ -90,7 +90,8 @@ def _position(env: Any, description: Description) -> Position:
     redraw = None
     if holdings.earlier or dragon.any():
         typed = (card for play in description.plays for card in play.cards)
-        known = [*holdings.held, *typed], holdings.gone, holdings.unplayed
+        seen = itertools.chain(holdings.held, typed, *holdings.others)  # and a leader's Mah Jong
+        known = seen, holdings.gone, holdings.unplayed
         gifts = *(holdings.gave[seat : seat + 1] for seat in _OTHERS), holdings.got
         redraw = Unremembered(*map(_words, known), np.stack(list(map(_words, gifts))), dragon)
     assumptions = *_assumptions(description, holdings, inner_state(state)), *doubts

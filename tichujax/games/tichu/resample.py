@@ -131,7 +131,7 @@ class Unremembered(Struct):
     A call deals the cards that are not `seen` anew: to the other hands, and to the earlier plays.
     """
 
-    seen: Cards  # the person's hand, and the plays that they know in full
+    seen: Cards  # cards whose place is known: the person's hand, and the typed plays
     gone: Cards  # known to be among the earlier plays
     unplayed: Cards  # known to be in another hand
     gifts: Cards  # [4]: known to have gone to each seat in the exchange
