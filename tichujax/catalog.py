@@ -71,6 +71,10 @@ LEARNERS = {
         "tichujax.learn.nfsp:NFSPConfig",
         "neural fictitious self-play, which seeks an equilibrium",
     ),
+    "league": (
+        "tichujax.learn.league:LeagueConfig",
+        "a growing population: fictitious play, co-play or PSRO",
+    ),
     "douzero": (
         "tichujax.papers.douzero.learner:DouZeroConfig",
         "DouZero for DouDizhu, as in its paper",
@@ -116,6 +120,7 @@ PAPERS = {
 # For each format of an agent's file: the function (path, env) that reads it.
 AGENT_FORMATS = {
     "weights": "tichujax.agents.policy:read_weights",
+    "pool": "tichujax.learn.league:read_pool",
     "strategy": "tichujax.agents.table:read_table",
     "wizard-paper agent": "tichujax.papers.wizard.agent:read",
     "doppelkopf-paper agent": "tichujax.papers.doppelkopf.agent:read",

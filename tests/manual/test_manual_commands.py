@@ -46,6 +46,7 @@ SMALL = {
     **dict.fromkeys(["play", "review", "advise", "replay", "convert", "-c"], ""),
     **dict.fromkeys(["tests.referee", "tests.trick_referees"], "--rounds 1"),
     **dict.fromkeys(["belief train", "belief measure", "transitions"], "--games 16"),
+    "league": f"{SELF_PLAY} --stage-steps 400 --table-deals 2",
     "nfsp": f"{SELF_PLAY} --reservoir 1024",
     "deltadou": f"{SELF_PLAY} --simulations 2 --pool 2",
     "bc": "--games 16 --epochs 1 --minibatch-size 32 --evals 0",

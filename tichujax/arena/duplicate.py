@@ -10,7 +10,16 @@ from tichujax.agents.base import unwrapped
 from tichujax.agents.pool import Pool
 from tichujax.arena import lockstep
 from tichujax.arena.deals import Deals, Given, deals_of
-from tichujax.arena.results import Breakdown, Games, Result, Stopped, breakdown_of, sums_of
+from tichujax.arena.results import (
+    Breakdown,
+    Games,
+    Result,
+    Stopped,
+    breakdown_of,
+    by_deal,
+    summarise,
+    sums_of,
+)
 from tichujax.arena.tables import Lineup, Side, play_compiled
 from tichujax.core import Env, make
 from tichujax.support.errors import TichujaxError
@@ -51,6 +60,12 @@ def breakdown(
     """Return `evaluate`'s result, with the parts of its score, its calls, roles and members."""
     env = make(env)
     return match(Lineup(env, first, second), deals_of(env, deals, seed), tables, on_games)
+
+
+def lead(env: Env, first: Side, second: Side, deals: Given, seed: int) -> Result:
+    """Return `evaluate`'s result, less the mean of all seats, which in a zero-sum game is 0."""
+    scores = [by_deal(env, games.centred()) for games in play(env, first, second, deals, seed)]
+    return summarise(env, np.hstack(scores))
 
 
 def play(env: Env, first: Side, second: Side, deals: Given, seed: int) -> Iterator[Games]:

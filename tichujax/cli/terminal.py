@@ -198,10 +198,11 @@ def _parser_for(info: PrimitiveTypeInfo) -> PrimitiveConstructorSpec | None:
     kinds = get_args(info.type)
     if info.type is int:
         return PrimitiveConstructorSpec(1, "INT", _parse_int, lambda x: type(x) is int, _as_words)
-    if str in kinds and any(getattr(kind, "__name__", "") == "Env" for kind in kinds):
+    names = {getattr(kind, "__name__", "") for kind in kinds}
+    if str in kinds and "Env" in names:
         game = str | tichujax.Env
         return PrimitiveConstructorSpec(1, "STR", "".join, lambda x: isinstance(x, game), _as_words)
-    if str in kinds and any(getattr(kind, "__name__", "") in ("Agent", "Reward") for kind in kinds):
+    if str in kinds and names & {"Agent", "Reward", "Weighting"}:
         return PrimitiveConstructorSpec(1, "NAME", _parse_name, lambda x: True, _as_words)
     return None
 

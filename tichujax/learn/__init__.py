@@ -8,6 +8,7 @@ from tichujax.learn.bc import BCConfig
 from tichujax.learn.distill import DistillConfig
 from tichujax.learn.dmc import DMCConfig
 from tichujax.learn.dqn import DQNConfig
+from tichujax.learn.league import LeagueConfig
 from tichujax.learn.nfsp import NFSPConfig
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.response import exploit
@@ -26,6 +27,7 @@ __all__ = [
     "DMCConfig",
     "DQNConfig",
     "DistillConfig",
+    "LeagueConfig",
     "NFSPConfig",
     "PPOConfig",
     "Run",

@@ -28,6 +28,7 @@ _RECURRENT_FACTOR = 8
 class SelfPlayConfig(Config):
     length_setting = "total_steps"
     scales_with_device: ClassVar[bool] = False
+    has_own_pool: ClassVar[bool] = False
 
     total_steps: int = Default(20_000_000)
     """How many environment steps to train for, forced moves included."""
@@ -93,7 +94,7 @@ class SelfPlayConfig(Config):
             raise TichujaxError("--kl pulls toward the policy from --init, so it needs --init")
         if self.is_recurrent:
             self._fit_recurrent()
-        if self.frozen_share < 1 and self.opponent is None and self.partner is None:
+        if self.frozen_share < 1 and not (self.opponent or self.partner or self.has_own_pool):
             raise TichujaxError("--frozen-share needs --opponent or --partner")
         if self.win_match and self.reward is not None:
             raise TichujaxError("--win-match and --reward both say what to play for: choose one")

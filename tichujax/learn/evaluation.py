@@ -11,6 +11,7 @@ from jax import Array
 from tichujax.agents.base import Agent
 from tichujax.agents.memory import Memory, act, has_memory, initial_memory
 from tichujax.agents.policy import NetworkAgent
+from tichujax.agents.pool import Pool
 from tichujax.arena.deals import Deals
 from tichujax.arena.tables import Lineup, traced_result
 from tichujax.core import Env, State
@@ -21,7 +22,11 @@ from tichujax.solve.building import tree_of
 from tichujax.support.errors import TichujaxError
 
 EVAL_SEED = 2**32 - 1  # for the deals of a run's evaluations; `tichujax eval` uses others
-EXPLOITABILITIES = {"exploitability": "as saved", "exploitability_sampling": "with +sample"}
+EXPLOITABILITIES = {
+    "exploitability": "as saved",
+    "exploitability_sampling": "with +sample",
+    "exploitability_pool": "of the pool",
+}
 
 
 class Pairing(NamedTuple):
@@ -60,13 +65,16 @@ def traced_scores(env: Env, pairing: Pairing, deals: int) -> dict[str, Array]:
     return {f"vs_{pairing.name}": mean, f"vs_{pairing.name}_ci95": ci95}
 
 
-def exploitabilities(agent: NetworkAgent) -> dict[str, float]:
+def exploitabilities(agent: NetworkAgent | Pool) -> dict[str, float]:
     """Return the exact exploitability of the agent, and of its sampling form if it is greedy.
 
     The result is empty for a game that is too large to solve, and for a recurrent network.
     """
-    if has_memory(agent) or not _has_tree(inner_game(agent.env)):
+    networks = agent.stacks if isinstance(agent, Pool) else [agent]
+    if any(map(has_memory, networks)) or not _has_tree(inner_game(agent.env)):
         return {}
+    if isinstance(agent, Pool):
+        return {"exploitability_pool": exploitability(agent, agent.env).exploitability}
     forms = [agent] if agent.sample else [agent, replace(agent, sample=True)]
     reports = (exploitability(form, agent.env) for form in forms)
     return {

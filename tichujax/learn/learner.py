@@ -21,10 +21,13 @@ from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
 from tichujax.learn.evaluation import Pairing
 from tichujax.learn.own_code import stored_name
+from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Default, Settings, check_seed, first_change, flag
 
 Metrics = dict[str, Any]
+
+POOL = "pool"  # the folder in a league's run that has its members, and the format of their weights
 
 
 def evaluation_opponent(history: list[Metrics]) -> str:
@@ -236,6 +239,13 @@ class Learner(ABC, Generic[C]):
     def validation_metrics(self, carry: Any) -> Metrics:
         """Return slower metrics, which are computed at each evaluation and at the end."""
         return {}
+
+    def restore(self, template: Any, arrays: dict[str, np.ndarray], file: Path) -> Any:
+        """Return the carry that a checkpoint's arrays make, which has the template's shapes."""
+        return storage.restore(template, arrays, file)
+
+    def write_more(self, carry: Any, folder: Path) -> None:
+        """Write what a run saves besides its checkpoint and its weights."""
 
     def sizes(self) -> str:
         """Return the sizes that may have been chosen for the user, for a run's first line."""

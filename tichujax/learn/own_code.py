@@ -4,7 +4,7 @@ A file may hold such a name, but reading the file must never import it.
 """
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, Protocol, runtime_checkable
 
 import jax
@@ -19,7 +19,7 @@ from tichujax.support.registry import import_outside
 from tichujax.support.settings import flag
 
 OBJECT_SETTINGS = "opponent", "partner", "reward"  # each takes a name or the object itself
-CODE_SETTINGS = *OBJECT_SETTINGS, "agent", "compare"  # all learners' settings that can name code
+CODE_SETTINGS = *OBJECT_SETTINGS, "agent", "compare", "weighting"  # all that can name code
 
 _OF_PAPERS = "ppo", "blueprint"
 _IMPORTED = re.compile(r"(\w[\w.]*):\w+(\+.*)?", re.DOTALL)  # as `load_agent` reads it
@@ -73,7 +73,7 @@ def reward_function(given: str | Reward | None, env: Env) -> Reward:
     """
     if given is None:
         return game_reward
-    function = _imported(given) if isinstance(given, str) else given
+    function = imported_function(given, "reward") if isinstance(given, str) else given
 
     def reward(env: Env, before: State, action: Array, after: State) -> Array:
         rewards = function(inner_game(env), inner_state(before), action, inner_state(after))
@@ -97,10 +97,13 @@ def reward_function(given: str | Reward | None, env: Env) -> Reward:
     return reward
 
 
-def _imported(name: str) -> Reward:
+def imported_function(name: str, setting: str) -> Callable[..., Any]:
+    """Return the function that a setting names as "module:name"."""
     if not (match := re.fullmatch(r"(\w[\w.]*):(\w+)", name)):
-        raise TichujaxError(f"--reward names a function as module:name, not {name!r}")
+        raise TichujaxError(f"{flag(setting)} names a function as module:name, not {name!r}")
     function = getattr(import_outside(match[1]), match[2], None)
     if not callable(function):
-        raise TichujaxError(f"cannot load --reward {name}: {match[1]} has no function {match[2]}")
+        raise TichujaxError(
+            f"cannot load {flag(setting)} {name}: {match[1]} has no function {match[2]}"
+        )
     return function

@@ -4,14 +4,11 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from tichujax.agents import Agent
 from tichujax.agents.files import file_at
 from tichujax.agents.loading import frozen_agent, weights_of
-from tichujax.arena import evaluate
 from tichujax.arena.deals import check_deals
-from tichujax.arena.results import Games, by_deal, summarise
+from tichujax.arena.duplicate import lead
 from tichujax.core import Env, make
 from tichujax.learn.ppo import PPOConfig
 from tichujax.learn.run.loop import Run, train
@@ -74,16 +71,11 @@ def response_config(
 
 def evaluate_response(run: Run, deals: int) -> Exploit:
     """Play the run's agent against its frozen opponent, and return its lead."""
-    config, scores = run.config, []
+    config = run.config
     assert isinstance(config, PPOConfig)
     assert config.opponent is not None
     env = make(config.game)
-
-    def note(games: Games) -> None:
-        scores.append(by_deal(env, games.centred()))
-
-    evaluate(env, run.agent, frozen_agent(config.opponent, env), deals, config.seed, note)
-    found = summarise(env, np.hstack(scores))
+    found = lead(env, run.agent, frozen_agent(config.opponent, env), deals, config.seed)
     return Exploit(found.mean, found.ci95, found.rounds, found.win_rate, found.win_rate_ci95, run)
 
 

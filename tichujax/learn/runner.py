@@ -148,9 +148,12 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
                 name, second = "opponent", frozen[OPPONENT]
         return Pairing(name, first, second)
 
-    def iterate(self, carry: Carry, iteration: int, progress: float) -> tuple[Carry, Metrics]:
+    def iterate(
+        self, carry: Carry, iteration: int, progress: float, seed: int | None = None
+    ) -> tuple[Carry, Metrics]:
+        seed = self.config.seed if seed is None else seed
         carry, metrics, counts = self._compiled(type(carry.runner))(
-            carry, np.uint32(self.config.seed), np.float32(progress), np.int32(self.repeats)
+            carry, np.uint32(seed), np.float32(progress), np.int32(self.repeats)
         )
         steps, rounds, events, illegal = hosts.gathered(counts)
         has_diverged = not np.isfinite(list(hosts.gathered(metrics).values())).all()

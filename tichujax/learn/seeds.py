@@ -42,7 +42,7 @@ def make_train(config: SelfPlayConfig, *, evaluate: bool = False) -> Callable[..
     The keywords replace continuous settings of the config, such as `entropy`, and may be traced.
     With `evaluate`, it evaluates `config.evals` times, as `learn.train` does. It writes no files.
     """
-    if not isinstance(config, SelfPlayConfig):
+    if not isinstance(config, SelfPlayConfig) or config.has_own_pool:
         raise TichujaxError(
             "make_train takes a PPOConfig, a DQNConfig, a DMCConfig or an NFSPConfig"
         )

@@ -21,7 +21,7 @@ from tichujax.agents.policy import architecture_in, notes_on, write_weights
 from tichujax.compute import hosts
 from tichujax.core import Env, make
 from tichujax.core.history import inner_game
-from tichujax.learn.learner import Config, Learner, Metrics
+from tichujax.learn.learner import POOL, Config, Learner, Metrics
 from tichujax.learn.run import migrations, reporting
 from tichujax.learn.run.memory import check_fits
 from tichujax.learn.run.reporting import Log, draw_curve, draw_events, read_history
@@ -30,6 +30,7 @@ from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import first_change
 
 _VERSION = 2  # of the folder: config.json, metrics.jsonl and the checkpoint
+_OF_POOL = r"(\d+|weights)\.safetensors|table\.(json|png)"
 
 
 @dataclass
@@ -72,6 +73,7 @@ class RunFolder:
     def files(self) -> list[Path]:
         """Return the existing files that have the name of a run's file."""
         named = [*self.named_files(), *reporting.event_files(self.board_folder)]
+        named += (x for x in self.path.glob(f"{POOL}/*") if re.fullmatch(_OF_POOL, x.name))
         return [file for file in named if os.path.lexists(file)]
 
     def named_files(self) -> list[Path]:
@@ -105,6 +107,8 @@ class RunFolder:
     def _could_be_own(self, file: Path) -> bool:
         if not (start := storage.start_of(file).strip(b"\0 \r\n")):  # as after a power cut
             return True
+        if file.parent == self.path / POOL:
+            return storage.holds(file.with_name(files.FILE_NAME), POOL)
         if file == self.config_file:
             return self._has_config()
         if file == self.metrics_file:
@@ -216,7 +220,7 @@ def restored_start(learner: Learner, folder: RunFolder) -> Start:
     if any(e["iteration"] == counters.iteration and e["steps"] != counters.steps for e in history):
         raise TichujaxError(f"{stray}: metrics.jsonl has other steps for its iteration")
     template = check_fits(learner, architecture_in(notes))
-    carry = storage.restore(template, arrays, folder.checkpoint_file)
+    carry = learner.restore(template, arrays, folder.checkpoint_file)
     return Start(carry, counters, history, is_new=False)
 
 
@@ -260,6 +264,7 @@ class Saver:
             finally:  # a failure to write the log or the config must not cost a checkpoint
                 self._write_checkpoint(self.folder, carry, counters)
                 write_weights(self.folder.weights_file, self.learner.agent(carry))
+                self.learner.write_more(carry, self.folder.path)
 
         if is_last:
             advice = f"once that is mended, --resume {self.folder.path} goes on from the last save"

@@ -106,12 +106,13 @@ def resume(
     reward: str | Reward | None = None,
     agent: str | None = None,
     compare: Sequence[str] | None = None,
+    weighting: str | Callable[..., Any] | None = None,
     **longer: int,
 ) -> Run:
     """Continue a run from its checkpoint. Only its length may change, as in `total_steps=...`.
 
     `game` is the `Env` of a run whose game is not registered. A stored name is never imported, so
-    your own code must be given again: `opponent`, `partner`, `reward`, `agent` or `compare`.
+    your own code must be given again, by the keywords that follow it.
     """
     saved, display = RunFolder(storage.named_folder(folder)), Display(quiet or not hosts.leads())
     with unwinding_stops(), contextlib.ExitStack() as held:
@@ -120,7 +121,9 @@ def resume(
                 reporting.check_tensorboard()
             config = saved.read_config(game=game)
             code = {"opponent": opponent, "partner": partner, "reward": reward}
-            config = _with_own_code(config, saved, **code, agent=agent, compare=compare)
+            config = _with_own_code(
+                config, saved, **code, agent=agent, compare=compare, weighting=weighting
+            )
             if unknown := set(longer) - {config.length_setting}:
                 raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
             length = getattr(config, config.length_setting)

@@ -143,8 +143,9 @@ class Display:
             parts += [f"vs {other} {mean:+.{self.decimals}f} ± {interval:.{self.decimals}f}"]
             if "exploitability" in scored:
                 parts[-1] += f"  exploitability {scored['exploitability']:.3g}"
-            if "exploitability_sampling" in scored:
-                parts[-1] += f" (sampling {scored['exploitability_sampling']:.3g})"
+            for form in ("sampling", "pool"):
+                if f"exploitability_{form}" in scored:
+                    parts[-1] += f" ({form} {scored[f'exploitability_{form}']:.3g})"
         text = "  ".join(parts)
         self.bars.update(self.task, completed=steps, description=text)
 
