@@ -1,6 +1,6 @@
 """Branching and table look-ups for fixed-shape code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -10,6 +10,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 T = TypeVar("T")
+
+_LANES = 16  # of float32 in a CPU's widest vector
 
 
 def select(condition: ArrayLike, new: T, old: T) -> T:
@@ -60,6 +62,32 @@ def index_at(point: Array, weights: Array) -> Array:
         index = jnp.where((weights[i] > 0) & (start <= point), i, index)
         start += weights[i]
     return index
+
+
+@jax.custom_vjp
+def add_weighted(total: Array, weights: Array, vectors: Sequence[Array]) -> Array:
+    """Add k constant vectors of [..., n] to `total`, each times its entry of `weights`, [..., k]."""
+    for i, vector in enumerate(vectors):
+        total += weights[..., i, None] * vector
+    return total
+
+
+def _add_weighted_gradient(vectors: Sequence[Array], grad: Array) -> tuple[Array, Array, None]:
+    """On a CPU, a sum along a row would store each product first. A sum of its slices does not."""
+    n = grad.shape[-1]
+    lanes = min(_LANES, n) if on_cpu() else n
+
+    def folded(vector: Array) -> Array:
+        starts = *range(0, n - lanes, lanes), n - lanes
+        *whole, last = (grad[..., i : i + lanes] * vector[..., i : i + lanes] for i in starts)
+        last = jnp.where(np.arange(lanes) >= -n % lanes, last, 0)  # it overlaps the one before
+        return sum(whole, last).sum(-1)
+
+    sums = jnp.stack([*map(folded, vectors)], -1) if vectors else grad[..., :0]
+    return grad, sums, None
+
+
+add_weighted.defvjp(lambda *args: (add_weighted(*args), args[2]), _add_weighted_gradient)
 
 
 def rarely(

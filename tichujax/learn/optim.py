@@ -1,6 +1,7 @@
 """The optimiser: Muon for the matrices that a network labels so, and Adam for its other weights."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import jax
@@ -12,7 +13,9 @@ from jax.typing import ArrayLike
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import ADAM, FROZEN, MUON, labels_of
+from tichujax.agents.networks.precision import mixed_dot
 from tichujax.compute.devices import Devices
+from tichujax.compute.kernel import apart
 from tichujax.compute.ops import is_on, on_cpu
 
 Params = TypeVar("Params")  # a network, or a tuple of networks
@@ -42,6 +45,7 @@ def apply_gradients(
     learning_rate: Any,
     devices: Devices,
     weight_decay: float = 0.0,
+    precision: str = "float32",
 ) -> TrainState[Params]:
     """Average the gradients over devices, and apply one optimiser step to each network.
 
@@ -49,7 +53,8 @@ def apply_gradients(
     The weight decay is decoupled, as in AdamW, and applies only to the matrices that Muon trains.
     """
     labels = _labels(state.params)
-    updates, opt_state = optimiser(labels, devices).update(devices.mean(grads), state.opt_state)
+    transformation = optimiser(labels, devices, precision)
+    updates, opt_state = transformation.update(devices.mean(grads), state.opt_state)
 
     def step(weights: Array, update: Array, rate: Array, label: str) -> Array:
         if is_on(weight_decay) and label == MUON:
@@ -60,10 +65,12 @@ def apply_gradients(
     return TrainState(jax.tree.map(step, state.params, updates, rates, labels), opt_state)
 
 
-def optimiser(labels: Any, devices: Devices) -> optax.GradientTransformation:
+def optimiser(
+    labels: Any, devices: Devices, precision: str = "float32"
+) -> optax.GradientTransformation:
     """Return the transformation from gradients to updates, without the learning rate."""
     adam = optax.chain(optax.scale_by_adam(b2=0.99), optax.scale(_ADAM_SHARE))
-    by_label = {MUON: _muon(devices), ADAM: adam, FROZEN: optax.set_to_zero()}
+    by_label = {MUON: _muon(devices, precision), ADAM: adam, FROZEN: optax.set_to_zero()}
     return optax.partition(by_label, lambda _: labels)
 
 
@@ -126,7 +133,7 @@ class MuonState(NamedTuple):
     mu: optax.Updates
 
 
-def _muon(devices: Devices) -> optax.GradientTransformation:
+def _muon(devices: Devices, precision: str) -> optax.GradientTransformation:
     """Muon (Jordan et al. 2024): Nesterov momentum, and then each matrix is orthogonalised.
 
     It computes what optax's does, but takes all matrices together, so that devices share the work.
@@ -141,34 +148,39 @@ def _muon(devices: Devices) -> optax.GradientTransformation:
         of_grad = (1 - _MOMENTUM) / (1 - _MOMENTUM**count)
         nesterov = jax.tree.map(lambda m, g: of_mu * m + of_grad * g, mu, grads)
         matrices, tree = jax.tree.flatten(nesterov)
-        return jax.tree.unflatten(tree, _orthogonalise_all(matrices, devices)), MuonState(count, mu)
+        matrices = _orthogonalise_all(matrices, devices, precision)
+        return jax.tree.unflatten(tree, matrices), MuonState(count, mu)
 
     return optax.GradientTransformation(init, update)
 
 
-def _orthogonalise_all(matrices: list[Array], devices: Devices) -> list[Array]:
+def _orthogonalise_all(matrices: list[Array], devices: Devices, precision: str) -> list[Array]:
     """An accelerator pays for each kernel launch, so it gets small matrices as one padded stack."""
-    shapes = [sorted(x.shape) for x in matrices]
+    shapes, orthogonalise = [sorted(x.shape) for x in matrices], partial(_orthogonalise, precision)
     rows, columns = -(-np.max([(0, 0), *shapes], 0) // 8) * 8  # tensor cores take multiples of 8
     if on_cpu() or not 0 < rows * columns <= _MOST_STACKED:
-        return devices.share_out(_orthogonalise, matrices, [a * a * b for a, b in shapes])
+        return devices.share_out(orthogonalise, matrices, [a * a * b for a, b in shapes])
 
     def padded(x: Array) -> Array:
         x = x.T if len(x) > x.shape[1] else x
         return jnp.pad(x, [(0, rows - len(x)), (0, columns - x.shape[1])])
 
-    stack = jax.vmap(_orthogonalise)(jnp.stack([*map(padded, matrices)]))
+    stack = jax.vmap(orthogonalise)(jnp.stack([*map(padded, matrices)]))
     found = [stack[i, :a, :b] for i, (a, b) in enumerate(shapes)]
     return [new if new.shape == x.shape else new.T for new, x in zip(found, matrices, strict=True)]
 
 
-def _orthogonalise(x: Array) -> Array:
+def _orthogonalise(precision: str, x: Array) -> Array:
     """Take Newton-Schulz steps toward the nearest matrix whose singular values are all 1."""
     if x.shape[0] > x.shape[1]:
-        return _orthogonalise(x.T).T
+        return apart(jnp.transpose, _orthogonalise(precision, apart(jnp.transpose, x)))
+
+    def dot(left: Array, right: Array, axis: int) -> Array:
+        return mixed_dot(left.astype(precision), right.astype(precision), 1, axis)
+
     a, b, c = _NEWTON_SCHULZ
     x /= jnp.linalg.norm(x) + 1e-8
     for _ in range(3):  # the usual five would take a seventh of a run's time on a CPU
-        gram = x @ x.T
-        x = a * x + (b * gram + c * (gram @ gram)) @ x
+        gram = dot(x, x, 1)
+        x = a * x + dot(b * gram + c * dot(gram, gram, 0), x, 0)
     return x

@@ -46,12 +46,15 @@ class Schedule(NamedTuple):
     progress: Array  # the share of the run that is done, from 0 to 1
     learning_rate: ActorCritic
     weight_decay: float
+    precision: str
     devices: Devices
 
     def apply_gradients(
         self, state: TrainState[ActorCritic], grads: ActorCritic
     ) -> TrainState[ActorCritic]:
-        return apply_gradients(state, grads, self.learning_rate, self.devices, self.weight_decay)
+        return apply_gradients(
+            state, grads, self.learning_rate, self.devices, self.weight_decay, self.precision
+        )
 
 
 class Carry(NamedTuple):
@@ -178,7 +181,11 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
         rate = self.config.learning_rate * rate_schedule(progress)
         return Schedule(
-            progress, ActorCritic(rate * easing, rate), self.config.weight_decay, self.devices
+            progress,
+            ActorCritic(rate * easing, rate),
+            self.config.weight_decay,
+            self.config.precision,
+            self.devices,
         )
 
     def _specs(self, kind: Any) -> tuple[Any, Any]:

@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
@@ -18,6 +19,7 @@ from tichujax.agents.networks.contract import Hindsight
 from tichujax.agents.networks.critic import Critic
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.compiling import jit_method
+from tichujax.compute.ops import add_weighted
 from tichujax.core import Env, State
 from tichujax.core.env import observations_from_mover
 from tichujax.core.history import inner_state
@@ -65,14 +67,20 @@ class PolicyNetwork(nnx.Module):
     def scores(self, features: Array, move_features: Sequence[Array]) -> Scores:
         """Score each move by its identity, by its traits and by its effect on this hand."""
         h = self.trunk.embed(features.astype(jnp.float32))
-        own = self.trunk.head(h)
-        # The traits are folded into the weights, which costs nothing for each game.
-        kernel = self.moves.kernel[...] + self.traits.kernel[...] @ self.structure.traits.T
-        bias = self.moves.bias[...] + self.traits.bias[...] @ self.structure.traits.T  # type: ignore[index]
-        moves = h @ kernel + bias
-        for i, feature in enumerate(move_features, start=2):
-            moves += own[..., i, None] * feature
-        return Scores(moves, self.variants(h), own[..., 0] + _FIRST_FORECAST, own[..., 1])
+
+        def joined(part: str) -> Array:
+            """Join the heads' weights. Folding the traits in costs nothing for each game."""
+            heads = self.moves, self.traits, self.variants, self.trunk.head
+            moves, traits, *others = (getattr(head, part)[...] for head in heads)
+            return jnp.concatenate([moves + traits @ self.structure.traits.T, *others], -1)
+
+        # All heads are one product, in the precision of the hidden layers.
+        product, axes = self.trunk.layers[-1].dot_general, (((h.ndim - 1,), (0,)), ((), ()))
+        outputs = product(h, joined("kernel"), axes) + joined("bias")
+        ends = np.cumsum([self.moves.out_features, self.variants.out_features])
+        moves, variants, own = jnp.split(outputs, ends, -1)
+        moves = add_weighted(moves, own[..., 2:], move_features)
+        return Scores(moves, variants, own[..., 0] + _FIRST_FORECAST, own[..., 1])
 
     def optimiser_label(self, name: str) -> str:
         return self.trunk.optimiser_label(name.removeprefix("trunk."))

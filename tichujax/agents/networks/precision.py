@@ -14,6 +14,7 @@ from jax import Array
 
 from tichujax.agents.flax import nnx
 from tichujax.agents.networks.contract import MUON, Network
+from tichujax.compute.kernel import apart
 from tichujax.compute.ops import on_cpu
 
 T = TypeVar("T")
@@ -65,23 +66,22 @@ def _product(x: Array, kernel: Array) -> Array:
 
 def _forward(x: Array, kernel: Array) -> tuple[Array, tuple[Array, Array]]:
     x, kernel = x.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16)
-    return _dot(x, kernel, 1, 0), (x, kernel)
+    return mixed_dot(x, kernel, 1, 0), (x, kernel)
 
 
 def _backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array]:
     (x, kernel), grad = saved, grad.astype(jnp.bfloat16)
     if not on_cpu():
-        return _dot(grad, kernel, 1, 1), _dot(x, grad, 0, 0)
+        return mixed_dot(grad, kernel, 1, 1), mixed_dot(x, grad, 0, 0)
     # XLA's CPU compiler has no bfloat16 product that sums over the first operand's rows, and would
-    # fold a plain transposition back into one. It cannot see through a branch.
-    always = jax.lax.optimization_barrier(True)
-    turned = jax.lax.cond(always, jnp.transpose, lambda x: jnp.zeros_like(x.T), x)
-    return _dot(grad, kernel, 1, 1), _dot(turned, grad, 1, 0)
+    # fold a plain transposition back into one.
+    return mixed_dot(grad, kernel, 1, 1), mixed_dot(apart(jnp.transpose, x), grad, 1, 0)
 
 
 _product.defvjp(_forward, _backward)
 
 
-def _dot(a: Array, b: Array, a_axis: int, b_axis: int) -> Array:
+def mixed_dot(a: Array, b: Array, a_axis: int, b_axis: int) -> Array:
+    """Multiply two matrices along these axes, and accumulate in float32."""
     axes = ((a_axis,), (b_axis,)), ((), ())
     return jax.lax.dot_general(a, b, axes, preferred_element_type=jnp.float32)
