@@ -1,6 +1,6 @@
 """Branching and table look-ups for fixed-shape code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
@@ -65,16 +65,16 @@ def index_at(point: Array, weights: Array) -> Array:
 
 
 @jax.custom_vjp
-def add_weighted(total: Array, weights: Array, vectors: Sequence[Array]) -> Array:
-    """Add k constant vectors of [..., n] to `total`, each times its entry of `weights`, [..., k]."""
+def add_weighted(total: Array, weights: Array, vectors: list[Array]) -> Array:
+    """Add k vectors of [..., n] to `total`, each times its entry of `weights`, [..., k]."""
     for i, vector in enumerate(vectors):
         total += weights[..., i, None] * vector
     return total
 
 
-def _add_weighted_gradient(vectors: Sequence[Array], grad: Array) -> tuple[Array, Array, None]:
+def _add_weighted_gradient(given: Any, grad: Array) -> tuple[Array, Array, list[Array | None]]:
     """On a CPU, a sum along a row would store each product first. A sum of its slices does not."""
-    n = grad.shape[-1]
+    (_, weights, vectors), n = given, grad.shape[-1]
     lanes = min(_LANES, n) if on_cpu() else n
 
     def folded(vector: Array) -> Array:
@@ -84,10 +84,16 @@ def _add_weighted_gradient(vectors: Sequence[Array], grad: Array) -> tuple[Array
         return sum(whole, last).sum(-1)
 
     sums = jnp.stack([*map(folded, vectors)], -1) if vectors else grad[..., :0]
-    return grad, sums, None
+    of_vectors = [
+        (weights[..., i, None] * grad).astype(x.dtype)
+        if jnp.issubdtype(x.dtype, jnp.inexact)
+        else None
+        for i, x in enumerate(vectors)
+    ]
+    return grad, sums, of_vectors
 
 
-add_weighted.defvjp(lambda *args: (add_weighted(*args), args[2]), _add_weighted_gradient)
+add_weighted.defvjp(lambda *args: (add_weighted(*args), args), _add_weighted_gradient)
 
 
 def rarely(

@@ -1,11 +1,16 @@
 """What a game tells the rest of the package about itself, besides its rules."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, Self, runtime_checkable
 
 from jax import Array
+from jax.tree_util import Partial
+
+# Each feature is an int8[num_moves]. A `Partial` computes them from a few words when it is called,
+# which for many moves costs less than storing them in a rollout.
+MoveFeatures = Sequence[Array] | Partial
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class GameSpec:
 
     network: str = "default"
     """The registered name of the network that learners train by default."""
-    tactics: Callable[[Any], tuple[Array, list[Array]]] | None = None
+    tactics: Callable[[Any], tuple[Array, MoveFeatures]] | None = None
     """For the network `tactical`: gives further features of a state, and of each move."""
     seat_features: Callable[[Any], tuple[Array, Array]] | None = None
     """For its critic: gives features of the table, and of each seat from the mover on."""

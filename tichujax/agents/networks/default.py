@@ -6,6 +6,7 @@ distribution.
 """
 
 from collections.abc import Sequence
+from operator import call
 from typing import ClassVar, NamedTuple, Self
 
 import jax
@@ -17,12 +18,14 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.choices import Offer, Scores, ThreeChoices, offer_of
 from tichujax.agents.networks.contract import Hindsight
 from tichujax.agents.networks.critic import Critic
+from tichujax.agents.networks.distributions import for_each
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute.compiling import jit_method
 from tichujax.compute.ops import add_weighted
 from tichujax.core import Env, State
 from tichujax.core.env import observations_from_mover
 from tichujax.core.history import inner_state
+from tichujax.core.spec import MoveFeatures
 
 _FIRST_FORECAST = -1.1  # This logit is one in four, so that a new network seldom wagers.
 _SEAT_SHARE = 3 / 8  # This is the width of a seat's embedding, relative to the first hidden layer.
@@ -34,6 +37,13 @@ class Inputs(NamedTuple):
     features: Array  # float16[n]
     move_features: list[Array]  # each int8[num_moves]
     offer: Offer
+    further: MoveFeatures = ()
+
+    @property
+    def all_move_features(self) -> list[Array]:
+        if not callable(self.further):
+            return [*self.move_features, *self.further]
+        return [*self.move_features, *for_each(call, self.features.shape[:-1])(self.further)]
 
 
 class PolicyNetwork(nnx.Module):
@@ -46,7 +56,10 @@ class PolicyNetwork(nnx.Module):
         self.hidden = tuple(hidden)
         shown = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
         self.trunk = self.trunk_class(
-            shown.features.size, hidden, 2 + len(shown.move_features), rngs
+            shown.features.size,
+            hidden,
+            2 + len(jax.eval_shape(lambda x: x.all_move_features, shown)),
+            rngs,
         )
 
         def head(outputs: int) -> nnx.Linear:
@@ -61,7 +74,7 @@ class PolicyNetwork(nnx.Module):
         return Inputs(features, env.move_view(state), offer_of(env, state))
 
     def __call__(self, inputs: Inputs) -> ThreeChoices:
-        scores = self.scores(inputs.features, inputs.move_features)
+        scores = self.scores(inputs.features, inputs.all_move_features)
         return ThreeChoices(self.structure, scores, inputs.offer)
 
     def scores(self, features: Array, move_features: Sequence[Array]) -> Scores:
@@ -79,7 +92,7 @@ class PolicyNetwork(nnx.Module):
         outputs = product(h, joined("kernel"), axes) + joined("bias")
         ends = np.cumsum([self.moves.out_features, self.variants.out_features])
         moves, variants, own = jnp.split(outputs, ends, -1)
-        moves = add_weighted(moves, own[..., 2:], move_features)
+        moves = add_weighted(moves, own[..., 2:], list(move_features))
         return Scores(moves, variants, own[..., 0] + _FIRST_FORECAST, own[..., 1])
 
     def optimiser_label(self, name: str) -> str:
@@ -139,17 +152,17 @@ class TacticalNetwork(PolicyNetwork):
         ignore_standing(self.trunk.layers[0], env)
 
     def encode(self, env: Env, state: State) -> Inputs:
-        features, move_features = tactics(env, state)
+        features, further = tactics(env, state)
         features = jnp.concatenate([env.policy_view(state), features, env.standing_view(state)])
-        move_features = [*env.move_view(state), *move_features]
-        return Inputs(features.astype(jnp.float16), move_features, offer_of(env, state))
+        moves, offer = env.move_view(state), offer_of(env, state)
+        return Inputs(features.astype(jnp.float16), moves, offer, further)
 
 
 @jit_method
-def tactics(env: Env, state: State) -> tuple[Array, list[Array]]:
+def tactics(env: Env, state: State) -> tuple[Array, MoveFeatures]:
     """Return the game's further features of a state and of each move, if it has any."""
     if env.spec.tactics is None:
-        return jnp.zeros(0, jnp.float32), []
+        return jnp.zeros(0, jnp.float32), ()
     return env.spec.tactics(inner_state(state))
 
 

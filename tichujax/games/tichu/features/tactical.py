@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.lax import population_count as count
+from jax.tree_util import Partial
 
 from tichujax.compute.kernel import apart, kernel
 from tichujax.games.bits import one_fewer
@@ -31,10 +32,10 @@ _LOW, _COURT = cards.low_bits(8), cards.low_bits(ACE) & ~cards.low_bits(JACK)
 _MANY_UNSEEN = 10, 24  # above each count, one more top unseen card is assumed to be no threat
 
 
-def tactics(state: TichuState) -> tuple[Array, list[Array]]:
+def tactics(state: TichuState) -> tuple[Array, Partial]:
     """Return the policy's further features of the state, and ten more features of each move."""
     words, numbers = _situation(state)
-    return as_floats(words, numbers / 4), apart(_move_features, _outlook(state))
+    return as_floats(words, numbers / 4), Partial(_deferred_features, _outlook(state))
 
 
 def standing_view(state: TichuState, head_start: int) -> Array:
@@ -186,6 +187,10 @@ def _outlook(state: TichuState) -> _Outlook:
 
 def _from_rank(rank: Array) -> Ranks:
     return jnp.where(rank > 0, ~cards.below(rank), 0)
+
+
+def _deferred_features(outlook: _Outlook) -> list[Array]:
+    return apart(_move_features, outlook)
 
 
 def _move_features(outlook: _Outlook) -> list[Array]:
