@@ -193,6 +193,7 @@ _REDUCTIONS = {
 _REARRANGEMENTS: dict[str, Callable[..., np.ndarray]] = {
     "reshape": lambda x, new_sizes, **_: x.reshape(new_sizes),
     "pvary": lambda x, **_: x,  # it only tells `shard_map` where a value differs
+    "reshard": lambda x, **_: x,  # likewise
     "squeeze": lambda x, dimensions: x.squeeze(dimensions),
     "rev": lambda x, dimensions: np.flip(x, dimensions),
     "concatenate": lambda *xs, dimension: np.concatenate(xs, dimension),
