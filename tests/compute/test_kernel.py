@@ -11,6 +11,7 @@ import pytest
 import tichujax
 from tests import playing
 from tichujax.compute import masks
+from tichujax.compute.devices import WHOLE, Devices
 from tichujax.compute.kernel import NotUnrollable, as_one_loop, kernel
 from tichujax.games.tichu import Phase, observation
 from tichujax.games.tichu.actions import facts
@@ -99,6 +100,9 @@ def test_tichu_kernels_do_not_fall_back(game):
         (lambda state: env.random_action(key, state), {"_draw", "_nth_bit"}),
     ]:
         assert kernels <= set(loops(jax.make_jaxpr(call)(state).jaxpr))
+        # Learners run under `shard_map`, where JAX traces to further operations.
+        (spread,) = jax.make_jaxpr(Devices(1).spread(call, WHOLE, WHOLE))(state).eqns[-1:]
+        assert kernels <= set(loops(spread.params["jaxpr"]))
 
 
 # The plain functions run operation by operation, which is quicker than compiling them for a CPU.

@@ -17,6 +17,7 @@ from tichujax.agents.flax import nnx
 from tichujax.agents.networks.mlp import MLP
 from tichujax.compute import resources
 from tichujax.compute.devices import WHOLE, Devices
+from tichujax.compute.ops import add_weighted
 from tichujax.learn import config as self_play
 from tichujax.learn import optim
 from tichujax.learn.learner import check_unchanged
@@ -148,3 +149,16 @@ def test_a_teacher_without_a_network_gives_its_actions_and_no_critic(tmp_path):
     run = learn.train(config, tmp_path, quiet=True)
     assert run.metrics[-1]["agreement"] == 1
     assert run.agent.critic is None
+
+
+@pytest.mark.parametrize("moves", [3, 32, 213])
+def test_the_folded_gradient_of_move_features_is_the_plain_one(moves):
+    draw = np.random.default_rng(0).normal
+    total, weights, cotangent = draw(size=(5, moves)), draw(size=(5, 2)), draw(size=(5, moves))
+    vectors = [(3 * draw(size=(5, moves))).astype(np.int8), draw(size=(5, moves))]
+    found, plain = (
+        jax.jit(lambda *x, f=f: jax.vjp(f, *x)[1](jnp.asarray(cotangent)))(total, weights, vectors)
+        for f in (add_weighted, add_weighted.fun)
+    )
+    for one, other in zip((*found[:2], found[2][1]), (*plain[:2], plain[2][1]), strict=True):
+        np.testing.assert_allclose(one, other, atol=1e-4)
