@@ -11,7 +11,6 @@ from tichujax import learn
 from tichujax.agents import save_agent
 from tichujax.agents.networks.choices import Scores, ThreeChoices, offer_of
 from tichujax.games.tichu import parse_hands
-from tichujax.play import Coach
 
 ENV = tichujax.make("tichu")
 STRUCTURE = ENV.action_structure
@@ -96,8 +95,7 @@ def test_only_a_critic_of_the_games_points_is_read_as_points(own, tmp_path):
     save_agent(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), blank), file)
 
     agent, state = tichujax.load_agent(file, env), tiny_game.state_at(0, 0)
-    searches = tichujax.load_agent(f"{file}+search", env), Coach(env, agent)._search
-    assert [search.depth is None for search in searches] == [bool(own)] * 2
+    assert (tichujax.load_agent(f"{file}+search", env).depth is None) == bool(own)
     if own:
         with pytest.raises(tichujax.TichujaxError, match="does not predict the game's points"):
             agent.value(state)

@@ -195,7 +195,7 @@ def test_the_review_command(capsys, tmp_path):
     code, screen = run(capsys, "review", path, "--agent", "rule", "--no-costs")
     assert code == 1
     assert "round 1, line 1: the field 'game' is missing" in screen
-    assert screen.startswith("Round 2, move 2: \\x1b[2J to decide on Grand Tichu\n")
+    assert screen.startswith("Round 2, before the first trick: \\x1b[2J to decide on Grand Tichu\n")
 
     code, screen = run(capsys, "review", path, "--round", 2, "--json", "--no-costs")
     lines = [json.loads(line) for line in screen.splitlines()]

@@ -4,12 +4,14 @@ import heapq
 import io
 import itertools
 import json
+import math
 import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from operator import attrgetter
 from typing import Any, Literal
 
 import jax
@@ -22,9 +24,10 @@ from tichujax.arena.results import estimate
 from tichujax.cli.terminal import parse, say
 from tichujax.pictures import game_at
 from tichujax.pictures.scene import counted
-from tichujax.play.coach import MOST_CHARACTERS, Coach, Lesson, read_position
+from tichujax.play.coach import MOST_CHARACTERS, Coach, read_position
+from tichujax.play.findings import Lesson, costliest, habits, plain
 from tichujax.play.par import Par
-from tichujax.play.remarks import Remark, Reviewer
+from tichujax.play.remarks import Remark, Reviewer, decisions_in, shown
 from tichujax.records.decoding import lines_of
 from tichujax.records.engine import BATCH
 from tichujax.records.reading import Confirmed, Rejected, read, verdicts
@@ -54,8 +57,13 @@ class ReviewFlags:
     json: bool = False
     """Print a line of JSON for every decision, including those with which the agent agrees."""
     no_costs: bool = False
-    """Skip the search that estimates what each differing move cost, which makes the review much
+    """Skip the playouts that estimate what each differing move cost, which makes the review much
     faster."""
+    effort: float = 1.0
+    """Multiply the number of playouts. Four times as many halve the intervals."""
+    summary: bool = False
+    """Print only the end of the review: the costliest moves, recurring habits, and the agreement by
+    phase. With --json, print that as one object."""
     par: bool = False
     """Compare results and not decisions: give each player's mean result against par, which is what
     the agent makes of the same deals in all seats. With --json, print each round and seat."""
@@ -132,46 +140,123 @@ def _review_decisions(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
 
     @cache
     def coach_for(env: Env) -> Coach:
-        return Coach(env, reviewer_for(env).agent)
+        return Coach(env, reviewer_for(env).agent, flags.effort)
 
-    def cost_of(remark: Remark, env: Env) -> Lesson | None:
-        if flags.no_costs or not remark.differs or env in untraceable:
-            return None
+    def lessons_on(remarks: Sequence[Remark], env: Env) -> list[Lesson]:
+        if flags.no_costs or env in untraceable or not any(x.differs for x in remarks):
+            return []
         try:
-            return coach_for(env).lesson(remark)
+            return list(coach_for(env).lessons(remarks, every=False))
         except jax.errors.JAXTypeError:
             untraceable.add(env)
             say("there are no costs, since search cannot trace this agent")
-            return None
+            return []
 
-    counts: Counter[str] = Counter()
-    costly: list[tuple[float, str]] = []
-    file = flags.file
-    for verdict in rounds:
-        env, counts["rounds"] = verdict.script.env, counts["rounds"] + 1
-        if verdict.place.file != file and not flags.json:
-            print(f"{printable(file := verdict.place.file)}\n")
-        for remark in reviewer_for(env).on(verdict, _reviewed_seat(flags, verdict)):
-            counts["decisions"] += 1
-            counts["agreed"] += not remark.differs
-            lesson = cost_of(remark, env)
-            if flags.json:
-                print(json.dumps({"file": verdict.place.file, **_json_fields(remark, lesson, env)}))
-            elif remark.differs:
-                print(f"{remark}\n" + (f"  cost    {lesson.verdict}\n" if lesson else ""))
-            if lesson and lesson.is_costly:
-                where = "" if file == flags.file else f"{printable(file)}: "
-                costly.append((lesson.played.gap, where + _cost_line(remark, lesson)))
-    if costly and not flags.json:
-        lines = (line for _, line in heapq.nlargest(_COSTLIEST, costly))
-        print("The costliest:", *lines, sep="\n  ", end="\n\n")
-    if counts["rounds"] and not flags.json:
-        share = f" ({counts['agreed'] / counts['decisions']:.0%})" if counts["decisions"] else ""
-        print(
-            f"{printable(' or '.join(sorted(agent_names)))} agrees with {counts['agreed']:,} of "
-            f"{counted(counts['decisions'], 'decision')}{share} in "
-            f"{counted(counts['rounds'], 'round')}; forced moves are not counted"
+    summary, file = _Summary(), flags.file
+    for played in rounds:
+        env, place = played.script.env, played.place
+        remarks = list(reviewer_for(env).on(played, _reviewed_seat(flags, played)))
+        lessons = lessons_on(remarks, env)
+        summary.add("" if place.file == flags.file else f"{place.file}: ", remarks, lessons)
+        if flags.summary:
+            continue
+        if flags.json:
+            for fields in _json_lines(remarks, lessons):
+                print(json.dumps({"file": place.file, **fields}))
+            continue
+        if place.file != file:
+            print(f"{printable(file := place.file)}\n")
+        for entry in _entries(remarks, lessons):
+            print(entry, end="\n\n")
+    if summary.rounds and not flags.json:
+        print(*map(printable, summary.lines(" or ".join(sorted(agent_names)))), sep="\n")
+    elif summary.rounds and flags.summary:
+        print(json.dumps(summary.as_json()))
+
+
+def _entries(remarks: Sequence[Remark], lessons: Sequence[Lesson]) -> Iterator[str]:
+    """Yield the text on each decision that differs. A repeated mistake is told once."""
+    by_move, told = ({x.move: x for x in some} for some in (lessons, costliest(lessons)))
+    for decision in decisions_in(remarks):
+        if lesson := told.get(move := decision[0].move):
+            why = map(printable, (*lesson.explanation(), *lesson.guesses()))
+            yield "\n".join([shown(decision), f"  cost    {lesson.verdict}", *why])
+        elif (lesson := by_move.get(move)) and not lesson.is_costly:
+            yield f"{shown(decision)}\n  cost    {lesson.verdict}"
+        elif not lesson and any(remark.differs for remark in decision):
+            yield shown(decision)
+
+
+def _json_lines(remarks: Sequence[Remark], lessons: Sequence[Lesson]) -> Iterator[dict[str, Any]]:
+    """Yield each remark's fields. The first action of a decision that differs bears its cost."""
+    by_move, costs = {lesson.move: lesson for lesson in lessons}, {}
+    for decision in decisions_in(remarks):
+        if lesson := by_move.get(decision[0].move):
+            first, best = max(decision, key=attrgetter("differs")), lesson.choices[0].plan
+            for remark, better in zip(decision, best + best[-1:] * len(decision), strict=False):
+                gap, error = (
+                    (lesson.played.gap, lesson.played.gap_error) if remark is first else (0, 0)
+                )
+                name = remark.dialogue.env.action_name(better)
+                costs[remark] = name, gap, error, lesson.as_json() if remark is first else None
+    for remark in remarks:
+        name, chances = remark.dialogue.env.action_name, remark.probabilities
+        policy = (
+            None if chances is None else {name(a): float(chances[a]) for a in chances.nonzero()[0]}
         )
+        fields = {x: getattr(remark, x) for x in ("round", "move", "moment", "phase", "seat")}
+        fields |= {"played": name(remark.played), "preferred": name(remark.preferred)}
+        fields["probabilities"] = policy
+        fields["log_probabilities"] = policy and {x: math.log(p) for x, p in policy.items()}
+        names = "better", "cost", "cost_error", "lesson"
+        yield plain(fields | dict(itertools.zip_longest(names, costs.get(remark, ()))))
+
+
+class _Summary:
+    """What a review ends with: the costliest moves, each player's habits, and the agreement."""
+
+    def __init__(self) -> None:
+        self.rounds, self._decisions, self._agreed = 0, Counter[str](), Counter[str]()
+        self._costly = defaultdict[str, list[Lesson]](list)  # by player
+        self._worst: list[tuple[float, str]] = []
+
+    def add(self, file: str, remarks: Sequence[Remark], lessons: Sequence[Lesson]) -> None:
+        self.rounds += 1
+        self._decisions.update(remark.phase for remark in remarks)
+        self._agreed.update(remark.phase for remark in remarks if not remark.differs)
+        for lesson in costliest(lessons):
+            self._costly[name := lesson.scene.seats[lesson.seat].name].append(lesson)
+            move = f"round {remarks[0].round}, {lesson.moment}: {name}'s {lesson.played.label}"
+            self._worst.append((lesson.played.gap, f"{file}{move} cost {lesson.verdict}"))
+        self._worst = heapq.nlargest(_COSTLIEST, self._worst)
+
+    def as_json(self) -> dict[str, Any]:
+        phases = {
+            x: {"decisions": n, "agreed": self._agreed[x]} for x, n in self._decisions.items()
+        }
+        return {
+            "rounds": self.rounds,
+            "agreement": phases,
+            "costliest": [line for _, line in self._worst],
+            "habits": plain({name: habits(lessons) for name, lessons in self._costly.items()}),
+        }
+
+    def lines(self, agent: str) -> Iterator[str]:
+        if self._worst:
+            yield from ("The costliest:", *(f"  {line}" for _, line in self._worst), "")
+        for name, lessons in self._costly.items():
+            digits = f".{lessons[0].decimals}f"
+            told = [f"  {x}: {n} times, {cost:{digits}} points" for x, n, cost in habits(lessons)]
+            yield from (f"The habits of {name}:", *told, "") if told else ()
+        agreed, total = self._agreed.total(), self._decisions.total()
+        share = f" ({agreed / total:.0%})" if total else ""
+        yield (
+            f"{agent} agrees with {agreed:,} of {counted(total, 'decision')}{share} in "
+            f"{counted(self.rounds, 'round')}; forced moves are not counted"
+        )
+        for phase, count in self._decisions.items() if len(self._decisions) > 1 else ():
+            agreed = self._agreed[phase]
+            yield f"  {phase.replace('_', ' ')}: {agreed:,} of {count:,} ({agreed / count:.0%})"
 
 
 def _reviewed_seat(flags: ReviewFlags, played: Confirmed) -> int | None:
@@ -180,31 +265,6 @@ def _reviewed_seat(flags: ReviewFlags, played: Confirmed) -> int | None:
         return None if flags.seat == "all" else flags.seat
     person = played.script.notes.get("person")
     return person if type(person) is int and 0 <= person < played.script.env.num_players else None
-
-
-def _cost_line(remark: Remark, lesson: Lesson) -> str:
-    move = printable(f"{lesson.scene.seats[remark.seat].name}'s {lesson.played.label}")
-    return f"round {remark.round}, move {remark.move}: {move} cost {lesson.verdict}"
-
-
-def _json_fields(remark: Remark, lesson: Lesson | None, env: Env) -> dict[str, Any]:
-    probabilities = None
-    if remark.probabilities is not None:
-        legal = remark.probabilities.nonzero()[0]
-        probabilities = {
-            env.action_name(a): round(float(remark.probabilities[a]), 4) for a in legal
-        }
-    return {
-        "round": remark.round,
-        "move": remark.move,
-        "seat": remark.seat,
-        "played": env.action_name(remark.played),
-        "preferred": env.action_name(remark.preferred),
-        "probabilities": probabilities,
-        "better": lesson and env.action_name(lesson.choices[0].action),
-        "cost": lesson and round(lesson.played.gap, 4),
-        "cost_error": lesson and round(lesson.played.gap_error, 4),
-    }
 
 
 _MAX_BYTES = 4 * MOST_CHARACTERS + 8  # This is past the limit in any encoding.
@@ -228,6 +288,10 @@ class AdviseFlags:
     standard input."""
     agent: str = "pretrained"
     """The agent that advises: rule, pretrained, a run's folder, a weights file, or module:name."""
+    idea: str = ""
+    """A move of your own to weigh as well, typed as at the table: "9 9", "pass", "2 a 3"."""
+    effort: float = 1.0
+    """Multiply the number of playouts. Four times as many halve the intervals."""
     game: str = "tichu_match"
     """The game's id and options, which set your house rules."""
     json: bool = False
@@ -239,7 +303,9 @@ def run_advise(argv: Sequence[str]) -> None:
     position, env = _position_text(flags.position), make(flags.game)
     read_position(env, position)  # This refuses an impossible one before the agent is loaded.
     say("thinking ...")
-    for number, advice in enumerate(Coach(env, flags.agent).advise(position)):
+    for number, advice in enumerate(
+        Coach(env, flags.agent, flags.effort).advise(position, flags.idea)
+    ):
         if flags.json:
             print(json.dumps(advice.as_json()))
         else:

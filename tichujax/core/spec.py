@@ -8,6 +8,8 @@ from typing import Any, Protocol, Self, runtime_checkable
 from jax import Array
 from jax.tree_util import Partial
 
+from tichujax.core.coaching import Coaching
+
 # Each feature is an int8[num_moves]. A `Partial` computes them from a few words when it is called,
 # which for many moves costs less than storing them in a rollout.
 MoveFeatures = Sequence[Array] | Partial
@@ -68,6 +70,8 @@ class GameSpec:
     """The settings of `+search` that were tuned for this game."""
     playout_policy: Path | None = None
     """The weights of a small agent that makes the playouts' moves for a much larger one."""
+    coaching: type[Coaching] = Coaching
+    """What the coach knows of the game: which moves to weigh, and in what terms to explain them."""
 
     protocols: Mapping[str, BenchmarkProtocol] = field(default_factory=dict)
     """The benchmark's protocol for each full id that has one of its own."""

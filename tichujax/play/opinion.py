@@ -1,15 +1,13 @@
 """Ask an agent what it would do in a seat's place, for hints and reviews."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from tichujax.agents import Agent
 from tichujax.agents.memory import refuse_memory
-from tichujax.agents.search import SearchAgent, Verdict, with_strong_search
-from tichujax.arena.results import ci95
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.history import inner_game, inner_state
@@ -42,7 +40,7 @@ class Opinion(NamedTuple):
 
 
 def percent(chance: float) -> str:
-    return "<1%" if chance < 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
+    return "<1%" if 0 < chance < 0.005 else ">99%" if 0.995 <= chance < 1 else f"{chance:.0%}"
 
 
 def check_resample(env: Env, purpose: str) -> None:
@@ -60,42 +58,6 @@ def opinion_of(agent: Agent, env: Env, state: State) -> Opinion:
     )
     rate = getattr(agent, "probabilities", None)
     return Opinion(action, np.asarray(rate(sampled)) if callable(rate) else None)
-
-
-class Weighed(NamedTuple):
-    """A search's opinion, with the points that it expects of each action that it has tried."""
-
-    verdict: Verdict
-    decimals: int
-
-    @property
-    def action(self) -> int:
-        return int(self.verdict.action)
-
-    def spelled(self, label: Callable[[int], str]) -> str:
-        """Return the choice in words, and then the others from best to worst, with intervals."""
-        actions, gaps = self.verdict.actions.tolist(), self.verdict.gaps
-        tried = [place for place, action in enumerate(actions) if action >= 0]
-        tried.sort(key=lambda place: (actions[place] != self.action, gaps[place]))
-        return ", ".join(f"{label(actions[place])} ({self._worth(place)})" for place in tried)
-
-    def _worth(self, place: int) -> str:
-        def spelled(numbers: Any, errors: Any, sign: str = "") -> str:
-            digits = f".{self.decimals}f"
-            return f"{numbers[place]:{sign}z{digits}} ± {ci95(errors[place]):{digits}}"
-
-        found = self.verdict
-        points = f"{spelled(found.values, found.errors, '+')} points"
-        if found.gaps[place] > 0:
-            return f"{points}: {spelled(found.gaps, found.gap_errors)} fewer"
-        return points
-
-
-def weighed_by(agent: Agent, env: Env, state: State) -> Weighed:
-    """Search a determinization. An agent that does not search gets that of `+search`."""
-    search = agent if isinstance(agent, SearchAgent) else with_strong_search(agent, env)
-    sampled, key = _determinize(env, state)
-    return Weighed(jax.device_get(search.weigh(key, sampled)), max(env.decimals - 1, 0))
 
 
 @jit_method

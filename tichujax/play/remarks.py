@@ -1,8 +1,10 @@
 """Compare each decision of a recorded game with what an agent would have done."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,14 +13,15 @@ from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import game_for
 from tichujax.arena.players.loading import available
 from tichujax.core import Env, State
-from tichujax.core.dialogue import Dialogue
+from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.history import Log, inner_game, inner_state
 from tichujax.core.notation import DECLARED, FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play.console import observed
 from tichujax.play.opinion import Opinion, check_resample, opinion_of
-from tichujax.play.steps import legal_actions
+from tichujax.play.steps import Step, legal_actions
+from tichujax.play.story import moments
 from tichujax.records import Record
 from tichujax.records.reading import Confirmed, check, confirmed
 from tichujax.support.errors import TichujaxError, printable
@@ -35,26 +38,60 @@ class Remark:
     played: int  # an action
     preferred: int  # the agent's action
     probabilities: np.ndarray | None  # float32[num_actions], if the agent has them
-    _dialogue: Dialogue
+    dialogue: Dialogue
+    moment: str  # such as "trick 5"
+    so_far: float  # the seat's rewards earlier in the round
 
     @property
     def differs(self) -> bool:
         return self.played != self.preferred
 
+    @property
+    def phase(self) -> str:
+        env = self.dialogue.env
+        return env.phases[int(env.phase_of(inner_state(self.state)))]
+
     def __repr__(self) -> str:
-        scene = self.state.scene(self.seat, self._dialogue.names)
-        opinion = Opinion(self.preferred, self.probabilities)
-        label = partial(self._dialogue.label, inner_state(self.state))
-        known = text.known(scene)
-        if not self.state.has_picture:
-            known = observed(self._dialogue.env, inner_state(self.state), self.seat)
-        lines = [
-            f"Round {self.round}, move {self.move}: {scene.status}",
-            *known,
-            f"  played  {opinion.rated(self.played, label)}",
-            f"  agent   {opinion.spelled(label)}",
-        ]
-        return "\n".join(map(printable, lines))
+        return shown([self])
+
+
+def decisions_in(remarks: Sequence[Remark]) -> list[list[Remark]]:
+    """Group one round's remarks into decisions, of which some games make several actions one."""
+    decisions: list[list[Remark]] = []
+    begun: list[Remark] = []
+    for remark in remarks:
+        env, state = remark.dialogue.env, inner_state(remark.state)
+        if remark.played in env.notation.calls:  # It may come in the middle of another decision.
+            decisions.append([remark])
+            continue
+        if not begun or _task(begun[-1]) != _task(remark):
+            decisions.append(begun := [])
+        begun.append(remark)
+        if not env.spec.coaching(remark.dialogue).is_partial(state, remark.played):
+            begun = []
+    return decisions
+
+
+def _task(remark: Remark) -> tuple[int, str]:
+    return remark.seat, remark.phase
+
+
+def shown(decision: Sequence[Remark]) -> str:
+    """Return a decision as its seat saw it, and the agent's opinion where they first part."""
+    first, played, agent = decision[0], [], ""
+    dialogue, scene = first.dialogue, first.state.scene(first.seat, first.dialogue.names)
+    for remark in decision:
+        opinion = Opinion(remark.preferred, remark.probabilities)
+        label = partial(dialogue.env.spec.coaching(dialogue).label, inner_state(remark.state))
+        played.append(opinion.rated(remark.played, label))
+        if remark is max(decision, key=attrgetter("differs")):
+            agent = opinion.spelled(label)
+    known = text.known(scene)
+    if not first.state.has_picture:
+        known = observed(dialogue.env, inner_state(first.state), first.seat)
+    title = f"Round {first.round}, {first.moment}: {scene.status}"
+    lines = [title, *known, f"  played  {', '.join(played)}", f"  agent   {agent}"]
+    return "\n".join(map(printable, lines))
 
 
 def review(
@@ -89,7 +126,15 @@ class Reviewer:
             raise TichujaxError(f"there is no seat {seat!r}: {env.id} has {seats}, counted from 0")
         dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
         unknown = () if script.calls_known else env.notation.calls
-        for time, (mover, flags, action, _) in enumerate(batch.moves_of(row).tolist()):
+        moves, rewards = batch.moves_of(row).tolist(), batch.states_of(row).rewards
+        steps = (
+            Step(inner_state(before), Move(action, cards, mover), inner_state(after))
+            for (before, after), (mover, _, action, cards) in zip(
+                pairwise(states), moves, strict=True
+            )
+        )
+        timed = zip(moves, moments(dialogue, steps), strict=False)
+        for time, ((mover, flags, action, _), moment) in enumerate(timed):
             if seat not in (None, mover) or flags & (UNKNOWN | DECLARED) or action == FORFEIT:
                 continue
             state = states[time]
@@ -97,7 +142,9 @@ class Reviewer:
                 continue
             opinion = opinion_of(self.agent, self._game, state)
             if opinion.action not in unknown:  # the player may have called too
-                yield Remark(place.round or 1, time + 1, mover, state, action, *opinion, dialogue)
+                where = place.round or 1, time + 1, mover, state
+                so_far = float(rewards[1 : time + 1, mover].sum())
+                yield Remark(*where, action, *opinion, dialogue, moment, so_far)
 
     def _states(self, played: Confirmed) -> list[Any]:
         """Return the states before each move and after the last, as the agent takes them."""

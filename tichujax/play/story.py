@@ -1,6 +1,6 @@
 """Summarise a live game for a person: the round trick by trick, and the score sheet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -35,6 +35,17 @@ class Trick(NamedTuple):
 def has_tricks(dialogue: Dialogue) -> bool:
     """Return whether the game is played in tricks, unlike a betting game."""
     return type(dialogue).is_lead is not Dialogue.is_lead
+
+
+def moments(dialogue: Dialogue, steps: Iterable[Step]) -> Iterator[str]:
+    """Yield the name of each step's moment: its trick, or in a game without tricks its number."""
+    trick, has_cards = 0, True
+    for number, (before, move, _) in enumerate(steps, 1):
+        if has_cards and dialogue.is_lead(before):
+            trick, has_cards = trick + 1, False
+        early = "before the first trick" if has_tricks(dialogue) else f"move {number}"
+        yield f"trick {trick}" if trick else early
+        has_cards = has_cards or bool(dialogue.cards_in(before, move))
 
 
 class Story:

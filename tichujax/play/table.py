@@ -28,9 +28,10 @@ from tichujax.core.history import inner_game
 from tichujax.core.notation import quote
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play import console
+from tichujax.play.coach import Coach
 from tichujax.play.console import Screen, observed
 from tichujax.play.live import LiveGame, steps_of
-from tichujax.play.opinion import check_resample, opinion_of, weighed_by
+from tichujax.play.opinion import check_resample, opinion_of
 from tichujax.play.steps import declaration_of, is_aside, legal_actions, may_declare, steps_in
 from tichujax.play.story import Sheet, Story
 from tichujax.records import Record
@@ -159,14 +160,16 @@ class Table:
     def hint(self, points: bool = False) -> str:
         """Return the adviser's move, from what the person knows, with any probabilities.
 
-        With `points` it searches, and says what each of its likeliest moves is worth.
+        With `points` the coach says what each of its likeliest moves is worth.
         """
         self._check_turn()
         check_resample(self.env, "a hint")
         self._game.wait_for("compiling the hints")
         game = game_for(self._loaded_adviser, self.env)
-        ask = weighed_by if points else opinion_of
-        opinion = ask(self._loaded_adviser, game, self._game.state_in(game))
+        if points:
+            coach = Coach(self.env, self._loaded_adviser)
+            return coach.weigh(self._game.state_in(coach.search.env), self._dialogue).spelled()
+        opinion = opinion_of(self._loaded_adviser, game, self._game.state_in(game))
         return opinion.spelled(partial(self._dialogue.label, self._game.state))
 
     def run(self, on_change: Callable[[], None] = lambda: None) -> None:

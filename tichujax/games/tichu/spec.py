@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tichujax.core.spec import BenchmarkProtocol, GameSpec
 from tichujax.games.tichu import scoring
+from tichujax.games.tichu.coaching import TichuCoaching
 from tichujax.games.tichu.features import raw, tactical
 from tichujax.games.tichu.heuristic import Heuristic
 
@@ -37,6 +38,7 @@ SPEC = GameSpec(
         "trust": 0.005,
     },
     playout_policy=_PRETRAINED / "tichu-pretrained-small-v1.safetensors",
+    coaching=TichuCoaching,
     protocols={
         "tichu": replace(
             _V1, name="tichu-v2", rungs=(*_RUNGS, "pretrained-v3", "pretrained-v4"), earlier=_V1

@@ -172,8 +172,10 @@ async def _coach_of_upload(request: Request) -> Response:
 
 
 async def _advice(request: Request) -> Response:
-    text = field_of(fields.parsed(await _body(request, limits.MESSAGE)), "position", str)
-    return _streamed(request, study.position(request.app.state.lobby.menu, text))
+    asked = fields.parsed(await _body(request, limits.MESSAGE))
+    text = field_of(asked, "position", str)
+    idea = field_of(asked, "idea", str) if "idea" in asked else ""
+    return _streamed(request, study.position(request.app.state.lobby.menu, text, idea))
 
 
 def _streamed(request: Request, work: study.Messages) -> Response:

@@ -16,10 +16,10 @@ from typing import Any
 from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import FORFEIT, Damage, Script
 from tichujax.pictures.scene import seat_names
-from tichujax.play.coach import Advice
+from tichujax.play.findings import Advice, Lesson, costliest
 from tichujax.play.live import Rounds, steps_of
 from tichujax.play.steps import Step, is_aside, is_declined, is_private
-from tichujax.play.story import Story
+from tichujax.play.story import Story, moments
 from tichujax.play.web import limits
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.view import last_table, seen_at, table_of
@@ -87,11 +87,11 @@ def uploaded_round(menu: Menu, upload: bytes, number: int, seat: int) -> Message
     yield from _review(menu, next(confirmed(verdicts([rounds[number - 1]]))), seat, viewer=None)
 
 
-def position(menu: Menu, text: str) -> Messages:
+def position(menu: Menu, text: str, idea: str) -> Messages:
     if (game := menu.advised_game) is None:
         raise TichujaxError("this server was not started with a game that takes typed positions")
     yield {"type": "busy", "work": "Thinking"}
-    for advice in menu.coach(game).advise(text):
+    for advice in menu.coach(game).advise(text, idea):
         table = table_of(advice.scene, [], taken=False) | {"you": advice.seat}
         yield {"type": "advice", "table": table, **_findings(advice)}
 
@@ -107,7 +107,6 @@ def _review(menu: Menu, played: Confirmed, seat: int, viewer: int | None) -> Mes
         raise TichujaxError(f"there is no seat {seat}")
     dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
     steps, over = _steps(played), bool(replay.over[row])
-    rewards = replay.states_of(row).rewards[:, seat]
     yield {
         "type": "round",
         "game": game,
@@ -116,12 +115,14 @@ def _review(menu: Menu, played: Confirmed, seat: int, viewer: int | None) -> Mes
     }
     coach = menu.coach(game)
     remarks = list(coach.reviewer().on(played, seat))
-    yield {"type": "decisions", "moves": [remark.move for remark in remarks]}
-    for remark in remarks:
-        lesson = coach.lesson(remark, float(rewards[1 : remark.move].sum()))
-        hands = steps[remark.move - 1].before.scene(None, dialogue.names).seats
+    yield {"type": "decisions", "moves": [first.move for first, *_ in coach.decisions(remarks)]}
+    lessons: list[Lesson] = []
+    for lesson in coach.lessons(remarks):
+        lessons.append(lesson)
+        worst = [{"move": x.move, "repeats": x.repeats} for x in costliest(lessons)]  # so far
+        hands = steps[lesson.move - 1].before.scene(None, dialogue.names).seats
         truth = [[card.name for card in at.cards] for at in hands] if viewer is None else None
-        yield {"type": "lesson", "costly": lesson.is_costly, "truth": truth, **_findings(lesson)}
+        yield {"type": "lesson", "costliest": worst, "truth": truth, **_findings(lesson)}
 
 
 def _findings(advice: Advice) -> dict[str, Any]:
@@ -143,12 +144,12 @@ def _frames(
 ) -> Messages:
     """Yield the table before each move that the seat saw, with two tricks, and at the end."""
     env, story = dialogue.env, Story(dialogue, seat)
-    for time, step in enumerate(steps):
+    for time, (step, moment) in enumerate(zip(steps, moments(dialogue, steps), strict=True)):
         others = step.seat != seat
         if not (others and (is_declined(env, step) or is_private(env, step))):
             held = bool(step.before.current_player != seat) and is_aside(env, step.before)
             table = seen_at(step.before, seat, dialogue, story.tricks(steps[:time])[-2:], held)
-            yield table | {"move": time + 1, "you": seat}
+            yield table | {"move": time + 1, "moment": moment, "you": seat}
     tricks = story.tricks(steps)[-2:]
     end = steps[-1]
     table = (

@@ -4,7 +4,7 @@ import { follow } from "./api.js";
 import { card, spoken, withChips } from "./cards.js";
 import { bar, button, capital, fill, h, problem, progress } from "./dom.js";
 import { Felt } from "./felt.js";
-import { choices, hiddenCards, ownCards } from "./findings.js";
+import { choices, explanation, hiddenCards, ownCards } from "./findings.js";
 import { keep, recall } from "./memory.js";
 
 const EXAMPLE = "hand: 4 9 9 k dr\ncards: 3 0 6\nnext: tichu\ngone: ph a a\nprevious: q";
@@ -44,6 +44,7 @@ export function advicePage(menu, signal) {
   const faces = menu.games.find(({ game }) => game === menu.advised)?.faces ?? [];
   const text = h("textarea", { rows: 5, placeholder: EXAMPLE, "aria-label": "The position", spellcheck: "false", autocapitalize: "none" });
   const tabs = h(".segments"), help = h("p.faint"), keys = h(".keys"), entered = h("p.entered", { "aria-live": "polite" }), answer = h(".answer");
+  const idea = h("input", { type: "text", placeholder: "such as 9 9, or pass", maxlength: 100, spellcheck: "false", autocapitalize: "none", oninput: () => draw() });
   let asking = new AbortController(), asked = null, at = 0; // `at` is the line that taps go to
   signal.addEventListener("abort", () => asking.abort());
 
@@ -106,7 +107,7 @@ export function advicePage(menu, signal) {
     answer.classList.toggle("stale", asked !== null && asked !== written());
   }
 
-  const written = () => lines().map(wordsOf).filter((words) => words.length > 1).join(";");
+  const written = () => [...lines().map(wordsOf).filter((words) => words.length > 1), idea.value].join(";");
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -117,7 +118,7 @@ export function advicePage(menu, signal) {
     write(lines(), at);
     fill(answer, outdated, waiting).scrollIntoView({ block: "nearest" });
     try {
-      await follow("advice", { position: text.value }, own, (message) => {
+      await follow("advice", { position: text.value, idea: idea.value }, own, (message) => {
         if (message.type === "advice") waiting.before(adviceOn(message, faces, outdated.nextSibling === waiting));
       });
       waiting.remove();
@@ -130,6 +131,11 @@ export function advicePage(menu, signal) {
     }
   }
 
+  function start(position) {
+    idea.value = "";
+    write(linesOf(position));
+  }
+
   function toCaret() {
     at = linesOf(text.value.slice(0, text.selectionStart)).length - 1;
     draw();
@@ -137,8 +143,8 @@ export function advicePage(menu, signal) {
 
   for (const event of ["input", "click", "keyup"]) text.addEventListener(event, toCaret);
   write(linesOf(recall("position", "")));
-  const form = h("form.panel.position", { onsubmit }, text, tabs, help, keys,
-    h("footer", entered, button("Example", () => write(linesOf(EXAMPLE)), "quiet"), button("Clear", () => write([""]), "quiet"),
+  const form = h("form.panel.position", { onsubmit }, text, tabs, help, keys, h("label", h("span", "Your own idea, to be weighed too"), idea),
+    h("footer", entered, button("Example", () => start(EXAMPLE), "quiet"), button("Clear", () => start(""), "quiet"),
       button("⌫", takeBack, "", { "aria-label": "Remove the last word" }), h("button.primary", "Advise")));
   return h(".page", bar(["Advice", h("small", "on a real game of Tichu")]), h("main.study.advice", form, answer));
 }
@@ -146,7 +152,7 @@ export function advicePage(menu, signal) {
 function adviceOn(advice, faces, isFirst) {
   const felt = new Felt(faces), { table } = advice;
   felt.show(table);
-  return h("section.panel.detail", h("h2.fine", `${isFirst ? "Best" : "Then"}: ${advice.choices[0].label}`), choices(advice, true),
-    isFirst && advice.assumptions && [h("h3", "What was assumed"), h("ul.faint.assumed", advice.assumptions.map((sentence) => h("li", sentence)))],
+  return h("section.panel.detail", h("h2.fine", `${isFirst ? "Best" : "Then"}: ${advice.choices[0].label}`), choices(advice, true), explanation(advice),
+    advice.assumptions.length > 0 && [h("h3", "What was assumed"), h("ul.faint.assumed", advice.assumptions.map((sentence) => h("li", sentence)))],
     isFirst && [h(".board.small", felt.element, ownCards(table)), hiddenCards(advice, table.seats, faces)]);
 }

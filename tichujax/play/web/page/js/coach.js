@@ -7,8 +7,9 @@ import { review } from "./review.js";
 export function coachPage(menu, signal, link, row) {
   if (!link) return uploadPage(menu, signal);
   const back = h("nav.tabs", h("a.button.quiet", { href: `#seat/${link}` }, "Back to the table"));
+  const paths = Array.from({ length: Math.min(Number(row), 1000) + 1 }, (_, n) => `seats/${link}/coach/${n}`);
   return h(".page", bar(["Coach", h("small", `Round ${Number(row) + 1}`)], back),
-    h("main.study", review(menu, `seats/${link}/coach/${row}`, {}, signal)));
+    h("main.study", review(menu, `seats/${link}/coach/${row}`, {}, signal, paths)));
 }
 
 function uploadPage(menu, signal) {
@@ -51,7 +52,8 @@ function uploadPage(menu, signal) {
     const titles = rounds.map((round, n) => [n, `Round ${n + 1}${round.cut_off ? " (cut off)" : round.damage ? " (damaged)" : ""}`]);
     fill(menus, select("Round", titles, number, (n) => look(file, rounds, n, seat)),
       !damage && select("Seat", [...names.entries()], seat, (n) => look(file, rounds, number, n)));
-    fill(shown, damage ? problem(damage) : review(menu, `upload/${number + 1}/${seat}`, file, own));
+    const paths = rounds.flatMap((round, n) => (round.names?.includes(names[seat]) ? `upload/${n + 1}/${round.names.indexOf(names[seat])}` : []));
+    fill(shown, damage ? problem(damage) : review(menu, `upload/${number + 1}/${seat}`, file, own, paths));
   }
 
   fill(shown, h("p.faint", "The coach steps through a round from one seat, and says what each decision cost. It uses only what that seat knew."));

@@ -3,13 +3,14 @@
 import { follow } from "./api.js";
 import { button, capital, fill, h, isTaken, problem, progress } from "./dom.js";
 import { Felt } from "./felt.js";
-import { choices, hiddenCards, ownCards, within } from "./findings.js";
+import { choices, costOf, explanation, hiddenCards, ownCards } from "./findings.js";
 import { graph } from "./graph.js";
 
-export function review(menu, path, body, signal) {
+/** `paths` are those of all the rounds of this player, in which the coach can look for habits. */
+export function review(menu, path, body, signal, paths) {
   const status = h("div"), board = h(".board"), overview = h("section.panel.overview"), detail = h("section.panel.detail");
   const cards = h("div"), caption = h("p.prompt"), slider = h("input", { type: "range", min: 0, value: 0, "aria-label": "Move" });
-  const element = h(".review", status);
+  const element = h(".review", status), habits = h(".habits");
   const lessons = [];
   let round, game, felt, decisions, place = 0, isBrowsing = false, isDone = false;
 
@@ -28,7 +29,6 @@ export function review(menu, path, body, signal) {
   }
 
   const placeOf = (move) => round.frames.findIndex((frame) => frame.move === move);
-  const costliest = () => lessons.filter(({ costly }) => costly).sort((a, b) => b.played.gap - a.played.gap);
 
   function browse(next) {
     isBrowsing = true;
@@ -50,27 +50,27 @@ export function review(menu, path, body, signal) {
     const frame = round.frames[(slider.value = place = next)];
     felt.show(frame);
     fill(cards, ownCards(frame));
-    fill(caption, place < round.frames.length - 1 && `Move ${frame.move}: `, frame.status);
+    fill(caption, place < round.frames.length - 1 && `${capital(frame.moment)}: `, frame.status);
     drawOverview();
     drawDetail();
   }
 
   function drawOverview() {
     const now = round.frames[place].move, onpick = (move) => toVerdict(placeOf(move));
-    const item = ({ move, played, choices: [best], decimals }) =>
-      h("li", h("button", { type: "button", "data-key": move, "aria-pressed": String(move === now), onclick: () => onpick(move) },
-        h("span", h("small", `Move ${move} `), h("b", played.label), " instead of ", h("b", best.label)),
-        h("span.cost", `−${within(played.gap, played.gap_error, decimals)}`)));
+    const item = (lesson) =>
+      h("li", h("button", { type: "button", "data-key": lesson.move, "aria-pressed": String(lesson.move === now), onclick: () => onpick(lesson.move) },
+        h("span", h("small", `${capital([lesson.moment, ...lesson.repeats].join(", "))} `), h("b", lesson.played.label), " instead of ", h("b", lesson.choices[0].label)),
+        h("span.cost", `−${costOf(lesson)}`)));
     fill(overview, h("h3", "Expected points"), graph({ lessons, result: round.result, last: round.frames.at(-1).move, now, onpick }), status,
-      costliest().length > 0 ? [h("h3", "The costliest decisions"), h("ol.costliest", costliest().map(item))]
-        : isDone && h("p", lessons.length ? "No decision was worse than another beyond doubt." : "This seat had no decision to make."));
+      costliest(lessons).length > 0 ? [h("h3", "The costliest decisions"), h("ol.costliest", costliest(lessons).map(item))]
+        : isDone && h("p", lessons.length ? "No decision was worse than another beyond doubt." : "This seat had no decision to make."), habits);
   }
 
   function drawDetail() {
     const frame = round.frames[place], lesson = lessons.find(({ move }) => move === frame.move);
     const waiting = decisions?.includes(frame.move) ? "The coach has yet to weigh this decision." : "There is no decision to weigh here. » goes to the next.";
     fill(detail, lesson
-      ? [h("h2", { class: lesson.costly ? "worse" : "fine" }, verdict(lesson)), choices(lesson, game.teams[0].length > 1), hiddenCards(lesson, frame.seats, game.faces)]
+      ? [h("h2", { class: lesson.costly ? "worse" : "fine" }, verdict(lesson)), choices(lesson, game.teams[0].length > 1), explanation(lesson), hiddenCards(lesson, frame.seats, game.faces)]
       : h("p.faint", waiting));
   }
 
@@ -89,6 +89,21 @@ export function review(menu, path, body, signal) {
     if (message.move === round.frames[place].move) drawDetail();
   }
 
+  async function findHabits() {
+    const found = [];
+    try {
+      for (const [number, other] of paths.entries()) {
+        const own = other === path ? lessons : [];
+        fill(habits, progress(`Looking at round ${number + 1} of ${paths.length}`, number / paths.length));
+        if (other !== path) await follow(other, body, signal, (message) => message.type === "lesson" && own.push(message));
+        found.push(...costliest(own));
+      }
+      fill(habits, h("h3", `Habits in ${paths.length} rounds`), recurring(found));
+    } catch (error) {
+      fill(habits, problem(error.message));
+    }
+  }
+
   addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (!round || !step || isTaken(event)) return;
@@ -97,18 +112,32 @@ export function review(menu, path, body, signal) {
   }, { signal });
 
   follow(path, body, signal, hear).then(() => {
-    const first = costliest()[0] ?? lessons[0];
+    const first = costliest(lessons)[0] ?? lessons[0];
     isDone = true;
     element.classList.add("done");
     fill(status);
+    fill(habits, paths.length > 1 && button(`Find habits in all ${paths.length} rounds`, findHabits, "quiet"));
     show(first && !isBrowsing ? placeOf(first.move) : place);
   }, (error) => fill(status, problem(error.message)));
   return element;
 }
 
-function verdict({ played, choices: [best], costly, decimals }) {
-  const gain = `${within(played.gap, played.gap_error, decimals)} points`;
-  if (played.action === best.action) return `${capital(played.label)}: nothing did better`;
-  if (costly) return `Better: ${best.label}, which gains ${gain}`;
-  return `${capital(played.label)} was within the error of ${best.label}`;
+/** A round's costly lessons, the worst first. Each message lists those so far, with repeats merged. */
+function costliest(lessons) {
+  return (lessons.at(-1)?.costliest ?? []).map(({ move, repeats }) => ({ ...lessons.find((lesson) => lesson.move === move), repeats }));
+}
+
+function recurring(lessons) {
+  const kinds = [...new Set(lessons.map(({ habit }) => habit))].map((title) => lessons.filter(({ habit }) => habit === title));
+  const sum = (alike) => alike.reduce((total, { played }) => total + played.gap, 0);
+  const items = kinds.filter((alike) => alike.length > 1).sort((a, b) => sum(b) - sum(a)).map((alike) =>
+    h("li", `${capital(alike[0].habit)}: ${alike.length} times, `, h("span.cost", `${sum(alike).toFixed(alike[0].decimals)} points`)));
+  return items.length ? h("ul.reasons", items) : h("p", "No kind of mistake came up twice.");
+}
+
+function verdict(lesson) {
+  const { played, choices: [best] } = lesson;
+  if (!played.gap) return `${capital(played.label)}: nothing did better`;
+  if (lesson.costly) return `Better: ${best.label}, which gains ${costOf(lesson)} points`;
+  return `${capital(played.label)} was not clearly worse than ${best.label}`;
 }

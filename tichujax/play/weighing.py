@@ -1,0 +1,205 @@
+"""Weigh the choices of one decision, and put the results in a player's terms.
+
+`candidates.py` picks the choices. If the game can solve the position, their values are exact.
+Otherwise `estimates.py` plays them out in deals that fit all that the seat knew.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+import jax
+import numpy as np
+
+from tichujax.agents.search import SearchAgent
+from tichujax.compute.compiling import jit_method, key_from
+from tichujax.core import Env, State
+from tichujax.core.coaching import Solver, TooLargeError
+from tichujax.core.dialogue import Dialogue
+from tichujax.core.history import inner_game, inner_state, state_for
+from tichujax.pictures import game_at
+from tichujax.play.candidates import LIKELIEST, Actions, Candidates
+from tichujax.play.estimates import BATCH, Estimate, Samples
+from tichujax.play.findings import Advice, Choice, Lesson
+from tichujax.play.opinion import percent
+from tichujax.play.remarks import Remark
+from tichujax.play.steps import legal_actions
+
+# Budgets are counted in the moves of playouts, so that no result depends on the machine's speed.
+DECISION_BUDGET = 150_000
+_FEWER = 3  # of the likeliest choices are weighed if the agent's own was played
+_UNSOLVED_DEALS = 8  # They are all the same deal, so more would only feign certainty.
+
+LEAST_COST = 0.05  # of `reward_scale`: a costly move's whole interval lies above this
+_LEAST_CHANGE = 0.03  # A reason moves a chance by so much, or points by so much of `reward_scale`.
+_MOST_REASONS, _MOST_TOLD, _MOST_SOLVED = 4, 3, 12  # The last two are moves of a line.
+
+Results: TypeAlias = dict[Actions, tuple[Actions, Estimate]]  # by decision: its best plan
+
+
+class Weighing:
+    """The coach's work on the current player's decision."""
+
+    def __init__(
+        self, search: SearchAgent, state: State, dialogue: Dialogue, effort: float
+    ) -> None:
+        self._search, self._env, self._effort = search, inner_game(search.env), effort
+        self._state, self._seat = state_for(search.env, state), int(state.current_player)
+        self._coaching, self._names = self._env.spec.coaching(dialogue), dialogue.names
+        self._tree = Candidates(search.policy, search.env, self._coaching, self._state)
+        self._deals = jax.device_get(inner_state(search.imagine(key_from(0), self._state, BATCH)))
+        self._at_stake = self._coaching.outcomes_at_stake(inner_state(state))
+        self._decimals = max(self._env.decimals - 1, 0)
+
+    def advice(self, idea: Actions = ()) -> Advice:
+        """Weigh the likeliest decisions, and one that starts as the person's `idea` does."""
+        decisions = self._tree.decisions([idea] if idea else [], LIKELIEST)
+        found = self._results(decisions, False, DECISION_BUDGET, DECISION_BUDGET)
+        return self._advice(found, decisions[0] if idea else (), 0.0)
+
+    def lesson(
+        self, decision: Sequence[Remark], has_sequel: bool, budget: float, if_costly: float
+    ) -> Lesson:
+        """Weigh a recorded decision. The budget grows to `if_costly` while the move looks so.
+
+        `has_sequel` says that the seat's next decision gets a lesson too.
+        """
+        first, made = decision[0], tuple(remark.played for remark in decision)
+        decisions = self._tree.decisions([made], LIKELIEST if budget >= if_costly else _FEWER)
+        found = self._results(decisions, has_sequel, budget, if_costly)
+        advice, label = (
+            self._advice(found, decisions[0], first.so_far),
+            self._tree.label(decisions[0]),
+        )
+        played = next(choice for choice in advice.choices if choice.label == label)
+        state, best = inner_state(self._state), advice.choices[0]
+        is_costly = self._is_costly(found[decisions[0]][1])
+        habit = self._coaching.habit(state, played.action, best.action) if is_costly else ""
+        # A call or a bomb stays on offer, so to miss it again and again is one mistake.
+        stays = best.action == self._env.declaration or first.dialogue.bombs(state, [best.action])
+        topic = habit if stays else (best.label, first.moment)
+        own = {"played": played, "is_costly": is_costly, "habit": habit, "topic": topic}
+        return Lesson(**vars(advice), move=first.move, moment=first.moment, **own)
+
+    def after(self, choice: Choice) -> State | None:
+        """Return the seat's next decision, if that follows the choice at once."""
+        is_partial = self._coaching.is_partial(inner_state(self._state), choice.action)
+        return None if is_partial else self._tree.after((choice.action,))
+
+    def _is_costly(self, found: Estimate) -> bool:
+        least = LEAST_COST * self._env.reward_scale if found.playouts else 0
+        return bool(found.gaps[0] - found.gap_errors[0] > least)
+
+    # Values
+
+    def _results(
+        self, decisions: Sequence[Actions], has_sequel: bool, budget: float, if_costly: float
+    ) -> Results:
+        """Return each decision's best plan. The first decision is the person's or the agent's.
+
+        With `has_sequel` it is followed by all that the next lesson will weigh, so that a mistake
+        there is not charged to this move too.
+        """
+        if solver := self._coaching.solver(self._deals, self._effort):
+            with contextlib.suppress(TooLargeError):
+                return self._solved(solver, decisions)
+        plans = [
+            (x, plan)
+            for x in decisions
+            for plan in self._tree.plans(x, has_sequel and x == decisions[0])
+        ]
+        groups = [[n for n, (x, _) in enumerate(plans) if x == decision] for decision in decisions]
+        samples = Samples(self._search, self._coaching, self._state, [plan for _, plan in plans])
+
+        def best_of(group: Sequence[int]) -> tuple[Actions, Estimate]:
+            found = [(plans[number][1], samples.estimate(number)) for number in group]
+            return min(found, key=lambda pair: (pair[1].gaps[0], -pair[1].playouts))
+
+        def allowed() -> float:
+            return self._effort * (if_costly if self._is_costly(best_of(groups[0])[1]) else budget)
+
+        if solver:
+            samples.add(range(len(plans)), _UNSOLVED_DEALS)
+        else:
+            samples.refine(groups[: 2 if budget >= if_costly else 1], allowed)
+        return dict(zip(decisions, map(best_of, groups), strict=True))
+
+    def _solved(self, solver: Solver, decisions: Sequence[Actions]) -> Results:
+        """Return exact results for the decisions, and for the best move if that is none of them."""
+        start = game_at(self._deals, 0)
+        values = {x: solver.value(start, x[0]) for x in (*decisions, (solver.best(start),))}
+        best, found = max(values, key=values.__getitem__), {}
+        for decision in dict.fromkeys((best, *decisions)):
+            state, action, line, outcomes = start, decision[0], [], np.nan
+            while True:
+                line.append((int(state.current_player), action, 1.0))
+                state, decided, is_over = jax.device_get(_step(self._env, state, np.int32(action)))
+                outcomes = np.where(np.isnan(outcomes), decided, outcomes)
+                if is_over:
+                    break
+                legal = legal_actions(self._env, state)
+                action = solver.best(state) if legal[1:] else legal[0]
+            found[decision] = np.append(values[decision], np.nan_to_num(outcomes)), line
+        zeros = np.zeros_like(found[best][0])
+        return {
+            x: (x, Estimate(means, zeros, found[best][0] - means, zeros, 0, line))
+            for x, (means, line) in found.items()
+        }
+
+    # Words
+
+    def _advice(self, found: Results, own: Actions, so_far: float) -> Advice:
+        choices = {x: self._choice(x, *result, so_far) for x, result in found.items()}
+        order = sorted(choices, key=lambda x: (choices[x].gap, -choices[x].playouts))
+        rival = own if own and own != order[0] else order[:2][-1]
+        hidden = self._chances(self._coaching.cards_held(self._deals))
+        return Advice(
+            self._seat,
+            self._state.scene(self._seat, self._names),
+            tuple(choices[decision] for decision in order),
+            {name: chances for name, chances in hidden.items() if any(chances)},
+            self._chances(self._coaching.holdings(self._deals)),
+            choices[rival] if order[1:] else None,
+            tuple(self._reasons(found[rival][1]))[:_MOST_REASONS],
+            self._decimals,
+        )
+
+    def _choice(self, decision: Actions, plan: Actions, found: Estimate, so_far: float) -> Choice:
+        value, error, gap, gap_error = (float(column[0]) for column in found[:4])
+        label, chance = self._tree.label(decision), self._tree.probability(decision)
+        outcomes = {x.title: float(found.means[1 + x.place]) for x in self._at_stake}
+        more = plan, found.playouts, outcomes, self._line(decision, found)
+        return Choice(plan[0], label, so_far + value, error, gap, gap_error, chance, *more)
+
+    def _reasons(self, rival: Estimate) -> Iterator[str]:
+        """Yield the outcomes that the best choice changes by more than the error."""
+        for title, place, is_chance in self._at_stake:
+            mean, _, change, error = (column[1 + place] for column in rival[:4])
+            if abs(change) > max(
+                error, _LEAST_CHANGE * (1 if is_chance else self._env.reward_scale)
+            ):
+                spelled = percent if is_chance else f"{{:+z.{self._decimals}f}}".format
+                yield f"{title}: {spelled(mean + change)} instead of {spelled(mean)}"
+
+    def _line(self, decision: Actions, found: Estimate) -> str:
+        """Tell what follows the decision: both sides' plays if solved, or else the seat's own."""
+        name, passes = self._env.action_name, self._coaching.passes
+        line = [move for move in found.line if move[1] not in passes]
+        line = line[sum(action not in passes for action in decision) :]
+        if not found.playouts:
+            return "; ".join(f"{self._names[x]}: {name(y)}" for x, y, _ in line[:_MOST_SOLVED])
+        moves = ", then ".join(f"{name(x)} ({percent(y)})" for _, x, y in line[:_MOST_TOLD])
+        return moves and f"{self._names[self._seat]}: {moves}"
+
+    def _chances(self, held: dict[str, np.ndarray]) -> dict[str, tuple[float, ...]]:
+        """Return each thing's chance at each seat, with 0 for the seat itself."""
+        others = np.arange(len(self._coaching.dialogue.seat_names)) != self._seat
+        return {name: tuple((at.mean(0) * others).tolist()) for name, at in held.items()}
+
+
+@jit_method
+def _step(env: Env, state: State, action: jax.Array) -> tuple[State, jax.Array, jax.Array]:
+    """Return the next state, the outcomes that the step decides, and whether it ends the round."""
+    after = env.step(state, action)
+    is_over = after.terminated | (env.rounds_played(after) > env.rounds_played(state))
+    return after, env.spec.coaching.outcomes(state, after), is_over
