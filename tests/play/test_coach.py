@@ -17,9 +17,10 @@ from tests.recorded import run
 from tests.sitting import ENV, finished
 from tests.table import Table as Stacked
 from tichujax import TichujaxError, cli, records
-from tichujax.games.tichu.cards import CARD_IDS
+from tichujax.games.tichu.cards import CARD_IDS, card_names
 from tichujax.play import Table
-from tichujax.play.coach import Coach
+from tichujax.play.candidates import Candidates
+from tichujax.play.coach import Coach, read_position
 from tichujax.play.findings import costliest, habits
 from tichujax.play.live import steps_of
 from tichujax.play.opinion import opinion_of
@@ -148,6 +149,26 @@ def test_advice_in_mid_round_averages_over_the_cards_that_may_be_gone():
     assert advice.as_json()["assumptions"] == list(advice.assumptions)
     assert not any(seat.labels for seat in advice.scene.seats)  # such as made-up points
     assert min(choice.error for choice in advice.choices) > 0
+
+
+def test_the_agents_own_opinion_averages_over_them_too():
+    class CardCounter:
+        """It leads its 2 if the Dragon is gone, and otherwise its King."""
+
+        def act(self, key, state):
+            return self.probabilities(state).argmax()
+
+        def probabilities(self, state):
+            name = "2" if "Dragon" in card_names(np.bitwise_or.reduce(state.played)) else "K"
+            return np.eye(1, ENV.num_actions, ENV.parse_action(name))[0]
+
+    gone = " ".join(name for name in CARD_IDS if name not in ("R2", "SK", "Dragon", "RA", "G3"))
+    text = f"hand: r2 sk; cards: 1 0 0; out: partner; gone: {gone}"
+    state, names, _, redraw = read_position(ENV, text)
+    tree = Candidates(
+        CardCounter(), ENV, ENV.spec.coaching(ENV.notation.dialogue(names)), state, redraw
+    )
+    assert tree.probability((ENV.parse_action("2"),)) == pytest.approx(2 / 3, abs=0.15)
 
 
 def lessons_on(table, seat, *moves):

@@ -25,6 +25,7 @@ from tichujax.support.storage import named_leaves
 
 Deal: TypeAlias = Sequence[int]  # 32-bit words, laid out as the game likes
 Lines: TypeAlias = Iterable[tuple[int, str]]  # numbered from 1
+Redraw: TypeAlias = Callable[[Array, Any], Any]  # from a key and a state to a state
 
 # `cards` has a bit for each exact card, where the action leaves them open.
 MOVE = np.dtype([("seat", "u1"), ("flags", "u1"), ("action", "<u2"), ("cards", "<u8")])
@@ -91,7 +92,7 @@ class Position(NamedTuple):
     state: Any  # its hidden cards are guessed
     names: tuple[str, ...]  # by seat
     assumptions: tuple[str, ...] = ()  # sentences on what the person has left open
-    redraw: Callable[[Array, Any], Any] | None = None
+    redraw: Redraw | None = None
 
 
 class LogFormat(Protocol):

@@ -2,15 +2,18 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache
+from statistics import mode
 from typing import TypeAlias
 
 import jax
 import numpy as np
 
 from tichujax.agents import Agent
+from tichujax.compute.compiling import key_from
 from tichujax.core import Env, State
 from tichujax.core.coaching import Coaching
 from tichujax.core.history import inner_game, inner_state
+from tichujax.core.notation import Redraw
 from tichujax.play.opinion import Opinion, opinion_of
 from tichujax.play.steps import is_aside, legal_actions, on_device
 
@@ -18,6 +21,7 @@ Actions: TypeAlias = tuple[int, ...]  # one seat's actions in a row
 
 LIKELIEST = 5  # decisions that are weighed for the agent's liking alone
 _BRANCHES = 2  # for each further action of one decision
+_HISTORIES = 64  # guesses at the unremembered plays, in which the agent is asked
 
 
 class Candidates:
@@ -27,9 +31,11 @@ class Candidates:
     and the one that follows it at once, if any does, such as a play after a call.
     """
 
-    def __init__(self, policy: Agent, env: Env, coaching: Coaching, state: State) -> None:
+    def __init__(
+        self, policy: Agent, env: Env, coaching: Coaching, state: State, redraw: Redraw | None
+    ) -> None:
         self._policy, self._env, self._coaching, self._state = policy, env, coaching, state
-        self.after, self._opinion = cache(self._after), cache(self._ask)
+        self.after, self._opinion, self._redraw = cache(self._after), cache(self._ask), redraw
 
     def decisions(self, given: Sequence[Actions], count: int, start: Actions = ()) -> list[Actions]:
         """Return the `given` decisions, the agent's own, the `count` likeliest, and the game's."""
@@ -75,9 +81,14 @@ class Candidates:
         return state if is_same else None
 
     def _ask(self, actions: Actions) -> Opinion:
+        """Ask the agent, and average over the gone cards if the seat does not remember them."""
         state = self.after(actions)
         assert state is not None
-        return opinion_of(self._policy, self._env, state)
+        if not self._redraw:
+            return opinion_of(self._policy, self._env, state)
+        guesses = (self._redraw(key_from(seed), state) for seed in range(_HISTORIES))
+        own, chances = zip(*(opinion_of(self._policy, self._env, x) for x in guesses), strict=True)
+        return Opinion(mode(own), None if chances[0] is None else np.mean(chances, 0))
 
     def _ranked(self, actions: Actions) -> list[int]:
         """Return the legal actions after these: the agent's, and then by probability or by lot."""

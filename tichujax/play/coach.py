@@ -7,21 +7,17 @@ decision, and `findings.py` holds the results.
 import dataclasses
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import jax
 
 from tichujax import catalog
 from tichujax.agents import Agent
 from tichujax.agents.search import SearchAgent, with_strong_search
-from tichujax.agents.search.beliefs import Belief, UniformBelief
 from tichujax.compute.compiling import key_from
 from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.notation import Position
-from tichujax.pictures import game_at
 from tichujax.play.candidates import Actions, stepped
 from tichujax.play.findings import Advice, Lesson, RoundReview
 from tichujax.play.remarks import Remark, Reviewer, decisions_in
@@ -110,15 +106,11 @@ class Coach:
 
         `idea` is a move of the person's own, as typed at the table, which is weighed as well.
         """
-        search = self.search
-        first, names, assumptions, redraw = read_position(search.env, position)
-        if redraw:
-            belief = _Forgetful(redraw, search.belief or UniformBelief(search.env))
-            search = dataclasses.replace(search, belief=belief)
+        first, names, assumptions, redraw = read_position(self.search.env, position)
         dialogue, states, turn = self.env.notation.dialogue(names), self._with_turn(first), []
         queue = list(zip(states, _ideas(idea, dialogue, states), strict=True))
         for state, own in queue:
-            weighing = Weighing(search, state, dialogue, self._effort)
+            weighing = Weighing(self.search, state, dialogue, self._effort, redraw)
             advice = weighing.advice(own)
             scene, waits = advice.scene, state is states[-1] is not first
             if redraw:  # The points that each seat has taken are not known.
@@ -172,18 +164,3 @@ def read_position(env: Env, text: str) -> Position:
     if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
         raise TichujaxError(f"a position is a text of at most {MOST_CHARACTERS:,} characters")
     return env.notation.read_position(text, env)
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class _Forgetful:
-    """A belief that draws the unremembered plays anew for each deal, and then the hidden hands."""
-
-    redraw: Any  # of a `Position`
-    belief: Belief
-
-    def draw(self, key: jax.Array, state: State, seat: jax.Array, samples: int) -> State:
-        def one(keys: jax.Array) -> State:
-            return game_at(self.belief.draw(keys[0], self.redraw(keys[1], state), seat, 1), 0)
-
-        return jax.vmap(one)(jax.random.split(key, (samples, 2)))

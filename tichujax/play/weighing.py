@@ -6,17 +6,20 @@ Otherwise `estimates.py` plays them out in deals that fit all that the seat knew
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import jax
 import numpy as np
 
 from tichujax.agents.search import SearchAgent
+from tichujax.agents.search.beliefs import Belief, UniformBelief
 from tichujax.compute.compiling import jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.coaching import Solver, TooLargeError
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game, inner_state, state_for
+from tichujax.core.notation import Redraw
 from tichujax.pictures import game_at
 from tichujax.play.candidates import LIKELIEST, Actions, Candidates
 from tichujax.play.estimates import BATCH, Estimate, Samples
@@ -37,16 +40,39 @@ _MOST_REASONS, _MOST_TOLD, _MOST_SOLVED = 4, 3, 12  # The last two are moves of 
 Results: TypeAlias = dict[Actions, tuple[Actions, Estimate]]  # by decision: its best plan
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class _Forgetful:
+    """A belief that draws the unremembered plays anew for each deal, and then the hidden hands."""
+
+    redraw: Redraw  # of a `Position`
+    belief: Belief
+
+    def draw(self, key: jax.Array, state: State, seat: jax.Array, samples: int) -> State:
+        def one(keys: jax.Array) -> State:
+            return game_at(self.belief.draw(keys[0], self.redraw(keys[1], state), seat, 1), 0)
+
+        return jax.vmap(one)(jax.random.split(key, (samples, 2)))
+
+
 class Weighing:
     """The coach's work on the current player's decision."""
 
     def __init__(
-        self, search: SearchAgent, state: State, dialogue: Dialogue, effort: float
+        self,
+        search: SearchAgent,
+        state: State,
+        dialogue: Dialogue,
+        effort: float,
+        redraw: Redraw | None = None,
     ) -> None:
+        if redraw:
+            belief = _Forgetful(redraw, search.belief or UniformBelief(search.env))
+            search = replace(search, belief=belief)
         self._search, self._env, self._effort = search, inner_game(search.env), effort
         self._state, self._seat = state_for(search.env, state), int(state.current_player)
         self._coaching, self._names = self._env.spec.coaching(dialogue), dialogue.names
-        self._tree = Candidates(search.policy, search.env, self._coaching, self._state)
+        self._tree = Candidates(search.policy, search.env, self._coaching, self._state, redraw)
         self._deals = jax.device_get(inner_state(search.imagine(key_from(0), self._state, BATCH)))
         self._at_stake = self._coaching.outcomes_at_stake(inner_state(state))
         self._decimals = max(self._env.decimals - 1, 0)
