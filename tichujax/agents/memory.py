@@ -90,17 +90,39 @@ def new_memories(agent: object, env: Env, key: Array, sides: ArrayLike | None = 
     return jax.vmap(partial(initial_memory, agent))(keys)
 
 
-def remembering(env: Env, state: State) -> Array:
-    """Return a bool[num_players] of whose memory changes with the next move: the mover's.
+def has_choice(env: Env, state: State) -> Array:
+    """Tell whether the move is free. Only such a move changes the mover's memory.
 
-    A forced move changes none, so that an agent plays alike whether or not a caller skips those.
+    So an agent plays alike whether or not a caller skips forced moves.
     """
-    return (jnp.arange(env.num_players) == state.current_player) & (env.forced_action(state) < 0)
+    return env.forced_action(state) < 0
+
+
+def with_row(memories: Memories, seat: Array, memory: Memory) -> Memories:
+    """Return all seats' memories with one replaced. Compiled, this copies none of the others."""
+    return jax.tree.map(lambda old, new: old.at[seat].set(new), memories, memory)
 
 
 def remember(env: Env, state: State, memory: Memory, memories: Memories) -> Memories:
     """Return all seats' memories, with the `memory` that the mover has after acting in `state`."""
-    return None if memories is None else select(remembering(env, state), memory, memories)
+    if memories is None:
+        return None
+    seat = state.current_player
+    return with_row(memories, seat, select(has_choice(env, state), memory, rows(memories, seat)))
+
+
+def act_if(
+    agent: object,
+    due: Array,
+    key: Array,
+    state: State,
+    otherwise: ArrayLike,
+    memory: Memory,
+    **chunking: Any,
+) -> tuple[Array, Memory]:
+    """Do as `act` if the agent is `due` to move. Under `vmap` it runs only there, by `rarely`."""
+    skipped = jnp.asarray(otherwise), memory
+    return rarely(due, lambda turn: act(agent, *turn), (key, state, memory), skipped, **chunking)
 
 
 def ask(
@@ -115,15 +137,11 @@ def ask(
 ) -> tuple[Array, Memories]:
     """Return the agent's action in one game, and all seats' memories after it.
 
-    If it is not `due` to move, the action is `otherwise`. `chunking` has the options of `rarely`.
+    The last arguments are for `act_if`. Without them the agent is always due.
     """
-    turn = key, state, (memory := rows(memories, state.current_player))
+    memory = rows(memories, state.current_player)
     if due is None:
-        action, memory = act(agent, *turn)
-    elif hasattr(agent, "skips_ended_games"):  # A pool needs the whole batch, to sort it by member.
-        answer = act(agent, key, state.replace(terminated=~due), memory)
-        action, memory = select(due, answer, (jnp.asarray(otherwise), memory))
+        action, memory = act(agent, key, state, memory)
     else:
-        skipped = jnp.asarray(otherwise), memory
-        action, memory = rarely(due, lambda turn: act(agent, *turn), turn, skipped, **chunking)
+        action, memory = act_if(agent, due, key, state, otherwise, memory, **chunking)
     return action, remember(env, state, memory, memories)

@@ -16,7 +16,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, game_for_all, grouped
-from tichujax.agents.memory import Memories, ask, has_memory, new_memories
+from tichujax.agents.memory import Memories, Memory, act_if, has_memory, new_memories, with_row
 from tichujax.agents.pool import Drawn
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
@@ -30,6 +30,7 @@ from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
 
 Side: TypeAlias = Agent | Player | Sequence[Agent | Player]
+Group: TypeAlias = tuple[int, ...]  # the numbers of members that differ only in their arrays
 Carry = TypeVar("Carry", bound=tuple)
 Log = TypeVar("Log")
 
@@ -111,7 +112,7 @@ class Table(NamedTuple):
     rounds: Array
     events: Array
     parts: Array
-    memories: dict[int, Memories]  # by member of the lineup, for those that have memory
+    memories: dict[Group, Memories]  # for those that have memory; each seat's is its member's
 
 
 def deal_tables(lineup: Lineup, deals: Deals, first: int, count: int) -> tuple[Starts, Table]:
@@ -122,17 +123,26 @@ def deal_tables(lineup: Lineup, deals: Deals, first: int, count: int) -> tuple[S
     env, numbers = lineup.env, first + np.arange(count).repeat(len(lineup.env.seatings))
     starts, tables = _deal(env, np.uint32(deals.seed), numbers, deals.starts_at(numbers))
     if agents := {number: agent for number, agent in lineup.agents.items() if has_memory(agent)}:
-        sides = Seating.of(lineup, count).first
-        tables = tables._replace(memories=_new_memories(env, agents, tables.key, sides))
+        memories = _new_memories(env, agents, tables.key, Seating.of(lineup, count))
+        tables = tables._replace(memories=memories)
     return starts, tables._replace(state=tables.state.replace(terminated=numbers >= deals.count))
 
 
 @jit_method
 def _new_memories(
-    env: Env, agents: Mapping[int, Agent], keys: Array, sides: np.ndarray
-) -> dict[int, Memories]:
+    env: Env, agents: Mapping[int, Agent], keys: Array, seating: Seating
+) -> dict[Group, Memories]:
     """A deal has one key in all its seatings, so a side starts each with the same memory."""
-    return {n: jax.vmap(partial(new_memories, a, env))(keys, sides) for n, a in agents.items()}
+
+    def new(group: Group, key: Array, sides: Array, who: Array) -> Memories:
+        memories = new_memories(agents[group[0]], env, key, sides)
+        for number in group[1:]:
+            memories = select(
+                who == number, new_memories(agents[number], env, key, sides), memories
+            )
+        return memories
+
+    return {group: jax.vmap(partial(new, group))(keys, *seating) for group in grouped(agents)}
 
 
 @jit_method
@@ -181,29 +191,33 @@ def take_turn(
 
 def _select_actions(
     env: Env, agents: Mapping[int, Agent], who: Array, tables: Table
-) -> tuple[Array, dict[int, Memories]]:
+) -> tuple[Array, dict[Group, Memories]]:
     """Run each agent only at the tables where it is to move and has more than one legal action."""
     actions = jax.vmap(env.forced_action)(tables.state).astype(jnp.int32)
     free = (actions < 0) & ~tables.state.terminated
 
-    def run(actions: Array, duty: tuple[Agent, Array, Memories]) -> tuple[Array, Memories]:
-        agent, due, memories = duty
+    def run(
+        answers: tuple[Array, Memory], duty: tuple[Agent, Array]
+    ) -> tuple[tuple[Array, Memory], None]:
+        agent, due = duty
         # An accelerator asks all tables, and a search skips those that have ended.
         states = tables.state if on_cpu() else tables.state.replace(terminated=~due)
-        ask_all = jax.vmap(partial(ask, agent, env, chunks=_CHUNKS))
-        return ask_all(tables.key, states, memories, due, actions)
+        act_all = jax.vmap(partial(act_if, agent, chunks=_CHUNKS))
+        return act_all(due, tables.key, states, *answers), None
 
     # Agents that differ only in their weights are stacked, and compiled once for all of them.
-    memories = {}
-    for numbers in grouped(agents):
-        duties = [(agents[n], free & (who == n), tables.memories.get(n)) for n in numbers]
+    memories, mover = dict(tables.memories), tables.state.current_player
+    for group in grouped(agents):
+        duties = [(agents[number], free & (who == number)) for number in group]
+        answers = actions, jax.vmap(rows)(memories.get(group), mover)
         if len(duties) == 1:
-            actions, memories[numbers[0]] = run(actions, duties[0])
+            (actions, later), _ = run(answers, duties[0])
         else:
             stacked = jax.tree.map(lambda *x: jnp.stack(x), *duties)
-            actions, later = jax.lax.scan(run, actions, stacked)
-            memories |= {number: rows(later, place) for place, number in enumerate(numbers)}
-    return actions, {number: memories[number] for number in tables.memories}
+            (actions, later), _ = jax.lax.scan(run, answers, stacked)
+        if group in memories:
+            memories[group] = jax.vmap(with_row)(memories[group], mover, later)
+    return actions, memories
 
 
 def play_to_end(
@@ -282,8 +296,9 @@ def games_at(
     totals = jax.device_get((tables.returns, tables.rounds, tables.events, tables.parts, *places))
     drawn = {
         number: (np.asarray(memory.member) * (seating.who == number)).max(1)
-        for number, memory in tables.memories.items()
+        for group, memory in tables.memories.items()
         if isinstance(memory, Drawn)
+        for number in group
     }
     return Games(starts, seating.first, actions, *totals, drawn or None)
 

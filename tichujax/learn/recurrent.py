@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from tichujax.agents.memory import Memories, Memory
+from tichujax.agents.memory import Memories, Memory, with_row
 from tichujax.agents.networks.contract import Network, View, first_memory, output_of
 from tichujax.compute.ops import rows, select
 from tichujax.learn import buffer
@@ -21,7 +21,7 @@ def remember(network: Network, state: EnvState, obs: View, step: TimeStep) -> En
     """Update the policy's memories after one step of a rollout, if it has any."""
     if state.policy_memories is None:
         return state
-    turn = obs.inputs, step.player, step.remembering, step.terminated
+    turn = obs.inputs, step.player, step.had_choice, step.terminated
     return state._replace(policy_memories=_advance(network, state.policy_memories, turn)[0])
 
 
@@ -41,7 +41,7 @@ def replay(network: Network, start: EnvState, obs: View, step: TimeStep, index: 
     `obs` and `step` are those of the rollout that began at `start`.
     """
     by_time = index.reshape(len(step.player), -1)
-    turns = buffer.take((obs.inputs, step.player, step.remembering, step.terminated), by_time)
+    turns = buffer.take((obs.inputs, step.player, step.had_choice, step.terminated), by_time)
     first = rows(start.policy_memories, by_time[0])
     memory = jax.lax.scan(lambda memories, turn: _advance(network, memories, turn), first, turns)[1]
     memory = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), memory)
@@ -52,7 +52,8 @@ def _advance(
     network: Network, memories: Memories, turn: tuple[chex.ArrayTree, Array, Array, Array]
 ) -> tuple[Memories, Memory]:
     """Return a batch's memories after one decision, and the movers' memories before it."""
-    inputs, player, remembering, terminated = turn
+    inputs, player, had_choice, terminated = turn
     before = jax.vmap(rows)(memories, player)
-    memories = jax.vmap(select)(remembering, output_of(network, inputs, before)[1], memories)
+    after = select(had_choice, output_of(network, inputs, before)[1], before)
+    memories = jax.vmap(with_row)(memories, player, after)
     return select(terminated, first_memory(network), memories), before

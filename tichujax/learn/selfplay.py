@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.memory import Memories, remembering
+from tichujax.agents.memory import Memories, has_choice
 from tichujax.agents.networks.contract import Network, View, first_memory, views_of
 from tichujax.agents.networks.critic import RETURN
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
@@ -80,7 +80,7 @@ class TimeStep(NamedTuple):
     action: Array  # the one that was played
     outcome: Outcome
     counts: Counts
-    remembering: Array | None = None  # for a recurrent policy, bool[seats]: whose memory changes
+    had_choice: Array | None = None  # for a recurrent policy, whether the move was not forced
     terminated: Array | None = None  # likewise, whether the game has ended and been dealt anew
 
 
@@ -146,8 +146,8 @@ class SelfPlayEnv:
             outcome = outcome._replace(standing=match.public_standing(self.game, games))
         step = TimeStep(player, self.is_learner(state), action, outcome, counts)
         if state.policy_memories is not None:
-            seats = jax.vmap(partial(remembering, self.game))(state.games)
-            step = step._replace(remembering=seats, terminated=last.terminated)
+            had_choice = jax.vmap(partial(has_choice, self.game))(state.games)
+            step = step._replace(had_choice=had_choice, terminated=last.terminated)
         return state._replace(games=games, memories=memories), step
 
     def shape_rewards(
