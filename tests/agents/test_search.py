@@ -3,6 +3,7 @@
 import itertools
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -17,8 +18,10 @@ from tests.tiny_game import LEFT, RIGHT, TEAMS, state_at
 from tichujax import TichujaxError
 from tichujax.agents import with_search
 from tichujax.agents.search import agent as searching
+from tichujax.agents.search.playouts import Playout, run_playouts
 from tichujax.cli import main
 from tichujax.compute import ops
+from tichujax.games.tichu.state import Phase
 
 TINY = tiny_game.Tiny()
 RULE = tichujax.load_agent("rule", TINY)  # always goes left
@@ -90,10 +93,10 @@ def test_stages_go_on_only_while_the_choice_is_open():
     assert asked.values[:, 1].std() == pytest.approx(4 / 80**0.5, rel=0.25)  # new deals each time
 
 
-def test_an_accelerator_runs_only_the_open_searches_and_finds_the_same(monkeypatch):
+def test_an_accelerator_runs_every_stage_in_parts_and_finds_the_same(monkeypatch):
     agent = with_search(RULE, TINY, samples=16, stages=5, depth=0, value=gamble)
     keys, verdicts = jax.random.split(KEY, 40), []
-    monkeypatch.setattr(searching, "_MOST_PLAYOUTS", 200)
+    monkeypatch.setattr(ops, "_MOST_ROWS", 200)
     for cpu in True, False:
         for module in ops, searching:
             monkeypatch.setattr(module, "on_cpu", lambda cpu=cpu: cpu)
@@ -193,3 +196,18 @@ def test_a_search_that_cannot_be_made_gets_one_line(name, cause, capsys):
 def test_a_value_of_the_wrong_shape_is_named():
     with pytest.raises(TichujaxError, match="for each seat"):
         with_search(RULE, TINY, depth=0, value=lambda state: 0.0).act(KEY, state_at(0, 0))
+
+
+def test_an_accelerator_plays_as_far_after_the_gifts_that_it_takes_back(monkeypatch):
+    env, lengths = tichujax.make("tichu"), []
+    rule, state = tichujax.load_agent("rule", env), env.reset(KEY)
+    while not (state.phase == Phase.EXCHANGE and state.current_player == 3):
+        state = env.step(state, rule.act(KEY, state))
+    playouts = jax.tree.map(
+        lambda x: x[None], Playout(jnp.bool_(True), KEY, state, rule.act(KEY, state))
+    )
+    for cpu in True, False:
+        monkeypatch.setattr(ops, "on_cpu", lambda cpu=cpu: cpu)
+        run = partial(run_playouts, env=env, note=lambda n, *_: n + 1, blank=jnp.int32(0), depth=2)
+        lengths += run(rule, playouts, value_fn=lambda state: state.rewards)[1].tolist()
+    assert lengths == [9 + 3] * 2

@@ -139,11 +139,17 @@ for kind in learn.PPOConfig, learn.DQNConfig:
     traced = jax.jit(learner.iteration).trace(carry, np.uint32(0), np.float32(0), np.int32(1))
     traced.lower(lowering_platforms=("cuda",))
     print(*(str(traced.jaxpr).count(word) for word in ("while[", "cond[", "callback", " reduce[")))
+import tichujax
+env = tichujax.make("tichu")
+keys = jax.random.split(jax.random.key(0), 2000)
+agent = tichujax.load_agent("pretrained+search", env)
+traced = jax.jit(jax.vmap(lambda key: agent.act(key, env.reset(key)))).trace(keys)
+print(*(str(traced.jaxpr).count(word) for word in ("while[", "cond[", "callback")))
 """
 
 
 @pytest.mark.slow
-def test_on_an_accelerator_an_update_never_waits_for_the_host():
-    """Its one loop of unknown length is the one over whole updates."""
+def test_on_an_accelerator_an_update_or_a_search_never_waits_for_the_host():
+    """A learner's one loop of unknown length is the one over whole updates."""
     found = subprocess.run([sys.executable, "-c", AS_FOR_A_GPU], capture_output=True, text=True)
-    assert found.stdout.splitlines() == ["1 0 0 0"] * 2, found.stderr
+    assert found.stdout.splitlines() == ["1 0 0 0", "1 0 0 0", "0 0 0"], found.stderr

@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 T = TypeVar("T")
 
 _LANES = 16  # of float32 in a CPU's widest vector
+_MOST_ROWS = 2**16
 
 
 def select(condition: ArrayLike, new: T, old: T) -> T:
@@ -147,12 +148,31 @@ def rarely(
     return single(condition, argument, otherwise)
 
 
+def bounded_while(
+    goes_on: Callable[[T], Array], step: Callable[[T], T], start: T, most: int | None
+) -> T:
+    """Run a `lax.while_loop` that takes at most `most` steps, if that is known.
+
+    An accelerator would wait for the host to decide on each step. So it takes all `most` of them,
+    and discards those after the end.
+    """
+    if on_cpu() or most is None:
+        return jax.lax.while_loop(goes_on, step, start)
+    return jax.lax.fori_loop(0, most, lambda _, x: select(goes_on(x), step(x), x), start)
+
+
 def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
     """Return `function(shared, row)` for each row.
 
-    Under `vmap` all rows form one flat batch, so that a `rarely` in `function` sees them all.
+    Under `vmap` all rows form one flat batch, so that a `rarely` in `function` sees them all. An
+    accelerator, which computes every row, takes a large batch in parts to bound its memory.
     """
-    plain = jax.vmap(function, (None, 0))
+
+    def plain(shared: Any, rows: Any) -> T:
+        if on_cpu() or len(jax.tree.leaves(rows)[0]) <= _MOST_ROWS:
+            return jax.vmap(function, (None, 0))(shared, rows)
+        return jax.lax.map(lambda row: function(shared, row), rows, batch_size=_MOST_ROWS)
+
     mapped = jax.custom_batching.custom_vmap(plain)
 
     @mapped.def_vmap

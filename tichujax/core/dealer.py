@@ -43,3 +43,8 @@ class Dealer(ABC):
     def before_secrets(self, state: Any) -> Any:
         """Undo the latest moves if other seats made them unseen, so that search can redraw them."""
         return state
+
+    @property
+    def most_secrets(self) -> int:
+        """The most moves that it can take to come back from `before_secrets` to the same turn."""
+        return 0

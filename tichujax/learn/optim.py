@@ -176,7 +176,8 @@ def _orthogonalise(precision: str, x: Array) -> Array:
         return apart(jnp.transpose, _orthogonalise(precision, apart(jnp.transpose, x)))
 
     def dot(left: Array, right: Array, axis: int) -> Array:
-        return mixed_dot(left.astype(precision), right.astype(precision), 1, axis)
+        dtype = jnp.bfloat16 if precision == "bfloat16" else x.dtype
+        return mixed_dot(left.astype(dtype), right.astype(dtype), 1, axis)
 
     a, b, c = _NEWTON_SCHULZ
     x /= jnp.linalg.norm(x) + 1e-8

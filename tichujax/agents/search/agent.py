@@ -28,14 +28,14 @@ from tichujax.agents.search.pimc import (
 )
 from tichujax.agents.search.playouts import Playout, ValueFn, playout_returns
 from tichujax.compute.compiling import jit_of_pytree, with_jax_defaults
-from tichujax.compute.ops import on_cpu, rarely
+from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, State, make
 from tichujax.core.history import history_of, state_for, with_history
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.serialisation import serialisable
 
-_MOST_PLAYOUTS = 2**16  # in one stage, and at once on an accelerator
+_MOST_PLAYOUTS = 2**16  # in one stage
 _MOST_STAGES = 1000
 
 _NUMBERS = "samples", "candidates", "depth", "caution", "min_probability", "stages", "trust"
@@ -138,7 +138,7 @@ class SearchAgent:
         """Bind `pimc.search` to these settings, and choose how this device runs a batch of them.
 
         Searches end after different numbers of stages, and under vmap all would wait for the
-        longest. So a CPU runs them one by one, and an accelerator gathers those that are open.
+        longest. So a CPU runs them one by one. An accelerator runs every stage of all of them.
         """
         budget = self.samples * self.candidates
         most_samples = self.samples if self.stages == 1 else budget // 2  # with two moves left
@@ -149,21 +149,7 @@ class SearchAgent:
             budget=budget,
             most_samples=most_samples,
         )
-
-        def simulate_if_open(*arguments: Any) -> tuple[Array, Array]:
-            active = arguments[-1]
-            shape = len(active), most_samples
-            return rarely(
-                active.any(),
-                lambda given: simulate(*given),
-                arguments,
-                (jnp.zeros(shape, jnp.float32), jnp.zeros(shape, bool)),
-                at_once=max(_MOST_PLAYOUTS // budget, 1),
-                is_heavy=True,
-            )
-
-        stage_fn = simulate if on_cpu() else simulate_if_open
-        bound = partial(search, stage_fn=stage_fn, stages=self.stages, caution=self.caution)
+        bound = partial(search, stage_fn=simulate, stages=self.stages, caution=self.caution)
         if on_cpu() and self.stages > 1:
             return jax.custom_batching.sequential_vmap(lambda *arguments: bound(*arguments))
         return bound

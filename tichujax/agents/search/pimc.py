@@ -29,7 +29,7 @@ from jax.scipy.special import ndtr
 
 from tichujax.agents.base import Agent
 from tichujax.agents.search.playouts import Playout
-from tichujax.compute.ops import varying_alike
+from tichujax.compute.ops import bounded_while, varying_alike
 from tichujax.core import State
 
 NO_MOVE = -1
@@ -211,7 +211,7 @@ def search(
     start = jnp.int32(0), keys, active, PairedSums.empty(len(active))
     if stages == 1:
         return run_stage(start)[-1]
-    return jax.lax.while_loop(is_open, run_stage, varying_alike(start, state))[-1]
+    return bounded_while(is_open, run_stage, varying_alike(start, state), stages)[-1]
 
 
 def halve(

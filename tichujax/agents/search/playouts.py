@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from tichujax.agents.base import Agent, as_taken_by
-from tichujax.compute.ops import map_rows, rarely, varying_alike
+from tichujax.compute.ops import bounded_while, map_rows, rarely, varying_alike
 from tichujax.core import Env, State
 from tichujax.core.history import history_of, inner_game, inner_state
 from tichujax.support.errors import TichujaxError
@@ -92,8 +92,9 @@ def run_playouts(
         this_round = env.rounds_played(first)
         # Moves that the seat has not seen, such as other seats' gifts in Tichu, are taken back so
         # that the policy makes them to suit the determinization. A history cannot be taken back.
+        most = None if depth is None else depth + 1
         if env.dealer and not history_of(env):
-            first = env.dealer.before_secrets(first)
+            first, most = env.dealer.before_secrets(first), most and most + env.dealer.most_secrets
 
         def in_round(state: State) -> Array:
             return playout.wanted & ~state.terminated & (env.rounds_played(state) == this_round)
@@ -124,7 +125,7 @@ def run_playouts(
 
         plan, zeros = jnp.atleast_1d(playout.action), jnp.zeros_like(first.rewards)
         start = varying_alike(_Run(jnp.int32(0), plan, first, zeros, blank), playout)
-        _, _, last, points, notes = jax.lax.while_loop(goes_on, move, start)
+        _, _, last, points, notes = bounded_while(goes_on, move, start, most)
         if depth is not None:
             judged = players.judge, last
             points += only_if(in_round(last), bootstrap, judged, zeros, DECISIONS_AT_ONCE)

@@ -245,6 +245,11 @@ class TichuDealer(Dealer):
         ]
         return joined(parts, jnp.float32)
 
+    @property
+    def most_secrets(self) -> int:
+        seats = len(jax.eval_shape(self.env.reset, jax.random.key(0)).seats)
+        return (seats - 1) * seats  # each earlier seat's gifts, and its call
+
     def before_secrets(self, state: TichuState) -> TichuState:
         """Undo the earlier seats' gifts in the exchange, so that search can choose them again."""
         earlier = (state.current_player > state.seats)[:, None]
