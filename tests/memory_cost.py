@@ -61,7 +61,7 @@ def training(network):
 
 
 if __name__ == "__main__":
-    evaluation("rule", 4096)
+    evaluation("rule", 2048)
     evaluation("pretrained-v3", 1024)
     for network in ("tactical", "mlp", "lstm"):
         training(network)

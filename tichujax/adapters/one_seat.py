@@ -36,7 +36,7 @@ class _Table(NamedTuple):
     weights: tuple[Any, ...]  # the shapes of its leaves
     has_memory: bool
 
-    def new_memories(self, key: Array, weights: list[Array]) -> list[Memories]:
+    def new_memories(self, key: Any, weights: list[Array]) -> list[Memories]:
         agents = jax.tree.unflatten(self.tree, weights)
         return [new_memories(agent, self.env, typed(key)) for agent in agents]
 
@@ -199,7 +199,8 @@ def _program(table: _Table) -> Callable[..., Array]:
                 action, new = ask(agents[number], game, own, state, memories[number])
                 return action, [*memories[:number], new, *memories[number + 1 :]]
 
-            acts = [lambda: (order[1], memories), *(partial(act, n) for n in range(len(agents)))]
+            acts: list[Callable[[], Any]] = [lambda: (order[1], memories)]
+            acts += (partial(act, number) for number in range(len(agents)))
             mover = jnp.where(given, 0, agent_at[state.current_player])
             action, memories = jax.lax.switch(mover, acts)
             after, key = game.step(state, action), jnp.where(given, key, jax.random.key_data(later))

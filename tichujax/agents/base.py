@@ -25,7 +25,7 @@ class Agent(Protocol):
     mover's memory as a third argument, and returns `(action, memory)`.
     """
 
-    def act(self, key: Array, state: Any) -> Array:
+    def act(self, key: Array, state: Any, *memory: Any, **_: Any) -> Any:
         """Return a legal action for `state.current_player`, using only what that seat knows."""
 
 

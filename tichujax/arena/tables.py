@@ -134,7 +134,7 @@ def _new_memories(
 ) -> dict[Group, Memories]:
     """A deal has one key in all its seatings, so a side starts each with the same memory."""
 
-    def new(group: Group, key: Array, sides: Array, who: Array) -> Memories:
+    def new(group: Group, key: Array, sides: ArrayLike, who: ArrayLike) -> Memories:
         memories = new_memories(agents[group[0]], env, key, sides)
         for number in group[1:]:
             memories = select(

@@ -49,7 +49,7 @@ def replay(network: Network, start: EnvState, obs: View, step: TimeStep, index: 
 
 
 def _advance(
-    network: Network, memories: Memories, turn: tuple[chex.ArrayTree, Array, Array, Array]
+    network: Network, memories: Memories, turn: tuple[chex.ArrayTree, ...]
 ) -> tuple[Memories, Memory]:
     """Return a batch's memories after one decision, and the movers' memories before it."""
     inputs, player, had_choice, terminated = turn

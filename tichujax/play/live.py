@@ -373,7 +373,7 @@ class LiveGame:
         return not steps or (last < len(self.steps) and steps[last] is self.steps[last])
 
 
-def _followed(env: Env, state: State, _: int, step: Step) -> State:
+def _followed(env: Env, state: Any, _: int, step: Step) -> State:
     """Return the state after the step, with the history of `env`, if it keeps one."""
     if isinstance(env, WithHistory):
         return env.follow(state, step.move.action, step.after, step.seat)
