@@ -137,8 +137,8 @@ def _note(description: Description, line: int, key: str, *rest: str) -> None:
             raise TichujaxError("out names next, partner or previous, in the order of going out")
         description.out = [_SEATS[word] for word in words]
     else:
-        pile = description.piles.setdefault(key, [])
-        pile += [Card(c.rank, c.card, line) for c in words and text_input.read_cards(words)]
+        named = text_input.read_cards(words) if words else []
+        description.piles.setdefault(key, []).extend(Card(c.rank, c.card, line) for c in named)
 
 
 def _score(words: list[str]) -> tuple[int, int]:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from tichujax.core.history import inner_game, inner_state
@@ -59,7 +60,8 @@ def read_position(env: Any, text: str) -> Position:
 
 
 def _position(env: Any, description: Description) -> Position:
-    holdings, game = holdings_of(description), inner_game(env)
+    game: Any = inner_game(env)
+    holdings = holdings_of(description)
     calls, standing = _calls(description, holdings), _standing(game, description)
     guesses, scripts = _guesses(description, holdings), []
     # The person may be asked for a bomb as things stand, or else once the others have passed.
@@ -71,7 +73,7 @@ def _position(env: Any, description: Description) -> Position:
         script.number, script.standing = int(any(standing)), standing
         scripts.append(script)
     replay = Replay(game, scripts, **_mid_round(description, holdings, guesses * 2))
-    states = replay.timeline(row := _fitting(replay), env)
+    states: list[Any] = replay.timeline(row := _fitting(replay), env)
     state = states[-1]
     while state.current_player != ME and state.phase == Phase.BOMB:
         state = jax.device_get(env.step(jax.device_put(state), np.int32(PASS)))
@@ -91,9 +93,9 @@ def _position(env: Any, description: Description) -> Position:
     if holdings.earlier or dragon.any():
         typed = (card for play in description.plays for card in play.cards)
         seen = itertools.chain(holdings.held, typed, *holdings.others)  # and a leader's Mah Jong
-        known = seen, holdings.gone, holdings.unplayed
         gifts = *(holdings.gave[seat : seat + 1] for seat in _OTHERS), holdings.got
-        redraw = Unremembered(*map(_words, known), np.stack(list(map(_words, gifts))), dragon)
+        known = map(_words, (seen, holdings.gone, holdings.unplayed))
+        redraw = Unremembered(*map(jnp.asarray, [*known, np.stack([*map(_words, gifts)]), dragon]))
     assumptions = *_assumptions(description, holdings, inner_state(state)), *doubts
     return Position(state, _NAMES, assumptions, redraw)
 

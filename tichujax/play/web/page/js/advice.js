@@ -7,7 +7,7 @@ import { Felt } from "./felt.js";
 import { choices, explanation, hiddenCards, ownCards } from "./findings.js";
 import { keep, recall } from "./memory.js";
 
-const EXAMPLE = "hand: 4 9 9 k dr\ncards: 3 0 6\nnext: tichu\ngone: ph a a\nprevious: q";
+const EXAMPLE = "hand: 4 9 9 k dr\ncards: 3 0 6\npartner: tichu\ngone: ph a a\nprevious: q";
 const SEATS = ["me", "next", "partner", "previous"];
 const MOVES = ["tichu", "grand", "pass", "wish", "bomb", "dragon to", ...SEATS];
 const COUNTS = Array.from({ length: 15 }, (_, count) => String(count));
