@@ -13,6 +13,8 @@ GAMES = {
     "tichu": "tichujax.games.tichu:Tichu",
     "tichu_simple": "tichujax.games.tichu:TichuSimple",
     "tichu_match": "tichujax.games.tichu:TichuMatch",
+    "threechu": "tichujax.games.threechu:Threechu",
+    "tientsin": "tichujax.games.tientsin:Tientsin",
     "wizard": "tichujax.games.wizard:Wizard",
     "doppelkopf": "tichujax.games.doppelkopf:Doppelkopf",
     "doppelkopf_simple": "tichujax.games.doppelkopf:DoppelkopfSimple",

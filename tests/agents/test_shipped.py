@@ -23,11 +23,13 @@ CHECKSUMS = {
     "leduc_3-pluribus-v1": "673b8aaadf747798",
     "nolimit_leduc-deepstack-v1": "181cba183c3c7671",
     "nolimit_leduc-libratus-v1": "9e486e7b47e96415",
+    "threechu-v1": "9477689dc5252074",
     "tichu-v1": "5497045e53f764eb",
     "tichu-v2": "3bf1f361c7ff6c7d",
     "tichu-v3": "fe16bb23723f1618",
     "tichu-v4": "0ce7505dc1b7e20a",
     "tichu-pretrained-small-v1": "2f3141ec45e747d3",
+    "tientsin-v1": "f092a7220baf6b48",
     "wizard-v1": "53e486d071918596",
 }
 

@@ -86,7 +86,7 @@ def loops(jaxpr, name=None):
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are loops only on a CPU")
-@pytest.mark.parametrize("game", ["tichu", "tichu_simple"])
+@pytest.mark.parametrize("game", ["tichu", "tichu_simple", "threechu", "tientsin"])
 def test_tichu_kernels_do_not_fall_back(game):
     env, key = tichujax.make(game), jax.random.key(0)
     state, action = jax.eval_shape(env.reset, key), np.int32(0)

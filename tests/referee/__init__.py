@@ -4,4 +4,6 @@ Only `engine` imports `tichujax`: the rules here share no code and no tables wit
 `compare` plays the two side by side:
 
     python -m tests.referee --rounds 3000 --game tichu --seed 0
+
+`variants` does the same for Threechu and Tientsin.
 """

@@ -25,13 +25,13 @@ class Report(NamedTuple):
 
 
 class Engine:
-    """Games that start from `deals`: four lists of 14 cards each, in the order dealt."""
+    """Games that start from `deals`: a list of cards for each seat, in the order dealt."""
 
-    def __init__(self, game_id, deals):
+    def __init__(self, game_id, deals, first=8):
         self.env = env = tichujax.make(game_id)
         self.names, self.ids = _action_names(env)
         hands = np.array([[parse_cards(hand) for hand in deal] for deal in deals])
-        first_eight = np.array([[parse_cards(hand[:8]) for hand in deal] for deal in deals])
+        first_eight = np.array([[parse_cards(hand[:first]) for hand in deal] for deal in deals])
         self.states = _reset(env, hands, first_eight)
         self.moved = np.zeros((len(deals), 2), np.uint32)
 

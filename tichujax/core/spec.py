@@ -53,6 +53,8 @@ class GameSpec:
 
     network: str = "default"
     """The registered name of the network that learners train by default."""
+    extends: str | None = None
+    """The family whose `policy_view` this game's begins with, so that `--init` keeps its play."""
     tactics: Callable[[Any], tuple[Array, MoveFeatures]] | None = None
     """For the network `tactical`: gives further features of a state, and of each move."""
     seat_features: Callable[[Any], tuple[Array, Array]] | None = None

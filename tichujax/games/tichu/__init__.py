@@ -1,7 +1,8 @@
 """Tichu comes as three games: one round, a round under simpler rules, and a match to 1,000.
 
 Start with `rules`, which says what an action does, and `legal`, which says which are allowed. `env`
-builds the environments from them, and `features` has the inputs of the networks.
+builds the environments from them, and `features` has the inputs of the networks. `combinations`
+offers the rules of one hand to other games.
 """
 
 from tichujax.games.tichu import picture  # noqa: F401  (it registers itself)

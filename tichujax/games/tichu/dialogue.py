@@ -64,9 +64,9 @@ r5 g5             the same with exact suits: r red, g green, b blue, s black
 ph, dr, dog, 1    Phoenix, Dragon, Dog, Mah Jong; ph=9 makes the Phoenix a 9
 bomb 5 6 7 8 9    a bomb in one suit
 pass, p           pass, or say no
-tichu, grand      call Tichu before your first card, or Grand Tichu on eight cards
+tichu, grand      call Tichu before your first card, or Grand Tichu in mid-deal
 wait              stop before the others' plays until your first card, so that you can call
-2 a 3             in the exchange: for the next seat, your partner, the previous seat
+2 a 3             in the exchange: a card for each seat that gets one, in the order of play
 k, none           after the Mah Jong: your wish
 next, previous    after the Dragon: who gets the trick; a seat's number does too"""
 

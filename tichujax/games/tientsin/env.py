@@ -1,0 +1,139 @@
+"""This module has all that Tientsin changes in Tichu, by Fata Morgana's rules.
+
+Seats 0, 2 and 4 play against 1, 3 and 5. The choice of whom the Dog hands the lead to comes in the
+phase `DRAGON_GIFT`, where an empty table tells it from the choice of who gets the Dragon's trick.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from tichujax.compute.ops import select
+from tichujax.core import compiled
+from tichujax.core.dialogue import Move
+from tichujax.core.spec import GameSpec
+from tichujax.games.tichu import Phase, Tichu, TichuState, action_sets, actions, cards
+from tichujax.games.tichu.action_sets import ActionSet
+from tichujax.games.tichu.actions import NUM_ACTIONS, PASS, Action, Facts, Kind
+from tichujax.games.tichu.cards import DOG, Cards
+from tichujax.games.tichu.dialogue import TichuDialogue
+from tichujax.games.tichu.features import basic, raw, tactical
+from tichujax.games.tichu.notation import TichuNotation
+from tichujax.games.tichu.state import still_in, team_of
+from tichujax.games.tientsin.features import all_seats, four_seats
+from tichujax.pictures.scene import counted
+from tichujax.support.errors import TichujaxError
+
+
+class TientsinState(TichuState):
+    seats = np.arange(6)
+    payouts = 1, -1, 1, -1, 1, -1
+    first_cards = 6
+    hand_sizes = 10, 10, 9, 9, 9, 9
+    grand_callers = range(6)
+    receivers = 2, 4
+
+    def heirs(self, last: Array) -> Array:
+        """The last seat's tricks go to the other team, and the fifth's to the first seat out."""
+        kept = jnp.where(self.last_actor == self.seats, team_of(self.first_out), self.seats % 2)
+        return jnp.where(last == self.seats, 1 - team_of(last), kept)
+
+
+class _Gift(Action):
+    """The Dragon's trick goes an odd number of seats on, and the Dog's lead an even number."""
+
+    @property
+    def name(self) -> str:
+        dragon = {1: "dragon to next", 3: "dragon across", 5: "dragon to previous"}
+        return (dragon | {2: "dog to next", 4: "dog to previous"})[self.rank]
+
+
+# No hand is long enough for Tichu's last three bombs, so the new gifts take their ids. That keeps
+# the shapes of Tichu's networks.
+_FIRST_NEW = NUM_ACTIONS - 3
+_IDS = [*np.flatnonzero(actions.KIND == Kind.DRAGON_GIFT).tolist(), *range(_FIRST_NEW, NUM_ACTIONS)]
+_GIFTS = {n: _Gift(Kind.DRAGON_GIFT, on) for n, on in zip(_IDS, (1, 5, 2, 4, 3), strict=True)}
+_FACTS = actions.FACTS.copy()
+_FACTS[_IDS] = [(gift.kind, gift.rank, 0, 0) for gift in _GIFTS.values()]
+_DOG_GIFTS, _DRAGON_GIFTS = action_sets.pack(
+    (_FACTS[:, 0] == Kind.DRAGON_GIFT) & (_FACTS[:, 1] % 2 == np.arange(2)[:, None])
+)
+
+
+@dataclass(frozen=True)
+class Tientsin(Tichu):
+    """An episode is one round. The options are Tichu's house rules."""
+
+    id = family = "tientsin"
+    num_players = 6
+    state_class = TientsinState
+    action_list = tuple(_GIFTS.get(n, action) for n, action in enumerate(actions.ACTIONS))
+    fact_table = _FACTS
+    event_names = tuple(name.replace("double", "triple") for name in Tichu.event_names)
+    part_names = tuple(name.replace("double", "triple") for name in Tichu.part_names)
+    illegal_penalty = 1500.0  # the worst legal round loses 1,100
+    spec = GameSpec(
+        title="Tientsin",
+        network="tactical",
+        extends="tichu",
+        tactics=lambda state: tactical.tactics(four_seats(state)),
+        seat_features=tactical.seat_views,
+        raw_features=lambda state: raw.raw_features(four_seats(state)),
+        pretrained=Path(__file__).with_name("pretrained"),
+        search=Tichu.spec.search,
+    )
+
+    def _rules(self, state: TichuState, action: Facts, chosen: Cards) -> TichuState:
+        """Apply Tichu's rules, and then set the lead right after the Dog."""
+        seat, after = state.mover, super()._rules(state, action, chosen)
+        partners = state.partners(seat) & still_in(after)
+        leader = state.first_from(seat + 1, jnp.where(partners == 0, still_in(after), partners))
+        has_chosen = (action.kind == Kind.DRAGON_GIFT) & (state.table == PASS)
+        leader = jnp.where(has_chosen, state.seat_after(seat, action.rank), leader)
+        is_dog = (action.kind == Kind.SINGLE) & (action.rank == DOG) & ~after.terminated
+        after = select(is_dog | has_chosen, after.asking_seat(leader, turn=leader), after)
+        asks = after.asking_seat(seat, turn=seat, phase=Phase.DRAGON_GIFT)
+        return select(is_dog & (cards.count(partners) == 2), asks, after)
+
+    @compiled
+    def _legal_actions(self, state: TichuState) -> ActionSet:
+        gifts = jnp.where(state.table == PASS, _DOG_GIFTS, _DRAGON_GIFTS)
+        return jnp.where(state.phase == Phase.DRAGON_GIFT, gifts, super()._legal_actions(state))
+
+    def parse_action(self, text: str) -> int:
+        words = " ".join(str(text).lower().split())
+        if found := [number for number, gift in _GIFTS.items() if gift.name == words]:
+            return found[0]
+        if (action := super().parse_action(text)) >= _FIRST_NEW:
+            raise TichujaxError(f"no hand of Tientsin is long enough for {text!r}")
+        return action
+
+    @compiled
+    def policy_view(self, state: TichuState) -> Array:
+        return jnp.append(basic.policy_view(four_seats(state)), all_seats(state))
+
+    @property
+    def notation(self) -> TichuNotation:
+        return _Notation(self)
+
+
+class _Dialogue(TichuDialogue):
+    def summary(self, steps: Sequence[tuple[TichuState, Move, TichuState]]) -> list[str]:
+        lines, end, names = super().summary(steps), steps[-1][2], self.names
+        if len(left := np.flatnonzero(np.any(end.hands, 1))) > 1:
+            return lines
+        last, fifth = (counted(int(end.points[seat]), "point") for seat in (*left, end.last_actor))
+        return [
+            *lines[:-1],
+            f"Tricks of the last player: {last} to {' and '.join(names[1 - left[0] % 2 :: 2])}",
+            f"Tricks of the fifth player out: {fifth} to {names[end.first_out]}",
+        ]
+
+
+class _Notation(TichuNotation):
+    def dialogue(self, names: Sequence[str]) -> TichuDialogue:
+        return _Dialogue(self.env, names)
