@@ -207,11 +207,9 @@ def test_the_policy_is_frozen_for_a_small_share_of_any_run(updates):
     assert rates.policy[-1] == rates.critic[-1] == pytest.approx(0.03)
 
 
-def test_init_refuses_an_agent_that_it_cannot_start_from(first_stage):
-    rule = tichujax.load_agent("rule", "tiny")
-    for game, agent, cause in (("tiny", rule, "a network"), ("kuhn", first_stage.agent, "plays")):
-        with pytest.raises(tichujax.TichujaxError, match=cause):
-            learn.PPOConfig(game=game, init=agent).settled()
+def test_init_refuses_an_agent_that_is_no_network():
+    with pytest.raises(tichujax.TichujaxError, match="a network"):
+        learn.PPOConfig(game="tiny", init=tichujax.load_agent("rule", "tiny")).settled()
 
 
 @pytest.mark.parametrize("game", tichujax.available_envs())

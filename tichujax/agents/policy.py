@@ -107,7 +107,7 @@ class NetworkAgent:
 
 def write_weights(path: Path, agent: NetworkAgent) -> None:
     """Save the agent's network and critic, with all that is needed to build them again."""
-    write_for_game(path, _FORMAT, _VERSION, agent.env, _arrays(agent), _notes(agent))
+    write_for_game(path, _FORMAT, _VERSION, agent.env, arrays_of(agent), notes_of(agent))
 
 
 def read_weights(path: Path, env: Env) -> NetworkAgent:
@@ -116,10 +116,15 @@ def read_weights(path: Path, env: Env) -> NetworkAgent:
     return jax.device_put(_restored(*read_for_game(path, _FORMAT, _VERSION, env), env, path))
 
 
+def load_weights(file: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Return the arrays and the notes of a weights file, whichever game it is for."""
+    return storage.load_arrays(file, _FORMAT, _VERSION)
+
+
 def check_savable(agent: NetworkAgent) -> None:
     """Refuse an agent that would not load, or would load as another."""
-    arrays, notes = _arrays(agent), _notes(agent)
-    blank = _arrays(_blank(notes, agent.env))
+    arrays, notes = arrays_of(agent), notes_of(agent)
+    blank = arrays_of(_blank(notes, agent.env))
     if arrays.keys() == blank.keys() and all(arrays[n].ndim > blank[n].ndim for n in blank):
         raise TichujaxError("this is a batch of agents; take one with jax.tree.map")
     problem = f"the name {notes['network']} does not give this {type(agent.network).__name__}"
@@ -142,7 +147,7 @@ def notes_on(architecture: Architecture) -> dict[str, Any]:
     return {"network": architecture.name, "hidden": list(architecture.hidden)}
 
 
-def _notes(agent: NetworkAgent) -> dict[str, Any]:
+def notes_of(agent: NetworkAgent) -> dict[str, Any]:
     notes = notes_on(architecture_of(agent.network)) | {"history": history_of(agent.env)}
     if agent.is_mixed and agent.sample:
         notes["mixed"] = True
@@ -153,7 +158,7 @@ def _notes(agent: NetworkAgent) -> dict[str, Any]:
     return notes
 
 
-def _arrays(agent: NetworkAgent) -> dict[str, Array]:
+def arrays_of(agent: NetworkAgent) -> dict[str, Array]:
     """Return the agent's arrays by their names in the file, in the order of its leaves."""
     arrays = {
         _ESCAPE + name if name.startswith((_CRITIC, _ESCAPE)) else name: array
@@ -162,20 +167,21 @@ def _arrays(agent: NetworkAgent) -> dict[str, Array]:
     return arrays | storage.named_leaves({_CRITIC: agent.critic})
 
 
+def new_agent(notes: Mapping[str, Any], env: Env, seed: int | Array) -> NetworkAgent:
+    """Return a newly initialised agent of the kind that a file's notes describe."""
+    env = with_history(env, notes.get("history", 0))
+    rngs, widths = nnx.Rngs(seed), notes.get("critic_hidden")
+    network = architecture_in(notes).build(env, rngs)
+    critic = critic_for(network, env, widths, rngs) if widths else None
+    mixed = notes.get("mixed") is True
+    objective = Objective(**notes.get("critic_objective", {}))
+    return NetworkAgent(network, env, mixed, critic, is_mixed=mixed, objective=objective)
+
+
 @jax_defaults()
 def _blank(notes: Mapping[str, Any], env: Env) -> NetworkAgent:
     """Return the agent that the notes describe, with shapes in place of its arrays."""
-    env = with_history(env, notes.get("history", 0))
-
-    def make() -> NetworkAgent:
-        rngs, widths = nnx.Rngs(0), notes.get("critic_hidden")
-        network = architecture_in(notes).build(env, rngs)
-        critic = critic_for(network, env, widths, rngs) if widths else None
-        mixed = notes.get("mixed") is True
-        objective = Objective(**notes.get("critic_objective", {}))
-        return NetworkAgent(network, env, mixed, critic, is_mixed=mixed, objective=objective)
-
-    return jax.eval_shape(make)
+    return jax.eval_shape(lambda: new_agent(notes, env, 0))
 
 
 def _restored(
@@ -186,7 +192,7 @@ def _restored(
     except TichujaxError as error:
         raise TichujaxError(f"{source} cannot be loaded: {error}") from None
     owner = f"the network {architecture_in(notes).name}"
-    wanted = _arrays(blank)
+    wanted = arrays_of(blank)
     widened = {
         n: x.astype(np.float32)
         for n, x in arrays.items()

@@ -11,16 +11,17 @@ import numpy as np
 from tichujax import catalog
 from tichujax.agents.base import Agent
 from tichujax.agents.flax import nnx
-from tichujax.agents.loading import load_agent, weights_of
+from tichujax.agents.loading import load_agent
 from tichujax.agents.memory import has_memory
 from tichujax.agents.networks.contract import Architecture, Network, architecture_of
 from tichujax.agents.networks.registry import default_network, look_up, name_of
-from tichujax.agents.policy import NetworkAgent, check_savable, read_weights
+from tichujax.agents.policy import NetworkAgent, check_savable
 from tichujax.compute.devices import Devices
 from tichujax.core import Env, make
 from tichujax.core.history import LONGEST, history_of, inner_game, with_history
 from tichujax.learn.evaluation import Pairing
 from tichujax.learn.own_code import stored_name
+from tichujax.learn.transfer import Transfer, transfer
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import Default, Settings, check_seed, first_change, flag
@@ -54,7 +55,7 @@ class Config(Settings, ABC):
     """The widths of the policy's hidden layers. With --init, that network keeps its own."""
     init: str | Agent | None = None
     """The weights to start from: a run's folder, a weights file or "pretrained". In Python it may
-    also be an agent."""
+    also be an agent. Of another game's, such as pretrained-small@tichu, what fits is copied."""
     widen: int = 1
     """Make the hidden layers of --init this many times as wide, without changing its play."""
     network: str | None = None
@@ -129,17 +130,14 @@ class Config(Settings, ABC):
         return self
 
     def initial_agent(self) -> NetworkAgent | None:
-        """Return the agent that `init` is or names."""
-        init, env = self.init, make(self.game)
-        if init is None:
-            return None
-        if isinstance(init, str):
-            return read_weights(weights_of(init, env), env)
-        if not isinstance(init, NetworkAgent):
-            raise TichujaxError(f"init needs an agent that is a network, not {stored_name(init)}")
-        if (init.env.family, init.env.version) != (env.family, env.version):
-            raise TichujaxError(f"the agent in init plays {init.env.full_id}, not {env.full_id}")
-        return init
+        """Return the agent that `init` is or names, fitted to this game."""
+        return None if self.init is None else self.transfer().agent
+
+    def transfer(self) -> Transfer:
+        if not isinstance(self.init, str | NetworkAgent):
+            name = stored_name(self.init)
+            raise TichujaxError(f"init needs an agent that is a network, not {name}")
+        return transfer(self.init, make(self.game), self.seed)
 
     @abstractmethod
     def learner(self) -> "Learner":

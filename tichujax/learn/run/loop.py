@@ -197,6 +197,8 @@ class Loop:
             raise TichujaxError(f"the processes find different checkpoints in {self.folder.path}")
         self.carry, self.counters, self.history, is_new = start
         self.resumable = not is_new
+        if is_new and self.learner.config.init is not None:
+            self.display.say(*self.learner.config.transfer().report)
         return start
 
     def _first_save(self, start: Start, tensorboard: bool) -> None:
