@@ -5,34 +5,38 @@ python -m tests.leagues poker --out docs/psro.png       # PSRO beside NFSP and P
 """
 
 import argparse
-import tempfile
+import itertools
 import time
 from functools import partial
 from pathlib import Path
 
-import jax
+import numpy as np
 from matplotlib.figure import Figure
 
 import tichujax
 from tichujax import arena, learn
 from tichujax.agents import Pool
+from tichujax.papers.experiment import train_or_resume
 
 NETWORKS = {"hidden": (64, 64), "critic_hidden": (64, 64)}
 PPO = NETWORKS | {"num_envs": 512, "minibatch_size": 1024}
 PSRO = PPO | {"weighting": "nash", "from_scratch": True}
-STAGES = {"kuhn": (10, 100_000), "leduc": (30, 400_000)}  # their number, and the steps of each
+LEAGUES = {
+    "kuhn": PSRO | {"stage_steps": 100_000, "total_steps": 1_600_000, "table_deals": 4096},
+    "leduc": PSRO | {"stage_steps": 300_000, "total_steps": 12_000_000, "table_deals": 2048},
+}
+LEAGUES["leduc"]["sample"] = True
 
 
-def least_seconds(jobs, repeats=3):
-    """Each job's least CPU time. They take turns, after a first call that compiles."""
+def seconds(jobs):
+    """Each job's CPU time, after a first call that compiles."""
 
     def timed(job):
         began = time.process_time()
         job()
         return time.process_time() - began
 
-    times = [[timed(job) for job in jobs] for _ in range(1 + repeats)]
-    return [min(column) for column in zip(*times[1:], strict=True)]
+    return [timed(job) for job in jobs * 2][len(jobs) :]
 
 
 def cost(flags):
@@ -48,10 +52,10 @@ def cost(flags):
         carry = learner.start(None, learner.architecture)
         for _ in range(2):  # until the games are no longer all at the same stage
             carry, _ = learner.iterate(carry, 0, 0.0)
-        return lambda: jax.block_until_ready(learner.iterate(carry, 0, 0.0))
+        return lambda: [learner.iterate(carry, 0, 0.0) for _ in range(2)]
 
     for job in (evaluation, training):
-        one, pool = least_seconds([job(side) for side in sides])
+        one, pool = seconds([job(side) for side in sides])
         print(
             f"{job.__name__}: {one:.2f} s for one and {pool:.2f} s for 16: {pool / one:.2f} times"
         )
@@ -59,24 +63,22 @@ def cost(flags):
 
 def poker(flags):
     figure = Figure(figsize=(9, 3.5), layout="constrained")
-    for axes, (game, (stages, length)) in zip(figure.subplots(1, 2), STAGES.items(), strict=True):
-        shared = {"game": game, "total_steps": stages * length, "evals": stages, "seed": flags.seed}
-        psro = learn.LeagueConfig(stage_steps=length, table_deals=4096, **PSRO | shared)
-        runs = {
-            "PSRO": (psro, "exploitability_pool"),
-            "NFSP": (learn.NFSPConfig(**shared), "exploitability"),
-            "PPO, sampling": (learn.PPOConfig(**PPO | shared), "exploitability_sampling"),
-        }
-        for label, (config, name) in runs.items():
-            with tempfile.TemporaryDirectory() as folder:
-                metrics = learn.train(config, folder, quiet=True).metrics
-            steps, found = zip(
-                *((m["steps"] / 1e6, m[name]) for m in metrics if name in m), strict=True
-            )
-            print(game, label, *(f"{x:.3g}" for x in found), flush=True)
-            axes.plot(steps, found, ".-", label=label)
-        axes.set(title=game.title(), xlabel="million steps", ylabel="exploitability", yscale="log")
-    axes.legend(frameon=False)
+    plots = dict(zip(LEAGUES, figure.subplots(1, 2), strict=True))
+    methods = (
+        ("PSRO", learn.LeagueConfig, "exploitability_pool"),
+        ("NFSP", learn.NFSPConfig, "exploitability"),
+        ("PPO", learn.PPOConfig, "exploitability_sampling"),
+    )
+    for (label, kind, name), (game, league) in itertools.product(methods, LEAGUES.items()):
+        length = league["total_steps"]
+        settings = {"game": game, "total_steps": length, "evals": length // league["stage_steps"]}
+        settings |= {"PSRO": league, "PPO": PPO}.get(label, {})
+        run = train_or_resume(kind(seed=flags.seed, **settings), flags.runs / f"{game}-{label}")
+        steps, found = np.array([(m["steps"] / 1e6, m[name]) for m in run.metrics if name in m]).T
+        print(f"{label} in {game}:", *(f"{x:.3g}" for x in found), flush=True)
+        plots[game].semilogy(steps, found, ".-", label=label)
+        plots[game].set(title=game.title(), xlabel="million steps", ylabel="exploitability")
+    figure.axes[0].legend(frameon=False)
     figure.savefig(flags.out, dpi=90)
 
 
@@ -87,6 +89,7 @@ if __name__ == "__main__":
     parser.add_argument("--deals", type=int, default=5000)
     parser.add_argument("--num-envs", type=int, default=4096)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--runs", type=Path, default="runs/psro", help="they are resumed")
     parser.add_argument("--out", type=Path, default="psro.png")
     given = parser.parse_args()
     {"cost": cost, "poker": poker}[given.measure](given)

@@ -13,6 +13,7 @@ from tests import tiny_game
 from tests.learn.test_learners import SMALL
 from tichujax import TichujaxError, arena, learn, solve
 from tichujax.agents import Pool
+from tichujax.agents.memory import act_if
 from tichujax.cli import main
 from tichujax.learn.own_code import check_asked
 
@@ -63,6 +64,27 @@ def test_each_game_of_a_batch_is_played_by_its_own_member_with_its_own_memory():
         np.testing.assert_array_equal(actions, np.array(wanted)[drawn])
     one = jax.tree.map(lambda x: x[np.argmax(drawn == 2)], (keys, states, memory))
     assert pool.act(*one)[0] == 12
+
+
+def test_a_pool_gets_the_whole_batch_so_that_a_member_runs_on_many_games_at_once():
+    sizes, keys = set(), jax.random.split(jax.random.key(0), 256)
+    noted = jax.custom_batching.custom_vmap(lambda x: x)
+    noted.def_vmap(lambda size, is_batched, x: (sizes.add(size) or x, is_batched[0]))
+
+    @jax.tree_util.register_dataclass
+    @dataclass(frozen=True)
+    class Noting(Always):
+        def act(self, key, state):
+            return noted(state.coin)
+
+    pool = Pool([Noting(np.array(0)), Noting(np.array(1))], TINY)
+
+    def ask(key):
+        state = TINY.reset(key)
+        return act_if(pool, state.coin > 0, key, state, 0, pool.initial_memory(key), chunks=64)
+
+    jax.eval_shape(jax.vmap(ask), keys)
+    assert sizes == {64 if jax.default_backend() == "cpu" else 256}
 
 
 def test_a_side_keeps_one_member_for_a_deal_and_results_are_by_member():

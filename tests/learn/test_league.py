@@ -93,6 +93,8 @@ def test_a_league_resumes_bit_for_bit_and_can_be_made_longer(psro, tmp_path):
 def test_a_new_run_replaces_a_leagues_files_but_not_a_users_own(psro, stub, capsys, tmp_path):
     folder = shutil.copytree(psro[0].folder, tmp_path / "run")
     (folder / "pool/notes.txt").touch()
+    against = "--game", "kuhn", "--opponent", f"rule | {folder}/pool", "--overwrite"
+    assert "--opponent reads from" in refusal(capsys, "train", "ppo", *against, "--out", folder)
     config = learn.PPOConfig(**SMALL | {"total_steps": 100})
     learn.train(config, folder, quiet=True, overwrite=True)
     assert [file.name for file in (folder / "pool").iterdir()] == ["notes.txt"]

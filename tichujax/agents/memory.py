@@ -122,6 +122,8 @@ def act_if(
 ) -> tuple[Array, Memory]:
     """Do as `act` if the agent is `due` to move. Under `vmap` it runs only there, by `rarely`."""
     skipped = jnp.asarray(otherwise), memory
+    if hasattr(agent, "skips_ended_games"):  # A pool needs the whole batch, to sort it by member.
+        return select(due, act(agent, key, state.replace(terminated=~due), memory), skipped)
     return rarely(due, lambda turn: act(agent, *turn), (key, state, memory), skipped, **chunking)
 
 

@@ -16,11 +16,12 @@ from tichujax.agents.loading import frozen_agent
 from tichujax.agents.memory import Memory, act, initial_memory
 from tichujax.agents.networks.distributions import draw
 from tichujax.compute.compiling import jit_of_pytree
-from tichujax.compute.ops import rarely, rows, varying_alike
+from tichujax.compute.ops import on_cpu, rarely, rows, varying_alike
 from tichujax.core import Env, State, make
 from tichujax.support.errors import TichujaxError
+from tichujax.support.serialisation import serialisable
 
-_CHUNKS = 8, 48  # the fewest and the most parts in which members are given a batch of games
+_GAMES_AT_ONCE = 64  # on a CPU; fewer would not repay fetching a member's weights from the stack
 
 
 class Drawn(NamedTuple):
@@ -30,6 +31,7 @@ class Drawn(NamedTuple):
     memories: tuple[Memory, ...]  # for each stack; only that of the member's own stack is used
 
 
+@serialisable
 @jax.tree_util.register_pytree_with_keys_class
 class Pool:
     """An agent that draws one of its members, by weight, for a side's whole episode.
@@ -92,7 +94,8 @@ class Pool:
                 lambda given: act(rows(*given[:2]), *given[2:]),
                 (stack, place, key, state, answer[1]),
                 answer,
-                chunks=int(np.clip(3 * len(self.names), *_CHUNKS)),
+                chunks=max(len(group), 8),
+                at_once=_GAMES_AT_ONCE if on_cpu() and len(group) > 1 else None,
                 is_heavy=len(group) > 2,
             )
 

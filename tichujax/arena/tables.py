@@ -5,6 +5,7 @@ table, and `play_to_end` repeats that until all are over.
 """
 
 import copy
+import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -15,9 +16,18 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from tichujax.agents.base import Agent, Fitted, Untraced, as_pytree, game_for, game_for_all, grouped
+from tichujax.agents.base import (
+    Agent,
+    Fitted,
+    Untraced,
+    as_pytree,
+    game_for,
+    game_for_all,
+    grouped,
+    unwrapped,
+)
 from tichujax.agents.memory import Memories, Memory, act_if, has_memory, new_memories, with_row
-from tichujax.agents.pool import Drawn
+from tichujax.agents.pool import Drawn, Pool
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
 from tichujax.arena.players.player import Player, quote_action
@@ -36,6 +46,7 @@ Log = TypeVar("Log")
 
 TURNS_PER_CALL = 16
 _DEALS_AT_ONCE, _ACCELERATED_DEALS = 512, 4096
+_MOST_BATCHES = 16  # So many batches are played as one, if a pool has as many members.
 _CHUNKS = 12  # An agent is given its tables in chunks of this fraction of the batch.
 _ARENA_STREAM = 0xA7E4A  # This keeps the deals apart from those of a run with the same seed.
 
@@ -237,6 +248,10 @@ def play_to_end(
 def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
     """Play the deals among agents on all devices, and yield the finished games batch by batch."""
     env, size = lineup.env, min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
+    pools = [x for x in map(unwrapped, lineup.agents.values()) if isinstance(x, Pool)]
+    if pools and on_cpu():  # Each of a pool's members needs enough games of its own in a batch.
+        most = size * min(max(len(pool.names) for pool in pools), _MOST_BATCHES)
+        size = math.ceil(deals.count / math.ceil(deals.count / most))
     seating = Seating.of(lineup, size)
     take_turns = partial(turn_taker(env, size), lineup.agents, seating, TURNS_PER_CALL)
     for first in range(0, deals.count, size):

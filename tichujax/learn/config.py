@@ -89,7 +89,7 @@ class SelfPlayConfig(Config):
             )
         for name in _AGENTS:  # so that a run keeps its "pretrained" when a newer one ships
             if isinstance(given := getattr(self, name), str):
-                object.__setattr__(self, name, _pinned(given, make(self.game)))
+                object.__setattr__(self, name, all_pinned(given, make(self.game)))
         if self.kl and self.init is None:
             raise TichujaxError("--kl pulls toward the policy from --init, so it needs --init")
         if self.is_recurrent:
@@ -190,6 +190,7 @@ def _pool(members: list[Any] | dict[Any, float], env: Env) -> str | Pool:
     return pool_name((members[x] if isinstance(members, dict) else 1, x) for x in members)
 
 
-def _pinned(name: str, env: Env) -> str:
+def all_pinned(name: str, env: Env) -> str:
+    """Give its version to each shipped agent in a name, which may be a pool's or have a suffix."""
     parts = ((weight, *member.partition("+")) for weight, member in members_in(name))
     return pool_name((w, pinned(first, env) + plus + rest) for w, first, plus, rest in parts)

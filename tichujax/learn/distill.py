@@ -17,7 +17,7 @@ from jax import Array
 
 from tichujax.agents.base import Agent, Fitted
 from tichujax.agents.flax import nnx
-from tichujax.agents.loading import frozen_agent, pinned, with_suffix
+from tichujax.agents.loading import frozen_agent, with_suffix
 from tichujax.agents.memory import act, refuse_memory
 from tichujax.agents.networks.contract import View, policy_of, views_of
 from tichujax.agents.networks.critic import critic_inputs
@@ -29,6 +29,7 @@ from tichujax.compute.ops import is_on
 from tichujax.core import State, make
 from tichujax.core.history import state_for
 from tichujax.learn import buffer, losses, optim
+from tichujax.learn.config import all_pinned
 from tichujax.learn.dqn import QConfig
 from tichujax.learn.expert import ExpertIteration
 from tichujax.learn.own_code import stored_name
@@ -73,7 +74,7 @@ class DistillConfig(QConfig):
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.agent, str):  # so that a run keeps its teacher when a newer one ships
-            object.__setattr__(self, "agent", pinned(self.agent, make(self.game)))
+            object.__setattr__(self, "agent", all_pinned(self.agent, make(self.game)))
         self.require("temperature", at_least=0.1, at_most=100)
         if self.kl or self.win_match or self.reward is not None or self.discount != 1:
             raise TichujaxError(

@@ -301,7 +301,7 @@ def _draw(path: Path, figures: dict[str, np.ndarray], relation: str) -> None:
     figure, limit = Figure(figsize=(12, 3.6), layout="constrained"), abs(figures["payoffs"]).max()
     table, ratings, weights = figure.subplots(1, 3)
     figure.colorbar(table.imshow(figures["payoffs"], cmap="RdBu", vmin=-limit, vmax=limit))
-    table.set(title=f"points a round of each row {relation} each column", ylabel="member")
+    table.set(title=f"payoff of the row {relation} the column", ylabel="member")
     ratings.plot(figures["ratings"], marker="o")
     ratings.set(title="rating, in points a round")
     figure.colorbar(weights.imshow(figures["weights"], cmap="Greys", vmin=0))

@@ -25,7 +25,7 @@ from tichujax.compute import hosts
 from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env
 from tichujax.learn.evaluation import EVAL_SEED, exploitabilities
-from tichujax.learn.learner import Config, Learner, Metrics, check_unchanged
+from tichujax.learn.learner import POOL, Config, Learner, Metrics, check_unchanged
 from tichujax.learn.own_code import Reward, check_asked
 from tichujax.learn.run import reporting
 from tichujax.learn.run.folder import Counters, RunFolder, Saver, Start, new_start, restored_start
@@ -313,7 +313,8 @@ def _check_inputs_survive(config: Config, out: Path) -> None:
         members = {member for _, member in members_in(given)}
         for source in {given, *members, *(x.partition("+")[0] for x in members)} - {""}:
             path = storage.expanded(source).resolve()
-            if path.exists() and out.resolve() == (path if path.is_dir() else path.parent):
+            folder = path if path.is_dir() else path.parent
+            if path.exists() and folder in (out.resolve(), out.resolve() / POOL):
                 raise TichujaxError(
                     f"--out would replace the weights that {flag(name)} reads from {path}"
                 )
