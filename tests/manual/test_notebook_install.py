@@ -56,7 +56,7 @@ def install(tmp_path, monkeypatch):
 
 
 def test_all_notebooks_begin_with_the_same_cell_which_asks_for_the_jax_that_we_need():
-    assert [CELLS[0]] * 5 == CELLS
+    assert [CELLS[0]] * 6 == CELLS
     least = re.search(r'"jax>=(.*)"', (ROOT / "pyproject.toml").read_text("utf-8"))[1]
     assert f">={least}" in CELL
     assert f'"jax", {least.replace(".", ", ")})' in CELL

@@ -14,6 +14,7 @@ BUDGETS = {
     "3_inside_the_agent": {"DEALS": 256},
     "4_own_learner": {"STEPS": 600_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
     "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
+    "6_leagues": {"RECALL_STEPS": 40_000, "STAGES": 3, "STAGE_STEPS": 50_000},
 }
 
 
@@ -87,3 +88,13 @@ def test_six_methods_are_plotted_and_the_answer_has_the_value_of_leduc(tmp_path)
     assert len(gaps) == 6
     assert float(gaps["discounted"]) < float(gaps["cfr"]) < float(gaps["outcome"])
     assert float(re.search(r"value is (\S+)", text)[1]) == pytest.approx(-0.0856, abs=0.002)
+
+
+@pytest.mark.slow
+def test_an_agent_remembers_and_a_league_beats_a_pool_written_by_hand(tmp_path):
+    text, shown = run("6_leagues", tmp_path)
+    assert shown.count("image/png") == 2
+    assert float(re.search(r"with memory it scores (\S+)", text)[1]) > 0.5
+    assert text.count("against member") == 2
+    pool, random, league = map(float, re.findall(r"exploited by (\S+)", text))
+    assert league < min(pool, random)
