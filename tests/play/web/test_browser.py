@@ -208,6 +208,11 @@ def test_the_coach_after_a_round_and_for_an_upload(server, visit, tmp_path):
     page.click(".costliest button")
     expect(page.locator(".detail h2")).to_be_in_viewport(ratio=1)
 
+    letter.write_text(record * 2)
+    page.set_input_files("[type=file]", letter)
+    page.click("text=Find habits in all 2 rounds")
+    expect(page.locator(".habits li")).to_contain_text(" times, ")
+
 
 def test_advice_names_a_fault_and_weighs_a_position_that_was_tapped(visit):
     page = (me := visit("advice")).page
@@ -218,6 +223,11 @@ def test_advice_names_a_fault_and_weighs_a_position_that_was_tapped(visit):
         me.press(label)
     expect(page.locator(".answer h2").first).to_have_text("Best: 9")
     assert "±" in page.inner_text(".choices")
+    expect(page.locator(".reasons").first).to_contain_text("A call lost by You: 0% instead of")
+    expect(page.locator(".holdings")).to_contain_text("Has the Phoenix")
+    page.get_by_label("Your own idea").fill("k")
+    me.press("Advise")
+    expect(page.locator(".problem")).to_contain_text("Your idea: the wish for 9 is open")
 
 
 def test_a_position_in_mid_round_is_tapped_on_a_phone(visit):
