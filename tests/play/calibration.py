@@ -6,8 +6,8 @@ that seat plays as the agent does, which gives the share of its decisions that a
 
 Some lessons of each round are drawn by lot. The best choice and the one that it is compared with
 are played out again in many new deals, and their two values and their gap are set against the
-coach's intervals. The seed and the sizes fix the whole sample. `WIDENING` is fitted with seed 0,
-so any other seed gives held-out positions.
+coach's intervals. The seed and the sizes fix the whole sample. The intervals have no fitted
+number. The margin for flagging the agent's own choice is fitted with seed 0, so use another.
 """
 
 import time
@@ -19,7 +19,7 @@ import tyro
 
 from tichujax.play.candidates import stepped
 from tichujax.play.coach import Coach
-from tichujax.play.estimates import WIDENING, Samples
+from tichujax.play.estimates import Samples
 from tichujax.play.opinion import opinion_of
 from tichujax.play.remarks import Remark
 from tichujax.play.steps import legal_actions
@@ -94,7 +94,8 @@ def report(flagged, missed, seconds):
     print(f"flagged: {flagged.sum()} of the agent's own {len(flagged)} decisions")
     print(f"held: {held.sum()} of {held.size} intervals, in {len(held)} positions")
     print("  of which the best value {}, the other value {}, the gap {}".format(*held.sum(0)))
-    print(f"a WIDENING of {WIDENING * np.quantile(missed, 0.95):.2f} would hold 95% of them")
+    if held.size:
+        print(f"  {np.quantile(missed, 0.95):.2f} times their width would hold 95%")
     after = seconds[1:] or seconds  # The first review compiles.
     print(f"CPU-seconds a review: median {np.median(after):.1f}, most {max(after):.1f}")
 

@@ -221,14 +221,14 @@ def test_no_value_is_more_than_the_round_can_give():
 @pytest.mark.slow
 def test_a_missed_bomb_is_one_finding_and_is_charged_where_it_is_missed():
     """Seats 0 and 1 have called. Seat 1 could go out with a bomb, and passes instead."""
-    table = Stacked("R3 G3 RA GA", "R2 G2 B2 S2", "R4 G6 B8", "G7 B9 S10")
+    table = Stacked("R3 G3 RA", "R2 G2 B2 S2", "R4 G6 B8", "G7 B9 S10")
     table.state = table.state.replace(calls=table.state.calls.at[:2].set(1))
     lessons = lessons_on(table, 1, "3 3", *["pass"] * 6)
     in_turn, *_, last_chance = lessons
     assert (in_turn.played.label, in_turn.played.gap) == ("pass", 0)  # It is asked again at once.
     assert in_turn.played.line == "B: bomb 2 2 2 2 (100%)"
     assert (last_chance.is_costly, last_chance.moment) == (True, "trick 1")
-    assert last_chance.reasons[0].startswith("Tichu made by A: 0% instead of ")
+    assert last_chance.reasons[0] == "Tichu made by A: 0% instead of 100%"
 
     again = dataclasses.replace(last_chance, moment="trick 2")
     (merged,) = costliest([*lessons, again])

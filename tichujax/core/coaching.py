@@ -62,7 +62,7 @@ class Coaching(Generic[S]):
         """Tell whether a seat that is to move again straight away has seen no new card."""
         return False
 
-    def solver(self, deals: S, effort: float) -> Solver | None:
+    def solver(self, deals: S) -> Solver | None:
         """Return a solver, if all these determinizations are one position with no hidden card."""
         return None
 

@@ -107,7 +107,8 @@ class Coach:
         `idea` is a move of the person's own, as typed at the table, which is weighed as well.
         """
         first, names, assumptions, redraw = read_position(self.search.env, position)
-        dialogue, states, turn = self.env.notation.dialogue(names), self._with_turn(first), []
+        dialogue, states = self.env.notation.dialogue(names), self._with_turn(first)
+        turn: list[Advice] = []
         queue = list(zip(states, _ideas(idea, dialogue, states), strict=True))
         for state, own in queue:
             weighing = Weighing(self.search, state, dialogue, self._effort, redraw)

@@ -27,16 +27,12 @@ from tichujax.play.candidates import Actions
 BATCH = 256  # playouts in one call, and determinizations in one draw
 _LONGEST_PLAN, _LONGEST_LINE = 4, 7
 _FEWEST_DEALS = 24  # in a stage
-_LEAST_COST = 1000  # A call takes as long as this many moves, however short its playouts are.
+_CALL_COST = 1000  # A call takes as long as this many moves, however short its playouts are.
 _RARE = 0.1  # A line ends before a move that fewer of the playouts reach.
 
 # These are in units of the game's `reward_scale`.
 _PRECISION = 0.02  # A smaller doubt is not worth more playouts.
 _SURPRISE = 1.5  # One deal might differ by so much from all that were seen: the rule of three.
-
-# The best of several noisy means is too high, and the stages stop when they like what they see.
-# `python -m tests.play.calibration` fits this factor on the intervals, and checks it.
-WIDENING = 1.0
 
 
 class Estimate(NamedTuple):
@@ -82,11 +78,11 @@ class Samples:
         plans = self._plans[np.array(active)[number // count % len(active)]]
         policy = search.policy if search.playout_policy is None else search.playout_policy
         calls = [
-            jax.device_get(_play(self._game, policy, key, deals, *call))
+            jax.device_get(_play(self._game, policy, key, deals, call))
             for call in zip(number < total, number % count, plans, strict=True)
         ]
         results, lines, moves = (np.concatenate(x)[:total] for x in zip(*calls, strict=True))
-        self.cost += int(moves.sum()) + _LEAST_COST * len(calls)
+        self.cost += int(moves.sum()) + _CALL_COST * len(calls)
         for place, plan in enumerate(active):
             own, old = slice(place * count, (place + 1) * count), self.results[plan]
             self.results[plan] = np.concatenate([old.reshape(-1, results.shape[1]), results[own]])
@@ -113,8 +109,7 @@ class Samples:
         unseen = np.zeros(len(top))
         unseen[0] = _SURPRISE * self._game.env.reward_scale / count
         errors, gap_errors = (
-            WIDENING * ci95(np.hypot(np.linalg.norm(x, axis=0), unseen), count)
-            for x in (terms, gap_terms)
+            ci95(np.hypot(np.linalg.norm(x, axis=0), unseen), count) for x in (terms, gap_terms)
         )
         gap_errors *= plan != self.best
         return Estimate(means, errors, top - means, gap_errors, count, self._line(plan))
@@ -170,9 +165,13 @@ class _Notes(NamedTuple):
 
 @jit_method
 def _play(
-    game: _Game, policy: Agent, key: Array, deals: State, wanted: Array, deal: Array, plans: Array
+    game: _Game, policy: Agent, key: Array, deals: State, playouts: Sequence[np.ndarray]
 ) -> tuple[Array, Array, Array]:
-    """Return each playout's points with its outcomes, its line, and its number of moves."""
+    """Return each playout's points with its outcomes, its line, and its number of moves.
+
+    `playouts` says of each whether it is wanted, which of the deals it meets, and its plan.
+    """
+    wanted, deal, plans = map(jnp.asarray, playouts)
 
     def note(notes: _Notes, number: Array, before: State, action: Array, after: State) -> _Notes:
         seat = jnp.where(number == 0, before.current_player, notes.seat).astype(jnp.int32)
@@ -186,7 +185,7 @@ def _play(
     one = inner_state(rows(deals, 0))
     undecided = np.full(jax.eval_shape(game.outcomes, one, one).shape, np.nan, np.float32)
     blank = _Notes(np.int32(0), undecided, np.full(_LONGEST_LINE, -1, np.int32), np.int32(0))  # type: ignore[arg-type]
-    playouts = Playout(wanted, jax.random.split(key, BATCH)[deal], rows(deals, deal), plans)
-    points, notes = run_playouts(policy, playouts, game.env, note, blank)
+    batch = Playout(wanted, jax.random.split(key, BATCH)[deal], rows(deals, deal), plans)
+    points, notes = run_playouts(policy, batch, game.env, note, blank)
     results = jnp.column_stack([points[:, one.current_player], jnp.nan_to_num(notes.outcomes)])
     return results, notes.line, notes.moves

@@ -33,7 +33,11 @@ DECISION_BUDGET = 150_000
 _FEWER = 3  # of the likeliest choices are weighed if the agent's own was played
 _UNSOLVED_DEALS = 8  # They are all the same deal, so more would only feign certainty.
 
-LEAST_COST = 0.05  # of `reward_scale`: a costly move's whole interval lies above this
+# A costly move's whole interval lies above these shares of `reward_scale`. The agent's own choice
+# has the wider margin, since the playouts' policy may not follow it up as the agent would. That
+# margin is fitted by `python -m tests.play.calibration --seed 0`.
+_LEAST_COST, _LEAST_COST_OF_OWN = 0.05, 0.25
+
 _LEAST_CHANGE = 0.03  # A reason moves a chance by so much, or points by so much of `reward_scale`.
 _MOST_REASONS, _MOST_TOLD, _MOST_SOLVED = 4, 3, 12  # The last two are moves of a line.
 
@@ -76,11 +80,13 @@ class Weighing:
         self._deals = jax.device_get(inner_state(search.imagine(key_from(0), self._state, BATCH)))
         self._at_stake = self._coaching.outcomes_at_stake(inner_state(state))
         self._decimals = max(self._env.decimals - 1, 0)
+        self._is_agreed = False  # whether the agent's own choice was played
 
     def advice(self, idea: Actions = ()) -> Advice:
         """Weigh the likeliest decisions, and one that starts as the person's `idea` does."""
         decisions = self._tree.decisions([idea] if idea else [], LIKELIEST)
-        found = self._results(decisions, False, DECISION_BUDGET, DECISION_BUDGET)
+        calls = [x for x in decisions[:2] if x[0] in self._env.notation.calls]
+        found = self._results(decisions, calls, DECISION_BUDGET, DECISION_BUDGET)
         return self._advice(found, decisions[0] if idea else (), 0.0)
 
     def lesson(
@@ -91,21 +97,19 @@ class Weighing:
         `has_sequel` says that the seat's next decision gets a lesson too.
         """
         first, made = decision[0], tuple(remark.played for remark in decision)
-        decisions = self._tree.decisions([made], LIKELIEST if budget >= if_costly else _FEWER)
-        found = self._results(decisions, has_sequel, budget, if_costly)
-        advice, label = (
-            self._advice(found, decisions[0], first.so_far),
-            self._tree.label(decisions[0]),
-        )
-        played = next(choice for choice in advice.choices if choice.label == label)
+        self._is_agreed = not any(remark.differs for remark in decision)
+        decisions = self._tree.decisions([made], _FEWER if self._is_agreed else LIKELIEST)
+        found = self._results(decisions, decisions[:1] if has_sequel else [], budget, if_costly)
+        advice, (plan, own) = self._advice(found, decisions[0], first.so_far), found[decisions[0]]
+        played = next(choice for choice in advice.choices if choice.plan == plan)
         state, best = inner_state(self._state), advice.choices[0]
-        is_costly = self._is_costly(found[decisions[0]][1])
+        is_costly = self._is_costly(own)
         habit = self._coaching.habit(state, played.action, best.action) if is_costly else ""
         # A call or a bomb stays on offer, so to miss it again and again is one mistake.
         stays = best.action == self._env.declaration or first.dialogue.bombs(state, [best.action])
         topic = habit if stays else (best.label, first.moment)
-        own = {"played": played, "is_costly": is_costly, "habit": habit, "topic": topic}
-        return Lesson(**vars(advice), move=first.move, moment=first.moment, **own)
+        fields = vars(advice) | {"move": first.move, "moment": first.moment, "played": played}
+        return Lesson(**fields, is_costly=is_costly, habit=habit, topic=topic)
 
     def after(self, choice: Choice) -> State | None:
         """Return the seat's next decision, if that follows the choice at once."""
@@ -113,27 +117,28 @@ class Weighing:
         return None if is_partial else self._tree.after((choice.action,))
 
     def _is_costly(self, found: Estimate) -> bool:
-        least = LEAST_COST * self._env.reward_scale if found.playouts else 0
+        share = _LEAST_COST_OF_OWN if self._is_agreed else _LEAST_COST
+        least = share * self._env.reward_scale if found.playouts else 0
         return bool(found.gaps[0] - found.gap_errors[0] > least)
 
     # Values
 
     def _results(
-        self, decisions: Sequence[Actions], has_sequel: bool, budget: float, if_costly: float
+        self,
+        decisions: Sequence[Actions],
+        followed: Sequence[Actions],
+        budget: float,
+        if_costly: float,
     ) -> Results:
         """Return each decision's best plan. The first decision is the person's or the agent's.
 
-        With `has_sequel` it is followed by all that the next lesson will weigh, so that a mistake
-        there is not charged to this move too.
+        The `followed` ones go on with each choice of the seat's next decision, and not only with
+        the agent's, so that a mistake there is not charged to them.
         """
-        if solver := self._coaching.solver(self._deals, self._effort):
+        if solver := self._coaching.solver(self._deals):
             with contextlib.suppress(TooLargeError):
                 return self._solved(solver, decisions)
-        plans = [
-            (x, plan)
-            for x in decisions
-            for plan in self._tree.plans(x, has_sequel and x == decisions[0])
-        ]
+        plans = [(x, plan) for x in decisions for plan in self._tree.plans(x, x in followed)]
         groups = [[n for n, (x, _) in enumerate(plans) if x == decision] for decision in decisions]
         samples = Samples(self._search, self._coaching, self._state, [plan for _, plan in plans])
 
@@ -147,7 +152,7 @@ class Weighing:
         if solver:
             samples.add(range(len(plans)), _UNSOLVED_DEALS)
         else:
-            samples.refine(groups[: 2 if budget >= if_costly else 1], allowed)
+            samples.refine(groups[: 1 if self._is_agreed else 2], allowed)
         return dict(zip(decisions, map(best_of, groups), strict=True))
 
     def _solved(self, solver: Solver, decisions: Sequence[Actions]) -> Results:
@@ -156,7 +161,7 @@ class Weighing:
         values = {x: solver.value(start, x[0]) for x in (*decisions, (solver.best(start),))}
         best, found = max(values, key=values.__getitem__), {}
         for decision in dict.fromkeys((best, *decisions)):
-            state, action, line, outcomes = start, decision[0], [], np.nan
+            state, action, line, outcomes = start, decision[0], [], np.array(np.nan)
             while True:
                 line.append((int(state.current_player), action, 1.0))
                 state, decided, is_over = jax.device_get(_step(self._env, state, np.int32(action)))
@@ -224,7 +229,7 @@ class Weighing:
 
 
 @jit_method
-def _step(env: Env, state: State, action: jax.Array) -> tuple[State, jax.Array, jax.Array]:
+def _step(env: Env, state: State, action: np.int32) -> tuple[State, jax.Array, jax.Array]:
     """Return the next state, the outcomes that the step decides, and whether it ends the round."""
     after = env.step(state, action)
     is_over = after.terminated | (env.rounds_played(after) > env.rounds_played(state))

@@ -15,7 +15,7 @@ from tichujax.games.tichu.picture import CALLS, receivers
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, only, still_in
 from tichujax.pictures import game_at
 
-_ENDGAME_POSITIONS = 200_000
+_MOST_POSITIONS = 200_000  # in the search of one endgame
 # Where each outcome starts in the vector. It has an entry for each seat.
 _FIRST, _MADE, _LOST, _DOUBLE, _LAST, _CARDS, _LEAD = range(0, 28, 4)
 _ASKED = {"a King": KING, "an Ace": ACE, "the Phoenix": PHOENIX, "the Dragon": DRAGON}
@@ -46,14 +46,13 @@ class TichuCoaching(Coaching[TichuState]):
 
     def reveals_nothing(self, before: TichuState, after: TichuState) -> bool:
         seat = before.current_player
-        return not (after.hands[seat] & ~before.hands[seat]).any() and after.round == before.round
+        return not ((after.hands[seat] & ~before.hands[seat]).any() or after.round > before.round)
 
-    def solver(self, deals: TichuState, effort: float) -> Endgame | None:
+    def solver(self, deals: TichuState) -> Endgame | None:
         state = game_at(deals, 0)
         is_known = (deals.hands == state.hands).all() and (deals.points == state.points).all()
         is_duel = state.hands.any(1).sum() == 2 and state.hands[state.current_player].any()
-        most = int(effort * _ENDGAME_POSITIONS)
-        return Endgame(self.dialogue.env, state, most) if is_known and is_duel else None
+        return Endgame(self.dialogue.env, state, _MOST_POSITIONS) if is_known and is_duel else None
 
     def label(self, state: TichuState, action: int) -> str:
         if (gift := ACTIONS[action]).kind == Kind.GIVE:
@@ -91,7 +90,7 @@ class TichuCoaching(Coaching[TichuState]):
         teams = {one: f"{names[one]} and {names[one ^ 2]}" for one in (seat, seat ^ 1)}
         if state.first_out == NOBODY:
             for caller in np.flatnonzero(state.calls).tolist():
-                call = CALLS[state.calls[caller]][0]
+                call = "".join(CALLS[state.calls[caller]])
                 yield Outcome(f"{call} made by {names[caller]}", _MADE + caller)
             if not state.calls[seat] and not state.played[seat].any():
                 yield Outcome(f"a call made by {names[seat]}", _MADE + seat)
@@ -120,11 +119,15 @@ class TichuCoaching(Coaching[TichuState]):
         for rank in {PHOENIX, DRAGON}.intersection(made.held).difference(missed.held):
             if made.is_play:
                 return f"spending the {RANK_NAMES[rank]} too soon"
-        return "playing where a pass was better" if better == PASS else _HABITS[Phase(state.phase)]
+        return (
+            "playing where a pass was better"
+            if better == PASS
+            else _HABITS[Phase(int(state.phase))]
+        )
 
     def cards_held(self, deals: TichuState) -> dict[str, np.ndarray]:
         words = {name: deals.hands[..., card // 32] >> card % 32 for name, card in CARD_IDS.items()}
-        return {name: word & 1 == 1 for name, word in words.items()}
+        return {name: np.asarray(word & 1 == 1) for name, word in words.items()}
 
     def holdings(self, deals: TichuState) -> dict[str, np.ndarray]:
         held, *_, bombs = map(np.asarray, cards.layers(deals.hands))

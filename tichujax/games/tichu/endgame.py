@@ -26,6 +26,7 @@ from tichujax.games.tichu.cards import (
     NATURAL,
     NUM_RANKS,
     PHOENIX,
+    Cards,
     in_runs,
     suits,
 )
@@ -68,7 +69,7 @@ def _packed(ranks: Sequence[int], in_runs: Sequence[int]) -> int:
     return sum(1 << 4 * rank for rank in ranks) + sum(1 << _RUNS + 4 * rank for rank in in_runs)
 
 
-def _hand(held: np.ndarray) -> int:
+def _hand(held: Cards) -> int:
     runs = [in_runs(int(suit)) for suit in suits(held)]
     return _packed(ranks_of(as_int(held)), [x for run in runs for x in NATURAL if run >> x & 1])
 
@@ -126,13 +127,8 @@ class Endgame:
 
     def _leads(self, state: TichuState, seat: int) -> list[tuple[int, Action, int]]:
         """Return each play of the seat's hand with the cards that it takes, the longest first."""
-        lead = {
-            "phase": Phase.LEAD,
-            "current_player": seat,
-            "table": PASS,
-            "table_rank": 0,
-            "wish": 0,
-        }
+        lead = {"phase": Phase.LEAD, "current_player": seat, "table": PASS}
+        lead |= {"table_rank": 0, "wish": 0}
         state = state.replace(**{x: np.array(y, getattr(state, x).dtype) for x, y in lead.items()})
         plays = [(x, ACTIONS[x], _taken_by(ACTIONS[x])) for x in self._legal(state)]
         return sorted(
@@ -143,10 +139,8 @@ class Endgame:
         """Return the value for the mover."""
         seat, (chaser, ally) = int(state.current_player), self._seats
         hands = [_hand(state.hands[one]) for one in self._seats]
-        is_plain = state.phase == Phase.LEAD or (
-            state.phase == Phase.FOLLOW and state.table_owner in self._seats
-        )
-        if not is_plain:
+        follows = state.phase == Phase.FOLLOW and state.table_owner in self._seats
+        if state.phase != Phase.LEAD and not follows:
             return max(self.value(state, action) for action in self._legal(state))
         mover, tricks = self._seats.index(seat), state.points.tolist()
         table = map(int, (state.wish, state.table, state.table_rank, state.trick_points))
