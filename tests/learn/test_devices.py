@@ -144,7 +144,8 @@ env = tichujax.make("tichu")
 keys = jax.random.split(jax.random.key(0), 2000)
 agent = tichujax.load_agent("pretrained+search", env)
 traced = jax.jit(jax.vmap(lambda key: agent.act(key, env.reset(key)))).trace(keys)
-print(*(str(traced.jaxpr).count(word) for word in ("while[", "cond[", "callback")))
+count = str(traced.jaxpr).count  # A branch on the platform, as in `diagonal`, is settled early.
+print(count("while["), count("cond[") - count("branches_platforms=("), count("callback"))
 """
 
 
