@@ -338,7 +338,7 @@ def test_muon_is_optaxs_on_any_number_of_devices(cpu, monkeypatch):
     for own, first, gradient in zip(found.layers, network.layers, gradients.layers, strict=True):
         expected, g = first.kernel[...], gradient.kernel[...]
         axes = optax.contrib.MuonDimensionNumbers()
-        muon = optax.contrib.scale_by_muon(ns_steps=3, beta=0.9, weight_dimension_numbers=axes)
+        muon = optax.contrib.scale_by_muon(beta=0.9, weight_dimension_numbers=axes)
         state = muon.init(g)
         for scale in (1, -2):
             update, state = muon.update(scale * g, state)

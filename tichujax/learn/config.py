@@ -28,6 +28,7 @@ _RECURRENT_FACTOR = 8
 class SelfPlayConfig(Config):
     length_setting = "total_steps"
     scales_with_device: ClassVar[bool] = False
+    critic_adam_share: ClassVar[float] = 1  # Adam's learning rate in the critic, over the policy's
     has_own_pool: ClassVar[bool] = False
 
     total_steps: int = Default(20_000_000)

@@ -47,11 +47,9 @@ class DMCConfig(dqn.QConfig):
     rollout_length: int = 16
     """How many decisions each game plays between updates."""
     learning_rate: float = 0.01
-    """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
     epsilon: float = 0.0
     """The share of random legal moves at the start. The others are drawn from the softmax of Q."""
     final_epsilon: float = 0.0
-    """The share of random moves at the end."""
     memory: int = 128
     """How many decisions of each game the buffer holds. A round must fit in it."""
 

@@ -35,6 +35,7 @@ from tichujax.learn.buffer import ReplayBuffer, empty_buffer, sample, take
 from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv
+from tichujax.support.settings import Default
 
 T = TypeVar("T")
 
@@ -51,9 +52,9 @@ class QConfig(SelfPlayConfig):
     # larger one leaves many hidden units dead.
     advantage_scale: ClassVar[float] = 0.025
 
-    epsilon: float = 0.3
+    epsilon: float = 0.15
     """The share of uniformly random legal moves at the start. It changes linearly over the run."""
-    final_epsilon: float = 0.1
+    final_epsilon: float = 0.05
     """The share of random moves at the end."""
     memory: int = 128
     """How many decisions of each game the replay buffer holds."""
@@ -77,11 +78,13 @@ class DQNConfig(QConfig):
     name = "dqn"
     scales_with_device = True
 
+    total_steps: int = Default(26_000_000)
+    weight_decay: float = 0.05
+    averaging: float = 0.05
     memory: int = 64
-    """How many decisions of each game the replay buffer holds."""
     n_step: int = 6
     """The most decisions in an n-step return. It ends early before an exploratory move."""
-    target_rate: float = 0.1
+    target_rate: float = 0.3
     """The step size of the target network's Polyak update, after each gradient step."""
 
     def __post_init__(self) -> None:

@@ -34,8 +34,10 @@ class NFSPConfig(dqn.DQNConfig):
     hidden: tuple[int, ...] = (64, 64)
     """The widths of the hidden layers, of the average policy and of the best response."""
     critic_hidden: tuple[int, ...] = (64, 64)
-    """The widths of the hidden layers of the critic, which sees all hands. With --init, the saved
-    critic is kept, unless you give widths that are neither its own nor these."""
+    total_steps: int = 20_000_000
+    weight_decay: float = 0.0
+    averaging: float = 0.0
+    target_rate: float = 0.1
     num_envs: int = 2048
     """How many games are played side by side."""
     rollout_length: int = 4
@@ -44,13 +46,10 @@ class NFSPConfig(dqn.DQNConfig):
     """How many decisions each gradient step uses. Many small steps keep the best response up to
     date."""
     learning_rate: float = 0.008
-    """Muon's learning rate for the hidden layers. Adam's, for the other weights, is a fifth."""
     memory: int = 16
-    """How many decisions of each game the replay buffer holds."""
     epsilon: float = 0.06
     """The share of random legal moves among the best response's, at the start."""
     final_epsilon: float = 0.0
-    """The share of random moves at the end."""
     temperature: float = 0.3
     """The best response draws from the softmax of its values over this, in quarters of the game's
     reward scale. It falls to a tenth. With 0, as in the paper, it takes the best move."""

@@ -181,7 +181,7 @@ def _orthogonalise(precision: str, x: Array) -> Array:
 
     a, b, c = _NEWTON_SCHULZ
     x /= jnp.linalg.norm(x) + 1e-8
-    for _ in range(3):  # the usual five would take a seventh of a run's time on a CPU
+    for _ in range(5):
         gram = dot(x, x, 1)
         x = a * x + dot(b * gram + c * dot(gram, gram, 0), x, 0)
     return x

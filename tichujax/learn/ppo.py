@@ -30,6 +30,7 @@ from tichujax.learn.config import SelfPlayConfig
 from tichujax.learn.runner import ActorCritic, Metrics, Schedule, SelfPlayLearner
 from tichujax.learn.selfplay import Counts, EnvState, SelfPlayEnv, TimeStep
 from tichujax.support.errors import TichujaxError
+from tichujax.support.settings import Default
 
 _AUXILIARY_WEIGHT = 0.5
 _EXPLORATION_TEMPERATURE = 4.0
@@ -42,18 +43,17 @@ class PPOConfig(SelfPlayConfig):
 
     name = "ppo"
     scales_with_device = True
+    critic_adam_share = 0.3  # Noise in the critic's last layer goes straight into the advantages.
     takes_recurrent = True
 
+    total_steps: int = Default(26_000_000)
     weight_decay: float = 0.05
-    """The decoupled weight decay of the hidden layers, as a multiple of the learning rate."""
     averaging: float = 0.03
-    """The saved agent is a moving average of the weights over about this share of the updates so
-    far. With 0 it has the latest weights."""
     gae_lambda: float = 0.9
     """The λ of generalised advantage estimation (GAE)."""
     clip: float = 0.2
     """The ε at which the probability ratio is clipped."""
-    entropy: float = 0.04
+    entropy: float = 0.05
     """The coefficient of the entropy bonus at the start. It falls linearly to a quarter of this."""
     keep: float = 0.5
     """How many decisions each update learns from, as a share of its rollout. It stands in for the

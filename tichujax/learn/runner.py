@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents.flax import nnx
-from tichujax.agents.networks.contract import Architecture, Network
+from tichujax.agents.networks.contract import ADAM, Architecture, Network, labels_of
 from tichujax.agents.networks.critic import Critic, critic_for
 from tichujax.agents.networks.precision import with_precision
 from tichujax.agents.policy import NetworkAgent
@@ -179,10 +179,15 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
     def schedule(self, carry: Carry, progress: Array) -> Schedule:
         """Return the learning rates. A policy from `init` first waits for the critic to adjust."""
         easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
-        rate = self.config.learning_rate * rate_schedule(progress)
+        rate = critic_rate = self.config.learning_rate * rate_schedule(progress)
+        if (share := self.config.critic_adam_share) != 1:
+            labels = labels_of(carry.runner.train_state.params.critic)
+            critic_rate = jax.tree.map(
+                lambda label: share * rate if label == ADAM else rate, labels
+            )
         return Schedule(
             progress,
-            ActorCritic(rate * easing, rate),
+            ActorCritic(rate * easing, critic_rate),
             self.config.weight_decay,
             self.config.precision,
             self.devices,

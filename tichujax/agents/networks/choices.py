@@ -31,7 +31,7 @@ from tichujax.core.actions import ActionStructure
 # forecast of winning, and what is learned about their payoff only moves the threshold.
 _SHARPNESS = 5.0
 _HEAD_START = 0.2  # The forecast is mostly of players who have not wagered, and try less hard.
-_BOLDNESS_WEIGHT = 0.001  # This penalty pulls wagers back to the forecast.
+_BOLDNESS_WEIGHT = 0.004  # This penalty pulls wagers back to the forecast.
 
 
 class Scores(NamedTuple):

@@ -39,7 +39,6 @@ class DeltaDouConfig(QConfig):
     """How many samples of the hidden cards are weighted by their likelihood, for each move. With 0,
     the hidden cards are sampled uniformly."""
     total_steps: int = 200_000
-    """How many environment steps to train for, forced moves included."""
     num_envs: int = 128
     """How many games are played in parallel."""
     rollout_length: int = 4
