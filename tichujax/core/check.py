@@ -232,7 +232,7 @@ def _check_resample(env: Env, states: State, seed: int) -> None:
         views = env.legal_action_mask, env.policy_view, env.move_view, env.standing_view
         to_move = [view(state) for view in views]
         if env.spec.tactics:
-            to_move += env.spec.tactics(inner_state(state))
+            to_move += jax.tree.leaves(env.spec.tactics(inner_state(state)))
         return env.observe(state, seat), jax.tree.map(lambda x: jnp.where(moves, x, 0), to_move)
 
     resample: Callable[..., State] = each(env.resample)

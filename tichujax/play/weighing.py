@@ -108,7 +108,7 @@ class Weighing:
         # A call or a bomb stays on offer, so to miss it again and again is one mistake.
         stays = best.action == self._env.declaration or first.dialogue.bombs(state, [best.action])
         topic = habit if stays else (best.label, first.moment)
-        fields = vars(advice) | {"move": first.move, "moment": first.moment, "played": played}
+        fields = vars(advice) | dict[str, Any](move=first.move, moment=first.moment, played=played)
         return Lesson(**fields, is_costly=is_costly, habit=habit, topic=topic)
 
     def after(self, choice: Choice) -> State | None:
