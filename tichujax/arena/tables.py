@@ -315,7 +315,7 @@ def games_at(
         if isinstance(memory, Drawn)
         for number in group
     }
-    return Games(starts, seating.first, actions, *totals, drawn or None)
+    return Games(starts, seating.first, actions, *totals)._replace(drawn=drawn or None)
 
 
 @jit_method

@@ -111,7 +111,7 @@ def _with_settings(learner: SelfPlayLearner, settings: dict[str, ArrayLike]) -> 
     if unknown := sorted(settings.keys() - known):
         raise TichujaxError(f"a run can map over {', '.join(known)}, but not over {unknown[0]}")
     # A traced value cannot be checked, but whether its setting goes with the others can.
-    dataclasses.replace(config, **dict[str, Any].fromkeys(settings, 0.5))
+    dataclasses.replace(config, **dict[str, Any](dict.fromkeys(settings, 0.5)))
     for name, value in settings.items():
         vars(config)[name] = _scalar(value, f"{name} is one number", jnp.number).astype(jnp.float32)
     learner = copy.copy(learner)

@@ -7,7 +7,7 @@ Otherwise `estimates.py` plays them out in deals that fit all that the seat knew
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import jax
 import numpy as np
