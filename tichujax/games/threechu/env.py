@@ -6,7 +6,7 @@ Player 1 is the soloist, and also decides for seat 3, the dummy. Players 0 and 2
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import jax.numpy as jnp
 import numpy as np
@@ -21,7 +21,7 @@ from tichujax.games.flags import Features, as_vector, one_hot, pack_flags, sprea
 from tichujax.games.tichu import Phase, Tichu, TichuState, cards, observation, rules
 from tichujax.games.tichu.cards import NUM_RANKS, Cards
 from tichujax.games.tichu.features import basic, raw, tactical
-from tichujax.games.tichu.state import of_seat
+from tichujax.games.tichu.state import Seat, of_seat
 
 SOLOIST, DUMMY = 1, 3
 _PLAYERS = np.arange(3)
@@ -44,13 +44,13 @@ class ThreechuState(TichuState):
         player = jnp.where(seat == DUMMY, SOLOIST, seat)
         return self.replace(current_player=player, for_dummy=seat == DUMMY, **changes)
 
-    def seat_in_play(self, player: Array) -> Array:
+    def seat_in_play(self, player: Seat) -> Seat:
         return _dummy_if(self.for_dummy & (player == SOLOIST), player)
 
-    def seats_of(self, player: Array) -> list[Array]:
+    def seats_of(self, player: Seat) -> list[Seat]:
         return [player, _dummy_if(player == SOLOIST, player)]
 
-    def open_to(self, player: Array) -> list[Array]:
+    def open_to(self, player: Seat) -> list[Seat]:
         """The soloist sees the dummy once all is dealt, and the others after the exchange."""
         return [player, _dummy_if(self.phase + (player == SOLOIST) > Phase.EXCHANGE, player)]
 
@@ -63,8 +63,8 @@ class ThreechuState(TichuState):
         return jnp.where(self.for_dummy, 0, self.wish)
 
 
-def _dummy_if(condition: Array, seat: Array) -> Array:
-    return seat + condition * (DUMMY - seat)
+def _dummy_if(condition: Array | bool, seat: Seat) -> Seat:
+    return cast(Seat, seat + condition * (DUMMY - seat))
 
 
 # What a player knows beyond the seat in play
@@ -72,14 +72,14 @@ def _dummy_if(condition: Array, seat: Array) -> Array:
 _MORE_FIELDS = {"open_hand": (56,), "dummy": (4,), "partner_gifts": (6, NUM_RANKS)}
 
 
-def _open_hand(state: ThreechuState, player: Array) -> Cards:
+def _open_hand(state: TichuState, player: Array) -> Cards:
     """Return the hand that the player sees besides the one in play, if there is one."""
     other = jnp.where(state.seat_in_play(player) == DUMMY, SOLOIST, DUMMY)
     return jnp.where(state.open_to(player)[1] == DUMMY, of_seat(state.hands, other), 0)
 
 
 @kernel
-def _more_flags(state: ThreechuState, player: Array) -> Array:
+def _more_flags(state: TichuState, player: Array) -> Array:
     seat, is_soloist = state.seat_in_play(player), player == SOLOIST
     gifts = observation.gift_flags(state, state.seat_after(seat, 2))
     flags = [*observation.card_flags(_open_hand(state, player)), one_hot(DUMMY - seat, 4)]
@@ -87,7 +87,7 @@ def _more_flags(state: ThreechuState, player: Array) -> Array:
 
 
 @as_vector
-def _open_view(state: ThreechuState) -> Features:
+def _open_view(state: TichuState) -> Features:
     """Return where the dummy sits, and the open hand: as a partner's, or else as an opponent's."""
     hand, is_soloist = _open_hand(state, state.current_player), state.current_player == SOLOIST
     sides = (basic.by_rank(jnp.where(own, hand, 0), 3) for own in (is_soloist, ~is_soloist))
@@ -95,7 +95,7 @@ def _open_view(state: ThreechuState) -> Features:
     return flags, [jnp.where(is_soloist, 1, -1) * cards.size(hand) / 7]
 
 
-def _seat_views(state: ThreechuState) -> tuple[Array, Array]:
+def _seat_views(state: TichuState) -> tuple[Array, Array]:
     """Return the critic's features. Its rows are the players', so the dummy's join the table's."""
     table, rows = tactical.seat_views(state)
     seats = jnp.append((state.current_player + _PLAYERS) % 3, DUMMY)
@@ -139,7 +139,9 @@ class Threechu(Tichu):
 
     @compiled
     def private_actions(self, state: TichuState, seat: Array) -> Array:
-        own, dummys = (Tichu.private_actions(self, state, each) for each in (seat, DUMMY))
+        own, dummys = (
+            Tichu.private_actions(self, state, each) for each in (seat, jnp.int32(DUMMY))
+        )
         return jnp.append(own, jnp.where(seat == SOLOIST, dummys, HIDDEN))
 
     @compiled

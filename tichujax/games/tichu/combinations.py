@@ -20,9 +20,9 @@ from tichujax.games.tichu.suit_choice import choose_cards
 
 __all__ = ["PASS", "action_structure", "cards_of", "legal_plays", "move_features", "rank_after"]
 
-_holding, _choose_cards, _move_basics = map(
-    kernel, (legal.holding, choose_cards, basic.move_basics)
-)
+_holding = kernel(legal.holding)
+_choose_cards = kernel(choose_cards)
+_move_basics = kernel(basic.move_basics)
 
 
 @with_jax_defaults

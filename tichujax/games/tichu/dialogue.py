@@ -38,6 +38,7 @@ from tichujax.support.errors import TichujaxError
 _NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
 _GRAND = ("grand tichu", "grand", "gt")
 _DIRECTIONS = {"left": "next", "right": "previous"}
+_RECEIVERS: dict[tuple[int, ...], str] = {(1, 3): "opponents", (2, 4): "partners"}
 _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
 
 _SMALLEST_BOMB = 4  # cards
@@ -76,7 +77,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
 
     def seat_of(self, before: TichuState, move: Move) -> int:
         player = move.mover(before)
-        return int(seen_by(before, player).seat_in_play(np.int32(player)))
+        return int(seen_by(before, player).seat_in_play(player))
 
     def ask(self, state: TichuState) -> str:
         phase, names = Phase(int(state.phase)), self.seat_names
@@ -98,7 +99,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             return f"You must meet the wish for {RANK_NAMES[int(state.wish)]}"
         if state.phase == Phase.DRAGON_GIFT and state.table == PASS:
             return "Which partner leads?"
-        others = {(1, 3): "opponents", (2, 4): "partners"}.get(state.receivers, "others")
+        others = _RECEIVERS.get(state.receivers, "others")
         question = _QUESTIONS[Phase(int(state.phase))]
         return question.format(first=NUMBER_NAMES[state.first_cards], others=others)
 
@@ -209,7 +210,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             yield f"{title} is over. {score}"
             return
         if viewer is not None and before.phase == Phase.EXCHANGE != after.phase:
-            for own in dict.fromkeys(map(int, after.seats_of(np.int32(viewer)))):
+            for own in dict.fromkeys(map(int, after.seats_of(viewer))):
                 givers = [((own - on) % len(names), on - 1) for on in after.receivers[::-1]]
                 got = (f"{CARD_NAMES[int(after.gifts[g, i])]} from {names[g]}" for g, i in givers)
                 yield f"{'Received' if own == viewer else 'The dummy received'} {', '.join(got)}"
@@ -305,7 +306,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         sizes = [len(card_names(hand)) for hand in after.hands]
         loses, chances = 1 - int(before.table_owner) % 2, {}
         for player in range(len(self.names)):
-            if able := [x for x in after.seats_of(np.int32(player)) if sizes[x] >= _SMALLEST_BOMB]:
+            if able := [x for x in after.seats_of(player) if sizes[x] >= _SMALLEST_BOMB]:
                 chances[player] = player % 2 == loses and any(x != before.mover for x in able)
         return chances
 

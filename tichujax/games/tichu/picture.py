@@ -49,8 +49,8 @@ def seen_by(state: TichuState, viewer: int | None) -> TichuState:
 @scene_of.register(TichuState)
 def scene(state: TichuState, viewer: int | None, names: Sequence[str]) -> Scene:
     state, names = seen_by(state, viewer), state.seat_names(names)
-    own = None if viewer is None else int(state.seat_in_play(np.int32(viewer)))
-    shown = state.seats if viewer is None else state.open_to(np.int32(viewer))
+    own = None if viewer is None else int(state.seat_in_play(viewer))
+    shown = state.seats if viewer is None else state.open_to(viewer)
     seats = (_seat(state, seat, seat in shown, own, name) for seat, name in enumerate(names))
     return Scene(
         seats=tuple(seats),

@@ -10,7 +10,7 @@ from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, of_seat, still_in, team_of
 
-PARTS = ("cards", "double_victory", "tichu", "grand_tichu")
+PARTS: tuple[str, ...] = ("cards", "double_victory", "tichu", "grand_tichu")
 MATCH_POINTS = 1000
 _TEAMS = np.arange(2)
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from functools import reduce
 from operator import or_
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias, TypeVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -22,6 +22,7 @@ from tichujax.games.tichu.actions import PASS, Kind
 from tichujax.games.tichu.cards import Cards
 
 Seats: TypeAlias = Array  # a set of seats: bit s stands for seat s
+Seat = TypeVar("Seat", Array, int)
 
 
 class Phase(IntEnum):
@@ -164,14 +165,14 @@ class TichuState(State):
         """Return a changed copy in which this seat is the mover."""
         return self.replace(current_player=seat, **changes)
 
-    def seat_in_play(self, player: Array) -> Array:
+    def seat_in_play(self, player: Seat) -> Seat:
         return player
 
-    def seats_of(self, player: Array) -> list[Array]:
+    def seats_of(self, player: Seat) -> list[Seat]:
         """Return the seats for which the player decides. A seat may be listed twice."""
         return [player]
 
-    def open_to(self, player: Array) -> list[Array]:
+    def open_to(self, player: Seat) -> list[Seat]:
         """Return the seats whose cards the player sees. A seat may be listed twice."""
         return [player]
 

@@ -130,7 +130,7 @@ class _Dialogue(TichuDialogue):
         return [
             *lines[:-1],
             f"Tricks of the last player: {last} to {' and '.join(names[1 - left[0] % 2 :: 2])}",
-            f"Tricks of the fifth player out: {fifth} to {names[end.first_out]}",
+            f"Tricks of the fifth player out: {fifth} to {names[int(end.first_out)]}",
         ]
 
 

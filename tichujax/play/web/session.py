@@ -96,11 +96,11 @@ class Session:
     def _bombs(self, seat: int) -> dict[int, tuple[int, str]]:
         """Return each bomb's step and name. A person who has a dummy is asked for both hands."""
         steps = self.game.steps
-        asked = {place: steps[place].before for place in self._asked.get(seat, [])}
+        asked = [(place, steps[place].before) for place in self._asked.get(seat, [])]
+        in_turn = [(len(steps), state) for state in [self.decision_of(seat)] if state]
         return {
             action: (place, name)
-            for place, state in (asked or {len(steps): self.decision_of(seat)}).items()
-            if state
+            for place, state in asked or in_turn
             for action, name in self.dialogue.bombs(state, legal_actions(self.env, state)).items()
         }
 
