@@ -22,7 +22,7 @@ NETWORKS = {"hidden": (64, 64), "critic_hidden": (64, 64)}
 PPO = NETWORKS | {"num_envs": 512, "minibatch_size": 1024}
 PSRO = PPO | {"weighting": "nash", "from_scratch": True}
 LEAGUES = {
-    "kuhn": PSRO | {"stage_steps": 100_000, "total_steps": 1_600_000, "table_deals": 4096},
+    "kuhn": PSRO | {"stage_steps": 400_000, "total_steps": 6_400_000, "table_deals": 4096},
     "leduc": PSRO | {"stage_steps": 300_000, "total_steps": 12_000_000, "table_deals": 2048},
 }
 LEAGUES["leduc"]["sample"] = True

@@ -14,7 +14,7 @@ BUDGETS = {
     "3_inside_the_agent": {"DEALS": 256},
     "4_own_learner": {"STEPS": 600_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
     "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
-    "6_leagues": {"RECALL_STEPS": 40_000, "STAGES": 3, "STAGE_STEPS": 50_000},
+    "6_leagues": {"RECALL_STEPS": 100_000, "STAGES": 3, "STAGE_STEPS": 100_000},
 }
 
 
