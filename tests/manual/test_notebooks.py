@@ -14,7 +14,7 @@ BUDGETS = {
     "3_inside_the_agent": {"DEALS": 256},
     "4_own_learner": {"STEPS": 600_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
     "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
-    "6_leagues": {"RECALL_STEPS": 100_000, "STAGES": 3, "STAGE_STEPS": 100_000},
+    "6_leagues": {"RECALL_STEPS": 100_000, "STAGES": 16, "STAGE_STEPS": 400_000},
 }
 
 
@@ -91,10 +91,11 @@ def test_six_methods_are_plotted_and_the_answer_has_the_value_of_leduc(tmp_path)
 
 
 @pytest.mark.slow
-def test_an_agent_remembers_and_a_league_beats_a_pool_written_by_hand(tmp_path):
+@pytest.mark.optimised
+def test_an_agent_remembers_and_psro_solves_kuhn_poker(tmp_path):
     text, shown = run("6_leagues", tmp_path)
     assert shown.count("image/png") == 2
     assert float(re.search(r"with memory it scores (\S+)", text)[1]) > 0.5
     assert text.count("against member") == 2
     pool, random, league = map(float, re.findall(r"exploited by (\S+)", text))
-    assert league < min(pool, random)
+    assert league < 0.02 < random < pool
