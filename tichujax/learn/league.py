@@ -19,7 +19,7 @@ import dataclasses
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import jax
 import jax.numpy as jnp
@@ -224,8 +224,9 @@ class League(Learner[LeagueConfig]):
     def _new_ppo(self, pool: Pool) -> SelfPlayLearner:
         config = self.config
         settings = {x.name: getattr(config, x.name) for x in dataclasses.fields(PPOConfig)}
-        seated = {"partner" if config.co_play else "opponent": pool}
-        learner = PPOConfig(**settings | seated | {"total_steps": config.stage_steps}).learner()
+        settings["partner" if config.co_play else "opponent"] = pool
+        settings["total_steps"] = config.stage_steps
+        learner = PPOConfig(**settings).learner()
         learner.mixed = config.sample
         return learner
 
@@ -273,7 +274,7 @@ class League(Learner[LeagueConfig]):
             (out := draft / POOL).mkdir()
             for number, member in enumerate(members[:size]):
                 if not (folder / POOL / f"{number}.safetensors").exists():
-                    write_weights(out / f"{number}.safetensors", member)
+                    write_weights(out / f"{number}.safetensors", cast(NetworkAgent, member))
             arrays = {"weights": state.pool.weights[:size]}
             write_for_game(out / FILE_NAME, POOL, _VERSION, self.env, arrays, {})
             storage.write_whole(out / "table.json", text.encode())
