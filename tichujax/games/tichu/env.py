@@ -305,6 +305,16 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     ) -> TichuState:
         return _moved(state, facts(action, self.fact_table), stored(legal), exact, env=self)
 
+    def _unfused_move(
+        self, state: TichuState, action: Facts, legal: Array, exact: Cards | None
+    ) -> TichuState:
+        hand = of_seat(state.hands, state.mover)
+        if exact is None:
+            exact = choose_cards(hand, action, self.full_bombs)
+        else:
+            legal &= cards_fit(hand, action, exact, self.full_bombs)
+        return self._uphold_contract(state, self._rules(state, action, exact), legal)
+
     def _rules(self, state: TichuState, action: Facts, chosen: Cards) -> TichuState:
         return rules.apply(state, action, chosen, self.full_bombs and self.bombs_out_of_turn)
 
@@ -369,12 +379,7 @@ def _cards_of(state: TichuState, action: Facts, *, env: Tichu) -> Cards:
 def _moved(
     state: TichuState, action: Facts, legal: Array, exact: Cards | None, *, env: Tichu
 ) -> TichuState:
-    hand = of_seat(state.hands, state.mover)
-    if exact is None:
-        exact = choose_cards(hand, action, env.full_bombs)
-    else:
-        legal &= cards_fit(hand, action, exact, env.full_bombs)
-    return env._uphold_contract(state, env._rules(state, action, exact), legal)
+    return env._unfused_move(state, action, legal, exact)
 
 
 def _seat_in_play(state: TichuState, player: Array) -> Array:

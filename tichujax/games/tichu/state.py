@@ -141,7 +141,10 @@ class TichuState(State):
         return self.seat_after(seat, cards.count((ahead & -ahead) - 1))
 
     def _round_the_table(self, number: Array) -> Array:
-        return number & 3 if len(self.seats) == 4 else number % len(self.seats)
+        """Reduce a number that is at most one turn off. A remainder would not vectorise."""
+        if (n := len(self.seats)) == 4:
+            return number & 3
+        return jnp.where(number < 0, number + n, jnp.where(number >= n, number - n, number))
 
     def team(self, team: int) -> int:
         """Return the set of the seats of team 0 or 1."""

@@ -7,18 +7,20 @@ phase `DRAGON_GIFT`, where an empty table tells it from the choice of who gets t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import select
 from tichujax.core import compiled
 from tichujax.core.dialogue import Move
 from tichujax.core.spec import GameSpec
 from tichujax.games.tichu import Phase, Tichu, TichuState, action_sets, actions, cards
 from tichujax.games.tichu.action_sets import ActionSet
-from tichujax.games.tichu.actions import NUM_ACTIONS, PASS, Action, Facts, Kind
+from tichujax.games.tichu.actions import NUM_ACTIONS, PASS, Action, Facts, Kind, facts
 from tichujax.games.tichu.cards import DOG, Cards
 from tichujax.games.tichu.dialogue import TichuDialogue
 from tichujax.games.tichu.features import basic, raw, tactical
@@ -63,6 +65,9 @@ _DOG_GIFTS, _DRAGON_GIFTS = action_sets.pack(
     (_FACTS[:, 0] == Kind.DRAGON_GIFT) & (_FACTS[:, 1] % 2 == np.arange(2)[:, None])
 )
 
+# A step computes each of these groups of fields in a kernel of its own, and the rest in another.
+_APART = ("gifts", "face_down"), ("played", "passed_on", "wished_at_most")
+
 
 @dataclass(frozen=True)
 class Tientsin(Tichu):
@@ -86,6 +91,16 @@ class Tientsin(Tichu):
         pretrained=Path(__file__).with_name("pretrained"),
         search=Tichu.spec.search,
     )
+
+    def _move(
+        self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
+    ) -> TichuState:
+        """Step in several kernels, since LLVM does not vectorise one that writes all six seats."""
+        given = state, facts(action, _FACTS), stored(legal), exact
+        rest = tuple(name for name in vars(state) if name not in sum(_APART, ()))
+        for names in (*_APART, rest):
+            state = state.replace(**_moved(*given, env=self, names=names))
+        return state
 
     def _rules(self, state: TichuState, action: Facts, chosen: Cards) -> TichuState:
         """Apply Tichu's rules, and then set the lead right after the Dog."""
@@ -119,6 +134,12 @@ class Tientsin(Tichu):
     @property
     def notation(self) -> TichuNotation:
         return _Notation(self)
+
+
+@kernel
+def _moved(*given: Any, env: Tientsin, names: tuple[str, ...]) -> dict[str, Array]:
+    after = env._unfused_move(*given)
+    return {name: getattr(after, name) for name in names}
 
 
 class _Dialogue(TichuDialogue):
