@@ -59,6 +59,9 @@ NETWORKS = {
     "douzero_paper": "tichujax.papers.douzero.network:PaperSize",
 }
 
+# A user's network may take the other names, as it could in 0.1.0, and then replaces ours.
+RESERVED_NETWORKS = NETWORKS.keys() - {"lstm", "deep"}
+
 # For each name of `tichujax train NAME`: its config class, and its line in the help.
 LEARNERS = {
     "ppo": ("tichujax.learn.ppo:PPOConfig", "self-play with proximal policy optimisation"),

@@ -25,6 +25,7 @@ from tichujax.agents.networks.contract import (
     view_of,
 )
 from tichujax.agents.networks.distributions import Masked
+from tichujax.agents.networks.registry import look_up, register_network
 from tichujax.agents.policy import NetworkAgent
 from tichujax.support import storage
 
@@ -249,7 +250,7 @@ class Forgetful(Categorical):
 @pytest.mark.parametrize(
     ("network", "cause"),
     [
-        ("lstm", "unknown network 'lstm'; choose from default, mlp, gru"),
+        ("cnn", "unknown network 'cnn'; choose from default, mlp, lstm"),
         ("gru", "give --history"),
         ("gru:depth=2", "its options: width"),
         (Narrow, "a logit for each action"),
@@ -292,3 +293,9 @@ def test_a_distribution_that_plays_illegally_stops_the_run(tmp_path):
     config = learn.PPOConfig(**SMALL | {"game": OnlyLeft()}, network="categorical")
     with pytest.raises(TichujaxError, match="categorical chose illegal actions"):
         learn.train(config, tmp_path, quiet=True)
+
+
+@pytest.mark.parametrize("name", ["lstm", "deep"])
+def test_a_name_that_was_free_in_the_first_release_still_is(name, registries):
+    register_network(name, Narrow)
+    assert look_up(name, ())[0] is Narrow

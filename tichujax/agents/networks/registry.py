@@ -31,7 +31,7 @@ def _admit(name: str, network: object) -> None:
         ) from None
 
 
-NETWORKS = Registry("network", "tichujax.networks", catalog.NETWORKS, _admit)
+NETWORKS = Registry("network", "tichujax.networks", catalog.NETWORKS, _admit, catalog.RESERVED_NETWORKS)
 
 
 def register_network(name: str, network: type | str) -> None:
