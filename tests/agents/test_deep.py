@@ -45,7 +45,10 @@ def test_the_small_agent_is_small_and_makes_the_large_ones_playouts():
 def test_a_widened_deep_network_scores_as_before_and_its_new_channels_learn():
     narrow = tichujax.load_agent("pretrained-small", "tichu").network
     wide = learn.PPOConfig(init="pretrained-small", widen=2).learner().initial_network()
-    inputs = np.random.default_rng(0).random((5, narrow.trunk.first.in_features)), [np.ones(213)] * 16
+    inputs = (
+        np.random.default_rng(0).random((5, narrow.trunk.first.in_features)),
+        [np.ones(213)] * 16,
+    )
     for before, after in zip(narrow.scores(*inputs), wide.scores(*inputs), strict=True):
         np.testing.assert_allclose(before, after, atol=1e-2, rtol=1e-3)
     grads = jax.grad(lambda network: network.scores(*inputs).moves.sum())(wide)
