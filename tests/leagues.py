@@ -2,6 +2,7 @@
 
 python -m tests.leagues cost --agent pretrained-small   # the CPU time of 16 members, and of one
 python -m tests.leagues poker --out docs/psro.png       # PSRO beside NFSP and PPO
+python -m tests.leagues partners --clone runs/clone     # fictitious co-play beside self-play
 """
 
 import argparse
@@ -82,9 +83,40 @@ def poker(flags):
     figure.savefig(flags.out, dpi=90)
 
 
+def partners(flags):
+    """Score each seed's agent beside itself and two strangers, against two of `heuristic-v1`."""
+    env, length = tichujax.make("tichu"), {"total_steps": flags.steps, "evals": 0}
+    heuristic, clone = (tichujax.load_agent(name, env) for name in ("heuristic-v1", flags.clone))
+    stages = {"co_play": True, "stage_steps": flags.steps // 6, "table_deals": 64}
+    methods = {
+        "co-play": partial(learn.LeagueConfig, **stages, **length),
+        "self-play": partial(learn.PPOConfig, **length),
+    }
+    for label, config in methods.items():
+        scores = []
+        for seed in range(3):
+            agent = train_or_resume(config(seed=seed), flags.runs / f"tichu-{label}-{seed}").agent
+            teams = ([agent, partner] for partner in (agent, heuristic, clone))
+            scores += [[arena.evaluate(env, x, heuristic, flags.deals, 2027).mean for x in teams]]
+            print(
+                label,
+                "with itself, the heuristic and the clone:",
+                np.round(scores[-1], 1),
+                flush=True,
+            )
+        error = np.std(scores, 0, ddof=1) / np.sqrt(3) * 4.303  # Student's t for three seeds
+        print(
+            label,
+            *(f"{x:+.1f} ± {e:.1f}" for x, e in zip(np.mean(scores, 0), error, strict=True)),
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["cost", "poker"])
+    parser.add_argument("measure", choices=["cost", "poker", "partners"])
+    parser.add_argument("--clone", help="a run of train bc on human games")
+    parser.add_argument("--steps", type=int, default=6_000_000)
     parser.add_argument("--agent", default="pretrained-small")
     parser.add_argument("--deals", type=int, default=5000)
     parser.add_argument("--num-envs", type=int, default=4096)
@@ -92,4 +124,4 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=Path, default="runs/psro", help="they are resumed")
     parser.add_argument("--out", type=Path, default="psro.png")
     given = parser.parse_args()
-    {"cost": cost, "poker": poker}[given.measure](given)
+    {"cost": cost, "poker": poker, "partners": partners}[given.measure](given)
