@@ -90,7 +90,7 @@ def test_the_help_names_positionals_and_reflows_long_docstrings(capsys, monkeypa
 def test_a_negative_switch_says_what_it_turns_off(capsys):
     with pytest.raises(SystemExit):
         main(["review", "--help"])
-    assert re.search(r"--no-costs\W+Skip the search", capsys.readouterr().out)
+    assert re.search(r"--no-costs\W+Skip the playouts", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
