@@ -31,7 +31,9 @@ def _admit(name: str, network: object) -> None:
         ) from None
 
 
-NETWORKS = Registry("network", "tichujax.networks", catalog.NETWORKS, _admit, catalog.RESERVED_NETWORKS)
+NETWORKS = Registry(
+    "network", "tichujax.networks", catalog.NETWORKS, _admit, catalog.RESERVED_NETWORKS
+)
 
 
 def register_network(name: str, network: type | str) -> None:
