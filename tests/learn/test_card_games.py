@@ -16,7 +16,11 @@ from tichujax.agents.networks.critic import RETURN
 
 def test_dqn_on_tichu_stores_legal_play_and_learns_who_will_win_the_round():
     sizes = {"num_envs": 64, "minibatch_size": 256, "hidden": (16,), "critic_hidden": (32,)}
-    learner = learn.DQNConfig(**sizes, total_steps=40_000).settled().learner()
+    learner = (
+        learn.DQNConfig(**sizes, total_steps=40_000, epsilon=0.3, final_epsilon=0.1)
+        .settled()
+        .learner()
+    )
     carry = learner.start(None, learner.architecture)
     for iteration in range(60):
         carry, metrics = learner.iterate(carry, iteration, iteration / 60)

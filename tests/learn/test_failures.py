@@ -76,7 +76,7 @@ FAILURES = {
         lambda *_: signal.raise_signal(signal.SIGTERM),
         KeyboardInterrupt,
     ),
-    "measuring": (loop, "evaluate", raising(RuntimeError()), RuntimeError),
+    "measuring": (loop, "breakdown", raising(RuntimeError()), RuntimeError),
     "full disk": (os, "fsync", raising(FULL), TichujaxError),
 }
 

@@ -45,16 +45,19 @@ class Schedule(NamedTuple):
 
     progress: Array  # the share of the run that is done, from 0 to 1
     learning_rate: ActorCritic
-    weight_decay: float
-    precision: str
+    config: SelfPlayConfig
     devices: Devices
 
     def apply_gradients(
         self, state: TrainState[ActorCritic], grads: ActorCritic
     ) -> TrainState[ActorCritic]:
-        return apply_gradients(
-            state, grads, self.learning_rate, self.devices, self.weight_decay, self.precision
-        )
+        config, (policy_rate, rate) = self.config, self.learning_rate
+        if (share := config.critic_adam_share) != 1:
+            labels = labels_of(state.params.critic)
+            rate = jax.tree.broadcast(rate, labels)
+            rate = jax.tree.map(lambda x, label: share * x if label == ADAM else x, rate, labels)
+        rates, decay = ActorCritic(policy_rate, rate), config.weight_decay
+        return apply_gradients(state, grads, rates, self.devices, decay, config.precision)
 
 
 class Carry(NamedTuple):
@@ -179,19 +182,8 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
     def schedule(self, carry: Carry, progress: Array) -> Schedule:
         """Return the learning rates. A policy from `init` first waits for the critic to adjust."""
         easing = jnp.clip(carry.updates / self.warm_up - 1, 0, 2) / 2 if self.warm_up else 1.0
-        rate = critic_rate = self.config.learning_rate * rate_schedule(progress)
-        if (share := self.config.critic_adam_share) != 1:
-            labels = labels_of(carry.runner.train_state.params.critic)
-            critic_rate = jax.tree.map(
-                lambda label: share * rate if label == ADAM else rate, labels
-            )
-        return Schedule(
-            progress,
-            ActorCritic(rate * easing, critic_rate),
-            self.config.weight_decay,
-            self.config.precision,
-            self.devices,
-        )
+        rate = self.config.learning_rate * rate_schedule(progress)
+        return Schedule(progress, ActorCritic(rate * easing, rate), self.config, self.devices)
 
     def _specs(self, kind: Any) -> tuple[Any, Any]:
         """Return how the arguments and the results of `_repeat` are laid out over the devices."""
