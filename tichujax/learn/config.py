@@ -76,7 +76,7 @@ class SelfPlayConfig(Config):
 
     def __post_init__(self) -> None:
         for name in _AGENTS:
-            if isinstance(given := getattr(self, name), list | dict):
+            if isinstance(given := getattr(self, name), list | dict) and given:
                 object.__setattr__(self, name, _pool(given, make(self.game)))
         super().__post_init__()
         self.require("total_steps", "num_envs", "rollout_length", "minibatch_size", at_least=1)
