@@ -47,7 +47,7 @@ def test_a_widened_deep_network_scores_as_before_and_its_new_channels_learn():
     wide = learn.PPOConfig(init="pretrained-small", widen=2).learner().initial_network()
     inputs = (
         np.random.default_rng(0).random((5, narrow.trunk.first.in_features)),
-        [np.ones(213)] * 16,
+        [np.ones((5, 213))] * 16,
     )
     for before, after in zip(narrow.scores(*inputs), wide.scores(*inputs), strict=True):
         np.testing.assert_allclose(before, after, atol=1e-2, rtol=1e-3)
