@@ -175,7 +175,7 @@ def test_one_call_trains_and_measures_an_agent_for_each_learning_rate():
     result = tichujax.arena.evaluate(trained.env, trained, rule, 64, EVAL_SEED)
     assert (scores[1, -1], intervals[1, -1]) == pytest.approx((result.mean, result.ci95), rel=1e-4)
     assert result.mean > 1.5
-    with pytest.raises(TichujaxError, match="a learning rate is one number"):
+    with pytest.raises(TichujaxError, match="learning_rate is one number"):
         train(0, jnp.ones(2))
 
 
