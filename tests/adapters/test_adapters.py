@@ -157,7 +157,7 @@ def test_mistakes_are_named(mistake, cause):
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr(adapters, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "pettingzoo", None)
     with pytest.raises(TichujaxError, match=r"pip install .*\[pettingzoo\]"):
         pettingzoo_env()
 
@@ -226,7 +226,7 @@ def test_an_illegal_action_in_place_of_a_forced_one_is_not_played_ahead():
     assert env.last()[2:] == (True, False, {"illegal": True})
 
 
-def test_pettingzoo_has_a_state_can_be_copied_and_set_and_refuses_steps_after_the_end():
+def test_pettingzoo_has_a_state_can_be_copied_and_refuses_steps_after_the_end():
     env = pettingzoo_env(Kuhn())
     env.reset(seed=0)
     first, twin = env.game_state, copy.deepcopy(env)
@@ -240,8 +240,7 @@ def test_pettingzoo_has_a_state_can_be_copied_and_set_and_refuses_steps_after_th
     env.step(None)
     with pytest.raises(TichujaxError, match=r"game is over .* call reset"):
         env.step(None)
-    twin.game_state = first.replace(cards=first.cards[::-1])
-    assert twin.last()[0]["observation"][:3].argmax() == first.cards[1]
+    assert twin.last()[0]["observation"][:3].argmax() == first.cards[0]
 
 
 @pytest.mark.parametrize("game", ["tichu", "wizard", "doppelkopf"])

@@ -130,8 +130,6 @@ def test_the_gymnasium_adapter_carries_the_others_memories():
         ends = [env.step(0)[2] for _ in range(TURNS)]
         assert ends == [False] * (TURNS - 1) + [True]
         assert env._outcome.rewards[1:].tolist() == [1, 1, -1]
-    with pytest.raises(TichujaxError, match="cannot take over"):
-        env.game_state = env.game_state
 
 
 @pytest.mark.parametrize("history", [0, 2])

@@ -140,6 +140,13 @@ def test_the_tournament_command_prints_and_saves(tmp_path, capsys):
     assert "already holds results" in refusal(capsys, *command)
 
 
+def test_a_single_deal_is_printed_without_an_interval(capsys):
+    main(["eval", "rule", "random", "--game", "kuhn", "--deals", "1"])
+    printed = capsys.readouterr().out
+    assert "points a round" in printed
+    assert "±" not in printed
+
+
 @pytest.mark.usefixtures("tiny")
 def test_users_agents_join_by_module_and_name():
     env = tichujax.make("tiny")

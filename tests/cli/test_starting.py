@@ -93,7 +93,6 @@ def test_the_programs_that_were_used_longest_ago_make_room(folder, monkeypatch):
         (folder / f"{name}-cache").write_bytes(bytes(10))
         os.utime(folder / f"{name}-cache", (read, written))
     (folder / "empty-cache").touch()
-    (folder / "trace-1-cache").write_bytes(bytes(1))
     cache.use_cache()
     assert {file.name for file in folder.iterdir()} == {"read-cache", "new-cache"}
 

@@ -10,7 +10,7 @@ import pytest
 import tichujax
 from tests.kuhn import FullKuhn, Kuhn
 from tichujax import Env, TichujaxError
-from tichujax.core.wrapper import Wrapper
+from tichujax.core.history import Wrapper
 
 KEY = jax.random.key(0)
 

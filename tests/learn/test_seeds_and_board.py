@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import struct
+import sys
 from operator import itemgetter
 
 import jax
@@ -106,6 +107,6 @@ def test_tensorboard_shows_each_iteration_once_across_a_resume(stub, tmp_path):
 
 
 def test_tensorboard_without_its_extra_is_refused_before_the_run(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(reporting, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "tensorboardX", None)
     assert "[tensorboard]" in refusal(capsys, "train", "ppo", "--tensorboard", "--out", tmp_path)
     assert not list(tmp_path.iterdir())

@@ -11,7 +11,7 @@ from jax._src import xla_bridge
 from tichujax.agents import Agent
 from tichujax.core import Env, make
 from tichujax.core.registry import GAMES
-from tichujax.support.errors import TichujaxError
+from tichujax.support.errors import TichujaxError, require_extra
 
 if TYPE_CHECKING:
     from tichujax.adapters.all_seats import AllSeats
@@ -25,7 +25,7 @@ _forked_late = False  # whether this process was forked from one in which JAX ha
 
 def pettingzoo_env(game: str | Env = "tichu", render_mode: str | None = None) -> "AllSeats":
     """Return the game as a PettingZoo AEC environment, with the agents "player_0" and so on."""
-    _require("pettingzoo")
+    require_extra("pettingzoo")
     from tichujax.adapters.all_seats import AllSeats
 
     return AllSeats(make(game), render_mode)
@@ -43,7 +43,7 @@ def gymnasium_env(
     `others` is the agent for all other seats, or one for each, from the next seat on. `options` are
     the game's.
     """
-    _require("gymnasium")
+    require_extra("gymnasium")
     from tichujax.adapters.one_seat import OneSeat
 
     return OneSeat(game, seat, others, render_mode, **options)
@@ -51,7 +51,7 @@ def gymnasium_env(
 
 def pgx_env(game: str | Env = "tichu") -> "PgxEnv":
     """Return the game as a `pgx.Env`, whose states hold the observation and the mask."""
-    _require("pgx")
+    require_extra("pgx")
     from tichujax.adapters.as_pgx import PgxEnv
 
     return PgxEnv(make(game))
@@ -59,7 +59,7 @@ def pgx_env(game: str | Env = "tichu") -> "PgxEnv":
 
 def register_with_gymnasium() -> None:
     """Give each game an id such as "tichujax/tichu-v1". Importing this package does it too."""
-    _require("gymnasium")
+    require_extra("gymnasium")
     import gymnasium
 
     for game in GAMES.names():
@@ -67,11 +67,6 @@ def register_with_gymnasium() -> None:
             name = f"tichujax/{game}-v{GAMES.get(game).version}"
             if name not in gymnasium.registry:
                 gymnasium.register(name, f"{__name__}.one_seat:OneSeat", kwargs={"game": game})
-
-
-def _require(extra: str) -> None:
-    if not find_spec(extra):
-        raise TichujaxError(f'this needs an extra: in a clone, pip install ".[{extra}]"')
 
 
 def refuse_late_fork() -> None:

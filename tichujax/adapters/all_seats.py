@@ -55,10 +55,6 @@ class AllSeats(AECEnv):
             self._state = jax.device_put(packing_of(self.game).state(self._rows[0]))
         return self._state
 
-    @game_state.setter
-    def game_state(self, state: State) -> None:
-        self._arrive_at(self._ask(np.asarray(pack(state))))
-
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
 

@@ -21,7 +21,7 @@ from tichujax.agents.loading import weights_of
 from tichujax.agents.memory import Memories, ask, has_memory, new_memories
 from tichujax.compute.compiling import jax_defaults, jit_method
 from tichujax.core import Env, State, make
-from tichujax.core.history import WithHistory, history_of, inner_state, state_for, with_history
+from tichujax.core.history import history_of, state_for, with_history
 from tichujax.support.errors import TichujaxError
 
 _MOST_DEALS = 1000  # that may end before the seat's first turn
@@ -79,16 +79,6 @@ class OneSeat(gymnasium.Env):
             self._state = state_for(self.game, whole)
         return self._state
 
-    @game_state.setter
-    def game_state(self, state: State) -> None:
-        game = self._seated[0].env
-        if self._seated[0].has_memory:
-            raise TichujaxError("an agent with memory cannot take over a game in progress")
-        longer = isinstance(game, WithHistory) and game != self.game
-        whole = game.begin(inner_state(state)) if longer else state  # type: ignore[attr-defined]
-        self._buffer, self._state = np.asarray(pack(whole)), state
-        self._outcome = packing_of(game).outcome_of(whole, self.seat)
-
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
@@ -113,7 +103,7 @@ class OneSeat(gymnasium.Env):
     def action_masks(self) -> np.ndarray:
         """Return the legal mask, all true at the end. sb3-contrib looks for this name."""
         shared.started(self._buffer)
-        return np.asarray(self._outcome.mask) | bool(self._outcome.terminated)
+        return self._outcome.mask | self._outcome.terminated
 
     def render(self) -> Any:
         return self.render_mode and shared.render(self.render_mode, self.game_state, self.seat)

@@ -9,22 +9,34 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeAlias
 
+import jax
 import numpy as np
+from jax import Array
 
 from tichujax.agents import Agent, load_agent
 from tichujax.agents.loading import pinned, shipped
-from tichujax.arena.cheating import check_fair
 from tichujax.arena.deals import Deals, check_deals
 from tichujax.arena.duplicate import match
 from tichujax.arena.players.loading import listed, load_player
-from tichujax.arena.players.player import Player
+from tichujax.arena.players.player import Player, quote_action
 from tichujax.arena.results import Breakdown, Calls, Estimate, Result, Stopped, estimate
-from tichujax.arena.tables import Lineup
-from tichujax.core import Env, make
+from tichujax.arena.tables import (
+    Lineup,
+    Seating,
+    Table,
+    check_legal,
+    deal_tables,
+    play_to_end,
+    turn_taker,
+)
+from tichujax.compute.compiling import jax_defaults, jit_method
+from tichujax.compute.ops import select
+from tichujax.core import Env, State, make
 from tichujax.core.spec import BenchmarkProtocol
 from tichujax.support.errors import TichujaxError
 
@@ -120,13 +132,18 @@ def benchmark(
     played = whole if deals is None else whole.shortened(int(deals))
     check_deals(played.deals)
     entrants = entered(agents, env)
-    field = _Field(env, entrants, played.rungs, played.deals, on_result)
+    field = _Field(env, entrants, played, on_result)
     checked = {name: field.check(seed) for seed, name in enumerate(entrants)}
 
     ladders = [{r: field.against(seed, r) for r in played.rungs} for seed in field.seeds]
-    partners = [_partners(field, seed, played) for seed in field.seeds]
-    matches = _matches(entrants, played, on_result)
-    scores = [Scores(*three) for three in zip(ladders, partners, matches, strict=True)]
+    partners = [rung for rung in played.rungs if rung != "random" and has_teams(env)]
+    teams = [{rung: field.beside(seed, rung) for rung in partners} for seed in field.seeds]
+    scores = [Scores(*pair, matches={}) for pair in zip(ladders, teams, strict=True)]
+    if played.match_game:
+        part = replace(played, rungs=played.match_rungs, deals=played.match_deals)
+        in_matches = _Field(make(played.match_game), entrants, part, on_result)
+        for seed, rung in itertools.product(field.seeds, part.rungs):
+            scores[seed].matches[rung] = in_matches.against(seed, rung).result
     return Scorecard(
         protocol=played.name,
         game=env.full_id,
@@ -135,7 +152,7 @@ def benchmark(
         complete=played.deals == whole.deals,
         method=over_seeds(scores),
         agents=dict(zip(entrants, scores, strict=True)),
-        cross_play=_cross_play(field, played) if len(entrants) > 1 else {},
+        cross_play=field.cross_play() if len(entrants) > 1 else {},
         checked=checked,
     )
 
@@ -166,14 +183,14 @@ class _Field:
         self,
         env: Env,
         entrants: Mapping[str, Agent | Player],
-        rungs: Sequence[str],
-        deals: int,
+        protocol: BenchmarkProtocol,
         on_result: Listener | None,
     ) -> None:
+        self.env, self.protocol, self.on_result = env, protocol, on_result
+        rungs, deals = protocol.rungs, protocol.deals
         members = [*entrants.values(), *(load_agent(rung, env) for rung in rungs)]
         first, second, *others = members
         self.lineup, self.deals = Lineup(env, [first], [second], others), Deals(deals, SEED)
-        self.env, self.on_result = env, on_result
         self.seeds, self.names = range(len(entrants)), [*entrants, *rungs]
         self.numbers: dict[int | str, int] = {m: n for n, m in enumerate([*self.seeds, *rungs])}
 
@@ -182,7 +199,7 @@ class _Field:
         if seed in self.lineup.players or not self.env.supplies("resample"):
             return 0
         with _during(f"{self.names[seed]} against itself"):
-            return check_fair(self.lineup, seed, self.names[seed], self.deals)
+            return _check_fair(self.lineup, seed, self.names[seed], self.deals)
 
     def against(
         self, seed: int, opponent: int | str, partner: int | str | None = None
@@ -203,6 +220,21 @@ class _Field:
             self.on_result(pairing, figures.result)
         return figures
 
+    def beside(self, seed: int, partner: int | str) -> Result:
+        """Return the result of an entrant and a partner against the protocol's anchor."""
+        figures, role = self.against(seed, self.protocol.anchor, partner), self.protocol.team_role
+        return figures.roles[role] if role else figures.result
+
+    def cross_play(self) -> dict[str, dict[str, Result]]:
+        """Play all pairs of entrants: as partners if there are teams, and else as opponents."""
+        results, names = {}, self.names
+        for a, b in itertools.product(self.seeds, repeat=2):
+            if not has_teams(self.env):
+                results[a, b] = self.against(a, b).result
+            else:
+                results[a, b] = results.get((b, a)) or self.beside(a, b)
+        return {names[a]: {names[b]: results[a, b] for b in self.seeds} for a in self.seeds}
+
 
 @contextlib.contextmanager
 def _during(pairing: str) -> Iterator[None]:
@@ -214,34 +246,63 @@ def _during(pairing: str) -> Iterator[None]:
         raise
 
 
-def _as_team(field: _Field, seed: int, partner: int | str, protocol: BenchmarkProtocol) -> Result:
-    """Return the result of an entrant and a partner against the protocol's anchor."""
-    figures = field.against(seed, protocol.anchor, partner)
-    return figures.roles[protocol.team_role] if protocol.team_role else figures.result
+# The check that an agent does not read what its seat cannot know
+
+_MOST_DEALS = 512
+_POSITIONS_PER_GAME = 8
+
+_select = jax.jit(select)
 
 
-def _partners(field: _Field, seed: int, protocol: BenchmarkProtocol) -> dict[str, Result]:
-    rungs = [rung for rung in protocol.rungs if rung != "random" and has_teams(field.env)]
-    return {rung: _as_team(field, seed, rung, protocol) for rung in rungs}
+def _check_fair(lineup: Lineup, member: int, name: str, deals: Deals) -> int:
+    """Refuse the lineup's `member` if its move or its memory depends on the hidden cards.
+
+    It is asked in positions from its own games, and again with the same key and memory after
+    `resample`. On a CPU that reuses the program that plays the lineup's games. Return the number of
+    positions.
+    """
+    env, count = lineup.env, min(deals.count, _MOST_DEALS)
+    alone = lineup.reseated(np.full_like(lineup.who, member))
+    seating, (_, first) = Seating.of(alone, count), deal_tables(alone, deals, 0, count)
+    take_turn = partial(turn_taker(env, count), alone.agents, seating, 1)
+
+    # This is reservoir sampling: each position is a uniform draw from the turns of its game.
+    positions, rng = [first] * _POSITIONS_PER_GAME, np.random.default_rng(0)
+    for seen, (tables, _) in enumerate(play_to_end(env, take_turn, first), 2):
+        check_legal(env, tables, seating)
+        live = ~np.asarray(tables.state.terminated)
+        positions = [
+            _select(live & (rng.random(len(live)) < 1 / seen), tables, x) for x in positions
+        ]
+
+    for draw, real in enumerate(positions):
+        twins = real._replace(state=_resampled(env, real.key, np.uint32(draw), real.state))
+        with jax_defaults(env):
+            _compare(env, name, take_turn(real)[0], take_turn(twins)[0])
+    return _POSITIONS_PER_GAME * len(seating.who)
 
 
-def _matches(
-    entrants: Mapping[str, Agent | Player], protocol: BenchmarkProtocol, on_result: Listener | None
-) -> list[dict[str, Result]]:
-    if protocol.match_game is None:
-        return [{} for _ in entrants]
-    rungs = protocol.match_rungs
-    field = _Field(make(protocol.match_game), entrants, rungs, protocol.match_deals, on_result)
-    return [{rung: field.against(seed, rung).result for rung in rungs} for seed in field.seeds]
+def _compare(env: Env, name: str, real: Table, twins: Table) -> None:
+    """Raise an error if the agent has answered differently at any table."""
+    moves = [np.asarray(tables.last_action) for tables in (real, twins)]
+    changed, what, example = moves[0] != moves[1], "move", ""
+    if changed.any():
+        before, after = (quote_action(env, chosen[changed.argmax()]) for chosen in moves)
+        example = f", for example from {before} to {after}"
+    else:
+        what, leaves = "memory", (jax.tree.leaves(tables.memories) for tables in (real, twins))
+        for own, other in zip(*leaves, strict=True):
+            differs = ~np.isclose(own, other, rtol=0, atol=0, equal_nan=True)
+            changed |= differs.any(tuple(range(1, differs.ndim)))
+    if changed.any():
+        raise TichujaxError(
+            f"{name} is refused as a cheat: it reads what its seat cannot know. In "
+            f"{changed.sum():,} of {len(changed):,} positions its {what} changed when resample "
+            f"dealt the hidden cards anew{example}"
+        )
 
 
-def _cross_play(field: _Field, protocol: BenchmarkProtocol) -> dict[str, dict[str, Result]]:
-    """Play all pairs of entrants: as partners if there are teams, and else as opponents."""
-    results = {}
-    for a, b in itertools.product(field.seeds, repeat=2):
-        if not has_teams(field.env):
-            results[a, b] = field.against(a, b).result
-        else:
-            results[a, b] = results.get((b, a)) or _as_team(field, a, b, protocol)
-    names = field.names
-    return {names[a]: {names[b]: results[a, b] for b in field.seeds} for a in field.seeds}
+@jit_method
+def _resampled(env: Env, keys: Array, draw: np.uint32, states: State) -> State:
+    keys = jax.vmap(jax.random.fold_in, (0, None))(keys, draw + 2)  # A split uses 0 and 1.
+    return jax.vmap(env.resample)(keys, states, states.current_player)

@@ -1,4 +1,4 @@
-"""Reports: a tournament as tables, CSV files and a heat map, and a benchmark as tables."""
+"""Reports of matches, tournaments and benchmarks, as text, CSV files and a heat map."""
 
 import csv
 import io
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tichujax.arena.duplicate import Standings
 from tichujax.arena.ladder import Scorecard, has_teams, protocol_for
-from tichujax.arena.results import Result
-from tichujax.arena.tournament import Standings
+from tichujax.arena.results import Breakdown, Result
 from tichujax.core import Env
 from tichujax.support import storage
 from tichujax.support.errors import printable
@@ -25,6 +25,34 @@ _FORMULA = re.compile(r'(^|;)(?=[\s"]*[-+=@])')
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}", "±": r"$\pm$"}
 _LATEX |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+
+
+def summary(env: Env, a: str, b: str, result: Result) -> str:
+    """Return the result of a match between the sides `a` and `b` as one line."""
+    line = f"{a} against {b}: {score(env, result)} (95%; {result.rounds:,} rounds of {env.full_id})"
+    return printable(line)
+
+
+def details(env: Env, figures: Breakdown) -> Iterator[str]:
+    """Yield the lines that break a result down by role, member, source of points and call."""
+    roles = {f"as {_spoken(role)}": result for role, result in figures.roles.items()}
+    for label, result in (roles | figures.members).items():
+        yield f"  {printable(label)}: {score(env, result)} ({result.rounds:,} rounds)"
+    if len(figures.parts) > 1:
+        parts = (f"{_spoken(name)} {_points(env, *x, 1)}" for name, x in figures.parts.items())
+        yield f"  points from: {', '.join(parts)}"
+    calls = [
+        f"{_spoken(name)} on {rate:.1%} of hands, {won:.0%} won" if rate else f"no {_spoken(name)}"
+        for name, (rate, won) in figures.calls.items()
+    ]
+    if calls:
+        yield f"  its calls: {'; '.join(calls)}"
+
+
+def score(env: Env, result: Result) -> str:
+    """Return a result's points and its share of games won, in words."""
+    points = _points(env, result.mean, result.ci95, least_places=1)
+    return f"{points} points a round, and {_won(result)} of games won"
 
 
 def as_text(env: Env, standings: Standings) -> str:
@@ -41,7 +69,7 @@ def as_text(env: Env, standings: Standings) -> str:
     for event in env.event_names:
         rates = (f"{standings.styles[a][event]:.3f}" for a in names)
         people = f"{env.spec.human_rates[event]:.3f}" if event in env.spec.human_rates else ""
-        styles.append([event.replace("_", " "), *rates, people])
+        styles.append([_spoken(event), *rates, people])
     members = [["by a pool's member", "points a round"]]
     for a, b in itertools.permutations(names, 2):
         for label, result in standings.members[a].get(b, {}).items():
@@ -195,8 +223,10 @@ def _tables(env: Env, card: Scorecard) -> Iterator[tuple[str, list[list[str]]]]:
         yield f"Cross-play: row and column {seating}, with intervals over the deals.", rows
 
 
-def _points(env: Env, mean: float, ci95: float) -> str:
-    return f"{mean:+.{env.decimals}f}" + _interval(ci95, f".{env.decimals}f")
+def _points(env: Env, mean: float, ci95: float, least_places: int = 0) -> str:
+    """Return a score as "+1.5 ± 0.3". A single deal has no interval."""
+    style = f".{max(env.decimals, least_places)}f"
+    return f"{mean:+{style}}" + _interval(ci95, style)
 
 
 def _won(result: Result) -> str:
@@ -208,4 +238,4 @@ def _interval(half: float, style: str) -> str:
 
 
 def _spoken(name: str) -> str:
-    return name.replace("_", " ")
+    return printable(name.replace("_", " "))

@@ -1,13 +1,15 @@
-"""Playing a batch of games in compiled code. A table is one game with agents in its seats.
+"""Playing a match's deals, a batch at a time. A table is one game with members in its seats.
 
-A `Lineup` says who sits where, `deal_tables` starts the games, `take_turn` makes one move at every
-table, and `play_to_end` repeats that until all are over.
+A `Lineup` says who sits where, `deal_tables` starts the games, and `take_turn` makes one move at
+every table. Among agents, one compiled call makes many turns. Python players are asked before each.
 """
 
+import contextlib
 import copy
 import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from functools import cache, partial
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import jax
@@ -30,22 +32,27 @@ from tichujax.agents.memory import Memories, Memory, act_if, has_memory, new_mem
 from tichujax.agents.pool import Drawn, Pool
 from tichujax.arena.deals import Deals, Starts
 from tichujax.arena.players.loading import check_player, listed
-from tichujax.arena.players.player import Player, quote_action
+from tichujax.arena.players.player import Player, PlayerError, quote_action
+from tichujax.arena.players.seat import PlayerSeat, is_stateful, sightings
 from tichujax.arena.results import Games, Stopped, points_of, ratio_estimate
 from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.compute.ops import on_cpu, rows, select
 from tichujax.core import Env, State, WithHistory
+from tichujax.core.history import inner_game, inner_state
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
 
 Side: TypeAlias = Agent | Player | Sequence[Agent | Player]
 Group: TypeAlias = tuple[int, ...]  # the numbers of members that differ only in their arrays
+Seated: TypeAlias = list[dict[int, PlayerSeat]]  # by table and seat
 Carry = TypeVar("Carry", bound=tuple)
 Log = TypeVar("Log")
 
 TURNS_PER_CALL = 16
 _DEALS_AT_ONCE, _ACCELERATED_DEALS = 512, 4096
+_TABLES, _MOST_TABLES = 128, 1024  # with players
+_TABLES_WITH_COPIES = 8  # Each copy of a player may be a process.
 _MOST_BATCHES = 16  # So many batches are played as one, if a pool has as many members.
 _CHUNKS = 12  # An agent is given its tables in chunks of this fraction of the batch.
 _ARENA_STREAM = 0xA7E4A  # This keeps the deals apart from those of a run with the same seed.
@@ -231,6 +238,45 @@ def _select_actions(
     return actions, memories
 
 
+def check_legal(env: Env, tables: Table, seating: Seating) -> None:
+    """Raise `Stopped` if an illegal action has ended the game at any table."""
+    for row in np.flatnonzero(tables.state.illegal)[:1]:
+        seat, action = int(tables.state.current_player[row]), int(tables.last_action[row])
+        side = "first" if seating.first[row, seat] else "second"
+        raise Stopped(f"the {side} agent chose an illegal action: {quote_action(env, action)}")
+
+
+def games_at(
+    env: Env, starts: Starts, seating: Seating, tables: Table, actions: np.ndarray
+) -> Games:
+    """Bring the tables' totals to the host, as a batch of games."""
+    alike = [np.zeros_like(seating.who)] * 2
+    places = _roles_and_sides(env, tables.state) if len(env.role_names) > 1 else alike
+    totals = jax.device_get((tables.returns, tables.rounds, tables.events, tables.parts, *places))
+    drawn = {
+        number: (np.asarray(memory.member) * (seating.who == number)).max(1)
+        for group, memory in tables.memories.items()
+        if isinstance(memory, Drawn)
+        for number in group
+    }
+    return Games(starts, seating.first, actions, *totals)._replace(drawn=drawn or None)
+
+
+@jit_method
+def _roles_and_sides(env: Env, states: State) -> list[Array]:
+    return [jax.vmap(env.roles)(states), jax.vmap(env.sides)(states)]
+
+
+def play_batches(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
+    """Yield the finished games batch by batch. With players, `tables` games are played at once."""
+    if tables is not None and not (isinstance(tables, Integral) and 1 <= tables <= _MOST_TABLES):
+        raise TichujaxError(f"tables must be from 1 to {_MOST_TABLES:,}, not {tables!r}")
+    return _with_players(lineup, deals, tables) if lineup.players else _among_agents(lineup, deals)
+
+
+# Among agents
+
+
 def play_to_end(
     env: Env, take_turns: Callable[[Carry], tuple[Carry, Log]], carry: Carry
 ) -> Iterator[tuple[Carry, Log]]:
@@ -245,8 +291,8 @@ def play_to_end(
         yield carry, jax.device_get(log)
 
 
-def play_compiled(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
-    """Play the deals among agents on all devices, and yield the finished games batch by batch."""
+def _among_agents(lineup: Lineup, deals: Deals) -> Generator[Games, None, None]:
+    """Play the deals in compiled code, on all devices."""
     env, size = lineup.env, min(deals.count, _DEALS_AT_ONCE if on_cpu() else _ACCELERATED_DEALS)
     pools = [x for x in map(unwrapped, lineup.agents.values()) if isinstance(x, Pool)]
     if pools and on_cpu():  # Each of a pool's members needs enough games of its own in a batch.
@@ -294,30 +340,96 @@ def traced_result(lineup: Lineup, deals: Deals) -> tuple[Array, Array]:
     return ratio_estimate(*(x.reshape(deals.count, -1).sum(1) for x in by_table))
 
 
-def check_legal(env: Env, tables: Table, seating: Seating) -> None:
-    """Raise `Stopped` if an illegal action has ended the game at any table."""
-    for row in np.flatnonzero(tables.state.illegal)[:1]:
-        seat, action = int(tables.state.current_player[row]), int(tables.last_action[row])
-        side = "first" if seating.first[row, seat] else "second"
-        raise Stopped(f"the {side} agent chose an illegal action: {quote_action(env, action)}")
+# With Python players or programs
 
 
-def games_at(
-    env: Env, starts: Starts, seating: Seating, tables: Table, actions: np.ndarray
-) -> Games:
-    """Bring the tables' totals to the host, as a batch of games."""
-    alike = [np.zeros_like(seating.who)] * 2
-    places = _roles_and_sides(env, tables.state) if len(env.role_names) > 1 else alike
-    totals = jax.device_get((tables.returns, tables.rounds, tables.events, tables.parts, *places))
-    drawn = {
-        number: (np.asarray(memory.member) * (seating.who == number)).max(1)
-        for group, memory in tables.memories.items()
-        if isinstance(memory, Drawn)
-        for number in group
-    }
-    return Games(starts, seating.first, actions, *totals)._replace(drawn=drawn or None)
+def _with_players(lineup: Lineup, deals: Deals, tables: int | None) -> Generator[Games, None, None]:
+    """Play the deals one turn at a time. A table keeps its players from deal to deal."""
+    env, seatings = inner_game(lineup.env), len(lineup.env.seatings)
+    default = _TABLES_WITH_COPIES if any(map(is_stateful, lineup.players.values())) else _TABLES
+    batch = min(deals.count, max((tables or default) // seatings, 1))
+    seating = Seating.of(lineup, batch)
+    try:
+        with contextlib.ExitStack() as leaving:
+            seated = [
+                {
+                    seat: leaving.enter_context(PlayerSeat(lineup.players[member], env, seat))
+                    for seat, member in enumerate(members)
+                    if member in lineup.players
+                }
+                for members in seating.who.tolist()
+            ]
+            for first in range(0, deals.count, batch):
+                dealt = deal_tables(lineup, deals, first, batch)
+                yield from _play_batch(lineup, seating, seated, *dealt)
+    except PlayerError as error:  # A player failed in being copied or closed.
+        raise Stopped(str(error)) from error.__cause__
+
+
+def _play_batch(
+    lineup: Lineup, seating: Seating, seated: Seated, starts: Starts, tables: Table
+) -> Generator[Games, None, None]:
+    """Play one batch. After a failure, yield the deals that were finished, and then raise."""
+    env, stop = lineup.env, None
+    dealt = ~np.asarray(tables.state.terminated)
+    log = [np.zeros((len(dealt), 0), np.int32)]
+    try:
+        for row in np.flatnonzero(dealt):
+            for player in seated[row].values():
+                player.start()
+        while not np.asarray(tables.state.terminated).all():
+            movers = np.asarray(tables.state.current_player).tolist()
+            chosen = _ask(env, seated, tables)
+            after, actions, seen = _turn(env, lineup.agents, seating, tables, chosen)
+            check_legal(env, after, seating)
+            tables = after
+            log.append(np.asarray(actions)[:, None])
+            seen = np.asarray(seen).tolist()
+            for row in np.flatnonzero(log[-1] >= 0):
+                for seat, player in seated[row].items():
+                    player.see(movers[row], seen[row][seat])
+    except (PlayerError, Stopped) as error:
+        stop = Stopped(str(error))
+        stop.__cause__ = error.__cause__
+
+    played, seatings = games_at(env, starts, seating, tables, np.hstack(log)), len(env.seatings)
+    over = np.asarray(tables.state.terminated).reshape(-1, seatings).all(1).repeat(seatings)
+    if (dealt & over).any():
+        yield played if (dealt & over).all() else rows(played, dealt & over)
+    if stop:
+        stop.unfinished = None if over.all() else rows(played, ~over)
+        raise stop
+
+
+def _ask(env: Env, seated: Seated, tables: Table) -> np.ndarray:
+    """Return the players' actions as int32[tables], with -1 where no player is to move."""
+    chosen, states = np.full(len(seated), -1, np.int32), tables.state
+    movers = np.where(np.asarray(states.terminated), -1, np.asarray(states.current_player)).tolist()
+    if due := [row for row, seat in enumerate(movers) if seat in seated[row]]:
+        states = inner_state(states)
+        masks, observations = map(np.asarray, _views(inner_game(env), states))
+        states = jax.tree.map(np.asarray, states)
+        for row in due:
+            legal, mover = np.flatnonzero(masks[row]).tolist(), seated[row][movers[row]]
+            if len(legal) == 1:
+                chosen[row] = legal[0]
+            elif isinstance(mover.player, Untraced):
+                chosen[row] = mover.player.act(tables.key[row], rows(states, row))
+            else:
+                chosen[row] = mover.choose(rows(states, row), observations[row], legal)
+    return chosen
 
 
 @jit_method
-def _roles_and_sides(env: Env, states: State) -> list[Array]:
-    return [jax.vmap(env.roles)(states), jax.vmap(env.sides)(states)]
+def _views(env: Env, states: State) -> tuple[Array, Array]:
+    return jax.vmap(env.legal_action_mask)(states), jax.vmap(env.observe)(states)
+
+
+@jit_method
+def _turn(
+    env: Env, agents: Mapping[int, Agent], seating: Seating, tables: Table, chosen: np.ndarray
+) -> tuple[Table, Array, Array]:
+    """Make one move at every table. Return the tables, the actions and what each seat saw."""
+    after, actions = take_turn(env, agents, seating, tables, chosen)
+    known = actions.clip(0, env.num_actions - 1)
+    return after, actions, jax.vmap(partial(sightings, env))(tables.state, known)

@@ -62,45 +62,6 @@ class MatchFlags:
         return starts
 
 
-def _summary(env: Env, a: str, b: str, result: Result) -> str:
-    return (
-        f"{printable(a)} against {printable(b)}: {_score(env, result)} "
-        f"(95%; {result.rounds:,} rounds of {env.full_id})"
-    )
-
-
-def _details(env: Env, figures: Breakdown) -> Iterator[str]:
-    """Yield the lines that break a result down by role, member, source of points and call."""
-    roles = {f"as {_label(role)}": result for role, result in figures.roles.items()}
-    for label, result in (roles | figures.members).items():
-        yield f"  {printable(label)}: {_score(env, result)} ({result.rounds:,} rounds)"
-    if len(figures.parts) > 1:
-        parts = (f"{_label(name)} {_points(env, *part)}" for name, part in figures.parts.items())
-        yield f"  points from: {', '.join(parts)}"
-    calls = [
-        f"{_label(name)} on {rate:.1%} of hands, {won:.0%} won" if rate else f"no {_label(name)}"
-        for name, (rate, won) in figures.calls.items()
-    ]
-    if calls:
-        yield f"  its calls: {'; '.join(calls)}"
-
-
-def _score(env: Env, result: Result) -> str:
-    return (
-        f"{_points(env, result.mean, result.ci95)} points a round, and "
-        f"{result.win_rate:.1%} ± {result.win_rate_ci95:.1%} of games won"
-    )
-
-
-def _points(env: Env, mean: float, ci95: float) -> str:
-    places = max(env.decimals, 1)
-    return f"{mean:+.{places}f} ± {ci95:.{places}f}"
-
-
-def _label(name: str) -> str:
-    return printable(name.replace("_", " "))
-
-
 def _ending_programs(*sides: list[Agent | Player]) -> contextlib.AbstractContextManager[None]:
     """Treat SIGTERM and SIGHUP as Ctrl-C, so that no external program outlives the command."""
     if any(isinstance(member, Program) for side in sides for member in side):
@@ -172,11 +133,12 @@ def _print_result(
         about = {"a": flags.a, "b": flags.b, "game": env.full_id, **more}
         print(json.dumps(as_json(result) | about | as_json({"aivat": score} if score else {})))
     elif isinstance(result, Breakdown):
-        print(_summary(env, flags.a, flags.b, result.result), *_details(env, result), sep="\n")
+        summary = report.summary(env, flags.a, flags.b, result.result)
+        print(summary, *report.details(env, result), sep="\n")
         if score:
             print(_aivat_line(env, score))
     else:
-        print(_summary(env, flags.a, flags.b, result) + ", until it stopped")
+        print(report.summary(env, flags.a, flags.b, result) + ", until it stopped")
 
 
 def _aivat_line(env: Env, score: Score) -> str:
@@ -235,7 +197,7 @@ def run_tournament(argv: Sequence[str]) -> None:
             standings = tournament(env, agents, deals, flags.seed, announce, tables=flags.tables)
     except Stopped as stop:
         for (a, b), result in stop.pairs.items():
-            print(_summary(env, a, b, result))
+            print(report.summary(env, a, b, result))
         raise
     print(report.as_text(env, standings))
     out = storage.made(out, "tournament")
@@ -277,7 +239,7 @@ def run_benchmark(argv: Sequence[str]) -> None:
     agents = entered(flags.agents, env)
 
     def tell(pairing: str, result: Result) -> None:
-        say(f"{pairing}: {_score(env, result)}")
+        say(f"{pairing}: {report.score(env, result)}")
 
     with _ending_programs(list(agents.values())):
         card = benchmark(env, agents, flags.deals, tell, flags.protocol)

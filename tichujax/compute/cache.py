@@ -57,6 +57,5 @@ def _trim(folder: Path) -> None:
     room = _MOST_BYTES
     for status, file in sorted(files, key=lambda f: -max(f[0].st_atime, f[0].st_mtime)):
         room -= status.st_size
-        is_trace = file.name.startswith("trace-")  # left by version 0.1.0, and never read
-        if room < 0 or is_trace or not status.st_size:  # a full disk leaves empty ones
+        if room < 0 or not status.st_size:  # a full disk leaves empty ones
             file.unlink()

@@ -5,17 +5,15 @@ calls cost nothing.
 """
 
 import contextlib
-import functools
 import json
-from collections.abc import Callable, Iterator
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
 import jax
 import numpy as np
 
 from tichujax.support.errors import TichujaxError
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 _MESSAGE_BYTES = 2**14
@@ -80,18 +78,6 @@ def together() -> Iterator[None]:
         _broadcast({"error": str(error)[:1000]})
         raise _SharedError(str(error)) from error
     exchange()
-
-
-def leader_only(function: Callable[P, None]) -> Callable[P, None]:
-    """Decorate a function so that only process 0 runs it, while the others wait."""
-
-    @functools.wraps(function)
-    def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        with together():
-            if leads():
-                function(*args, **kwargs)
-
-    return run
 
 
 def gathered(tree: T) -> T:

@@ -127,7 +127,7 @@ def rarely(
 
     @single.def_vmap
     def batched(size: int, is_batched: Any, needed: Array, argument: Any, result: T) -> Any:
-        needed, result = broadcast_batch(size, (is_batched[0], is_batched[2]), (needed, result))
+        needed, result = _broadcast_batch(size, (is_batched[0], is_batched[2]), (needed, result))
         chunk = min(size, at_once or max(size // chunks, 4))
         place = jnp.where(needed, jnp.cumsum(needed) - 1, 2 * size)
         queue = jnp.full(size + chunk, size).at[place].set(jnp.arange(size), mode="drop")
@@ -173,11 +173,16 @@ def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
             return jax.vmap(function, (None, 0))(shared, rows)
         return jax.lax.map(lambda row: function(shared, row), rows, batch_size=_MOST_ROWS)
 
+    return flat_under_vmap(plain)(shared, rows)
+
+
+def flat_under_vmap(plain: Callable[[Any, Any], T]) -> Callable[[Any, Any], T]:
+    """Wrap `plain(shared, rows)`, so that under `vmap` one call gets the rows of all batches."""
     mapped = jax.custom_batching.custom_vmap(plain)
 
     @mapped.def_vmap
     def batched(size: int, is_batched: Any, shared: Any, rows: Any) -> Any:
-        rows = broadcast_batch(size, is_batched[1], rows)
+        rows = _broadcast_batch(size, is_batched[1], rows)
         if any(jax.tree.leaves(is_batched[0])):
             result = jax.vmap(plain, (_axes(is_batched[0]), 0))(shared, rows)
         else:
@@ -185,7 +190,7 @@ def map_rows(function: Callable[[Any, Any], T], shared: Any, rows: Any) -> T:
             result = jax.tree.map(lambda x: x.reshape(size, len(x) // size, *x.shape[1:]), flat)
         return result, jax.tree.map(lambda _: True, result)
 
-    return mapped(shared, rows)
+    return mapped
 
 
 def varying_alike(tree: T, *others: Any) -> T:
@@ -212,7 +217,7 @@ def _axes(is_batched: Any) -> Any:
     return jax.tree.map(lambda has_axis: 0 if has_axis else None, is_batched)
 
 
-def broadcast_batch(size: int, is_batched: Any, tree: T) -> T:
+def _broadcast_batch(size: int, is_batched: Any, tree: T) -> T:
     """Give the batch axis to each leaf that lacks it, inside a `custom_vmap` rule."""
 
     def spread(has_axis: bool, x: Array) -> Array:

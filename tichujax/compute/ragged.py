@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from tichujax.compute.ops import broadcast_batch, lookup, on_cpu, places_among, varying_alike
+from tichujax.compute.ops import flat_under_vmap, lookup, on_cpu, places_among, varying_alike
 
 PAGE = 8
 
@@ -85,18 +85,7 @@ def _mapped(function: Callable[..., Array], fill: Any, shared: Any, lists: _List
         empty = jnp.full((lists.items.size // PAGE, PAGE), fill)
         return _through_queue(lists, work, empty).reshape(lists.items.shape)
 
-    mapped = jax.custom_batching.custom_vmap(plain)
-
-    @mapped.def_vmap
-    def in_one_queue(size: int, is_batched: Any, shared: Any, lists: _Lists) -> tuple[Array, bool]:
-        if any(jax.tree.leaves(is_batched[0])):
-            shared, lists = broadcast_batch(size, tuple(is_batched), (shared, lists))
-            return jax.vmap(plain)(shared, lists), True
-        lists = broadcast_batch(size, is_batched[1], lists)
-        values = mapped(shared, jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), lists))
-        return values.reshape(lists.items.shape), True
-
-    return mapped(shared, lists)
+    return flat_under_vmap(plain)(shared, lists)
 
 
 def _forward(function: Any, fill: Any, shared: Any, lists: _Lists) -> tuple[Array, Any]:

@@ -1,8 +1,10 @@
-"""`WithHistory`, which adds to any game the latest moves as each seat has seen them."""
+"""`WithHistory`, a `Wrapper` that adds to any game the latest moves as each seat has seen them."""
 
-from collections.abc import Sequence
+import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -15,8 +17,7 @@ from tichujax.compute.compiling import with_jax_defaults
 from tichujax.compute.ops import select
 from tichujax.core.env import Env
 from tichujax.core.rules import compiled
-from tichujax.core.state import HIDDEN, State
-from tichujax.core.wrapper import Wrapper
+from tichujax.core.state import HIDDEN, S, State
 from tichujax.pictures.scene import Scene
 from tichujax.support.errors import TichujaxError
 
@@ -24,6 +25,54 @@ LONGEST = 4096
 
 _EMPTY = -1
 _OPEN, _FACE_DOWN, _UNNOTICED = 0, 1, 2  # what the other seats saw of a move
+_INHERITED = {"step", "shape_of"}  # they call other members, which a subclass may override
+_PRIVATE = {"_stepped", "_has_32_bits", "_packed_mask"}
+
+
+@dataclass(frozen=True)
+class Wrapper(Env[S]):
+    """A game whose members are those of the game `inner`, unless a subclass overrides them.
+
+    A subclass with a state of its own overrides `unwrap`, and the methods that return a state:
+    `reset`, `_stepped` and `resample`.
+    """
+
+    inner: Env
+
+    @staticmethod
+    def unwrap(state: Any) -> Any:
+        """Return the inner game's state for one of this game, and any other value as it is."""
+        return state
+
+    @property
+    def num_players(self) -> int:
+        return self.inner.num_players
+
+    @property
+    def max_steps(self) -> int:
+        return self.inner.max_steps
+
+    def reset(self, key: Array) -> S:
+        return self.inner.reset(key)
+
+    def legal_action_mask(self, state: S) -> Array:
+        return self.inner.legal_action_mask(self.unwrap(state))
+
+
+def _forwarded(name: str) -> property | Callable[..., Any]:
+    if not inspect.isfunction(getattr(Env, name, None)):
+        return property(attrgetter(f"inner.{name}"))
+
+    def method(self: Wrapper, *args: Any, **kwargs: Any) -> Any:
+        named = {key: self.unwrap(value) for key, value in kwargs.items()}
+        return getattr(self.inner, name)(*map(self.unwrap, args), **named)
+
+    return method
+
+
+_PUBLIC = {"num_actions", *(name for name in dir(Env) if not name.startswith("_"))}
+for _name in (_PUBLIC | _PRIVATE) - _INHERITED - vars(Wrapper).keys():
+    setattr(Wrapper, _name, _forwarded(_name))
 
 
 class Log(NamedTuple):

@@ -33,9 +33,8 @@ from tichujax.agents.loading import frozen_agent
 from tichujax.agents.networks.contract import Architecture, Network, architecture_of
 from tichujax.agents.policy import NetworkAgent, read_weights, write_weights
 from tichujax.agents.pool import Pool, shares_of
-from tichujax.arena.duplicate import lead
+from tichujax.arena.duplicate import lead, swaps_sides
 from tichujax.arena.players.loading import baseline
-from tichujax.arena.tournament import swaps_sides
 from tichujax.compute import hosts
 from tichujax.compute.devices import Devices
 from tichujax.core import Env

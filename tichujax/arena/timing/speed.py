@@ -178,14 +178,14 @@ def time_loop(
     loop = first(key)
     for _ in range(_WARM_UP):
         loop = run(loop)
-    earlier, stretches = int(jax.block_until_ready(loop).episodes.sum()), 0
-    began, cpu_began = time.perf_counter(), time.process_time()
-    while stretches < _AT_LEAST or time.perf_counter() - began < seconds:
-        loop = jax.block_until_ready(run(loop))
-        stretches += 1
-    wall, cpu = time.perf_counter() - began, cpu_seconds_since(cpu_began)
+    earlier, device = int(jax.block_until_ready(loop).episodes.sum()), jax.devices()[0]
 
-    steps, device = stretches * _STRETCH * batch_size, jax.devices()[0]
+    def advance() -> int:
+        nonlocal loop
+        loop = jax.block_until_ready(run(loop))
+        return _STRETCH * batch_size
+
+    steps, wall, cpu = repeat_for(seconds, advance, _AT_LEAST)
     device_bytes = (device.memory_stats() or {}).get("peak_bytes_in_use")
     return BatchSpeed(
         batch_size=batch_size,
@@ -214,9 +214,8 @@ def time_peer(env: Env, seconds: float) -> float:
     mask = np.zeros(game.num_distinct_actions(), bool)
     uniform, over = random.Random(0).random, int(pyspiel.PlayerId.TERMINAL)
 
-    steps, began = 0, time.process_time()
-    while not steps or time.process_time() - began < seconds:
-        state = game.new_initial_state()
+    def play() -> int:
+        state, steps = game.new_initial_state(), 0
         while (player := state.current_player()) != over:
             legal = state.legal_actions()
             if player >= 0:
@@ -226,7 +225,10 @@ def time_peer(env: Env, seconds: float) -> float:
                     mask.put(legal, True)
                 steps += 1
             state.apply_action(legal[int(uniform() * len(legal))])
-    return steps / cpu_seconds_since(began)
+        return steps
+
+    steps, _, cpu = repeat_for(seconds, play)
+    return steps / cpu
 
 
 def peak_memory_mb() -> float | None:
@@ -244,9 +246,13 @@ def peak_memory_mb() -> float | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 
 
-def cpu_seconds_since(began: float) -> float:
-    """Return the CPU time since `began`. It is never zero, though the clock may be coarse."""
-    return time.process_time() - began or 0.016
+def repeat_for(seconds: float, work: Callable[[], int], least: int = 1) -> tuple[int, float, float]:
+    """Repeat `work`, which returns its steps. Return their sum, the seconds and the CPU-seconds."""
+    steps, began, cpu_began = list[int](), time.perf_counter(), time.process_time()
+    while len(steps) < least or time.perf_counter() - began < seconds:
+        steps.append(work())
+    cpu = time.process_time() - cpu_began or 0.016  # The clock may be as coarse as this.
+    return sum(steps), time.perf_counter() - began, cpu
 
 
 def _in_fresh_process(env: Env, batch_size: int, seconds: float, dense: bool = False) -> BatchSpeed:

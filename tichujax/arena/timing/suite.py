@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import pkgutil
@@ -22,7 +23,7 @@ from jax import Array
 
 from tichujax import catalog
 from tichujax.arena.timing import fresh, speed
-from tichujax.arena.timing.speed import BatchSpeed, cpu_seconds_since
+from tichujax.arena.timing.speed import BatchSpeed, repeat_for
 from tichujax.compute.compiling import key_from
 from tichujax.compute.devices import Devices, cores
 from tichujax.compute.ops import on_cpu
@@ -208,23 +209,22 @@ def time_learner(env: Env, name: str, num_envs: int, seconds: float) -> dict[str
     sizes = {"games": max(num_envs // 8, 8)} if name == "bc" else {"num_envs": num_envs}
     config = pkgutil.resolve_name(catalog.LEARNERS[name][0])(game=env, **sizes)
     learner = config.settled().learner()
-
-    def iterate(carry: Any, iteration: int) -> tuple[Any, int]:
-        carry, metrics = jax.block_until_ready(learner.iterate(carry, iteration, 0.5))
-        return carry, int(metrics["steps"])
-
-    began = time.perf_counter()
+    began, iterations = time.perf_counter(), itertools.count()
     # A run also starts from NumPy arrays, since weak types would make the iteration compile twice.
-    carry, _ = iterate(jax.device_get(learner.start(None, learner.architecture)), 0)
-    start_seconds, iteration, steps = time.perf_counter() - began, 0, 0
+    carry = jax.device_get(learner.start(None, learner.architecture))
+
+    def iterate() -> int:
+        nonlocal carry
+        carry, metrics = jax.block_until_ready(learner.iterate(carry, next(iterations), 0.5))
+        return int(metrics["steps"])
+
+    iterate()
+    start_seconds = time.perf_counter() - began
     fresh.wait_for_turn()
-    began, cpu_began = time.perf_counter(), time.process_time()
-    while not iteration or time.perf_counter() - began < seconds:
-        carry, more = iterate(carry, iteration := iteration + 1)
-        steps += more
+    steps, wall, cpu = repeat_for(seconds, iterate)
     return sizes | {
-        "steps_per_second": steps / (time.perf_counter() - began),
-        "steps_per_cpu_second": steps / cpu_seconds_since(cpu_began),
+        "steps_per_second": steps / wall,
+        "steps_per_cpu_second": steps / cpu,
         "start_seconds": start_seconds,  # This covers compiling and the first iteration.
         "peak_memory_mb": speed.peak_memory_mb(),
         "device": str(learner.devices),
@@ -240,13 +240,9 @@ def time_python(env: Env, seconds: float) -> dict[str, Any]:
         players["peer_steps_per_cpu_second"] = _open_spiel_game(env.spec.peer)
         report["peer"] = env.spec.peer
     fresh.wait_for_turn()
-    steps, spent = dict.fromkeys(players, 0), dict.fromkeys(players, 0.0)
-    for name in list(players) * _TURNS:
-        cpu_began = time.process_time()
-        while time.process_time() - cpu_began <= seconds / _TURNS:
-            steps[name] += players[name]()
-        spent[name] += cpu_seconds_since(cpu_began)
-    return report | {name: steps[name] / spent[name] for name in players}
+    turns = [[repeat_for(seconds / _TURNS, x) for x in players.values()] for _ in range(_TURNS)]
+    steps, _, cpu = np.sum(turns, 0).T
+    return report | dict(zip(players, (steps / cpu).tolist(), strict=True))
 
 
 def _pettingzoo_game(env: Env) -> Callable[[], int]:

@@ -6,6 +6,7 @@ import json
 import os
 import reprlib
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -85,22 +86,17 @@ def _parsed(file: Path) -> dict[str, Any]:
         with file.open("rb") as stream:
             text = "\n".join(line for _, line in lines_of(stream))
         form = "JSON" if text.lstrip().startswith("{") else "TOML"
-        return (
-            json.loads(text, object_pairs_hook=_without_repeats)
-            if form == "JSON"
-            else tomllib.loads(text)
-        )
+        if form == "TOML":
+            return tomllib.loads(text)
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except (TichujaxError, ValueError, RecursionError) as error:
         raise TichujaxError(f"{file} cannot be read as {form}: {error}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"it sets {key} twice")
-        found[key] = value
-    return found
+    if twice := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+        raise ValueError(f"it sets {twice[0]} twice")
+    return dict(pairs)
 
 
 def _unknown(kind: type[Config], name: str, value: object) -> str:

@@ -226,14 +226,13 @@ def restored_start(learner: Learner, folder: RunFolder) -> Start:
 
 @dataclass
 class Saver:
-    """Writes a run's files while it trains. Before the last save, a failure is only a warning."""
+    """Writes a run's files in the leading process. Until the last save, a failure only warns."""
 
     learner: Learner
     folder: RunFolder
     log: Log
     warn: Callable[[str], None]
 
-    @hosts.leader_only
     def first_save(self, start: Start) -> None:
         """Make the first change to the folder. An old run is replaced whole or not at all."""
         folder = self.folder
@@ -254,7 +253,6 @@ class Saver:
             self.warn(f"{loss}; the run goes on without them")
         self._attempt(self._write_log_and_config)
 
-    @hosts.leader_only
     def save(self, carry: Any, counters: Counters, is_last: bool) -> None:
         """Write the log, the checkpoint and the weights, and with the last save also the plots."""
 

@@ -8,7 +8,7 @@ import re
 import threading
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,13 +26,13 @@ from tichujax.compute.compiling import jax_defaults
 from tichujax.core import Env
 from tichujax.learn.evaluation import EVAL_SEED, exploitabilities
 from tichujax.learn.learner import POOL, Config, Learner, Metrics, check_unchanged
-from tichujax.learn.own_code import Reward, check_asked
+from tichujax.learn.own_code import CODE_SETTINGS, check_asked
 from tichujax.learn.run import reporting
 from tichujax.learn.run.folder import Counters, RunFolder, Saver, Start, new_start, restored_start
 from tichujax.learn.run.memory import check_data_fits
 from tichujax.learn.run.reporting import Display
 from tichujax.support import folders, storage
-from tichujax.support.errors import TichujaxError
+from tichujax.support.errors import TichujaxError, require_extra
 from tichujax.support.settings import flag
 from tichujax.support.signals import deferred_stops, unwinding_stops
 
@@ -75,7 +75,7 @@ def train(
     with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
-                reporting.check_tensorboard()
+                require_extra("tensorboard", "tensorboardX")
             given = storage.folder_for_results(out) if hosts.leads() else None
             if given:
                 RunFolder(given).check_free(overwrite)
@@ -88,7 +88,7 @@ def train(
                 given = held.enter_context(folders.claimed(given, re.sub(r"\W+", "-", name)))
                 RunFolder(given).check_free(overwrite)
             folder = RunFolder(Path(hosts.exchange(str(given))[0]))
-        loop = Loop(learner, folder, display, on_metrics, callback)
+        loop = Loop(learner, folder, display, [on_metrics], callback)
         return loop.run(partial(new_start, learner, folder), tensorboard)
 
 
@@ -101,33 +101,21 @@ def resume(
     on_metrics: Callable[[Metrics], None] | None = None,
     callback: Callback | None = None,
     game: Env | None = None,
-    opponent: str | Agent | None = None,
-    partner: str | Agent | None = None,
-    reward: str | Reward | None = None,
-    agent: str | None = None,
-    compare: Sequence[str] | None = None,
-    weighting: str | Callable[..., Any] | None = None,
-    **longer: int,
+    **changes: Any,
 ) -> Run:
     """Continue a run from its checkpoint. Only its length may change, as in `total_steps=...`.
 
     `game` is the `Env` of a run whose game is not registered. A stored name is never imported, so
-    your own code must be given again, by the keywords that follow it.
+    your own code must be given again under its setting's name, as in `reward=...`.
     """
     saved, display = RunFolder(storage.named_folder(folder)), Display(quiet or not hosts.leads())
     with unwinding_stops(), contextlib.ExitStack() as held:
         with hosts.together():
             if tensorboard:
-                reporting.check_tensorboard()
+                require_extra("tensorboard", "tensorboardX")
             config = saved.read_config(game=game)
-            code = {"opponent": opponent, "partner": partner, "reward": reward}
-            config = _with_own_code(
-                config, saved, **code, agent=agent, compare=compare, weighting=weighting
-            )
-            if unknown := set(longer) - {config.length_setting}:
-                raise TichujaxError(f"only {config.length_setting} can change, not {unknown.pop()}")
             length = getattr(config, config.length_setting)
-            config = dataclasses.replace(config, **longer)  # type: ignore[arg-type]
+            config = _changed(config, saved, changes)
             if hosts.leads():
                 held.enter_context(folders.claimed(saved.path))
             restores = saved.checkpoint_file.exists()
@@ -142,7 +130,7 @@ def resume(
                 raise TichujaxError(f"{saved.path} is already past that length, at {done:,} steps")
             _check_processes_agree(learner)
         start = partial(restored_start if restores else new_start, learner, saved)
-        return Loop(learner, saved, display, on_metrics, callback).run(start, tensorboard)
+        return Loop(learner, saved, display, [on_metrics], callback).run(start, tensorboard)
 
 
 @dataclass
@@ -155,10 +143,9 @@ class Loop:
     learner: Learner
     folder: RunFolder
     display: Display
-    on_metrics: Callable[[Metrics], None] | None
+    listeners: list[Callable[[Metrics], None] | None]  # each is given every iteration's metrics
     callback: Callback | None
     callback_stops: bool = False
-    board: reporting.Board | None = None
     resumable: bool = False  # whether the folder has a checkpoint of this run
 
     def run(self, make_start: Callable[[], Start], tensorboard: bool) -> Run:
@@ -173,9 +160,12 @@ class Loop:
                 unfinished = self.counters.steps < learner.total_steps
                 first = self._iterate(timed=False) if unfinished else None
             bar = display.bar(learner.total_steps, learner.env.decimals)
-            with deferred_stops() as interrupted, bar:
-                self._first_save(start, tensorboard)
+            with deferred_stops() as interrupted, bar, contextlib.ExitStack() as held:
+                self._first_save(start)
                 del start  # it holds a copy of the carry
+                if tensorboard and hosts.leads():
+                    board = reporting.board(folder.board_folder, self.history)
+                    self.listeners.insert(0, held.enter_context(board))
                 if first:
                     self._report(first)
                 self._train(interrupted)
@@ -183,9 +173,6 @@ class Loop:
             advice = f"go on with --resume --out {folder.path}"
             display.say(f"stopped; {advice if self.resumable else 'nothing was written'}")
             raise
-        finally:
-            if self.board:
-                self.board.close()
         lines = learner.closing_lines(self.history[-1]) if self.history else []
         display.say(*lines, f"saved {folder.weights_file}")
         return Run(folder.path, learner.config, self.history, self._agent())
@@ -201,13 +188,19 @@ class Loop:
             self.display.say(*self.learner.config.transfer().report)
         return start
 
-    def _first_save(self, start: Start, tensorboard: bool) -> None:
+    def _first_save(self, start: Start) -> None:
         log = reporting.Log(self.folder.metrics_file, self.history)
         self.saver = Saver(self.learner, self.folder, log, self.display.warn)
-        self.saver.first_save(start)
+        with hosts.together():
+            if hosts.leads():
+                self.saver.first_save(start)
         self.resumable = True
-        if tensorboard and hosts.leads():
-            self.board = reporting.Board(self.folder.board_folder, self.history)
+
+    def _save(self, is_last: bool) -> None:
+        carry = hosts.gathered(self.carry)
+        with hosts.together():
+            if hosts.leads():
+                self.saver.save(carry, self.counters, is_last)
 
     def _train(self, interrupted: threading.Event) -> None:
         """Iterate until the run is over or any process wants to stop, saving now and then."""
@@ -221,9 +214,9 @@ class Loop:
             reasons = interrupted.is_set(), self.callback_stops, now > due
             stop, enough, save = np.any(hosts.exchange(reasons), axis=0)
             if save:
-                self.saver.save(hosts.gathered(self.carry), self.counters, is_last=False)
+                self._save(is_last=False)
                 due = now + max(_CHECKPOINT_SECONDS, _SAVES_APART * (time.monotonic() - now))
-        self.saver.save(hosts.gathered(self.carry), self.counters, is_last=True)
+        self._save(is_last=True)
         if stop or interrupted.is_set():
             raise KeyboardInterrupt
 
@@ -255,10 +248,8 @@ class Loop:
 
     def _report(self, metrics: Metrics) -> None:
         self.saver.log.add(metrics)
-        if self.board:
-            self.board.add(metrics)
-        if self.on_metrics:
-            self.on_metrics(metrics)
+        for listener in filter(None, self.listeners):
+            listener(metrics)
         if self.callback:
             self.callback_stops = bool(self.callback(self._agent(), metrics))
 
@@ -295,9 +286,11 @@ def _unsharded(tree: T) -> T:
 # The checks before the loop
 
 
-def _with_own_code(saved: Config, folder: RunFolder, **code: Any) -> Config:
-    """Return the stored config with the user's code, which must have the stored names."""
-    stored, given = saved.settings(), {name: x for name, x in code.items() if x is not None}
+def _changed(saved: Config, folder: RunFolder, changes: dict[str, Any]) -> Config:
+    """Return the stored config with a new length, and the user's code under the stored names."""
+    if unknown := changes.keys() - {saved.length_setting, *CODE_SETTINGS}:
+        raise TichujaxError(f"only {saved.length_setting} can change, not {unknown.pop()}")
+    stored, given = saved.settings(), {name: x for name, x in changes.items() if x is not None}
     if unknown := given.keys() - stored.keys():
         raise TichujaxError(f"{saved.name} has no {unknown.pop()}")
     config = dataclasses.replace(saved, **given)

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,7 +19,7 @@ from rich.console import Console
 from tichujax.learn.evaluation import EXPLOITABILITIES
 from tichujax.learn.learner import Metrics, evaluation_opponent
 from tichujax.support import storage
-from tichujax.support.errors import TichujaxError, printable
+from tichujax.support.errors import printable
 
 _LINE_SECONDS = 15.0
 
@@ -168,37 +168,27 @@ class Display:
 # TensorBoard
 
 
-def check_tensorboard() -> None:
-    if not find_spec("tensorboardX"):
-        raise TichujaxError(
-            'TensorBoard output needs an extra: in a clone, pip install ".[tensorboard]"'
-        )
-
-
 def event_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("events.out.tfevents.*"))
 
 
-class Board:
-    """Writes event files. It starts anew from `history`, so that no iteration is shown twice."""
+@contextlib.contextmanager
+def board(folder: Path, history: list[Metrics]) -> Iterator[Callable[[Metrics], None]]:
+    """Yield a function that writes metrics. The files start anew from `history`, so none repeat."""
+    from tensorboardX import SummaryWriter
 
-    def __init__(self, folder: Path, history: list[Metrics]) -> None:
-        from tensorboardX import SummaryWriter
-
-        for file in event_files(folder):
-            file.unlink()
-        self.writer = SummaryWriter(str(folder.resolve()), flush_secs=5)
-        for metrics in history:
-            self.add(metrics)
-
-    def add(self, metrics: Metrics) -> None:
+    def add(metrics: Metrics) -> None:
         rounds, events = metrics.get("rounds"), metrics.get("events", {})
         rates = {name: count / rounds for name, count in events.items()} if rounds else {}
         for tag, value in _scalars(metrics | {"events": rates}):
-            self.writer.add_scalar(tag, value, metrics["steps"])
+            writer.add_scalar(tag, value, metrics["steps"])
 
-    def close(self) -> None:
-        self.writer.close()
+    for file in event_files(folder):
+        file.unlink()
+    with SummaryWriter(str(folder.resolve()), flush_secs=5) as writer:
+        for metrics in history:
+            add(metrics)
+        yield add
 
 
 def _scalars(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
