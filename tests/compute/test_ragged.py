@@ -14,9 +14,10 @@ def test_values_equal_the_dense_ones_under_vmap(axis):
     scale = np.float32(2) if axis is None else np.float32([2, 5])
 
     def mapped(scale, items, counts):
-        return map_first(
-            lambda w, row, page: w * page + row, scale, offsets, items, counts, np.float32(-1)
-        )
+        def function(weight, rows, pages):
+            return weight * pages + rows[:, None]
+
+        return map_first(function, scale, offsets, items, counts, np.float32(-1))
 
     found = jax.jit(jax.vmap(mapped, (axis, 0, 0)))(scale, items, counts)
     dense = np.reshape(scale, (-1, 1, 1)) * items + offsets[:, None]

@@ -45,14 +45,14 @@ def map_first(
 ) -> Array:
     """Return a value for the first `counts` of `items[..., width]`, and `fill` for the others.
 
-    `function(shared, row, page)` gives the values of PAGE items of one list, padding among them.
-    `rows` has the leading axes of `counts`, and `shared` none. Both may be differentiated, but
-    `function` must not close over traced values.
+    `function(shared, rows, pages)` gives the values of pages [n, PAGE], each of which has items or
+    padding of one list, and comes with that list's row. `rows` has the leading axes of `counts`,
+    and `shared` none. Both may be differentiated, but `function` must not close over traced values.
     """
     batch, width = counts.shape, items.shape[-1]
     items = jnp.pad(items, [(0, 0)] * len(batch) + [(0, -width % PAGE)])
     flat = jax.tree.map(lambda x: jax.lax.collapse(x, 0, len(batch)), _Lists(rows, items, counts))
-    values = _mapped(jax.vmap(function, (None, 0, 0)), fill, *varying_alike((shared, flat)))
+    values = _mapped(function, fill, *varying_alike((shared, flat)))
     return values.reshape(items.shape)[..., :width]
 
 

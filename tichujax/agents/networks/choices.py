@@ -15,6 +15,7 @@ from jax import Array
 from tichujax.agents.networks.distributions import (
     Policy,
     advantage_of,
+    argmax,
     draw,
     entropy_of,
     for_each,
@@ -23,6 +24,7 @@ from tichujax.agents.networks.distributions import (
     masked,
 )
 from tichujax.compute import masks
+from tichujax.compute.kernel import apart
 from tichujax.compute.ops import lookup
 from tichujax.core import Env, State
 from tichujax.core.actions import ActionStructure
@@ -58,7 +60,8 @@ def offer_of(env: Env, state: State) -> Offer:
     on_offer = jnp.int32(-1)
     for wager in structure.wagers:
         on_offer = jnp.where(masks.has(actions, jnp.int32(wager)), wager, on_offer)
-    return Offer(on_offer, env.legal_moves(state) & ~is_wager, actions)
+    # Fused into the loop that scores the moves, these look-ups would stop it from vectorising.
+    return Offer(on_offer, apart(jnp.logical_and, env.legal_moves(state), ~is_wager), actions)
 
 
 class _Parts(NamedTuple):
@@ -100,7 +103,7 @@ class ThreeChoices(Policy):
 
         def pick(logits: Array, number: int) -> Array:
             if uniform is None:
-                return logits.argmax(-1)
+                return argmax(logits)
             return for_each(draw, self._batch)(uniform[..., number], logits)
 
         threshold = 0.5 if uniform is None else uniform[..., 0]
@@ -161,7 +164,7 @@ class ThreeChoices(Policy):
 
     def advantage(self, action: Array) -> Array:
         wagers, move, variant, variant_logits = self._parts(action)
-        move = jnp.where(wagers, self._move_logits.argmax(-1), move)
+        move = jnp.where(wagers, argmax(self._move_logits), move)
         by_move = advantage_of(self._move_logits, move)
         return (
             advantage_of(self._wager_logits, wagers)

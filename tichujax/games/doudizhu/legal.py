@@ -131,7 +131,7 @@ class LegalPlays(LegalSet):
     @jit_of_pytree
     def listed(self) -> Array:
         every = jnp.broadcast_to(jnp.arange(MOST_LEGAL), (*self.count.shape, MOST_LEGAL))
-        return ragged.map_first(_page, None, self, every, self.count, np.int32(NO_ACTION))
+        return ragged.map_first(_pages, None, self, every, self.count, np.int32(NO_ACTION))
 
     def _at(self, index: Array) -> Array:
         shape = (self.firsts <= index).sum(dtype=jnp.int32) - 1
@@ -139,8 +139,8 @@ class LegalPlays(LegalSet):
         return actions.action_of_hash(_nth_of_shape(self.hand, shape, sizes, ranks, index - first))
 
 
-def _page(_: None, legal: LegalPlays, indices: Array) -> Array:
-    return legal.at(indices)
+def _pages(_: None, legal: LegalPlays, indices: Array) -> Array:
+    return jax.vmap(LegalPlays.at)(legal, indices)
 
 
 def legal_plays(state: DouDizhuState) -> LegalPlays:

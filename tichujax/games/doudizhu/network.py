@@ -58,9 +58,9 @@ class Scorer(nnx.Module):
 
     def __call__(self, decision: tuple[Array, Array], actions: Array) -> Array:
         context, outlook = decision
-        shift, scale = jnp.split(context, 2)
-        views = jax.vmap(tactics.action_view, (None, 0))(outlook, jnp.maximum(actions, 0))
-        return self.mlp.head(jax.nn.relu(self.mlp.layers[0](views) + shift) * (1 + scale))[:, 0]
+        shift, scale = jnp.split(context[:, None], 2, -1)
+        views = jax.vmap(jax.vmap(tactics.action_view, (None, 0)))(outlook, jnp.maximum(actions, 0))
+        return self.mlp.head(jax.nn.relu(self.mlp.layers[0](views) + shift) * (1 + scale))[..., 0]
 
 
 class DouDizhuNetwork(nnx.Module):

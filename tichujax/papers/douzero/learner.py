@@ -90,7 +90,7 @@ def loss(
     decisions = views_of(network, game, state).inputs.situation, batch.action[:, None]
     by_role = jax.tree.map(lambda x: x.reshape(_ROLES, -1, x.shape[-1]), decisions)
     scores = [
-        jax.vmap(own)(*jax.tree.map(lambda x, role=role: x[role], by_role))[:, 0]
+        own(*jax.tree.map(lambda x, role=role: x[role], by_role))[:, 0]
         for role, own in enumerate(network.roles)
     ]
     points = of_seat(batch.target[:, RETURN], player) * game.reward_scale

@@ -46,13 +46,13 @@ class RoleNetwork(nnx.Module):
         self.rest = MLP(hidden[0], hidden[1:], 1, rngs)
 
     def __call__(self, situation: Situation, actions: Array) -> Array:
-        """Return the scores [n] of n actions at one decision."""
-        moves = encoding.history_bits(situation.moves).astype(jnp.float32)
-        blank = jnp.zeros(self.lstm.hidden_features, jnp.float32)
+        """Return the score of each of the `actions`, which are [decisions, n]."""
+        moves = jax.vmap(encoding.history_bits, out_axes=1)(situation.moves).astype(jnp.float32)
+        blank = jnp.zeros_like(moves, shape=(len(actions), self.lstm.hidden_features))
         read = jax.lax.scan(self.lstm, (blank, blank), moves)[1][-1]
-        known = jnp.concatenate([read, situation.state[: self.bits].astype(jnp.float32)])
-        played = encoding.action_bits(actions).astype(jnp.float32)
-        return self.rest(jax.nn.relu(self.of_state(known) + self.of_action(played)))[:, 0]
+        known = jnp.concatenate([read, situation.state[:, : self.bits].astype(jnp.float32)], -1)
+        played = self.of_action(encoding.action_bits(actions).astype(jnp.float32))
+        return self.rest(jax.nn.relu(self.of_state(known)[:, None] + played))[..., 0]
 
 
 class DouZeroNetwork(nnx.Module):
