@@ -96,6 +96,10 @@ PAPERS = {
         "tichujax.papers.thesis:ThesisConfig",
         "Tichu: compare DQN and PPO, with and without cloning",
     ),
+    "thesis transfer": (
+        "tichujax.papers.transfer:TransferExperiment",
+        "compare PPO, DQN and PPO from Tichu's weights in our card games",
+    ),
     "wizard-paper": (
         "tichujax.papers.wizard.experiment:WizardPaper",
         "Wizard: compare four bid estimators with each other and PPO",

@@ -71,7 +71,7 @@ def test_the_help_groups_the_commands_with_the_papers_last(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--help"])
     groups = [part.splitlines() for part in capsys.readouterr().out.split("\n\n")[3:]]
-    commands = {heading: [line.split()[0] for line in lines] for heading, *lines in groups}
+    commands = {heading: [line[:20].strip() for line in lines] for heading, *lines in groups}
     assert list(commands.items())[-1] == ("reproducing papers:", list(catalog.PAPERS))
     assert commands["measuring this machine's speed:"] == ["bench"]
     assert "benchmark" in commands["measuring an agent's strength:"]

@@ -34,6 +34,16 @@ def test_what_fits_is_copied_and_the_report_says_which_was_which():
     assert all(np.array_equal(old[name], new[name]) == (name in fitting) for name in new)
 
 
+def test_another_network_takes_the_inner_layer_that_fits_it():
+    source = small_agent("kuhn")
+    config = learn.PPOConfig(game="doudizhu_simple", init=source, network="doudizhu")
+    network = config.initial_agent().network
+    assert (type(network).__name__, network.hidden) == ("DouDizhuNetwork", (8, 4))
+    np.testing.assert_array_equal(
+        *(x.trunk.layers[1].kernel[...] for x in (network, source.network))
+    )
+
+
 @pytest.mark.parametrize("game", ["threechu", "tientsin"])
 def test_tichus_policy_fits_a_variant_whole_and_ignores_its_further_inputs(game):
     env, tichu = tichujax.make(game), tichujax.make("tichu")

@@ -20,6 +20,8 @@ from tichujax.support.signals import unwinding_stops
 
 def main(command: str, argv: Sequence[str]) -> None:
     use_a_device_for_each_core()
+    if argv and f"{command} {argv[0]}" in catalog.PAPERS:
+        command, argv = f"{command} {argv[0]}", argv[1:]
     kind = pkgutil.resolve_name(catalog.PAPERS[command][0])
     if issubclass(kind, Resumable):
         run_paper(kind, argv, command)
@@ -34,7 +36,7 @@ def run_paper(kind: type[Resumable], argv: Sequence[str], command: str) -> None:
     out = storage.folder_for_results(experiment.out)
     if experiment.resume:
         out = out or latest(command)
-    with unwinding_stops(), folders.claimed(out, command) as out:
+    with unwinding_stops(), folders.claimed(out, command.replace(" ", "-")) as out:
         if experiment.resume:
             progress = Progress.read(out, command, say)
             experiment = parse(kind, argv, command, kind(**progress.settings))

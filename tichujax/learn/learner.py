@@ -137,7 +137,7 @@ class Config(Settings, ABC):
         if not isinstance(self.init, str | NetworkAgent):
             name = stored_name(self.init)
             raise TichujaxError(f"init needs an agent that is a network, not {name}")
-        return transfer(self.init, make(self.game), self.seed)
+        return transfer(self.init, make(self.game), self.seed, self.network)
 
     @abstractmethod
     def learner(self) -> "Learner":

@@ -103,11 +103,14 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         self._compiled: Callable[[type], Callable[..., Any]] = cache(
             lambda kind: self.devices.compile(self._repeat, *self._specs(kind), long=is_long)
         )
+        self._start = jax.jit(self.first_carry, static_argnums=2)
 
-    def start(self, network: Network | None, architecture: Architecture) -> Carry:
+    def start(
+        self, network: Network | None, architecture: Architecture, seed: int | None = None
+    ) -> Carry:
         critic = None if network is None else self.config.initial_critic()
-        start = jax.jit(self.first_carry, static_argnums=2)
-        return start(network, critic, architecture, np.uint32(self.config.seed))
+        seed = self.config.seed if seed is None else seed
+        return self._start(network, critic, architecture, np.uint32(seed))
 
     def first_carry(
         self,

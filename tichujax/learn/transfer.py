@@ -30,12 +30,15 @@ class Transfer(NamedTuple):
     report: list[str]  # which arrays were copied and which were not; empty for the game's own agent
 
 
-def transfer(source: str | NetworkAgent, env: Env, seed: int = 0) -> Transfer:
+def transfer(
+    source: str | NetworkAgent, env: Env, seed: int = 0, network: str | None = None
+) -> Transfer:
     """Return an agent for `env` with the source's network, and those of its weights that fit.
 
     `source` is an agent or a name as for `--init`. Another game's array fits if it has the same
     name and shape. If `env` `extends` that game, so does a first layer, whose further inputs start
-    with zero weights. An agent of the game's own family must fit as a whole.
+    with zero weights. If it does not, `network` may name another network, which gets the source's
+    widths. An agent of the game's own family must fit as a whole.
     """
     if isinstance(source, str):
         shipped = re.fullmatch(r"(pretrained[\w-]*)@(.+)", source)
@@ -51,6 +54,8 @@ def transfer(source: str | NetworkAgent, env: Env, seed: int = 0) -> Transfer:
         return Transfer(source, [])
     else:
         raise TichujaxError(f"the agent in init plays another version of {env.full_id}")
+    if network and env.spec.extends != notes["family"]:
+        notes |= {"network": network}
     return _copied(arrays, notes, env, seed)
 
 

@@ -86,13 +86,15 @@ class DeltaDouConfig(QConfig):
 class DeltaDouLearner(ExpertIteration):
     """This learner's games keep a history for inference, which its network does not see."""
 
-    def start(self, network: Network | None, architecture: Architecture) -> Carry:
+    def start(
+        self, network: Network | None, architecture: Architecture, seed: int | None = None
+    ) -> Carry:
         try:
             own = architecture if network is None else architecture_of(network)
             jax.eval_shape(lambda: own.build(inner_game(self.env), nnx.Rngs(0)))
         except TichujaxError as error:
             raise TichujaxError(f"DeltaDou shows its network no history: {error}") from None
-        return super().start(network, architecture)
+        return super().start(network, architecture, seed)
 
     def agent(self, carry: Carry) -> NetworkAgent:
         return dataclasses.replace(super().agent(carry), env=inner_game(self.env))
