@@ -11,7 +11,7 @@ from tests.commands import run
 from tichujax import TichujaxError, catalog, solve
 from tichujax.agents import save_agent
 from tichujax.agents.loading import shipped
-from tichujax.papers.poker.deepstack.network import new_network, predict
+from tichujax.papers.poker.network import new_network, predict
 from tichujax.papers.poker.pluribus.experiment import comparison_table, decisions_in
 from tichujax.solve.spots import SpotSolver, read_spots
 from tichujax.solve.spots.spot import unblocked

@@ -7,23 +7,31 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from importlib.util import find_spec
 from typing import Any
 
 from tyro.conf import Positional
 
-from tichujax import available_envs, load_agent, make
+from tichujax import Env, available_envs, load_agent, make
 from tichujax.agents import save_agent, table
 from tichujax.agents.files import destination
 from tichujax.cli.terminal import parse, say
-from tichujax.solve import Report, Solver, best_response, exploitability, peer
+from tichujax.games.poker import Kuhn, Leduc
+from tichujax.solve import Report, Solver, best_response, exploitability
 from tichujax.solve.building import tree_of
 from tichujax.solve.cfr import CFR_VARIANTS
 from tichujax.solve.response import SAMPLES
 from tichujax.solve.solver import MOST_ITERATIONS
-from tichujax.support.errors import printable
+from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import Settings
 
 _ITERATIONS, _SAMPLED_ITERATIONS = 1000, 1_000_000  # by default
+_PEERS = {
+    "cfr": "CFRSolver",
+    "cfr+": "CFRPlusSolver",
+    "external": "ExternalSamplingMCCFRSolver",
+    "outcome": "OutcomeSamplingMCCFRSolver",
+}
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ def run_solve(argv: Sequence[str]) -> None:
     if flags.out is not None:
         destination(flags.out, table.FORMAT)
     if flags.peer:
-        peer.check_peer(env, flags.method)
+        _check_peer(env, flags.method)
     solver = Solver(env, flags.method, flags.seed)
     if sys.stderr.isatty():
         say(f"solving {solver.information_sets:,} information sets ...")
@@ -113,13 +121,38 @@ def _save_and_print(solver: Solver, flags: SolveFlags, seconds: float, with_peer
         save_agent(solver.agent(), flags.out)
         lines.append(f"saved {printable(flags.out)}")
     if with_peer:
-        theirs = found["peer"] = peer.run_peer(solver.env, flags.method, count, flags.seed)
+        theirs = found["peer"] = _run_peer(solver.env, flags.method, count, flags.seed)
         lines.append(
             f"OpenSpiel: exploitability {theirs['exploitability']:.6g} in "
             f"{theirs['cpu_seconds']:.3g} CPU-seconds, "
             f"{theirs['cpu_seconds'] / max(seconds, 1e-9):.3g} times as long"
         )
     print(json.dumps(found) if flags.json else "\n".join(lines))
+
+
+def _check_peer(env: Env, method: str) -> None:
+    """Refuse a game or a method for which OpenSpiel has no C++ solver."""
+    if type(env) not in (Kuhn, Leduc) or method not in _PEERS:
+        raise TichujaxError(f"OpenSpiel's C++ solves kuhn and leduc, by {', '.join(_PEERS)}")
+    if not find_spec("pyspiel"):
+        raise TichujaxError('OpenSpiel is an extra: in a clone, pip install ".[bench]"')
+
+
+def _run_peer(env: Env, method: str, iterations: int, seed: int) -> dict[str, float]:
+    """Run OpenSpiel's solver, and return its exploitability and its CPU time."""
+    import pyspiel
+
+    game = pyspiel.load_game(env.spec.peer, {"players": env.num_players})
+    samples = method in ("external", "outcome")
+    options = {"seed": seed % 2**31} if samples else {}
+    solver = getattr(pyspiel, _PEERS[method])(game, **options)
+    iterate = solver.run_iteration if samples else solver.evaluate_and_update_policy
+    began = time.process_time()
+    for _ in range(iterations):
+        iterate()
+    seconds = time.process_time() - began
+    nash_conv = pyspiel.nash_conv(game, solver.average_policy(), True)
+    return {"exploitability": nash_conv / env.num_players, "cpu_seconds": seconds}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from tichujax.compute.ops import rows
 from tichujax.core import Env, State, make
 from tichujax.core.history import inner_game
 from tichujax.core.spec import Solvable
-from tichujax.solve.tree import CHANCE, LEAF, PublicTree
+from tichujax.solve.cfr import CHANCE, LEAF, PublicTree
 from tichujax.support.errors import TichujaxError
 
 MOST_HISTORIES = 10**7  # deals times ways to play one; each is stepped once, to build the tree

@@ -21,8 +21,7 @@ from jax.typing import ArrayLike
 from tichujax.agents.table import mixed
 from tichujax.compute.ops import index_at
 from tichujax.solve.building import GameTree
-from tichujax.solve.cfr import Sums, regret_matching
-from tichujax.solve.tree import CHANCE, LEAF
+from tichujax.solve.cfr import CHANCE, LEAF, Sums, regret_matching
 
 # The ε of the traverser's ε-greedy sampling. With None, it explores all of its actions.
 EXPLORATION = {"external": None, "outcome": 0.6}

@@ -20,8 +20,7 @@ from tichujax.compute.ops import rows, select
 from tichujax.core import Env, State, Struct
 from tichujax.core.history import WithHistory, inner_game, with_history
 from tichujax.solve.building import GameTree, for_each, tree_of
-from tichujax.solve.cfr import normalised
-from tichujax.solve.tree import PublicTree, in_float64
+from tichujax.solve.cfr import PublicTree, in_float64, normalised
 from tichujax.support.errors import TichujaxError
 
 SAMPLES = 1000
@@ -129,7 +128,12 @@ class Report:
     value: float  # the first seat's
     values: tuple[float, ...]  # by seat
     gains: tuple[float, ...]  # by seat: how much more a best response wins
-    exact: bool = True  # False if the agent's probabilities had to be estimated
+    exact: bool  # False if the agent's probabilities had to be estimated
+
+    @classmethod
+    def of(cls, values: np.ndarray, gains: np.ndarray, exact: bool = True) -> Self:
+        figures = float(gains.mean()), float(gains.sum()), float(values[0])
+        return cls(*figures, tuple(values.tolist()), tuple(gains.tolist()), exact)
 
 
 def exploitability(agent: Agent, game: Env | str, samples: int = SAMPLES) -> Report:
@@ -183,10 +187,8 @@ def report_on(tree: PublicTree, strategy: ArrayLike, exact: bool = True) -> Repo
     """Return the values and the best responses' gains for a strategy on the tree."""
     with in_float64():
         values, best = jax.device_get(_values(tree, strategy))
-    best = best[:, 0].sum(-1)
-    gains = np.maximum(best - values, 0)  # only rounding can make a gain negative
-    figures = float(gains.mean()), float(gains.sum()), float(values[0])
-    return Report(*figures, tuple(values.tolist()), tuple(gains.tolist()), bool(exact))
+    gains = np.maximum(best[:, 0].sum(-1) - values, 0)  # only rounding can make a gain negative
+    return Report.of(values, gains, exact)
 
 
 @jax.jit

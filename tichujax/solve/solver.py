@@ -12,9 +12,8 @@ from tichujax.agents.table import TableAgent
 from tichujax.core import Env
 from tichujax.solve import cfr, mccfr
 from tichujax.solve.building import tree_of
-from tichujax.solve.cfr import CFR_VARIANTS
+from tichujax.solve.cfr import CFR_VARIANTS, in_float64
 from tichujax.solve.response import Report, report_on
-from tichujax.solve.tree import in_float64
 from tichujax.support.errors import TichujaxError
 from tichujax.support.settings import check_seed
 

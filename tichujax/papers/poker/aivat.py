@@ -20,6 +20,7 @@ from tichujax.games.holdem.betting import Betting, winnings
 from tichujax.games.holdem.cards import HANDS, NO_CARD, hand_strength
 from tichujax.games.holdem.state import HoldemState
 from tichujax.papers.poker.ranges import RangeAgent
+from tichujax.papers.poker.variant import hand_with
 from tichujax.solve.response import AgentPolicy
 
 # The 1,326 hands are split into this many classes. To save time, only the true hand's class of
@@ -64,13 +65,8 @@ def _estimates(
     env: Env, policy: AgentPolicy | None, keys: Array, actions: np.ndarray, seats: np.ndarray
 ) -> Array:
     """Estimate the games one after another, since each already works on a whole range."""
-
-    def one(game: tuple[Array, Array, Array]) -> Array:
-        key = jax.random.fold_in(game[0], _STREAM)
-        policy_of = (lambda _, *given: policy_by_hand(env, policy, *given)) if policy else None
-        return estimate(env, key, env.reset(game[0]), *game[1:], policy_of)
-
-    return jax.lax.map(one, (keys, actions, seats))
+    policy_of = (lambda _, *given: policy_by_hand(env, policy, *given)) if policy else None
+    return jax.lax.map(lambda game: estimate(env, policy_of, *game), (keys, actions, seats))
 
 
 def _untraced(env: Env, agent: RangeAgent, key: Array, actions: np.ndarray, seat: int) -> Array:
@@ -85,10 +81,7 @@ def _untraced(env: Env, agent: RangeAgent, key: Array, actions: np.ndarray, seat
 
 @jit_method
 def _from_table(env: Env, table: Array, key: Array, actions: Array, seat: Array) -> Array:
-    def policy_of(number: Array, _: State, hands: Array) -> Array:
-        return table[number, hands[:, 0] * (hands[:, 0] - 1) // 2 + hands[:, 1]]
-
-    return estimate(env, jax.random.fold_in(key, _STREAM), env.reset(key), actions, seat, policy_of)
+    return estimate(env, lambda n, _, hands: table[n, hand_with(hands)], key, actions, seat)
 
 
 class _Showdowns(NamedTuple):
@@ -113,16 +106,14 @@ class _Tally(NamedTuple):
     correction: Array  # the sum of AIVAT's terms so far, which is taken off the result
 
 
-def estimate(
-    env: Env, key: Array, state: State, actions: Array, seat: Array, policy_of: _Policy | None
-) -> Array:
+def estimate(env: Env, policy_of: _Policy | None, key: Array, actions: Array, seat: Array) -> Array:
     """Return the AIVAT estimate of the seat's result in one hand. `actions` must end with -1.
 
     Without a policy, only the cards get a term. An action that the policy rules out gives NaN.
     """
+    state, key = env.reset(key), jax.random.fold_in(key, _STREAM)
     first = inner_state(state)
-    high, low = first.hands[seat].max().astype(jnp.int32), first.hands[seat].min()
-    row = high * (high - 1) // 2 + low
+    row = hand_with(first.hands[seat].astype(jnp.int32))
     hands = jnp.asarray(HANDS)[row % CLASSES + np.arange(0, len(HANDS), CLASSES)]
     hands = hands if policy_of else first.hands[seat][None]
     is_other = np.arange(env.num_players) != seat

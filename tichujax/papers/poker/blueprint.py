@@ -124,10 +124,11 @@ class Blueprint(Struct):
     def abstraction(self) -> ActionAbstraction:
         return self.layout.abstraction
 
-    def strategy(self, bets: Bets, boards: list[Board]) -> Strategy:
-        """Return each move's probabilities, [boards, hands], with the last bet translated."""
-        variant, levels = self.abstraction.variant, self.layout.levels
-        buckets = np.stack([variant.buckets_on(board, levels) for board in boards])
+    def buckets_on(self, board: Board) -> np.ndarray:
+        return self.abstraction.variant.buckets_on(board, self.layout.levels)
+
+    def strategy(self, bets: Bets, buckets: np.ndarray) -> Strategy:
+        """Return each move's probability in each of these buckets, with the last bet translated."""
         offers, table = np.array(self.abstraction.offers(bets))[:, None], np.zeros(1, np.float32)
         for faced, prob in self.abstraction.translations(bets).items():
             first = self.layout.first_rows[abstract_state(bets, faced)]
@@ -152,8 +153,7 @@ class BlueprintAgent(RangeAgent):
         self.blueprint = blueprint
 
     def strategy(self, line: Line) -> Strategy:
-        found = self.blueprint.strategy(line.bets, [line.board])
-        return {move: probs[0] for move, probs in found.items()}
+        return self.blueprint.strategy(line.bets, self.blueprint.buckets_on(line.board))
 
     def ranges(self, line: Line, viewer: int) -> np.ndarray:
         """Return the ranges, float[seats, hands], if all seats have followed the blueprint."""

@@ -18,11 +18,11 @@ from tichujax.games.holdem.betting import BIG_BLIND
 from tichujax.games.holdem.cards import STREETS
 from tichujax.papers.experiment import Results
 from tichujax.papers.poker import blueprint as blueprints
-from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Cards, Position
+from tichujax.papers.poker.blueprint import Blueprint, Cards, Position
 from tichujax.papers.poker.ranges import Line, RangeAgent
 from tichujax.papers.poker.resolving import ResolvingAgent
 from tichujax.papers.poker.training import DEALS, BlueprintTrainer
-from tichujax.papers.poker.variant import Ints
+from tichujax.papers.poker.variant import Ints, hand_with
 from tichujax.papers.progress import Progress
 from tichujax.solve import Report, exploitability
 
@@ -76,8 +76,8 @@ def exact_report(progress: Progress, stage: str, agent: RangeAgent) -> Report:
         report = exploitability(agent, agent.env)
         return np.array([report.values, report.gains])
 
-    values, more = map(tuple, progress.once(stage, np.zeros((2, 0)), measure).tolist())
-    return Report(float(np.mean(more)), sum(more), values[0], values, more)
+    values, gains = progress.once(stage, np.zeros((2, 0)), measure)
+    return Report.of(values, gains)
 
 
 def play_hands(
@@ -138,68 +138,61 @@ def gain_over_blueprint(agent: ResolvingAgent, number: int, seed: int) -> np.nda
                 break
             strategy = agent.strategy(line)
             if line.moves not in counted:
-                lookahead = _Lookahead(agent, blueprint_agent, line, ranges, held, random, counted)
-                found[line.bets.street] += np.subtract(*lookahead.values(line, 1.0)).mean() / share
-        probs = np.array([x[variant.hand_with(held[seat])] for x in strategy.values()], float)
+                advantage = _advantage(agent, line, ranges, held, random, counted)
+                found[line.bets.street] += advantage / share
+        probs = np.array([x[hand_with(held[seat])] for x in strategy.values()], float)
         move = int(dealer.choice(list(strategy), p=probs / probs.sum()))
         ranges[seat] *= strategy[move]
         line = line.then(move, variant, board)
     return found
 
 
-class _Lookahead:
-    """The rest of a street, over sampled deals that fit a line at which the agent is to act.
+def _advantage(
+    agent: ResolvingAgent,
+    start: Line,
+    ranges: np.ndarray,
+    held: np.ndarray,
+    random: np.random.Generator,
+    counted: set[tuple[int, ...]],
+) -> float:
+    """Return what the agent's decision gains over the blueprint's, on deals that fit the line.
 
-    The agent's later decisions count too, weighted by their reach, if they need no new solving.
+    Its later decisions on this street count too, weighted by their reach, if they need no new
+    solving. They are added to `counted`.
     """
+    assert agent.blueprint_agent
+    blueprint, blueprint_strategy = agent.blueprint_agent.blueprint, agent.blueprint_agent.strategy
+    own_seat, live = start.bets.player, [s for s in range(len(held)) if start.bets.is_live(s)]
+    gone = np.delete(held, live, 0).ravel().tolist()
+    given = agent.variant, blueprint.layout.levels, start.board, ranges, live, _DEALS, random, gone
+    hands, cards = blueprints.deal(*given)
+    cards, hash_key = jax.device_put((cards, random.integers(2**32, size=_DEALS, dtype=np.uint32)))
 
-    def __init__(
-        self,
-        agent: ResolvingAgent,
-        blueprint_agent: BlueprintAgent,
-        line: Line,
-        ranges: np.ndarray,
-        held: np.ndarray,
-        random: np.random.Generator,
-        counted: set[tuple[int, ...]],
-    ) -> None:
-        self.agent, self.blueprint_agent = agent, blueprint_agent
-        self.random, self.counted = random, counted
-        self.start, self.own_seat, self.street = line, line.bets.player, line.bets.street
-        live = [seat for seat in range(len(held)) if line.bets.is_live(seat)]
-        gone = np.delete(held, live, 0).ravel().tolist()
-        levels = blueprint_agent.blueprint.layout.levels
-        given = agent.variant, levels, line.board, ranges, live, _DEALS, random, gone
-        self.hands, cards = blueprints.deal(*given)
-        self.cards = jax.device_put(cards)
-        self.hash_key = jnp.asarray(random.integers(2**32, size=_DEALS, dtype=np.uint32))
-
-    def values(self, line: Line, reach: float | np.ndarray) -> np.ndarray:
+    def values(line: Line, reach: float | np.ndarray) -> np.ndarray:
         """Return the agent's chips, [2, deals], with its own decisions and with the blueprint's."""
         seat = line.bets.player
-        goes_on = line.bets.street == self.street and line.bets.is_live(self.own_seat)
+        goes_on = line.bets.street == start.bets.street and line.bets.is_live(own_seat)
         goes_on = goes_on and np.mean(reach) >= _RARE
-        if goes_on and seat == self.own_seat and line is not self.start:
-            goes_on = self.agent.has_solved(line)
+        if goes_on and seat == own_seat and line is not start:
+            goes_on = agent.has_solved(line)
         if not goes_on:
-            return np.tile(self._roll_out(line), (2, 1))
-        strategies, total = [self.blueprint_agent.strategy(line)] * 2, np.zeros((2, _DEALS))
-        if seat == self.own_seat:
-            strategies[0] = self.agent.strategy(line)
-            self.counted.add(line.moves)
+            translations = blueprint.abstraction.translations(line.bets)
+            faced = random.choice(list(translations), _DEALS, p=list(translations.values()))
+            position = Position(jax.tree.map(np.int32, line.bets), faced.astype(np.int32))
+            return np.tile(_won(blueprint, position, cards, hash_key, own_seat), (2, 1))
+        strategies, total = [blueprint_strategy(line)] * 2, np.zeros((2, _DEALS))
+        if seat == own_seat:
+            strategies[0] = agent.strategy(line)
+            counted.add(line.moves)
         for move in sorted({*strategies[0], *strategies[1]}):
             probs = np.zeros((2, _DEALS))
             for row, strategy in zip(probs, strategies, strict=True):
-                row += strategy[move][self.hands[:, seat]] if move in strategy else 0
-            after = line.then(move, self.agent.variant, line.board)
-            total += probs * self.values(after, reach * probs.max(0)) if probs.any() else 0
+                row += strategy[move][hands[:, seat]] if move in strategy else 0
+            after = line.then(move, agent.variant, line.board)
+            total += probs * values(after, reach * probs.max(0)) if probs.any() else 0
         return total
 
-    def _roll_out(self, line: Line) -> Array:
-        translations = self.blueprint_agent.blueprint.abstraction.translations(line.bets)
-        faced = self.random.choice(list(translations), _DEALS, p=list(translations.values()))
-        start = Position(jax.tree.map(np.int32, line.bets), faced.astype(np.int32))
-        return _won(self.blueprint_agent.blueprint, start, self.cards, self.hash_key, self.own_seat)
+    return np.subtract(*values(start, 1.0)).mean()
 
 
 @jit_of_pytree

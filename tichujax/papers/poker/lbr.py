@@ -27,7 +27,7 @@ from tichujax.games.holdem.actions import CALL, FOLD, NAMES
 from tichujax.games.holdem.cards import HANDS, NUM_CARDS
 from tichujax.papers.poker.aivat import policy_by_hand
 from tichujax.papers.poker.ranges import RangeAgent
-from tichujax.papers.poker.variant import Board, variant_of
+from tichujax.papers.poker.variant import Board, hand_with, variant_of
 from tichujax.solve.response import AgentPolicy
 from tichujax.support.errors import TichujaxError
 
@@ -90,7 +90,7 @@ class LocalBestResponse:
             gain = after - (0 if is_first else self._expected(street, state, mine, theirs))
             sign = 1 if mover == seat else -1
             total += sign * gain / (mine @ self.variant.compatible_weight(theirs))
-            sums = probs[self.variant.hand_with(held[mover])].cumsum()
+            sums = probs[hand_with(held[mover])].cumsum()
             action = sums.searchsorted(dealer.random() * sums[-1], "right")
             ranges[mover] *= probs[:, action]
             state = self.env.step(state, np.int32(action))

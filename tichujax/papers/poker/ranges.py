@@ -4,7 +4,6 @@ Such an agent reasons from a `Line`, which has no hidden card. It looks at its o
 its row of the strategy.
 """
 
-import zlib
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Collection
@@ -60,10 +59,6 @@ class Line:
         while line.before and line.bets.turn != self.bets.turn:
             line = line.before
         return line
-
-    def generator(self) -> np.random.Generator:
-        """Return a random generator seeded by the line, so that its strategy never varies."""
-        return np.random.default_rng(zlib.crc32(repr((self.moves, self.board)).encode()))
 
 
 def line_of(variant: Variant, public: PublicInfo) -> Line | None:

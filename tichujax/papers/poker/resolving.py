@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from tichujax.core import Env
 from tichujax.games.poker.env import NoLimitLeduc
 from tichujax.papers.poker.abstraction import ActionAbstraction, nearest
 from tichujax.papers.poker.blueprint import Blueprint, BlueprintAgent, Layout
+from tichujax.papers.poker.network import Network
 from tichujax.papers.poker.ranges import Line, RangeAgent, Strategy, bayes_update, normalised
-from tichujax.papers.poker.subgame import Constraint, Solution
+from tichujax.papers.poker.subgame import Solution, Subgame
 from tichujax.papers.poker.variant import Variant, variant_of
 from tichujax.support.errors import TichujaxError
 
@@ -29,11 +30,14 @@ class ResolvingAgent(RangeAgent):
 
     format: ClassVar[str]
 
-    def __init__(self, basis: Blueprint | Variant, effort: float = 1.0) -> None:
-        """Build the agent on a blueprint or, if it follows none, on the game alone."""
+    def __init__(
+        self, basis: Blueprint | Variant, effort: float = 1.0, network: Network = ()
+    ) -> None:
+        """Build the agent on a blueprint or else on the game alone, and on any value network."""
         super().__init__(basis.abstraction.variant if isinstance(basis, Blueprint) else basis)
         self.blueprint, self.effort = basis if isinstance(basis, Blueprint) else None, effort
         self.blueprint_agent = BlueprintAgent(self.blueprint) if self.blueprint else None
+        self.network = network
         self.forget()
 
     @property
@@ -64,12 +68,9 @@ class ResolvingAgent(RangeAgent):
         other.forget()
         return other
 
-    def arrays(self) -> dict[str, Any]:
-        """Return the arrays that its file holds besides the blueprint."""
-        return {}
-
     def save(self, path: Path) -> None:
-        arrays, notes = self.arrays(), {}
+        arrays: dict[str, object] = {"network": self.network}
+        notes = {}
         if self.blueprint:
             layout, abstraction = self.blueprint.layout, self.blueprint.abstraction
             arrays |= {"situations": layout.known, "table": self.blueprint.table}
@@ -80,20 +81,16 @@ class ResolvingAgent(RangeAgent):
     @classmethod
     def read(cls, path: Path, env: Env) -> Self:
         """Load an agent of this class from its file."""
-        return cls(read_parts(path, cls.format, env)[0])
-
-
-def read_parts(path: Path, kind: str, env: Env) -> tuple[Blueprint | Variant, dict[str, Any]]:
-    """Read an agent's file, and return its blueprint or else the game, and all of its arrays."""
-    arrays, notes = read_for_game(path, kind, _VERSION, _home(env))
-    variant = variant_of(env)
-    if "menu" not in notes:
-        return variant, arrays
-    *sizes, most_raises = notes["menu"]
-    bets, raises = (tuple(map(tuple, by_street)) for by_street in sizes)
-    abstraction = ActionAbstraction(variant, bets, raises, most_raises)
-    layout = Layout.of(abstraction, notes["levels"], arrays["situations"])
-    return Blueprint(layout, arrays["table"]), arrays
+        arrays, notes = read_for_game(path, cls.format, _VERSION, _home(env))
+        layers = range(sum(name.startswith("network.") for name in arrays) // 2)
+        network = [(arrays[f"network.{n}.0"], arrays[f"network.{n}.1"]) for n in layers]
+        if "menu" not in notes:
+            return cls(variant_of(env), network=network)
+        *sizes, most_raises = notes["menu"]
+        bets, raises = (tuple(map(tuple, by_street)) for by_street in sizes)
+        abstraction = ActionAbstraction(variant_of(env), bets, raises, most_raises)
+        layout = Layout.of(abstraction, notes["levels"], arrays["situations"])
+        return cls(Blueprint(layout, arrays["table"]), network=network)
 
 
 def _home(env: Env) -> Env:
@@ -109,9 +106,13 @@ class ResolvingState(NamedTuple):
     opponent_values: np.ndarray  # in chips, by hand
     expected: float = 1.0  # how likely the opponent's moves on this street were
 
-    def constraint(self, weight: float) -> Constraint:
-        """Return the gadget's inputs. An unlikely move lowers the estimated range's weight."""
-        return Constraint(self.opponent_values, weight / (weight + (1 - weight) * self.expected))
+    def resolved(
+        self, subgame: Subgame, iterations: int, weight: float, start: Blueprint | None = None
+    ) -> Solution:
+        """Solve the subgame safely. An unlikely move raises the gadget's `weight`."""
+        weight /= weight + (1 - weight) * self.expected
+        opponent, chips = self.solution.opponent, self.opponent_values
+        return subgame.solve(self.ranges, opponent, iterations, chips, weight, start)
 
 
 class ContinualResolver(ResolvingAgent):

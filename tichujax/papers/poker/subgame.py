@@ -6,25 +6,26 @@ the opponent lacks a hand which would punish it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache, partial
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from tichujax.compute.compiling import jax_defaults
 from tichujax.games.holdem.state import FOLDED
 from tichujax.papers.poker.abstraction import ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint
+from tichujax.papers.poker.network import LastStreet
 from tichujax.papers.poker.ranges import Line, Strategy, normalised, restricted_to
-from tichujax.papers.poker.variant import Bets, Board, Ints, Variant
+from tichujax.papers.poker.variant import Bets, Ints
 from tichujax.solve.cfr import REGRETS, STRATEGIES
 from tichujax.solve.spots import walk
 from tichujax.solve.spots.tree import End, Fold, Node, RoundTree
-from tichujax.solve.spots.walk import DISCOUNTING, Members, Ranking, SpotGame, Sums, Task, Values
+from tichujax.solve.spots.walk import DISCOUNTING, SpotGame, Sums, Task, Values
 
 _OPT_OUT_REGRET = 0.3  # in pots: a hand's initial regret for opting out, so it enters gradually
 WARM_START = 0.02  # in pots: the initial regret of the blueprint's moves
@@ -34,9 +35,9 @@ class Gadget(NamedTuple):
     """The opponent's choice at the root of a subgame. Its arrays are float32[roots, hands]."""
 
     opponent: int | Array  # the seat
-    values: np.ndarray | Array  # the counterfactual values of opting out, in starting pots
-    range: np.ndarray | Array  # the range that gets the choice
-    weight: float | np.float32  # that range's share; the estimated range, the rest, always enters
+    values: ArrayLike = 0.0  # the counterfactual values of opting out, in starting pots
+    range: ArrayLike = 0.0  # the range that gets the choice
+    weight: ArrayLike = 0.0  # that range's share; the estimated range, the rest, always enters
 
 
 class _Carry(NamedTuple):
@@ -77,53 +78,25 @@ def resolve(
     return end.sums, jax.tree.map(lambda x: x / end.weight, end.values)
 
 
-class DepthLimit(Protocol):
-    """A pytree that values the last street in place of solving it, and serves as `Leaves`."""
+def round_tree(abstraction: ActionAbstraction, starts: Sequence[Bets | End]) -> RoundTree:
+    """Grow one street's betting tree from these roots."""
 
-    def __call__(self, pots: Array, stacks: Array, ranges: Array) -> tuple[Array, Array]:
-        """Return the counterfactual values at the ends, and its output for each card."""
+    def moves(bets: Bets) -> dict[int, Bets | Fold | End]:
+        return {move: _point(bets, move) for move in sorted(abstraction.moves(bets))}
 
-    def empty_output(self, ends: int) -> np.ndarray:
-        """Return a buffer of zeros for its output on each card that can come."""
-
-    def after(
-        self, board: Board, by_card: np.ndarray, pot: float, others: np.ndarray
-    ) -> np.ndarray:
-        """Return the counterfactual values on a complete board, from that card's output."""
-
-
-class Constraint(NamedTuple):
-    """The values that a safe solution must hold the opponent to."""
-
-    chips: float | np.ndarray  # float[hands]: what each of the opponent's hands gets by opting out
-    weight: float  # the share of the opponent's range that gets the choice
-
-
-UNSAFE = Constraint(0.0, 0.0)
-
-
-@dataclass(frozen=True)
-class AbstractActions:
-    """An action abstraction in the form from which a round's tree is grown."""
-
-    abstraction: ActionAbstraction
-
-    @property
-    def widest(self) -> int:
-        return self.abstraction.columns
-
-    def moves(self, bets: Bets) -> dict[int, Bets | Fold | End]:
-        return {move: _point(bets, move) for move in sorted(self.abstraction.moves(bets))}
+    return RoundTree(starts, moves, abstraction.columns, _padded)
 
 
 def _point(bets: Bets, move: int) -> Bets | Fold | End:
     if move == FOLDED:
         return Fold(bets.player, bets.paid[bets.player])
     after = bets.after(move)
-    return after if after.street == bets.street else End(after.pot, after.stack - after.level)
+    if after.street == bets.street:
+        return after
+    return End(after.pot, after.stack - after.level, after)
 
 
-def padded_size(count: int) -> int:
+def _padded(count: int) -> int:
     """Round a size up to 8, 12, 16, 24, 32 and so on, since each shape must be compiled."""
     step = max(1 << (count - 1).bit_length() >> 2, 4)
     return max(-(-count // step) * step, 8)
@@ -133,68 +106,64 @@ class Subgame:
     """The game from a line on, with an action abstraction for each street or with a depth limit."""
 
     def __init__(
-        self, line: Line, abstractions: Sequence[ActionAbstraction], limit: DepthLimit | None = None
+        self, line: Line, abstractions: Sequence[ActionAbstraction], limit: LastStreet | None = None
     ) -> None:
         self.line, self.variant, self.depth_limit = line, abstractions[0].variant, limit
         self.pot = 2 * min(line.bets.paid)  # the unit of values: the pot less an uncalled bet
-        self.trees = [RoundTree(AbstractActions(abstractions[0]), [line.bets], padded_size)]
+        self.trees = [round_tree(abstractions[0], [line.bets])]
         self.boards = [[line.board]]  # by tree
         self.is_all_in = line.bets.level == line.bets.stack  # only a call or a fold is left
         is_last = line.bets.street == self.variant.streets - 1
         if not (is_last or self.is_all_in) and limit is None:
-            actions = AbstractActions(abstractions[1])
-            self.trees.append(RoundTree(actions, self._next_starts(), padded_size))
-            self.boards.append([(*line.board, c) for c in self.variant.cards_after(line.board)])
+            starts = [node.point.next_round() for node in self.trees[0].ends]
+            self.trees.append(round_tree(abstractions[1], starts))
+            self.boards.append(self.variant.boards_after(line.board))
 
     def solve(
         self,
         ranges: np.ndarray,
         opponent: int,
         iterations: int,
-        constraint: Constraint = UNSAFE,
+        chips: float | np.ndarray = 0.0,
+        weight: float = 0.0,
         start: Blueprint | None = None,
     ) -> "Solution":
         """Solve the subgame, warm-started from the blueprint `start` if one is given.
 
-        With no iterations, the result is that blueprint, with a best response's values.
+        The share `weight` of the opponent's range may opt out, for these `chips` by hand. With no
+        iterations, the result is the blueprint, with a best response's values.
         """
         game, ranges = self._game(), normalised(ranges).astype(np.float32)
         sums = tuple(self._sums(game, n, start, iterations) for n in range(len(self.trees)))
-        opt_out = constraint.chips * self.variant.compatible_weight(ranges[1 - opponent]) / self.pot
+        opt_out = chips * self.variant.compatible_weight(ranges[1 - opponent]) / self.pot
         uniform = normalised(1.0 * self.variant.unblocked(self.line.board))
         opt_out, uniform = (x[None].astype(np.float32) for x in (opt_out, uniform))
-        gadget = Gadget(opponent, opt_out, uniform, np.float32(constraint.weight))
+        gadget = Gadget(opponent, opt_out, uniform, np.float32(weight))
         with jax_defaults():
             responds = int(self.depth_limit is None)
             sums, values = resolve(game, sums, ranges[:, None], gadget, iterations, responds)
         strategy_sums = np.array(np.asarray(sums[0])[0, STRATEGIES])
         return Solution(self, ranges, opponent, iterations, strategy_sums, jax.device_get(values))
 
-    def _next_starts(self) -> list[Bets | End]:
-        first = self.trees[0]
-        starts = [node.point for node in first.ends]
-        for node in (*first.decisions[0], *first.decisions[1]):
-            for move, child in node.children.items():
-                if isinstance(child.point, End) and child.point.stack:
-                    starts[child.number] = node.point.after(move)
-        return starts
-
     def _game(self) -> SpotGame:
         variant, board = self.variant, self.line.board
-        game = SpotGame(tuple(tree.tables(self.pot) for tree in self.trees), _members(variant))
+        # A traversal needs two cards for each hand, so a single card gets a dummy twin.
+        pairs = variant.hands if variant.hands.shape[1] == 2 else 2 * variant.hands + np.arange(2)
+        game = SpotGame(tuple(tree.tables(self.pot) for tree in self.trees), walk.members_of(pairs))
         ends = len(game.rounds[0].pots)
         if self.depth_limit is not None:
             buffer = self.depth_limit.empty_output(ends)
             return game._replace(leaves=self.depth_limit, by_river=buffer)
         if self.is_all_in and self.line.bets.street < variant.streets - 1:
-            boards = [(*board, card) for card in variant.cards_after(board)]
-            margins = variant.margins(boards) / outs(variant, board)
+            margins = variant.margins(variant.boards_after(board)) / variant.outs(board)
             return game._replace(leaves=jax.tree_util.Partial(checked_down, margins))
+        rankings = [walk.ranking_of(pairs, variant.strengths_on(x)) for x in self.boards[-1]]
         if len(self.trees) == 1:
-            return game._replace(ranking=_ranking(variant, board))
-        buffer = np.zeros((len(self.boards[1]), ends, len(variant.hands)), np.float32)
-        rivers = _rivers(variant, board)
-        return game._replace(rivers=rivers, outs=outs(variant, board), by_river=buffer)
+            return game._replace(ranking=rankings[0])
+        masks = np.array([variant.unblocked(x[-1]) for x in self.boards[1]], np.float32)
+        rivers = jax.tree.map(lambda *tables: np.stack(tables), *rankings), masks
+        buffer = np.zeros((len(masks), ends, len(pairs)), np.float32)
+        return game._replace(rivers=rivers, outs=variant.outs(board), by_river=buffer)
 
     def _sums(
         self, game: SpotGame, number: int, start: Blueprint | None, iterations: int
@@ -204,8 +173,9 @@ class Subgame:
         kind, weight = (REGRETS, WARM_START) if iterations else (STRATEGIES, 1)
         if start is None:
             return sums
+        buckets = np.stack([start.buckets_on(board) for board in boards])
         for node in (*tree.decisions[0], *tree.decisions[1]):
-            strategy = restricted_to(node.children, start.strategy(node.point, boards))
+            strategy = restricted_to(node.children, start.strategy(node.point, buckets))
             for row, probs in zip(node.moves, strategy.values(), strict=True):
                 sums[:, kind, node.point.player, row] = weight * probs
         return sums
@@ -268,32 +238,3 @@ class Solution(NamedTuple):
 def checked_down(margins: Array, pots: Array, _: Array, ranges: Array) -> Array:
     """Value leaves as if the hand were checked down, given each hand's margin over each other."""
     return ranges[::-1] @ margins.T * pots[:, None] / 2
-
-
-def outs(variant: Variant, board: Board) -> int:
-    """Return how many cards can come, once both hands are known."""
-    return variant.num_cards - len(board) - 2 * variant.hands.shape[1]
-
-
-def _pairs(variant: Variant) -> np.ndarray:
-    """Return the hands as two cards each, as a traversal needs. A single card gets a dummy twin."""
-    return variant.hands if variant.hands.shape[1] == 2 else 2 * variant.hands + np.arange(2)
-
-
-@cache
-def _members(variant: Variant) -> Members:
-    return walk.members_of(_pairs(variant))
-
-
-def _ranking(variant: Variant, board: Board) -> Ranking:
-    return walk.ranking_of(_pairs(variant), variant.strengths_on(board))
-
-
-@lru_cache(maxsize=8)
-def _rivers(variant: Variant, board: Board) -> tuple[Ranking, np.ndarray]:
-    each = [
-        (_ranking(variant, (*board, card)), variant.unblocked([card]).astype(np.float32))
-        for card in variant.cards_after(board)
-    ]
-    rankings, masks = jax.tree.map(lambda *tables: np.stack(tables), *each)
-    return rankings, masks

@@ -19,6 +19,7 @@ from tichujax.papers.poker import sampling
 from tichujax.papers.poker.abstraction import ALL_IN, CALL, FOLD, ActionAbstraction
 from tichujax.papers.poker.blueprint import Blueprint, Cards, Layout, Position
 from tichujax.papers.poker.sampling import Infosets
+from tichujax.papers.poker.variant import hand_with
 from tichujax.solve.cfr import STRATEGIES
 
 DEALS = 2048  # in an iteration
@@ -94,7 +95,7 @@ class _WholeGame(Struct):
             deck = jax.random.uniform(board_key, (variant.num_cards,)).argsort().astype(jnp.int32)
             board, rest = jnp.split(deck, variant.open_cards[-1:])
             places = _drawn(hands_key, len(rest), (deals, variant.seats * size))
-            hands = apart(lambda: variant.hand_with(rest[places].reshape(-1, size)))
+            hands = apart(lambda: hand_with(rest[places].reshape(-1, size)))
             buckets = [
                 variant.buckets(hands, board[:shown], self.layout.levels).reshape(deals, -1)
                 for shown in variant.open_cards

@@ -175,6 +175,13 @@ class Variant(ABC):
     def cards_after(self, board: Board) -> list[int]:
         return [card for card in range(self.num_cards) if card not in board]
 
+    def boards_after(self, board: Board) -> list[Board]:
+        return [(*board, card) for card in self.cards_after(board)]
+
+    def outs(self, board: Board) -> int:
+        """Return how many cards can come, once both hands are known."""
+        return self.num_cards - len(board) - 2 * self.hands.shape[1]
+
     @lru_cache(maxsize=4096)  # noqa: B019  (variants live as long as the program)
     def strengths_on(self, board: Board) -> np.ndarray:
         return np.asarray(_strengths(self, np.array(board, np.int32)))
@@ -199,10 +206,6 @@ class Variant(ABC):
     @abstractmethod
     def buckets(self, hands: Array, board: Array, levels: int) -> Array:
         """Return each hand's bucket in the card abstraction. More levels make it finer."""
-
-    @abstractmethod
-    def hand_with(self, cards: Any) -> Any:
-        """Return the indices of the hands with these cards, int[..., cards]."""
 
     @abstractmethod
     def hand_of(self, state: Any) -> Array:
@@ -239,7 +242,13 @@ def _buckets(kind: tuple[Variant, int], board: np.ndarray) -> Array:
     return variant.buckets(jnp.arange(len(variant.hands)), jnp.asarray(board), levels)
 
 
-def percentiles(strengths: Array, hands: Any = slice(None)) -> Array:
+def hand_with(cards: Any) -> Any:
+    """Return the indices of the hands that hold these one or two cards, int[..., cards]."""
+    high, low = cards.max(-1), cards.min(-1)
+    return low if cards.shape[-1] == 1 else high * (high - 1) // 2 + low
+
+
+def percentiles(strengths: Array, hands: Array) -> Array:
     """Return the share of all hands that each of these beats, with ties as halves."""
     strengths = apart(lambda: strengths)
     own, rows = strengths[hands], strengths.reshape(-1, math.gcd(len(strengths), 26))
@@ -278,11 +287,8 @@ class _Holdem(Variant):
         draw = jnp.where(holding.flush_cards == 4, 3, jnp.minimum(holding.straight_ranks, 2))
         return 4 * strength_levels(shares, levels) + draw
 
-    def hand_with(self, cards: Any) -> Any:
-        return cards.max(-1) * (cards.max(-1) - 1) // 2 + cards.min(-1)
-
     def hand_of(self, state: Any) -> Array:
-        return self.hand_with(state.hands[state.current_player].astype(jnp.int32))
+        return hand_with(state.hands[state.current_player].astype(jnp.int32))
 
     def public(self, state: Any) -> PublicInfo:
         betting = state.betting
@@ -314,9 +320,6 @@ class _OneCard(Variant):
             return ranks
         common = board[0] // self.env.suits
         return ranks + width * common if levels > 1 else jnp.where(ranks == common, width, ranks)
-
-    def hand_with(self, cards: Any) -> Any:
-        return cards[..., 0]
 
     def hand_of(self, state: Any) -> Array:
         return self.env.private_cards(state)[state.current_player]

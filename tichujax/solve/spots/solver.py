@@ -31,8 +31,10 @@ DEFAULT_ITERATIONS = 20_000
 MOST_ITERATIONS = 10**7  # float32 counts no further
 
 _BYTES_AT_ONCE = 3 * 10**8  # about a second's work, so that Ctrl-C takes effect soon
+_KEPT_BYTES = 10  # for a move and a hand: the two sums, and the tables' padding
+_WORKING_BYTES = 40  # the same, for the round that is being traversed
+_HANDS_AT_ONCE = 16
 _LEARNS, _PLAYS, _RESPONDS = range(3)  # what a pass does
-
 
 Line: TypeAlias = str | Sequence[str]
 
@@ -118,15 +120,18 @@ class SpotSolver:
         every_hand, looks_ahead = every_hand or leaves is not None, leaves is None
         self.spot, self.iterations = spot, 0
         self.decisions, self._bytes = checked_size(spot, every_hand, looks_ahead)
-        self._hands = hands_of(spot, every_hand)
-        self._trees = trees_of(spot, looks_ahead)
+        self.hands = _hands_of(spot, every_hand)
+        grow = partial(RoundTree, moves=spot.sizes.moves, widest=spot.sizes.widest)
+        self._trees = [grow([spot.start])]
+        if looks_ahead and not spot.on_river:
+            self._trees.append(grow([node.point.next_round() for node in self._trees[0].ends]))
         self._pairs = spot.ranges[0] @ compatible_weight(spot.ranges[1])  # the share that can meet
         if leaves is not None and jax.tree_util.all_leaves([leaves]):  # a plain function
             leaves = jax.tree_util.Partial(leaves)
         with jax_defaults():
-            self._game = jax.device_put(game_of(spot, self._trees, self._hands, leaves))
-            self._ranges = jax.device_put(spot.ranges[:, None, self._hands].astype(np.float32))
-            self._sums = no_sums(self._game)
+            self.game = jax.device_put(_game_of(spot, self._trees, self.hands, leaves))
+            self._ranges = jax.device_put(spot.ranges[:, None, self.hands].astype(np.float32))
+            self._sums = walk.no_sums(self.game)
         self._run(_LEARNS, 0)  # compiles
 
     def run(self, iterations: int) -> Self:
@@ -172,7 +177,7 @@ class SpotSolver:
         for player in range(2):
             values = self._values_on(steps, player)
             found = walk.values_at(steps[-1].node, player, values, self.spot.pot)
-            chips[player, self._hands] = found
+            chips[player, self.hands] = found
         weights = np.array([compatible_weight(other) for other in self._reach(steps)[::-1]])
         known = (weights > 1e-6 * weights.max(1, keepdims=True)) & self._possible(steps[-1])
         return chips / np.where(known, weights, np.nan)
@@ -188,14 +193,14 @@ class SpotSolver:
         """Run traversals. The sums are donated to the call, so Ctrl-C waits for the new ones."""
         order = np.array([mode, self.iterations, passes], np.int32)
         with jax_defaults(), held_stops():
-            roots, values, self._sums = _passes(self._game, self._sums, self._ranges, order)
+            roots, values, self._sums = _passes(self.game, self._sums, self._ranges, order)
             self.iterations += passes // 2 * (mode == _LEARNS)
         return roots.block_until_ready(), values
 
     def _wins(self, mode: int) -> np.ndarray:
         """Return what each player wins, in pots."""
         roots = np.asarray(self._run(mode, 2)[0])
-        return (roots * self.spot.ranges[:, self._hands]).sum(1) / self._pairs
+        return (roots * self.spot.ranges[:, self.hands]).sum(1) / self._pairs
 
     def _follow(self, line: Line, to_decision: bool = False) -> list[LineStep]:
         with naming(f"spot {quote(self.spot.name)}"):
@@ -207,7 +212,7 @@ class SpotSolver:
         board = 0 if step.river is None else self.spot.rivers.index(step.river)
         table = self._sums[step.river is not None]
         by_sequence = np.asarray(table[board, STRATEGIES, node.point.player])
-        strategy_sums[:, self._hands] = by_sequence[node.moves]
+        strategy_sums[:, self.hands] = by_sequence[node.moves]
         strategy_sums[:, ~strategy_sums.any(0)] = 1
         return strategy_sums / strategy_sums.sum(0)
 
@@ -226,11 +231,11 @@ class SpotSolver:
         if (card := steps[-1].river) is None:
             return self._run(_PLAYS, player + 1)[1]
         turn = [step for step in steps if step.river is None]
-        ranges = np.zeros((2, len(self._game.rounds[0].pots), len(self._hands)), np.float32)
-        ranges[:, turn[-1].node.number] = (self._reach(turn) * unblocked([card]))[:, self._hands]
+        ranges = np.zeros((2, len(self.game.rounds[0].pots), len(self.hands)), np.float32)
+        ranges[:, turn[-1].node.number] = (self._reach(turn) * unblocked([card]))[:, self.hands]
         number, order = self.spot.rivers.index(card), np.array([_PLAYS, 0, player + 1], np.int32)
         with jax_defaults():
-            river, sums = on_river(self._game, number)[0], (self._sums[1][number][None],)
+            river, sums = on_river(self.game, number)[0], (self._sums[1][number][None],)
             return _passes(river, sums, ranges, order)[1]
 
 
@@ -259,19 +264,7 @@ def _passes(game: SpotGame, sums: Sums, ranges: Array, order: Array) -> tuple[Ar
     return jax.lax.fori_loop(0, count, one, (ranges[:, 0], walk.no_values(game, ranges), sums))
 
 
-_KEPT_BYTES = 10  # for a move and a hand: the two sums, and the tables' padding
-_WORKING_BYTES = 40  # the same, for the round that is being traversed
-_HANDS_AT_ONCE = 16
-
-_strengths_on = jax.jit(strengths_on)
-
-
-class Size(NamedTuple):
-    decisions: dict[str, int]  # by round, for one river card
-    bytes: int
-
-
-def hands_of(spot: Spot, every_hand: bool) -> np.ndarray:
+def _hands_of(spot: Spot, every_hand: bool) -> np.ndarray:
     """Return the rows of `HANDS` that get a column in the arrays: those in either range.
 
     Other hands pad them to a round number, so that similar spots share their compiled code. That
@@ -283,14 +276,16 @@ def hands_of(spot: Spot, every_hand: bool) -> np.ndarray:
     return np.sort(np.argsort(~wanted, kind="stable")[:count])
 
 
-def checked_size(spot: Spot, every_hand: bool = False, looks_ahead: bool = True) -> Size:
-    """Return the size of a spot's tree without building it, and refuse one that cannot fit."""
+def checked_size(
+    spot: Spot, every_hand: bool = False, looks_ahead: bool = True
+) -> tuple[dict[str, int], int]:
+    """Return each round's decisions for one river card and the bytes needed, if the tree fits."""
     names = ["river" if spot.on_river else "turn"]
     if looks_ahead and not spot.on_river:
         names.append("river")
     with naming(f"spot {quote(spot.name)}"):
         counts = count(spot.sizes, spot.start, len(names))
-        need = len(hands_of(spot, every_hand)) * sum(
+        need = len(_hands_of(spot, every_hand)) * sum(
             moves * (_KEPT_BYTES * boards + _WORKING_BYTES)
             for (_, moves), boards in zip(counts, (1, len(spot.rivers)), strict=False)
         )
@@ -299,25 +294,17 @@ def checked_size(spot: Spot, every_hand: bool = False, looks_ahead: bool = True)
                 f"its tree of {sum(n for n, _ in counts):,} decisions needs {need / 1e9:,.1f} GB "
                 f"of memory, and there are {room / 1e9:,.1f}: give fewer bets, raises or hands"
             )
-    return Size({name: n for name, (n, _) in zip(names, counts, strict=True)}, need)
+    return {name: n for name, (n, _) in zip(names, counts, strict=True)}, need
 
 
-def trees_of(spot: Spot, looks_ahead: bool) -> list[RoundTree]:
-    """Return the tree of each round that is solved."""
-    first = RoundTree(spot.sizes, [spot.start])
-    if spot.on_river or not looks_ahead:
-        return [first]
-    return [first, RoundTree(spot.sizes, [node.point.next_round() for node in first.ends])]
-
-
-def game_of(
+def _game_of(
     spot: Spot, trees: list[RoundTree], hands: np.ndarray, leaves: Leaves | None
 ) -> SpotGame:
     """Return the arrays that a traversal needs, for these hands."""
 
     def ranking(*river: int) -> Ranking:
         with jax_defaults():
-            strengths = _strengths_on(np.array([*spot.board, *river], np.int32))
+            strengths = jax.jit(strengths_on)(np.array([*spot.board, *river], np.int32))
         return walk.ranking_of(HANDS[hands], np.asarray(strengths)[hands])
 
     game = SpotGame(tuple(tree.tables(spot.pot) for tree in trees), walk.members_of(HANDS[hands]))
@@ -327,12 +314,3 @@ def game_of(
         return game._replace(ranking=ranking())
     each = [(ranking(card), unblocked([card])[hands].astype(np.float32)) for card in spot.rivers]
     return game._replace(rivers=jax.tree.map(lambda *tables: np.stack(tables), *each))
-
-
-def no_sums(game: SpotGame) -> Sums:
-    """Return the cumulative regrets and strategies before any iteration."""
-    boards = [1] if game.rivers is None else [1, len(game.rivers[1])]
-    return tuple(
-        jnp.zeros((count, 2, *round.sides.decision.shape, len(game.members.of_lists)), jnp.float32)
-        for count, round in zip(boards, game.rounds, strict=True)
-    )

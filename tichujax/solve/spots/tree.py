@@ -8,7 +8,7 @@ end of the round, and some of that player's next decisions.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -52,9 +52,10 @@ class End(NamedTuple):
 
     pot: float
     stack: float
+    opening: Any  # the decision that opens the next round, unless both players are all-in
 
-    def next_round(self) -> "DecisionPoint | End":
-        return DecisionPoint(self.pot, self.stack) if self.stack else self
+    def next_round(self) -> Any:
+        return self.opening if self.stack else self
 
 
 class BetSizes(NamedTuple):
@@ -70,7 +71,8 @@ class BetSizes(NamedTuple):
     def moves(self, point: DecisionPoint) -> dict[str, DecisionPoint | Fold | End]:
         """Return where each move leads, by name. Passive moves come first, then bets by size."""
         pot, stack, player, mine, theirs = point
-        called = End(pot + 2 * theirs, stack - theirs)
+        opening = DecisionPoint(pot + 2 * theirs, stack - theirs)
+        called = End(opening.pot, opening.stack, opening)
         moves: dict[str, DecisionPoint | Fold | End]
         if theirs:
             moves = {"fold": Fold(player, pot / 2 + mine), "call": called}
@@ -85,37 +87,31 @@ class BetSizes(NamedTuple):
         return moves
 
 
-class Count(NamedTuple):
-    decisions: int = 0
-    moves: int = 0
-
-
-def count(sizes: BetSizes, start: DecisionPoint, rounds: int) -> list[Count]:
+def count(sizes: BetSizes, start: DecisionPoint, rounds: int) -> list[list[int]]:
     """Count each round's decisions and moves without building the tree, and refuse too many."""
 
     @cache
-    def below(point: DecisionPoint | Fold | End, rounds: int, depth: int) -> list[Count]:
-        if isinstance(point, End) and rounds > 1:
-            return [Count(), *below(point.next_round(), rounds - 1, 0)]
+    def below(point: DecisionPoint | Fold | End, round: int, depth: int) -> np.ndarray:
+        if isinstance(point, End) and round + 1 < rounds:
+            return below(point.next_round(), round + 1, 0)
+        counts = np.zeros((rounds, 2), int)
         if not isinstance(point, DecisionPoint):
-            return [Count()] * rounds
+            return counts
         if depth > MOST_RAISES + 2:  # with the check and the bet
             raise TichujaxError(
                 f"its raises are so small that more than {MOST_RAISES} fit into a round"
             )
         moves = sizes.moves(point).values()
-        counts = [Count(1, len(moves))] + [Count()] * (rounds - 1)
-        for move in moves:
-            more = below(move, rounds, depth + 1)
-            counts = [Count(a + c, b + d) for (a, b), (c, d) in zip(counts, more, strict=True)]
-        if sum(decisions for decisions, _ in counts) > MOST_DECISIONS:
+        counts[round] = 1, len(moves)
+        counts += sum(below(move, round, depth + 1) for move in moves)
+        if counts[:, 0].sum() > MOST_DECISIONS:
             raise TichujaxError(
                 f"its tree is too large for memory, with over {MOST_DECISIONS:,} decisions "
                 "for a board: give fewer or larger bets and raises"
             )
         return counts
 
-    return below(start, rounds, 0)
+    return below(start, 0, 0).tolist()
 
 
 class PlayerTables(NamedTuple):
@@ -155,17 +151,6 @@ class Node:
         return [child.sequences[self.point.player] for child in self.children.values()]
 
 
-class Actions(Protocol):
-    """An action abstraction, from which a tree is grown."""
-
-    @property
-    def widest(self) -> int:
-        """Return the greatest number of moves at any decision."""
-
-    def moves(self, point: Any) -> Mapping[Any, Any]:
-        """Return the point that each move leads to."""
-
-
 def padded(count: int) -> int:
     """Round a size up by at most a quarter, so that similar trees share their compiled code."""
     step = max(1 << count.bit_length() >> 3, _LANES)
@@ -173,16 +158,23 @@ def padded(count: int) -> int:
 
 
 class RoundTree:
-    """The nodes of one round, by which Python code finds its way in the tables."""
+    """The nodes of one round, by which Python code finds its way in the tables.
+
+    `moves(point)` gives the point that each move leads to, for at most `widest` moves.
+    """
 
     def __init__(
-        self, actions: Actions, starts: Sequence[Any], pad: Callable[[int], int] = padded
+        self,
+        starts: Sequence[Any],
+        moves: Callable[[Any], Mapping[Any, Any]],
+        widest: int,
+        pad: Callable[[int], int] = padded,
     ) -> None:
         self.roots = [Node(start, (n, n)) for n, start in enumerate(starts)]
         self.folds: list[Node] = []
         self.ends: list[Node] = []
         self.decisions: tuple[list[Node], ...] = ([], [])
-        self._widest, self._pad = actions.widest, pad
+        self._widest, self._pad = widest, pad
         roots = range(pad(len(starts)))  # as many as the last round has ends
         self._paths = tuple([[root] for root in roots] for _ in range(2))  # of each sequence
         nodes = list(self.roots)
@@ -191,7 +183,7 @@ class RoundTree:
             node.number = len(same_kind)
             same_kind.append(node)
             if not isinstance(node.point, Fold | End):
-                self._grow(node, node.point.player, actions.moves(node.point))
+                self._grow(node, node.point.player, moves(node.point))
                 nodes += node.children.values()
 
     def tables(self, starting_pot: float) -> RoundTables:

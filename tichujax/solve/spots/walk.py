@@ -213,6 +213,15 @@ def values_at(node: Node, player: int, values: Values, pot: float) -> np.ndarray
     return np.sum([values_at(child, player, values, pot) for child in node.children.values()], 0)
 
 
+def no_sums(game: SpotGame) -> Sums:
+    """Return the cumulative regrets and strategies before any iteration."""
+    boards = [1] if game.rivers is None else [1, len(game.rivers[1])]
+    return tuple(
+        jnp.zeros((count, 2, *round.sides.decision.shape, len(game.members.of_lists)), jnp.float32)
+        for count, round in zip(boards, game.rounds, strict=True)
+    )
+
+
 def no_values(game: SpotGame, ranges: Array) -> Values:
     """Return zeros in the shape of a traversal's values."""
     side = game.rounds[0].sides

@@ -1,16 +1,11 @@
 """DeepStack's agent re-solves at every turn, and looks no further than the end of the street."""
 
-from pathlib import Path
-from typing import Any, Self
-
 import numpy as np
 
-from tichujax.core import Env
 from tichujax.papers.poker.abstraction import ActionAbstraction
-from tichujax.papers.poker.blueprint import Blueprint
-from tichujax.papers.poker.deepstack.network import LastStreet, Network
+from tichujax.papers.poker.network import LastStreet
 from tichujax.papers.poker.ranges import Line
-from tichujax.papers.poker.resolving import ContinualResolver, ResolvingState, read_parts
+from tichujax.papers.poker.resolving import ContinualResolver, ResolvingState
 from tichujax.papers.poker.subgame import Solution, Subgame
 from tichujax.papers.poker.variant import Variant
 
@@ -31,26 +26,16 @@ class DeepStack(ContinualResolver):
     format = "deepstack agent"
     returns_gifts = False
 
-    def __init__(self, basis: Blueprint | Variant, network: Network, effort: float = 1.0) -> None:
-        super().__init__(basis, effort)
-        self.network = network
-
     def first_solution(self, line: Line, ranges: np.ndarray, opponent: int) -> Solution:
         return self._lookahead(line).solve(ranges, opponent, self._iterations(line))
 
     def next_solution(self, line: Line, carried: ResolvingState) -> Solution:
-        ranges, solution = carried.ranges, carried.solution
-        if solution.subgame.line == line:
-            return solution
-        constraint = carried.constraint(GADGET_WEIGHT)
-        subgame = self._lookahead(line)
-        return subgame.solve(ranges, solution.opponent, self._iterations(line), constraint)
+        if carried.solution.subgame.line == line:
+            return carried.solution
+        return carried.resolved(self._lookahead(line), self._iterations(line), GADGET_WEIGHT)
 
     def has_solved(self, line: Line) -> bool:
         return False
-
-    def arrays(self) -> dict[str, Any]:
-        return {"network": self.network}
 
     def _lookahead(self, line: Line) -> Subgame:
         is_last = line.bets.street == self.variant.streets - 1
@@ -60,9 +45,3 @@ class DeepStack(ContinualResolver):
     def _iterations(self, line: Line) -> int:
         is_small = self.variant.streets == 2
         return self.iterations(SMALL_ITERATIONS if is_small else ITERATIONS[line.bets.street - 2])
-
-    @classmethod
-    def read(cls, path: Path, env: Env) -> Self:
-        basis, arrays = read_parts(path, cls.format, env)
-        layers = range(sum(name.startswith("network.") for name in arrays) // 2)
-        return cls(basis, [(arrays[f"network.{n}.0"], arrays[f"network.{n}.1"]) for n in layers])

@@ -31,14 +31,14 @@ class Libratus(ContinualResolver):
         return subgame.solve(ranges, opponent, 0, start=self.blueprint)
 
     def next_solution(self, line: Line, carried: ResolvingState) -> Solution:
-        ranges, solution, street = carried.ranges, carried.solution, line.bets.street
+        solution, street = carried.solution, line.bets.street
         if solution.decides(line) and (solution.iterations or not street):
             return solution
         subgame, is_small = Subgame(line, self._abstractions(line)), self.variant.streets == 2
         default = ITERATIONS[len(subgame.trees) == 1]
         iterations = self.iterations(SMALL_ITERATIONS if is_small or subgame.is_all_in else default)
-        constraint = carried.constraint(SMALL_GADGET_WEIGHT if is_small else GADGET_WEIGHT)
-        return subgame.solve(ranges, solution.opponent, iterations, constraint, self.blueprint)
+        weight = SMALL_GADGET_WEIGHT if is_small else GADGET_WEIGHT
+        return carried.resolved(subgame, iterations, weight, self.blueprint)
 
     def has_solved(self, line: Line) -> bool:
         return self._carried(line.bets.player, line.last_turn).solution.decides(line)

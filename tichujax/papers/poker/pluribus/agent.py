@@ -4,8 +4,10 @@ The search is the blueprint's own MCCFR, with the end of the street as its depth
 seat picks one of four continuation strategies, unseen by the others, and the hand is rolled out.
 """
 
+import zlib
+from collections.abc import Container
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -42,10 +44,14 @@ Moves = tuple[int, ...]  # since the street began
 
 
 class Node(NamedTuple):
+    """A node of the search's tree. Stacked, each field has a row for every node."""
+
     bets: Bets
-    seat: int  # who decides, or _ENDED
-    children: dict[int, int]  # nodes by move, or by continuation
-    continues: bool = False
+    seat: Ints  # who decides, or _ENDED
+    ways: Ints  # how many moves or continuations there are
+    children: np.ndarray  # int32[columns]: the node that each of them leads to
+    continues: Ints = False  # whether the seat picks a continuation
+    fixed: Ints = False
 
 
 class SearchResult(NamedTuple):
@@ -69,95 +75,80 @@ def search(
     root: Line,
     ranges: np.ndarray,
     iterations: int,
-    made: Moves = (),
-    fixed: dict[Moves, Strategy] | None = None,
+    made: Moves,
+    fixed: dict[Moves, Strategy],
 ) -> SearchResult:
     """Solve the street from `root` on, for all live seats.
 
     The moves `made` so far join the tree, whatever their sizes. `fixed` strategies are frozen.
     """
-    variant, levels, fixed = abstraction.variant, blueprint.layout.levels, fixed or {}
-    nodes, numbers = _grown(abstraction, root.bets, made)
+    variant, levels = abstraction.variant, blueprint.layout.levels
+    columns = blueprint.abstraction.columns + 1
+    nodes, decisions = _grown(abstraction, root.bets, made, fixed, columns)
     buckets = variant.buckets_on(root.board, _FINER * levels)
     width = max(variant.num_buckets(n, _FINER * levels) for n in range(variant.streets))
     capacity = 4 ** max((len(nodes).bit_length() + 1) // 2, 4)
-    columns = blueprint.abstraction.columns + 1
 
     possible = np.flatnonzero(variant.unblocked(root.board))
     example = np.full(width, possible[0])
     example[buckets[possible]] = possible
     sums = np.zeros((capacity, width, 2, columns), np.float32)
     sums[:, :, REGRETS, 0] = 1  # the unbiased blueprint is the first continuation
-    priors: dict[Bets, Strategy] = {}
-    for moves, number in numbers.items():
-        node = nodes[number]
-        if node.bets not in priors:
-            found = blueprint.strategy(node.bets, [root.board])
-            priors[node.bets] = {move: probs[0] for move, probs in found.items()}
-        strategy = restricted_to(node.children, fixed.get(moves, priors[node.bets]))
+    prior = cache(partial(blueprint.strategy, buckets=blueprint.buckets_on(root.board)))
+    for moves, (number, options) in decisions.items():
+        strategy = restricted_to(options, fixed.get(moves) or prior(nodes[number].bets))
         sums[number, :, :, : len(strategy)] = np.stack([*strategy.values()], 1)[example, None]
     sums[:, :, REGRETS] *= WARM_START * iterations * root.bets.pot
     sums[:, :, STRATEGIES] *= iterations
 
     # Among six, the cards of those who have folded are taken to be back in the deck.
     seats = [s for s in range(variant.seats) if root.bets.is_live(s) or variant.seats <= 3]
-    random = root.generator()
+    # The seed comes from the line, so that its strategy never varies.
+    random = np.random.default_rng(zlib.crc32(repr((root.moves, root.board)).encode()))
     hands, cards = blueprints.deal(variant, levels, root.board, ranges, seats, _POOL, random)
     live = np.array([s for s in seats if root.bets.is_live(s)], np.int32)
-    tables = _tables(nodes, [numbers[moves] for moves in fixed], capacity, columns)
+    rows = np.arange(capacity) % len(nodes)
+    stacked = jax.tree.map(lambda *values: np.array(values, np.int32)[rows], *nodes)
     pool = _Deals(cards, buckets[hands].astype(np.int32))
-    game = _Street(blueprint, pool, np.int32(width), *tables)
+    game = _Street(blueprint, pool, np.int32(width), stacked)
     with jax_defaults():
         key = key_from(random.integers(2**32, dtype=np.uint32))
         flat = jnp.asarray(sums.reshape(-1, 2, columns))
         flat = sampling.iterate(game, flat, key, 0, iterations, np.resize(live, DEALS))
     strategy_sums = np.asarray(flat).reshape(sums.shape)[:, :, STRATEGIES]
 
-    def table(number: int) -> tuple[list[int], np.ndarray]:
-        weights = strategy_sums[number, :, : len(moves := list(nodes[number].children))].T
-        return moves, weights / weights.sum(0)
+    def table(number: int, options: list[int]) -> tuple[list[int], np.ndarray]:
+        weights = strategy_sums[number, :, : len(options)].T
+        return options, weights / weights.sum(0)
 
-    return SearchResult(root, {moves: table(number) for moves, number in numbers.items()}, buckets)
+    return SearchResult(root, {moves: table(*x) for moves, x in decisions.items()}, buckets)
 
 
 def _grown(
-    abstraction: ActionAbstraction, root: Bets, made: Moves
-) -> tuple[list[Node], dict[Moves, int]]:
-    """Return the tree's nodes, root first, and the betting nodes' indices by the moves to them."""
+    abstraction: ActionAbstraction, root: Bets, made: Moves, fixed: Container[Moves], columns: int
+) -> tuple[list[Node], dict[Moves, tuple[int, list[int]]]]:
+    """Return the nodes, root first, and each betting node's index and moves by the moves to it."""
     nodes: list[Node] = []
-    numbers: dict[Moves, int] = {}
+    decisions = {}
 
     def grow(bets: Bets, moves: Moves) -> int:
-        first = len(nodes)
+        first, children = len(nodes), np.zeros(columns, np.int32)
         if bets.street == root.street:
-            numbers[moves] = first
-            nodes.append(Node(bets, bets.player, children := {}))
             added = made[len(moves) :][:1] if made[: len(moves)] == moves else ()
-            for move in sorted({*abstraction.moves(bets), *added}):
-                children[move] = grow(bets.after(move), (*moves, move))
+            options = sorted({*abstraction.moves(bets), *added})
+            decisions[moves] = first, options
+            nodes.append(Node(bets, bets.player, len(options), children, fixed=moves in fixed))
+            children[: len(options)] = [grow(bets.after(x), (*moves, x)) for x in options]
             return first
         for seat in range(abstraction.variant.seats):
             if bets.is_live(seat) and bets.street < abstraction.variant.streets:
-                onward = dict.fromkeys(range(blueprints.CONTINUATIONS), len(nodes) + 1)
-                nodes.append(Node(bets, seat, onward, continues=True))
-        nodes.append(Node(bets, _ENDED, {}))
+                onward = np.full(columns, len(nodes) + 1)
+                nodes.append(Node(bets, seat, blueprints.CONTINUATIONS, onward, continues=True))
+        nodes.append(Node(bets, _ENDED, 0, children))
         return first
 
     grow(root, ())
-    return nodes, numbers
-
-
-def _tables(nodes: list[Node], fixed: list[int], capacity: int, columns: int) -> tuple[Any, ...]:
-    def filled(values: Any) -> np.ndarray:
-        return np.resize(np.array(values, np.int32), capacity)
-
-    children = np.zeros((capacity, columns), np.int32)
-    for number, node in enumerate(nodes):
-        children[number, : len(node.children)] = list(node.children.values())
-    bets, seats, ways, continues = zip(*nodes, strict=True)
-    whole = jax.tree.map(lambda *values: filled(values), *bets)
-    is_fixed = np.isin(np.arange(capacity), fixed)
-    return whole, filled(seats), filled([*map(len, ways)]), filled(continues), is_fixed, children
+    return nodes, decisions
 
 
 class _Deals(NamedTuple):
@@ -171,17 +162,12 @@ class _Place(NamedTuple):
 
 
 class _Street(Struct):
-    """One street as a `SampledGame`. After the first three, its arrays have a row for each node."""
+    """One street as a `SampledGame`."""
 
     blueprint: Blueprint
     pool: _Deals
     width: np.int32  # how many rows each node has
-    bets: Bets
-    seats: np.ndarray
-    counts: np.ndarray  # how many moves there are
-    continues: np.ndarray
-    fixed: np.ndarray
-    children: np.ndarray
+    nodes: Node
 
     def root(self) -> _Place:
         return _Place(0, 0)
@@ -191,20 +177,22 @@ class _Street(Struct):
         return jax.tree.map(lambda x: lookup(x, rows), self.pool)
 
     def infosets(self, states: _Place, cards: _Deals, deals: Array) -> Infosets:
-        seat, count = apart(lambda: [lookup(x, states.node) for x in (self.seats, self.counts)])
+        nodes = self.nodes
+        seat, ways = apart(lambda: [lookup(x, states.node) for x in (nodes.seat, nodes.ways)])
         row = states.node * self.width + lookup(cards.buckets, deals, jnp.maximum(seat, 0))
-        legal = jnp.arange(self.children.shape[1])[:, None] < count
-        return Infosets(seat, row, legal, fixed=lookup(self.fixed, states.node))
+        legal = jnp.arange(nodes.children.shape[1])[:, None] < ways
+        return Infosets(seat, row, legal, fixed=lookup(nodes.fixed, states.node) > 0)
 
     def step(self, states: _Place, columns: Array) -> _Place:
-        node, columns = states.node, jnp.minimum(columns, self.children.shape[1] - 1)
-        choice = lookup(self.continues, node) * columns << 2 * lookup(self.seats, node).clip(0)
-        return _Place(lookup(self.children, node, columns), states.continuations + choice)
+        nodes, node = self.nodes, states.node
+        columns = jnp.minimum(columns, nodes.children.shape[1] - 1)
+        choice = lookup(nodes.continues, node) * columns << 2 * lookup(nodes.seat, node).clip(0)
+        return _Place(lookup(nodes.children, node, columns), states.continuations + choice)
 
     def payoff(
         self, states: _Place, cards: _Deals, deals: Array, seats: Array, key: Array, ended: Array
     ) -> Array:
-        bets = apart(lambda: jax.tree.map(lambda x: lookup(x, states.node), self.bets))
+        bets = apart(lambda: jax.tree.map(lambda x: lookup(x, states.node), self.nodes.bets))
         bets = bets._replace(street=jnp.where(ended & bets.is_live(seats), bets.street, OVER))
         start, choices = Position(bets, jnp.full_like(deals, FOLD)), states.continuations
         end = blueprints.roll_out(self.blueprint, start, cards.cards, deals, key, choices)

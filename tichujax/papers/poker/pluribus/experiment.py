@@ -124,7 +124,7 @@ class PluribusPaper(Resumable):
     def trained(self, progress: Progress, game: str) -> Pluribus:
         variant = variant_of(make(game))
         if game == HOLDEM:
-            abstraction, deals = ActionAbstraction(variant, bets=((0.5, 1.0),)), self.deals
+            abstraction, deals = ActionAbstraction(variant), self.deals
         else:
             abstraction = ActionAbstraction(variant, bets=((1.0,),), most_raises=2)
             deals = self.small_deals
