@@ -268,6 +268,16 @@ def test_the_bounds_of_a_users_game():
     assert shared.observation_space(Kuhn()).high.min() == np.finfo(np.float32).max
 
 
+@pytest.mark.parametrize("game", ["holdem", "leduc", "wizard", "doppelkopf", "doudizhu"])
+def test_a_subclass_with_its_own_observation_does_not_inherit_the_bounds(game):
+    class Seated(type(tichujax.make(game))):
+        def _observe(self, state, seat):
+            return seat[None]
+
+    assert tichujax.make(game).observation_bounds
+    assert Seated().observation_bounds == {}
+
+
 def test_gymnasium_makes_the_games_by_their_ids(monkeypatch):
     assert {f"tichujax/{game}-v1" for game in GAMES} <= set(gymnasium.registry)
     made = gymnasium.make("tichujax/wizard-v1", players=3, seat=2).unwrapped

@@ -11,7 +11,7 @@ import tichujax
 from tests import playing
 from tests.recorded import DATA, needs_data
 from tichujax import TichujaxError
-from tichujax.games.doppelkopf import Contract, scoring
+from tichujax.games.doppelkopf import Contract, rules
 from tichujax.games.doppelkopf.cards import club_queens
 from tichujax.play import Table
 
@@ -65,7 +65,7 @@ def test_scores(points, tricks, levels, expected):
     state = after().replace(
         points=np.array([points, 0, 240 - points, 0]), tricks=np.array([tricks, 0, 12 - tricks, 0])
     )
-    assert jax.jit(scoring.score)(state.replace(calls=np.int8(levels))).tolist() == [
+    assert jax.jit(rules.score)(state.replace(calls=np.int8(levels))).tolist() == [
         *(expected, expected, -expected, -expected)
     ]
 
@@ -78,7 +78,7 @@ def test_extra_points_count_against_opponents_and_not_in_a_solo():
         foxes=np.int8([[0, 1, 1, 0], [0] * 4, [0] * 4, [0] * 4]),
     )
     solo = state.replace(contract=np.int8(Contract.JACKS), declarer=np.int8(0))
-    scores = [jax.jit(scoring.score)(s).tolist() for s in (state, solo)]
+    scores = [jax.jit(rules.score)(s).tolist() for s in (state, solo)]
     assert scores == [[3, 3, -3, -3], [3, -1, -1, -1]]
 
 

@@ -72,7 +72,7 @@ def test_a_picture_shows_only_what_the_viewer_has_seen():
 @pytest.mark.parametrize(
     ("game", "cause"),
     [
-        ("kuhn:players=4", "2 or 3 players"),
+        ("kuhn:players=4", "players must be from 2 to 3, not 4"),
         ("nolimit_leduc:sizes=0", "shares of the pot"),
         ("nolimit_leduc:sizes=half", "shares of the pot"),
     ],

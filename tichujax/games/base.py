@@ -2,15 +2,16 @@
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.core import Env, S, compiled, shortcut
+from tichujax.core.env import Bounds
 from tichujax.support.errors import TichujaxError
 
 P = ParamSpec("P")
@@ -29,6 +30,28 @@ def as_method(function: Callable[P, R]) -> Callable[Concatenate[Env, P], R]:
     signature = own.replace(parameters=[first, *own.parameters.values()])
     vars(method)["__signature__"], method.__name__ = signature, function.__name__
     return compiled(method)
+
+
+def as_property(make: Callable[[Env], R]) -> R:
+    """Return a property whose value is `make(env)`, such as a game's notation."""
+    return cast(R, property(make))
+
+
+class Field(NamedTuple):
+    """A part of an observation, with the range of its values. By default they are flags."""
+
+    shape: tuple[int, ...]
+    least: ArrayLike | tuple[int, ...] = 0
+    most: ArrayLike | tuple[int, ...] = 1
+
+
+def fields_and_bounds(
+    table: Callable[[int], Mapping[str, Field]],
+) -> tuple[dict[str, tuple[int, ...]], Bounds]:
+    """Return the properties `observation_fields` and `observation_bounds` for `table(players)`."""
+    shapes = as_property(lambda env: {k: f.shape for k, f in table(env.num_players).items()})
+    bounds = as_property(lambda env: {k: f[1:] for k, f in table(env.num_players).items()})
+    return shapes, shortcut("observe", "_observe")(bounds)  # type: ignore[type-var]
 
 
 def require_integer(env: Env, option: str, least: int, most: int, condition: str = "") -> None:

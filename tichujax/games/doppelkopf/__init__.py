@@ -2,6 +2,6 @@
 
 from tichujax.games.doppelkopf.cards import Contract
 from tichujax.games.doppelkopf.env import Doppelkopf, DoppelkopfSimple
-from tichujax.games.doppelkopf.state import DoppelkopfState, Phase
+from tichujax.games.doppelkopf.rules import DoppelkopfState, Phase
 
 __all__ = ["Contract", "Doppelkopf", "DoppelkopfSimple", "DoppelkopfState", "Phase"]

@@ -13,7 +13,7 @@ from tichujax.compute.ops import lookup
 from tichujax.games import bits
 from tichujax.games.doppelkopf import cards
 from tichujax.games.doppelkopf.cards import CALL, CARDS, DECLARE, POINTS, TRUMP, Contract
-from tichujax.games.doppelkopf.state import DoppelkopfState, Phase, friends_and_foes, own_side
+from tichujax.games.doppelkopf.rules import DoppelkopfState, Phase, friends_and_foes, own_side
 from tichujax.games.seats import pick
 from tichujax.games.tricks.cards import NO_CARD, best, if_any
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play

@@ -12,40 +12,19 @@ from tichujax.compute.compiling import jax_defaults, with_jax_defaults
 from tichujax.core.dialogue import Move
 from tichujax.core.notation import Deal
 from tichujax.core.state import scene_of
-from tichujax.games.doppelkopf.cards import (
-    CALL,
-    CALL_NAMES,
-    CLUB_QUEEN,
-    CONTRACT_NAMES,
-    DECK,
-    DECLARE,
-    HAND_SIZE,
-    NUM_ACTIONS,
-    Contract,
-    ranking,
-)
-from tichujax.games.doppelkopf.scoring import winners
-from tichujax.games.doppelkopf.state import (
-    KONTRA,
-    NO_SIDE,
-    RE,
-    DoppelkopfState,
-    Phase,
-    known_sides,
-    new_deal,
-    own_side,
-    seeks_partner,
-)
+from tichujax.games.doppelkopf import cards, rules
+from tichujax.games.doppelkopf.cards import CALL, CONTRACT_NAMES, DECK, DECLARE, Contract, ranking
+from tichujax.games.doppelkopf.rules import KONTRA, NO_SIDE, RE, DoppelkopfState, Phase
 from tichujax.games.seats import is_to_act, write_scores
 from tichujax.games.tricks.cards import NO_CARD, SUITS
-from tichujax.games.tricks.text import TrickDialogue, TrickNotation, hand_of, middle_of, status_of
+from tichujax.games.tricks.text import TrickDialogue, TrickNotation, hand_of, status_of, table_scene
 from tichujax.pictures.scene import Scene, Seat, counted
 from tichujax.support.errors import TichujaxError
 
 SIDE_NAMES = ("Re", "Kontra")
 
-_winners = jax_defaults()(jax.jit(winners))
-_known_sides = jax_defaults()(jax.jit(jax.vmap(known_sides, (None, 0))))
+_winners = jax_defaults()(jax.jit(rules.winners))
+_known_sides = jax_defaults()(jax.jit(jax.vmap(rules.known_sides, (None, 0))))
 
 
 @scene_of.register(DoppelkopfState)
@@ -55,18 +34,9 @@ def scene(state: DoppelkopfState, viewer: int | None, names: Sequence[str]) -> S
     known = jax.device_get(_known_sides(state, np.arange(4, dtype=np.int32)))
     re, kontra = (np.diag(flags) if viewer is None else flags[viewer] for flags in known)
     shown = [RE if re[seat] else KONTRA if kontra[seat] else None for seat in range(4)]
-    piles, badges = middle_of(state, names, DECK)
-    task = "lead" if state.top == NO_CARD else "play"
-    return Scene(
-        seats=tuple(_seat(state, seat, viewer, names[seat], shown[seat]) for seat in range(4)),
-        viewer=viewer,
-        middle=piles,
-        badges=badges,
-        status=status_of(
-            state, names, "declare" if state.phase == Phase.CONTRACT else task, state.score
-        ),
-        notes=_called(state),
-    )
+    seats = [_seat(state, seat, viewer, names[seat], shown[seat]) for seat in range(4)]
+    status = status_of(state, names, ("declare",), state.score)
+    return table_scene(state, viewer, DECK, seats, status)._replace(notes=_called(state))
 
 
 def _called(state: DoppelkopfState) -> tuple[str, ...]:
@@ -77,7 +47,7 @@ def _called(state: DoppelkopfState) -> tuple[str, ...]:
 def call_name(state: DoppelkopfState, side: int) -> str:
     """Return the name of a side's highest call."""
     level = int(state.calls[side])
-    return SIDE_NAMES[side] + (f", {CALL_NAMES[level]}" if level > 1 else "")
+    return SIDE_NAMES[side] + (f", {cards.CALL_NAMES[level]}" if level > 1 else "")
 
 
 def _seat(
@@ -94,12 +64,12 @@ def _seat(
     badges = [CONTRACT_NAMES[int(state.contract)].capitalize()] if seat == state.declarer else []
     if state.called[seat] != NO_SIDE:
         badges += [f"{SIDE_NAMES[int(state.called[seat])]}!"]
-    cards = hand_of(state, seat, viewer, DECK, order)
-    return Seat(name, cards, tuple(labels), tuple(badges), side, is_to_act(state, seat))
+    held = hand_of(state, seat, viewer, DECK, order)
+    return Seat(name, held, tuple(labels), tuple(badges), side, is_to_act(state, seat))
 
 
 _SHORT = {name.removesuffix(" solo"): DECLARE + n for n, name in enumerate(CONTRACT_NAMES)}
-_SHORT |= {name.removeprefix("no "): CALL + n for n, name in enumerate(CALL_NAMES)}
+_SHORT |= {name.removeprefix("no "): CALL + n for n, name in enumerate(cards.CALL_NAMES)}
 _SHORT |= {"pass": DECLARE, "no": DECLARE, "contra": _SHORT["kontra"]}
 
 
@@ -113,12 +83,7 @@ re, kontra        before your card: call for your side
 90, 60, 30, schwarz   raise your side's call"""
 
     def ask(self, state: DoppelkopfState) -> str:
-        if state.phase == Phase.CONTRACT:
-            return "Healthy, or a contract"
-        return "Your lead" if state.top == NO_CARD else "Your card"
-
-    def is_lead(self, state: DoppelkopfState) -> bool:
-        return bool(state.phase != Phase.CONTRACT and state.top == NO_CARD)
+        return "Healthy, or a contract" if state.phase == Phase.CONTRACT else super().ask(state)
 
     def read(self, state: DoppelkopfState, text: str) -> list[Move]:
         line = " ".join(text.lower().split()).rstrip("!")
@@ -161,22 +126,22 @@ re, kontra        before your card: call for your side
 
 class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
     deal_size = 8
-    calls = tuple(range(CALL, NUM_ACTIONS))
+    calls = tuple(range(CALL, cards.NUM_ACTIONS))
 
     def deal_of(self, state: DoppelkopfState) -> Array:
         return state.hands.ravel()
 
     def start(self, deal: Array, number: Array, standing: Array) -> DoppelkopfState:
-        return new_deal(deal.reshape(4, 2), self.env.simple)
+        return rules.new_deal(deal.reshape(4, 2), self.env.simple)
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
         return {"hands": self.write_hands(deal)}
 
     def read_deal(self, fields: Mapping[str, Any]) -> Deal:
         hands = self.read_hands(fields)
-        if self.env.simple and any(hand.count(CLUB_QUEEN) == 2 for hand in hands):
+        if self.env.simple and any(hand.count(cards.CLUB_QUEEN) == 2 for hand in hands):
             raise TichujaxError(f"in {self.env.id} no seat is dealt both CQ")
-        return self.pack_hands(hands, HAND_SIZE)
+        return self.pack_hands(hands, cards.HAND_SIZE)
 
     def standing(self, state: DoppelkopfState) -> Array:
         return state.score.astype(jnp.int32)
@@ -194,9 +159,9 @@ class DoppelkopfNotation(TrickNotation[DoppelkopfState]):
 
     @with_jax_defaults
     def _why_no_call(self, state: DoppelkopfState, call: int) -> str:
-        if seeks_partner(state):
+        if rules.seeks_partner(state):
             return "nobody calls until the wedding's partner is decided"
-        side = int(own_side(state))
+        side = int(rules.own_side(state))
         name, level = SIDE_NAMES[side], max(call, 1)
         if call == 1 - side:
             return f"this seat plays for {name}"

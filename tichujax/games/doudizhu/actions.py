@@ -94,6 +94,11 @@ def names() -> tuple[str, ...]:
     return (*text.tobytes().decode().split(), "pass", *bids)
 
 
+@cache
+def by_name() -> dict[str, int]:
+    return {name: action for action, name in enumerate(names())}
+
+
 def _ranks_of(number: int) -> range:
     specials = {ROCKET: range(BLACK_JOKER, 14), PASSING: range(1), BIDDING: range(3)}
     if special := specials.get(number):

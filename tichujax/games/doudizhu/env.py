@@ -1,7 +1,7 @@
 """This module defines the two DouDizhu environments."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import ClassVar
 
 import jax
@@ -11,16 +11,14 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.core import compiled, shortcut
-from tichujax.core.env import Bounds
 from tichujax.core.notation import quote
-from tichujax.games.base import KernelEnv, as_method
+from tichujax.games.base import KernelEnv, as_method, as_property, fields_and_bounds
 from tichujax.games.doudizhu import actions, cards, features, rules
-from tichujax.games.doudizhu import state as states
 from tichujax.games.doudizhu.actions import PASS, Play, play_of
 from tichujax.games.doudizhu.legal import MOST_LEGAL, LegalPlays, legal_plays
 from tichujax.games.doudizhu.rule_agent import rule_action
+from tichujax.games.doudizhu.rules import SEATS, DouDizhuDealer, DouDizhuState, Phase, has_landlord
 from tichujax.games.doudizhu.spec import SPEC
-from tichujax.games.doudizhu.state import SEATS, DouDizhuDealer, DouDizhuState, Phase, has_landlord
 from tichujax.games.doudizhu.text import DouDizhuNotation
 from tichujax.support.errors import TichujaxError
 
@@ -46,15 +44,18 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     role_names = ("landlord", "peasant")
     simple: ClassVar[bool] = False
 
+    observation_fields, observation_bounds = fields_and_bounds(features.observation_fields)
+    notation = as_property(DouDizhuNotation)
+    dealer = as_property(DouDizhuDealer)
     policy_view = as_method(features.policy_view)
     critic_view = as_method(features.critic_view)
     events = as_method(rules.events)
-    _resample = as_method(states.resample)
+    _resample = as_method(rules.resample)
     _observe = staticmethod(features.observe)
 
     @compiled
     def reset(self, key: Array) -> DouDizhuState:
-        return states.new_auction(states.deal(key))
+        return rules.deal(key)
 
     def _move(self, state: DouDizhuState, action: Array, legal: Array) -> DouDizhuState:
         return _moved(state, action, play_of(action), stored(legal), env=self)
@@ -101,29 +102,19 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     @compiled
     def forced_action(self, state: DouDizhuState) -> Array:
         legal = self.legal_set(state)
-        leads = (state.phase == Phase.PLAY) & states.is_lead(state)
+        leads = (state.phase == Phase.PLAY) & rules.is_lead(state)
         last_card = cards.lowest(legal.hand[0])  # the solos are the first actions
         return jnp.where(legal.count == 1, jnp.where(leads, last_card, PASS), -1)
 
-    # What a seat knows
-
-    @property
-    def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return dict(features.OBSERVATION_FIELDS)
-
-    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
-    @property
-    def observation_bounds(self) -> Bounds:
-        return dict(features.OBSERVATION_BOUNDS)
+    # Search and the rule agent
 
     def rewind(self, state: DouDizhuState, actors: Array) -> tuple[DouDizhuState, Array]:
         hands, moves = jax.vmap(cards.together)(state.hands, state.played), (actors >= 0).sum()
         if self.simple:
-            return states.new_simple_game(hands), moves
+            return rules.new_simple_game(hands), moves
         taken = (has_landlord(state) & (state.landlord == SEATS))[:, None] * state.kitty
         opener = jnp.where(moves > 0, actors[-moves], state.current_player)
-        dealt = states.Deal(jax.vmap(cards.without)(hands, taken), state.kitty, opener)
-        return states.new_auction(dealt), moves
+        return rules.new_auction(jax.vmap(cards.without)(hands, taken), state.kitty, opener), moves
 
     @compiled
     def rule_action(self, state: DouDizhuState) -> Array:
@@ -138,14 +129,15 @@ class DouDizhu(KernelEnv[DouDizhuState]):
     def score_parts(self, before: DouDizhuState, after: DouDizhuState) -> Array:
         return rules.score_parts(before, after, self._scoring)
 
-    @property
+    @cached_property
     def action_names(self) -> tuple[str, ...]:  # type: ignore[override]
-        return _names(self.num_actions)
+        return actions.names()[: self.num_actions]
 
     def parse_action(self, text: str) -> int:
         """Read a move whose cards come in any order and case, with spaces, or with 10 for T."""
-        known, words = _by_name(self.num_actions), " ".join(str(text).split())
-        if (action := known.get(words, known.get(words.lower()))) is not None:
+        known, words = actions.by_name(), " ".join(str(text).split())
+        action = known.get(words, known.get(words.lower()))
+        if action is not None and action < self.num_actions:
             return action
         counts = cards.counts_in(words)
         if counts is None or not counts.any():
@@ -158,14 +150,6 @@ class DouDizhu(KernelEnv[DouDizhuState]):
         if name not in known:
             raise TichujaxError(f"{quote(cards.readable(name))} is no combination")
         return known[name]
-
-    @property
-    def dealer(self) -> DouDizhuDealer:
-        return DouDizhuDealer(self)
-
-    @property
-    def notation(self) -> DouDizhuNotation:
-        return DouDizhuNotation(self)
 
 
 @dataclass(frozen=True)
@@ -180,7 +164,7 @@ class DouDizhuSimple(DouDizhu):
 
     @compiled
     def reset(self, key: Array) -> DouDizhuState:
-        return states.new_simple_game(cards.deal(key, cards.DECK, np.array([20, 17, 17])))
+        return rules.new_simple_game(cards.deal(key, cards.DECK, np.array([20, 17, 17])))
 
     @property
     def seatings(self) -> np.ndarray:
@@ -192,13 +176,3 @@ def _moved(
     state: DouDizhuState, action: Array, play: Play, legal: Array, *, env: DouDizhu
 ) -> DouDizhuState:
     return env._uphold_contract(state, rules.apply(state, action, play, env._scoring), legal)
-
-
-@cache
-def _names(count: int) -> tuple[str, ...]:
-    return actions.names()[:count]
-
-
-@cache
-def _by_name(count: int) -> dict[str, int]:
-    return {name: action for action, name in enumerate(_names(count))}

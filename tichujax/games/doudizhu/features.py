@@ -10,49 +10,40 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.core.env import Bounds
+from tichujax.games.base import Field
 from tichujax.games.bits import count
-from tichujax.games.doudizhu import cards, tactics
-from tichujax.games.doudizhu import state as states
+from tichujax.games.doudizhu import cards, rules, tactics
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, play_of
 from tichujax.games.doudizhu.cards import ACE, BLACK_JOKER, COPIES, NUM_RANKS, TWO, Cards
-from tichujax.games.doudizhu.state import NOT_YET, SEATS, DouDizhuState, Phase, is_lead
+from tichujax.games.doudizhu.rules import NOT_YET, SEATS, DouDizhuState, Phase, is_lead
 from tichujax.games.doudizhu.tactics import NUM_KINDS, Combination
 from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers, spread
 from tichujax.games.seats import from_seat, left_of, pick, seats_on
 
 # The observation
 
-_COUNTS = {
-    "hand": (NUM_RANKS,),  # a pile is a count for each rank
-    "unseen": (NUM_RANKS,),  # the other hands, and the kitty while it is face down
-    "shown": (NUM_RANKS,),  # the kitty's cards that the landlord is known to hold still
-    "to_beat": (NUM_RANKS,),  # the play on the table
-    "played": (3, NUM_RANKS),  # all that each seat has played
-    "last": (3, NUM_RANKS),  # each seat's latest play, or nothing after a pass
-}
-# The flags of "winner" say who made the play on the table.
-_FLAGS = {"phase": (len(Phase),), "turn": (3,), "landlord": (3,), "winner": (3,)}
-_NUMBERS = {
-    "sizes": (3,),  # how many cards each seat holds
-    "bids": (3,),  # each seat's highest bid: 0 for a pass, and -1 for none yet
-    "plays": (3,),  # how many plays each seat has made
-    "let_go": (3, 3),  # an opponent's lowest solo, pair and trio that each seat passed on, or 15
-    "bombs": (),  # how many have been played, with the rocket
-    "passes": (),  # how many have come in a row
-}
 
-OBSERVATION_FIELDS: dict[str, tuple[int, ...]] = {**_COUNTS, **_FLAGS, **_NUMBERS}
-OBSERVATION_BOUNDS: Bounds = {
-    **dict.fromkeys(_COUNTS, (0, COPIES)),
-    **dict.fromkeys(_FLAGS, (0, 1)),
-    "sizes": (0, 20),
-    "bids": (NOT_YET, HIGHEST_BID),
-    "plays": (0, 20),
-    "let_go": (0, NUM_RANKS),
-    "bombs": (0, 13),
-    "passes": (0, 3),
-}
+def observation_fields(players: int) -> dict[str, Field]:
+    pile, piles = Field((NUM_RANKS,), 0, COPIES), Field((players, NUM_RANKS), 0, COPIES)
+    return {
+        "hand": pile,  # a pile is a count for each rank
+        "unseen": pile,  # the other hands, and the kitty while it is face down
+        "shown": pile,  # the kitty's cards that the landlord is known to hold still
+        "to_beat": pile,  # the play on the table
+        "played": piles,  # all that each seat has played
+        "last": piles,  # each seat's latest play, or nothing after a pass
+        "phase": Field((len(Phase),)),
+        "turn": Field((players,)),
+        "landlord": Field((players,)),
+        "winner": Field((players,)),  # who made the play on the table
+        "sizes": Field((players,), 0, 20),  # how many cards each seat holds
+        "bids": Field((players,), NOT_YET, HIGHEST_BID),  # the highest: 0 for a pass, -1 for none
+        "plays": Field((players,), 0, 20),  # how many plays each seat has made
+        # These are an opponent's lowest solo, pair and trio that each seat passed on, or 15.
+        "let_go": Field((players, 3), 0, NUM_RANKS),
+        "bombs": Field((), 0, 13),  # how many have been played, with the rocket
+        "passes": Field((), 0, 3),  # how many have come in a row
+    }
 
 
 def observe(state: DouDizhuState, seat: Array) -> Array:
@@ -68,8 +59,8 @@ def last_cards(state: DouDizhuState) -> Cards:
 @kernel
 def _observation_parts(state: DouDizhuState, seat: Array, last: Cards) -> tuple[Cards, Array]:
     to_beat = jnp.where(is_lead(state), 0, pick(last, state.winner))
-    hand, hidden = pick(state.hands, seat), states.unseen(state, seat)
-    single = jnp.stack([hand, hidden, states.shown(state), to_beat])
+    hand, hidden = pick(state.hands, seat), rules.unseen(state, seat)
+    single = jnp.stack([hand, hidden, rules.shown(state), to_beat])
     piles = jnp.concatenate([single, from_seat(state.played, seat), from_seat(last, seat)])
     seats = state.current_player, state.landlord, state.winner
     by_seat = cards.size(state.hands), state.bids, state.plays, state.let_go
@@ -116,7 +107,7 @@ def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Arr
     seat, seen, top = state.current_player, tactics.outlook_of(state), Combination.of(to_beat)
     sizes, played = from_seat(cards.size(state.hands), seat), from_seat(state.played, seat)
     last, let_go = from_seat(state.last, seat), from_seat(state.let_go, seat)
-    partners = ~is_lead(state) & states.are_partners(state, seat, state.winner)
+    partners = ~is_lead(state) & rules.are_partners(state, seat, state.winner)
     rivals, winners_size = ~is_lead(state) & ~partners, pick(sizes, seats_on(seat, state.winner, 3))
     threats = count(tactics.higher_bodies(seen.hidden, top))
     facts = [
@@ -158,7 +149,7 @@ def _play_parts(state: DouDizhuState, to_beat: Array) -> tuple[Array, Array, Arr
 @kernel
 def _auction_flags(state: DouDizhuState) -> Array:
     seat = state.current_player
-    bids, known = from_seat(state.bids, seat), tactics.levels_of(states.shown(state))
+    bids, known = from_seat(state.bids, seat), tactics.levels_of(rules.shown(state))
     leads = pick(state.plays, state.landlord)
     flags = [
         (state.phase == Phase.BID, 1),
@@ -188,12 +179,12 @@ def critic_view(state: DouDizhuState) -> Array:
 
 def stakes(state: DouDizhuState, bombs_double: bool) -> Array:
     """Return what each seat, from the mover on, gets if the landlord wins now; 0 in the auction."""
-    stake = states.has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
-    return from_seat(states.points(state, stake), state.current_player).astype(jnp.float32)
+    stake = rules.has_landlord(state) * state.bid.astype(jnp.int32) << (state.bombs * bombs_double)
+    return from_seat(rules.points(state, stake), state.current_player).astype(jnp.float32)
 
 
 def _first_seat(state: DouDizhuState) -> Array:
-    return jnp.where(states.has_landlord(state), state.landlord, state.current_player)
+    return jnp.where(rules.has_landlord(state), state.landlord, state.current_player)
 
 
 @kernel
@@ -214,7 +205,7 @@ def _table_flags(state: DouDizhuState, to_beat: Array) -> Array:
 def _seat_parts(state: DouDizhuState, seat: Array, to_beat: Array) -> tuple[Array, Array]:
     hands, top = from_seat(state.hands, seat), Combination.of(to_beat)
     hand, size = tactics.levels_of(hands[0]), cards.size(hands[0])
-    alone = ~states.has_landlord(state) | (state.landlord == seat)
+    alone = ~rules.has_landlord(state) | (state.landlord == seat)
     landlords = pick(state.hands, state.landlord)
     faced = [jnp.where(alone, hands[other], landlords) for other in (1, 2)]
     first, second = (tactics.beaten_by(tactics.levels_of(rival), jnp.int32(20)) for rival in faced)

@@ -24,7 +24,7 @@ from tichujax.games.bits import Ints
 from tichujax.games.doudizhu import actions, cards, rules
 from tichujax.games.doudizhu.actions import BIDDING, PASSING, ROCKET, SHAPES, Play, Shape
 from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, NUM_RANKS, RED_JOKER, Cards
-from tichujax.games.doudizhu.state import DouDizhuState
+from tichujax.games.doudizhu.rules import DouDizhuState
 from tichujax.games.seats import pick
 
 # Counting kickers

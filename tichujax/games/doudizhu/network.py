@@ -20,7 +20,7 @@ from tichujax.core.history import inner_game, inner_state
 from tichujax.games.doudizhu import features, tactics
 from tichujax.games.doudizhu.actions import PASS
 from tichujax.games.doudizhu.env import DouDizhu
-from tichujax.games.doudizhu.state import DouDizhuState
+from tichujax.games.doudizhu.rules import DouDizhuState
 from tichujax.support.errors import TichujaxError
 
 _BIDDER_WIDTH, _BIDS = 64, 4  # a pass is the bid of 0

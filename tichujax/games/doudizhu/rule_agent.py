@@ -13,7 +13,7 @@ from tichujax.games.doudizhu import cards
 from tichujax.games.doudizhu.actions import BOMB, PAIR, PASS, ROCKET, SHAPES, SOLO, TRIO, Shape
 from tichujax.games.doudizhu.cards import BLACK_JOKER, CHAINABLE, RED_JOKER, TWO, Cards
 from tichujax.games.doudizhu.legal import LegalPlays
-from tichujax.games.doudizhu.state import DouDizhuState, Phase, are_partners, is_lead
+from tichujax.games.doudizhu.rules import DouDizhuState, Phase, are_partners, is_lead
 
 _CHAIN, _TRIO_CHAIN = map(SHAPES.index, (Shape("chain", 1, 5), Shape("chain of trios", 3, 2)))
 _WORTH_A_BID = np.array([7, 9, 11])  # the totals from which it bids 1, 2 and 3

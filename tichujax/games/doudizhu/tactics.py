@@ -21,7 +21,7 @@ from tichujax.games.bits import count, keep_lowest, low_bits, one_fewer
 from tichujax.games.doudizhu import actions, cards
 from tichujax.games.doudizhu.actions import PASS, SHAPES
 from tichujax.games.doudizhu.cards import ACE, CHAINABLE, NUM_RANKS, TWO, Cards
-from tichujax.games.doudizhu.state import DouDizhuState, are_partners, is_lead, unseen
+from tichujax.games.doudizhu.rules import DouDizhuState, are_partners, is_lead, unseen
 from tichujax.games.flags import as_floats, one_hot, pack_flags, small_numbers
 from tichujax.games.seats import from_seat, left_of, pick
 

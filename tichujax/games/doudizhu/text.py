@@ -11,10 +11,9 @@ from jax.typing import ArrayLike
 from tichujax.core.dialogue import Choices, Dialogue, Move
 from tichujax.core.notation import Deal, Notation, quote
 from tichujax.core.state import scene_of
-from tichujax.games.doudizhu import actions, cards
-from tichujax.games.doudizhu import state as states
+from tichujax.games.doudizhu import actions, cards, rules
 from tichujax.games.doudizhu.actions import HIGHEST_BID, PASS, PASSING, ROCKET, SHAPES
-from tichujax.games.doudizhu.state import NOT_YET, DouDizhuState, Phase, has_landlord, is_lead
+from tichujax.games.doudizhu.rules import NOT_YET, DouDizhuState, Phase, has_landlord, is_lead
 from tichujax.games.seats import is_to_act, write_scores
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat, counted
 from tichujax.support.errors import TichujaxError
@@ -33,9 +32,8 @@ def scene(state: DouDizhuState, viewer: int | None, names: Sequence[str]) -> Sce
     middle = [] if settled else [Pile(faces(state.kitty, viewer is None), "Kitty")]
     if not is_lead(state):
         top = actions.plays().cards[state.last[state.winner]]
-        middle = [
-            Pile(faces(top), f"{names[int(state.winner)]}: {SHAPES[int(state.top_shape)].kind}")
-        ]
+        kind = SHAPES[int(state.top_shape)].kind
+        middle = [Pile(faces(top), f"{names[int(state.winner)]}: {kind}")]
     return Scene(
         seats=tuple(_seat(state, seat, viewer, name) for seat, name in enumerate(names)),
         viewer=viewer,
@@ -111,9 +109,7 @@ pass, p           pass
     ) -> list[str]:
         shape = actions.plays().shape[move.action]
         kind = f" ({SHAPES[shape].kind})" if actions.TRIO < shape < PASSING else ""
-        said = [
-            f"{self.names[int(before.current_player)]}: {self.label(before, move.action)}{kind}"
-        ]
+        said = [f"{self.names[move.mover(before)]}: {self.label(before, move.action)}{kind}"]
         if before.phase == Phase.BID and after.phase == Phase.PLAY:
             name = self.names[int(after.landlord)]
             kitty = cards.readable(cards.spelled(after.kitty))
@@ -207,8 +203,8 @@ class DouDizhuNotation(Notation[DouDizhuState]):
     def start(self, deal: Array, number: Array, standing: Array) -> DouDizhuState:
         piles = deal[:-1].reshape(4, 4)
         if self.env.simple:
-            return states.new_simple_game(piles[:3])
-        return states.new_auction(states.Deal(piles[:3], piles[3], deal[-1]))
+            return rules.new_simple_game(piles[:3])
+        return rules.new_auction(piles[:3], piles[3], deal[-1])
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
         *hands, kitty = map(cards.spelled, np.reshape(deal[:-1], (4, 4)))
@@ -231,7 +227,7 @@ class DouDizhuNotation(Notation[DouDizhuState]):
         return [*cards.from_counts(piles).ravel().tolist(), opener]
 
     def standing(self, state: DouDizhuState) -> Array:
-        return states.points(state, state.stake)
+        return rules.points(state, state.stake)
 
     def explain(self, state: DouDizhuState, action: int, cards: int) -> str:
         return f"{super().explain(state, action, cards)}: {why_illegal(state, action)}"

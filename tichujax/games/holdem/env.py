@@ -10,9 +10,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.core import Env, arguments, compiled
-from tichujax.core.env import Bounds
 from tichujax.core.spec import GameSpec
-from tichujax.games.base import as_method, require_integer
+from tichujax.games.base import as_method, as_property, fields_and_bounds, require_integer
 from tichujax.games.holdem import actions, betting, cards, features
 from tichujax.games.holdem.betting import BIG_BLIND, MOST_PLAYERS, SMALL_BLIND, Stakes
 from tichujax.games.holdem.rule_agent import AlwaysFold, rule_action
@@ -43,6 +42,8 @@ class Holdem(Env[HoldemState]):
     phases = cards.STREETS
     event_names = features.EVENTS
 
+    observation_fields, observation_bounds = fields_and_bounds(features.observation_fields)
+    notation = as_property(HoldemNotation)
     policy_view = as_method(features.policy_view)
     critic_view = as_method(features.critic_view)
     rule_action = as_method(rule_action)
@@ -130,23 +131,11 @@ class Holdem(Env[HoldemState]):
     def legal_action_mask(self, state: HoldemState) -> Array:
         return actions.legal(state.betting)
 
-    @property
-    def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return features.observation_fields(self.players)
-
-    @property
-    def observation_bounds(self) -> Bounds:
-        return features.observation_bounds(self.players)
-
     def resample(self, key: Array, state: HoldemState, seat: ArrayLike) -> HoldemState:
         return self._resample(key, state, self._checked_seat(seat))
 
     def phase_of(self, state: HoldemState) -> Array:
         return state.betting.street
-
-    @property
-    def notation(self) -> HoldemNotation:
-        return HoldemNotation(self)
 
 
 def _checked_integers(

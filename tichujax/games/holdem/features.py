@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from jax.lax import population_count as count
 
-from tichujax.core.env import Bounds
+from tichujax.games.base import Field
 from tichujax.games.flags import joined
 from tichujax.games.holdem import actions, cards
 from tichujax.games.holdem.betting import MOST_CHIPS, RIVER
@@ -24,27 +24,22 @@ from tichujax.games.holdem.state import HoldemState
 # The observation
 
 
-def observation_fields(players: int) -> dict[str, tuple[int, ...]]:
+def observation_fields(players: int) -> dict[str, Field]:
+    chips = players * MOST_CHIPS
     return {
-        "hand": (NUM_CARDS,),
-        "board": (3, NUM_CARDS),  # the flop, the turn and the river
-        "street": (len(STREETS),),
-        "button": (players,),
-        "to_act": (players,),
-        "folded": (players,),
-        "waiting": (players,),
-        # The fields above are flags, and those below are numbers.
-        "raises": (len(STREETS), players),
-        "bets": (len(STREETS), players),
-        "behind": (players,),
-        "pot": (),
-        "min_raise": (),
+        "hand": Field((NUM_CARDS,)),
+        "board": Field((3, NUM_CARDS)),  # the flop, the turn and the river
+        "street": Field((len(STREETS),)),
+        "button": Field((players,)),
+        "to_act": Field((players,)),
+        "folded": Field((players,)),
+        "waiting": Field((players,)),
+        "raises": Field((len(STREETS), players), 0, 127),
+        "bets": Field((len(STREETS), players), 0, chips),
+        "behind": Field((players,), 0, chips),
+        "pot": Field((), 0, chips),
+        "min_raise": Field((), 0, chips),
     }
-
-
-def observation_bounds(players: int) -> Bounds:
-    chips = dict.fromkeys(("bets", "behind", "pot", "min_raise"), (0, players * MOST_CHIPS))
-    return dict.fromkeys(observation_fields(players), (0, 1)) | chips | {"raises": (0, 127)}
 
 
 def from_seat(values: Array, seat: Array) -> Array:

@@ -5,7 +5,6 @@ import math
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -40,11 +39,8 @@ class Phh:
         return "=" in line and bool(_FIELD.match(line))
 
     def read(self, lines: Lines) -> Iterator[Script | Damage]:
-        for serial, hand in enumerate(_hands(lines)):
-            result = hand.read()
-            if isinstance(result, Script):
-                result.record = serial
-            yield result
+        for serial, (title, own) in enumerate(_hands(lines)):
+            yield _read_hand(own, title, serial)
 
 
 class Phhs(Phh):
@@ -53,46 +49,38 @@ class Phhs(Phh):
     suffix = ".phhs"
 
 
-@dataclass
-class _Hand:
-    """The lines of one hand, from its first field on."""
-
-    title: str = ""
-    lines: list[tuple[int, str]] = field(default_factory=list)
-    seen: set[str] = field(default_factory=set)  # the names of its fields
-
-    def read(self) -> Script | Damage:
-        """Parse the hand by itself, so that a damaged one costs no other."""
-        text, line = "\n".join(text for _, text in self.lines), self.lines[0][0]
-        try:
-            if len(text) > _LONGEST:
-                raise TichujaxError(f"a hand may take {_LONGEST:,} characters")
-            script = script_of(tomllib.loads(text, parse_float=Decimal), self.title)
-        except TichujaxError as error:
-            return Damage(line, str(error))
-        except (ValueError, RecursionError, ArithmeticError) as error:
-            if place := _PLACE.search(str(error)):
-                line = self.lines[min(int(place[1]), len(self.lines)) - 1][0]
-            return Damage(line, f"this is not TOML: {_PLACE.sub('', str(error))[:100]}")
-        script.line = line
-        return script
+def _read_hand(lines: Sequence[tuple[int, str]], title: str, serial: int) -> Script | Damage:
+    """Parse the lines of one hand by themselves, so that a damaged hand costs no other."""
+    text, line = "\n".join(text for _, text in lines), lines[0][0]
+    if len(text) > _LONGEST:
+        return Damage(line, f"a hand may take {_LONGEST:,} characters")
+    try:
+        script = script_of(tomllib.loads(text, parse_float=Decimal), title)
+    except TichujaxError as error:
+        return Damage(line, str(error))
+    except (ValueError, RecursionError, ArithmeticError) as error:
+        if place := _PLACE.search(str(error)):
+            line = lines[min(int(place[1]), len(lines)) - 1][0]
+        return Damage(line, f"this is not TOML: {_PLACE.sub('', str(error))[:100]}")
+    script.line, script.record = line, serial
+    return script
 
 
-def _hands(lines: Lines) -> Iterator[_Hand]:
-    """Split lines into hands. A title starts one, and so does a field that comes a second time."""
-    hand = _Hand()
+def _hands(lines: Lines) -> Iterator[tuple[str, list[tuple[int, str]]]]:
+    """Yield each hand's title and lines. A title starts a hand, and so does a repeated field."""
+    name, own, seen = "", list[tuple[int, str]](), set[str]()
     for number, text in _split_joined(lines):
         title, known = _TITLE.fullmatch(text), _KEY.match(text)
-        if title or (known and known[1] in hand.seen):
-            if hand.lines:
-                yield hand
-            hand = _Hand(title[1].strip("\"' ") if title else "")
+        if title or (known and known[1] in seen):
+            if own:
+                yield name, own
+            name, own, seen = title[1].strip("\"' ") if title else "", [], set()
         if known:
-            hand.seen.add(known[1])
-        if not title and (hand.lines or "=" in text.partition("#")[0]):
-            hand.lines.append((number, text))
-    if hand.lines:
-        yield hand
+            seen.add(known[1])
+        if not title and (own or "=" in text.partition("#")[0]):
+            own.append((number, text))
+    if own:
+        yield name, own
 
 
 def _split_joined(lines: Lines) -> Lines:

@@ -19,27 +19,11 @@ from tichujax.core.dialogue import Amount, Choices, Dialogue, Move
 from tichujax.core.notation import Deal, Notation, quote, whole_numbers
 from tichujax.core.state import scene_of
 from tichujax.games.holdem import actions
+from tichujax.games.holdem import betting as rules
+from tichujax.games.holdem import cards as deck
 from tichujax.games.holdem.actions import ALL_IN, CALL, FOLD, NAMES
-from tichujax.games.holdem.betting import (
-    BIG_BLIND,
-    MOST_CHIPS,
-    Stakes,
-    deepest_stack,
-    raise_range,
-    standard_blinds,
-)
-from tichujax.games.holdem.cards import NAMES as CARD_NAMES
-from tichujax.games.holdem.cards import (
-    NO_CARD,
-    NUM_CARDS,
-    RANKS,
-    STREETS,
-    Category,
-    category_of,
-    check_distinct,
-    parse_cards,
-    write_cards,
-)
+from tichujax.games.holdem.betting import BIG_BLIND, MOST_CHIPS, Stakes
+from tichujax.games.holdem.cards import NO_CARD, STREETS, parse_cards, write_cards
 from tichujax.games.holdem.state import HoldemState, apply_move, new_hand, result
 from tichujax.games.seats import is_to_act
 from tichujax.pictures.scene import FACE_DOWN, Card, Pile, Scene, Seat
@@ -65,7 +49,8 @@ def scene(state: HoldemState, viewer: int | None, names: Sequence[str]) -> Scene
 
 
 def hand_name(state: HoldemState, seat: int) -> str:
-    return Category(int(category_of(state.strengths[seat]))).name.lower().replace("_", " ")
+    category = deck.Category(int(deck.category_of(state.strengths[seat])))
+    return category.name.lower().replace("_", " ")
 
 
 def outcome(state: HoldemState, names: Sequence[str]) -> str:
@@ -106,7 +91,7 @@ def _seat(state: HoldemState, seat: int, viewer: int | None, name: str) -> Seat:
 
 def faces(cards: Iterable[int]) -> tuple[Card, ...]:
     return tuple(
-        Card(CARD_NAMES[card], RANKS[card // 4].replace("T", "10"), _EMBLEMS[card % 4])
+        Card(deck.NAMES[card], deck.RANKS[card // 4].replace("T", "10"), _EMBLEMS[card % 4])
         for card in cards
         if card != NO_CARD
     )
@@ -185,7 +170,7 @@ a, all-in         bet all that you have"""
 
     @property
     def faces(self) -> tuple[Card, ...]:
-        return faces(range(NUM_CARDS))
+        return faces(range(deck.NUM_CARDS))
 
     def choices(self, state: HoldemState, legal: Sequence[int]) -> Choices:
         least, most = map(int, self.env.raise_range(state))
@@ -317,12 +302,12 @@ class HoldemNotation(Notation[HoldemState]):
         board = parse_cards(fields.get("board", ""))
         if list(map(len, [*hands, board])) != [2] * players + [5]:
             raise TichujaxError(f"a deal has {players} hands of two cards, and a board of five")
-        check_distinct(dealt := [card for part in (*hands, board) for card in part])
+        deck.check_distinct(dealt := [card for part in (*hands, board) for card in part])
         for name in ("mucks", "forfeits"):
             seats = fields[name]
             if not isinstance(seats, list) or any(seat not in range(players) for seat in seats):
                 raise TichujaxError(f"{name} must be a list of seats, not {quote(seats)}")
-        end = deepest_stack(players) + 1
+        end = rules.deepest_stack(players) + 1
         some, any_number = range(1, end), range(end)
         return [
             *dealt,
@@ -380,7 +365,7 @@ class HoldemNotation(Notation[HoldemState]):
         """Also allow two moves that some houses do: a fold to no bet, and a `lenient` raise."""
         betting, (total, wrong_street) = state.betting, cards.astype(jnp.int32)
         size = jnp.where(total == 0, actions.totals(betting, lenient=True)[action], total)
-        least, most = raise_range(betting, lenient=True)
+        least, most = rules.raise_range(betting, lenient=True)
         raises = (action > CALL) & (action <= ALL_IN) & (least.clip(1) <= size) & (size <= most)
         bets = betting.bets.sum(0)  # no side pot may be left without a seat to win it
         matched = (~betting.folded & (bets >= bets[betting.seat])).sum() > 1
@@ -402,7 +387,7 @@ class HoldemNotation(Notation[HoldemState]):
         players = self.env.players
         return {
             "stacks": [self.env.starting_stack] * players,
-            "blinds": standard_blinds(players).tolist(),
+            "blinds": rules.standard_blinds(players).tolist(),
             "antes": [0] * players,
             "min_bet": BIG_BLIND,
             "mucks": [],

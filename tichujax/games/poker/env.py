@@ -14,9 +14,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from tichujax.compute import masks
-from tichujax.core import Env, compiled
+from tichujax.core import Env, compiled, shortcut
 from tichujax.core.env import Bounds
 from tichujax.core.spec import GameSpec
+from tichujax.games.base import as_property, require_integer
 from tichujax.games.poker import state as states
 from tichujax.games.poker.state import CALLED, FOLDED, JACK, NO_MOVE, PokerState, to_call
 from tichujax.games.poker.text import PokerNotation
@@ -33,6 +34,8 @@ class Poker(Env[PokerState]):
     rounds: ClassVar[int]
     ante: ClassVar[int] = 1
     stack: ClassVar[int]  # nobody can put more into the pot
+
+    notation = as_property(PokerNotation)
 
     @property
     @abstractmethod
@@ -54,10 +57,6 @@ class Poker(Env[PokerState]):
     @property
     def family(self) -> str:
         return self.full_id
-
-    @property
-    def notation(self) -> PokerNotation:
-        return PokerNotation(self)
 
     # The deal
 
@@ -166,6 +165,7 @@ class Poker(Env[PokerState]):
             "moves": (self.rounds, self.max_steps // self.rounds, 3),
         }
 
+    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
     @property
     def observation_bounds(self) -> Bounds:
         return {"seat": (0, 1), "cards": (0, 1), "paid": (0, self.stack), "moves": (0, self.stack)}
@@ -221,9 +221,7 @@ class _Limit(Poker):
     players: int = 2
 
     def __post_init__(self) -> None:
-        if not isinstance(self.players, int | np.integer) or self.players not in (2, 3):
-            raise TichujaxError(f"{self.id} takes 2 or 3 players, not {self.players!r}")
-        object.__setattr__(self, "players", int(self.players))
+        require_integer(self, "players", 2, 3)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from tichujax.core.dialogue import Dialogue, Move
 from tichujax.core.notation import Deal, Notation, quote
 from tichujax.games.tricks.cards import NO_CARD, Deck
 from tichujax.games.tricks.state import T, TrickState
-from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Pile
+from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Pile, Scene, Seat
 from tichujax.support.errors import TichujaxError
 
 
@@ -28,21 +28,24 @@ def hand_of(
     return tuple(deck.face(card) if viewer in (None, seat) else FACE_DOWN for card in held)
 
 
-def middle_of(
-    state: TrickState, names: Sequence[str], deck: Deck
-) -> tuple[tuple[Pile, ...], tuple[str, ...]]:
-    """Return the open trick in the order of play, or else the last trick with a badge."""
+def table_scene(
+    state: TrickState, viewer: int | None, deck: Deck, seats: Sequence[Seat], status: str
+) -> Scene:
+    """Seat the players around the open trick, or else around the last trick with a badge."""
     is_open = state.top != NO_CARD
     trick = state.trick if is_open else state.last_trick
-    seats = [(int(state.leader) + on) % len(names) for on in range(len(names))]
-    piles = tuple(Pile((deck.face(int(trick[s])),), names[s]) for s in seats if trick[s] != NO_CARD)
-    return piles, (LAST_TRICK,) if piles and not is_open else ()
+    order = [seat for seat in np.roll(range(len(seats)), -state.leader) if trick[seat] != NO_CARD]
+    piles = tuple(Pile((deck.face(int(trick[seat])),), seats[seat].name) for seat in order)
+    badges = (LAST_TRICK,) if piles and not is_open else ()
+    return Scene(tuple(seats), viewer, piles, badges, status)
 
 
-def status_of(state: TrickState, names: Sequence[str], task: str, totals: Array) -> str:
+def status_of(state: TrickState, names: Sequence[str], tasks: Sequence[str], totals: Array) -> str:
+    """Say who is to do what, or who has won. `tasks` names the phases before the card play."""
     if state.illegal:
         return "An illegal move has ended the game"
     if not state.terminated:
+        task = (*tasks, "lead" if state.top == NO_CARD else "play")[int(state.phase)]
         return f"{names[int(state.current_player)]} to {task}"
     winners = [name for name, total in zip(names, totals, strict=True) if total == max(totals)]
     if len(winners) == len(names):
@@ -64,10 +67,8 @@ class TrickNotation(Notation[T]):
         """Say why an action is illegal, given that the player holds any card that it names."""
 
     def reason(self, state: T, action: int) -> str:
-        deck = self.env.deck
-        if action < len(deck.names) and action not in deck.listed(
-            state.hands[state.current_player]
-        ):
+        deck, hand = self.env.deck, state.hands[state.current_player]
+        if action < len(deck.names) and action not in deck.listed(hand):
             return f"there is no {deck.names[action]} in the hand"
         return self.why_illegal(state, action)
 
@@ -112,14 +113,18 @@ class TrickDialogue(Dialogue[T]):
     def faces(self) -> tuple[Card, ...]:
         return tuple(map(self.env.deck.face, range(len(self.env.deck.names))))
 
+    def ask(self, state: T) -> str:
+        return "Your lead" if self.is_lead(state) else "Your card"
+
+    def is_lead(self, state: T) -> bool:
+        return bool(self.env.phases[state.phase] == "play" and state.top == NO_CARD)
+
     def refuse(self, state: T, move: Move) -> str:
         return str(self.env.notation.reason(state, move.action))
 
     def tell(self, before: T, move: Move, after: T, viewer: int | None) -> list[str]:
-        said = (
-            f"{self.names[int(before.current_player)]}: {self.describe(before, move.action, after)}"
-        )
-        return [said, *self.outcome(before, move.action, after)]
+        name, said = self.names[move.mover(before)], self.describe(before, move.action, after)
+        return [f"{name}: {said}", *self.outcome(before, move.action, after)]
 
     def describe(self, before: T, action: int, after: T) -> str:
         return self.label(before, action)

@@ -1,38 +1,24 @@
 """This module has the parts of observations and of networks' inputs that trick games share."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
-from tichujax.games.flags import Flags, joined, one_hot, pack_flags, spread
+from tichujax.games.base import Field
+from tichujax.games.flags import Flags, one_hot, spread
 from tichujax.games.seats import from_seat, pick, seats_on
 from tichujax.games.tricks.cards import Deck
 from tichujax.games.tricks.state import TrickState, unseen
 
-Fields: TypeAlias = dict[str, tuple[int, ...]]
-
 _WIDEST = 31  # the most flags that one word is given
 
 
-class Packed(NamedTuple):
-    """An observation or a network's input as a kernel returns it, with its flags still in words."""
-
-    words: Array  # uint32[n]: the flags
-    numbers: Array
-
-
-def packed(flags: Sequence[Flags], numbers: Sequence[ArrayLike], dtype: type) -> Packed:
-    return Packed(pack_flags(flags), joined(numbers, dtype))
-
-
-def as_observation(view: Packed, fields: Fields) -> Array:
-    num_flags = sum(map(math.prod, fields.values())) - len(view.numbers)
-    return jnp.concatenate([spread(view.words)[:num_flags], view.numbers])
+def as_observation(words: Array, numbers: Array, fields: dict[str, Field]) -> Array:
+    """Return an observation with these fields, from its packed flags and the numbers after them."""
+    num_flags = sum(math.prod(field.shape) for field in fields.values()) - len(numbers)
+    return jnp.concatenate([spread(words)[:num_flags], numbers])
 
 
 def for_actions(feature: Array | np.ndarray, first: int, num_actions: int) -> Array:
@@ -56,18 +42,18 @@ def seat_flags(state: TrickState, seat: Array, *others: Array) -> list[Flags]:
     return [one_hot(seats_on(seat, other, players), players) for other in others]
 
 
-def table_fields(players: int, deck: Deck, pile: tuple[int, ...]) -> Fields:
+def table_fields(players: int, deck: Deck, pile: tuple[int, ...]) -> dict[str, Field]:
     """Return the first fields of a trick game's observation, all of which are flags."""
     return {
-        "hand": pile,
-        "unseen": pile,  # the other hands and any stock
-        "played": (players, *pile),  # in this round, with the open trick
-        "trick": (players, len(deck.names)),  # each seat's card in the open trick
-        "led": (deck.num_suits,),  # the suit to follow, if any
-        "voids": (players, deck.num_suits),  # the suits that each seat has failed to follow
-        "turn": (players,),  # who is to act
-        "leader": (players,),  # who led to the open trick
-        "winner": (players,),  # who holds the open trick so far
+        "hand": Field(pile),
+        "unseen": Field(pile),  # the other hands and any stock
+        "played": Field((players, *pile)),  # in this round, with the open trick
+        "trick": Field((players, len(deck.names))),  # each seat's card in the open trick
+        "led": Field((deck.num_suits,)),  # the suit to follow, if any
+        "voids": Field((players, deck.num_suits)),  # the suits that each seat has failed to follow
+        "turn": Field((players,)),  # who is to act
+        "leader": Field((players,)),  # who led to the open trick
+        "winner": Field((players,)),  # who holds the open trick so far
     }
 
 

@@ -1,6 +1,7 @@
 """This module defines the Wizard environment."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -8,18 +9,16 @@ from jax import Array
 
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
-from tichujax.core import compiled, shortcut
-from tichujax.core.actions import ActionStructure
-from tichujax.core.env import Bounds, with_the_rest
+from tichujax.core import compiled
+from tichujax.core.env import with_the_rest
+from tichujax.core.spec import BenchmarkProtocol, GameSpec
 from tichujax.games import bits
-from tichujax.games.base import as_method, require_integer
+from tichujax.games.base import as_method, as_property, fields_and_bounds, require_integer
 from tichujax.games.tricks.env import TrickEnv
 from tichujax.games.wizard import cards, features, rules
-from tichujax.games.wizard import state as states
 from tichujax.games.wizard.cards import DECK
 from tichujax.games.wizard.rule_agent import rule_action
-from tichujax.games.wizard.spec import SPEC
-from tichujax.games.wizard.state import NO_BID, Deal, Phase, WizardDealer, WizardState
+from tichujax.games.wizard.rules import NO_BID, Deal, Phase, WizardDealer, WizardState
 from tichujax.games.wizard.text import WizardNotation
 
 
@@ -32,20 +31,37 @@ class Wizard(TrickEnv[WizardState]):
 
     id = "wizard"
     version = 1
-    spec = SPEC
+    spec = GameSpec(
+        title="Wizard",
+        variants={
+            "wizard": "Whole game",
+            "wizard:round=7": "Rounds of 7 cards",
+            **{f"wizard:players={n}": f"{n} players" for n in (3, 5, 6)},
+        },
+        seat_features=features.seat_views,
+        pretrained=Path(__file__).with_name("pretrained"),
+        protocols={
+            "wizard": BenchmarkProtocol("wizard-v1", ("random", "rule", "pretrained-v1"), deals=512)
+        },
+        peer="oh_hell",
+    )
     deck = DECK
     action_names = cards.ACTION_NAMES
     num_actions = cards.NUM_ACTIONS
+    action_structure = features.structure()
     reward_scale = 30.0
     phases = tuple(phase.name.lower() for phase in Phase)
     event_names = rules.EVENTS
     part_names = ("missed_bid", "exact_bid", "tricks")
 
+    observation_fields, observation_bounds = fields_and_bounds(features.observation_fields)
+    notation = as_property(WizardNotation)
+    dealer = as_property(WizardDealer)
     policy_view = as_method(features.policy_view)
     critic_view = as_method(features.critic_view)
     move_view = as_method(features.move_view)
     standing_view = as_method(features.standing_view)
-    _resample = as_method(states.resample)
+    _resample = as_method(rules.resample)
     _observe = staticmethod(features.observe)
     _legal_actions = staticmethod(rules.legal_actions)
 
@@ -77,22 +93,13 @@ class Wizard(TrickEnv[WizardState]):
 
     @compiled
     def reset(self, key: Array) -> WizardState:
-        first = states.deal(key, self.players, self.rounds[0])
+        first = rules.deal(key, self.players, self.rounds[0])
         first = first._replace(key=jnp.zeros_like(first.key)) if self.round else first
-        return states.new_round(first)
-
-    @property
-    def observation_fields(self) -> dict[str, tuple[int, ...]]:
-        return features.observation_fields(self.players)
-
-    @shortcut("observe", "_observe")  # type: ignore[prop-decorator]
-    @property
-    def observation_bounds(self) -> Bounds:
-        return features.observation_bounds(self.players)
+        return rules.new_round(first)
 
     def rewind(self, state: WizardState, actors: Array) -> tuple[WizardState, Array]:
         hands = DECK.together(state.hands, state.played)
-        first = states.new_round(Deal(hands, state.turned, state.key))
+        first = rules.new_round(Deal(hands, state.turned, state.key))
         named_trump = (first.phase == Phase.TRUMP) & (state.phase != Phase.TRUMP)
         moves = named_trump + (state.bids != NO_BID).sum() + bits.size(state.played).sum()
         return first.replace(standing=state.standing, rounds_done=state.rounds_done), moves
@@ -100,10 +107,6 @@ class Wizard(TrickEnv[WizardState]):
     @compiled
     def rule_action(self, state: WizardState) -> Array:
         return rule_action(state, self.legal_action_mask(state))
-
-    @property
-    def action_structure(self) -> ActionStructure:
-        return features.structure()
 
     @compiled
     def events(self, before: WizardState, action: Array, after: WizardState) -> Array:
@@ -122,14 +125,6 @@ class Wizard(TrickEnv[WizardState]):
     def rounds_played(self, state: WizardState) -> Array:
         return state.rounds_done.astype(jnp.int32)
 
-    @property
-    def dealer(self) -> WizardDealer:
-        return WizardDealer(self)
-
-    @property
-    def notation(self) -> WizardNotation:
-        return WizardNotation(self)
-
     def _move(self, state: WizardState, action: Array, legal: Array) -> WizardState:
         return _moved(state, action, stored(legal), self._next_deal(state), env=self)
 
@@ -140,7 +135,7 @@ class Wizard(TrickEnv[WizardState]):
 
         def make(seed: tuple[Array, Array]) -> Deal:
             key = jax.random.wrap_key_data(seed[0], impl="threefry2x32")
-            return states.deal(key, self.players, seed[1] + 1)
+            return rules.deal(key, self.players, seed[1] + 1)
 
         unused = Deal(state.hands, state.turned, state.key)
         return rarely(bits.size(state.hands).sum() == 1, make, (state.key, state.round), unused)

@@ -4,8 +4,6 @@ Seats are counted from the observer, to its left. Networks are shown trumps and 
 suit's name. Saved weights depend on every number here, so a change needs a new `Wizard.version`.
 """
 
-from functools import cache
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -13,54 +11,46 @@ from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import kernel
 from tichujax.core.actions import ActionStructure
-from tichujax.core.env import Bounds
 from tichujax.games import bits
+from tichujax.games.base import Field
 from tichujax.games.bits import Cards
-from tichujax.games.flags import Features, Flags, as_vector, one_hot, spread
+from tichujax.games.flags import Features, Flags, as_vector, joined, one_hot, pack_flags, spread
 from tichujax.games.seats import from_seat, pick
 from tichujax.games.tricks import views
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, is_best
 from tichujax.games.tricks.state import is_void, own_hand, unseen, yet_to_play
 from tichujax.games.wizard import cards, rules
 from tichujax.games.wizard.cards import ACE, CARDS, DECK, JACK, JESTER, KING, NUM_ACTIONS, WIZARD
-from tichujax.games.wizard.state import NO_BID, Phase, WizardState
+from tichujax.games.wizard.rules import NO_BID, Phase, WizardState
 
 # The observation
 
 
-def observation_fields(players: int) -> views.Fields:
+def observation_fields(players: int) -> dict[str, Field]:
     """Return the fields. A pile is the 52 suited cards, then four jesters and four wizards."""
-    return views.table_fields(players, DECK, (60,)) | {
-        "dealer": (players,),
-        "phase": (len(Phase),),
-        "turned": (cards.NUM_CARDS,),  # the card that is turned up
-        "trump": (4,),
-        # The fields above are flags, and those below are numbers.
-        "round": (),
-        "bids": (players,),  # -1 until a seat has bid
-        "tricks": (players,),  # how many each seat has taken
-        "standing": (players, 2),  # each seat's total so far, as hundreds and the rest
-    }
-
-
-def observation_bounds(players: int) -> Bounds:
     rounds = 60 // players
     tricks = sum(range(rounds + 1))  # of a whole game; each wins or loses at most 10
-    return dict.fromkeys(observation_fields(players), (0, 1)) | {
-        "round": (1, rounds),
-        "bids": (-1, rounds),
-        "tricks": (0, rounds),
-        "standing": ((-10 * tricks // 100, 0), ((20 * rounds + 10 * tricks) // 100, 99)),
+    worst, best = -10 * tricks, 20 * rounds + 10 * tricks
+    return views.table_fields(players, DECK, (60,)) | {
+        "dealer": Field((players,)),
+        "phase": Field((len(Phase),)),
+        "turned": Field((cards.NUM_CARDS,)),  # the card that is turned up
+        "trump": Field((4,)),
+        "round": Field((), 1, rounds),
+        "bids": Field((players,), NO_BID, rounds),  # -1 until a seat has bid
+        "tricks": Field((players,), 0, rounds),  # how many each seat has taken
+        # The standing is each seat's total so far, as hundreds and the rest.
+        "standing": Field((players, 2), (worst // 100, 0), (best // 100, 99)),
     }
 
 
 def observe(state: WizardState, seat: Array) -> Array:
     fields = observation_fields(len(state.bids))
-    return views.as_observation(_observation_parts(state, seat), fields)
+    return views.as_observation(*_observation_parts(state, seat), fields)
 
 
 @kernel
-def _observation_parts(state: WizardState, seat: Array) -> views.Packed:
+def _observation_parts(state: WizardState, seat: Array) -> tuple[Array, Array]:
     flags = [
         *views.table_flags(state, seat, DECK),
         *views.seat_flags(state, seat, state.dealer),
@@ -75,7 +65,7 @@ def _observation_parts(state: WizardState, seat: Array) -> views.Packed:
         from_seat(state.tricks, seat),
         jnp.stack([standing // 100, standing % 100], -1),
     ]
-    return views.packed(flags, numbers, jnp.int8)
+    return pack_flags(flags), joined(numbers, jnp.int8)
 
 
 # The inputs of networks
@@ -83,7 +73,6 @@ def _observation_parts(state: WizardState, seat: Array) -> views.Packed:
 _MOST_NEEDED = 4  # tricks that have a flag of their own
 
 
-@cache
 def structure() -> ActionStructure:
     """Return the actions' structure, in which suited cards share weights through their rank."""
     actions = np.arange(NUM_ACTIONS)

@@ -14,7 +14,7 @@ from tichujax.games.tricks.cards import NO_SUIT, best, if_any
 from tichujax.games.tricks.state import own_hand, yet_to_play
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import BID, CARDS, JESTER, NAME_TRUMP, NUM_CARDS, NUM_RANKS, WIZARD
-from tichujax.games.wizard.state import WizardState
+from tichujax.games.wizard.rules import WizardState
 
 # These give each rank's worth, in quarters of a trick among four players.
 _TRUMP_WORTH = np.array([2] * 9 + [4, 4, 4, 4])

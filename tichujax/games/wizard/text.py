@@ -11,41 +11,24 @@ from tichujax.core.notation import Deal, whole_numbers
 from tichujax.core.state import scene_of
 from tichujax.games.seats import is_to_act, write_scores
 from tichujax.games.tricks.cards import NO_CARD, NO_SUIT, SUITS
-from tichujax.games.tricks.text import TrickDialogue, TrickNotation, hand_of, middle_of, status_of
-from tichujax.games.wizard import cards
-from tichujax.games.wizard import state as states
-from tichujax.games.wizard.cards import (
-    BID,
-    DECK,
-    JESTER,
-    NAME_TRUMP,
-    NUM_BIDS,
-    NUM_CARDS,
-    WIZARD,
-    suit_of,
-)
-from tichujax.games.wizard.state import NO_BID, Phase, WizardState
+from tichujax.games.tricks.text import TrickDialogue, TrickNotation, hand_of, status_of, table_scene
+from tichujax.games.wizard import cards, rules
+from tichujax.games.wizard.cards import BID, DECK, JESTER, NAME_TRUMP, WIZARD, suit_of
+from tichujax.games.wizard.rules import NO_BID, Phase, WizardState
 from tichujax.pictures.scene import Scene, Seat, counted
 from tichujax.support.errors import TichujaxError
-
-_TASKS = {Phase.TRUMP: "name the trump suit", Phase.BID: "bid"}
 
 
 @scene_of.register(WizardState)
 def scene(state: WizardState, viewer: int | None, names: Sequence[str]) -> Scene:
     """Describe the table as `viewer` sees it, or with all hands open for None."""
-    piles, badges = middle_of(state, names, DECK)
+    seats = [_seat(state, seat, viewer, name) for seat, name in enumerate(names)]
+    status = status_of(state, names, ("name the trump suit", "bid"), state.standing)
+    table = table_scene(state, viewer, DECK, seats, status)
     trump = "No trump" if state.trump == NO_SUIT else f"Trump: {SUITS[int(state.trump)]}"
-    turned = () if state.turned == NO_CARD else (f"{DECK.names[int(state.turned)]} turned up",)
-    task = _TASKS.get(Phase(int(state.phase)), "lead" if state.top == NO_CARD else "play")
-    return Scene(
-        seats=tuple(_seat(state, seat, viewer, name) for seat, name in enumerate(names)),
-        viewer=viewer,
-        middle=piles,
-        badges=badges + (() if state.phase == Phase.TRUMP else (trump,)),
-        status=status_of(state, names, task, state.standing),
-        notes=(", ".join([f"Round {state.round}", *turned]),),
-    )
+    turned = "" if state.turned == NO_CARD else f", {DECK.names[int(state.turned)]} turned up"
+    badges = table.badges if state.phase == Phase.TRUMP else (*table.badges, trump)
+    return table._replace(badges=badges, notes=(f"Round {state.round}{turned}",))
 
 
 def _seat(state: WizardState, seat: int, viewer: int | None, name: str) -> Seat:
@@ -65,7 +48,7 @@ def _seat(state: WizardState, seat: int, viewer: int | None, name: str) -> Seat:
 
 
 _SUITS = {word: n for n, suit in enumerate(SUITS) for word in (suit, suit[:-1], suit[0])}
-_BIDS = {str(tricks): tricks for tricks in range(NUM_BIDS)}
+_BIDS = {str(tricks): tricks for tricks in range(cards.NUM_BIDS)}
 
 
 class WizardDialogue(TrickDialogue[WizardState]):
@@ -80,10 +63,7 @@ hearts, h         as the dealer, when a wizard is turned up: name the trump suit
             return "Name the trump suit"
         if state.phase == Phase.BID:
             return f"Your bid, 0 to {state.round}"
-        return "Your lead" if state.top == NO_CARD else "Your card"
-
-    def is_lead(self, state: WizardState) -> bool:
-        return bool(state.phase == Phase.PLAY and state.top == NO_CARD)
+        return super().ask(state)
 
     def read(self, state: WizardState, text: str) -> list[Move]:
         word = text.lower().removeprefix("bid").strip()
@@ -131,7 +111,7 @@ class WizardNotation(TrickNotation[WizardState]):
 
     def start(self, deal: Array, number: Array, standing: Array) -> WizardState:
         turned = deal[_TURNED].astype(jnp.int8) - 1
-        state = states.new_round(states.Deal(deal[:_TURNED].reshape(-1, 2), turned, deal[_KEY]))
+        state = rules.new_round(rules.Deal(deal[:_TURNED].reshape(-1, 2), turned, deal[_KEY]))
         return state.replace(rounds_done=number.astype(jnp.int8), standing=standing)
 
     def write_deal(self, deal: Deal) -> dict[str, Any]:
@@ -166,7 +146,7 @@ class WizardNotation(TrickNotation[WizardState]):
             return "the dealer has to name the trump suit first"
         if state.phase == Phase.BID:
             return f"a bid from 0 to {state.round} is due"
-        if action >= NUM_CARDS:
+        if action >= cards.NUM_CARDS:
             return f"{'the bids are' if action >= BID else 'trump is'} settled: a card is due"
         return f"{SUITS[int(state.led)]} must be followed, unless by a wizard or a jester"
 

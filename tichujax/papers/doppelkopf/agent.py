@@ -14,7 +14,7 @@ from tichujax.games import bits
 from tichujax.games.bits import Cards
 from tichujax.games.doppelkopf import Doppelkopf, DoppelkopfState, cards
 from tichujax.games.doppelkopf.cards import CARDS, DECK, FOX, HEART_TEN, NUM_CARDS, TRUMP
-from tichujax.games.doppelkopf.state import friends_and_foes
+from tichujax.games.doppelkopf.rules import friends_and_foes
 from tichujax.games.seats import pick
 from tichujax.games.tricks.state import own_hand, unseen, yet_to_play
 from tichujax.support import storage

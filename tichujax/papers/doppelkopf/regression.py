@@ -12,7 +12,7 @@ from jax import Array
 from tichujax.agents import Agent
 from tichujax.games.doppelkopf import Contract, DoppelkopfSimple, DoppelkopfState
 from tichujax.games.doppelkopf.cards import HAND_SIZE, NUM_CARDS, club_queens
-from tichujax.games.doppelkopf.state import SEATS, is_re, known_sides
+from tichujax.games.doppelkopf.rules import SEATS, is_re, known_sides
 from tichujax.papers.doppelkopf.agent import ENV, NAMES, LinearAgent, features
 from tichujax.records import Tally
 from tichujax.records.engine import BATCH, padded

@@ -8,7 +8,7 @@ from jax import Array
 from tichujax.games.doudizhu import cards
 from tichujax.games.doudizhu.actions import PASS, play_of
 from tichujax.games.doudizhu.cards import BLACK_JOKER, Cards
-from tichujax.games.doudizhu.state import DouDizhuState, is_lead, unseen
+from tichujax.games.doudizhu.rules import DouDizhuState, is_lead, unseen
 
 LANDLORD, DOWN, UP = range(3)  # The roles are also the seats. DOWN plays after the landlord.
 CARD_BITS = 54

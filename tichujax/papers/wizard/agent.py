@@ -14,7 +14,7 @@ from tichujax.compute.compiling import jax_defaults, jit_of_pytree
 from tichujax.core import Env, Struct
 from tichujax.games.wizard import Wizard
 from tichujax.games.wizard.cards import BID
-from tichujax.games.wizard.state import Phase, WizardState
+from tichujax.games.wizard.rules import Phase, WizardState
 from tichujax.papers.wizard.estimators import ESTIMATORS, Estimator
 from tichujax.papers.wizard.hands import NUM_BID_FEATURES, ROUNDS, bid_features
 from tichujax.papers.wizard.outcomes import Outcomes

@@ -16,13 +16,13 @@ from tichujax.arena.duplicate import Games, play
 from tichujax.games.wizard import Wizard, WizardState
 from tichujax.papers.experiment import MOST, Experiment, Results
 from tichujax.papers.progress import Progress
-from tichujax.papers.wizard import agent, evaluator, report
+from tichujax.papers.wizard import agent, report
 from tichujax.papers.wizard.agent import Bidder, new_bidder, trained
 from tichujax.papers.wizard.estimators import ESTIMATORS
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.papers.wizard.outcomes import Outcomes, outcomes
 from tichujax.papers.wizard.report import ENTRANTS, Entrant, Findings, Scores, Test
-from tichujax.papers.wizard.tricks import TrickPlayer, new_evaluator
+from tichujax.papers.wizard.tricks import TrickPlayer, fitted_evaluator, new_evaluator
 
 _ENV = Wizard(PLAYERS)
 _AGENTS = "agents"
@@ -99,7 +99,7 @@ class WizardPaper(Experiment):
 
         def prepare() -> tuple[TrickPlayer, Outcomes]:
             progress.say(f"{label}: fitting the evaluator, and playing the test deals ...")
-            fitted = evaluator.fitted(evaluator_key, self.evaluator_rounds)
+            fitted = fitted_evaluator(evaluator_key, self.evaluator_rounds)
             player = TrickPlayer(fitted, self.samples)
             return player, outcomes(player, test_keys, np.arange(len(test_keys)) % PLAYERS)
 
@@ -129,14 +129,9 @@ def _new_bidders(estimator: str, key: Array) -> Bidder:
     return jax.vmap(partial(new_bidder, ESTIMATORS[estimator], key))(rule_rounds)
 
 
-@partial(jax.jit, static_argnums=2)
-def _trained(bidders: Bidder, games: Outcomes, separate: bool) -> Bidder:
-    return jax.vmap(lambda bidder: trained(bidder, games, separate))(bidders)
-
-
-@jax.jit
-def _bids(bidders: Bidder, games: Outcomes) -> Array:
-    return jax.vmap(lambda bidder: bidder.bids(games))(bidders)
+# These two take the stacked bidders of one entrant.
+_trained = jax.jit(jax.vmap(trained, (0, None, None)), static_argnums=2)
+_bids = jax.jit(jax.vmap(Bidder.bids, (0, None)))
 
 
 def _scores(games: Outcomes, bids: np.ndarray) -> list[Scores]:

@@ -10,7 +10,7 @@ from tichujax.games.tricks.cards import NO_SUIT
 from tichujax.games.tricks.state import own_hand
 from tichujax.games.wizard import cards
 from tichujax.games.wizard.cards import ACE, CARDS, DECK, JACK, JESTER, KING, WIZARD
-from tichujax.games.wizard.state import WizardState
+from tichujax.games.wizard.rules import WizardState
 
 PLAYERS, ROUNDS = 4, 15
 COPIES = np.array([bits.pack(places) for places in DECK.places])  # Cards, by card

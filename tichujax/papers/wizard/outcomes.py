@@ -18,7 +18,7 @@ from tichujax.agents import Agent
 from tichujax.compute.devices import SPLIT, WHOLE, Devices
 from tichujax.compute.ops import rarely
 from tichujax.games.wizard.cards import BID
-from tichujax.games.wizard.state import Deal, Phase, WizardState, deal, new_round
+from tichujax.games.wizard.rules import Deal, Phase, WizardState, deal, new_round
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS, bid_features
 from tichujax.papers.wizard.tricks import ONE_ROUND
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tichujax.arena.report import markdown
 from tichujax.arena.results import estimate
 from tichujax.papers.wizard.hands import PLAYERS, ROUNDS
 from tichujax.support import storage
 from tichujax.support.errors import printable
-
-if TYPE_CHECKING:  # matplotlib is slow to import.
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # The paper's Table 1 gives the last round in which a mixed agent bids by rule, for SEP and TOG.
 _RULE_ROUNDS = {"LR": (6, 14), "MLP": (10, 8), "RBF": (10, 10), "NGnet": (9, 6)}
@@ -129,7 +128,7 @@ def draw(findings: Findings, folder: Path) -> None:
         storage.save_figure(folder / name, figure)
 
 
-def _by_game(findings: Findings) -> "Figure":
+def _by_game(findings: Findings) -> Figure:
     """Plot the win rate during training, as in the paper's Figures 3, 4, 7 and 8."""
     titles = _VARIANTS | {f"{x} mixed": f"{x}, with rule bidding at first" for x in _VARIANTS}
     figure, panels = _panels(titles, "training games", "games won", rows=2)
@@ -141,7 +140,7 @@ def _by_game(findings: Findings) -> "Figure":
     return figure
 
 
-def _by_round(findings: Findings) -> "Figure":
+def _by_round(findings: Findings) -> Figure:
     """Plot the rounds won, as in the paper's Figures 5 and 6, and the exact bids below them."""
     titles = _VARIANTS | {f"{variant} exact": "" for variant in _VARIANTS}
     figure, panels = _panels(titles, "round", "rounds won", rows=2)
@@ -160,7 +159,7 @@ def _by_round(findings: Findings) -> "Figure":
     return figure
 
 
-def _by_rule_rounds(findings: Findings) -> "Figure":
+def _by_rule_rounds(findings: Findings) -> Figure:
     """Plot the win rate against the number of rounds bid by rule, as in the paper's Figure 9."""
     figure, panels = _panels(_VARIANTS, "rounds bid by rule", "games won", rows=1)
     for entrant in _UNMIXED:
@@ -172,10 +171,7 @@ def _by_rule_rounds(findings: Findings) -> "Figure":
 
 def _panels(
     titles: dict[str, str], xlabel: str, ylabel: str, rows: int
-) -> tuple["Figure", dict[str, "Axes"]]:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
-
+) -> tuple[Figure, dict[str, Axes]]:
     figure = Figure(figsize=(9, 0.8 + 2.8 * rows), layout="constrained")
     grid = figure.subplots(rows, 2, sharex=True, sharey="row", squeeze=False)
     for axes, title in zip(grid.flat, titles.values(), strict=True):
@@ -187,14 +183,14 @@ def _panels(
 
 
 def _plot(
-    axes: "Axes", x: np.ndarray, samples: Iterable[np.ndarray], name: str, **style: Any
+    axes: Axes, x: np.ndarray, samples: Iterable[np.ndarray], name: str, **style: Any
 ) -> None:
     means, intervals = np.transpose([estimate(by_deal) for by_deal in samples])
     (line,) = axes.plot(x, means, marker=".", label=name, **style)
     axes.fill_between(x, means - intervals, means + intervals, color=line.get_color(), alpha=0.1)
 
 
-def _add_levels(panels: dict[str, "Axes"], findings: Findings) -> None:
+def _add_levels(panels: dict[str, Axes], findings: Findings) -> None:
     for axes in panels.values():
         axes.axhline(findings.rule_bidding.wins.mean(), color="grey", ls="--", label="rule bidding")
         axes.axhline(findings.ppo.wins.mean(), color="black", label="PPO")
