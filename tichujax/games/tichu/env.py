@@ -305,15 +305,17 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     ) -> TichuState:
         return _moved(state, facts(action, self.fact_table), stored(legal), exact, env=self)
 
-    def _unfused_move(
+    def _choose(
         self, state: TichuState, action: Facts, legal: Array, exact: Cards | None
-    ) -> TichuState:
+    ) -> tuple[Cards, Array]:
+        """Return the cards that the action takes, and whether it is legal with those cards."""
         hand = of_seat(state.hands, state.mover)
         if exact is None:
-            exact = choose_cards(hand, action, self.full_bombs)
-        else:
-            legal &= cards_fit(hand, action, exact, self.full_bombs)
-        return self._uphold_contract(state, self._rules(state, action, exact), legal)
+            return choose_cards(hand, action, self.full_bombs), legal
+        return exact, legal & cards_fit(hand, action, exact, self.full_bombs)
+
+    def _after(self, state: TichuState, action: Facts, chosen: Cards, legal: Array) -> TichuState:
+        return self._uphold_contract(state, self._rules(state, action, chosen), legal)
 
     def _rules(self, state: TichuState, action: Facts, chosen: Cards) -> TichuState:
         return rules.apply(state, action, chosen, self.full_bombs and self.bombs_out_of_turn)
@@ -379,7 +381,7 @@ def _cards_of(state: TichuState, action: Facts, *, env: Tichu) -> Cards:
 def _moved(
     state: TichuState, action: Facts, legal: Array, exact: Cards | None, *, env: Tichu
 ) -> TichuState:
-    return env._unfused_move(state, action, legal, exact)
+    return env._after(state, action, *env._choose(state, action, legal, exact))
 
 
 def _seat_in_play(state: TichuState, player: Array) -> Array:

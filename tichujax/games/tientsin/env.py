@@ -7,7 +7,6 @@ phase `DRAGON_GIFT`, where an empty table tells it from the choice of who gets t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -65,8 +64,9 @@ _DOG_GIFTS, _DRAGON_GIFTS = action_sets.pack(
     (_FACTS[:, 0] == Kind.DRAGON_GIFT) & (_FACTS[:, 1] % 2 == np.arange(2)[:, None])
 )
 
-# A step computes each of these groups of fields in a kernel of its own, and the rest in another.
-_APART = ("gifts", "face_down"), ("played", "passed_on", "wished_at_most")
+# A step computes these fields in one kernel, and the others in a second. One kernel for all is at
+# the limit of what LLVM vectorises, and so is any that writes the gifts, which are left to XLA.
+_APART = "face_down", "played", "passed_on", "wished_at_most"
 
 
 @dataclass(frozen=True)
@@ -95,12 +95,12 @@ class Tientsin(Tichu):
     def _move(
         self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
     ) -> TichuState:
-        """Step in several kernels, since LLVM does not vectorise one that writes all six seats."""
-        given = state, facts(action, _FACTS), stored(legal), exact
-        rest = tuple(name for name in vars(state) if name not in sum(_APART, ()))
-        for names in (*_APART, rest):
+        known = facts(action, _FACTS)
+        given = state, known, *_choice(state, known, stored(legal), exact, env=self)
+        rest = tuple(name for name in vars(state) if name not in (*_APART, "gifts"))
+        for names in _APART, rest:
             state = state.replace(**_moved(*given, env=self, names=names))
-        return state
+        return state.replace(gifts=self._after(*given).gifts)
 
     def _rules(self, state: TichuState, action: Facts, chosen: Cards) -> TichuState:
         """Apply Tichu's rules, and then set the lead right after the Dog."""
@@ -137,8 +137,17 @@ class Tientsin(Tichu):
 
 
 @kernel
-def _moved(*given: Any, env: Tientsin, names: tuple[str, ...]) -> dict[str, Array]:
-    after = env._unfused_move(*given)
+def _choice(
+    state: TichuState, action: Facts, legal: Array, exact: Cards | None, *, env: Tientsin
+) -> tuple[Cards, Array]:
+    return env._choose(state, action, legal, exact)
+
+
+@kernel
+def _moved(
+    state: TichuState, action: Facts, *choice: Array, env: Tientsin, names: tuple[str, ...]
+) -> dict[str, Array]:
+    after = env._after(state, action, *choice)
     return {name: getattr(after, name) for name in names}
 
 
