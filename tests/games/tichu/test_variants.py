@@ -245,3 +245,15 @@ def test_a_team_that_is_out_after_an_opponent_scores_only_its_cards():
 def test_the_new_actions_take_the_ids_of_bombs_that_no_hand_can_hold():
     with pytest.raises(TichujaxError, match="long enough"):
         tichujax.make("tientsin").parse_action("bomb 2 3 4 5 6 7 8 9 10 J Q K A")
+
+
+def test_seat_0_leads_from_given_hands_without_the_mah_jong():
+    hands = parse_hands(["R2", "R3", "R4", "R5", "R6", "R7"])
+    assert tichujax.make("tientsin").reset_after_exchange(hands).current_player == 0
+
+
+def test_a_seat_is_to_move_also_after_the_dog_has_ended_the_round():
+    table = tientsin("R2 G2", "R3", "R4", "R5", "R6", "R7 Dog")
+    table.play("2", "3", "4", "5", "6", "7", "pass", "Dog")
+    assert table.over
+    assert table.state.current_player in range(6)

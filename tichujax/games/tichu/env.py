@@ -107,10 +107,12 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         state = kind.new_round(hands, jnp.zeros((seats, 2)))
         led = cards.holds(cards.union(state.hands), MAHJONG)
         started = rules.start_play(state).replace(calls=jnp.asarray(calls), mahjong_led=led)
-        if leader is not None:
+        if leader is None:
+            leader = jnp.where(led, started.mover, 0)
+        else:
             _check_values("leader", leader, shape=(), below=seats)
-            started = started.asking_seat(jnp.asarray(leader), turn=leader, mahjong_led=False)
-        return _seeded(select(True, started, state))
+            started = started.replace(mahjong_led=False)
+        return _seeded(select(True, started.asking_seat(jnp.asarray(leader), turn=leader), state))
 
     def step_cards(self, state: TichuState, action: ArrayLike, chosen: ArrayLike) -> TichuState:
         """Step with exact cards from `parse_cards`, or an empty set if the action takes none.

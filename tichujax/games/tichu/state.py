@@ -137,7 +137,8 @@ class TichuState(State):
     def first_from(self, seat: Array, among: Seats) -> Array:
         """Return the first seat that is `among` these, going round from `seat` itself."""
         among = among.astype(jnp.int32)
-        ahead = (among | among << len(self.seats)) >> self._round_the_table(seat)
+        seat = self._round_the_table(seat)
+        ahead = (among | among << len(self.seats)) >> seat
         return self.seat_after(seat, cards.count((ahead & -ahead) - 1))
 
     def _round_the_table(self, number: Array) -> Array:
