@@ -72,10 +72,6 @@ def _nth_bit(n: Array, column: Array) -> Array:
     return plane * WIDTH + row * 16
 
 
-def contains(actions: ActionSet, action: Array) -> Array:
-    return masks.has(actions, action)
-
-
 def is_empty(actions: ActionSet) -> Array:
     return actions.reshape(-1, 32).max(0).max() == 0
 

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cache
-from typing import NamedTuple, SupportsInt
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -166,12 +166,6 @@ def rank_to_beat(rank: Array, before: ArrayLike) -> Array:
     beat the card below.
     """
     return jnp.where(rank == PHOENIX, jnp.maximum(before, MAHJONG), rank)
-
-
-def action_name(action: SupportsInt, actions: Sequence[Action] = ACTIONS) -> str:
-    if not 0 <= int(action) < NUM_ACTIONS:
-        raise TichujaxError(f"there is no action {int(action)}: ids run to {NUM_ACTIONS - 1}")
-    return actions[int(action)].name
 
 
 def parse_action(text: str) -> int:

@@ -63,21 +63,12 @@ class TichuCoaching(Coaching[TichuState]):
     def outcomes(before: TichuState, after: TichuState) -> Array:
         """In a match the last step deals anew, so the round's end is read from `before`."""
         ended, parts = after.round > before.round, scoring.team_parts(before, after)
-        first, called, double = (
-            before.first_out == before.seats,
-            before.calls > 0,
-            parts[1][before.seats % 2] > 0,
-        )
+        first, called = before.first_out == before.seats, before.calls > 0
+        double = parts[1][before.seats % 2] > 0
         left = still_in(before) & ~only(before.current_player)
         last = ((left >> before.seats) & 1 == 1) & ~double.any()
-        at_end = (
-            first,
-            first & called,
-            ~first & called,
-            double,
-            last,
-            scoring.rewards(before, parts[0]),
-        )
+        card_lead = scoring.rewards(before, parts[0])
+        at_end = first, first & called, ~first & called, double, last, card_lead
         opens = (after.phase == Phase.LEAD) & (after.calls == before.calls).all()
         lead = jnp.where(opens, after.current_player == before.seats, jnp.nan)
         return jnp.append(jnp.where(ended, jnp.concatenate(at_end), jnp.nan), lead)
@@ -119,11 +110,9 @@ class TichuCoaching(Coaching[TichuState]):
         for rank in {PHOENIX, DRAGON}.intersection(made.held).difference(missed.held):
             if made.is_play:
                 return f"spending the {RANK_NAMES[rank]} too soon"
-        return (
-            "playing where a pass was better"
-            if better == PASS
-            else _HABITS[Phase(int(state.phase))]
-        )
+        if better == PASS:
+            return "playing where a pass was better"
+        return _HABITS[Phase(int(state.phase))]
 
     def cards_held(self, deals: TichuState) -> dict[str, np.ndarray]:
         words = {name: deals.hands[..., card // 32] >> card % 32 for name, card in CARD_IDS.items()}

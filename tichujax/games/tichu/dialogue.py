@@ -10,15 +10,7 @@ from tichujax.compute.compiling import jax_defaults
 from tichujax.core.dialogue import Choices, Dialogue, Move
 from tichujax.games.tichu import scoring, text_input
 from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
-from tichujax.games.tichu.cards import (
-    DOG,
-    DRAGON,
-    NATURAL,
-    NUMBER_NAMES,
-    RANK_NAMES,
-    card_names,
-    points,
-)
+from tichujax.games.tichu.cards import DOG, DRAGON, NUMBER_NAMES, RANK_NAMES, card_names, points
 from tichujax.games.tichu.host_cards import as_int, beats, readings
 from tichujax.games.tichu.legal import why_barred
 from tichujax.games.tichu.picture import (
@@ -35,14 +27,13 @@ from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.pictures.scene import Card, counted
 from tichujax.support.errors import TichujaxError
 
-_NO = ("pass", "p", "no", "n", "none", "decline", "no grand tichu", "no bomb")
 _GRAND = ("grand tichu", "grand", "gt")
 _DIRECTIONS = {"left": "next", "right": "previous"}
 _RECEIVERS: dict[tuple[int, ...], str] = {(1, 3): "opponents", (2, 4): "partners"}
 _DECLINES = {Phase.GRAND_TICHU: "no Grand Tichu", Phase.BOMB: "no bomb"}
 
 _SMALLEST_BOMB = 4  # cards
-_BUTTONS = {PASS: "Pass", TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
+_SHOUTS = {TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
 _QUESTIONS = {
     Phase.GRAND_TICHU: "Do you call Grand Tichu on these {first} cards?",
     Phase.EXCHANGE: "Pick a card for each of the {others}",
@@ -135,8 +126,9 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         if line in _GRAND or (phase == Phase.GRAND_TICHU and line in ("yes", "y")):
             return [Move(GRAND_TICHU)]
         if phase == Phase.WISH:
-            return [_wish(line.removeprefix("wish "))]
-        if line in _NO:
+            wish = Action(Kind.WISH, text_input.read_wish(line.removeprefix("wish ")))
+            return [Move(ACTIONS.index(wish))]
+        if line in text_input.NO:
             return [Move(PASS)]
         if phase == Phase.GRAND_TICHU:
             raise TichujaxError("first say whether you call Grand Tichu: yes or no")
@@ -149,10 +141,10 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         if "wish" in words:
             raise TichujaxError("you are asked for a wish once you have played the Mah Jong")
         if phase == Phase.EXCHANGE:
-            return text_input.gifts(self.env, state, text_input.read_cards(_without(words, "give")))
+            return text_input.gifts(self.env, state, text_input.read_cards(words, "give"))
         if "give" in words:
             raise TichujaxError("the exchange is over")
-        named = text_input.read_cards(_without(words, "play", "bomb"))
+        named = text_input.read_cards(words, "play", "bomb")
         return [text_input.play(self.env, state, named, bomb="bomb" in words)]
 
     def refuse(self, state: TichuState, move: Move) -> str:
@@ -186,16 +178,15 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         self, before: TichuState, move: Move, after: TichuState, viewer: int | None
     ) -> list[str]:
         names, action = self.seat_names, self.env.action_list[move.action]
-        cards = self.env.notation.write_cards(move.cards).split()
+        cards = " ".join(card.name for card in self.cards_in(before, move))
         private = action.kind == Kind.GIVE or (move.action == PASS and before.phase == Phase.BOMB)
         if action.kind == Kind.GIVE:
-            deed = f"{cards[0]} to {names[receivers(before)[0]]}"
+            deed = f"{cards} to {names[receivers(before)[0]]}"
         elif action.is_play:
-            deed = " ".join(in_order(cards, action)).replace("Phoenix", _phoenix(action))
+            deed = cards.replace("Phoenix", _phoenix(action))
             deed += ", a bomb!" if action.is_bomb else ""
         else:
-            calls = {TICHU: "Tichu!", GRAND_TICHU: "Grand Tichu!"}
-            deed = calls.get(move.action) or self.label(before, move.action)
+            deed = _SHOUTS.get(move.action) or self.label(before, move.action)
         hidden = private and viewer not in (None, move.mover(before))
         said = [] if hidden else [f"{names[self.seat_of(before, move)]}: {deed}"]
         return [*said, *self._outcome(before, action, after, viewer)]
@@ -282,7 +273,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
 
     @property
     def declaration(self) -> str:
-        return _BUTTONS[TICHU]
+        return _SHOUTS[TICHU]
 
     def cards_in(self, state: TichuState, move: Move) -> tuple[Card, ...]:
         names = self.env.notation.write_cards(move.cards).split()
@@ -318,7 +309,7 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
             return RANK_NAMES[action.rank] if action.rank else "No wish"
         if action.kind == Kind.DRAGON_GIFT:
             return f"Give it to {self.seat_names[self._takers(state)[number][1]]}"
-        return _BUTTONS.get(number) or _title(action)
+        return _SHOUTS.get(number, "Pass")
 
     # The score sheet
 
@@ -333,17 +324,6 @@ next, previous    after the Dragon: who gets the trick; a seat's number does too
         names = (part.replace("tichu", "Tichu") for part in self.env.part_names)
         parts = np.asarray(_team_parts(before, after))[:, [team[0] % 2 for team in self.teams]]
         return dict(zip(names, parts, strict=True))
-
-
-def _without(words: Sequence[str], *fillers: str) -> list[str]:
-    return [word for word in words if word not in fillers]
-
-
-def _wish(word: str) -> Move:
-    rank = 0 if word in _NO else text_input.RANKS.get(word)
-    if word not in _NO and rank not in NATURAL:
-        raise TichujaxError("wish for a rank from 2 to A, or for none")
-    return Move(ACTIONS.index(Action(Kind.WISH, rank or 0)))
 
 
 def _why_no_call(state: TichuState) -> str:

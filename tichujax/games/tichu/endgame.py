@@ -18,19 +18,8 @@ import numpy as np
 
 from tichujax.core.coaching import TooLargeError
 from tichujax.games.tichu.actions import ACTIONS, PASS, Action, Kind
-from tichujax.games.tichu.cards import (
-    DOG,
-    DRAGON,
-    KING,
-    MAHJONG,
-    NATURAL,
-    NUM_RANKS,
-    PHOENIX,
-    Cards,
-    in_runs,
-    suits,
-)
-from tichujax.games.tichu.host_cards import as_int, beats, ranks_of
+from tichujax.games.tichu.cards import DOG, DRAGON, KING, MAHJONG, NATURAL, NUM_RANKS, PHOENIX
+from tichujax.games.tichu.host_cards import as_int, beats, in_suit_runs, ranks_of
 from tichujax.games.tichu.state import Phase, TichuState
 
 _CHASER, _ALLY = 0, 1
@@ -69,9 +58,8 @@ def _packed(ranks: Sequence[int], in_runs: Sequence[int]) -> int:
     return sum(1 << 4 * rank for rank in ranks) + sum(1 << _RUNS + 4 * rank for rank in in_runs)
 
 
-def _hand(held: Cards) -> int:
-    runs = [in_runs(int(suit)) for suit in suits(held)]
-    return _packed(ranks_of(as_int(held)), [x for run in runs for x in NATURAL if run >> x & 1])
+def _hand(held: int) -> int:
+    return _packed(ranks_of(held), ranks_of(in_suit_runs(held)))
 
 
 def _taken_by(play: Action) -> int:
@@ -138,7 +126,7 @@ class Endgame:
     def _worth(self, state: TichuState) -> float:
         """Return the value for the mover."""
         seat, (chaser, ally) = int(state.current_player), self._seats
-        hands = [_hand(state.hands[one]) for one in self._seats]
+        hands = [_hand(as_int(state.hands[one])) for one in self._seats]
         follows = state.phase == Phase.FOLLOW and state.table_owner in self._seats
         if state.phase != Phase.LEAD and not follows:
             return max(self.value(state, action) for action in self._legal(state))
@@ -201,12 +189,8 @@ class Endgame:
                 yield (0 if top == DRAGON else pot + points) + _points(other), None
             elif top == DOG:  # The lead goes to the partner, who is out, and so to the next seat.
                 is_back = (self._seats[1 - mover] - self._seats[mover]) % 4 == 1
-                yield (
-                    0,
-                    _Duel(hand, other, mover, wish)
-                    if is_back
-                    else _Duel(other, hand, 1 - mover, wish),
-                )
+                seats = (hand, other, mover) if is_back else (other, hand, 1 - mover)
+                yield 0, _Duel(*seats, wish)
             else:
                 may_bomb = self._options(hand, mover, 0, action, top, True)[0]
                 for new in wishes:

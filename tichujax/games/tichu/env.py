@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any, ClassVar
 
 import jax
@@ -11,6 +10,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
+from tichujax.compute import masks
 from tichujax.compute.compiling import with_jax_defaults
 from tichujax.compute.kernel import kernel, stored
 from tichujax.compute.ops import rarely, select
@@ -18,11 +18,12 @@ from tichujax.core import arguments, compiled, shortcut
 from tichujax.core.actions import ActionStructure
 from tichujax.core.env import OMIT_IF_DEFAULT, Bounds
 from tichujax.core.state import HIDDEN
-from tichujax.games.base import KernelEnv
+from tichujax.games.base import KernelEnv, as_method, require_integer
 from tichujax.games.tichu import action_sets, actions, cards, observation, rules, scoring
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import Facts, facts
 from tichujax.games.tichu.cards import MAHJONG, Cards
+from tichujax.games.tichu.dialogue import TichuDialogue
 from tichujax.games.tichu.features import basic, moves, tactical
 from tichujax.games.tichu.host_cards import as_int, readings
 from tichujax.games.tichu.legal import HouseRules, allowed, legal_actions, may_call_tichu
@@ -55,6 +56,13 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     state_class: ClassVar[type[TichuState]] = TichuState
     action_list: ClassVar[tuple[actions.Action, ...]] = actions.ACTIONS
     fact_table: ClassVar[np.ndarray] = actions.FACTS
+    dialogue_class: ClassVar[type[TichuDialogue]] = TichuDialogue
+
+    policy_view = as_method(basic.policy_view)
+    critic_view = as_method(basic.critic_view)
+    move_view = as_method(basic.move_view)
+    score_parts = as_method(scoring.parts)
+    _resample = as_method(resample)
 
     @property
     def max_steps(self) -> int:
@@ -179,10 +187,6 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return action_sets.to_mask(self._legal_actions(state))
 
     @compiled
-    def _resample(self, key: Array, state: TichuState, seat: Array) -> TichuState:
-        return resample(key, state, seat)
-
-    @compiled
     def seen_action(self, before: TichuState, action: Array, seat: Array) -> Array:
         """Hide gifts from other seats, and a declined bomb, which would show that one is held."""
         declines = self.is_aside(before) & (action == actions.PASS)
@@ -210,7 +214,9 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return rule_action(state, self.legal_action_mask(state))
 
     def action_name(self, action: ArrayLike) -> str:
-        return actions.action_name(action, self.action_list)  # type: ignore[arg-type]
+        if not 0 <= (number := int(action)) < self.num_actions:  # type: ignore[arg-type]
+            raise TichujaxError(f"there is no action {number}: ids run to {self.num_actions - 1}")
+        return self.action_list[number].name
 
     def parse_action(self, text: str) -> int:
         return actions.parse_action(text)
@@ -230,14 +236,6 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return moves.structure()
 
     @compiled
-    def policy_view(self, state: TichuState) -> Array:
-        return basic.policy_view(state)
-
-    @compiled
-    def move_view(self, state: TichuState) -> list[Array]:
-        return basic.move_view(state)
-
-    @compiled
     def standing_view(self, state: TichuState) -> Array:
         return tactical.standing_view(state, MATCH_POINTS - self.target)
 
@@ -253,10 +251,6 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         others = self._legal_actions(state) & ~action_sets.of_kind(actions.Kind.PASS)
         return jnp.where(action_sets.is_empty(others), actions.PASS, -1)
 
-    @compiled
-    def critic_view(self, state: TichuState) -> Array:
-        return basic.critic_view(state)
-
     @property
     def seatings(self) -> np.ndarray:
         return np.arange(2)[:, None] == np.arange(self.num_players) % 2
@@ -267,10 +261,6 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
     @compiled
     def events(self, before: TichuState, action: Array, after: TichuState) -> Array:
         return scoring.events(before, facts(action, self.fact_table).kind, after)
-
-    @compiled
-    def score_parts(self, before: TichuState, after: TichuState) -> Array:
-        return scoring.parts(before, after)
 
     @property
     def has_rounds(self) -> bool:
@@ -300,7 +290,7 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
 
     @shortcut("legal_action_mask")
     def _is_legal(self, state: TichuState, action: Array) -> Array:
-        return action_sets.contains(self._legal_actions(state), action)
+        return masks.has(self._legal_actions(state), action)
 
     def _move(
         self, state: TichuState, action: Array, legal: Array, exact: Cards | None = None
@@ -342,9 +332,8 @@ class TichuMatch(Tichu):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, value in ("max_rounds", self.max_rounds), ("target", self.target):
-            if not isinstance(value, Integral) or not 1 <= value <= 10_000:
-                raise TichujaxError(f"{name} must be from 1 to 10,000, not {value!r}")
+        require_integer(self, "max_rounds", 1, 10_000)
+        require_integer(self, "target", 1, 10_000)
 
     @property
     def max_steps(self) -> int:

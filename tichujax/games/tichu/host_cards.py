@@ -1,6 +1,6 @@
 """Outside JAX, as in logs and typed moves, a set of cards is one integer with a bit for each id."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -9,10 +9,12 @@ from jax.typing import ArrayLike
 from tichujax.core.notation import Deal
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
+from tichujax.support.errors import TichujaxError
 
 BY_MAHJONG = 4  # in a deal, the number of seats stands in place of the seat that leads
 
-_SUITS = [sum(1 << cards.card_id(suit, rank) for rank in cards.NATURAL) for suit in range(4)]
+_SUIT_SHIFTS = [cards.card_id(suit, 0) for suit in range(4)]
+_SUITS = [cards.NATURAL_RANKS << shift for shift in _SUIT_SHIFTS]
 _RANK_OF_BIT = {1 << rank: rank for rank in range(cards.NUM_RANKS)}
 _RANK_OF_BIT |= {1 << cards.card_id(s, rank): rank for rank in cards.NATURAL for s in range(4)}
 
@@ -28,13 +30,22 @@ def as_words(cards: int) -> np.ndarray:
     return np.array([cards & 0xFFFFFFFF, cards >> 32], np.uint32)
 
 
-def shared_cards(piles: Sequence[int]) -> int:
-    """Return the cards that are in more than one pile."""
-    seen = twice = 0
+def card_bit(suit: int, rank: int) -> int:
+    return 1 << cards.card_id(suit, rank)
+
+
+def in_suit_runs(pile: int) -> int:
+    """Return the cards that are part of five or more in a row in one suit."""
+    return sum(cards.in_runs(pile >> shift) << shift for shift in _SUIT_SHIFTS)
+
+
+def check_dealt_once(piles: Sequence[int], write_cards: Callable[[int], str]) -> None:
+    """Refuse a card that is in more than one pile."""
+    seen = 0
     for pile in piles:
-        twice |= seen & pile
+        if twice := seen & pile:
+            raise TichujaxError(f"{write_cards(twice & -twice)} is dealt twice")
         seen |= pile
-    return twice
 
 
 def pack_deal(piles: Sequence[int], rest: Deal = (0, 0, 0, 0, 0, 0, BY_MAHJONG)) -> Deal:

@@ -14,14 +14,13 @@ from tichujax.core.notation import Deal, Notation, Position, quote, whole_number
 from tichujax.games.tichu import actions, cards, rules
 from tichujax.games.tichu.actions import ACTIONS, Action, Kind
 from tichujax.games.tichu.cards import CARD_IDS, NUMBER_NAMES, RANK_NAMES
-from tichujax.games.tichu.dialogue import TichuDialogue
 from tichujax.games.tichu.host_cards import (
     as_int,
     beats,
+    check_dealt_once,
     pack_deal,
     ranks_of,
     readings,
-    shared_cards,
 )
 from tichujax.games.tichu.legal import OFFERED, HouseRules, why_barred
 from tichujax.games.tichu.picture import task
@@ -104,8 +103,7 @@ class TichuNotation(Notation[TichuState]):
             piles += self._piles(
                 fields, known[1], [[x - kind.first_cards] for x in kind.hand_sizes]
             )
-        if twice := shared_cards(piles):
-            raise TichujaxError(f"{self.write_cards(twice).split()[0]} is dealt twice")
+        check_dealt_once(piles, self.write_cards)
         leader = fields.get("leader")
         if leader is None:
             leader = n if sum(piles) & _BITS["Mahjong"] else 0
@@ -158,7 +156,7 @@ class TichuNotation(Notation[TichuState]):
         return ranks_of(cards) == move.held
 
     def dialogue(self, names: Sequence[str]) -> Dialogue[TichuState]:
-        return TichuDialogue(self.env, names)
+        return self.env.dialogue_class(self.env, names)
 
     def round_game(self) -> Any:
         house = {rule.name: getattr(self.env, rule.name) for rule in dataclasses.fields(HouseRules)}

@@ -13,10 +13,9 @@ from tichujax.compute.ops import lookup
 from tichujax.core.env import Bounds
 from tichujax.games.flags import Flags, joined, one_hot, pack_flags, spread
 from tichujax.games.tichu import cards
-from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import NUM_RANKS, PHOENIX, Cards
-from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
+from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat, team_of
 
 
 def fields(n: int) -> dict[str, tuple[int, ...]]:
@@ -107,7 +106,7 @@ def _encode(state: TichuState, seat: Array) -> tuple[Array, Array]:
         one_hot(state.table_rank, NUM_RANKS, on_table),
         one_hot(state.wish, NUM_RANKS, state.wish > 0),
     ]
-    standing = jnp.where(states.team_of(seat) == 0, state.standing, state.standing[::-1])
+    standing = jnp.where(team_of(seat) == 0, state.standing, state.standing[::-1])
     hundreds = jnp.clip(standing // 100, -128, 127)
     numbers = [
         sizes,

@@ -9,13 +9,13 @@ import random
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tichujax.core.notation import quote
 from tichujax.games.tichu import text_input
-from tichujax.games.tichu.cards import MAHJONG, NATURAL, RANK_NAMES, card_id
-from tichujax.games.tichu.picture import CARD_NAMES
+from tichujax.games.tichu.cards import MAHJONG, NATURAL, RANK_NAMES
+from tichujax.games.tichu.host_cards import card_bit, in_suit_runs
+from tichujax.games.tichu.text_input import Card, read_cards, read_wish
 from tichujax.support.errors import TichujaxError
 
 # The person sits last, so that the others have had their say on Grand Tichu and in the exchange.
@@ -28,28 +28,7 @@ _PILES |= {"received": "got"}
 _FACTS = "cards", "out", "wish", "score"
 _PLAIN = str.maketrans(":!.\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "   ---")
 
-
-@dataclass(eq=False)
-class Card:
-    """Each object stands for one card of the deck. Its `bit` is 0 until its suit is known."""
-
-    rank: int
-    bit: int
-    line: int
-
-    def __str__(self) -> str:
-        return CARD_NAMES[self.bit.bit_length() - 1] if self.bit else RANK_NAMES[self.rank]
-
-
-class Verb(Enum):
-    PLAY = auto()
-    BOMB = auto()
-    PASS = auto()
-    NO_BOMB = auto()
-    TICHU = auto()
-    GRAND_TICHU = auto()
-    WISH = auto()
-    DRAGON_GIFT = auto()
+Verb = Literal["play", "bomb", "pass", "no bomb", "tichu", "grand", "wish", "dragon"]
 
 
 @dataclass
@@ -101,7 +80,7 @@ def read_description(text: str) -> Description:
                 raise line_error(line, reason) from None
     wishing = (e for e in description.plays if any(card.rank == MAHJONG for card in e.cards))
     if description.wish and (play := next(wishing, None)):  # so the wish is no earlier one
-        event = Event(description.lines["wish"], play.seat, Verb.WISH, number=description.wish)
+        event = Event(description.lines["wish"], play.seat, "wish", number=description.wish)
         description.events.insert(description.events.index(play) + 1, event)
         description.wish = 0
     return description
@@ -131,14 +110,13 @@ def _note(description: Description, line: int, key: str, *rest: str) -> None:
     elif key == "cards":
         description.counts = _counts(words)
     elif key == "wish":
-        description.wish = _wish(words)
+        description.wish = read_wish(" ".join(words))
     elif key == "out":
         if not all(_SEATS.get(word, ME) != ME for word in words):
             raise TichujaxError("out names next, partner or previous, in the order of going out")
         description.out = [_SEATS[word] for word in words]
     else:
-        named = text_input.read_cards(words) if words else []
-        description.piles.setdefault(key, []).extend(Card(c.rank, c.card, line) for c in named)
+        description.piles.setdefault(key, []).extend(read_cards(words, line=line) if words else [])
 
 
 def _score(words: list[str]) -> tuple[int, int]:
@@ -164,12 +142,6 @@ def _counts(words: list[str]) -> list[int]:
     return [numbers[counts[seats.index(seat)]] for seat in range(ME)]
 
 
-def _wish(words: list[str]) -> int:
-    if words != ["none"] and text_input.RANKS.get(" ".join(words)) not in NATURAL:
-        raise TichujaxError("a wish is for a rank from 2 to A, or for none")
-    return text_input.RANKS.get(words[0], 0)
-
-
 def _events(line: int, seat: int, words: list[str]) -> list[Event]:
     """Return the events of one line, which may hold a call, a play and its wish."""
     words = [word for word in words if word not in ("play", "plays", "call", "calls", "for")]
@@ -177,24 +149,24 @@ def _events(line: int, seat: int, words: list[str]) -> list[Event]:
         return []
     if words[0] == "grand":
         rest = words[2:] if words[1:2] == ["tichu"] else words[1:]
-        return [Event(line, seat, Verb.GRAND_TICHU), *_events(line, seat, rest)]
+        return [Event(line, seat, "grand"), *_events(line, seat, rest)]
     if words[:1] == ["tichu"]:
-        return [Event(line, seat, Verb.TICHU), *_events(line, seat, words[1:])]
+        return [Event(line, seat, "tichu"), *_events(line, seat, words[1:])]
     if words in (["pass"], ["passes"], ["p"]):
-        return [Event(line, seat, Verb.PASS)]
+        return [Event(line, seat, "pass")]
     if words == ["no", "bomb"]:
-        return [Event(line, seat, Verb.NO_BOMB)]
+        return [Event(line, seat, "no bomb")]
     if "to" in words:
         if words[-1] not in _SEATS:
             raise TichujaxError("the Dragon's trick goes to me, next, partner or previous")
-        return [Event(line, seat, Verb.DRAGON_GIFT, number=_SEATS[words[-1]])]
+        return [Event(line, seat, "dragon", number=_SEATS[words[-1]])]
     if "wish" in words:
         at = words.index("wish")
-        wishing = Event(line, seat, Verb.WISH, number=_wish(words[at + 1 :]))
+        wishing = Event(line, seat, "wish", number=read_wish(" ".join(words[at + 1 :])))
         return [*_events(line, seat, words[:at]), wishing]
-    named = text_input.read_cards([word for word in words if word != "bomb"])
-    cards, wild = [Card(c.rank, c.card, line) for c in named], max(c.wild for c in named)
-    return [Event(line, seat, Verb.BOMB if "bomb" in words else Verb.PLAY, cards, wild)]
+    cards = read_cards(words, "bomb", line=line)
+    wild = max(card.wild for card in cards)
+    return [Event(line, seat, "bomb" if "bomb" in words else "play", cards, wild)]
 
 
 # Matching the cards. A card that is named twice, as in the hand and in a play, becomes one `Card`.
@@ -240,7 +212,7 @@ def holdings_of(description: Description) -> Holdings:
     plays, piles = description.plays, description.piles
     gone, unplayed = list(piles.get("gone", [])), piles.get("unplayed", [])
     if description.wish and all(card.rank != MAHJONG for card in gone):
-        gone.append(Card(MAHJONG, 0, description.lines["wish"]))
+        gone.append(Card(MAHJONG, line=description.lines["wish"]))
     for distinct in (*piles.values(), [*(card for play in plays for card in play.cards), *gone]):
         _check_deck(distinct)
     for key, given in (("out", description.out), ("wish", description.wish), ("gone", gone)):
@@ -285,7 +257,7 @@ def holdings_of(description: Description) -> Holdings:
         if len(others[leader]) == (13 if gave else 14):
             reason = "the first lead is the Mah Jong's, which that seat never had"
             raise line_error(plays[0].line, reason)
-        others[leader].append(Card(MAHJONG, 0, plays[0].line))
+        others[leader].append(Card(MAHJONG, line=plays[0].line))
     _check_deck(holdings.cards)
     hidden = sum(sizes[:ME]) - sum(len(description.played_by(seat)) for seat in range(ME))
     for name, cards, most in (("gone", gone, holdings.earlier), ("unplayed", unplayed, hidden)):
@@ -384,7 +356,7 @@ def _check_deck(cards: list[Card]) -> None:
 def _choose_suits(description: Description, holdings: Holdings) -> None:
     """Choose the open suits so that typed bombs are bombs, and no others arise by chance."""
     runs = [event for event in description.events if len(event.cards) >= 5]
-    bombs = [event for event in runs if event.verb == Verb.BOMB]
+    bombs = [event for event in runs if event.verb == "bomb"]
     open_cards, rng = [card for card in holdings.cards if not card.bit], random.Random(0)
     meant = _in_suit_runs(holdings.cards) | {card for bomb in bombs for card in bomb.cards}
     piles = [holdings.dealt, holdings.held, *(event.cards for event in runs)]
@@ -394,9 +366,9 @@ def _choose_suits(description: Description, holdings: Holdings) -> None:
         wanted = {card: suit for b in bombs for suit in [rng.randrange(4)] for card in b.cards}
         for card in sorted(open_cards, key=lambda card: card not in wanted):
             taken = sum(other.bit for other in holdings.cards)
-            free = [suit for suit in range(4) if not _bit(suit, card.rank) & taken]
+            free = [suit for suit in range(4) if not card_bit(suit, card.rank) & taken]
             suit = wanted[card] if wanted.get(card) in free else rng.choice(free)
-            card.bit = _bit(suit, card.rank)
+            card.bit = card_bit(suit, card.rank)
         broken = [bomb for bomb in bombs if _in_suit_runs(bomb.cards) != set(bomb.cards)]
         if not broken and all(_in_suit_runs(pile) <= meant for pile in piles):
             return
@@ -406,12 +378,6 @@ def _choose_suits(description: Description, holdings: Holdings) -> None:
         )
 
 
-def _bit(suit: int, rank: int) -> int:
-    return 1 << card_id(suit, rank)
-
-
 def _in_suit_runs(pile: list[Card]) -> set[Card]:
-    bits = sum(card.bit for card in pile)
-    starts = ((suit, low) for suit in range(4) for low in NATURAL[:-4])
-    runs = [sum(_bit(suit, low + i) for i in range(5)) for suit, low in starts]
-    return {card for run in runs if run & bits == run for card in pile if card.bit & run}
+    runs = in_suit_runs(sum(card.bit for card in pile))
+    return {card for card in pile if card.bit & runs}

@@ -15,24 +15,22 @@ import numpy as np
 
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.notation import MOVE, UNKNOWN, Deal, Position, Script, with_names
-from tichujax.games.tichu import text_input
 from tichujax.games.tichu.actions import ACTIONS, PASS, Kind
 from tichujax.games.tichu.cards import CARD_IDS, MAHJONG, PHOENIX
-from tichujax.games.tichu.host_cards import BY_MAHJONG, as_words, pack_deal, ranks_of, readings
+from tichujax.games.tichu.host_cards import BY_MAHJONG, as_words, pack_deal, ranks_of
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.position_text import (
     ME,
-    Card,
     Description,
     Event,
     Holdings,
-    Verb,
     holdings_of,
     line_error,
     read_description,
 )
 from tichujax.games.tichu.resample import Unremembered
 from tichujax.games.tichu.state import NOBODY, Phase
+from tichujax.games.tichu.text_input import Card, plays_of
 from tichujax.pictures.scene import counted
 from tichujax.records.engine import Replay
 from tichujax.support.errors import TichujaxError
@@ -41,7 +39,7 @@ _NAMES = "Next", "Partner", "Previous", "You"
 _SUBJECTS = "the next player", "your partner", "the previous player", "your seat"
 _OTHERS = range(ME)
 _GUESSES = 64
-_STAKES = {Verb.TICHU: 1, Verb.GRAND_TICHU: 2}
+_STAKES = {"tichu": 1, "grand": 2}
 
 
 class Guess(NamedTuple):
@@ -187,7 +185,7 @@ def _calls(description: Description, holdings: Holdings) -> list[int]:
     """Return each seat's call, as its stake in hundreds."""
     calls, played = [0] * 4, set[int]()
     for line, seat, verb, cards in ((e.line, e.seat, e.verb, e.cards) for e in description.events):
-        if holdings.is_early and (verb != Verb.GRAND_TICHU or seat == ME):
+        if holdings.is_early and (verb != "grand" or seat == ME):
             raise line_error(
                 line, "with eight cards, only another player's Grand Tichu can be known"
             )
@@ -217,10 +215,10 @@ def _begin(
         if holdings.earlier:
             leader = description.plays[0].seat if description.plays else ME
         else:
-            calls = [stake if stake == _STAKES[Verb.GRAND_TICHU] else 0 for stake in calls]
+            calls = [stake if stake == _STAKES["grand"] else 0 for stake in calls]
         return pack_deal([*map(sum, guessed.hands), 0, 0, 0, 0], (0, 0, *calls, leader))
     for seat in range(4):
-        if calls[seat] == _STAKES[Verb.GRAND_TICHU]:
+        if calls[seat] == _STAKES["grand"]:
             transcriber.grand_tichu(seat)
     transcriber.pick_up()
     for seat, card in [] if holdings.is_early else guessed.gifts:
@@ -240,7 +238,7 @@ def _moves(
         try:
             if event.verb not in _STAKES:
                 doubts += _follow(transcriber, event)
-            elif event.verb == Verb.TICHU and not holdings.earlier:  # else the deal has the call
+            elif event.verb == "tichu" and not holdings.earlier:  # else the deal has the call
                 transcriber.tichu(event.seat)
         except TichujaxError as error:
             raise line_error(event.line, error) from None
@@ -260,14 +258,14 @@ def _follow(transcriber: Transcriber, event: Event) -> list[str]:
     Return a sentence if the missing passes leave it open whether a play leads or follows.
     """
     seat, doubts = event.seat, []
-    if event.verb == Verb.WISH:
+    if event.verb == "wish":
         transcriber.wish(event.number)
-    elif event.verb == Verb.NO_BOMB:
+    elif event.verb == "no bomb":
         transcriber.decline(seat)
-    elif event.verb == Verb.DRAGON_GIFT:
+    elif event.verb == "dragon":
         transcriber.pass_until(NOBODY)
         transcriber.give_dragon(event.number)
-    elif event.verb == Verb.PASS:
+    elif event.verb == "pass":
         if transcriber.owner == NOBODY:
             raise TichujaxError("there is nothing on the table to pass on")
         if transcriber.is_out(seat) and not transcriber.over:
@@ -276,7 +274,7 @@ def _follow(transcriber: Transcriber, event: Event) -> list[str]:
         transcriber.logged_pass(seat)
     else:
         cards = sum(card.bit for card in event.cards)
-        action = _action(cards, event, transcriber.suit_bombs)
+        action = max(plays_of([cards], event.number, event.verb == "bomb", transcriber.suit_bombs))
         is_bomb, may_lead = ACTIONS[action].is_bomb, seat == transcriber.next_leader
         beats = transcriber.owner != NOBODY and transcriber.is_beaten_by(action)
         if not beats and (may_lead or transcriber.owner_is_out):
@@ -293,17 +291,6 @@ def _follow(transcriber: Transcriber, event: Event) -> list[str]:
         _settle_dragon(transcriber, unless=transcriber.owner if is_bomb else NOBODY)
         transcriber.logged_play(seat, cards, action if event.number else None)
     return doubts
-
-
-def _action(cards: int, event: Event, suit_bombs: bool) -> int:
-    spelled, plays = " ".join(map(str, event.cards)), readings(cards, suit_bombs)
-    if not plays:
-        raise TichujaxError(text_input.no_combination(ranks_of(cards)))
-    if not (plays := tuple(p for p in plays if event.number in (0, ACTIONS[p].wild))):
-        raise TichujaxError(f"the Phoenix cannot stand for that in {spelled}")
-    if event.verb == Verb.BOMB and not ACTIONS[plays[-1]].is_bomb:
-        raise TichujaxError(f"{spelled} is no bomb")
-    return plays[-1]
 
 
 def _settle_dragon(transcriber: Transcriber, unless: int) -> None:
@@ -359,7 +346,7 @@ def _filled(description: Description, holdings: Holdings, rng: random.Random) ->
     seen = sum(map(sum, piles))
     unseen = [1 << card for card in CARD_IDS.values() if not seen >> card & 1]
     rng.shuffle(unseen)
-    wishes = (event.number for event in description.events if event.verb == Verb.WISH)
+    wishes = (event.number for event in description.events if event.verb == "wish")
     wish = next(wishes, description.wish)
     weights = [rng.random() ** 4 + 1e-9 for _ in piles]  # one hand may have every wished card
     for card in sorted(unseen, key=lambda card: (card not in places, ranks_of(card) != (wish,))):

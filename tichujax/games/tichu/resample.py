@@ -15,17 +15,16 @@ import numpy as np
 from jax import Array
 
 from tichujax.compute.kernel import kernel
-from tichujax.compute.ops import select
+from tichujax.compute.ops import index_at, select
 from tichujax.core.dealer import Dealer, Piles
 from tichujax.core.history import inner_state
 from tichujax.core.state import Struct
 from tichujax.games.flags import joined
 from tichujax.games.tichu import cards, rules
-from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import MAHJONG, NUM_RANKS, Cards
 from tichujax.games.tichu.observation import gifts_received
-from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
+from tichujax.games.tichu.state import Phase, TichuState, cards_for, from_seat, of_seat
 
 
 @jax.jit
@@ -73,8 +72,8 @@ def _collect_hidden(
         card = pool & cards.single(cards.card_id(suit, 0) + state.wished)
         card = jnp.where(state.wished > 0, card, 0)
         allowed = cards.copies(hands, state.wished) < state.wished_at_most
-        holder = _pick_seat(uniforms[suit], (sizes - cards.size(hands)) * allowed)
-        hands |= states.cards_for(state, holder, card)
+        weights = (sizes - cards.size(hands)) * allowed
+        hands |= cards_for(state, index_at(uniforms[suit] * weights.sum(), weights), card)
         pool &= ~card
 
     room = jnp.concatenate([sizes - cards.size(hands), cards.size(state.face_down)])
@@ -87,13 +86,6 @@ def as_dealt_to(state: TichuState, seat: Array) -> TichuState:
     hands = state.hands | jax.vmap(cards.union)(cards.single(state.gifts))
     undone = state.replace(hands=hands, face_down=jnp.zeros_like(hands))
     return select(state.phase == Phase.EXCHANGE, undone, state)
-
-
-def _pick_seat(uniform: Array, weights: Array) -> Array:
-    total = weights.sum()
-    place = jnp.minimum((uniform * total).astype(jnp.int32), total - 1)
-    ends = (np.tri(len(weights), dtype=np.int32) * weights).sum(1)
-    return (ends <= place).sum()
 
 
 @kernel
@@ -201,6 +193,7 @@ class TichuDealer(Dealer):
 
     kinds = cards.RANK_NAMES
     copies = 4
+    most_secrets = 3 * 4  # three earlier seats, each with three gifts and a call
 
     def piles(self, state: TichuState, seat: Array) -> Piles:
         state = as_dealt_to(state, seat)
@@ -244,11 +237,6 @@ class TichuDealer(Dealer):
             state.wish > 0,
         ]
         return joined(parts, jnp.float32)
-
-    @property
-    def most_secrets(self) -> int:
-        seats = len(jax.eval_shape(self.env.reset, jax.random.key(0)).seats)
-        return (seats - 1) * seats  # each earlier seat's gifts, and its call
 
     def before_secrets(self, state: TichuState) -> TichuState:
         """Undo the earlier seats' gifts in the exchange, so that search can choose them again."""

@@ -17,15 +17,15 @@ from tichujax.compute.ops import select
 from tichujax.core import compiled
 from tichujax.core.dialogue import Move
 from tichujax.core.spec import GameSpec
+from tichujax.games.flags import as_vector
 from tichujax.games.tichu import Phase, Tichu, TichuState, action_sets, actions, cards
 from tichujax.games.tichu.action_sets import ActionSet
 from tichujax.games.tichu.actions import NUM_ACTIONS, PASS, Action, Facts, Kind, facts
 from tichujax.games.tichu.cards import DOG, Cards
 from tichujax.games.tichu.dialogue import TichuDialogue
 from tichujax.games.tichu.features import basic, raw, tactical
-from tichujax.games.tichu.notation import TichuNotation
-from tichujax.games.tichu.state import still_in, team_of
-from tichujax.games.tientsin.features import all_seats, four_seats
+from tichujax.games.tichu.observation import gifts_received, unseen
+from tichujax.games.tichu.state import NOBODY, from_seat, of_seat, still_in, team_of
 from tichujax.pictures.scene import counted
 from tichujax.support.errors import TichujaxError
 
@@ -64,6 +64,66 @@ _DOG_GIFTS, _DRAGON_GIFTS = action_sets.pack(
     (_FACTS[:, 0] == Kind.DRAGON_GIFT) & (_FACTS[:, 1] % 2 == np.arange(2)[:, None])
 )
 
+
+class _Dialogue(TichuDialogue):
+    def summary(self, steps: Sequence[tuple[TichuState, Move, TichuState]]) -> list[str]:
+        lines, end, names = super().summary(steps), steps[-1][2], self.names
+        if len(left := np.flatnonzero(np.any(end.hands, 1))) > 1:
+            return lines
+        last, fifth = (counted(int(end.points[seat]), "point") for seat in (*left, end.last_actor))
+        return [
+            *lines[:-1],
+            f"Tricks of the last player: {last} to {' and '.join(names[1 - left[0] % 2 :: 2])}",
+            f"Tricks of the fifth player out: {fifth} to {names[int(end.first_out)]}",
+        ]
+
+
+# The networks get Tichu's features of the four seats that matter most, and a few of all six.
+
+_all_seats = as_vector(basic.public)
+
+
+class FourSeats(TichuState):
+    """This is the table as Tichu's features take it, with the mover in seat 0."""
+
+    receivers = 2, 2
+
+
+@kernel
+def four_seats(state: TichuState) -> FourSeats:
+    """Keep the mover, one of its two partners, and two of its three opponents in their order.
+
+    The table's owner matters most, then a seat whose call is open, and then the shortest hand.
+    """
+    seat, sizes = state.mover, cards.size(state.hands)
+    calling = (state.calls > 0) & (state.first_out == NOBODY)
+    urgency = 64 * (state.table_owner == state.seats) + (sizes > 0) * (32 * calling + 16 - sizes)
+    urgency = from_seat(urgency, seat)
+    partner = jnp.where(urgency[4] > urgency[2], 4, 2)
+    following = jnp.where((urgency[1] < urgency[3]) & (urgency[1] < urgency[5]), 3, 1)
+    previous = jnp.where((urgency[5] < urgency[3]) & (following == 1), 3, 5)
+    kept = [seat, *(state.seat_after(seat, on) for on in (following, partner, previous))]
+
+    def rows(values: Array) -> Array:
+        return jnp.stack([of_seat(values, each) for each in kept])
+
+    def renumbered(other: Array) -> Array:
+        """A seat that is left out is replaced by one of its team."""
+        on = state.seats_on(seat, other)
+        number = jnp.where(on & 1 == 0, 2 * (on > 0), jnp.where(on == previous, 3, 1))
+        return jnp.where(other == NOBODY, NOBODY, number).astype(jnp.int8)
+
+    gifts = jnp.full((4, 3), -1, jnp.int8)
+    for giver, ids in (0, of_seat(state.gifts, seat)), (2, gifts_received(state, seat)):
+        slot = np.outer(np.arange(4) == giver, np.arange(3) == 1)
+        gifts = jnp.where(slot, of_seat(ids, partner - 1), gifts)
+    fields = vars(state) | {"current_player": jnp.int32(0), "gifts": gifts}
+    fields["face_down"] = jnp.broadcast_to(unseen(state, seat), (4, 2))
+    fields |= {x: rows(fields[x]) for x in ("hands", "played", "calls", "points", "passed_on")}
+    fields |= {x: renumbered(fields[x]) for x in ("table_owner", "first_out", "turn")}
+    return FourSeats(**fields)
+
+
 # A step computes these fields in one kernel, and the others in a second. One kernel for all is at
 # the limit of what LLVM vectorises, and so is any that writes the gifts, which are left to XLA.
 _APART = "face_down", "played", "passed_on", "wished_at_most"
@@ -78,6 +138,7 @@ class Tientsin(Tichu):
     state_class = TientsinState
     action_list = tuple(_GIFTS.get(n, action) for n, action in enumerate(actions.ACTIONS))
     fact_table = _FACTS
+    dialogue_class = _Dialogue
     event_names = tuple(name.replace("double", "triple") for name in Tichu.event_names)
     part_names = tuple(name.replace("double", "triple") for name in Tichu.part_names)
     illegal_penalty = 1500.0  # the worst legal round loses 1,100
@@ -129,11 +190,7 @@ class Tientsin(Tichu):
 
     @compiled
     def policy_view(self, state: TichuState) -> Array:
-        return jnp.append(basic.policy_view(four_seats(state)), all_seats(state))
-
-    @property
-    def notation(self) -> TichuNotation:
-        return _Notation(self)
+        return jnp.append(basic.policy_view(four_seats(state)), _all_seats(state))
 
 
 @kernel
@@ -149,21 +206,3 @@ def _moved(
 ) -> dict[str, Array]:
     after = env._after(state, action, *choice)
     return {name: getattr(after, name) for name in names}
-
-
-class _Dialogue(TichuDialogue):
-    def summary(self, steps: Sequence[tuple[TichuState, Move, TichuState]]) -> list[str]:
-        lines, end, names = super().summary(steps), steps[-1][2], self.names
-        if len(left := np.flatnonzero(np.any(end.hands, 1))) > 1:
-            return lines
-        last, fifth = (counted(int(end.points[seat]), "point") for seat in (*left, end.last_actor))
-        return [
-            *lines[:-1],
-            f"Tricks of the last player: {last} to {' and '.join(names[1 - left[0] % 2 :: 2])}",
-            f"Tricks of the fifth player out: {fifth} to {names[int(end.first_out)]}",
-        ]
-
-
-class _Notation(TichuNotation):
-    def dialogue(self, names: Sequence[str]) -> TichuDialogue:
-        return _Dialogue(self.env, names)

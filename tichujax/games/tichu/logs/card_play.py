@@ -9,7 +9,7 @@ from typing import Any
 from tichujax.core import make
 from tichujax.core.notation import UNKNOWN, Damage, Lines, Script, not_json, quote
 from tichujax.games.tichu.actions import IS_BOMB
-from tichujax.games.tichu.host_cards import pack_deal, readings, shared_cards
+from tichujax.games.tichu.host_cards import check_dealt_once, pack_deal, readings
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import read_cards, write_cards
 from tichujax.games.tichu.state import NOBODY
@@ -49,8 +49,7 @@ def _script(fields: Any, line: int) -> Script:
     sizes = [hand.bit_count() for hand in hands]
     if sizes != [14] * 4 or len(plays) > 56:
         raise TichujaxError(_SHAPE)
-    if twice := shared_cards(hands):
-        raise TichujaxError(f"{write_cards(twice & -twice)} is dealt twice")
+    check_dealt_once(hands, write_cards)
     transcriber = Transcriber()
     for seat, leads, names in plays:
         if type(seat) is not int or seat not in range(4) or leads not in (True, False):

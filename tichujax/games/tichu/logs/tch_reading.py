@@ -11,7 +11,7 @@ from typing import Any
 from tichujax.core import make
 from tichujax.core.notation import CutOff, Damage, Lines, Script, quote
 from tichujax.games.tichu.cards import NATURAL
-from tichujax.games.tichu.host_cards import pack_deal
+from tichujax.games.tichu.host_cards import check_dealt_once, pack_deal
 from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.logs.transcriber import Transcriber
 from tichujax.games.tichu.logs.words import CARDS, RULES_MARKER, SEATS, read_cards, write_cards
@@ -156,8 +156,7 @@ class _RoundParser:
         hands: list[int] = []
         for seat in range(4):
             hands.append(self.hand(seat, 14))
-            if twice := hands[seat] & sum(hands[:seat]):
-                raise TichujaxError(f"{write_cards(twice & -twice)} is dealt twice")
+            check_dealt_once(hands, write_cards)
             if lost := first[seat] & ~hands[seat]:
                 card = write_cards(lost & -lost)
                 raise TichujaxError(f"{card} is among seat {seat}'s first eight, but not here")

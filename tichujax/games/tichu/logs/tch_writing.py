@@ -1,6 +1,7 @@
 """This module writes rounds as the .tch logs of Brettspielwelt."""
 
 import re
+from collections import Counter
 from functools import lru_cache
 from typing import Any
 
@@ -9,15 +10,14 @@ import numpy as np
 from tichujax.core.env import written_options
 from tichujax.core.notation import UNKNOWN, Script
 from tichujax.games.tichu.actions import ACTIONS, PASS, Kind
-from tichujax.games.tichu.cards import DRAGON, NATURAL_RANKS, Cards, card_id, run_tops
-from tichujax.games.tichu.host_cards import as_int
+from tichujax.games.tichu.cards import DRAGON, Cards
+from tichujax.games.tichu.host_cards import as_int, in_suit_runs, ranks_of
 from tichujax.games.tichu.logs import words
 from tichujax.games.tichu.state import Phase, TichuState
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import write_options
 
 _write_play = lru_cache(maxsize=2**12)(words.write_cards)
-_SUIT_SHIFTS = [card_id(suit, 0) for suit in range(4)]
 
 
 def write(script: Script, moves: np.ndarray, states: TichuState) -> str:
@@ -82,8 +82,7 @@ def _exchange(seats: list[str], names: list[str], moves: np.ndarray) -> list[str
 
 def _bombs(seats: list[str], hands: Cards, env: Any) -> list[str]:
     def has_bomb(hand: int) -> bool:
-        a, b, c, d = suits = [hand >> shift & NATURAL_RANKS for shift in _SUIT_SHIFTS]
-        return bool(a & b & c & d) or (env.full_bombs and any(map(run_tops, suits)))
+        return 4 in Counter(ranks_of(hand)).values() or bool(env.full_bombs and in_suit_runs(hand))
 
     holders = [f"{seats[seat]} " for seat in range(4) if has_bomb(as_int(hands[seat]))]
     return [f"BOMBE: {''.join(holders)}"] if holders else []

@@ -6,18 +6,16 @@ It tracks only the turn, on which a log's meaning depends. The engine checks the
 from collections.abc import Sequence
 
 from tichujax.core.notation import ASIDE, UNKNOWN, pack_move
-from tichujax.games.tichu.actions import ACTIONS, GRAND_TICHU, PASS, TICHU, Action, Kind
+from tichujax.games.tichu.actions import ACTIONS, GIVE, GRAND_TICHU, PASS, TICHU, Action, Kind
 from tichujax.games.tichu.cards import DOG, DRAGON, MAHJONG, NATURAL, PHOENIX
 from tichujax.games.tichu.host_cards import beats, ranks_of, readings
 from tichujax.games.tichu.logs.words import CARDS, write_cards
 from tichujax.games.tichu.state import NOBODY
 from tichujax.support.errors import TichujaxError
 
-_IDS = {action: number for number, action in enumerate(ACTIONS)}
-_GIVE = {action.ranks: number for action, number in _IDS.items() if action.kind == Kind.GIVE}
-_GIVE_CARD = {card: _GIVE[ranks_of(card)] for card in CARDS.values()}
-_WISH = {rank: _IDS[Action(Kind.WISH, rank)] for rank in (0, *NATURAL)}
-_GIFT = {seats_on: _IDS[Action(Kind.DRAGON_GIFT, seats_on)] for seats_on in (1, 3)}
+_GIVE_CARD = {card: GIVE + ranks_of(card)[0] for card in CARDS.values()}
+_WISH = {rank: ACTIONS.index(Action(Kind.WISH, rank)) for rank in (0, *NATURAL)}
+_GIFT = {seats_on: ACTIONS.index(Action(Kind.DRAGON_GIFT, seats_on)) for seats_on in (1, 3)}
 _IS_BOMB = [action.is_bomb for action in ACTIONS]
 _PASSES = [pack_move(seat, 0, PASS, 0) for seat in range(4)]
 # _NEXT[seats][seat]: the first of a set of seats that comes after `seat`
@@ -157,8 +155,7 @@ class Transcriber:
 
     def pass_turn(self, seat: int, known: bool = True) -> None:
         self._just_opened = self._wish_at = NOBODY
-        self._moves.append(_PASSES[seat] if known else pack_move(seat, UNKNOWN, PASS, 0))
-        self._lines.append(self.line)
+        self._add(_PASSES[seat] if known else pack_move(seat, UNKNOWN, PASS, 0))
         if self.owner != NOBODY:
             self.turn = _NEXT[self._in | 1 << self.owner][seat]
 
