@@ -164,6 +164,15 @@ def test_a_person_plays_the_dummys_cards():
     assert dialogue.tell(*steps_in("q", dialogue, state)[0], 0) == ["Dummy: RQ"]
 
 
+def test_the_default_observation_is_the_asked_players_while_several_hands_may_bomb():
+    table = threechu("R2 R7 G7 B7 S7", "R8 G8 B8 S8 RA", "R4 G4 B4 S4", "R9 G9 B9 S9 RK")
+    table.play("2")
+    for seat in 2, DUMMY, 0:
+        assert (table.state.mover, table.state.phase) == (seat, Phase.BOMB)
+        assert (table.env.observe(table.state) == table.env.observe(table.state, table.seat)).all()
+        table.play("pass")
+
+
 @pytest.mark.parametrize(("rank", "owner"), [("8", SOLOIST), ("9", DUMMY)])
 def test_a_person_is_offered_the_bombs_of_both_hands(rank, owner):
     session = sit(threechu("R2 R3", "R8 G8 B8 S8 RA", "R4 R5", "R9 G9 B9 S9 RK"))

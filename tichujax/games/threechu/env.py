@@ -18,7 +18,7 @@ from tichujax.core import compiled
 from tichujax.core.spec import GameSpec
 from tichujax.core.state import HIDDEN
 from tichujax.games.flags import Features, as_vector, one_hot, pack_flags, spread
-from tichujax.games.tichu import Phase, Tichu, TichuState, cards, observation, rules
+from tichujax.games.tichu import Phase, Tichu, TichuState, cards, observation
 from tichujax.games.tichu.cards import NUM_RANKS, Cards
 from tichujax.games.tichu.features import basic, raw, tactical
 from tichujax.games.tichu.state import Seat, of_seat
@@ -126,16 +126,13 @@ class Threechu(Tichu):
     def roles(self, state: TichuState) -> Array:
         return self.sides(state)
 
-    def _observe(self, state: TichuState, seat: Array) -> Array:
-        state = rules.as_seen_by(state, seat)
-        more = spread(_more_flags(state, seat))[: sum(map(np.prod, _MORE_FIELDS.values()))]
-        return jnp.concatenate([observation.observe(state, state.seat_in_play(seat)), more])
+    def _encode(self, state: TichuState, player: Array) -> Array:
+        more = spread(_more_flags(state, player))[: sum(map(np.prod, _MORE_FIELDS.values()))]
+        return jnp.concatenate([observation.observe(state, state.seat_in_play(player)), more])
 
     @property
     def observation_fields(self) -> dict[str, tuple[int, ...]]:
         return super().observation_fields | _MORE_FIELDS
-
-    observation_bounds = Tichu.observation_bounds  # They hold for this `_observe` too.
 
     @compiled
     def private_actions(self, state: TichuState, seat: Array) -> Array:

@@ -164,13 +164,17 @@ class Tichu(HouseRules, KernelEnv[TichuState]):
         return _cards_of(state, facts(jnp.asarray(action), self.fact_table), env=self)
 
     def _observe(self, state: TichuState, seat: Array) -> Array:
-        return observation.observe(rules.as_seen_by(state, seat), seat)
+        return self._encode(rules.as_seen_by(state, seat), seat)
+
+    def _encode(self, state: TichuState, player: Array) -> Array:
+        """Return the player's observation of a state in which nobody else is asked for a bomb."""
+        return observation.observe(state, player)
 
     @shortcut("_observe")
     @compiled
     def _observed(self, state: TichuState, seat: Array | None) -> Array:
         if seat is None:  # a question out of turn is no secret to the seat that is asked
-            return observation.observe(state, state.current_player)
+            return self._encode(state, state.current_player)
         return self._observe(state, seat)
 
     @property
