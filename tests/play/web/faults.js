@@ -21,6 +21,7 @@
     if (!found.find((x) => x.matches(".play .card"))?.contains(corner)) faults.push(`${called(corner)} lies under another card`);
   }
   for (const card of all(".play .card, .pile .card")) if (box(card).width < 26) faults.push(`${called(card)} is too small to read`);
+  for (const place of all(".held.open .place")) if (box(place).width < 10) faults.push(`${called(place)} of an open hand is covered`);
   for (const seat of all(".seat")) {
     const [plate = seat] = all(".plate", seat);
     for (const badge of all(".badge", seat)) if (!holds(box(plate), box(badge))) faults.push(`${called(badge)} is not on its seat's plate`);

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 SIZES = [(360, 560), (375, 553), (390, 720), (667, 331), (844, 390), (600, 900), (768, 1024)]
 SIZES += [(1100, 770), (1366, 650), (1920, 1080)]
 ROUNDS = {"tichu_match": 4, "wizard:players=6,round=10": 1, "wizard:players=3,round=20": 1}
-ROUNDS |= {"holdem:players=6": 4, "doppelkopf": 1, "doudizhu": 2, "leduc": 2}
+ROUNDS |= {"holdem:players=6": 4, "doppelkopf": 1, "doudizhu": 2, "leduc": 2, "threechu": 3}
 FAULTS = Path(__file__).with_name("faults.js").read_text()
 
 

@@ -194,6 +194,11 @@ def test_a_logs_damage_is_listed_at_once_and_a_match_takes_its_rounds(serve, gam
     )
 
 
+def test_advice_is_given_in_a_game_whose_positions_can_be_typed():
+    assert Menu(["threechu", "tientsin", "tichu"], ["random"]).advised_game == "tichu"
+    assert Menu(["threechu", "kuhn"], ["random"]).advised_game is None
+
+
 def test_a_poker_system_takes_a_seat_but_does_not_coach(serve):
     client = serve(("kuhn:players=3",), ("pluribus+blueprint",))
     assert not client.lobby.menu.has_coach("kuhn:players=3")

@@ -70,9 +70,15 @@ class Menu:
 
     @property
     def advised_game(self) -> str | None:
-        """Return the first game in which a position can be typed, if there is one."""
-        readers = {game: type(env.notation).read_position for game, env in self.games.items()}
-        return next((game for game in readers if readers[game] is not Notation.read_position), None)
+        """Return the first game in which a position can be typed, if there is one.
+
+        A game that extends another inherits its notation, but has other positions.
+        """
+        for game, env in self.games.items():
+            has_reader = type(env.notation).read_position is not Notation.read_position
+            if has_reader and not env.spec.extends:
+                return game
+        return None
 
     def dialogue(self, game: str) -> Dialogue:
         return self.games[game].notation.dialogue([""] * self.games[game].num_players)

@@ -199,7 +199,8 @@ export class Controls {
     if (flaw) return [this.#readings?.[0].label && h("b", `${this.#readings[0].label}: `), h("span.flaw", text(flaw))];
     if (!choices) return this.#view.window ? "Last chance for a bomb …" : this.#view.status;
     if (this.#hint) return h("span.hint", "Hint: ", this.#hint.words);
-    return h("b", reading?.label ? this.#playable.map(({ label }) => label).join(", or ") : choices.question);
+    const dummy = this.#view.seats[this.#view.plays_for];
+    return h("b", dummy && `${dummy.name}: `, reading?.label ? this.#playable.map(({ label }) => label).join(", or ") : choices.question);
   }
 
   #confirming() {

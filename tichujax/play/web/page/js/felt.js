@@ -23,7 +23,7 @@ export class Felt {
     const count = table.seats.length, spots = table.seats.map((_, n) => spotOf((n - table.you + count) % count, count));
     const bubbles = this.#bubbles(number, deeds, table);
     const seatsAt = (...places) => table.seats.map((_, n) => (n + table.you) % count)
-      .filter((n) => places.includes(spots[n].place)).map((n) => this.#seat(table.seats[n], spots[n].place, bubbles[n], n === (table.plays_for ?? table.you)));
+      .filter((n) => places.includes(spots[n].place)).map((n) => this.#seat(table.seats[n], spots[n].place, bubbles[n], n === (table.plays_for ?? table.you), !table.hands));
     this.element.classList.toggle("crowded", count > 4);
     this.element.style.setProperty("--columns", Math.max(count - 1, 3));
     for (const seat of this.#drawn) seat.remove();
@@ -38,10 +38,10 @@ export class Felt {
       (outcome.length ? outcome.slice(-2) : [table.caption]).map((line) => line && h("span.report", this.#text(line))));
   }
 
-  #seat(seat, place, bubble, inHand) {
+  #seat(seat, place, bubble, inHand, inPlay) {
     const hidden = seat.cards.every(([name]) => !name);
     const held = !inHand && seat.cards.length > 0 &&
-      h(".held", { class: hidden && "hidden" }, fan(seat.cards), hidden && seat.cards.length > 2 && h("span.count", seat.cards.length));
+      h(".held", { class: hidden ? "hidden" : inPlay && "open" }, fan(seat.cards), hidden && seat.cards.length > 2 && h("span.count", seat.cards.length));
     const labels = [seat.away && "away", ...seat.labels].filter(Boolean).map((label) => h("span.label", this.#text(label)));
     const withCards = labels.filter((label) => label.querySelector(".chip")); // they get a line of their own
     return h(".seat", { class: [place, seat.to_act && "to-act", seat.away && "away"], "data-side": seat.side, title: seat.agent && `The ${seat.agent} agent` },
