@@ -17,12 +17,11 @@ import jax
 import numpy as np
 import tyro
 
-from tichujax.play.candidates import stepped
 from tichujax.play.coach import Coach
 from tichujax.play.estimates import Samples
 from tichujax.play.opinion import opinion_of
 from tichujax.play.remarks import Remark
-from tichujax.play.steps import legal_actions
+from tichujax.play.steps import legal_actions, stepped
 
 ERRING = 0.3  # of the decisions
 

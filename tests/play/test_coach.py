@@ -19,7 +19,6 @@ from tests.table import Table as Stacked
 from tichujax import TichujaxError, cli, records
 from tichujax.games.tichu.cards import CARD_IDS, card_names
 from tichujax.play import Table
-from tichujax.play.candidates import Candidates
 from tichujax.play.coach import Coach, read_position
 from tichujax.play.findings import costliest, habits
 from tichujax.play.live import steps_of
@@ -27,6 +26,7 @@ from tichujax.play.opinion import opinion_of
 from tichujax.play.remarks import Remark
 from tichujax.play.steps import legal_actions, steps_in
 from tichujax.play.story import Story, moments
+from tichujax.play.weighing import Candidates
 
 POSITION = "hand: 2 2 5 6 7 8 9 10 q q k a ph dr; partner: tichu; previous: 1 wish 9"
 EFFORT = 0.05

@@ -107,10 +107,11 @@ def test_what_a_record_names_is_never_run(name, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"moves": ("1: pass",)}, r"round 1 of the record: person cannot move so here \(move 1\)"),
+        ({"moves": ("1: pass",)}, r"round 1: person moves out of turn: .* \(move 1\)"),
         ({"moves": ("0: give 5 [R5]",)}, "has to decide on Grand Tichu"),
-        ({"moves": ("0: pass",)}, "it is not over"),
-        ({"score": (1, 2)}, r"its score is .*, not \[1, 2\]"),
+        ({"moves": ("0: pass",)}, "the round is not over"),
+        ({"moves": ("0: illegal",), "score": None}, "ends with an illegal move"),
+        ({"score": (1, 2)}, "wrong score: logged 1 - 2, right "),
     ],
 )
 def test_a_damaged_record_is_not_resumed(change, words):

@@ -8,17 +8,17 @@ import math
 import os
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import jax
 import numpy as np
 from tyro.conf import Positional
 
-from tichujax import Env, load_agent, make
+from tichujax import Agent, Env, load_agent, make
 from tichujax.arena.players.loading import available, stand_in_notice
 from tichujax.arena.results import estimate
 from tichujax.cli.terminal import parse, say
@@ -29,11 +29,13 @@ from tichujax.play.findings import Lesson, costliest, habits, plain
 from tichujax.play.par import Par
 from tichujax.play.remarks import Remark, Reviewer, decisions_in, shown
 from tichujax.records.decoding import lines_of
-from tichujax.records.engine import BATCH
-from tichujax.records.reading import Confirmed, Rejected, read, verdicts
+from tichujax.records.engine import BATCH, Confirmed, Rejected, verdicts
+from tichujax.records.reading import read
+from tichujax.records.record import noted
 from tichujax.support.errors import TichujaxError, printable
 
 _COSTLIEST = 5
+_Agents: TypeAlias = Callable[[Env], Agent]
 
 
 @dataclass(frozen=True)
@@ -83,31 +85,32 @@ def run_review(argv: Sequence[str]) -> None:
                     print(printable(verdict), file=sys.stderr)
             yield from (verdict for verdict in batch if isinstance(verdict, Confirmed))
 
-    (_review_results if flags.par else _review_decisions)(flags, rounds())
+    @cache
+    def agent_for(env: Env) -> Agent:
+        if (name := available(flags.agent, env)) != flags.agent:
+            say(stand_in_notice(env))
+        return load_agent(name, env)
+
+    (_review_results if flags.par else _review_decisions)(flags, rounds(), agent_for)
     if not counts:
         raise TichujaxError(f"{flags.file} holds no round to review")
     if counts["damaged"]:
         sys.exit(1)
 
 
-def _review_results(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
-    @cache
-    def par_for(env: Env) -> Par:
-        if (name := available(flags.agent, env)) != flags.agent:
-            print(stand_in_notice(env), file=sys.stderr)
-        return Par(env, load_agent(name, env))
-
+def _review_results(flags: ReviewFlags, rounds: Iterable[Confirmed], agent_for: _Agents) -> None:
+    par_for = cache(lambda env: Par(env, agent_for(env)))
     samples = defaultdict[tuple[Env, str], list[np.ndarray]](list)  # of a result and its par
     for played in rounds:
         place, script, replay, row = played
         env, only = script.env, _reviewed_seat(flags, played)
         if not replay.over[row] or replay.end.illegal[row]:
             continue
-        pars, results = par_for(env).of(game_at(replay.states_of(row), 0)), replay.returns[row]
+        pars = par_for(env).of(game_at(replay.states_of(row), 0))
         by_player = defaultdict[str, list[tuple[float, float]]](list)
         for seat in range(env.num_players) if only is None else [int(env._checked_seat(only))]:
             name = script.players[seat] if script.players else f"Seat {seat}"
-            by_player[name].append((result := float(results[seat]), pars[seat].mean))
+            by_player[name].append((result := float(replay.returns[row, seat]), pars[seat].mean))
             if flags.json:
                 where = {"file": place.file, "round": place.round, "seat": seat, "player": name}
                 par, error = (round(number, 4) for number in pars[seat])
@@ -127,20 +130,10 @@ def _review_results(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
         say("no round is played to its end, so there is no result to compare")
 
 
-def _review_decisions(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
+def _review_decisions(flags: ReviewFlags, rounds: Iterable[Confirmed], agent_for: _Agents) -> None:
     agent_names, untraceable = set[str](), set[Env]()
-
-    @cache
-    def reviewer_for(env: Env) -> Reviewer:
-        reviewer = Reviewer(flags.agent, env)
-        agent_names.add(name := available(flags.agent, env))
-        if name != flags.agent:
-            print(stand_in_notice(env), file=sys.stderr)
-        return reviewer
-
-    @cache
-    def coach_for(env: Env) -> Coach:
-        return Coach(env, reviewer_for(env).agent, flags.effort)
+    reviewer_for = cache(lambda env: Reviewer(agent_for(env), env))
+    coach_for = cache(lambda env: Coach(env, agent_for(env), flags.effort))
 
     def lessons_on(remarks: Sequence[Remark], env: Env) -> list[Lesson]:
         if flags.no_costs or env in untraceable or not any(x.differs for x in remarks):
@@ -157,6 +150,7 @@ def _review_decisions(flags: ReviewFlags, rounds: Iterable[Confirmed]) -> None:
         env, place = played.script.env, played.place
         remarks = list(reviewer_for(env).on(played, _reviewed_seat(flags, played)))
         lessons = lessons_on(remarks, env)
+        agent_names.add(available(flags.agent, env))
         summary.add("" if place.file == flags.file else f"{place.file}: ", remarks, lessons)
         if flags.summary:
             continue
@@ -263,8 +257,7 @@ def _reviewed_seat(flags: ReviewFlags, played: Confirmed) -> int | None:
     """Return the seat to review, or None for all seats."""
     if flags.seat is not None:
         return None if flags.seat == "all" else flags.seat
-    person = played.script.notes.get("person")
-    return person if type(person) is int and 0 <= person < played.script.env.num_players else None
+    return noted(played.script.notes, "person", played.script.env.num_players)
 
 
 _MAX_BYTES = 4 * MOST_CHARACTERS + 8  # This is past the limit in any encoding.

@@ -1,14 +1,10 @@
 """`tichujax replay` and `convert`: check game logs against the engine, and change their format."""
 
-import contextlib
 import json
-import shutil
 import sys
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
 
 from tyro.conf import Positional
 
@@ -21,8 +17,6 @@ from tichujax.records.reading import read, record_of
 from tichujax.records.writing import check_page_destination, write_texts
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.storage import expanded
-
-_LISTS = ("rejected", "cut_off", "skipped")
 
 
 @dataclass
@@ -54,23 +48,21 @@ def run_replay(argv: Sequence[str]) -> None:
         check_page_destination(flags.html)
     shown: list[Confirmed] = []
     counts: Counter[str] = Counter()
-    with contextlib.ExitStack() as stack:
-        # The lists wait in files: the JSON starts with the counts, and memory must stay bounded.
-        lists = {k: stack.enter_context(tempfile.SpooledTemporaryFile(2**20, "w+")) for k in _LISTS}
-        for verdict in verdicts(read(flags.paths, only=flags.round)):
-            counts["rounds"] += verdict.place.round is not None
-            counts[outcome := _outcome(verdict)] += 1
-            if isinstance(verdict, Confirmed):
-                if flags.html is not None and len(shown) < MAX_ROUNDS:
-                    shown.append(verdict)
-            elif flags.json:
-                lists[outcome].write((", " if counts[outcome] > 1 else "") + _json_entry(verdict))
-            else:
-                print(printable(verdict))
-        if flags.json:
-            _print_json(counts, lists)
+    lists: dict[str, list[object]] = {"rejected": [], "cut_off": [], "skipped": []}
+    for verdict in verdicts(read(flags.paths, only=flags.round)):
+        counts["rounds"] += verdict.place.round is not None
+        counts[outcome := _outcome(verdict)] += 1
+        if isinstance(verdict, Confirmed):
+            if flags.html is not None and len(shown) < MAX_ROUNDS:
+                shown.append(verdict)
+        elif flags.json:
+            (file, _, number), (line, reason, _) = verdict
+            entry = {"file": file, "round": number, "line": line or None, "reason": reason}
+            lists[outcome].append(entry)
         else:
-            print(_summary(counts))
+            print(printable(verdict))
+    totals = {"rounds": counts["rounds"], "ok": counts["ok"]}
+    print(json.dumps(totals | lists) if flags.json else _summary(counts))
     if flags.html is not None:
         write_texts(expanded(flags.html), [page(shown)])
         which = ("the first " if counts["ok"] > len(shown) else "") + counted(len(shown), "round")
@@ -92,21 +84,6 @@ def _summary(counts: Counter[str]) -> str:
     if counts["skipped"]:
         parts.append(f"{counted(counts['skipped'], 'file')} skipped")
     return "; ".join(parts)
-
-
-def _print_json(counts: Counter[str], lists: Mapping[str, IO[str]]) -> None:
-    print(f'{{"rounds": {counts["rounds"]}, "ok": {counts["ok"]}', end="")
-    for name, entries in lists.items():
-        print(f', "{name}": [', end="")
-        entries.seek(0)
-        shutil.copyfileobj(entries, sys.stdout)
-        print("]", end="")
-    print("}")
-
-
-def _json_entry(verdict: Rejected) -> str:
-    (file, _, number), (line, reason, _) = verdict
-    return json.dumps({"file": file, "round": number, "line": line or None, "reason": reason})
 
 
 _MAX_SHOWN = 10  # Only so many skipped games or files of each kind are named.

@@ -119,10 +119,7 @@ class _GameFile:
         if out is not None:
             try:
                 records.save(out, record, overwrite=out == earlier)
-            except (
-                TichujaxError,
-                OSError,
-            ) as error:  # For example, a log cannot hold half a round.
+            except (TichujaxError, OSError) as error:  # A log cannot hold half a round, say.
                 trouble, out = f"Not saved as {printable(out)}: {printable(error)}\n", None
         if out is None:
             out = earlier if earlier and earlier != self.out else _free_name(record.env.id)

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any, NoReturn, TypeVar, Union, get_args
+from typing import Annotated, Any, TypeVar, Union, get_args
 
 import docstring_parser
 import tyro
@@ -230,11 +230,13 @@ def run_guarded(command: Callable[[], None]) -> None:
     except BrokenPipeError:  # The reader has closed the pipe, as `head` does.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (TichujaxError, OSError) as error:
-        _fail(str(error))
+        say(f"error: {error}")
+        sys.exit(2)
     except (MemoryError, RuntimeError) as error:  # JAX reports it as a RuntimeError.
         if not isinstance(error, MemoryError) and "out of memory" not in str(error).lower():
             raise
-        _fail("out of memory: try fewer games at once")
+        say("error: out of memory: try fewer games at once")
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
 
@@ -242,8 +244,3 @@ def run_guarded(command: Callable[[], None]) -> None:
 def say(progress: str) -> None:
     """Print a line of progress to standard error, with control characters escaped."""
     print(printable(progress), file=sys.stderr, flush=True)
-
-
-def _fail(message: str) -> NoReturn:
-    print(f"error: {printable(message)}", file=sys.stderr)
-    sys.exit(2)

@@ -18,13 +18,13 @@ from tichujax.core import Env, State, make
 from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import inner_game, inner_state
 from tichujax.core.notation import Position
-from tichujax.play.candidates import Actions, stepped
+from tichujax.play.estimates import Actions
 from tichujax.play.findings import Advice, Lesson, RoundReview
 from tichujax.play.remarks import Remark, Reviewer, decisions_in
-from tichujax.play.steps import is_aside, legal_actions, steps_in
+from tichujax.play.steps import is_aside, legal_actions, stepped, steps_in
 from tichujax.play.weighing import DECISION_BUDGET, Weighing
 from tichujax.records import Record
-from tichujax.records.reading import Confirmed, check, confirmed
+from tichujax.records.engine import check, confirmed
 from tichujax.support.errors import TichujaxError
 
 MOST_CHARACTERS = 10_000
@@ -57,18 +57,17 @@ class Coach:
         """Return what each of the seat's decisions has cost, round by round."""
         if not isinstance(record, Record) or inner_game(record.env) != self.env:
             raise TichujaxError(f"this coach reviews one Record of {self.env.full_id}")
-        reviewer = self.reviewer()
-        return [self.on(played, seat, reviewer) for played in confirmed(check([record]))]
+        reviewer, reviews = self.reviewer(), []
+        for played in confirmed(check([record])):
+            place, _, replay, row = played
+            lessons = tuple(self.lessons(list(reviewer.on(played, seat))))
+            result = float(replay.returns[row, seat]) if replay.over[row] else None
+            reviews.append(RoundReview(place.round or 1, seat, lessons, result))
+        return reviews
 
     def reviewer(self) -> Reviewer:
         """Return the `Reviewer` whose remarks `lessons` takes."""
         return Reviewer(self.search.policy, self.search.env)
-
-    def on(self, played: Confirmed, seat: int, reviewer: Reviewer) -> RoundReview:
-        place, _, replay, row = played
-        lessons = tuple(self.lessons(list(reviewer.on(played, seat))))
-        result = float(replay.returns[row, seat]) if replay.over[row] else None
-        return RoundReview(place.round or 1, seat, lessons, result)
 
     def decisions(self, remarks: Sequence[Remark]) -> list[list[Remark]]:
         """Return the decisions that get a lesson, which most questions out of turn do not."""

@@ -5,10 +5,11 @@ import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 
 from tichujax.core import Env, State
 from tichujax.pictures import svg, text
@@ -86,9 +87,31 @@ def _joined(lines: Sequence[str]) -> str:
     return "\n".join(map(printable, lines))
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Return a table's lines, with its first column flush left and the others flush right."""
+    first, *widths = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    lines = []
+    for title, *cells in rows:
+        padded = (" " * (3 + n - cell_len(x)) + x for x, n in zip(cells, widths, strict=True))
+        lines.append((set_cell_size(title, first) + "".join(padded)).rstrip())
+    return lines
+
+
 def display() -> Callable[[Screen], None]:
     """Return the function that shows a screen: under a notebook's cell, or in the terminal."""
-    return _Cell().show if _in_notebook() else _print
+    ipython, shown = sys.modules.get("IPython"), None
+    if ipython is None or not hasattr(ipython.get_ipython(), "kernel"):
+        return _print
+    from IPython.display import display
+
+    def show(screen: Screen) -> None:
+        nonlocal shown
+        if shown:  # It is blanked, since `clear_output` would lose the input box in Colab.
+            shown.update({"text/plain": "", "text/html": ""}, raw=True)
+        forms = {"text/plain": screen.text(), "text/html": screen.html()}
+        shown = display(forms, raw=True, display_id=True)
+
+    return show
 
 
 def prompt(question: str) -> str:
@@ -110,25 +133,3 @@ def announce(work: str) -> None:
 def _print(screen: Screen) -> None:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     print(f"\n{screen.text(colour and os.environ.get('TERM') != 'dumb')}\n")
-
-
-class _Cell:
-    """Shows screens in a notebook. Each blanks the one before, since `clear_output` would lose the
-    input box in Colab.
-    """
-
-    def __init__(self) -> None:
-        self._shown: Any = None
-
-    def show(self, screen: Screen) -> None:
-        from IPython.display import display
-
-        if self._shown:
-            self._shown.update({"text/plain": "", "text/html": ""}, raw=True)
-        forms = {"text/plain": screen.text(), "text/html": screen.html()}
-        self._shown = display(forms, raw=True, display_id=True)
-
-
-def _in_notebook() -> bool:
-    ipython = sys.modules.get("IPython")
-    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")

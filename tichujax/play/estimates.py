@@ -6,7 +6,7 @@ is that of sampling. Stages of playouts go to the plans that are still in doubt.
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -22,7 +22,8 @@ from tichujax.compute.ops import rows
 from tichujax.core import Env, State
 from tichujax.core.coaching import Coaching
 from tichujax.core.history import inner_state
-from tichujax.play.candidates import Actions
+
+Actions: TypeAlias = tuple[int, ...]  # one seat's actions in a row
 
 BATCH = 256  # playouts in one call, and determinizations in one draw
 _LONGEST_PLAN, _LONGEST_LINE = 4, 7

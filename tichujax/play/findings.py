@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from tichujax.pictures import text
 from tichujax.pictures.scene import Scene
+from tichujax.play.console import aligned
 from tichujax.play.opinion import percent
 from tichujax.support.errors import printable
 
@@ -98,11 +99,7 @@ class Advice:
             behind = self.points(x.gap, x.gap_error) if place else ""
             chance = "" if x.probability is None else percent(x.probability)
             rows.append((x.label, self.points(x.value, x.error, "+"), behind, chance))
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = (
-            f"  {label:{widths[0]}}   {'   '.join(map(str.rjust, figures, widths[1:]))}".rstrip()
-            for label, *figures in rows
-        )
+        table = (f"  {line}" for line in aligned(rows))
         assumed = (f"  assumed {sentence}" for sentence in self.assumptions)
         lines = [self.scene.status, *text.known(self.scene), *self.guesses(), *assumed]
         return "\n".join(map(printable, [*lines, "", *table, "", *self.explanation()])).rstrip()

@@ -7,7 +7,7 @@ turns a record back into one.
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -24,7 +24,8 @@ from tichujax.compute.compiling import jax_defaults, jit_method, key_from
 from tichujax.core import Env, State
 from tichujax.core.dialogue import Move
 from tichujax.core.history import WithHistory, inner_game
-from tichujax.core.notation import FORFEIT, MOVE, Damage, Script
+from tichujax.core.notation import MOVE
+from tichujax.play.opinion import Opinion, opinion_of
 from tichujax.play.steps import (
     Step,
     is_declined,
@@ -32,10 +33,12 @@ from tichujax.play.steps import (
     legal_actions,
     legal_choice,
     on_device,
+    steps_between,
     take_step,
 )
 from tichujax.records import Record, Round
-from tichujax.records.record import move_texts, scripts_of
+from tichujax.records.engine import check, confirmed
+from tichujax.records.record import move_texts
 from tichujax.support.errors import TichujaxError
 
 T = TypeVar("T")
@@ -63,90 +66,19 @@ class LiveRound:
         return Round(notation.write_deal(first.deal.tolist()), texts, score)
 
 
-class Rounds:
-    """Splits steps into rounds. It caches them, so a move late in a match costs no more."""
-
-    def __init__(self, env: Env, start: State) -> None:
-        self._env, self._start = env, start
-        self._over: list[tuple[int, LiveRound]] = []  # each with the number of steps to its end
-        self._done: dict[Step, int] = {}  # for the steps after those: how many rounds are over
-        self._latest: tuple[list[Step], list[LiveRound]] = [], []
-
-    def of(self, steps: list[Step]) -> list[LiveRound]:
-        """Return the finished rounds, and then the current one."""
-        if steps != self._latest[0] or not self._latest[1]:
-            self._latest = list(steps), self._worked_out(steps)
-        return self._latest[1].copy()
-
-    def _worked_out(self, steps: Sequence[Step]) -> list[LiveRound]:
-        kept = ((end, x) for end, x in self._over if end <= len(steps))
-        self._over = [(end, x) for end, x in kept if steps[end - 1] is x.steps[-1]]
-        first = self._over[-1][0] if self._over else 0
-        start = steps[first - 1].after if first else self._start
-        self._done = {step: self._rounds_done(step) for step in steps[first:]}
-        for end, (step, done) in enumerate(self._done.items(), first + 1):
-            if step.after.terminated or done > len(self._over):
-                self._over.append((end, LiveRound(self._env, start, steps[first:end], over=True)))
-                first, start = end, step.after
-        rounds = [played for _, played in self._over]
-        if not start.terminated:
-            rounds.append(LiveRound(self._env, start, steps[first:], over=False))
-        return rounds
-
-    def _rounds_done(self, step: Step) -> int:
-        known = self._done.get(step)
-        return int(_progress(self._env, step.after).rounds_done) if known is None else known
-
-
 def steps_of(record: Record) -> tuple[State, list[Step]]:
-    """Return a record's first state and the steps from there. Raise at an illegal move."""
-    env, start, steps = inner_game(record.env), None, list[Step]()
-    for number, script in enumerate(scripts_of(record), 1):
-        try:
-            if isinstance(script, Damage):
-                raise TichujaxError(script.reason)
-            state = _dealt(env, script)
-            if start is None:
-                start = state
-            elif steps[-1].after.terminated:
-                raise TichujaxError("the game is over before it")
-            else:  # the recorded deal takes the place of the one that the engine drew
-                state = state.replace(rewards=steps[-1].after.rewards)
-                steps[-1] = steps[-1]._replace(after=state)
-            steps += _played(env, script, state)
-        except TichujaxError as error:
-            reason = Damage(0, str(error)).naming(record.players, env.num_players).reason
-            raise TichujaxError(f"round {number} of the record: {reason}") from None
-    if start is None:
-        raise TichujaxError("the record holds no round")
-    return start, steps
-
-
-def _dealt(env: Env, script: Script) -> State:
-    deal, standing = np.array(script.deal, np.uint32), np.array(script.standing, np.int32)
-    return jax.device_get(_traced_start(env, deal, np.int32(script.number), standing))
-
-
-def _played(env: Env, script: Script, start: State) -> list[Step]:
-    steps, state, over = list[Step](), start, False
-    for seat, _, action, cards in np.frombuffer(script.moves, MOVE).tolist():
-        place = f"(move {len(steps) + 1})"
-        movers = range(env.num_players) if action == env.declaration else [state.current_player]
-        if over or seat not in movers or action == FORFEIT:
-            raise TichujaxError(f"seat {seat} cannot move so here {place}")
-        steps.append(take_step(env, state, Move(action, cards, seat)))
-        if steps[-1].after.illegal:
-            own = state.replace(current_player=np.int32(seat))
-            raise TichujaxError(f"{env.notation.explain(own, action, cards)} {place}")
-        state = steps[-1].after
-        over = bool(state.terminated or _progress(env, state).rounds_done > script.number)
-    if not over and (script.complete or script.score is not None):
-        raise TichujaxError(f"it is not over: seat {state.current_player} is to move")
-    if script.score is not None:
-        found = LiveRound(env, start, steps, over=True).written.score or ()
-        if not env.notation.same_score(script.score, found):
-            raise TichujaxError(f"its score is {list(found)}, not {list(script.score)}")
-    return steps
+    """Return a record's first state and the steps from there. Raise if the record is damaged."""
+    starts, steps = [], list[Step]()
+    for _, _, replay, row in confirmed(check([record])):
+        states, moves = replay.timeline(row), replay.moves_of(row)
+        if replay.end.illegal[row]:
+            raise TichujaxError("the record ends with an illegal move")
+        if steps:  # the recorded deal takes the place of the one that the engine drew
+            states[0] = states[0].replace(rewards=steps[-1].after.rewards)
+            steps[-1] = steps[-1]._replace(after=states[0])
+        starts.append(states[0])
+        steps += steps_between(states, moves)
+    return starts[0], steps
 
 
 class _Progress(NamedTuple):
@@ -163,11 +95,6 @@ def _progress(env: Env, state: State) -> _Progress:
 def _traced_progress(env: Env, state: State) -> _Progress:
     notation = env.notation
     return _Progress(notation.deal_of(state), env.rounds_played(state), notation.standing(state))
-
-
-@jit_method
-def _traced_start(env: Env, deal: Any, number: Any, standing: Any) -> State:
-    return env.notation.start(deal, number, standing)
 
 
 class LiveGame:
@@ -194,7 +121,8 @@ class LiveGame:
             past = jax.device_get(_first_state(self.env, np.uint32(seed))), []
         self.start = past[0]
         self.steps = list(past[1])  # their states are those of the game without a history
-        self._rounds = Rounds(self.env, self.start)
+        self._over: list[LiveRound] = []  # the finished rounds, so that late moves cost no more
+        self._progress = cache(partial(_progress, self.env))
         # Each of these caches holds the steps that it has seen, to notice an undo.
         self._folds: dict[Hashable, tuple[list[Step], Any]] = {}
         self._chairs: dict[int, tuple[list[Step], PlayerSeat]] = {}
@@ -212,7 +140,20 @@ class LiveGame:
     @property
     def rounds(self) -> list[LiveRound]:
         """Return the finished rounds, and then the current one."""
-        return self._rounds.of(self.steps)
+        over, first, start = list[LiveRound](), 0, self.start
+        for played in self._over:
+            end = first + len(played.steps)
+            if end > len(self.steps) or self.steps[end - 1] is not played.steps[-1]:
+                break  # it has been taken back
+            over.append(played)
+            first, start = end, played.steps[-1].after
+        for end, step in enumerate(self.steps[first:], first + 1):
+            if step.after.terminated or self._progress(step.after).rounds_done > len(over):
+                over.append(LiveRound(self.env, start, self.steps[first:end], over=True))
+                first, start = end, step.after
+        self._over = over
+        current = LiveRound(self.env, start, self.steps[first:], over=False)
+        return [*over] if start.terminated else [*over, current]
 
     def state_in(self, env: Env) -> State:
         """Return the current state, with the history that `env` keeps, if it keeps one."""
@@ -265,6 +206,11 @@ class LiveGame:
             choice = agent.act(key, own)
         who = f"the agent in seat {self.state.current_player}"
         return legal_choice(self.env, self.state, choice, who)
+
+    def opinion_of(self, adviser: Agent) -> Opinion:
+        """Return what the adviser would do, from only what the current player knows."""
+        env = game_for(adviser, self._given_env)
+        return opinion_of(adviser, env, self.state_in(env))
 
     def advance(self, stops: Callable[[], bool] = lambda: False) -> None:
         """Play on until one of the caller's seats can do more than pass, or the game is over.

@@ -32,6 +32,7 @@ class Par:
         policy = agent.policy if isinstance(agent, SearchAgent) else agent
         if isinstance(policy, NetworkAgent) and policy.critic is not None:
             policy = with_sampling(policy)
+        # An agent that is no pytree is compiled again each time that it is wrapped.
         self._env, self._policy = game_for(policy, env), as_pytree(policy)
 
     def of(self, start: State) -> list[Estimate]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -13,17 +12,17 @@ from tichujax.agents import Agent, load_agent
 from tichujax.agents.base import game_for
 from tichujax.arena.players.loading import available
 from tichujax.core import Env, State
-from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.dialogue import Dialogue
 from tichujax.core.history import Log, inner_game, inner_state
 from tichujax.core.notation import DECLARED, FORFEIT, UNKNOWN
 from tichujax.pictures import text
 from tichujax.pictures.scene import counted, seat_names
 from tichujax.play.console import observed
 from tichujax.play.opinion import Opinion, check_resample, opinion_of
-from tichujax.play.steps import Step, legal_actions
+from tichujax.play.steps import legal_actions, steps_between
 from tichujax.play.story import moments
 from tichujax.records import Record
-from tichujax.records.reading import Confirmed, check, confirmed
+from tichujax.records.engine import Confirmed, check, confirmed
 from tichujax.support.errors import TichujaxError, printable
 
 
@@ -64,16 +63,12 @@ def decisions_in(remarks: Sequence[Remark]) -> list[list[Remark]]:
         if remark.played in env.notation.calls:  # It may come in the middle of another decision.
             decisions.append([remark])
             continue
-        if not begun or _task(begun[-1]) != _task(remark):
+        if not begun or (begun[-1].seat, begun[-1].phase) != (remark.seat, remark.phase):
             decisions.append(begun := [])
         begun.append(remark)
         if not env.spec.coaching(remark.dialogue).is_partial(state, remark.played):
             begun = []
     return decisions
-
-
-def _task(remark: Remark) -> tuple[int, str]:
-    return remark.seat, remark.phase
 
 
 def shown(decision: Sequence[Remark]) -> str:
@@ -126,14 +121,9 @@ class Reviewer:
             raise TichujaxError(f"there is no seat {seat!r}: {env.id} has {seats}, counted from 0")
         dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
         unknown = () if script.calls_known else env.notation.calls
-        moves, rewards = batch.moves_of(row).tolist(), batch.states_of(row).rewards
-        steps = (
-            Step(inner_state(before), Move(action, cards, mover), inner_state(after))
-            for (before, after), (mover, _, action, cards) in zip(
-                pairwise(states), moves, strict=True
-            )
-        )
-        timed = zip(moves, moments(dialogue, steps), strict=False)
+        moves, rewards = batch.moves_of(row), batch.states_of(row).rewards
+        steps = steps_between(list(map(inner_state, states)), moves)
+        timed = zip(moves.tolist(), moments(dialogue, steps), strict=False)
         for time, ((mover, flags, action, _), moment) in enumerate(timed):
             if seat not in (None, mover) or flags & (UNKNOWN | DECLARED) or action == FORFEIT:
                 continue

@@ -4,6 +4,7 @@ States are kept as NumPy arrays, and put on the device for a game's methods, whi
 jitted.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -46,7 +47,19 @@ def take_step(env: Env, state: State, move: Move) -> Step:
     else:
         words = np.array([move.cards], "<u8").view("<u4")
     after = jax.device_get(env.notation.step(before, action, on_device(env, words)))
-    return Step(state, Move(move.action, int(words[0]) | int(words[1]) << 32), after)
+    return Step(state, Move(move.action, int(words[0]) | int(words[1]) << 32, seat), after)
+
+
+def steps_between(states: Sequence[State], moves: np.ndarray) -> list[Step]:
+    """Return the steps of a replayed round, from its MOVE[n] and the n + 1 states around them."""
+    return [
+        Step(states[time], Move(action, cards, seat), states[time + 1])
+        for time, (seat, _, action, cards) in enumerate(moves.tolist())
+    ]
+
+
+def stepped(env: Env, state: State, action: int) -> State:
+    return jax.device_get(env.step(*on_device(env, (state, np.int32(action)))))
 
 
 def legal_actions(env: Env, state: State) -> list[int]:

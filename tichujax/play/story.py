@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from rich.cells import cell_len
 
 from tichujax.core.dialogue import Dialogue
 from tichujax.pictures.scene import Card
+from tichujax.play.console import aligned
 from tichujax.play.live import LiveRound
 from tichujax.play.steps import Step, is_declined, is_private
 
@@ -104,11 +104,6 @@ class Sheet:
         self._dialogue = dialogue
         self._parts: dict[LiveRound, Rows] = {}
 
-    @property
-    def columns(self) -> list[str]:
-        names = self._dialogue.names
-        return [" and ".join(names[seat] for seat in team) for team in self._dialogue.teams]
-
     def parts(self, played: LiveRound) -> Rows:
         """Return a finished round's points by part, without the parts in which nobody scored."""
         if played not in self._parts:
@@ -138,17 +133,8 @@ class Sheet:
 
     def _text(self, rows: Rows) -> str:
         numbers = {**rows, "Total": self.total(list(rows.values()))}
-        cells = [["", *self.columns], *([t, *map(_written, row)] for t, row in numbers.items())]
-        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-
-        def line(title: str, *rest: str) -> str:
-            pairs = zip(rest, widths[1:], strict=True)
-            return title.ljust(widths[0]) + "".join(
-                " " * (w + 3 - cell_len(x)) + x for x, w in pairs
-            )
-
-        return "\n".join(line(*row) for row in cells)
-
-
-def _written(points: float) -> str:
-    return f"{points + 0:g}"  # without the sign of a negative zero
+        # Adding 0 drops the sign of a negative zero.
+        cells = ([title, *(f"{x + 0:g}" for x in row)] for title, row in numbers.items())
+        names = self._dialogue.names
+        teams = (" and ".join(names[seat] for seat in team) for team in self._dialogue.teams)
+        return "\n".join(aligned([["", *teams], *cells]))

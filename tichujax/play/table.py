@@ -8,11 +8,10 @@ import re
 import secrets
 import shlex
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
-from tichujax.agents import Agent, load_agent
-from tichujax.agents.base import game_for
+from tichujax.agents import Agent
 from tichujax.arena.players.loading import (
     available,
     check_player,
@@ -31,10 +30,10 @@ from tichujax.play import console
 from tichujax.play.coach import Coach
 from tichujax.play.console import Screen, observed
 from tichujax.play.live import LiveGame, steps_of
-from tichujax.play.opinion import check_resample, opinion_of
+from tichujax.play.opinion import check_resample
 from tichujax.play.steps import declaration_of, is_aside, legal_actions, may_declare, steps_in
 from tichujax.play.story import Sheet, Story
-from tichujax.records import Record
+from tichujax.records.record import Record, noted
 from tichujax.support.errors import TichujaxError, printable
 from tichujax.support.settings import check_seed
 
@@ -85,8 +84,9 @@ class Table:
         seats = range(env.num_players)
         self._titles = [_title(others[s]) if s in others else str(name) for s in seats]
 
-        self._loaded: dict[Name, Any] = {}
-        occupants = [self._load(others[s], time_limit) if s in others else None for s in seats]
+        load = partial(load_player, env=env, time_limit=time_limit)
+        self._load: Callable[[Name], Agent | Player] = cache(load)
+        occupants = [self._occupant(others[s]) if s in others else None for s in seats]
         self._game = LiveGame(env, occupants, self.seed, on_wait, past)
         self._sheet = Sheet(self._dialogue)
         self._waits = False  # whether the others stop while the person may declare out of turn
@@ -109,8 +109,8 @@ class Table:
         if not isinstance(record, Record):
             raise TichujaxError(f"resume takes one Record, not {type(record).__name__}")
         env = record.env
-        defaults = {"seat": noted(record, "person", env.num_players) or 0}
-        options = defaults | {"seed": noted(record, "seed", 2**32)} | options
+        options.setdefault("seat", noted(record.notes, "person", env.num_players) or 0)
+        options.setdefault("seed", noted(record.notes, "seed", 2**32))
         seat = int(env._checked_seat(options["seat"]))
         if record.players:
             options.setdefault("name", record.players[seat])
@@ -165,11 +165,10 @@ class Table:
         self._check_turn()
         check_resample(self.env, "a hint")
         self._game.wait_for("compiling the hints")
-        game = game_for(self._loaded_adviser, self.env)
         if points:
             coach = Coach(self.env, self._loaded_adviser)
             return coach.weigh(self._game.state_in(coach.search.env), self._dialogue).spelled()
-        opinion = opinion_of(self._loaded_adviser, game, self._game.state_in(game))
+        opinion = self._game.opinion_of(self._loaded_adviser)
         return opinion.spelled(partial(self._dialogue.label, self._game.state))
 
     def run(self, on_change: Callable[[], None] = lambda: None) -> None:
@@ -274,19 +273,16 @@ class Table:
             self._game.advance()
             raise TichujaxError("the others were interrupted and have now moved: look again")
 
-    def _load(self, other: Other, time_limit: float) -> Agent | Player:
-        if not isinstance(other, str | os.PathLike):
-            check_player(other)
-            return other
-        if other not in self._loaded:
-            self._loaded[other] = load_player(other, self.env, time_limit)
-        return self._loaded[other]
+    def _occupant(self, other: Other) -> Agent | Player:
+        if isinstance(other, str | os.PathLike):
+            return self._load(other)
+        check_player(other)
+        return other
 
     @cached_property
     def _loaded_adviser(self) -> Agent:
-        adviser: Any = self._adviser
-        if isinstance(adviser, str | os.PathLike):
-            adviser = self._loaded.get(adviser) or load_agent(adviser, self.env)
+        given = self._adviser
+        adviser = self._load(given) if isinstance(given, str | os.PathLike) else given
         if not isinstance(adviser, Agent):
             raise TichujaxError(f"the adviser must be an agent or the name of one, not {adviser!r}")
         return adviser
@@ -349,12 +345,6 @@ def _title(other: Other) -> str:
     if isinstance(other, Program):
         return f"cmd:{shlex.join(other.command)}"
     return os.fspath(other) if isinstance(other, str | os.PathLike) else type(other).__name__
-
-
-def noted(record: Record, name: str, below: int) -> int | None:
-    """Return a whole number from the record's notes, or None unless it is in range."""
-    number = record.notes.get(name)
-    return number if type(number) is int and 0 <= number < below else None
 
 
 def built_in_agents(record: Record, seats: list[int]) -> list[str]:

@@ -72,45 +72,29 @@ def decisions(
     `tally`, or else named in a warning. Agents act only in turn, so a declaration out of turn
     counts as made at its seat's next decision, or else at its last.
     """
-    counts = Tally() if tally is None else tally
-    yield from _decisions(paths, env, counts)
+    counts, results = Tally() if tally is None else tally, verdicts(read(paths))
+    histories = Histories(env) if isinstance(env, WithHistory) else None
+    env, games, latest = inner_game(env), 0, None
+    while batch := list(itertools.islice(results, BATCH)):
+        if not (usable := list(_usable(batch, env, counts))):
+            continue
+        replay, fitting = _replayed_in(env, usable)
+        game_by_row = {}
+        for row, (place, script, _, _) in fitting.items():
+            game = place.visit, script.group, script.record if script.group is None else None
+            games, latest = games + (game != latest), game
+            game_by_row[row] = games - 1
+        counts.rounds += len(fitting)
+        counts.unfit += len(usable) - len(fitting)
+        counts.games = games
+        if not fitting:
+            continue
+        states = histories.of(replay, fitting) if histories else replay.states
+        if chunk := _gather(replay, states, game_by_row):
+            yield chunk
     if tally is None and counts.first_problem:
         lost = f"{counts.damaged:,} damaged rounds and {counts.bad_files:,} bad files were left out"
         warnings.warn(f"{lost}, first {printable(counts.first_problem)}", stacklevel=2)
-
-
-def _decisions(paths: PathLike | Iterable[PathLike], env: Env, tally: Tally) -> Iterator[Decisions]:
-    results, games = verdicts(read(paths)), _GameNumbers()
-    histories = Histories(env) if isinstance(env, WithHistory) else None
-    env = inner_game(env)
-    while batch := list(itertools.islice(results, BATCH)):
-        usable = list(_usable(batch, env, tally))
-        if not usable:
-            continue
-        replay, rows = _replayed_in(env, usable)
-        fitting = {row: games.number(usable[index]) for index, row in rows.items()}
-        tally.rounds += len(fitting)
-        tally.unfit += len(usable) - len(fitting)
-        tally.games = games.count
-        if not fitting:
-            continue
-        sources = {row: usable[index] for index, row in rows.items()}
-        states = histories.of(replay, sources) if histories else replay.states
-        if chunk := _gather(replay, states, fitting):
-            yield chunk
-
-
-class _GameNumbers:
-    def __init__(self) -> None:
-        self.count = 0
-        self._last: object = None
-
-    def number(self, played: Confirmed) -> int:
-        script = played.script
-        game = played.place.visit, script.group, script.record if script.group is None else None
-        self.count += game != self._last
-        self._last = game
-        return self.count - 1
 
 
 def _usable(batch: list[Confirmed | Rejected], env: Env, tally: Tally) -> Iterator[Confirmed]:
@@ -133,14 +117,14 @@ def _alike(a: Env, b: Env) -> bool:
     return sizes[0] == sizes[1]
 
 
-def _replayed_in(env: Env, rounds: list[Confirmed]) -> tuple[Replay, dict[int, int]]:
-    """Return a replay of the rounds in `env`, and the row of each one that fits, by index."""
+def _replayed_in(env: Env, rounds: list[Confirmed]) -> tuple[Replay, dict[int, Confirmed]]:
+    """Return a replay of the rounds in `env`, and those of them that fit, by their rows in it."""
     first = rounds[0].replay
     in_turn = not (first.moves["flags"] & DECLARED)[_made(first)].any()
     if first.env == env and in_turn and all(played.replay is first for played in rounds):
-        return first, {index: played.row for index, played in enumerate(rounds)}
+        return first, {played.row: played for played in rounds}
     replay = Replay(env, [_for_agents(played) for played in rounds])
-    return replay, {row: row for row in range(len(rounds)) if not replay.damage(row)}
+    return replay, {row: played for row, played in enumerate(rounds) if not replay.damage(row)}
 
 
 def _made(replay: Replay) -> np.ndarray:

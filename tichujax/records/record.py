@@ -69,6 +69,12 @@ def html_of(record: Any) -> str:
     raise TichujaxError("there is no page to show it on")
 
 
+def noted(notes: Mapping[str, Any], name: str, below: int) -> int | None:
+    """Return a whole number from a record's notes, or None unless it is in range."""
+    number = notes.get(name)
+    return number if type(number) is int and 0 <= number < below else None
+
+
 def check_length(moves: int) -> None:
     if moves > MAX_MOVES:
         raise TichujaxError(f"a round of a record may have {MAX_MOVES:,} moves, not {moves:,}")

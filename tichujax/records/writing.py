@@ -1,6 +1,7 @@
 """Write records and replays to files, atomically."""
 
 import gzip
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -47,18 +48,13 @@ def check_free(path: Path, overwrite: bool = False) -> None:
 
 def save(path: PathLike, records: Record | Iterable[Record], overwrite: bool = False) -> int:
     """Write records in the format that the extension names, and return how many they were."""
-    path, count = expanded(path), 0
+    path, counter = expanded(path), itertools.count()
     check_destination(path, overwrite=overwrite)
-
-    def counted() -> Iterator[Record]:
-        nonlocal count
-        for record in [records] if isinstance(records, Record) else records:
-            count += 1
-            yield record
-
-    texts = _log_texts(path, counted()) if _log_format(path) else map(to_json, counted())
+    given = [records] if isinstance(records, Record) else records
+    counted = (record for record, _ in zip(given, counter, strict=False))
+    texts = _log_texts(path, counted) if _log_format(path) else map(to_json, counted)
     write_texts(path, texts, overwrite)
-    return count
+    return next(counter)
 
 
 def save_html(path: PathLike, records: Record | Iterable[Record], overwrite: bool = False) -> None:

@@ -7,8 +7,7 @@ import pytest
 from tests.table import Table
 from tichujax.core.coaching import TooLargeError
 from tichujax.games.tichu.endgame import Endgame
-from tichujax.play.candidates import stepped
-from tichujax.play.steps import legal_actions
+from tichujax.play.steps import legal_actions, stepped
 
 # Few ranks give many pairs and bombs, and all the cards that have rules of their own are here.
 POOL = [suit + rank for rank in ("5", "6", "K") for suit in "RGBS"]

@@ -24,8 +24,8 @@ from tichujax.play.live import LiveGame, steps_of
 from tichujax.play.steps import legal_actions, steps_in
 from tichujax.play.web.config import PACES, Folder, Place, TableConfig
 from tichujax.play.web.host import Host
+from tichujax.play.web.lobby import Page, Room
 from tichujax.play.web.menu import Menu
-from tichujax.play.web.room import Page, Room
 from tichujax.play.web.session import Session
 from tichujax.play.web.view import hint, readings, view_of
 

@@ -129,7 +129,7 @@ def test_a_table_says_when_it_cannot_be_saved_and_catches_up(serve, tmp_path, mo
         (".tables/*", "places", "", "is damaged"),
         (".tables/*", 'table": 1', 'table": 2', "has format version 2"),
         (".tables/*", '"random"', '"cmd:true"', "was not started with cmd:true"),
-        ("*.jsonl", '"0: ', '"1: ', "cannot move so"),
+        ("*.jsonl", '"0: ', '"1: ', "moves out of turn"),
     ],
 )
 def test_a_damaged_table_is_named_and_left_as_it_is(serve, tmp_path, pattern, old, new, reason):
@@ -243,11 +243,13 @@ def test_the_par_of_a_finished_round_is_that_of_the_review(serve, tmp_path, caps
         assert "over" in refusal_of(client.post(f"/api/seats/{link}/par/0"))
         for _ in range(2):  # in the second deal Mara has the other seat
             rows = seat.finish()["sheet"]["rows"]
+            last = lines_of(client.post(f"/api/seats/{link}/par/{len(rows) - 1}"))[0]
             turn = seat.view["turn"]
             seat.socket.send_json({"do": "next", "turn": turn})
             seat.until(lambda view, turn=turn: view["turn"] > turn)
         found = [lines_of(client.post(f"/api/seats/{link}/par/{row}"))[0] for row in range(2)]
     assert [x["result"] for x in found] == [row[0] for row in rows]
+    assert last == found[1]
     _, text = run(capsys, "review", tmp_path, "--par", "--agent", "random", "--json")
     assert [x["par"] for x in found] == pytest.approx(
         [json.loads(x)["par"] for x in text.splitlines()], abs=1e-4

@@ -1,48 +1,89 @@
-"""The server's routes: the page's files, the lobby, the coach, and a socket for each seat."""
+"""The server's routes: the page's files, the lobby, the coach, and a socket for each seat.
+
+Its `Guard` refuses other sites' requests, and tells the browser to load nothing from elsewhere.
+"""
 
 import asyncio
 import contextlib
 import ipaddress
+import mimetypes
+import re
 import socket
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import psutil
 import uvicorn
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp
-from starlette.websockets import WebSocket, WebSocketDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocket, WebSocketClose, WebSocketDisconnect
 
 from tichujax.arena.results import ci95
 from tichujax.pictures.cards import EMBLEMS
-from tichujax.play.web import fields, limits, study
+from tichujax.play.web import limits, study
 from tichujax.play.web.config import PACES
-from tichujax.play.web.guard import Guard
 from tichujax.play.web.host import Host
-from tichujax.play.web.lobby import Lobby
-from tichujax.play.web.room import Page
-from tichujax.play.web.study import CoachQueue
+from tichujax.play.web.lobby import Lobby, Page
 from tichujax.records.jsonl import field_of
 from tichujax.support.errors import TichujaxError
+
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9._-]+))(?::[0-9]{1,5})?")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-cache",
+}
+
+
+class Guard:
+    """Middleware that accepts as hosts only "localhost", loopback addresses and `names`.
+
+    If `public`, it accepts any IP address too. That is safe from DNS rebinding, in which another
+    site points a name of its own at this machine.
+    """
+
+    def __init__(self, app: ASGIApp, names: Collection[str] = (), public: bool = False) -> None:
+        self._app, self._public = app, public
+        self._names = {"localhost", *(name.lower() for name in names)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        app = self._app
+        if scope["type"] != "lifespan" and (objection := self._objection(Headers(scope=scope))):
+            app = PlainTextResponse(objection, 403) if scope["type"] == "http" else WebSocketClose()
+        with contextlib.suppress(ClientDisconnect, WebSocketDisconnect):  # the browser has left
+            await app(scope, receive, with_headers)
+
+    def _objection(self, headers: Headers) -> str:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        if not (match := _HOST.fullmatch(host)) or not self._answers_to(match[1] or match[2]):
+            return "This server does not answer to that name. Start it with --allow-host NAME."
+        if origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}"):
+            return "This server answers only its own pages."
+        return ""
+
+    def _answers_to(self, name: str) -> bool:
+        try:
+            return ipaddress.ip_address(name).is_loopback or self._public or name in self._names
+        except ValueError:
+            return name in self._names
 
 
 class _TooLarge(TichujaxError):
     pass
-
-
-class _Files(StaticFiles):
-    def file_response(self, full_path: Any, *args: Any, **options: Any) -> Response:
-        """Set the type of scripts, since a browser refuses the one that Windows may give."""
-        response = super().file_response(full_path, *args, **options)
-        if Path(full_path).suffix == ".js":
-            response.headers["Content-Type"] = "text/javascript; charset=utf-8"
-        return response
 
 
 def application(
@@ -57,25 +98,23 @@ def application(
     Friends' links lead to `address`, if there is one. `connections` counts the server's open
     connections, of all kinds.
     """
+    mimetypes.add_type("text/javascript", ".js")  # Browsers refuse the type that Windows may give.
+    post = partial(Route, methods=["POST"])
     routes = [
         Route("/api/menu", _menu),
-        Route("/api/tables", _new_table, methods=["POST"]),
+        post("/api/tables", _new_table),
         Route("/api/seats/{link}/record", _record),
-        Route(
-            "/api/seats/{link}/coach/{row:int}",
-            partial(_of_round, study.last_round),
-            methods=["POST"],
-        ),
-        Route("/api/seats/{link}/par/{row:int}", partial(_of_round, study.par), methods=["POST"]),
+        post("/api/seats/{link}/coach/{row:int}", partial(_of_round, study.last_round)),
+        post("/api/seats/{link}/par/{row:int}", partial(_of_round, study.par)),
         Route("/api/ci95/{samples:int}", _ci95),
-        Route("/api/upload", _contents, methods=["POST"]),
-        Route("/api/upload/{round:int}/{seat:int}", _coach_of_upload, methods=["POST"]),
-        Route("/api/advice", _advice, methods=["POST"]),
+        post("/api/upload", _contents),
+        post("/api/upload/{round:int}/{seat:int}", _coach_of_upload),
+        post("/api/advice", _advice),
         WebSocketRoute("/api/seats/{link}", _seat),
-        Mount("/", _Files(directory=Path(__file__).with_name("page"), html=True)),
+        Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True)),
     ]
     app = Starlette(routes=routes, exception_handlers={TichujaxError: _refusal})
-    app.state.lobby, app.state.coach_queue, app.state.address = lobby, CoachQueue(), address
+    app.state.lobby, app.state.coach_queue, app.state.address = lobby, study.CoachQueue(), address
     app.state.connections = connections
     return Guard(app, names, public)
 
@@ -132,7 +171,7 @@ async def _menu(request: Request) -> Response:
 
 
 async def _new_table(request: Request) -> Response:
-    wanted = fields.parsed(await _body(request, limits.MESSAGE))
+    wanted = limits.parsed(await _body(request, limits.MESSAGE))
     return JSONResponse(
         {"link": await asyncio.to_thread(request.app.state.lobby.new_table, wanted)}
     )
@@ -150,7 +189,7 @@ async def _of_round(work: Callable[..., study.Messages], request: Request) -> Re
     lobby, row = request.app.state.lobby, request.path_params["row"]
     room, place = lobby.find(request.path_params["link"])
     played = await room.ask(lambda host: host.played(place, row))
-    return _streamed(request, work(lobby.menu, *played))
+    return _streamed(request, work(lobby.menu, played))
 
 
 async def _ci95(request: Request) -> Response:
@@ -172,7 +211,7 @@ async def _coach_of_upload(request: Request) -> Response:
 
 
 async def _advice(request: Request) -> Response:
-    asked = fields.parsed(await _body(request, limits.MESSAGE))
+    asked = limits.parsed(await _body(request, limits.MESSAGE))
     text = field_of(asked, "position", str)
     idea = field_of(asked, "idea", str) if "idea" in asked else ""
     return _streamed(request, study.position(request.app.state.lobby.menu, text, idea))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tichujax.play.web import fields
+from tichujax.play.web import limits
 from tichujax.play.web.menu import Menu
 from tichujax.records import Record
 from tichujax.records.jsonl import field_of, from_json, to_json
@@ -92,7 +92,7 @@ class TableConfig:
 
 def config_from(request: Any, menu: Menu, seed: int) -> TableConfig:
     """Validate a page's request for a new table, and return the table's config."""
-    game = fields.one_of(request, "game", menu.games)
+    game = limits.one_of(request, "game", menu.games)
     wanted, count = field_of(request, "places", list), menu.games[game].num_players
     if len(wanted) != count:
         raise TichujaxError(f"{game} has {count} seats, not {len(wanted)}")
@@ -104,15 +104,15 @@ def config_from(request: Any, menu: Menu, seed: int) -> TableConfig:
     if host not in range(count) or places[host].agent:
         raise TichujaxError("the host must have a person's seat")
     return TableConfig(
-        secrets.token_hex(6), game, places, host, fields.one_of(request, "pace", PACES), seed
+        secrets.token_hex(6), game, places, host, limits.one_of(request, "pace", PACES), seed
     )
 
 
 def _place(number: int, wanted_place: Any, agents: list[str]) -> Place:
     if isinstance(wanted_place, dict) and "agent" in wanted_place:
         name = _AGENTS_NAMES[number % len(_AGENTS_NAMES)]
-        return Place(name, fields.one_of(wanted_place, "agent", agents))
-    return Place(fields.name_in(wanted_place), secret=secrets.token_hex(16))
+        return Place(name, limits.one_of(wanted_place, "agent", agents))
+    return Place(limits.name_in(wanted_place), secret=secrets.token_hex(16))
 
 
 class Folder:

@@ -3,10 +3,10 @@
 import dataclasses
 import random
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from tichujax.play.live import LiveGame, steps_of
-from tichujax.play.web import fields, limits
+from tichujax.play.live import LiveGame, LiveRound, steps_of
+from tichujax.play.web import limits
 from tichujax.play.web.config import PACES, Folder, TableConfig
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.session import Session, first_state
@@ -15,8 +15,16 @@ from tichujax.records import Record
 from tichujax.records.jsonl import field_of, texts_of
 from tichujax.support.errors import TichujaxError
 
-_QUERIES = ("check", "hint")
-_COMMANDS = ("move", "bomb", "declare", "undo", "skip", "next", "pace", "name")
+_VERBS = ("check", "hint", "move", "bomb", "declare", "undo", "skip", "next", "pace", "name")
+
+
+class Played(NamedTuple):
+    """A finished round of a table, as one place may study it."""
+
+    record: Record  # which ends with that round
+    seat: int
+    keeps_secrets: bool  # whether the other hands stay secret
+    live: LiveRound | None  # None for an earlier game, which had only this round
 
 
 class Host:
@@ -43,7 +51,7 @@ class Host:
     def answer(self, place: int, request: Any) -> dict[str, Any] | None:
         """Handle a page's request. Return the reply to a query, or None after a command."""
         session, seat = self.session, self.config.seat_of(place)
-        verb = fields.one_of(request, "do", _QUERIES + _COMMANDS)
+        verb = limits.one_of(request, "do", _VERBS)
         if verb not in ("declare", "undo", "skip", "pace", "name"):
             earliest = session.laid_at if verb == "bomb" else session.turn  # a pass may cross it
             if not earliest <= field_of(request, "turn", int) <= session.turn:
@@ -69,10 +77,10 @@ class Host:
             case "next" if session.agree_to_go_on(seat):
                 self._deal_again()
             case "pace" if place == self.config.host:
-                self.config.pace = fields.one_of(request, "pace", PACES)
+                self.config.pace = limits.one_of(request, "pace", PACES)
             case "pace":
                 raise TichujaxError("only the host sets the pace")
-            case "name" if name := fields.name_in(request):
+            case "name" if name := limits.name_in(request):
                 self.config.places[place].name = name
                 session.name(self.config.names)
         self.save(config_too=verb in ("next", "pace", "name"))
@@ -101,12 +109,8 @@ class Host:
         count = self.config.number + bool(self.session.game.state.terminated)
         return "".join(self._folder.text(self.config, number) for number in range(count))
 
-    def played(self, place: int, row: int) -> tuple[Record, int, bool]:
-        """Return what the coach needs for a row of the score sheet.
-
-        That is a record which ends with that round, the place's seat in it, and whether the other
-        hands stay secret.
-        """
+    def played(self, place: int, row: int) -> Played:
+        """Return the round in this row of the score sheet."""
         config, earlier = self.config, len(self.config.earlier)
         if row not in range(earlier + sum(x.over for x in self.session.game.rounds)):
             raise TichujaxError("the coach looks only at rounds that are over")
@@ -119,7 +123,8 @@ class Host:
             finished = whole.finished and count == len(whole.rounds)
             record = dataclasses.replace(whole, rounds=whole.rounds[:count], finished=finished)
         record = dataclasses.replace(record, players=tuple(config.names))
-        return record, config.seat_of(place), self.session.keeps_secrets
+        live = self.session.game.rounds[row - earlier] if row >= earlier else None
+        return Played(record, config.seat_of(place), self.session.keeps_secrets, live)
 
     def view(self, place: int, present: Mapping[int, int]) -> dict[str, Any]:
         """Return all that this place's page is sent. `present` counts the open pages by place."""

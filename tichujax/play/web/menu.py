@@ -80,9 +80,6 @@ class Menu:
                 return game
         return None
 
-    def dialogue(self, game: str) -> Dialogue:
-        return self.games[game].notation.dialogue([""] * self.games[game].num_players)
-
     def name_of(self, env: Env) -> str:
         """Return the menu's name for a record's game, and refuse one that is not on offer."""
         for game, offered in self.games.items():
@@ -92,17 +89,18 @@ class Menu:
 
     def describe(self, game: str) -> dict[str, Any]:
         env = self.games[game]
+        dialogue = env.notation.dialogue([""] * env.num_players)
         return {
             "game": game,
             "title": env.spec.title if _is_listed(env) else env.id.replace("_", " ").capitalize(),
             "variant": env.spec.variants.get(game, env.full_id),
-            "teams": self.dialogue(game).teams,
+            "teams": dialogue.teams,
             "agents": self.agents[game],
             "coached": self.has_coach(game),
             "match": env.has_rounds,
             "decimals": max(env.decimals - 1, 0),
-            "style": _style(self.dialogue(game)),
-            "faces": self.dialogue(game).faces,
+            "style": _style(dialogue),
+            "faces": dialogue.faces,
         }
 
     def _add(self, name: str) -> None:

@@ -89,6 +89,12 @@ class Session:
         waits = self.round.over or self.window or self._is_forced
         return None if waits or self.game.state.current_player != seat else self.game.state
 
+    def own_turn(self, seat: int) -> State:
+        """Return the state in which it is this person's turn, or raise if it is not."""
+        if (state := self.decision_of(seat)) is None:
+            raise TichujaxError("it is not your turn")
+        return state
+
     def bombs_of(self, seat: int) -> dict[int, str]:
         """Return the bombs that this person may play now, in turn or out of it, by action."""
         return {action: name for action, (_, name) in self._bombs(seat).items()}
@@ -151,9 +157,7 @@ class Session:
 
     def play(self, seat: int, line: str) -> None:
         """Make a person's typed move, or raise with the reason why it cannot be made."""
-        if (state := self.decision_of(seat)) is None:
-            raise TichujaxError("it is not your turn")
-        steps = steps_in(line, self.dialogue, state)
+        steps = steps_in(line, self.dialogue, self.own_turn(seat))
         self._give_way(len(self.game.steps))
         self._make(steps)
 

@@ -13,20 +13,21 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from tichujax.core.dialogue import Dialogue, Move
+from tichujax.core.dialogue import Dialogue
 from tichujax.core.notation import FORFEIT, Damage, Script
 from tichujax.pictures.scene import seat_names
 from tichujax.play.findings import Advice, Lesson, costliest
-from tichujax.play.live import Rounds, steps_of
-from tichujax.play.steps import Step, is_aside, is_declined, is_private
+from tichujax.play.live import steps_of
+from tichujax.play.steps import Step, is_aside, is_declined, is_private, steps_between
 from tichujax.play.story import Story, moments
 from tichujax.play.web import limits
+from tichujax.play.web.host import Played
 from tichujax.play.web.menu import Menu
 from tichujax.play.web.view import last_table, seen_at, table_of
-from tichujax.records import Record
 from tichujax.records.decoding import lines_of
 from tichujax.records.engine import Confirmed, Place, Rejected, check, confirmed, verdicts
 from tichujax.records.reading import numbered_rounds
+from tichujax.records.record import noted
 from tichujax.support.errors import TichujaxError
 
 _FILE = "the file"
@@ -63,20 +64,20 @@ class CoachQueue:
 Messages = Iterator[dict[str, Any]]
 
 
-def last_round(menu: Menu, record: Record, seat: int, keeps_secrets: bool) -> Messages:
+def last_round(menu: Menu, played: Played) -> Messages:
     yield {"type": "busy", "work": "Replaying the round"}
-    *_, played = confirmed(check([record]))
-    yield from _review(menu, played, seat, viewer=seat if keeps_secrets else None)
+    *_, last = confirmed(check([played.record]))
+    yield from _review(menu, last, played.seat, played.seat if played.keeps_secrets else None)
 
 
-def par(menu: Menu, record: Record, seat: int, keeps_secrets: bool) -> Messages:
-    """Yield the seat's par and its result in the record's last round."""
+def par(menu: Menu, played: Played) -> Messages:
+    """Yield the seat's par and its result."""
+    record, seat, keeps_secrets, live = played
     if keeps_secrets:
         raise TichujaxError("the par would tell of the others' folded hands")
-    start, steps = steps_of(record)
-    *_, played = (x for x in Rounds(record.env, start).of(steps) if x.over)
-    mean, ci95 = menu.par(menu.name_of(record.env)).of(played.start)[seat]
-    result = sum(float(step.after.rewards[seat]) for step in played.steps)
+    start, steps = (live.start, live.steps) if live else steps_of(record)
+    mean, ci95 = menu.par(menu.name_of(record.env)).of(start)[seat]
+    result = sum(float(step.after.rewards[seat]) for step in steps)
     yield {"type": "par", "par": mean, "ci95": ci95, "result": result}
 
 
@@ -106,7 +107,9 @@ def _review(menu: Menu, played: Confirmed, seat: int, viewer: int | None) -> Mes
     if seat not in range(env.num_players):
         raise TichujaxError(f"there is no seat {seat}")
     dialogue = env.notation.dialogue(seat_names(script.players, env.num_players))
-    steps, over = _steps(played), bool(replay.over[row])
+    if not len(moves := replay.moves_of(row)) or FORFEIT in moves["action"]:
+        raise TichujaxError("this round has no move yet, or was ended by an illegal one")
+    steps, over = steps_between(replay.timeline(row), moves), bool(replay.over[row])
     yield {
         "type": "round",
         "game": game,
@@ -127,16 +130,6 @@ def _review(menu: Menu, played: Confirmed, seat: int, viewer: int | None) -> Mes
 
 def _findings(advice: Advice) -> dict[str, Any]:
     return advice.as_json() | {"decimals": advice.decimals}
-
-
-def _steps(played: Confirmed) -> list[Step]:
-    states, moves = played.replay.timeline(played.row), played.replay.moves_of(played.row)
-    if not len(moves) or FORFEIT in moves["action"]:
-        raise TichujaxError("this round has no move yet, or was ended by an illegal one")
-    return [
-        Step(states[time], Move(action, cards, seat), states[time + 1])
-        for time, (seat, _, action, cards) in enumerate(moves.tolist())
-    ]
 
 
 def _frames(
@@ -190,6 +183,6 @@ def _on_offer(menu: Menu, item: Script | Damage) -> Script | Damage:
 def _entry(verdict: Confirmed | Rejected) -> dict[str, Any]:
     if isinstance(verdict, Rejected):
         return {"damage": str(verdict).removeprefix(f"{_FILE}, "), "cut_off": verdict.cut_off}
-    script, person = verdict.script, verdict.script.notes.get("person")
-    names = seat_names(script.players, script.env.num_players)
-    return {"names": names, "seat": person if type(person) is int else 0}
+    script, seats = verdict.script, verdict.script.env.num_players
+    person = noted(script.notes, "person", seats)
+    return {"names": seat_names(script.players, seats), "seat": person or 0}

@@ -6,12 +6,11 @@ from functools import partial
 from typing import Any
 
 from tichujax.agents import Agent
-from tichujax.agents.base import game_for
 from tichujax.core import State
 from tichujax.core.dialogue import Amount, Dialogue, Move
 from tichujax.pictures.scene import FACE_DOWN, LAST_TRICK, Card, Scene
 from tichujax.play.console import observed
-from tichujax.play.opinion import check_resample, opinion_of
+from tichujax.play.opinion import check_resample
 from tichujax.play.steps import Step, legal_actions, may_declare, steps_in
 from tichujax.play.story import Trick
 from tichujax.play.web.session import Session
@@ -143,7 +142,7 @@ def final_hands(
 
 def readings(session: Session, seat: int, cards: Sequence[str]) -> list[dict[str, Any]]:
     """Return each play that the picked cards may be, with its name and why it is illegal, if so."""
-    state, dialogue = _decision(session, seat), session.dialogue
+    state, dialogue = session.own_turn(seat), session.dialogue
     held = Counter(card.name for card in dialogue.hand(state))
     if not cards or Counter(cards) - held:
         raise TichujaxError("pick cards of your own")
@@ -163,14 +162,13 @@ def hint(session: Session, seat: int, adviser: Agent) -> dict[str, Any]:
     if not session.alone:
         raise TichujaxError("there are no hints among people")
     check_resample(session.env, "a hint")
-    state, dialogue, game = _decision(session, seat), session.dialogue, session.game
-    legal, env = legal_actions(game.env, state), game_for(adviser, game.env)
-    choices, made = dialogue.choices(state, legal), len(game.steps)
+    state, dialogue, game = session.own_turn(seat), session.dialogue, session.game
+    choices, made = dialogue.choices(state, legal_actions(game.env, state)), len(game.steps)
     words: list[str] = []
     cards = []
     try:
         for slot in choices.slots or [None]:
-            opinion = opinion_of(adviser, env, game.state_in(env))
+            opinion = game.opinion_of(adviser)
             if words and opinion.action in choices.buttons:
                 break
             to = f"for {slot}, " if slot and opinion.action not in choices.buttons else ""
@@ -183,9 +181,3 @@ def hint(session: Session, seat: int, adviser: Agent) -> dict[str, Any]:
     finally:
         del game.steps[made:]
     return {"words": "; ".join(words), "cards": cards, "action": action}
-
-
-def _decision(session: Session, seat: int) -> State:
-    if (state := session.decision_of(seat)) is None:
-        raise TichujaxError("it is not your turn")
-    return state

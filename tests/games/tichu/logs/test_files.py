@@ -14,7 +14,7 @@ from tests.games.tichu.logs.test_tch import ROUND
 from tests.recorded import played, report, run
 from tichujax import TichujaxError, records
 from tichujax.games.tichu.logs import Tch
-from tichujax.records import decoding, files, reading, sections
+from tichujax.records import decoding, files, reading
 
 pytestmark = pytest.mark.optimised  # every replay steps a whole batch of games
 
@@ -149,7 +149,7 @@ def test_a_tilde_is_the_home_folder_in_every_path(tmp_path, monkeypatch, capsys)
 
 @pytest.mark.parametrize("filler", [b"\n", b"{\n", b"-- a marker --\n"])
 def test_text_without_a_round_is_given_up_at_a_limit(filler, tmp_path, monkeypatch):
-    monkeypatch.setattr(sections, "MAX_IDLE_LINES", 1000)
+    monkeypatch.setattr(reading, "MAX_IDLE_LINES", 1000)
     (tmp_path / "a.gz").write_bytes(gzip.compress(ROUND.encode() * 30 + filler * 10**4))
     *rounds, (_, damage) = reading.read(tmp_path / "a.gz")
     assert [script.score for _, script in rounds] == [(200, 0)] * 30
@@ -157,14 +157,14 @@ def test_text_without_a_round_is_given_up_at_a_limit(filler, tmp_path, monkeypat
 
 
 def test_a_line_of_endless_objects_is_given_up_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(sections, "MAX_IDLE_LINES", 1000)
+    monkeypatch.setattr(reading, "MAX_IDLE_LINES", 1000)
     (tmp_path / "a").write_text('{"a":1}' * 10**4)
     [(_, damage)] = reading.read(tmp_path / "a")
     assert damage.reason.endswith("given up at line 1, after 1,000 objects without a round")
 
 
 def test_long_lines_without_a_round_are_given_up_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(sections, "MAX_IDLE_CHARACTERS", 1000)
+    monkeypatch.setattr(reading, "MAX_IDLE_CHARACTERS", 1000)
     (tmp_path / "a").write_text(f"{'x' * 400}\n" * 9)
     [(_, damage)] = reading.read(tmp_path / "a")
     assert damage.reason.endswith("given up at line 3, after 1,000 characters without a round")
