@@ -61,6 +61,8 @@ class GameSpec:
     """For its critic: gives features of the table, and of each seat from the mover on."""
     raw_features: Callable[[Any], Array] | None = None
     """For the network `deep`: gives plain facts of a state that the other features sum up."""
+    feature_names: Callable[[], Mapping[str, tuple[str, ...]]] | None = None
+    """For `input_names`: gives the names of the features in each of a network's `input_parts`."""
 
     pretrained: Path | None = None
     """The folder of the game's shipped weights. Its subfolder `beliefs` has those for search."""

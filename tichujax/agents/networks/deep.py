@@ -77,6 +77,7 @@ class DeepNetwork(TacticalNetwork):
 
     critic_class = DeepCritic
     trunk_class = ResidualTrunk
+    input_parts = [*TacticalNetwork.input_parts[0], "raw_features"], TacticalNetwork.input_parts[1]
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         super(TacticalNetwork, self).__init__(env, hidden, rngs)

@@ -26,6 +26,7 @@ from tichujax.core import Env, State
 from tichujax.core.env import observations_from_mover
 from tichujax.core.history import inner_state
 from tichujax.core.spec import MoveFeatures
+from tichujax.support.errors import TichujaxError
 
 _FIRST_FORECAST = -1.1  # This logit is one in four, so that a new network seldom wagers.
 _SEAT_SHARE = 3 / 8  # This is the width of a seat's embedding, relative to the first hidden layer.
@@ -50,17 +51,14 @@ class PolicyNetwork(nnx.Module):
     """An MLP trunk on the game's `policy_view`, with heads for moves, variants and wagers."""
 
     trunk_class: ClassVar[type] = MLP
+    # These are the parts that `encode` joins into the state's features, and into each move's.
+    input_parts: ClassVar[tuple[list[str], list[str]]] = ["policy_view"], ["move_view"]
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         self.structure = structure = env.action_structure
         self.hidden = tuple(hidden)
-        shown = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
-        self.trunk = self.trunk_class(
-            shown.features.size,
-            hidden,
-            2 + len(jax.eval_shape(lambda x: x.all_move_features, shown)),
-            rngs,
-        )
+        features, move_features = self._input_sizes(env)
+        self.trunk = self.trunk_class(features, hidden, 2 + move_features, rngs)
 
         def head(outputs: int) -> nnx.Linear:
             return nnx.Linear(hidden[-1], outputs, kernel_init=nnx.initializers.zeros, rngs=rngs)
@@ -72,6 +70,20 @@ class PolicyNetwork(nnx.Module):
     def encode(self, env: Env, state: State) -> Inputs:
         features = env.policy_view(state).astype(jnp.float16)
         return Inputs(features, env.move_view(state), offer_of(env, state))
+
+    def input_names(self, env: Env) -> tuple[list[str], list[str]]:
+        """Return the names of `Inputs.features`, and those of `Inputs.all_move_features`."""
+        if env.spec.feature_names is None:
+            raise TichujaxError(f"the features of {env.id} have no names")
+        names = env.spec.feature_names()
+        of_state, of_moves = ([x for part in own for x in names[part]] for own in self.input_parts)
+        if (len(of_state), len(of_moves)) != self._input_sizes(env):
+            raise TichujaxError(f"{type(self).__name__} has inputs that {env.id} does not name")
+        return of_state, of_moves
+
+    def _input_sizes(self, env: Env) -> tuple[int, int]:
+        shown = jax.eval_shape(lambda: self.encode(env, env.reset(jax.random.key(0))))
+        return shown.features.size, len(jax.eval_shape(lambda x: x.all_move_features, shown))
 
     def __call__(self, inputs: Inputs) -> ThreeChoices:
         scores = self.scores(inputs.features, inputs.all_move_features)
@@ -146,6 +158,7 @@ class TacticalNetwork(PolicyNetwork):
     """The default network with the game's `tactics` appended, so it can `inherit` from that."""
 
     critic_class = SeatCritic
+    input_parts = ["policy_view", "tactics", "standing_view"], ["move_view", "move_tactics"]
 
     def __init__(self, env: Env, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         super().__init__(env, hidden, rngs)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tichujax.core.spec import BenchmarkProtocol, GameSpec
 from tichujax.games.tichu import scoring
 from tichujax.games.tichu.coaching import TichuCoaching
-from tichujax.games.tichu.features import raw, tactical
+from tichujax.games.tichu.features import listing, raw, tactical
 from tichujax.games.tichu.heuristic import Heuristic
 
 # The benchmark's frozen opponents, weakest first
@@ -27,6 +27,7 @@ SPEC = GameSpec(
     tactics=tactical.tactics,
     seat_features=tactical.seat_views,
     raw_features=raw.raw_features,
+    feature_names=listing.feature_names,
     pretrained=_PRETRAINED,
     agents={"heuristic-v1": Heuristic},
     search={

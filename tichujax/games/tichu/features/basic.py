@@ -7,39 +7,49 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from tichujax.compute.kernel import apart, kernel
-from tichujax.games.flags import Features, Flags, as_vector, one_hot
+from tichujax.games.flags import Features, Flags, as_vector
 from tichujax.games.tichu import cards
 from tichujax.games.tichu.actions import Kind
-from tichujax.games.tichu.cards import ACE, DRAGON, JACK, MAHJONG, NUM_RANKS, Cards, Ranks
-from tichujax.games.tichu.features import moves, splits
+from tichujax.games.tichu.cards import ACE, JACK, MAHJONG, NUM_RANKS, Cards, Ranks
+from tichujax.games.tichu.features import moves, naming, splits
+from tichujax.games.tichu.features.naming import KINDS, RANKS, SEATS, SETS, Named, each, one_of
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import Phase, TichuState, from_seat, of_seat
 
 _LOW = cards.low_bits(JACK)
-_SIZE_STEPS = (0, 1, 2, 3, 4, 6, 9)
+_SIZES = (0, 1, 2, 3, 4, 6, 9)
+_TASKS = "call Grand Tichu or not", "give", "lead", "follow", "bomb or not", "wish", "give a trick"
 
 
 @as_vector
 def policy_view(state: TichuState) -> Features:
     """Return the features of what the current player knows."""
-    seat = state.mover
+    return naming.unnamed(*policy_features(state))
+
+
+def policy_features(state: TichuState) -> tuple[Named, Named]:
+    """Return the flags and the numbers of `policy_view`."""
+    seat, others = state.mover, SEATS[1:]
     hand, gave = of_seat(state.hands, seat), of_seat(state.gifts, seat)
     hidden = unseen(state, seat)
-    flags, numbers = public(state)
-    flags += [*by_rank(hand, 4), *by_rank(hidden, 4), (cards.from_two(splits.in_bombs(hand)), 13)]
-    flags += [(~cards.is_empty(cards.single(gave[i]) & hidden), 1) for i in range(3)]
-    flags += [one_hot(3 - state.giving_to(seat), 3, state.phase == Phase.EXCHANGE)]
+    flags, numbers = _public(state)
+    for template, pile in ("holds {}", hand), ("unseen: {}", hidden):
+        for names, (bits, _) in zip(naming.LAYERS, by_rank(pile, 4), strict=True):
+            flags[each(template, names)] = bits
+    flags[each("holds {} in a bomb", naming.NATURALS)] = cards.from_two(splits.in_bombs(hand))
+    for i, other in enumerate(others):
+        flags[f"gift to {other} is unplayed"] = ~cards.is_empty(cards.single(gave[i]) & hidden)
+    receivers = each("is giving to {}", others[::-1])
+    flags |= one_of(receivers, 3 - state.giving_to(seat), state.phase == Phase.EXCHANGE)
     passed_on = from_seat(state.passed_on, seat)[1:, : Kind.FULL_HOUSE]
-    numbers += [
-        _rank_of(gave) / 8,
-        _rank_of(gifts_received(state, seat)) / 8,
-        jnp.where(passed_on > 0, 2 - passed_on / 8, 0),
-        *_hand_summary(hand),
-    ]
-    return flags, numbers
+    return flags, numbers | {
+        each("rank given to {}", others): _rank_of(gave) / 8,
+        each("rank received from {}", others): _rank_of(gifts_received(state, seat)) / 8,
+        each("{} passed on a low {}", others, SETS): jnp.where(passed_on > 0, 2 - passed_on / 8, 0),
+        **_hand_summary(hand),
+    }
 
 
 @as_vector
@@ -48,34 +58,39 @@ def critic_view(state: TichuState) -> Features:
     hands = from_seat(state.hands | state.face_down, state.mover)
     flags, numbers = public(state)
     flags += [part for seat in range(len(hands)) for part in by_rank(hands[seat], 2)]
-    numbers += [*_hand_summary(hands), cards.points(hands) / 25]
+    numbers += [*_hand_summary(hands).values(), cards.points(hands) / 25]
     return flags, numbers
 
 
 def public(state: TichuState) -> Features:
     """Return the flags and numbers that everyone can see, with seats counted from the mover."""
-    seat, n = state.mover, len(state.seats)
+    return naming.unnamed(*_public(state))
+
+
+def _public(state: TichuState) -> tuple[Named, Named]:
+    seat, owner, first = state.mover, state.table_owner, state.first_out
+    who = SEATS if len(state.seats) == len(SEATS) else each("seat {}", range(len(state.seats)))
     sizes, calls = from_seat(cards.size(state.hands), seat), from_seat(state.calls, seat)
     fresh = from_seat(cards.is_empty(state.played), seat)
-    flags = [
-        one_hot(state.phase, Phase.OVER),
-        one_hot(state.table_kind, Kind.PASS, state.table_kind != Kind.PASS),
-        (cards.below(state.table_rank), DRAGON),
-        one_hot(state.seats_on(seat, state.table_owner), n, state.table_owner >= 0),
-        one_hot(state.seats_on(seat, state.first_out), n, state.first_out >= 0),
-        (state.wish > 0, 1),
-        *((calls[other] >= stake, 1) for stake in (1, 2) for other in range(n)),
-        *((fresh[other], 1) for other in range(n)),
-        *((sizes[other] <= step, 1) for step in _SIZE_STEPS for other in range(n)),
-    ]
-    numbers: list[ArrayLike] = [
-        sizes / 7 - 1,
-        from_seat(state.points, seat) / 25,
-        state.trick_points / 15,
-        cards.size(state.table_cards) / 4,
-        state.wish / 8,
-    ]
-    return flags, numbers
+    flags: Named = {
+        **one_of(each("is to {}", _TASKS), state.phase),
+        **one_of(each("table is a {}", KINDS), state.table_kind, state.table_kind != Kind.PASS),
+        each("table outranks {}", RANKS[:-1]): cards.below(state.table_rank),
+        **one_of(each("{} is winning the trick", who), state.seats_on(seat, owner), owner >= 0),
+        **one_of(each("{} went out first", who), state.seats_on(seat, first), first >= 0),
+        "a wish is open": state.wish > 0,
+        **{f"{x} has called": calls[i] >= 1 for i, x in enumerate(who)},
+        **{f"{x} has called Grand Tichu": calls[i] >= 2 for i, x in enumerate(who)},
+        **{f"{x} has played no card": fresh[i] for i, x in enumerate(who)},
+        **{f"{x} has at most {n} left": sizes[i] <= n for n in _SIZES for i, x in enumerate(who)},
+    }
+    return flags, {
+        each("{}'s cards left", who): sizes / 7 - 1,
+        each("{}'s points in tricks", who): from_seat(state.points, seat) / 25,
+        "points in this trick": state.trick_points / 15,
+        "length of the table's play": cards.size(state.table_cards) / 4,
+        "rank of the open wish": state.wish / 8,
+    }
 
 
 def by_rank(pile: Cards, depth: int) -> list[Flags]:
@@ -88,12 +103,18 @@ def _rank_of(card: Array) -> Array:
     return jnp.where(card < 0, 0, cards.rank_of(card))
 
 
-def _hand_summary(hand: Cards) -> list[Array]:
+def _hand_summary(hand: Cards) -> Named:
     layers = cards.layers(hand)
     plays, low_singles = _plays_needed(splits.plain_layers(hand))
     winners = jnp.asarray(sum(cards.count(ranks >> ACE) for ranks in layers))
     top = 32 - jax.lax.clz(layers[0] & splits.PLAIN)
-    return [plays / 3 - 1, low_singles / 2, winners / 2, splits.in_bombs(hand) != 0, top / 8 - 1]
+    return {
+        "plays needed to go out": plays / 3 - 1,
+        "singles below the Jack": low_singles / 2,
+        "Aces, Phoenix and Dragon held": winners / 2,
+        "holds a bomb": splits.in_bombs(hand) != 0,
+        "highest rank held, up to the Ace": top / 8 - 1,
+    }
 
 
 def _plays_needed(layers: Sequence[Array]) -> tuple[Array, Array]:
@@ -104,7 +125,7 @@ def _plays_needed(layers: Sequence[Array]) -> tuple[Array, Array]:
 
 def move_view(state: TichuState) -> list[Array]:
     """Return six features for each move: what it does to the hand, and whether it can be beaten."""
-    return apart(move_features, _move_basics(state), state.table_rank)
+    return apart(move_features, basics_of(state), state.table_rank)
 
 
 class _MoveBasics(NamedTuple):
@@ -119,6 +140,10 @@ class _MoveBasics(NamedTuple):
 
 
 def move_features(basics: _MoveBasics, table_rank: Array) -> list[Array]:
+    return [jnp.asarray(x, jnp.int8) for x in named_move_features(basics, table_rank).values()]
+
+
+def named_move_features(basics: _MoveBasics, table_rank: Array) -> Named:
     held, hidden, in_bombs, size, plays, singles = basics
     takes = moves.tables().takes  # [4, moves]: ranks from which a move takes 1, 2, 3, 4 cards
     span = np.bitwise_or.reduce(takes)
@@ -130,19 +155,18 @@ def move_features(basics: _MoveBasics, table_rank: Array) -> list[Array]:
     beaten_by = sum(hidden[n] & above[n] for n in range(3))
     beaten_by |= jnp.where(moves.tables().is_phoenix, hidden[0] & over_table, 0)
     length = moves.tables().length
-    features = [
-        plays_left.astype(jnp.int8) - plays,
-        singles_left.astype(jnp.int8) - singles,
-        needs_phoenix,
-        (span & in_bombs) != 0,  # it uses a rank that is part of a bomb
-        length == size,  # it goes out
-        (beaten_by == 0) & (length > 0),  # no unseen cards outrank it
-    ]
-    return [jnp.asarray(feature, jnp.int8) for feature in features]
+    return {
+        "change in plays needed to go out": plays_left.astype(jnp.int8) - plays,
+        "change in singles below the Jack": singles_left.astype(jnp.int8) - singles,
+        "needs the Phoenix": needs_phoenix,
+        "uses a rank that is part of a bomb": (span & in_bombs) != 0,
+        "goes out": length == size,
+        "no unseen cards outrank it": (beaten_by == 0) & (length > 0),
+    }
 
 
 @kernel
-def _move_basics(state: TichuState) -> _MoveBasics:
+def basics_of(state: TichuState) -> _MoveBasics:
     return move_basics(of_seat(state.hands, state.mover), unseen(state, state.mover))
 
 

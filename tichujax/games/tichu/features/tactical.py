@@ -18,12 +18,13 @@ from jax.tree_util import Partial
 
 from tichujax.compute.kernel import apart, kernel
 from tichujax.games.bits import one_fewer
-from tichujax.games.flags import Flags, as_floats, one_hot, pack_flags, small_numbers
+from tichujax.games.flags import as_floats, one_hot, pack_flags, small_numbers
 from tichujax.games.tichu import cards
 from tichujax.games.tichu import state as states
 from tichujax.games.tichu.actions import Kind
 from tichujax.games.tichu.cards import ACE, DOG, DRAGON, JACK, PHOENIX, QUEEN, Cards, Ranks
 from tichujax.games.tichu.features import moves, splits
+from tichujax.games.tichu.features.naming import RANKS, SEATS, SETS, Named, as_flags, each
 from tichujax.games.tichu.observation import gifts_received, unseen
 from tichujax.games.tichu.state import NOBODY, Phase, TichuState, from_seat, of_seat
 
@@ -35,7 +36,7 @@ _MANY_UNSEEN = 10, 24  # above each count, one more top unseen card is assumed t
 def tactics(state: TichuState) -> tuple[Array, Partial]:
     """Return the policy's further features of the state, and ten more features of each move."""
     words, numbers = _situation(state)
-    return as_floats(words, numbers / 4), Partial(_deferred_features, _outlook(state))
+    return as_floats(words, numbers / 4), Partial(_deferred_features, outlook_of(state))
 
 
 def standing_view(state: TichuState, head_start: int) -> Array:
@@ -44,52 +45,77 @@ def standing_view(state: TichuState, head_start: int) -> Array:
     `head_start` is 1,000 less the match's target. A longer match looks like the start of one to
     1,000 until its leader is within 1,000 of the target.
     """
+    return jnp.concatenate(list(standing_features(state, head_start).values()))
+
+
+def standing_features(state: TichuState, head_start: int) -> Named:
     ours = states.team_of(state.mover) == 0
     shift = jnp.maximum(head_start, -state.standing.max().clip(0))
     totals = shift + jnp.where(ours, state.standing, state.standing[::-1])
     totals = jnp.clip(totals, -1000, 1200).astype(jnp.float32)
     lead = jnp.clip(totals[:1] - totals[1:], -500, 500)
-    near_goal = [jnp.clip(totals - mark, 0, 150) / 150 for mark in (550, 700, 850)]
-    return jnp.concatenate([totals / 1000, lead / 250, *near_goal])
+    features: Named = {("our total", "their total"): totals / 1000, "our lead": lead / 250}
+    for mark in 550, 700, 850:
+        names = each(f"{{}} total beyond {mark}", ("our", "their"))
+        features[names] = jnp.clip(totals - mark, 0, 150) / 150
+    return features
 
 
 @kernel
 def _situation(state: TichuState) -> tuple[Array, Array]:
     """Return the policy's features of the state, as packed flags and small numbers."""
+    flags, numbers = situation_features(state)
+    return pack_flags(as_flags(flags)), small_numbers(numbers.values())
+
+
+def situation_features(state: TichuState) -> tuple[Named, Named]:
+    """Return those flags and numbers. A *loser* is a play that is likely to be beaten."""
     seat = state.mover
     hand, hidden = of_seat(state.hands, seat), unseen(state, seat)
     played, received = from_seat(state.played, seat), gifts_received(state, seat)
     gave = of_seat(state.gifts, seat)
     flags = _stakes(state)
-    for i in range(3):
-        flags += _worth(cards.single(received[i])) + _worth(cards.single(gave[i]) & hidden)
-    numbers = []
-    for other in (_NEXT, _PARTNER, _PREVIOUS):
+    numbers: Named = {}
+    for i, who in enumerate(SEATS[1:]):
+        flags |= _worth(f"card from {who}", cards.single(received[i]))
+        flags |= _worth(f"unplayed gift to {who}", cards.single(gave[i]) & hidden)
+    for other, who in enumerate(SEATS[1:], 1):
         layers = cards.layers(played[other])
-        flags += [(cards.has(layers[0], rank), 1) for rank in (DOG, ACE, PHOENIX, DRAGON)]
-        flags += [(cards.has(layers[1], ACE), 1)]
-        numbers += [_among(layers, _LOW), _among(layers, _COURT)]
+        for rank in DOG, ACE, PHOENIX, DRAGON:
+            flags[f"{who} has spent {RANKS[rank]}"] = cards.has(layers[0], rank)
+        flags[f"{who} has spent two Aces"] = cards.has(layers[1], ACE)
+        numbers[f"{who}'s played cards below the 8"] = _among(layers, _LOW)
+        numbers[f"{who}'s played Jacks, Queens and Kings"] = _among(layers, _COURT)
 
     held, others = cards.layers(hand), cards.layers(hidden)
     own, beaten = splits.best_split(splits.plain_layers(hand)), _likely_beaten(hidden)
     losers = splits.losers(own, beaten).astype(jnp.int32)
     winners = _among(held, ~beaten[0])
-    flags += [(losers <= most, 1) for most in (0, 1, 2)] + [(losers - winners <= 1, 1)]
-    flags += [(own.plays <= most, 1) for most in (1, 2, 3, 4)]
-    numbers += [2 * losers - 6, 2 * winners, 4 * own.straights]
-    for group, lost, unbeaten in zip(own.groups, beaten, others, strict=False):
-        flags += [((group & ~splits.below_top(unbeaten)) != 0, 1)]
-        numbers += [2 * count(group & lost), 3 * count(group & ~lost)]
+    flags |= {f"likely losers are at most {most}": losers <= most for most in (0, 1, 2)}
+    flags["likely losers exceed winning cards by at most 1"] = losers - winners <= 1
+    flags |= {f"plays needed are at most {most}": own.plays <= most for most in (1, 2, 3, 4)}
+    numbers["likely losers"] = 2 * losers - 6
+    numbers["cards likely to win"] = 2 * winners
+    numbers["straights held"] = 4 * own.straights
+    for kind, group, lost, unbeaten in zip(SETS, own.groups, beaten, others, strict=False):
+        flags[f"holds a {kind} that no unseen one beats"] = group & ~splits.below_top(unbeaten) != 0
+        numbers[f"{kind}s likely to be beaten"] = 2 * count(group & lost)
+        numbers[f"{kind}s likely to win"] = 3 * count(group & ~lost)
     best = splits.top(held[0])
     second = splits.top(one_fewer(held, best)[0])
-    over = [~(rank | splits.below_top(rank)) for rank in (best, second)]
-    numbers += [jnp.minimum(_among(others, ranks), 8) for ranks in over]
-    numbers += [jnp.minimum(_among(others, cards.ranks_above(state.table_rank)), 8)]
-    numbers += [cards.points(hand) // 5, cards.points(hidden) // 10, 2 * count(others[3])]
-    return pack_flags(flags), small_numbers(numbers)
+    for name, ranks in {
+        "the best card held": ~(best | splits.below_top(best)),
+        "the second best card held": ~(second | splits.below_top(second)),
+        "the table": cards.ranks_above(state.table_rank),
+    }.items():
+        numbers[f"unseen cards above {name}"] = jnp.minimum(_among(others, ranks), 8)
+    numbers["points in hand"] = cards.points(hand) // 5
+    numbers["points unseen"] = cards.points(hidden) // 10
+    numbers["ranks with all four cards unseen"] = 2 * count(others[3])
+    return flags, numbers
 
 
-def _stakes(state: TichuState) -> list[Flags]:
+def _stakes(state: TichuState) -> Named:
     """Flag whose call is still open, who is about to go out, and whether it is up to the mover."""
     seat, owner = state.mover, state.table_owner
     sizes = from_seat(cards.size(state.hands), seat)
@@ -102,30 +128,41 @@ def _stakes(state: TichuState) -> list[Flags]:
     following = state.first_from(seat + 1, states.still_in(state) | states.only(owner))
     last_to_speak = on_table & (following == owner)
     one_out = cards.count(states.still_in(state)) == 3
-    facts = [
-        calling[0],
-        *(cards_left <= most for cards_left in (rival, callers[_PARTNER]) for most in (1, 3, 14)),
-        calling[_PARTNER] & (sizes[0] <= 4),
-        *(side & owner_calls for side in (theirs, ~theirs)),
-        *(theirs & (owners_size >= 1) & (owners_size <= most) for most in (1, 2, 5)),
-        last_to_speak,
-        last_to_speak & theirs & (owners_size >= 1) & (owners_size <= 2),
-        one_out & (sizes[_PARTNER] == 0),  # a double victory is ours to win
-        one_out & (sizes[_PARTNER] > 0),  # a double victory is ours to prevent
-        *(~on_table & (sizes[i] == n) for i in (_NEXT, _PARTNER, _PREVIOUS) for n in (1, 2)),
-        on_table & ~theirs & (state.table_rank >= QUEEN),
-        on_table & ~theirs & (owners_size <= 3),
-        state.trick_points < 0,
-        *(state.trick_points >= least for least in (10, 20)),
-    ]
-    return [(fact, 1) for fact in facts]
+    short = {n: theirs & (owners_size >= 1) & (owners_size <= n) for n in (1, 2, 5)}
+    return {
+        "mover's call is open": calling[0],
+        **{
+            f"{who}'s call is open, with at most {most} left": cards_left <= most
+            for who, cards_left in (("an opponent", rival), ("partner", callers[_PARTNER]))
+            for most in (1, 3, 14)
+        },
+        "partner's call is open, and mover has at most 4 left": calling[_PARTNER] & (sizes[0] <= 4),
+        "their caller is winning the trick": theirs & owner_calls,
+        "our caller is winning the trick": ~theirs & owner_calls,
+        **{f"opponent with at most {n} left is on top": x for n, x in short.items()},
+        "is the last who can beat the table": last_to_speak,
+        "is the last who can beat an opponent with at most 2 left": last_to_speak & short[2],
+        "a double victory is ours to win": one_out & (sizes[_PARTNER] == 0),
+        "a double victory is ours to prevent": one_out & (sizes[_PARTNER] > 0),
+        **{
+            f"table is empty, and {SEATS[i]} has {n} left": ~on_table & (sizes[i] == n)
+            for i in (_NEXT, _PARTNER, _PREVIOUS)
+            for n in (1, 2)
+        },
+        "our play on top is a Queen or higher": on_table & ~theirs & (state.table_rank >= QUEEN),
+        "our player on top has at most 3 left": on_table & ~theirs & (owners_size <= 3),
+        "trick's points are negative": state.trick_points < 0,
+        **{f"trick has at least {n} points": state.trick_points >= n for n in (10, 20)},
+    }
 
 
-def _worth(card: Cards) -> list[Flags]:
+def _worth(name: str, card: Cards) -> Named:
     """Flag a card's rank coarsely. No flag is set if there is no card."""
     rank = cards.layers(card)[0]
-    steps = [(rank >> least != 0, 1) for least in (5, 9, QUEEN, ACE)]
-    return [*steps, *((cards.has(rank, special), 1) for special in (DOG, PHOENIX, DRAGON))]
+    return {
+        **{f"{name} is {RANKS[x]} or higher": rank >> x != 0 for x in (5, 9, QUEEN, ACE)},
+        **{f"{name} is {RANKS[x]}": cards.has(rank, x) for x in (DOG, PHOENIX, DRAGON)},
+    }
 
 
 def _among(layers: Sequence[Ranks], ranks: Ranks | int) -> Array:
@@ -158,7 +195,7 @@ class _Outlook(NamedTuple):
 
 
 @kernel
-def _outlook(state: TichuState) -> _Outlook:
+def outlook_of(state: TichuState) -> _Outlook:
     seat = state.mover
     held, hidden = splits.plain_layers(of_seat(state.hands, seat)), unseen(state, seat)
     once, twice, thrice, _ = cards.layers(hidden)
@@ -190,10 +227,10 @@ def _from_rank(rank: Array) -> Ranks:
 
 
 def _deferred_features(outlook: _Outlook) -> list[Array]:
-    return apart(_move_features, outlook)
+    return apart(lambda x: [f.astype(jnp.int8) for f in named_move_features(x).values()], outlook)
 
 
-def _move_features(outlook: _Outlook) -> list[Array]:
+def named_move_features(outlook: _Outlook) -> Named:
     tables, sizes = moves.tables(), outlook.sizes
     span, length = np.bitwise_or.reduce(tables.takes), tables.length.astype(np.int8)
     own_rank, above, below = tables.rank, tables.outranked_by, tables.outranks
@@ -205,20 +242,20 @@ def _move_features(outlook: _Outlook) -> list[Array]:
 
     losers = splits.losers(splits.best_split(moves.left_by(outlook.held)), outlook.beaten)
     cheaper = meets([group & outlook.cheap for group in outlook.groups], below)
-    features = [
-        losers.astype(jnp.int8) - outlook.losers,  # the change in plays that can lose the lead
-        jnp.minimum(count(meets(outlook.hidden, above)), 3),  # how many ranks could beat it
-        meets([~ranks for ranks in outlook.beaten], own_rank) != 0,  # it is likely to win
-        # The hand has a higher play of this kind that is likely to win.
-        meets([a & ~b for a, b in zip(outlook.held, outlook.beaten, strict=False)], above) != 0,
-        jnp.minimum(count(cheaper), 2),  # how many lower plays would beat the table too
-        meets(outlook.let_go, own_rank) != 0,  # an opponent has passed on one no higher
-        (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,  # it sheds the lowest rank
-        length > jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]),
-        (length > 0) & ((length == sizes[_NEXT]) | (length == sizes[_PREVIOUS])),
-        (length > 0) & (length == sizes[_PARTNER]),
-    ]
-    return [jnp.asarray(feature, jnp.int8) for feature in features]
+    as_long = (length == sizes[_NEXT]) | (length == sizes[_PREVIOUS])
+    winning = [a & ~b for a, b in zip(outlook.held, outlook.beaten, strict=False)]
+    return {
+        "change in likely losers": losers.astype(jnp.int8) - outlook.losers,
+        "unseen ranks that could beat it": jnp.minimum(count(meets(outlook.hidden, above)), 3),
+        "is likely to win": meets([~ranks for ranks in outlook.beaten], own_rank) != 0,
+        "keeps a higher play of its kind that is likely to win": meets(winning, above) != 0,
+        "lower plays that would beat the table too": jnp.minimum(count(cheaper), 2),
+        "an opponent has passed on one no higher": meets(outlook.let_go, own_rank) != 0,
+        "sheds the lowest rank": (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,
+        "is too long for both opponents": length > jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]),
+        "is as long as an opponent's hand": (length > 0) & as_long,
+        "is as long as partner's hand": (length > 0) & (length == sizes[_PARTNER]),
+    }
 
 
 # The critic's features, which compare each hand with the hands that oppose it
