@@ -8,10 +8,11 @@ import pytest
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
+LOG = Path(__file__).parents[1] / "released/records/tichu.tch"
 BUDGETS = {
     "1_environment": {},
     "2_training": {"STEPS": 2000, "NUM_ENVS": 64, "EVALS": 1, "DEALS": 8},
-    "3_inside_the_agent": {"DEALS": 256},
+    "3_inside_the_agent": {"DEALS": 256, "LOGS": str(LOG)},
     "4_own_learner": {"STEPS": 600_000, "NUM_ENVS": 256, "UPDATES": 6, "DEALS": 64},
     "5_solving": {"ITERATIONS": 300, "SAMPLED": 20_000},
     "6_leagues": {"RECALL_STEPS": 100_000, "STAGES": 16, "STAGE_STEPS": 400_000},
@@ -28,7 +29,7 @@ def run(name, folder):
     for cell in notebook.cells:
         if "parameters" in cell.metadata.get("tags", ()):
             assert re.findall(r"^(\w+) =", cell.source, re.MULTILINE) == list(BUDGETS[name])
-            cell.source = "\n".join(f"{key} = {value}" for key, value in BUDGETS[name].items())
+            cell.source = "\n".join(f"{key} = {value!r}" for key, value in BUDGETS[name].items())
     NotebookClient(notebook, timeout=400, resources={"metadata": {"path": folder}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     text = "".join(output.get("text", "") for output in outputs)
@@ -62,9 +63,14 @@ def test_the_environment_shows_tables_a_replay_and_a_score(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_agent_is_plotted_and_wins_most_of_its_calls(tmp_path):
+def test_the_agent_is_explained_and_wins_most_of_its_calls(tmp_path):
     text, shown = run("3_inside_the_agent", tmp_path)
-    assert shown.count("image/png") == 3
+    assert (shown.count("image/png"), shown.count("text/markdown")) == (6, 5)
+    assert "People: 1 rounds" in text
+    explained = re.findall(r"from (\S+) to (\S+), by parts of (\S+) in all", text)
+    assert len(explained) == 2
+    for start, end, parts in explained:
+        assert float(parts) == pytest.approx(float(end) - float(start), abs=0.5)
     assert [int(share) > 50 for share in re.findall(r"(\d+)% of those", text)] == [True, True]
 
 
