@@ -158,7 +158,7 @@ def named_move_features(basics: _MoveBasics, table_rank: Array) -> Named:
     return {
         "change in plays needed to go out": plays_left.astype(jnp.int8) - plays,
         "change in singles below the Jack": singles_left.astype(jnp.int8) - singles,
-        "needs the Phoenix": needs_phoenix,
+        "needs the Phoenix": jnp.asarray(needs_phoenix),
         "uses a rank that is part of a bomb": (span & in_bombs) != 0,
         "goes out": length == size,
         "no unseen cards outrank it": (beaten_by == 0) & (length > 0),

@@ -252,7 +252,7 @@ def named_move_features(outlook: _Outlook) -> Named:
         "lower plays that would beat the table too": jnp.minimum(count(cheaper), 2),
         "an opponent has passed on one no higher": meets(outlook.let_go, own_rank) != 0,
         "sheds the lowest rank": (span & cards.keep_lowest(outlook.held[0] >> 1 << 1)) != 0,
-        "is too long for both opponents": length > jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]),
+        "is too long for both opponents": jnp.maximum(sizes[_NEXT], sizes[_PREVIOUS]) < length,
         "is as long as an opponent's hand": (length > 0) & as_long,
         "is as long as partner's hand": (length > 0) & (length == sizes[_PARTNER]),
     }
