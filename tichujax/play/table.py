@@ -85,7 +85,7 @@ class Table:
         self._titles = [_title(others[s]) if s in others else str(name) for s in seats]
 
         load = partial(load_player, env=env, time_limit=time_limit)
-        self._load: Callable[[Name], Agent | Player] = cache(load)
+        self._load: Callable[..., Agent | Player] = cache(load)
         occupants = [self._occupant(others[s]) if s in others else None for s in seats]
         self._game = LiveGame(env, occupants, self.seed, on_wait, past)
         self._sheet = Sheet(self._dialogue)
