@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _AXIS = "devices"
 _MOST_CPU_DEVICES = 4  # each repeats the optimiser's work, and gets a smaller minibatch
+_LONG_ON_A_CPU, _LONG_ON_A_GPU = 50_000_000, 4_000_000_000  # steps; about ten minutes of each
 WHOLE = PartitionSpec()  # the same on every device
 SPLIT = PartitionSpec(_AXIS)  # along the first axis
 
@@ -83,32 +84,41 @@ class Devices:
         inputs: Any,
         outputs: Any,
         *,
-        long: bool = False,
+        steps: int = 0,
         **options: Any,
     ) -> Any:
         """Return `spread(function)`, compiled for arguments that already lie on this mesh.
 
-        On a GPU, tuning Triton's matrix products takes most of the time to compile, and gains about
-        8% of speed. So they are used only for a program that will run for `long`.
+        `steps` is the length of the training run that will call it, if there is one.
         """
-        if self.mesh.devices[0].platform == "gpu" and not long:
-            options["compiler_options"] = {"xla_gpu_enable_triton_gemm": False}
-        if self.mesh.devices[0].platform == "cpu" and self.local >= cores():
-            # Every core is busy, so splitting a loop among them only moves data between caches.
-            options["compiler_options"] = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
         return jax.jit(
             self.spread(function, inputs, outputs),
             in_shardings=self._places(inputs),
             out_shardings=self._places(outputs),
+            compiler_options=self._compiler_options(steps),
             **options,
         )
 
     def compile(
-        self, function: Callable[..., Any], inputs: Any, outputs: Any, *, long: bool = False
+        self, function: Callable[..., Any], inputs: Any, outputs: Any, *, steps: int = 0
     ) -> Any:
         """Return `jit(function)` with its arguments put on the mesh first, to avoid recompiling."""
-        compiled, places = self.jit(function, inputs, outputs, long=long), self._places(inputs)
+        compiled, places = self.jit(function, inputs, outputs, steps=steps), self._places(inputs)
         return lambda *arguments: compiled(*jax.tree.map(self._put, places, arguments))
+
+    def _compiler_options(self, steps: int) -> dict[str, bool | str]:
+        """Choose XLA's options. Only a long run repays the costliest ways of compiling."""
+        platform, options = self.mesh.devices[0].platform, dict[str, bool | str]()
+        if platform == "gpu" and steps < _LONG_ON_A_GPU:
+            # Tuning Triton's matrix products takes most of the time to compile, and gains about 8%.
+            options["xla_gpu_enable_triton_gemm"] = False
+        if platform == "cpu" and self.local >= cores():
+            # Every core is busy, so splitting a loop among them only moves data between caches.
+            options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+        if platform == "cpu" and 0 < steps < _LONG_ON_A_CPU and jax.__version_info__ < (0, 11):
+            # The newer emitters gain 7%, but compile slowly and double the run's peak of memory.
+            options["xla_cpu_use_fusion_emitters"] = False
+        return options
 
     def _places(self, specs: Any) -> Any:
         return jax.tree.map(lambda spec: NamedSharding(self.mesh, spec), specs)

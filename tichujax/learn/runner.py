@@ -28,7 +28,6 @@ from tichujax.support.errors import TichujaxError
 
 __all__ = ["ActorCritic", "Carry", "Metrics", "Schedule", "SelfPlayLearner"]
 
-_LONG_RUN = 4_000_000_000  # steps; about ten minutes of a fast GPU, which repay a slower compiler
 _WARM_UP = 16  # updates, at most, in which only the critic learns after `init`
 _WARM_UP_SHARE = 1 / 32  # of a run's updates, at most
 
@@ -99,9 +98,9 @@ class SelfPlayLearner(Learner[SelfPlayConfig]):
         updates = config.total_steps / self.rollout_size
         self.repeats = min(max(int(updates // 100), 1), updates_per_call)
         self.warm_up = 0 if config.init is None else min(_WARM_UP, int(_WARM_UP_SHARE * updates))
-        is_long = config.total_steps >= _LONG_RUN
+        steps = config.total_steps
         self._compiled: Callable[[type], Callable[..., Any]] = cache(
-            lambda kind: self.devices.compile(self._repeat, *self._specs(kind), long=is_long)
+            lambda kind: self.devices.compile(self._repeat, *self._specs(kind), steps=steps)
         )
         self._start = jax.jit(self.first_carry, static_argnums=2)
 
