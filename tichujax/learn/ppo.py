@@ -46,7 +46,7 @@ class PPOConfig(SelfPlayConfig):
     critic_adam_share = 0.3  # Noise in the critic's last layer goes straight into the advantages.
     takes_recurrent = True
 
-    total_steps: int = Default(26_000_000)
+    total_steps: int = Default(24_000_000)
     weight_decay: float = 0.05
     averaging: float = 0.03
     gae_lambda: float = 0.9
