@@ -26,6 +26,7 @@ from tichujax.pictures import game_at
 from tichujax.pictures.scene import counted
 from tichujax.play.coach import MOST_CHARACTERS, Coach, read_position
 from tichujax.play.findings import Lesson, costliest, habits, plain
+from tichujax.play.opinion import check_resample
 from tichujax.play.par import Par
 from tichujax.play.remarks import Remark, Reviewer, decisions_in, shown
 from tichujax.records.decoding import lines_of
@@ -87,6 +88,8 @@ def run_review(argv: Sequence[str]) -> None:
 
     @cache
     def agent_for(env: Env) -> Agent:
+        if not flags.par:
+            check_resample(env, "review")  # A refusal must not follow a notice.
         if (name := available(flags.agent, env)) != flags.agent:
             say(stand_in_notice(env))
         return load_agent(name, env)
