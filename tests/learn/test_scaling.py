@@ -23,6 +23,7 @@ from tichujax.learn import optim
 from tichujax.learn.learner import check_unchanged
 from tichujax.learn.run.config_file import recipes
 from tichujax.learn.run.folder import RunFolder
+from tichujax.papers.douzero.learner import DouZeroConfig
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -115,7 +116,8 @@ def test_xla_knows_the_option_that_turns_triton_off():
 
 @pytest.mark.parametrize("name", recipes())
 def test_a_recipe_loads_by_its_name(name):
-    kind = learn.DistillConfig if "small" in name else learn.PPOConfig
+    kinds = {"tichu-small": learn.DistillConfig, "doudizhu-douzero": DouZeroConfig}
+    kind = kinds.get(name, learn.PPOConfig)
     config = learn.load_config(kind, name, seed=3)
     assert tichujax.make(config.game).family == name.partition("-")[0]
     assert (config.seed, config.total_steps > 1e7) == (3, True)
