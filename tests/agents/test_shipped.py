@@ -16,6 +16,7 @@ CHECKSUMS = {
     "doppelkopf-v1": "b48fea9fb21c97bd",
     "doppelkopf-v2": "e48356de83da75d9",
     "doudizhu-v1": "bedc3cb1c833e4e8",
+    "doudizhu-v2": "dfb582628e62758a",
     "holdem-deepstack-v1": "4ea9cc5cda6ce467",
     "holdem-libratus-v1": "25ab4064c914cb3a",
     "holdem_6-pluribus-v1": "b7bc28652b188b26",
