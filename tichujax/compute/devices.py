@@ -116,7 +116,7 @@ class Devices:
             # Every core is busy, so splitting a loop among them only moves data between caches.
             options["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
         if platform == "cpu" and 0 < steps < _LONG_ON_A_CPU and jax.__version_info__ < (0, 11):
-            # The newer emitters gain 7%, but compile slowly and double the run's peak of memory.
+            # XLA's newer code generator gains 7%, but takes longer and 750 MB more to compile.
             options["xla_cpu_use_fusion_emitters"] = False
         return options
 
