@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import jax
@@ -40,6 +40,16 @@ def test_it_takes_the_best_reply_to_the_policy_that_plays_on(cpu, monkeypatch):
     assert moves(agent, (0, 0), (0, 1), (3, 0), (3, 1)) == [0, 1, 0, 1]
     # Seat 0 goes on, since the rule agent would pay it 4; seat 1 would rather not pay that.
     assert moves(agent, (1, 0), (2, 0), (2, 1)) == [RIGHT] * 3
+
+
+def test_it_can_leave_the_opening_to_the_policy(monkeypatch):
+    spec = replace(TINY.spec, in_opening=lambda state: state.stage == 1)
+    monkeypatch.setattr(tiny_game.Tiny, "spec", spec)
+    agent = with_search(RULE, TINY, opening=False)
+    assert moves(agent, (1, 0), (2, 0)) == [LEFT, RIGHT]
+    assert agent.action_weights(KEY, state_at(1, 0)).weights.tolist() == [1, 0]
+    assert agent.weigh(KEY, state_at(1, 0), RIGHT).actions.tolist() == [LEFT, RIGHT]
+    assert moves(with_search(RULE, TINY), (1, 0)) == [RIGHT]
 
 
 def test_a_value_function_scores_what_a_shallow_search_leaves_open():
@@ -186,6 +196,8 @@ def test_the_command_gives_strength_against_time(capsys, monkeypatch):
         ("rule+search:min_probability=2", "min_probability must be from 0 to 1"),
         ("rule+search:depth=2", "needs a value function"),
         ("rule+search:width=2", "width=2"),
+        ("rule+search:opening=maybe", "opening=yes or no"),
+        ("rule+search:belief=pretrained-v9", "no belief is shipped for tichu as pretrained-v9"),
         ("nobody+search", "unknown agent 'nobody'"),
     ],
 )

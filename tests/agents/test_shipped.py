@@ -40,10 +40,25 @@ def test_every_shipped_file_is_frozen():
     assert {f.stem: hashlib.sha256(f.read_bytes()).hexdigest()[:16] for f in files} == CHECKSUMS
 
 
-def test_the_shipped_belief_is_frozen_and_is_part_of_the_strong_search():
-    (file,) = Path(tichujax.__file__).parent.glob("**/beliefs/*")
-    assert hashlib.sha256(file.read_bytes()).hexdigest()[:16] == "42bed5913f8deefc"
-    assert tichujax.load_agent("pretrained+search", "tichu").belief is not None
+def test_the_shipped_beliefs_are_frozen():
+    files = Path(tichujax.__file__).parent.glob("**/beliefs/*")
+    found = {f.stem: hashlib.sha256(f.read_bytes()).hexdigest()[:16] for f in files}
+    assert found == {"tichu-v1": "42bed5913f8deefc", "tichu-v2": "1168cc1ccd1852eb"}
+
+
+@pytest.mark.parametrize(
+    ("name", "depth", "opening", "belief_width"),
+    [
+        ("pretrained+search", 8, False, 512),
+        ("pretrained+search:opening=yes,belief=pretrained-v1", 8, True, 256),
+        ("pretrained-v3+search", 20, True, 256),
+        ("pretrained-v3+search:belief=pretrained", 20, True, 512),
+    ],
+)
+def test_each_agent_searches_with_the_settings_of_its_network(name, depth, opening, belief_width):
+    agent = tichujax.load_agent(name, "tichu")
+    found = agent.depth, agent.opening, agent.belief.network.layers[0].out_features
+    assert found == (depth, opening, belief_width)
 
 
 def test_pretrained_is_the_newest_version_of_its_family(tmp_path, monkeypatch):

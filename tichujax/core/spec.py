@@ -70,8 +70,12 @@ class GameSpec:
     """Hand-written agents besides the rule agent: by name, what makes one from the game."""
     unlisted_agents: tuple[str, ...] = ()
     """Those of `agents` that only serve measurements, which the browser's lobby leaves out."""
-    search: Mapping[str, float] = field(default_factory=dict)
-    """The settings of `+search` that were tuned for this game."""
+    search: Mapping[str, float | str] = field(default_factory=dict)
+    """The settings of `+search` that were tuned for this game. `belief` names a shipped one."""
+    search_by_network: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
+    """Those that override them for the agents of a network, by its registered name."""
+    in_opening: Callable[[Any], Array] | None = None
+    """Tells whether a state comes before the card play, where search may be told to keep out."""
     playout_policy: Path | None = None
     """The weights of a small agent that makes the playouts' moves for a much larger one."""
     coaching: type[Coaching] = Coaching

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array
 
 from tichujax.agents import Agent
+from tichujax.agents.networks.precision import fastest_precision
 from tichujax.agents.search.learned import LearnedBelief, new_belief
 from tichujax.arena.positions import positions
 from tichujax.compute.compiling import jax_defaults, key_from
@@ -23,6 +24,7 @@ from tichujax.support.settings import Settings, check_seed
 _GAMES_AT_ONCE = 1024  # a minibatch has one position from each
 _POSITIONS_A_GAME = 24
 _MOVER_SHARE = 0.5  # of the positions are seen from the seat to move, the others from any seat
+_WEIGHT_DECAY = 0.02
 
 
 @dataclass(frozen=True)
@@ -92,4 +94,6 @@ def _gradient_step(
         return loss, loss
 
     gradients, loss = optim.grad(loss_of, train_state.params)
-    return optim.apply_gradients(train_state, gradients, rate, devices), key, devices.mean(loss)
+    precision = fastest_precision()  # of Muon's products, which are most of a step
+    stepped = optim.apply_gradients(train_state, gradients, rate, devices, _WEIGHT_DECAY, precision)
+    return stepped, key, devices.mean(loss)

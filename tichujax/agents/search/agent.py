@@ -2,6 +2,7 @@
 
 import contextlib
 import glob
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,7 +31,7 @@ from tichujax.agents.search.playouts import Playout, ValueFn, playout_returns
 from tichujax.compute.compiling import jit_of_pytree, with_jax_defaults
 from tichujax.compute.ops import on_cpu
 from tichujax.core import Env, State, make
-from tichujax.core.history import history_of, state_for, with_history
+from tichujax.core.history import history_of, inner_state, state_for, with_history
 from tichujax.support import storage
 from tichujax.support.errors import TichujaxError
 from tichujax.support.serialisation import serialisable
@@ -85,6 +86,7 @@ class SearchAgent:
     trust: float = field(default=0.0, metadata={"static": True})
     belief: Belief | None = None
     playout_policy: Agent | None = None
+    opening: bool = field(default=True, metadata={"static": True})
 
     @jit_of_pytree
     def act(self, key: Array, state: State) -> Array:
@@ -119,11 +121,14 @@ class SearchAgent:
         own_key, deal_key, play_key = jax.random.split(key, 3)
         # From here on the true state is not used, so not even a policy that peeks can see it.
         state = self.env.resample(jax.random.fold_in(deal_key, 0), state, state.current_player)
+        legal, in_opening = self.env.legal_action_mask(state), self.env.spec.in_opening
+        if in_opening and not self.opening:  # The policy's own move is always a candidate.
+            legal &= ~in_opening(inner_state(state)) | (jnp.arange(len(legal)) == also)
         candidates = select_candidates(
             self.policy,
             own_key,
             as_taken_by(self.policy, state),
-            self.env.legal_action_mask(state),
+            legal,
             also,
             count=self.candidates,
             min_probability=self.min_probability,
@@ -190,6 +195,7 @@ def with_search(
     trust: float = 0.0,
     belief: Belief | None = None,
     playout_policy: Agent | None = None,
+    opening: bool = True,
 ) -> SearchAgent:
     """Return an agent that improves on `policy` by PIMC search, which `pimc.py` describes.
 
@@ -202,7 +208,7 @@ def with_search(
     The policy's own move is kept unless another is better by `caution` standard errors, plus
     `trust` points for each factor of e by which the policy finds it less likely. Moves to which the
     policy gives less than `min_probability` are not tried. A cheaper `playout_policy` may make the
-    playouts' moves in its place.
+    playouts' moves in its place. Without `opening`, the policy alone decides before the card play.
     """
     env = make(env)
     env = with_history(
@@ -237,9 +243,8 @@ def with_search(
     if belief is not None and not isinstance(belief, Belief):
         raise TichujaxError(f"{belief!r} is no belief: it has no draw(key, state, seat, samples)")
     settings = samples, candidates, depth, value, caution, min_probability, stages, trust
-    return SearchAgent(
-        as_pytree(policy), env, *settings, belief, playout_policy and as_pytree(playout_policy)
-    )
+    playout_policy = playout_policy and as_pytree(playout_policy)
+    return SearchAgent(as_pytree(policy), env, *settings, belief, playout_policy, opening)
 
 
 def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchAgent:
@@ -250,9 +255,12 @@ def with_strong_search(policy: Agent, env: Env | str, **options: Any) -> SearchA
     """
     env, defaults = make(env), dict[str, Any]()
     if predicts_points(policy):
-        defaults = {**_STRONG, **env.spec.search}
+        architecture = getattr(getattr(policy, "network", None), "architecture", None)
+        of_network = env.spec.search_by_network.get(architecture.name, {}) if architecture else {}
+        defaults = {**_STRONG, **env.spec.search, **of_network}
         defaults["trust"] *= env.reward_scale
-        if "belief" not in options and (file := _shipped_belief(env)):
+        name = defaults.pop("belief", "pretrained")
+        if "belief" not in options and (file := _shipped_belief(name, env)):
             defaults["belief"] = load_belief(file, env)
         if "playout_policy" not in options:
             defaults["playout_policy"] = _playout_policy(policy, env)
@@ -272,13 +280,16 @@ def _playout_policy(policy: Agent, env: Env) -> Agent | None:
 
 
 def load_belief(name: str | Path, env: Env | str) -> Belief:
-    """Return the game's "pretrained" belief, or read one that `tichujax belief train` saved."""
+    """Return a shipped belief, such as "pretrained", or read a file of `tichujax belief train`."""
     from tichujax.agents.search.learned import read_belief  # It loads flax, which is slow.
 
     env = make(env)
-    file = _shipped_belief(env) if name == "pretrained" else storage.expanded(name)
+    is_shipped = isinstance(name, str) and re.fullmatch(r"pretrained(-v[0-9]+)?", name)
+    file = _shipped_belief(str(name), env) if is_shipped else storage.expanded(name)
     if file is None:
-        raise TichujaxError(f"no belief is shipped for {env.id}; `tichujax belief train` makes one")
+        raise TichujaxError(
+            f"no belief is shipped for {env.id} as {name}; `tichujax belief train` makes one"
+        )
     return read_belief(file, env)
 
 
@@ -291,6 +302,8 @@ def named_search(policy: Agent, env: Env, text: str | None) -> SearchAgent:
             options[name] = _named_belief(word, policy, env)
         elif (name, word) in (("depth", "end"), ("playout_policy", "own")):
             options[name] = None
+        elif name == "opening" and word in ("yes", "no"):
+            options[name] = word == "yes"
         else:
             options[name] = _number(name, word, option)
     return with_strong_search(policy, env, **options)
@@ -308,14 +321,14 @@ def _number(name: str, word: str, option: str) -> float:
             return int(word) if word.isdecimal() else float(word)
     raise TichujaxError(
         f"search takes NAME=NUMBER for {', '.join(_NUMBERS)}, depth=end, playout_policy=own, "
-        "and belief=none, "
-        f"pretrained, likelihood or a file; not {option!r}"
+        f"opening=yes or no, and belief=none, pretrained, likelihood or a file; not {option!r}"
     )
 
 
-def _shipped_belief(env: Env) -> Path | None:
-    """Return the file of the game's newest shipped belief, if it has one."""
+def _shipped_belief(name: str, env: Env) -> Path | None:
+    """Return the file of a shipped belief, if there is one. "pretrained" is the newest version."""
     if env.spec.pretrained is None:
         return None
-    files = env.spec.pretrained.glob(f"beliefs/{glob.escape(env.family)}-v[0-9]*.safetensors")
+    version = name.removeprefix("pretrained") or "-v[0-9]*"
+    files = env.spec.pretrained.glob(f"beliefs/{glob.escape(env.family)}{version}.safetensors")
     return max(files, key=lambda file: int(file.stem.rpartition("-v")[2]), default=None)

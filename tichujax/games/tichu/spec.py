@@ -8,6 +8,7 @@ from tichujax.games.tichu import scoring
 from tichujax.games.tichu.coaching import TichuCoaching
 from tichujax.games.tichu.features import listing, raw, tactical
 from tichujax.games.tichu.heuristic import Heuristic
+from tichujax.games.tichu.state import Phase
 
 # The benchmark's frozen opponents, weakest first
 _RUNGS = "random", "rule", "heuristic-v1", "pretrained-v1", "pretrained-v2"
@@ -37,7 +38,20 @@ SPEC = GameSpec(
         "caution": 0.5,
         "min_probability": 1e-5,
         "trust": 0.005,
+        "belief": "pretrained-v1",
     },
+    # This network's critic is good enough to judge short playouts, which have far less variance.
+    search_by_network={
+        "deep": {
+            "samples": 48,
+            "depth": 8,
+            "caution": 1.0,
+            "trust": 0.01,
+            "opening": False,
+            "belief": "pretrained-v2",
+        }
+    },
+    in_opening=lambda state: state.phase <= Phase.EXCHANGE,
     playout_policy=_PRETRAINED / "tichu-pretrained-small-v1.safetensors",
     coaching=TichuCoaching,
     protocols={
