@@ -21,7 +21,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from tichujax import learn
 
-SIZES = {"num_envs": 65536, "rollout_length": 16, "minibatch_size": 32768}
+SIZES = {"num_envs": 65536, "rollout_length": 16, "minibatch_size": 32768, "keep": 0.5}
 FREE = {"parameter", "constant", "tuple", "get-tuple-element", "bitcast", "partition-id"}
 NAME = re.compile(r"%[\w.-]+")
 INSTRUCTION = re.compile(r"\s*(?:ROOT )?(%\S+) = (.*?) ([\w-]+)\((.*?)\)(.*)")

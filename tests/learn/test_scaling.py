@@ -79,12 +79,12 @@ def test_a_run_of_the_first_release_keeps_the_settings_of_its_time(tmp_path):
 @pytest.mark.parametrize(
     ("gigabytes", "given", "sizes"),
     [
-        (63.8, {}, (65_536, 32_768, 384_000_000)),  # three quarters of an H100
-        (11.7, {}, (16_384, 8_192, 96_000_000)),  # and of a T4
-        (63.8, {"num_envs": 4096}, (4096, 2048, 24_000_000)),
+        (63.8, {}, (65_536, 32_768, 448_000_000)),  # three quarters of an H100
+        (11.7, {}, (16_384, 8_192, 112_000_000)),  # and of a T4
+        (63.8, {"num_envs": 4096}, (4096, 2048, 28_000_000)),
         (63.8, {"total_steps": 60_000_000}, (8192, 4096, 60_000_000)),
         (11.7, {"num_envs": 65_536, "total_steps": 10**9}, (65_536, 8_192, 10**9)),
-        (2.0, {}, (4096, 2048, 24_000_000)),
+        (2.0, {}, (4096, 2048, 28_000_000)),
     ],
 )
 def test_sizes_that_are_not_given_suit_the_accelerator(gigabytes, given, sizes, monkeypatch):

@@ -102,6 +102,9 @@ class LeagueConfig(PPOConfig):
     scales_with_device = False
     has_own_pool = True
 
+    keep: float = 0.5
+    """How many decisions each update learns from, as a share of its rollout. Short stages gain from
+    more than PPO's default."""
     stage_steps: int = 2_000_000
     """How many steps each new member trains for. --total-steps is rounded up to whole stages."""
     weighting: str | Weighting = "uniform"

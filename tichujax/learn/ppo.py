@@ -46,16 +46,16 @@ class PPOConfig(SelfPlayConfig):
     critic_adam_share = 0.3  # Noise in the critic's last layer goes straight into the advantages.
     takes_recurrent = True
 
-    total_steps: int = Default(24_000_000)
+    total_steps: int = Default(28_000_000)
     weight_decay: float = 0.05
-    averaging: float = 0.03
+    averaging: float = 0.06
     gae_lambda: float = 0.9
     """The λ of generalised advantage estimation (GAE)."""
     clip: float = 0.2
     """The ε at which the probability ratio is clipped."""
-    entropy: float = 0.05
+    entropy: float = 0.06
     """The coefficient of the entropy bonus at the start. It falls linearly to a quarter of this."""
-    keep: float = 0.5
+    keep: float = 0.375
     """How many decisions each update learns from, as a share of its rollout. It stands in for the
     number of epochs."""
     explore: float = 0.0

@@ -65,7 +65,8 @@ def response_config(
     config = PPOConfig(game=env, opponent=agent)  # type: ignore[arg-type]
     init = None if from_scratch else _network_of(config.opponent, make(env))
     start = _FINE_TUNING | {"init": init} if init else {}
-    chosen: dict[str, Any] = {"total_steps": BUDGET} | start | settings
+    # The budget counts steps and not time, so more is learned from each rollout than by default.
+    chosen: dict[str, Any] = {"total_steps": BUDGET, "keep": 0.5} | start | settings
     return PPOConfig(game=env, opponent=config.opponent, **chosen)
 
 
