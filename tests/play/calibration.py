@@ -6,8 +6,8 @@ that seat plays as the agent does, which gives the share of its decisions that a
 
 Some lessons of each round are drawn by lot. The best choice and the one that it is compared with
 are played out again in many new deals, and their two values and their gap are set against the
-coach's intervals. The seed and the sizes fix the whole sample. The intervals have no fitted
-number. The margin for flagging the agent's own choice is fitted with seed 0, so use another.
+coach's intervals. The seed and the sizes fix the whole sample. The intervals' widening, and the
+margin for flagging the agent's own choice, are fitted with seed 0, so use another.
 """
 
 import time

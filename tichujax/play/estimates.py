@@ -30,6 +30,8 @@ _LONGEST_PLAN, _LONGEST_LINE = 4, 7
 _FEWEST_DEALS = 24  # in a stage
 _CALL_COST = 1000  # A call takes as long as this many moves, however short its playouts are.
 _RARE = 0.1  # A line ends before a move that fewer of the playouts reach.
+# The best plan is chosen by the same playouts that value it, so plain intervals are too narrow.
+_WIDENING = 1.2
 
 # These are in units of the game's `reward_scale`.
 _PRECISION = 0.02  # A smaller doubt is not worth more playouts.
@@ -110,7 +112,8 @@ class Samples:
         unseen = np.zeros(len(top))
         unseen[0] = _SURPRISE * self._game.env.reward_scale / count
         errors, gap_errors = (
-            ci95(np.hypot(np.linalg.norm(x, axis=0), unseen), count) for x in (terms, gap_terms)
+            _WIDENING * ci95(np.hypot(np.linalg.norm(x, axis=0), unseen), count)
+            for x in (terms, gap_terms)
         )
         gap_errors *= plan != self.best
         return Estimate(means, errors, top - means, gap_errors, count, self._line(plan))
