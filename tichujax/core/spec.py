@@ -73,9 +73,9 @@ class GameSpec:
     search: Mapping[str, float | str] = field(default_factory=dict)
     """The settings of `+search` that were tuned for this game. `belief` names a shipped one."""
     search_by_network: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
-    """Those that override them for the agents of a network, by its registered name."""
+    """Settings that override `search` for one network's agents, by that network's name."""
     in_opening: Callable[[Any], Array] | None = None
-    """Tells whether a state comes before the card play, where search may be told to keep out."""
+    """Tells whether a state comes before the card play. Search skips it if `opening` is off."""
     playout_policy: Path | None = None
     """The weights of a small agent that makes the playouts' moves for a much larger one."""
     coaching: type[Coaching] = Coaching
